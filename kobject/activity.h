@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kobject/error.h"
+
+namespace koine {
+
+class Workspace;
+
+using Clock = std::chrono::steady_clock;
+
+enum class Stream : std::uint8_t { out, err };
+
+struct Caller {
+  /// The connection's id, and the name of its scoped token, if any.
+  std::int64_t id = 0;
+  std::string name{};
+};
+
+struct StopTimes {
+  /// How long cleanup blocks may run after a stop.
+  std::chrono::milliseconds grace{250};
+  /// The longest that one callback may hold an event loop, once the request that scheduled it has been answered.
+  std::chrono::milliseconds background{5000};
+};
+
+/// Set once, before any engine starts.
+StopTimes& stop_times();
+
+/// A request or a job, with everything that it sets going: it says where output goes and when to stop.
+/// Engines carry it into the timers, promise jobs, tasks and threads that it starts. Thread-safe.
+class Activity : public std::enable_shared_from_this<Activity> {
+ public:
+  /// A stop of `parent`, which stands for all the work of a workspace, stops this too.
+  explicit Activity(std::weak_ptr<Workspace> workspace = {}, std::shared_ptr<Activity> parent = {},
+                    std::shared_ptr<const Caller> caller = {});
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+  virtual ~Activity();
+
+  /// That of this thread's innermost Strand, or null.
+  static Activity* current();
+
+  /// May wait for a slow client and may throw, so hold no engine's lock. The text need not be valid UTF-8.
+  virtual void write(Stream stream, std::string_view text);
+  /// The time that one callback on an event loop may take. Empty while a request's own deadline governs it.
+  [[nodiscard]] virtual std::optional<std::chrono::milliseconds> callback_budget() const;
+  /// Whether a client still waits for the answer.
+  [[nodiscard]] virtual bool pending() const;
+
+  /// Ends the work with `reason`; only the first reason counts. Never waits, so any lock may be held.
+  void stop(const Error& reason);
+  [[nodiscard]] bool stopped() const {
+    return stopped_at_.load(std::memory_order_acquire) != 0 || (parent_ && parent_->stopped());
+  }
+  /// Both expect `stopped()`.
+  [[nodiscard]] Error stop_reason() const;
+  [[nodiscard]] bool past_grace() const;
+
+  /// How many threads run for it now.
+  [[nodiscard]] int strands() const { return strands_.load(); }
+  [[nodiscard]] std::shared_ptr<Workspace> workspace() const { return workspace_.lock(); }
+  [[nodiscard]] const std::shared_ptr<Activity>& parent() const { return parent_; }
+  /// Null where no connection caused it.
+  [[nodiscard]] const std::shared_ptr<const Caller>& caller() const { return caller_; }
+
+ private:
+  friend class Strand;
+
+  std::weak_ptr<Workspace> workspace_;
+  std::shared_ptr<Activity> parent_;
+  std::shared_ptr<const Caller> caller_;
+  std::atomic<bool> stopping_ = false;
+  std::optional<Error> reason_;
+  std::atomic<Clock::rep> stopped_at_ = 0;
+  std::atomic<int> strands_ = 0;
+};
+
+/// Script output: to the current Activity, or with none to the log.
+void write_output(Stream stream, std::string_view text);
+
+/// Names the function that every `Activity::stop` calls, to set the engines' interrupts going.
+void on_any_stop(void (*alert)(void* context), void* context);
+
+}  // namespace koine

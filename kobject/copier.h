@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+
+#include "kobject/kobject.h"
+
+namespace koine {
+
+struct CopyLimits {
+  std::size_t nesting = 256;
+  std::size_t result_bytes = std::size_t{256} << 20U;
+};
+
+/// Set once, before any engine starts.
+CopyLimits& copy_limits();
+
+/// The bookkeeping of one copy out of a language: shared parts, cycles, depth, size and stops.
+/// Use one for all the arguments of a call. An identity is any number that names one native container
+/// for as long as the Copier lives.
+///
+///     if (auto known = copier.recall(id)) return *known;
+///     if (copier.must_stay_live(id)) return Value::pinned(wrap(object));
+///     Value list = copier.open(id, Value::list());
+///     ...fill list.as_list().items...
+///     copier.close(id);
+class Copier {
+ public:
+  /// For a container that is known to have a single reference, and so needs no record.
+  static constexpr std::uintptr_t unshared = 0;
+
+  explicit Copier(Pass pass) : pass_(pass) {}
+
+  [[nodiscard]] Pass pass() const { return pass_; }
+  [[nodiscard]] bool copies_plain_data() const { return pass_ == Pass::copy || copies_subclasses(); }
+  [[nodiscard]] bool copies_subclasses() const { return pass_ == Pass::deep || pass_ == Pass::wire; }
+
+  /// The copy already made of this container, or a back reference to the one being made.
+  std::optional<Value> recall(std::uintptr_t identity);
+  /// On the wire: it is inside itself, or past the nesting limit.
+  [[nodiscard]] bool must_stay_live(std::uintptr_t identity) const;
+  /// Throws where the data is too deep to copy.
+  Value open(std::uintptr_t identity, Value container);
+  void close(std::uintptr_t identity);
+
+  /// Counts a string's bytes, or a container's items, before they are copied. Throws past the result limit
+  /// on the wire, and on a stop.
+  void charge(std::size_t bytes) {
+    charged_ += bytes;
+    if (charged_ >= next_check_) check();
+  }
+
+ private:
+  static constexpr std::size_t check_interval = std::size_t{1} << 16U;
+
+  struct Seen {
+    Value copy;
+    bool open;
+  };
+
+  void check();
+
+  Pass pass_;
+  std::size_t depth_ = 0;
+  std::size_t charged_ = 0;
+  std::size_t next_check_ = check_interval;
+  std::unordered_map<std::uintptr_t, Seen> seen_;
+};
+
+/// Replaces the live lists and maps in `value` with copies, whichever languages own them. Pinned ones stay.
+/// `pass` is `copy`, `deep` or `wire`.
+Value expand(const Value& value, Pass pass);
+
+/// `value`, which is live or a copy already, as `pass` would have handed it over.
+Value pass_on(const Value& value, Pass pass);
+
+}  // namespace koine

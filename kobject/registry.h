@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "kobject/kobject.h"
+
+namespace koine {
+
+/// `shared`: a tree of lists and maps that the daemon owns, with scalars and scripts' objects as leaves.
+/// Thread-safe. Its lock is never held while an engine is entered.
+class Registry {
+ public:
+  Registry();
+  Registry(const Registry&) = delete;
+  Registry& operator=(const Registry&) = delete;
+  ~Registry();
+
+  /// A live map. Plain data stored in it, or in any list or map under it, is copied.
+  [[nodiscard]] Ref root() const;
+
+  /// One atomic edit, which makes the maps that are missing on the way. A path may lead into a script's object.
+  void set(std::span<const Value> path, const Value& value);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace koine

@@ -44,6 +44,8 @@ class Copier {
   /// Throws where the data is too deep to copy.
   Value open(std::uintptr_t identity, Value container);
   void close(std::uintptr_t identity);
+  /// Records a copy under one more identity, as still being made or as done.
+  void alias(std::uintptr_t identity, const Value& container, bool open);
 
   /// Counts a string's bytes, or a container's items, before they are copied. Throws past the result limit
   /// on the wire, and on a stop.

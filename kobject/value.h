@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -142,6 +143,13 @@ struct ValueHash {
 
 /// "a string", "a list" and so on, for messages.
 std::string_view describe(Value::Type type);
+
+/// The shortest text that reads back the same and is no integer: "2.0", "1e+21", "NaN", "-Infinity".
+std::string real_text(double real);
+
+/// ISO 8601 in UTC, with the fewest of 0, 3, 6 or 9 decimals that are exact. A year outside 0 to 9999 has a sign
+/// and six digits; one that needs more gives nothing.
+std::optional<std::string> instant_text(Instant instant);
 
 /// Display text for data that no language owns: like JSON, and never a reason to enter an engine.
 std::string to_text(const Value& value);

@@ -1,0 +1,67 @@
+#include "kobject/activity.h"
+
+#include "kobject/log.h"
+#include "kobject/strand.h"
+
+namespace koine {
+namespace {
+
+void (*stop_alert)(void*) = nullptr;
+void* stop_alert_context = nullptr;
+
+}  // namespace
+
+StopTimes& stop_times() {
+  static StopTimes times;
+  return times;
+}
+
+void on_any_stop(void (*alert)(void* context), void* context) {
+  stop_alert = alert;
+  stop_alert_context = context;
+}
+
+Activity::Activity(std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity> parent,
+                   std::shared_ptr<const Caller> caller)
+    : workspace_(std::move(workspace)), parent_(std::move(parent)), caller_(std::move(caller)) {}
+
+Activity::~Activity() = default;
+
+Activity* Activity::current() {
+  const Strand* strand = Strand::current();
+  return strand == nullptr ? nullptr : strand->activity().get();
+}
+
+void Activity::write(Stream stream, std::string_view text) { log_sinks().output(stream, text); }
+
+std::optional<std::chrono::milliseconds> Activity::callback_budget() const { return stop_times().background; }
+
+bool Activity::pending() const { return false; }
+
+void Activity::stop(const Error& reason) {
+  if (stopping_.exchange(true)) return;
+  reason_ = reason;
+  stopped_at_.store(Clock::now().time_since_epoch().count(), std::memory_order_release);
+  // Whatever could still run for this activity holds it, so a sole holder has nobody to interrupt.
+  if (stop_alert != nullptr && weak_from_this().use_count() != 1) stop_alert(stop_alert_context);
+}
+
+Error Activity::stop_reason() const {
+  return stopped_at_.load(std::memory_order_acquire) != 0 ? *reason_ : parent_->stop_reason();
+}
+
+bool Activity::past_grace() const {
+  const auto ticks = stopped_at_.load(std::memory_order_acquire);
+  if (ticks == 0) return parent_->past_grace();
+  return Clock::now() >= Clock::time_point(Clock::duration(ticks)) + stop_times().grace;
+}
+
+void write_output(Stream stream, std::string_view text) {
+  if (Activity* activity = Activity::current()) {
+    activity->write(stream, text);
+  } else {
+    log_sinks().output(stream, text);
+  }
+}
+
+}  // namespace koine

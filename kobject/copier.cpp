@@ -1,0 +1,164 @@
+#include "kobject/copier.h"
+
+#include <unordered_set>
+
+#include "kobject/strand.h"
+
+namespace koine {
+namespace {
+
+using Type = Value::Type;
+
+/// Between languages nothing can stand in for the deep part, so more depth is allowed than on the wire.
+constexpr std::size_t depth_allowance = 4;
+
+bool& repeated_flag(const Value& container) {
+  return container.is(Type::list) ? container.as_list().repeated : container.as_map().repeated;
+}
+
+bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
+
+std::uintptr_t identity_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+bool may_expand(const Value& value, Pass pass) {
+  if (!value.is(Type::object) || value.is_pinned()) return false;
+  const Traits& traits = value.as_object()->traits();
+  if (pass == Pass::copy) return traits.plain;
+  // A set is an iterable object, and only its owner knows it for one.
+  return traits.kind == Kind::list || traits.kind == Kind::map ||
+         (traits.kind == Kind::object && traits.iterable && !traits.iterator);
+}
+
+class Expander {
+ public:
+  explicit Expander(Pass pass) : copier_(pass) {}
+
+  Value expand(const Value& value) {
+    std::unordered_set<const bool*> visited;
+    return holds_live_data(value, visited) ? rebuild(value) : value;
+  }
+
+ private:
+  bool holds_live_data(const Value& value, std::unordered_set<const bool*>& visited) const {
+    if (!is_container(value)) return may_expand(value, copier_.pass());
+    const bool& repeated = repeated_flag(value);
+    if (value.is_back_reference() || (repeated && !visited.insert(&repeated).second)) return false;
+    if (value.is(Type::list)) {
+      for (const Value& item : value.as_list().items) {
+        if (holds_live_data(item, visited)) return true;
+      }
+    } else {
+      for (const auto& [key, item] : value.as_map().entries) {
+        if (holds_live_data(item, visited)) return true;
+      }
+    }
+    return false;
+  }
+
+  Value rebuild(const Value& value) {
+    if (is_container(value)) return rebuild_container(value, Copier::unshared);
+    if (!may_expand(value, copier_.pass())) return value;
+
+    const Ref& object = value.as_object();
+    const auto identity = identity_of(object.get());
+    if (auto known = copier_.recall(identity)) return *known;
+    if (copier_.must_stay_live(identity)) return Value::pinned(object);
+    // Addresses serve as identities, so everything met stays alive.
+    kept_.push_back(value);
+    Value copy = kept_.emplace_back(object->pass(copier_.pass()));
+    if (!is_container(copy)) return copy;
+    // The whole value was one object: nothing else can refer to it.
+    if (std::unordered_set<const bool*> visited; kept_.size() == 2 && depth_ == 0 && !holds_live_data(copy, visited)) {
+      return copy;
+    }
+    return rebuild_container(copy, identity);
+  }
+
+  Value rebuild_container(const Value& source, std::uintptr_t object_identity) {
+    const bool& repeated = repeated_flag(source);
+    const auto identity = repeated ? identity_of(&repeated) : Copier::unshared;
+    if (auto known = copier_.recall(identity)) return *known;
+
+    Value copy = copier_.open(identity, source.is(Type::list) ? Value::list() : Value::map());
+    copier_.alias(object_identity, copy, true);
+    ++depth_;
+    if (source.is(Type::list)) {
+      copier_.charge(source.as_list().items.size());
+      for (const Value& item : source.as_list().items) copy.as_list().items.push_back(rebuild(item));
+    } else {
+      copier_.charge(source.as_map().entries.size());
+      for (const auto& [key, item] : source.as_map().entries) copy.as_map().entries.emplace_back(key, rebuild(item));
+    }
+    --depth_;
+    copier_.alias(object_identity, copy, false);
+    copier_.close(identity);
+    return copy;
+  }
+
+  Copier copier_;
+  std::vector<Value> kept_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+CopyLimits& copy_limits() {
+  static CopyLimits limits;
+  return limits;
+}
+
+std::optional<Value> Copier::recall(std::uintptr_t identity) {
+  if (identity == unshared) return std::nullopt;
+  const auto found = seen_.find(identity);
+  if (found == seen_.end()) return std::nullopt;
+  const Seen& seen = found->second;
+  if (seen.open) return pass_ == Pass::wire ? std::nullopt : std::optional(Value::back_reference(seen.copy));
+  repeated_flag(seen.copy) = true;
+  return seen.copy;
+}
+
+bool Copier::must_stay_live(std::uintptr_t identity) const {
+  if (pass_ != Pass::wire) return false;
+  if (depth_ >= copy_limits().nesting) return true;
+  const auto found = identity == unshared ? seen_.end() : seen_.find(identity);
+  return found != seen_.end() && found->second.open;
+}
+
+Value Copier::open(std::uintptr_t identity, Value container) {
+  const std::size_t deepest = copy_limits().nesting * depth_allowance;
+  if (++depth_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
+  alias(identity, container, true);
+  return container;
+}
+
+void Copier::close(std::uintptr_t identity) {
+  --depth_;
+  if (identity != unshared) seen_.at(identity).open = false;
+}
+
+void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
+  if (identity != unshared) seen_.insert_or_assign(identity, Seen{.copy = container, .open = open});
+}
+
+void Copier::check() {
+  if (pass_ == Pass::wire && charged_ > copy_limits().result_bytes) {
+    throw Error::past_limit("size of the result", copy_limits().result_bytes, "max-result-bytes");
+  }
+  next_check_ = charged_ + check_interval;
+  check_stop();
+}
+
+Value expand(const Value& value, Pass pass) {
+  if (!is_container(value) && !value.is(Type::object)) return value;
+  return Expander(pass).expand(value);
+}
+
+Value pass_on(const Value& value, Pass pass) {
+  if (pass == Pass::live) return value;
+  if (pass != Pass::display && pass != Pass::discard) return expand(value, pass);
+  if (value.is(Type::object) && value.as_object()->kind() == Kind::promise) return value;
+  if (pass == Pass::discard) return {};
+  return value.is(Type::object) ? value.as_object()->display() : to_text(value);
+}
+
+}  // namespace koine

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "clients/cli/invocation.h"
+#include "clients/cli/link/link.h"
+#include "clients/cli/values.h"
+
+namespace koine::cli {
+
+/// JSON-RPC with one daemon, a request at a time. Its calls throw RemoteError for the daemon's errors, Unreachable or
+/// a private daemon's own status if it goes away, TimedOut, and Interrupted once the request has been cancelled.
+class Client {
+ public:
+  /// The invocation must outlive this.
+  explicit Client(const Invocation& invocation);
+
+  Json request(std::string_view method, Json params, Deadline deadline);
+  /// A request in the user's workspace, which the daemon stops at the deadline.
+  Json request_in_workspace(std::string_view method, Json params, Deadline deadline);
+  /// The same, with what its scripts print passed on.
+  Json run_script(std::string_view method, Json params, Deadline deadline);
+  /// The parameters of the next notification of that kind.
+  Json await_notification(std::string_view method, Deadline deadline);
+
+  /// `params`, with the user's workspace if they named one.
+  [[nodiscard]] Json with_workspace(Json params) const;
+  /// Sets koine.args and koine.env. Throws UsageError.
+  void configure_workspace();
+
+  /// Ends a private daemon as an interpreter ends, and gives the status that its exit hooks ask for.
+  int finish(Deadline deadline);
+  /// The same after an error or an exit, so timers and threads are not waited for.
+  int finish_early(Deadline deadline);
+
+  [[nodiscard]] bool keeps_handles() const { return !link_.posts; }
+
+  /// Hears the scripts' output too. A private daemon writes its own, so none of that.
+  std::function<void(int descriptor, std::string_view text)> on_output;
+
+ private:
+  Json receive(Deadline deadline);
+  Json await_reply(const Json& id, Deadline deadline);
+  void cancel(const Json& id);
+  void pass_on(const std::string& stream, const std::string& text) const;
+  void pass_on_captured(const Json& holder) const;
+  [[noreturn]] void mourn();
+
+  const Options& options_;
+  Link link_;
+  int last_id_ = 0;
+};
+
+/// When a command that starts now must end: after --timeout if it was given, else after `usual`.
+Deadline deadline_for(const Options& options, Timeout usual = std::nullopt);
+
+/// For a request that should be answered at once.
+Deadline soon();
+
+/// The `language` and `path` parameters that the user's words name.
+Json place_in(const Options& options);
+
+/// Throws UsageError.
+Json value_in(const Options& options, const std::string& text);
+
+}  // namespace koine::cli

@@ -1,0 +1,81 @@
+#include "clients/cli/console.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "clients/cli/descriptor.h"
+#include "clients/cli/failure.h"
+#include "clients/cli/waiting.h"
+
+namespace koine::cli {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+constexpr std::size_t input_limit = 256 * mebibyte;
+
+}  // namespace
+
+void occupy_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+void write_text(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(descriptor, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else if (errno == EPIPE) {
+      throw Failure(exit_status::signal_base + SIGPIPE, "");
+    } else if (errno != EINTR && errno != EAGAIN) {
+      throw Failure(exit_status::error, with_cause("cannot write the output", errno));
+    }
+    if (!text.empty()) wait_for(descriptor, POLLOUT, never);
+  }
+}
+
+void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void complain(std::string_view message) { tell(styled(Style::error, "koine:") + ' ' + std::string(message) + '\n'); }
+
+std::string styled(Style style, std::string_view text) {
+  if (isatty(STDERR_FILENO) == 0 || !environment("NO_COLOR").empty() || environment("TERM") == "dumb") {
+    return std::string(text);
+  }
+  constexpr std::array codes{"\x1b[1;31m", "\x1b[2m"};
+  return codes.at(static_cast<std::size_t>(style)) + std::string(text) + "\x1b[0m";
+}
+
+std::string read_input(const std::string& name) {
+  const std::string shown = name == "-" ? "standard input" : name;
+  const auto file = Descriptor::adopt(name == "-" ? dup(STDIN_FILENO) : open(name.c_str(), O_RDONLY));
+  const auto unreadable = [&] { return UsageError(with_cause("cannot read " + shown, errno)); };
+  if (!file.is_open()) throw unreadable();
+  std::string text;
+  std::array<char, 65536> chunk;
+  while (text.size() <= input_limit) {
+    wait_for(file.get(), POLLIN, never);
+    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
+    if (count == 0) return text;
+    if (count > 0) {
+      text.append(chunk.data(), count);
+    } else if (errno != EINTR && errno != EAGAIN) {
+      throw unreadable();
+    }
+  }
+  throw UsageError(shown + " is past the limit of " + std::to_string(input_limit / mebibyte) + " MiB");
+}
+
+std::string_view environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace koine::cli

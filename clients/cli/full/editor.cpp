@@ -1,0 +1,135 @@
+#include <histedit.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cstdio>
+#include <filesystem>
+#include <iostream>
+
+#include "clients/cli/console.h"
+#include "clients/cli/full/parts.h"
+#include "clients/cli/text.h"
+
+namespace koine::cli {
+namespace {
+
+constexpr int history_length = 1000;
+constexpr const char* indentation = "    ";
+
+/// Empty where there is no home. History is a convenience, so a folder that cannot be made is no error.
+std::string history_file() {
+  std::filesystem::path folder = environment("XDG_STATE_HOME");
+  if (folder.empty()) {
+    if (environment("HOME").empty()) return "";
+    folder = std::filesystem::path(environment("HOME")) / ".local/state";
+  }
+  std::error_code ignored;
+  std::filesystem::create_directories(folder / "koine", ignored);
+  return folder / "koine/history";
+}
+
+bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+std::string common_start(const std::vector<std::string>& words) {
+  const auto [least, most] = std::ranges::minmax(words);
+  auto end = std::ranges::mismatch(least, most).in1;
+  while (end != least.begin() && end != least.end() && continues_character(*end)) --end;
+  return {least.begin(), end};
+}
+
+class TerminalEditor final : public LineEditor {
+ public:
+  explicit TerminalEditor(Completer completer) : completer_(std::move(completer)) {
+    HistEvent event;
+    history(history_.get(), &event, H_SETSIZE, history_length);
+    history(history_.get(), &event, H_SETUNIQUE, 1);
+    history(history_.get(), &event, H_LOAD, history_file_.c_str());
+    el_set(editor_.get(), EL_CLIENTDATA, this);
+    el_set(editor_.get(), EL_EDITOR, "emacs");
+    el_set(editor_.get(), EL_SIGNAL, 1);
+    el_set(editor_.get(), EL_HIST, history, history_.get());
+    el_set(editor_.get(), EL_PROMPT, +[](EditLine* editor) { return of(editor).prompt_.data(); });
+    el_set(editor_.get(), EL_ADDFN, "complete", "", +[](EditLine* editor, int) { return of(editor).complete(); });
+    el_set(editor_.get(), EL_BIND, "^I", "complete", nullptr);
+    el_set(editor_.get(), EL_BIND, "^R", "em-inc-search-prev", nullptr);
+    el_set(editor_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
+    el_set(editor_.get(), EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
+    el_source(editor_.get(), nullptr);
+  }
+
+  std::optional<std::string> read_line(const std::string& prompt) override {
+    prompt_ = prompt;
+    int count = 0;
+    const char* const typed = el_gets(editor_.get(), &count);
+    if (typed == nullptr) {
+      std::cout << '\n' << std::flush;
+      check_interrupt();
+      return std::nullopt;
+    }
+    std::string line = typed;
+    if (line.ends_with('\n')) line.pop_back();
+    if (!split(line, " \t").empty()) remember(line);
+    return line;
+  }
+
+ private:
+  static TerminalEditor& of(EditLine* editor) {
+    void* self = nullptr;
+    el_get(editor, EL_CLIENTDATA, &self);
+    return *static_cast<TerminalEditor*>(self);
+  }
+
+  void remember(const std::string& line) {
+    HistEvent event;
+    history(history_.get(), &event, H_ENTER, line.c_str());
+    history(history_.get(), &event, H_SAVE, history_file_.c_str());
+  }
+
+  unsigned char complete() {
+    const LineInfo* const line = el_line(editor_.get());
+    const std::string before_cursor(line->buffer, line->cursor);
+    if (split(before_cursor, " ").empty()) {
+      el_insertstr(editor_.get(), indentation);
+      return CC_REFRESH;
+    }
+    const auto [prefix, matches] = completer_(before_cursor);
+    if (matches.empty()) return CC_ERROR;
+    const std::string agreed = common_start(matches);
+    if (agreed.size() <= prefix.size() && matches.size() > 1) {
+      std::cout << '\n' << join(matches, "  ") << '\n' << std::flush;
+      return CC_REDISPLAY;
+    }
+    const auto characters = std::ssize(prefix) - std::ranges::count_if(prefix, continues_character);
+    el_deletestr(editor_.get(), static_cast<int>(characters));
+    el_insertstr(editor_.get(), agreed.c_str());
+    return CC_REFRESH;
+  }
+
+  Completer completer_;
+  std::string prompt_;
+  std::string history_file_ = history_file();
+  std::unique_ptr<History, decltype(&history_end)> history_{history_init(), history_end};
+  std::unique_ptr<EditLine, decltype(&el_end)> editor_{el_init("koine", stdin, stdout, stderr), el_end};
+};
+
+class PipedLines final : public LineEditor {
+ public:
+  std::optional<std::string> read_line(const std::string& /*prompt*/) override {
+    std::string line;
+    const bool got_line = static_cast<bool>(std::getline(std::cin, line));
+    check_interrupt();
+    return got_line ? std::optional(line) : std::nullopt;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<LineEditor> open_editor(Completer completer) {
+  if (isatty(STDIN_FILENO) == 0) return std::make_unique<PipedLines>();
+  // Code is UTF-8 whatever the user's locale, and libedit drops what its locale cannot read.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  return std::make_unique<TerminalEditor>(std::move(completer));
+}
+
+}  // namespace koine::cli

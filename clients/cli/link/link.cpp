@@ -1,0 +1,62 @@
+#include "clients/cli/link/link.h"
+
+#include "clients/cli/extras.h"
+#include "clients/cli/failure.h"
+#include "clients/cli/link/endpoint.h"
+#include "clients/cli/link/socket.h"
+
+namespace koine::cli {
+namespace {
+
+using Transport = Address::Transport;
+
+Link link_privately(const Invocation& invocation) {
+  Link link{.daemon = std::make_unique<PrivateDaemon>(invocation)};
+  link.channel = frame_by_lines(link.daemon->connect());
+  return link;
+}
+
+Link link_by_default(const Invocation& invocation, Deadline deadline) {
+  try {
+    const Address address = parse_address(default_address());
+    Descriptor socket = connect_to(address, deadline);
+    // The default socket may be under /tmp, where anyone could have put it.
+    if (!has_trusted_peer(socket)) throw Unreachable("the daemon at " + address.text + " is another user's");
+    return {.channel = frame_by_lines(std::make_unique<SocketStream>(std::move(socket)))};
+  } catch (const Unreachable& absence) {
+    if (invocation.command->runs_scripts) return link_privately(invocation);
+    throw Unreachable(std::string(absence.what()) + "\nStart one with `koined`, or name one with --connect.");
+  }
+}
+
+Link link_to(Endpoint endpoint, const Invocation& invocation, Deadline deadline) {
+  Address& address = endpoint.address;
+  std::unique_ptr<Stream> stream = address.tls ? invocation.extras->open_tls(endpoint, deadline)
+                                               : std::make_unique<SocketStream>(connect_to(address, deadline));
+  if (!is_web(address)) {
+    const auto frame = address.framing == Framing::lsp ? frame_by_headers : frame_by_lines;
+    return {.channel = frame(std::move(stream)), .token = endpoint.token};
+  }
+  // koine.args and koine.env must last from one request to the next.
+  const Options& options = invocation.options;
+  if (invocation.command->converses || !options.script_arguments.empty() || !options.environment.empty()) {
+    address.transport = Transport::websocket;
+  }
+  return {.channel = invocation.extras->open_web(std::move(stream), endpoint, deadline),
+          .posts = address.transport == Transport::http};
+}
+
+}  // namespace
+
+Link open_link(const Invocation& invocation, Deadline deadline) {
+  if (invocation.options.private_daemon) return link_privately(invocation);
+  const std::optional<Address> address = chosen_address(invocation.options);
+  if (!address) return link_by_default(invocation, deadline);
+  try {
+    return link_to(endpoint_at(*address, invocation.options), invocation, deadline);
+  } catch (const TimedOut&) {
+    throw Unreachable("no daemon at " + address->text + ": no answer came in time");
+  }
+}
+
+}  // namespace koine::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "clients/cli/failure.h"
+#include "clients/cli/values.h"
+
+namespace koine::cli {
+
+enum class ErrorCode : std::int16_t {
+  raised = -32000,
+  timed_out = -32001,
+  exited = -32003,
+};
+
+/// An error that the daemon answered with.
+class RemoteError final : public Failure {
+ public:
+  explicit RemoteError(Json error);
+
+  [[nodiscard]] bool is(ErrorCode code) const;
+  [[nodiscard]] bool is_incomplete_input() const;
+  [[nodiscard]] const Json& json() const { return error_; }
+  /// The script's name for the exception's class, if it raised one.
+  [[nodiscard]] std::string type() const;
+  /// Whether a frame of its stack is in that file.
+  [[nodiscard]] bool mentions(const std::string& file) const;
+  /// The message, and then the frames and causes, a line each.
+  [[nodiscard]] std::string trace(bool coloured) const;
+
+  /// Says nothing of a script's own exit.
+  void report(bool json) const override;
+
+ private:
+  Json error_;
+};
+
+}  // namespace koine::cli

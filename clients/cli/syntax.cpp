@@ -1,0 +1,174 @@
+#include "clients/cli/syntax.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "clients/cli/commands.h"
+
+namespace koine::cli {
+namespace {
+
+constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+
+/// A command's own flags, and then those of every command that talks to a daemon.
+std::vector<Flag> connected(std::vector<Flag> flags) {
+  flags.insert(
+      flags.end(),
+      {{"--connect", "-c", "ADDRESS",
+        "The daemon: unix:PATH, or HOST:PORT after tcp:, tls:, http:, https:, ws: or wss:", &Options::address},
+       {"--token-file", "", "FILE", "The file that holds the token for a network address", &Options::token_file},
+       {"--ca-file", "", "FILE", "Trust these certificates in place of the system's", &Options::ca_file},
+       {"--workspace", "-w", "NAME", "Use this named workspace, which outlives the command", &Options::workspace}});
+  return flags;
+}
+
+/// As `connected`, with those of every command that runs scripts.
+std::vector<Flag> scripted(std::vector<Flag> flags) {
+  flags.insert(
+      flags.end(),
+      {{"--env", "-e", "NAME[=VALUE]", "Add to koine.env; a bare NAME takes your own variable", &Options::environment},
+       {"--private", "", "", "Start a daemon for this command alone", &Options::private_daemon},
+       {"--engines", "", "LIST", "Load only these engines; implies --private", ForDaemon{}},
+       {"--engine-option", "", "NAME.SETTING=VALUE", "Set up an engine; implies --private", ForDaemon{}},
+       {"--modules", "", "DIR", "Load the modules in this folder; implies --private", ForDaemon{}}});
+  return connected(std::move(flags));
+}
+
+Flag language(std::string help) { return {"--language", "-l", "LANGUAGE", std::move(help), &Options::language}; }
+
+Flag timeout(const std::string& by_default) {
+  return {"--timeout", "-t", "SECONDS", "Give up after this long; 0 for never. Default: " + by_default,
+          &Options::timeout};
+}
+
+std::vector<Command> declare_commands() {
+  const Flag scope = language("Look in this language's top-level scope, not in the registry");
+  const Flag json{"--json", "", "", "Print wire JSON, and nothing else, on standard output", &Options::json};
+  const Flag strings{"--string", "-s", "", "Take values as strings, even where they read as JSON", &Options::strings};
+  const std::string paths = "PATH is dotted, or a JSON array of keys. ";
+  const std::string values = "A value is JSON, or else a string. ";
+  return {
+      {.name = "eval",
+       .operands = "CODE [-- ARGUMENT...]",
+       .least_operands = 1,
+       .most_operands = 1,
+       .summary = "Evaluate code and print its value",
+       .details = "CODE is - for standard input. A null value prints nothing.",
+       .examples = {"koine eval -l python '2 ** 100'", "koine eval -l js --json '({ now: new Date() })'"},
+       .flags = scripted({language("The language of the code, such as js, python or ruby"), timeout("60"), json}),
+       .perform = eval,
+       .runs_scripts = true},
+      {.name = "run",
+       .operands = "[FILE...] [-- ARGUMENT...]",
+       .most_operands = any_number,
+       .summary = "Run scripts and Markdown files in one workspace",
+       .details = "With no FILE, or with -, it reads standard input. In Markdown, each fenced block in a known "
+                  "language runs, unless it is tagged norun. The arguments become koine.args.",
+       .examples = {"koine run report.md -- ~/project", "koine run --keep-going --junit report.xml checks/*"},
+       .flags = scripted(
+           {language("The language of the scripts, or markdown, where no ending or #! line tells"),
+            timeout("never"),
+            {"--keep-going", "-k", "", "Go on after a failure", &Options::keep_going},
+            {"--junit", "", "FILE", "Write a JUnit report, with a case per block or script", &Options::junit_file},
+            json}),
+       .perform = run,
+       .runs_scripts = true,
+       .converses = true},
+      {.name = "repl",
+       .operands = "[-- ARGUMENT...]",
+       .summary = "Evaluate interactively, in any language",
+       .details = "Type .py, .js or .rb to switch language, and .help for the rest.",
+       .examples = {"koine repl -l python"},
+       .flags = scripted({language("The language to start in"), timeout("never")}),
+       .perform = repl,
+       .runs_scripts = true,
+       .converses = true,
+       .edits_lines = true},
+      {.name = "call",
+       .operands = "PATH [VALUE...]",
+       .least_operands = 1,
+       .most_operands = any_number,
+       .summary = "Call a function and print its result",
+       .details = paths + values,
+       .examples = {"koine call board.start api 3", "koine call -w lab -l python fit '[1, 2, 3]' --kwarg degree=2"},
+       .flags = connected({scope,
+                           {"--kwarg", "", "NAME=VALUE", "Pass a keyword argument", &Options::keywords},
+                           strings,
+                           timeout("60"),
+                           json}),
+       .perform = call},
+      {.name = "get",
+       .operands = "[PATH]",
+       .most_operands = 1,
+       .summary = "Print the value at a path",
+       .details = paths + "A string prints bare.",
+       .examples = {"koine get build.state", "koine get -w lab -l python total"},
+       .flags = connected({scope, timeout("60"), json}),
+       .perform = get},
+      {.name = "set",
+       .operands = "PATH VALUE",
+       .least_operands = 2,
+       .most_operands = 2,
+       .summary = "Write the value at a path",
+       .details = paths + values + "VALUE is - for standard input.",
+       .examples = {"koine set build.state done", "koine set limits - < limits.json"},
+       .flags = connected({scope, strings, timeout("60"), json}),
+       .perform = set},
+      {.name = "keys",
+       .operands = "[PATH]",
+       .most_operands = 1,
+       .summary = "List the keys or members at a path",
+       .details = paths,
+       .examples = {"koine keys", "koine keys -w lab -l ruby"},
+       .flags = connected({scope, timeout("60"), json}),
+       .perform = keys},
+      {.name = "watch",
+       .operands = "[PATH]",
+       .most_operands = 1,
+       .summary = "Print the value at a path, and again after each change",
+       .details = paths,
+       .examples = {"koine watch build", "koine watch --patches build"},
+       .flags = connected({scope,
+                           {"--patches", "", "", "Print each change as a JSON Patch", &Options::patches},
+                           timeout("never"),
+                           json}),
+       .perform = watch,
+       .converses = true},
+      {.name = "wait",
+       .operands = "PATH VALUE",
+       .least_operands = 2,
+       .most_operands = 2,
+       .summary = "Wait until a path holds a value",
+       .details = paths + values + "A path with nothing at it holds null.",
+       .examples = {"koine wait build.state done --timeout 600"},
+       .flags = connected({scope, strings, timeout("never"), json}),
+       .perform = wait,
+       .converses = true},
+      {.name = "status",
+       .summary = "Show the daemon's version, engines and load",
+       .examples = {"koine status --connect tls:koine.example:7400 --token-file token"},
+       .flags = connected({timeout("60"), json}),
+       .perform = status},
+      {.name = "completions",
+       .operands = "SHELL",
+       .least_operands = 1,
+       .most_operands = 1,
+       .summary = "Print the completion script for bash, zsh or fish",
+       .examples = {"source <(koine completions bash)"},
+       .perform = completions},
+  };
+}
+
+}  // namespace
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> declared = declare_commands();
+  return declared;
+}
+
+const Command* find_command(std::string_view name) {
+  const auto found = std::ranges::find(commands(), name, &Command::name);
+  return found == commands().end() ? nullptr : &*found;
+}
+
+}  // namespace koine::cli

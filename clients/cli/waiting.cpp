@@ -1,0 +1,66 @@
+#include "clients/cli/waiting.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <limits>
+
+#include "clients/cli/failure.h"
+
+namespace koine::cli {
+namespace {
+
+std::atomic<int> pending_signal = 0;
+/// Rings for a signal that comes between the look at `pending_signal` and the start of `poll`.
+int bell = -1;
+
+void on_signal(int number) {
+  const int saved = errno;
+  if (number != SIGCHLD) pending_signal = number;
+  eventfd_write(bell, 1);
+  errno = saved;
+}
+
+void handle(int number, int flags) {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = flags;
+  sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void catch_signals() {
+  bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  handle(SIGINT, 0);
+  handle(SIGTERM, 0);
+  handle(SIGCHLD, SA_RESTART);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+void check_interrupt() {
+  if (const int number = pending_signal.exchange(0); number != 0) throw Interrupted(number);
+}
+
+bool doze(int descriptor, short events, Deadline deadline) {
+  check_interrupt();
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+  if (left <= 0) throw TimedOut();
+  std::array<pollfd, 2> watched{{{.fd = descriptor, .events = events}, {.fd = bell, .events = POLLIN}}};
+  poll(watched.data(), watched.size(), static_cast<int>(std::min<long>(left, std::numeric_limits<int>::max())));
+  if (eventfd_t rings = 0; watched[1].revents != 0) eventfd_read(bell, &rings);
+  check_interrupt();
+  return watched[0].revents != 0;
+}
+
+void wait_for(int descriptor, short events, Deadline deadline) {
+  while (!doze(descriptor, events, deadline)) {
+  }
+}
+
+}  // namespace koine::cli

@@ -7,6 +7,8 @@
 
 namespace koine {
 
+class Node;
+
 /// `shared`: a tree of lists and maps that the daemon owns, with scalars and scripts' objects as leaves.
 /// Thread-safe. Its lock is never held while an engine is entered.
 class Registry {
@@ -14,7 +16,6 @@ class Registry {
   Registry();
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
-  ~Registry();
 
   /// A live map. Plain data stored in it, or in any list or map under it, is copied.
   [[nodiscard]] Ref root() const;
@@ -22,9 +23,11 @@ class Registry {
   /// One atomic edit, which makes the maps that are missing on the way. A path may lead into a script's object.
   void set(std::span<const Value> path, const Value& value);
 
+  /// Applies a list of RFC 6902 steps under `path`: all or nothing, and one change to observers.
+  void patch(std::span<const Value> path, const Value& steps);
+
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<Node> root_;
 };
 
 }  // namespace koine

@@ -1,0 +1,167 @@
+#include "kobject/observe/observation.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kobject/delivery.h"
+
+namespace koine {
+namespace {
+
+/// A script may call `will_change` and never `did_change`.
+constexpr std::size_t most_open_assignments = 1024;
+
+bool serves_dependent_key(const Hit& hit) { return !hit.watch->lead; }
+
+Value value_of(const Reach& side) { return side.slot ? peek(Reader().live(*side.slot), side.rest) : Value(); }
+
+Path path_of(const Hit& hit) {
+  Path path = *hit.watch->lead;
+  path.insert(path.end(), hit.keys.begin(), hit.keys.end());
+  return path;
+}
+
+}  // namespace
+
+std::shared_ptr<Observation> Observation::start(Ref root, Path path, ObserveOptions options, Observer observer) {
+  if (path.empty() && dynamic_cast<Node*>(root.get()) == nullptr) {
+    throw Error(Fault::invalid, "outside the registry an object cannot be observed whole: name a key");
+  }
+  auto self = std::make_shared<Observation>(std::move(root), std::move(path), options.prior, std::move(observer));
+  try {
+    const Value value = self->relink();
+    if (const std::lock_guard lock(self->mutex_); self->route_.refusal && !options.lenient) {
+      throw Error(*self->route_.refusal);
+    }
+    if (options.initial) {
+      Delivery::run_each(std::array{value}, [&](const Value& now) { self->tell({.path = self->path_, .now = now}); });
+    }
+  } catch (...) {
+    self->cancel();
+    throw;
+  }
+  return self;
+}
+
+Observation::Observation(Ref root, Path path, bool prior, Observer observer)
+    : Watcher({.warning = prior}),
+      root_(std::move(root)),
+      path_(std::move(path)),
+      observer_(std::make_shared<const Observer>(std::move(observer))) {}
+
+void Observation::cancel() {
+  Route route;
+  std::shared_ptr<const Observer> observer;
+  const std::lock_guard lock(mutex_);
+  std::swap(route, route_);
+  std::swap(observer, observer_);
+  assignments_.clear();
+}
+
+Value Observation::relink() {
+  Route before;
+  Route route;
+  std::unique_lock lock(mutex_);
+  if (!observer_) return {};
+  const auto trace = ++traces_started_;
+  before.taps = route_.taps;
+  lock.unlock();
+
+  route = trace_route(shared_from_this(), root_, path_, before);
+  Value value = route.value;
+  lock.lock();
+  if (observer_ && trace > trace_in_use_) {
+    trace_in_use_ = trace;
+    std::swap(route, route_);
+  }
+  return value;
+}
+
+void Observation::warn_of_assignment() {
+  if (!needs().warning) return;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto warned = [](const Assignment& open) { return open.thread == logical_thread() && !open.told; };
+    if (std::ranges::any_of(assignments_, warned)) return;
+  }
+  tell({.path = path_, .old = peek(root_, path_), .prior = true});
+}
+
+void Observation::begin_assignment(const KObject& object, const std::string& key) {
+  Value old = peek(root_, path_);
+  const std::lock_guard lock(mutex_);
+  if (assignments_.size() == most_open_assignments) assignments_.erase(assignments_.begin());
+  assignments_.push_back({.thread = logical_thread(), .object = &object, .key = key, .old = std::move(old)});
+}
+
+std::function<void()> Observation::end_assignment(const KObject& object, const std::string& key) {
+  const auto assignment = take_assignment(object, key);
+  Change change{.path = path_, .old = assignment ? assignment->old : last_value()};
+  change.now = relink();
+  if (assignment && assignment->told && change.old == change.now) return [] {};
+
+  const std::lock_guard lock(mutex_);
+  for (Assignment& outer : assignments_) {
+    if (outer.thread != logical_thread()) continue;
+    outer.old = change.now;
+    outer.told = true;
+  }
+  return [self = shared_from_this(), change = std::move(change)] { self->tell(change); };
+}
+
+void Observation::abandon_assignment(const KObject& object, const std::string& key) { take_assignment(object, key); }
+
+std::optional<Observation::Assignment> Observation::take_assignment(const KObject& object, const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::find_if(assignments_.rbegin(), assignments_.rend(), [&](const Assignment& open) {
+    return open.thread == logical_thread() && open.object == &object && open.key == key;
+  });
+  if (found == assignments_.rend()) return std::nullopt;
+  Assignment taken = std::move(*found);
+  assignments_.erase(std::next(found).base());
+  return taken;
+}
+
+void Observation::warn(const std::vector<Hit>& hits) {
+  if (std::ranges::any_of(hits, serves_dependent_key)) {
+    return tell({.path = path_, .old = peek(root_, path_), .prior = true});
+  }
+  Delivery::run_each(hits, [&](const Hit& hit) {
+    tell({.path = path_of(hit), .kind = hit.kind, .old = value_of(hit.old), .prior = true});
+  });
+}
+
+std::function<void()> Observation::note(const InTree&, std::vector<Hit> hits) {
+  return [self = shared_from_this(), hits = std::move(hits)] { self->hear(hits); };
+}
+
+void Observation::hear(const std::vector<Hit>& hits) {
+  if (std::ranges::any_of(hits, serves_dependent_key)) {
+    const Value old = last_value();
+    return tell({.path = path_, .old = old, .now = relink()});
+  }
+  Delivery::run_each(hits, [&](const Hit& hit) {
+    const bool links_objects = !hit.old.rest.empty() || !hit.now.rest.empty();
+    if (links_objects) relink();
+    const Change change{.path = path_of(hit), .kind = hit.kind, .old = value_of(hit.old), .now = value_of(hit.now)};
+    if (!links_objects && change.path.size() == path_.size()) {
+      const std::lock_guard lock(mutex_);
+      route_.value = change.now;
+    }
+    tell(change);
+  });
+}
+
+Value Observation::last_value() {
+  const std::lock_guard lock(mutex_);
+  return route_.value;
+}
+
+void Observation::tell(const Change& change) {
+  std::unique_lock lock(mutex_);
+  const auto observer = observer_;
+  lock.unlock();
+  if (observer) (*observer)(change);
+}
+
+}  // namespace koine

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "kobject/kobject.h"
+
+namespace koine {
+
+/// A small read-only map with strings for keys. Unlike a copied map, it lets every language read `record.key`.
+Ref make_record(std::vector<Entry> entries);
+
+}  // namespace koine

@@ -1,0 +1,93 @@
+#include "kobject/registry/list_node.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "kobject/iterator.h"
+#include "kobject/registry/transaction.h"
+
+namespace koine {
+
+std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  std::vector<Slot> slots;
+  slots.reserve(items.size());
+  if (items.size() == 1) {
+    slots.push_back(make_slot(tree(), items.front()));
+  } else if (!items.empty()) {
+    // As one list, so that the limit on shared parts covers them all.
+    const Slot all = make_slot(tree(), Value::list({items.begin(), items.end()}));
+    std::ranges::move(static_cast<ListNode&>(*all.node).items_, std::back_inserter(slots));
+  }
+
+  Reader reader;
+  std::vector<Value> taken;
+  transact(*tree(), [&](Transaction& edits) {
+    const auto size = std::ssize(items_);
+    const auto first = std::clamp<std::int64_t>(start < 0 ? start + size : start, 0, size);
+    const auto last = first + std::clamp<std::int64_t>(count, 0, size - first);
+    taken.clear();
+    std::transform(items_.begin() + first, items_.begin() + last, std::back_inserter(taken),
+                   [&](const Slot& slot) { return reader.live(slot); });
+    edits.splice(*this, first, taken.size(), slots);
+  });
+  return taken;
+}
+
+Ref ListNode::iterate() { return iterate_items(shared_from_this()); }
+
+void ListNode::fill(const Value&, Slot slot) {
+  adopt(slot, position(items_.size()));
+  items_.push_back(std::move(slot));
+}
+
+Value ListNode::own_key(const InTree&, const Value& step, Access access) const {
+  if (access == Access::either) {
+    if (const auto index = index_in(step)) return *index;
+  } else if (step.is(Value::Type::integer) && step.as_integer() < 0 && step.as_integer() >= -std::ssize(items_)) {
+    return step.as_integer() + std::ssize(items_);
+  }
+  return step;
+}
+
+const Slot* ListNode::find(const InTree&, const Value& key) const {
+  if (!key.is(Value::Type::integer) || key.as_integer() < 0 || key.as_integer() >= std::ssize(items_)) return nullptr;
+  return &items_[static_cast<std::size_t>(key.as_integer())];
+}
+
+void ListNode::each(const InTree&, const Visitor& visit) const {
+  std::int64_t index = 0;
+  for (const Slot& slot : items_) visit(index++, slot);
+}
+
+void ListNode::exchange(const InTree&, Edit& edit) {
+  const std::int64_t start = edit.key.as_integer();
+  const std::size_t incoming = edit.spare.size();
+  const auto leaving = static_cast<std::ptrdiff_t>(edit.count);
+  const auto common = std::min(leaving, std::ssize(edit.spare));
+  const auto at = items_.begin() + start;
+  if (start == 0) origin_ += leaving - std::ssize(edit.spare);
+
+  std::for_each(at, at + leaving, disown);
+  std::swap_ranges(at, at + common, edit.spare.begin());
+  if (leaving > common) {
+    std::move(at + common, at + leaving, std::back_inserter(edit.spare));
+    items_.erase(at + common, at + leaving);
+  } else if (incoming > edit.count) {
+    items_.insert(at + common, std::make_move_iterator(edit.spare.begin() + common),
+                  std::make_move_iterator(edit.spare.end()));
+    edit.spare.resize(edit.count);
+  }
+  edit.count = incoming;
+  const auto first = static_cast<std::size_t>(start);
+  for (std::size_t index = first; index < first + incoming; ++index) adopt(items_[index], position(index));
+}
+
+Value ListNode::key_of(const InTree& lock, const Node& child) {
+  const Slot* noted = find(lock, position_of(child).as_integer() - origin_);
+  if (noted == nullptr || noted->node != &child) {
+    for (std::size_t index = 0; index < items_.size(); ++index) adopt(items_[index], position(index));
+  }
+  return position_of(child).as_integer() - origin_;
+}
+
+}  // namespace koine

@@ -1,0 +1,75 @@
+#include "kobject/registry/map_node.h"
+
+#include "kobject/iterator.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+/// Other keys make the map a tagged value on the wire, or no JSON at all. JavaScript's JSON Patch libraries
+/// refuse a pointer that holds `__proto__`.
+bool is_addressable(const Value& key) {
+  if (!key.is(Value::Type::string)) return false;
+  const std::string& text = key.as_string();
+  return text != "$k" && text != "__proto__" && !has_lone_surrogate(text);
+}
+
+}  // namespace
+
+Ref MapNode::iterate() { return iterate_values(keys()); }
+
+void MapNode::fill(const Value& key, Slot slot) {
+  if (cells_.contains(key)) throw Error(Fault::conversion, "two keys of a map both become " + to_text(key));
+  insert(key, std::move(slot), ends_);
+}
+
+Value MapNode::own_key(const InTree&, const Value& step, Access access) const {
+  const auto index = access == Access::either ? index_in(step) : std::nullopt;
+  return index && !cells_.contains(step) && cells_.contains(*index) ? Value(*index) : step;
+}
+
+const Slot* MapNode::find(const InTree&, const Value& key) const {
+  const auto found = cells_.find(key);
+  return found != cells_.end() ? &found->second.slot : nullptr;
+}
+
+void MapNode::each(const InTree&, const Visitor& visit) const {
+  for (const Cell* cell = ends_.next; cell != &ends_; cell = cell->next) visit(*cell->key, cell->slot);
+}
+
+bool MapNode::addressable(const InTree&, const Edit* edit) const {
+  return unaddressable_keys_ == 0 && (edit == nullptr || is_addressable(edit->key));
+}
+
+void MapNode::exchange(const InTree&, Edit& edit) {
+  const auto found = cells_.find(edit.key);
+  const std::size_t incoming = edit.spare.size();
+  if (found == cells_.end()) {
+    insert(edit.key, std::move(edit.spare.front()), edit.successor ? cells_.at(*edit.successor) : ends_);
+    edit.spare.clear();
+  } else if (Cell& cell = found->second; incoming != 0) {
+    disown(cell.slot);
+    std::swap(cell.slot, edit.spare.front());
+    adopt(cell.slot, edit.key);
+  } else {
+    disown(cell.slot);
+    edit.spare.push_back(std::move(cell.slot));
+    edit.successor = cell.next != &ends_ ? std::optional(*cell.next->key) : std::nullopt;
+    cell.previous->next = cell.next;
+    cell.next->previous = cell.previous;
+    if (!is_addressable(edit.key)) --unaddressable_keys_;
+    cells_.erase(found);
+  }
+  edit.count = incoming;
+}
+
+void MapNode::insert(const Value& key, Slot slot, Cell& before) {
+  adopt(slot, key);
+  auto& [stored_key, cell] = *cells_.try_emplace(key).first;
+  cell = {.slot = std::move(slot), .key = &stored_key, .previous = before.previous, .next = &before};
+  before.previous->next = &cell;
+  before.previous = &cell;
+  if (!is_addressable(key)) ++unaddressable_keys_;
+}
+
+}  // namespace koine

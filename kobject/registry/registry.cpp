@@ -1,0 +1,43 @@
+#include "kobject/registry.h"
+
+#include "kobject/registry/map_node.h"
+#include "kobject/registry/patch.h"
+#include "kobject/registry/placement.h"
+
+namespace koine {
+namespace {
+
+/// Whether `path` goes on inside a script's object.
+bool leaves_tree(const InTree& lock, const Node& root, std::span<const Value> path) {
+  const Node* node = &root;
+  for (std::size_t step = 0; node != nullptr && step + 1 < path.size(); ++step) {
+    const Slot* next = node->follow(lock, path[step]);
+    if (next != nullptr && next->holds_script_object()) return true;
+    node = next != nullptr ? next->node : nullptr;
+  }
+  return false;
+}
+
+}  // namespace
+
+Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())) {}
+
+Ref Registry::root() const { return root_; }
+
+void Registry::set(std::span<const Value> path, const Value& value) {
+  const Slot slot = make_slot(root_->tree(), value);
+  bool abroad = false;
+  transact(*root_->tree(), [&](Transaction& edits) {
+    abroad = leaves_tree(edits.lock(), *root_, path);
+    if (!abroad) place(edits, *root_, path, slot);
+  });
+  if (!abroad) return;
+  const auto way = path.first(path.size() - 1);
+  const Value holder = value_at(root_, way, Pass::live);
+  if (!holder.is(Value::Type::object)) throw Error(Fault::not_found, "there is no object at " + path_text(way));
+  holder.as_object()->set(path.back(), value, Access::either);
+}
+
+void Registry::patch(std::span<const Value> path, const Value& steps) { apply_patch(*root_, path, steps); }
+
+}  // namespace koine

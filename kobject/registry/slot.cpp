@@ -1,0 +1,132 @@
+#include "kobject/registry/slot.h"
+
+#include <unordered_map>
+
+#include "kobject/activity.h"
+#include "kobject/copier.h"
+#include "kobject/engine.h"
+#include "kobject/registry/list_node.h"
+#include "kobject/registry/map_node.h"
+
+namespace koine {
+namespace {
+
+using Type = Value::Type;
+
+constexpr std::size_t node_bytes = 512;
+
+bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
+
+std::size_t scalar_bytes(const Value& value) {
+  if (value.is(Type::string)) return sizeof(Slot) + value.as_string().size();
+  return sizeof(Slot) + (value.is(Type::bytes) ? value.as_bytes().size() : 0);
+}
+
+Error too_deep() { return Error::past_limit("nesting of the registry", copy_limits().nesting, "max-nesting"); }
+
+std::shared_ptr<Workspace> current_workspace() {
+  const Activity* activity = Activity::current();
+  return activity != nullptr ? activity->workspace() : nullptr;
+}
+
+/// Sizes data as a tree, in time that grows only with its distinct parts.
+class Surveyor {
+ public:
+  std::size_t bytes_of(const Value& value, std::size_t depth) {
+    if (!is_container(value)) return scalar_bytes(value);
+    if (value.is_back_reference()) {
+      throw Error(Fault::conversion, "the registry is a tree, and this data holds a cycle; koine.ref stores it live");
+    }
+    if (depth >= copy_limits().nesting) throw too_deep();
+    const bool& repeated = value.is(Type::list) ? value.as_list().repeated : value.as_map().repeated;
+    if (!repeated) return bytes_inside(value, depth);
+    const auto known = sizes_.find(&repeated);
+    if (known == sizes_.end()) return sizes_[&repeated] = bytes_inside(value, depth);
+    duplicated_ += known->second;
+    if (duplicated_ > copy_limits().result_bytes) {
+      throw Error::past_limit("size of the data, with each shared part copied,", copy_limits().result_bytes,
+                              "max-result-bytes");
+    }
+    return known->second;
+  }
+
+ private:
+  std::size_t bytes_inside(const Value& container, std::size_t depth) {
+    std::size_t bytes = node_bytes;
+    if (container.is(Type::list)) {
+      for (const Value& item : container.as_list().items) bytes += bytes_of(item, depth + 1);
+    } else {
+      for (const auto& [key, item] : container.as_map().entries) {
+        bytes += bytes_of(key, depth + 1) + bytes_of(item, depth + 1);
+      }
+    }
+    return bytes;
+  }
+
+  std::unordered_map<const bool*, std::size_t> sizes_;
+  std::size_t duplicated_ = 0;
+};
+
+std::shared_ptr<Node> make_node(const std::shared_ptr<Tree>& tree, bool is_list) {
+  if (is_list) return std::make_shared<ListNode>(tree);
+  return std::make_shared<MapNode>(tree);
+}
+
+Slot build(const std::shared_ptr<Tree>& tree, const Value& value) {
+  if (!is_container(value)) {
+    const auto workspace = value.is(Type::object) ? current_workspace() : nullptr;
+    return {.value = value, .lease = workspace ? workspace->lease() : nullptr};
+  }
+  const auto node = make_node(tree, value.is(Type::list));
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) node->fill({}, build(tree, item));
+  } else {
+    for (const auto& [key, item] : value.as_map().entries) node->fill(key, build(tree, item));
+  }
+  return node->as_slot();
+}
+
+}  // namespace
+
+Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value) {
+  if (!is_container(value) && !value.is(Type::object)) return {.value = value};
+  const Value data = expand(value, Pass::copy);
+  Surveyor().bytes_of(data, 0);
+  return build(tree, data);
+}
+
+Slot clone(const InTree& lock, const Slot& slot, std::size_t& bytes) {
+  if (slot.node == nullptr) {
+    bytes += scalar_bytes(slot.value);
+    return slot;
+  }
+  bytes += node_bytes;
+  const auto twin = make_node(slot.node->tree(), slot.node->kind() == Kind::list);
+  slot.node->each(lock, [&](const Value& key, const Slot& item) { twin->fill(key, clone(lock, item, bytes)); });
+  return twin->as_slot();
+}
+
+void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth) {
+  if (slot.node == nullptr) return;
+  if (depth >= copy_limits().nesting) throw too_deep();
+  slot.node->each(lock, [&](const Value&, const Slot& item) { check_nesting(lock, item, depth + 1); });
+}
+
+Reader::~Reader() {
+  if (leases_.empty()) return;
+  if (const auto workspace = current_workspace()) {
+    for (const auto& lease : leases_) workspace->borrow(lease);
+  }
+}
+
+Value Reader::live(const Slot& slot) {
+  if (slot.lease && (leases_.empty() || leases_.back() != slot.lease)) leases_.push_back(slot.lease);
+  return slot.value;
+}
+
+Value Reader::copy(const InTree& lock, const Slot& slot) {
+  if (slot.node == nullptr) return live(slot);
+  return slot.node->to_value(lock, [&](const Slot& item) { return copy(lock, item); });
+}
+
+}  // namespace koine

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "kobject/kobject.h"
+
+namespace koine {
+
+class Node;
+
+/// What all the nodes of one registry share, detached ones included.
+struct Tree {
+  std::mutex mutex;
+  /// While this is 0, an edit does no work for observers.
+  std::size_t watches = 0;
+};
+
+/// Proof that the tree's lock is held. No engine may be entered meanwhile.
+using InTree = std::unique_lock<std::mutex>;
+
+/// One stored value: a scalar, a list or map of the tree, or a script's object.
+struct Slot {
+  Value value{};
+  /// Set where `value` is a list or map of the tree.
+  Node* node = nullptr;
+  /// Keeps the bare names of a script's object working.
+  std::shared_ptr<void> lease{};
+
+  [[nodiscard]] bool holds_script_object() const { return node == nullptr && value.is(Value::Type::object); }
+};
+
+/// Copies plain data into nodes that have no parent yet. Enters engines, so hold no lock.
+/// Throws where the data holds a cycle, is too deep, or would explode once its shared parts are told apart.
+Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value);
+
+/// A copy that has no parent yet. Adds its size in memory to `bytes`.
+Slot clone(const InTree& lock, const Slot& slot, std::size_t& bytes);
+
+/// Throws unless `slot` may stand under `depth` lists and maps.
+void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth);
+
+/// Takes values out of the tree for a reader, whose workspace then borrows the leases of the scripts' objects.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  Value live(const Slot& slot);
+  Value copy(const InTree& lock, const Slot& slot);
+
+ private:
+  std::vector<std::shared_ptr<void>> leases_;
+};
+
+}  // namespace koine

@@ -1,0 +1,129 @@
+#include "kobject/registry/transaction.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "kobject/delivery.h"
+#include "kobject/registry/impact.h"
+
+namespace koine {
+namespace {
+
+/// The deepest place that holds all of `hits`, which belong to one watch.
+Path common_place(const std::vector<Hit>& hits) {
+  Path place = hits.front().keys;
+  for (const Hit& hit : hits) {
+    // Adding or removing changes the list or map that holds the key.
+    const bool replaces = hit.old.slot && hit.now.slot;
+    const auto end = hit.keys.end() - (replaces || hit.keys.size() == hit.watch->path.size() ? 0 : 1);
+    place.erase(std::mismatch(place.begin(), place.end(), hit.keys.begin(), end).first, place.end());
+  }
+  const Path& watched = hits.front().watch->path;
+  return place.size() < watched.size() ? watched : place;
+}
+
+}  // namespace
+
+Transaction::~Transaction() {
+  if (lock_.owns_lock()) rewind();
+}
+
+void Transaction::put(Node& node, const Value& key, Slot slot) {
+  const bool present = node.find(lock_, key) != nullptr;
+  if (!present && node.kind() == Kind::list && key != Value(node.length(lock_))) {
+    if (!key.is(Value::Type::integer)) throw Error(Fault::invalid, "a list takes an index, not " + to_text(key));
+    throw Error(Fault::out_of_range,
+                "the index " + to_text(key) + " is outside a list of length " + std::to_string(node.length(lock_)));
+  }
+  Edit edit{.node = node.share(), .key = key, .count = present ? 1U : 0U};
+  edit.spare.push_back(std::move(slot));
+  apply(std::move(edit));
+}
+
+bool Transaction::erase(Node& node, const Value& key) {
+  if (node.find(lock_, key) == nullptr) return false;
+  apply({.node = node.share(), .key = key, .count = 1});
+  return true;
+}
+
+void Transaction::splice(Node& list, std::int64_t start, std::size_t count, std::vector<Slot> slots) {
+  if (count != 0 || !slots.empty())
+    apply({.node = list.share(), .key = start, .count = count, .spare = std::move(slots)});
+}
+
+void Transaction::apply(Edit edit) {
+  for (const Slot& slot : edit.spare) {
+    if (slot.node != nullptr) check_nesting(lock_, slot, edit.node->depth(lock_) + 1);
+  }
+  Edit& kept = edits_.emplace_back(std::move(edit));
+  if (tree_.watches == 0) {
+    kept.node->exchange(lock_, kept);
+  } else {
+    apply_watched(lock_, kept, hits_);
+  }
+}
+
+void Transaction::rewind() {
+  for (Edit& edit : std::views::reverse(edits_)) edit.node->exchange(lock_, edit);
+}
+
+bool Transaction::commit(bool warned) {
+  if (hits_.empty()) {
+    lock_.unlock();
+    return true;
+  }
+  std::vector<Audience> audiences = gather_audiences();
+  if (!audiences.back().watcher->needs().snapshots) Delivery::check_depth();
+  if (edits_.size() > 1) merge(audiences);
+
+  const auto wants_warning = [](const Audience& audience) { return audience.watcher->needs().warning; };
+  const bool warns = !warned && std::ranges::any_of(audiences, wants_warning);
+  std::vector<std::function<void()>> calls;
+  for (Audience& audience : audiences) {
+    if (!warns) {
+      calls.push_back(audience.watcher->note(lock_, std::move(audience.hits)));
+    } else if (wants_warning(audience)) {
+      calls.emplace_back([&audience] { audience.watcher->warn(audience.hits); });
+    }
+  }
+  if (warns) rewind();
+  lock_.unlock();
+  Delivery::run(calls);
+  return !warns;
+}
+
+std::vector<Transaction::Audience> Transaction::gather_audiences() {
+  std::ranges::stable_sort(hits_, {}, [](const Hit& hit) { return hit.watch->watcher->rank(); });
+  std::vector<Audience> audiences;
+  for (Hit& hit : hits_) {
+    if (audiences.empty() || audiences.back().watcher != hit.watch->watcher)
+      audiences.push_back({hit.watch->watcher, {}});
+    audiences.back().hits.push_back(std::move(hit));
+  }
+  return audiences;
+}
+
+/// Turns the hits of each script's observer into one, whose old value is a copy of what stood there before.
+void Transaction::merge(std::vector<Audience>& audiences) {
+  std::vector<Hit*> merged;
+  for (auto& [watcher, hits] : audiences) {
+    if (watcher->needs().snapshots || hits.size() == 1) continue;
+    const auto watch = hits.front().watch;
+    std::erase_if(hits, [&](const Hit& hit) { return hit.watch != watch; });
+    Hit whole{.watch = watch, .keys = common_place(hits)};
+    whole.now = reach(lock_, *watch->node, whole.keys);
+    hits = {std::move(whole)};
+    merged.push_back(&hits.front());
+  }
+  if (merged.empty()) return;
+  rewind();
+  for (Hit* hit : merged) {
+    hit->old = reach(lock_, *hit->watch->node, hit->keys);
+    std::size_t bytes = 0;
+    if (hit->old.slot) hit->old.slot = clone(lock_, *hit->old.slot, bytes);
+    if (hit->old.slot && !hit->now.slot) hit->kind = ChangeKind::remove;
+  }
+  for (Edit& edit : edits_) edit.node->exchange(lock_, edit);
+}
+
+}  // namespace koine

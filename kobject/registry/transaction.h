@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "kobject/registry/watch.h"
+
+namespace koine {
+
+/// Edits that happen together or not at all. It holds the tree's lock, and takes its edits back unless committed.
+class Transaction {
+ public:
+  explicit Transaction(Tree& tree) : tree_(tree), lock_(tree.mutex) {}
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  [[nodiscard]] const InTree& lock() const { return lock_; }
+
+  // Keys are the nodes' own: see `Node::own_key`.
+
+  /// On a list, the index one past the end appends.
+  void put(Node& node, const Value& key, Slot slot);
+  /// Whether it was there.
+  bool erase(Node& node, const Value& key);
+  /// Expects a range inside the list.
+  void splice(Node& list, std::int64_t start, std::size_t count, std::vector<Slot> slots);
+
+  /// Lets go of the lock and tells the watchers. Where some want a warning and have not been `warned`, it takes
+  /// the edits back instead, warns them and returns false, and the edits must be made anew.
+  bool commit(bool warned);
+
+ private:
+  struct Audience {
+    std::shared_ptr<Watcher> watcher;
+    std::vector<Hit> hits;
+  };
+
+  void apply(Edit edit);
+  void rewind();
+  std::vector<Audience> gather_audiences();
+  void merge(std::vector<Audience>& audiences);
+
+  Tree& tree_;
+  // Declared before the lock, so that what came out of the tree is dropped after it is let go.
+  std::vector<Edit> edits_;
+  std::vector<Hit> hits_;
+  InTree lock_;
+};
+
+/// Runs `body` with a Transaction and commits it. The body may run twice.
+template <class Body>
+void transact(Tree& tree, const Body& body) {
+  for (bool warned = false;; warned = true) {
+    Transaction edits(tree);
+    body(edits);
+    if (edits.commit(warned)) return;
+  }
+}
+
+}  // namespace koine

@@ -18,6 +18,7 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS KOIN
 add_executable(koine main.cpp)
 target_link_libraries(koine PRIVATE koine_common)
 target_link_options(koine PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--exclude-libs,ALL)
+set_target_properties(koine PROPERTIES INSTALL_RPATH "" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS koine RUNTIME DESTINATION bin)
 
 file(GLOB full CONFIGURE_DEPENDS full/*.cpp)
@@ -25,6 +26,6 @@ add_executable(koine-full ${full})
 target_include_directories(koine-full SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 target_link_libraries(koine-full PRIVATE koine_common OpenSSL::SSL PkgConfig::LIBEDIT Threads::Threads)
 set_target_properties(koine-full PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/koine INSTALL_RPATH "$ORIGIN/..")
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/koine INSTALL_RPATH "$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS koine-full RUNTIME DESTINATION lib/koine)
 add_dependencies(koine koine-full)

@@ -1,0 +1,98 @@
+#include "protocol/envelope.h"
+
+#include "protocol/json_writer.h"
+
+namespace koine {
+namespace {
+
+using Type = Value::Type;
+
+bool may_be_id(const Value& id) {
+  return id.is_null() || id.is(Type::string) || id.is(Type::integer) || id.is(Type::big_integer) || id.is(Type::real);
+}
+
+std::string begin_with_id(const Value& id) {
+  std::string message;
+  message.reserve(128);
+  message += R"({"jsonrpc":"2.0","id":)";
+  write_plain(message, id);
+  return message;
+}
+
+struct Members {
+  Value* version = nullptr;
+  Value* id = nullptr;
+  Value* method = nullptr;
+  Value* params = nullptr;
+  Value* result = nullptr;
+  Value* error = nullptr;
+};
+
+Members members_of(Map& map) {
+  Members members;
+  for (auto& [key, value] : map.entries) {
+    const std::string_view name = key.as_string();
+    if (name == "jsonrpc") members.version = &value;
+    if (name == "id") members.id = &value;
+    if (name == "method") members.method = &value;
+    if (name == "params") members.params = &value;
+    if (name == "result") members.result = &value;
+    if (name == "error") members.error = &value;
+  }
+  return members;
+}
+
+}  // namespace
+
+Envelope read_envelope(Value& json) {
+  Value id;
+  const auto invalid = [&](const char* cause) {
+    return InvalidEnvelope{.id = id, .error = {Code::invalid_request, cause}};
+  };
+  if (!json.is(Type::map)) return invalid("a request must be a JSON object");
+  const Members members = members_of(json.as_map());
+  if (members.id != nullptr) {
+    if (!may_be_id(*members.id)) return invalid("'id' must be a string, a number or null");
+    id = std::move(*members.id);
+  }
+  if (members.version == nullptr || !members.version->is(Type::string) || members.version->as_string() != "2.0") {
+    return invalid(R"('jsonrpc' must be "2.0")");
+  }
+  if (members.method == nullptr && members.id != nullptr && (members.result != nullptr || members.error != nullptr)) {
+    const bool failed = members.error != nullptr && (members.result == nullptr || !members.error->is_null());
+    return RpcResponse{
+        .id = std::move(id), .failed = failed, .payload = std::move(*(failed ? members.error : members.result))};
+  }
+  if (members.method == nullptr || !members.method->is(Type::string)) return invalid("'method' must be a string");
+  if (members.params != nullptr && !members.params->is(Type::map) && !members.params->is(Type::list)) {
+    return invalid("'params' must be an object");
+  }
+  RpcRequest request{.method = members.method->as_string()};
+  if (members.id != nullptr) request.id = std::move(id);
+  if (members.params != nullptr) request.params = std::move(*members.params);
+  return request;
+}
+
+std::string begin_result(const Value& id) { return std::move(begin_with_id(id).append(R"(,"result":)")); }
+
+std::string begin_notification(std::string_view method) {
+  std::string message = R"({"jsonrpc":"2.0","method":)";
+  write_string(message, method);
+  return std::move(message.append(R"(,"params":)"));
+}
+
+std::string begin_request(const Value& id, std::string_view method) {
+  std::string message = begin_with_id(id);
+  write_string(message.append(R"(,"method":)"), method);
+  return std::move(message.append(R"(,"params":)"));
+}
+
+std::string error_reply(const Value& id, const RpcError& error) {
+  std::vector<Entry> members{{"code", static_cast<int>(error.code)}, {"message", error.message}};
+  if (!error.data.empty()) members.emplace_back("data", Value::map(error.data));
+  std::string message = begin_with_id(id);
+  write_plain(message.append(R"(,"error":)"), Value::map(std::move(members)));
+  return std::move(message += '}');
+}
+
+}  // namespace koine

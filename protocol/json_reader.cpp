@@ -1,0 +1,149 @@
+#include "protocol/json_reader.h"
+
+#include <boost/json/basic_parser_impl.hpp>
+#include <charconv>
+#include <iterator>
+
+#include "kobject/copier.h"
+#include "kobject/text.h"
+#include "protocol/scalars.h"
+
+namespace koine {
+namespace {
+
+using Problem = boost::system::error_code;
+using Text = boost::json::string_view;
+
+/// Stands in for a number that was refused.
+struct RefusedNumber final : KObject {
+  explicit RefusedNumber(Error reason) : KObject("koine", "number", {}), reason(std::move(reason)) {}
+  Error reason;
+};
+
+Value read_number(std::string_view text) {
+  try {
+    if (text.find_first_of(".eE") == std::string_view::npos) return *read_integer(text);
+    double real = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), real).ec == std::errc{}) return real;
+    throw Error(Fault::conversion,
+                "the number " + std::string(text.substr(0, 40)) + " is outside the range of a float");
+  } catch (const Error& reason) {
+    return std::make_shared<RefusedNumber>(reason);
+  }
+}
+
+/// Boost.JSON's handler. Finished values wait on a stack until their container ends.
+struct Builder {
+  static constexpr std::size_t max_array_size = -1;
+  static constexpr std::size_t max_object_size = -1;
+  static constexpr std::size_t max_string_size = -1;
+  static constexpr std::size_t max_key_size = -1;
+
+  std::vector<Value> stack;
+  std::string part;
+  std::size_t depth = 0;
+  /// The outermost object's own keys and values are the first so many on the stack.
+  std::size_t envelope_size = 0;
+  bool is_object = false;
+
+  bool push(Value value) {
+    stack.push_back(std::move(value));
+    if (depth == 1) envelope_size = stack.size();
+    return true;
+  }
+  bool keep(Text text) {
+    part.append(text);
+    return true;
+  }
+  std::string finish(Text last) {
+    return part.empty() ? std::string(last) : std::move(std::exchange(part, {}).append(last));
+  }
+  bool push_integer(Value value) {
+    part.clear();
+    return push(std::move(value));
+  }
+
+  bool on_object_begin(Problem&) {
+    if (depth++ == 0) is_object = true;
+    return true;
+  }
+  bool on_object_end(std::size_t size, Problem&) {
+    std::vector<Entry> entries;
+    entries.reserve(size);
+    const std::size_t first = stack.size() - (2 * size);
+    for (std::size_t at = first; at < stack.size(); at += 2)
+      entries.emplace_back(std::move(stack[at]), std::move(stack[at + 1]));
+    stack.resize(first);
+    --depth;
+    return push(Value::map(std::move(entries)));
+  }
+  bool on_array_begin(Problem&) {
+    ++depth;
+    return true;
+  }
+  bool on_array_end(std::size_t size, Problem&) {
+    const auto first = stack.end() - static_cast<std::ptrdiff_t>(size);
+    std::vector<Value> items(std::make_move_iterator(first), std::make_move_iterator(stack.end()));
+    stack.erase(first, stack.end());
+    --depth;
+    return push(Value::list(std::move(items)));
+  }
+  bool on_key_part(Text text, std::size_t, Problem&) { return keep(text); }
+  bool on_key(Text text, std::size_t, Problem&) { return push(finish(text)); }
+  bool on_string_part(Text text, std::size_t, Problem&) { return keep(text); }
+  bool on_string(Text text, std::size_t, Problem&) { return push(finish(text)); }
+  bool on_number_part(Text text, Problem&) { return keep(text); }
+  bool on_int64(std::int64_t integer, Text, Problem&) { return push_integer(integer); }
+  bool on_uint64(std::uint64_t, Text text, Problem&) { return push(read_number(finish(text))); }
+  bool on_double(double, Text text, Problem&) { return push(read_number(finish(text))); }
+  bool on_bool(bool boolean, Problem&) { return push(boolean); }
+  bool on_null(Problem&) { return push({}); }
+  static bool on_document_begin(Problem&) { return true; }
+  static bool on_document_end(Problem&) { return true; }
+  static bool on_comment_part(Text, Problem&) { return true; }
+  static bool on_comment(Text, Problem&) { return true; }
+
+  [[nodiscard]] Value id_so_far() const {
+    for (std::size_t at = 0; is_object && at + 1 < envelope_size; at += 2) {
+      const Value& id = stack[at + 1];
+      if (stack[at] == "id" && (id.is(Value::Type::integer) || id.is(Value::Type::string))) return id;
+    }
+    return {};
+  }
+};
+
+}  // namespace
+
+Value read_json(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  boost::json::parse_options options;
+  // A tagged map spends three levels of JSON on one of data, and the envelope needs a few. `decode` holds the exact
+  // limit.
+  options.max_depth = (3 * copy_limits().nesting) + 8;
+  options.numbers = boost::json::number_precision::none;
+  options.allow_invalid_utf16 = true;
+  boost::json::basic_parser<Builder> parser(options);
+  parser.handler().stack.reserve(16);
+
+  Problem problem;
+  const std::size_t used = parser.write_some(false, text.data(), text.size(), problem);
+  if (problem == boost::json::error::too_deep) {
+    throw UnreadableMessage(RpcError(Error::past_limit("nesting of the message", copy_limits().nesting, "max-nesting")),
+                            parser.handler().id_so_far());
+  }
+  if (!problem && used < text.size()) problem = boost::json::error::extra_data;
+  if (problem) {
+    const std::string cause = scrub_utf8(text) == text ? problem.message() : "invalid UTF-8";
+    throw UnreadableMessage({Code::parse_error, "not JSON: " + cause + " near byte " + std::to_string(used)}, {});
+  }
+  return std::move(parser.handler().stack.back());
+}
+
+void check_scalar(const Value& json) {
+  if (json.is(Value::Type::object)) throw static_cast<const RefusedNumber&>(*json.as_object()).reason;
+  if (json.is(Value::Type::string) && has_lone_surrogate(json.as_string())) {
+    throw Error(Fault::conversion, "a string holds a lone surrogate, which is no Unicode text");
+  }
+}
+
+}  // namespace koine

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kobject/value.h"
+
+namespace koine {
+
+enum class ParamType : std::uint8_t {
+  /// Any value, tagged ones and null included.
+  value,
+  string,
+  boolean,
+  /// An integer from 0.
+  count,
+  list,
+  /// An object, or a tagged map.
+  map,
+  /// A dotted string or a list of keys.
+  path,
+  /// A tagged value that stands for an object.
+  handle,
+  /// A request's id.
+  id,
+};
+
+struct ParamSpec {
+  std::string_view name;
+  ParamType type;
+  std::string_view summary;
+  bool required = false;
+  /// For a string: all that it may be.
+  std::vector<std::string_view> choices{};
+};
+
+/// Where a method runs.
+enum class Lane : std::uint8_t {
+  /// At once, on the thread that read it. It must not wait.
+  control,
+  /// In its workspace's turn. It needs no engine unless its place is in one.
+  workspace,
+  /// In its workspace's turn, on a thread that may enter every engine in place.
+  script,
+  /// As `script`, and the workspace keeps that thread from then on.
+  thread_bound,
+};
+
+/// A method, declared once: this drives checking, dispatch, `rpc.discover` and the reference page.
+struct MethodSpec {
+  std::string_view name;
+  std::string_view summary;
+  Lane lane = Lane::workspace;
+  std::vector<ParamSpec> params{};
+  /// What comes back, in words.
+  std::string_view result = "null";
+};
+
+/// A request's parameters, checked against its method. An optional one that is null counts as absent,
+/// unless its type is `value`.
+class Params {
+ public:
+  Params() = default;
+  /// Throws RpcError, naming a parameter that is unknown, repeated, missing or of the wrong type.
+  Params(const MethodSpec& method, Value json);
+
+  /// As JSON, with its tags unread; null where it is absent.
+  [[nodiscard]] const Value* find(std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
+  [[nodiscard]] std::string_view string(std::string_view name, std::string_view otherwise = {}) const;
+  [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise) const;
+  [[nodiscard]] bool boolean(std::string_view name, bool otherwise) const;
+
+ private:
+  Value json_;
+};
+
+/// The OpenRPC document for these methods.
+Value describe_methods(const std::vector<const MethodSpec*>& methods, std::string_view version);
+
+}  // namespace koine

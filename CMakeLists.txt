@@ -37,3 +37,12 @@ foreach(part IN LISTS parts)
     add_subdirectory(${part})
   endif()
 endforeach()
+
+# What a user runs: both programs and the engines.
+add_custom_target(programs)
+list(TRANSFORM engines REPLACE "^engines/" "engine_")
+foreach(target IN LISTS engines ITEMS koined koine)
+  if(TARGET ${target})
+    add_dependencies(programs ${target})
+  endif()
+endforeach()

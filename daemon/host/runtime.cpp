@@ -1,0 +1,76 @@
+#include "daemon/host/runtime.h"
+
+#include <optional>
+#include <thread>
+
+#include "daemon/script/api.h"
+#include "kobject/strand.h"
+#include "kobject/thread.h"
+
+namespace koine {
+namespace {
+
+void start_plain_thread(const std::function<void()>& body) { std::thread(body).detach(); }
+
+/// Whether the strand is in its cleanup after a stop.
+bool was_told(const Strand& strand) { return strand.activity()->stopped() && strand.urgency() == Urgency::none; }
+
+}  // namespace
+
+Runtime::Runtime(const Settings& settings, Engines engines)
+    : settings_(settings),
+      engines_(std::move(engines)),
+      script_workers_({.spawn = [this](const WorkerPool::Task& body) { start_thread(body); },
+                       .at_thread_end = [this] { forget_thread(); },
+                       .most_threads = settings.limits.pool_threads,
+                       .spares = 4}),
+      plain_workers_({.spawn = start_plain_thread,
+                      .at_thread_end = [this] { forget_thread(); },
+                      .most_threads = settings.limits.pool_threads,
+                      .spares = 0}),
+      api_(make_library_api(*this)) {
+  engines_.start(*this);
+  interrupter_.start(engines_.all());
+  for (Engine* engine : engines_.all()) engine->open();
+  script_workers_.start_spares();
+}
+
+void Runtime::start_thread(std::function<void()> body) {
+  if (Engine* supplier = engines_.thread_supplier()) {
+    supplier->start_thread(body);
+  } else {
+    start_plain_thread(body);
+  }
+}
+
+void Runtime::hand_over(const std::function<void()>& body) {
+  Strand* const waiting = Strand::current();
+  const LogicalThread chain = logical_thread();
+  std::optional<Error> failure;
+  Signal done;
+  const bool started = script_workers_.try_run([&] {
+    {
+      const StandIn stand_in(chain);
+      // The two strands are one line of work, so a stop is told to it once.
+      std::optional<Strand> strand;
+      if (waiting != nullptr) strand.emplace(waiting->activity());
+      if (strand && was_told(*waiting)) strand->tell();
+      try {
+        body();
+      } catch (...) {
+        failure = current_error();
+      }
+      if (strand && was_told(*strand)) waiting->tell();
+    }
+    done.notify();
+  });
+  if (!started) throw Error::past_limit("number of busy threads", settings_.limits.pool_threads, "max-pool-threads");
+  done.wait_through_stops();
+  if (failure) throw Error(*failure);
+}
+
+void Runtime::forget_thread() const {
+  for (Engine* engine : engines_.all()) engine->forget_thread();
+}
+
+}  // namespace koine

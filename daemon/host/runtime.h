@@ -1,0 +1,47 @@
+#pragma once
+
+#include "daemon/host/engines.h"
+#include "daemon/host/interrupter.h"
+#include "daemon/host/timers.h"
+#include "daemon/host/worker_pool.h"
+#include "daemon/settings.h"
+#include "kobject/registry.h"
+
+namespace koine {
+
+/// Everything that scripts run on, and nothing of clients: engines, threads, timers and the registry.
+/// Thread-safe, and never destroyed.
+class Runtime final : public Host {
+ public:
+  /// Boots the engines. Throws where one cannot start.
+  Runtime(const Settings& settings, Engines engines);
+
+  Ref registry() override { return registry_.root(); }
+  Ref api() override { return api_; }
+  void start_thread(std::function<void()> body) override;
+  void hand_over(const std::function<void()>& body) override;
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Engines& engines() const { return engines_; }
+  Registry& tree() { return registry_; }
+  Timers& timers() { return timers_; }
+  /// Threads that may enter every engine in place.
+  WorkerPool& script_workers() { return script_workers_; }
+  /// Ordinary threads, which come even while an engine is stuck: for the registry.
+  WorkerPool& plain_workers() { return plain_workers_; }
+
+  /// Drops what scripts left in this thread's local storage.
+  void forget_thread() const;
+
+ private:
+  const Settings& settings_;
+  Engines engines_;
+  Registry registry_;
+  Timers timers_;
+  WorkerPool script_workers_;
+  WorkerPool plain_workers_;
+  Interrupter interrupter_;
+  Ref api_;
+};
+
+}  // namespace koine

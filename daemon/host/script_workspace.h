@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kobject/activity.h"
+#include "kobject/engine.h"
+
+namespace koine {
+
+class Runtime;
+
+/// The scripts' half of a workspace: one scope for each language, made at first use. Thread-safe.
+///
+/// Scopes and their workspace hold each other. That ends when the workspace has been closed and the last lease on it
+/// is gone: then the scopes are dissolved and dropped.
+class ScriptWorkspace final : public Workspace, public std::enable_shared_from_this<ScriptWorkspace> {
+ public:
+  /// Whoever makes one must `close` it.
+  static std::shared_ptr<ScriptWorkspace> make(Runtime& runtime);
+  explicit ScriptWorkspace(Runtime& runtime);
+
+  /// The workspace of the current Activity, or null.
+  static std::shared_ptr<ScriptWorkspace> current();
+
+  Ref api() override;
+  std::optional<Value> find_name(std::string_view name, const Scope& asker) override;
+  std::shared_ptr<void> lease() override;
+  void borrow(const std::shared_ptr<void>& lease) override;
+
+  /// May enter the engine. Throws `Fault::not_found` for an unknown language.
+  std::shared_ptr<Scope> scope(std::string_view language);
+  /// Those made so far.
+  std::vector<std::shared_ptr<Scope>> scopes() const;
+
+  /// The parent of every Activity that runs for this workspace.
+  std::shared_ptr<Activity> root() const;
+  /// Stops all that runs for it now. Later work is not affected.
+  void stop_work(const Error& reason);
+
+  /// `koine.args` and `koine.env`.
+  struct Invocation {
+    Value args = Value::list();
+    Value env = Value::map();
+  };
+  Invocation invocation() const;
+  void set_invocation(Invocation invocation);
+
+  /// Runs `action` in `close`, or at once if that is past. It may enter engines.
+  void on_close(std::function<void()> action);
+  /// Whether `close` has scopes or actions to see to, and so may wait for an engine.
+  bool needs_engines_to_close() const;
+  void close();
+
+ private:
+  struct Anchor;
+  using Anchors = std::vector<std::shared_ptr<Anchor>>;
+
+  std::shared_ptr<Scope> scope_at(std::size_t index) const;
+  void dissolve();
+
+  Runtime& runtime_;
+  mutable std::mutex mutex_;
+  std::vector<std::shared_ptr<Scope>> scopes_;
+  std::shared_ptr<Activity> root_;
+  Ref api_;
+  Invocation invocation_;
+  std::vector<std::function<void()>> closers_;
+  /// This workspace's anchor first, and then those that it borrowed, latest first. Null once closed.
+  std::shared_ptr<Anchors> lease_;
+  std::weak_ptr<Anchor> anchor_;
+  bool dissolved_ = false;
+};
+
+}  // namespace koine

@@ -1,0 +1,78 @@
+#include <fcntl.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "daemon/host/runtime.h"
+#include "daemon/methods/methods.h"
+#include "daemon/process/crash_log.h"
+#include "daemon/process/logging.h"
+#include "daemon/process/process.h"
+#include "daemon/process/shutdown.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/services.h"
+#include "daemon/transport/listeners.h"
+#include "daemon/transport/loan_watch.h"
+#include "daemon/transport/socket_link.h"
+#include "kobject/log.h"
+
+namespace koine {
+namespace {
+
+void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& services, Shutdown& shutdown) {
+  const auto prepare = [&shutdown](Connection& connection) {
+    connection.when_finished([&shutdown] { shutdown.finish(); });
+    connection.on_hang_up([&shutdown] { shutdown.stop(); });
+  };
+  serve_socket({.loop = loop, .loans = loans, .services = services, .prepare = prepare},
+               services.settings.private_descriptor);
+}
+
+/// Builds the parts and serves until Shutdown ends the process, so none of them is ever destroyed.
+[[noreturn]] void serve(const Settings& settings, IoLoop& loop, Listeners& listeners) {
+  std::function<void()> stop;
+  // Ctrl-C reaches a private daemon too, but it is for the `koine` command to act on.
+  loop.on_signals({SIGTERM, SIGINT}, [&](int number) {
+    if (number == SIGTERM || !settings.is_private()) stop();
+  });
+  loop.on_signals({SIGHUP}, [](int) {});
+
+  // Never unwound: its threads run on even where a later step fails.
+  Runtime& runtime = *new Runtime(settings, Engines(settings));
+  log_crashes();
+  Services services(settings, runtime);
+  add_methods(services);
+
+  Shutdown shutdown(services);
+  stop = [&] {
+    listeners.close();
+    shutdown.stop();
+  };
+  LoanWatch loans(runtime.timers());
+  listeners.start(loop, loans, services);
+  if (settings.is_private()) serve_private_client(loop, loans, services, shutdown);
+  loop.run();
+}
+
+}  // namespace
+}  // namespace koine
+
+int main(int argc, char** argv) {
+  using namespace koine;
+  const auto read = read_settings(argc, argv);
+  if (const int* status = std::get_if<int>(&read)) return *status;
+  const auto& settings = std::get<Settings>(read);
+  prepare_process(settings);
+  start_logging(settings);
+  try {
+    if (settings.is_private() && fcntl(settings.private_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+      throw Error(Fault::invalid, "--private-fd names no open descriptor");
+    }
+    IoLoop loop;
+    Listeners listeners(settings);
+    serve(settings, loop, listeners);
+  } catch (...) {
+    log(LogLevel::critical, current_error().report());
+  }
+  std::_Exit(EXIT_FAILURE);
+}

@@ -1,0 +1,16 @@
+#include "daemon/methods/methods.h"
+
+#include "daemon/session/services.h"
+
+namespace koine {
+
+void add_methods(Services& services) {
+  add_script_methods(services.methods);
+  add_place_methods(services.methods);
+  add_iterate_method(services.methods);
+  add_complete_method(services.methods);
+  add_workspace_methods(services.methods);
+  add_status_methods(services.methods);
+}
+
+}  // namespace koine

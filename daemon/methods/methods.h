@@ -1,0 +1,18 @@
+#pragma once
+
+namespace koine {
+
+class MethodTable;
+struct Services;
+
+void add_script_methods(MethodTable& methods);
+void add_place_methods(MethodTable& methods);
+void add_iterate_method(MethodTable& methods);
+void add_complete_method(MethodTable& methods);
+void add_workspace_methods(MethodTable& methods);
+void add_status_methods(MethodTable& methods);
+
+/// Fills the table, in the order of the reference page.
+void add_methods(Services& services);
+
+}  // namespace koine

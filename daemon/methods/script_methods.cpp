@@ -1,0 +1,109 @@
+#include "daemon/methods/methods.h"
+#include "daemon/methods/place.h"
+#include "daemon/session/request.h"
+#include "kobject/copier.h"
+
+namespace koine {
+namespace {
+
+using Type = Value::Type;
+
+[[noreturn]] void wrong_param(std::string_view name, std::string_view need) {
+  throw RpcError(Code::invalid_params, "the parameter '" + std::string(name) + "' must be " + std::string(need));
+}
+
+/// Null where it is absent.
+Value named_values(Request& request, std::string_view name) {
+  Value map = request.decoded(name);
+  if (map.is_null()) return map;
+  if (!map.is(Type::map)) wrong_param(name, "an object");
+  for (const auto& [key, value] : map.as_map().entries) {
+    if (!key.is(Type::string)) wrong_param(name, "an object whose keys are strings");
+  }
+  return map;
+}
+
+Value evaluate(Request& request) {
+  const auto scope = scope_of(request);
+  if (const Value bindings = named_values(request, "bindings"); !bindings.is_null()) {
+    const Ref names = scope->names();
+    for (const auto& [name, value] : bindings.as_map().entries) names->set(name, value, Access::member);
+  }
+  const Params& params = request.params();
+  return request.settle(
+      scope->evaluate({.code = params.string("code"), .filename = params.string("filename")}, request.pass()));
+}
+
+Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
+  const Place place(request);
+  const Value arguments = request.decoded("args");
+  const Value keywords = named_values(request, "kwargs");
+  const Value block = request.decoded("block");
+  if (!arguments.is_null() && !arguments.is(Type::list)) wrong_param("args", "an array");
+  if (!block.is_null() && !block.is(Type::object)) wrong_param("block", "a handle or a callback");
+
+  Call call{.result = request.pass()};
+  if (!arguments.is_null()) call.arguments = arguments.as_list().items;
+  if (!keywords.is_null()) call.keywords = keywords.as_map().entries;
+  if (!block.is_null()) call.block = block.as_object();
+
+  Value callee = place.root;
+  if (!place.path.empty()) {
+    const Value parent = value_at(place.root, place.parent_path(), Pass::live);
+    auto found = find_at(parent, std::span(place.path).last(1), Pass::live);
+    if (!found) throw Error(Fault::not_found, "there is nothing at " + path_text(place.path));
+    callee = std::move(*found);
+    if (parent.is(Type::object) && (place.path.size() > 1 || !request.params().has("language")))
+      call.receiver = parent.as_object();
+  }
+  if (!callee.is(Type::object)) {
+    throw Error(Fault::invalid, "what is at '" + path_text(place.path) + "' cannot be called: it is " +
+                                    std::string(describe(callee.type())));
+  }
+  return request.settle(((*callee.as_object()).*how)(call));
+}
+
+Value require(Request& request) {
+  Value library = scope_of(request)->require(request.params().string("name"));
+  return request.pass() == Pass::wire ? library : pass_on(library, request.pass());
+}
+
+}  // namespace
+
+void add_script_methods(MethodTable& methods) {
+  methods.add({.name = "evaluate",
+               .summary = "Run code at a language's top level.",
+               .lane = Lane::thread_bound,
+               .params = with_script_params({language_param(),
+                                             {"code", ParamType::string, "The source.", true},
+                                             {"bindings", ParamType::map, "Top-level names to set first."},
+                                             {"filename", ParamType::string, "The file that the code stands for."}}),
+               .result = "The last expression's value."},
+              evaluate);
+
+  const auto call_params = with_place_params({{"args", ParamType::list, "Positional arguments."},
+                                              {"kwargs", ParamType::map, "Keyword arguments."},
+                                              {"block", ParamType::handle, "A function to pass as a Ruby block."}});
+  methods.add(
+      {.name = "call",
+       .summary = "Call the function at a place, with the path's parent as its receiver. A class is instantiated.",
+       .lane = Lane::script,
+       .params = call_params,
+       .result = "What it returns."},
+      [](Request& request) { return invoke(request, &KObject::call); });
+  methods.add({.name = "construct",
+               .summary = "Make an instance of the class at a place, as JavaScript's new does.",
+               .lane = Lane::script,
+               .params = call_params,
+               .result = "The new object."},
+              [](Request& request) { return invoke(request, &KObject::construct); });
+  methods.add(
+      {.name = "require",
+       .summary = "Load a library.",
+       .lane = Lane::script,
+       .params = with_script_params({language_param(), {"name", ParamType::string, "The library's name.", true}}),
+       .result = "A handle to it."},
+      require);
+}
+
+}  // namespace koine

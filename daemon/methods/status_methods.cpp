@@ -1,0 +1,71 @@
+#include <unistd.h>
+
+#include "daemon/host/runtime.h"
+#include "daemon/methods/methods.h"
+#include "daemon/session/request.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+
+namespace koine {
+namespace {
+
+Value list_of(const std::vector<std::string>& texts) { return Value::list({texts.begin(), texts.end()}); }
+
+Value status(Request& request) {
+  Services& services = request.services();
+  std::vector<Value> engines;
+  std::size_t proxies = 0;
+  for (const Engine* engine : services.runtime.engines().all()) {
+    const EngineInfo& info = engine->info();
+    const std::size_t own_proxies = engine->live_proxies();
+    proxies += own_proxies;
+    engines.push_back(Value::map({{"name", info.name},
+                                  {"version", info.version},
+                                  {"aliases", list_of(info.aliases)},
+                                  {"file_endings", list_of(info.file_endings)},
+                                  {"proxies", own_proxies}}));
+  }
+  const auto workspaces = services.workspaces.all();
+  std::vector<Value> running;
+  std::size_t queued = 0;
+  for (const auto& workspace : workspaces) {
+    queued += workspace->inspect([&](const Request& other) { running.push_back(other.describe()); });
+  }
+  const auto uptime = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - services.started);
+  return Value::map(
+      {{"version", KOINE_VERSION},
+       {"instance", services.instance},
+       {"pid", getpid()},
+       {"uptime_ms", uptime.count()},
+       {"engines", Value::list(std::move(engines))},
+       {"connections", services.connections.load()},
+       {"workspaces", workspaces.size()},
+       {"workspace_threads", services.workspaces.holding_threads()},
+       {"workers", services.runtime.script_workers().threads() + services.runtime.plain_workers().threads()},
+       {"handles", services.handles.load()},
+       {"proxies", proxies},
+       {"queued", queued},
+       {"running", Value::list(std::move(running))}});
+}
+
+}  // namespace
+
+void add_status_methods(MethodTable& methods) {
+  methods.add(
+      {.name = "ping", .summary = "Check that the daemon answers.", .lane = Lane::control, .result = "\"pong\""},
+      [](Request&) -> Value { return "pong"; });
+  methods.add(
+      {.name = "status",
+       .summary = "Describe the daemon, and the requests that are running.",
+       .lane = Lane::control,
+       .result = "{version, instance, pid, uptime_ms, engines, connections, workspaces, workspace_threads, workers, "
+                 "handles, proxies, queued, running}"},
+      status);
+  methods.add({.name = "rpc.discover",
+               .summary = "Describe these methods.",
+               .lane = Lane::control,
+               .result = "An OpenRPC document."},
+              [&methods](Request&) { return describe_methods(methods.specs(), KOINE_VERSION); });
+}
+
+}  // namespace koine

@@ -1,0 +1,77 @@
+#include "daemon/methods/methods.h"
+#include "daemon/methods/place.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+
+namespace koine {
+namespace {
+
+Value cancel(Request& request) {
+  const Params& params = request.params();
+  if (params.has("id") == params.has("workspace")) {
+    throw RpcError(Code::invalid_params, "cancel: give either the parameter 'id' or 'workspace'");
+  }
+  if (const Value* id = params.find("id")) return request.connection().cancel(*id);
+  const auto workspace = request.services().workspaces.find(params.string("workspace"));
+  return workspace && workspace->abort_current(Error(Fault::cancelled, "cancelled by a client"));
+}
+
+Value list(Request& request) {
+  std::vector<Value> rows;
+  for (const auto& workspace : request.services().workspaces.all_named()) {
+    bool busy = false;
+    const std::size_t queued = workspace->inspect([&](const Request&) { busy = true; });
+    rows.push_back(Value::map(
+        {{"name", workspace->name()}, {"busy", busy}, {"queued", queued}, {"handles", workspace->handles().size()}}));
+  }
+  return Value::list(std::move(rows));
+}
+
+Value configure(Request& request) {
+  ScriptWorkspace& scripts = *request.queue().scripts();
+  auto invocation = scripts.invocation();
+  if (request.params().has("args")) invocation.args = request.decoded("args");
+  if (request.params().has("env")) invocation.env = request.decoded("env");
+  scripts.set_invocation(std::move(invocation));
+  return {};
+}
+
+}  // namespace
+
+void add_workspace_methods(MethodTable& methods) {
+  MethodSpec cancel_spec{
+      .name = "cancel",
+      .summary = "Stop a request. In a workspace where none runs, stop the timers and threads that earlier ones left.",
+      .lane = Lane::control,
+      .params = {{"id", ParamType::id, "A request of this connection."},
+                 {"workspace", ParamType::string, "A named workspace, for what runs there."}},
+      .result = "Whether a request was still pending."};
+  methods.add(cancel_spec, cancel);
+  cancel_spec.name = "$/cancelRequest";
+  cancel_spec.summary = "The same as cancel, under the Language Server Protocol's name.";
+  methods.add(cancel_spec, cancel);
+
+  methods.add({.name = "workspace.list",
+               .summary = "List the named workspaces.",
+               .lane = Lane::control,
+               .result = "Rows with name, busy, queued and handles."},
+              list);
+  methods.add({.name = "workspace.close",
+               .summary = "End a named workspace, and cancel its work.",
+               .lane = Lane::control,
+               .params = {{"workspace", ParamType::string, "Its name.", true}},
+               .result = "Whether it existed."},
+              [](Request& request) -> Value {
+                return request.services().workspaces.close(request.params().string("workspace"));
+              });
+  methods.add({.name = "workspace.configure",
+               .summary = "Set what a workspace's scripts see as koine.args and koine.env.",
+               .params = {{"args", ParamType::list, "The arguments."},
+                          {"env", ParamType::map, "The variables."},
+                          workspace_param()}},
+              configure);
+}
+
+}  // namespace koine

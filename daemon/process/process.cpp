@@ -1,0 +1,95 @@
+#include "daemon/process/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "kobject/activity.h"
+#include "kobject/copier.h"
+#include "protocol/scalars.h"
+
+namespace koine {
+namespace {
+
+constexpr std::size_t thread_stack_bytes = std::size_t{16} << 20U;
+constexpr int first_private_descriptor = 3;
+
+int kept_standard_error = STDERR_FILENO;
+
+void restore_standard_descriptor(int descriptor) {
+  const int source = descriptor == STDIN_FILENO ? open("/dev/null", O_RDONLY | O_CLOEXEC) : dup(kept_standard_error);
+  if (source == descriptor) {
+    fcntl(descriptor, F_SETFD, 0);
+  } else {
+    dup2(source, descriptor);
+    close(source);
+  }
+}
+
+/// Asio's handlers write to a pipe that a forked child shares, so a signal sent to the child would stop the daemon.
+void forget_signal_handlers() {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, SIG_DFL);
+}
+
+}  // namespace
+
+void prepare_process(const Settings& settings) {
+  copy_limits() = {.nesting = settings.limits.nesting, .result_bytes = settings.limits.result_bytes};
+  wire_limits() = {.integer_digits = settings.limits.integer_digits};
+  stop_times() = {.grace = std::chrono::milliseconds(settings.waits.cleanup),
+                  .background = std::chrono::milliseconds(settings.waits.background)};
+
+  kept_standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, first_private_descriptor);
+  if (!settings.is_private()) {
+    restore_standard_descriptor(STDIN_FILENO);
+    restore_standard_descriptor(STDOUT_FILENO);
+  }
+
+  // A handler, unlike SIG_IGN, is not inherited by the programs that scripts start.
+  struct sigaction ignore{};
+  ignore.sa_handler = [](int) {};
+  ignore.sa_flags = SA_RESTART;
+  sigaction(SIGPIPE, &ignore, nullptr);
+  pthread_atfork(nullptr, nullptr, forget_signal_handlers);
+
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, thread_stack_bytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+int log_descriptor() { return kept_standard_error; }
+
+int away_from_standard_descriptors(int descriptor) {
+  if (descriptor < 0 || descriptor >= first_private_descriptor) return descriptor;
+  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, first_private_descriptor);
+  restore_standard_descriptor(descriptor);
+  return moved;
+}
+
+void write_fully(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return;
+    }
+  }
+}
+
+}  // namespace koine

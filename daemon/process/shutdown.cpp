@@ -1,0 +1,96 @@
+#include "daemon/process/shutdown.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "daemon/host/runtime.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+#include "kobject/log.h"
+
+namespace koine {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// Lets the last replies reach their sockets.
+constexpr auto last_writes = 15ms;
+
+}  // namespace
+
+void Shutdown::stop() {
+  hurried_ = true;
+  news_.notify();
+  begin();
+}
+
+void Shutdown::finish() { begin(); }
+
+void Shutdown::begin() {
+  services_.stopping = true;
+  if (!begun_.exchange(true)) std::thread([this] { run(); }).detach();
+}
+
+void Shutdown::run() {
+  const Settings& settings = services_.settings;
+  const milliseconds grace(settings.waits.shutdown);
+  const auto& engines = services_.runtime.engines().all();
+  end_requests();
+  for (Engine* engine : engines) {
+    if (!hurried_) run_scripts(0ms, [engine] { engine->finish(); });
+  }
+  for (const auto& step : steps_) run_scripts(grace, step);
+
+  static std::atomic<int> status = 0;
+  for (Engine* engine : engines) {
+    run_scripts(grace / 2, [engine] {
+      if (const int asked = engine->run_exit_hooks().value_or(0); asked != 0 && status == 0) status = asked;
+    });
+  }
+  log(LogLevel::info, "stopped");
+  // No runtime here survives its own destructors while other threads run.
+  std::_Exit(hurried_ ? 0 : status.load());
+}
+
+void Shutdown::end_requests() const {
+  const auto wait_for_answers = [this](milliseconds longest) {
+    const auto until = Clock::now() + longest;
+    while (services_.unanswered > 0 && Clock::now() < until) std::this_thread::sleep_for(2ms);
+  };
+  if (services_.unanswered == 0) return;
+  const Waits& waits = services_.settings.waits;
+  wait_for_answers(milliseconds(services_.settings.is_private() ? 0 : waits.shutdown));
+  const Error reason(Fault::cancelled, "the daemon is stopping");
+  for (const auto& workspace : services_.workspaces.all()) workspace->abort_all(reason);
+  wait_for_answers(milliseconds(waits.give_up) + last_writes);
+  std::this_thread::sleep_for(last_writes);
+}
+
+void Shutdown::run_scripts(Clock::duration patience, std::function<void()> body) {
+  const auto activity = std::make_shared<Activity>();
+  const auto done = std::make_shared<std::atomic<bool>>(false);
+  services_.runtime.script_workers().run([this, activity, done, body = std::move(body)] {
+    try {
+      const Strand strand(activity);
+      body();
+    } catch (...) {
+      log(LogLevel::warn, "while stopping: " + current_error().report());
+    }
+    *done = true;
+    news_.notify();
+  });
+  const auto wait_for = [&](Clock::duration longest) {
+    const auto until = Clock::now() + longest;
+    while (!*done && news_.wait(until)) {
+    }
+  };
+  while (!*done && !hurried_) news_.wait();
+  wait_for(patience);
+  if (*done) return;
+  activity->stop(Error(Fault::cancelled, "the daemon is stopping"));
+  wait_for(stop_times().grace + 50ms);
+}
+
+}  // namespace koine

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "kobject/activity.h"
+#include "kobject/strand.h"
+
+namespace koine {
+
+struct Services;
+
+/// Ends the process, however the scripts behave. Thread-safe, and neither way of ending waits for its caller.
+class Shutdown {
+ public:
+  explicit Shutdown(Services& services) : services_(services) {}
+
+  /// Adds a step that runs scripts, after the requests and before the exit hooks. Before either way of ending.
+  void add_step(std::function<void()> step) { steps_.push_back(std::move(step)); }
+
+  /// For SIGTERM: running work gets the grace time and is then cancelled, each engine's exit hooks get half as long,
+  /// and the status is 0.
+  void stop();
+  /// For a private daemon: waits for the scripts' timers and threads, runs their exit hooks with no time limit, and
+  /// exits with the status that they ask for. `stop` cuts it short.
+  void finish();
+
+ private:
+  void begin();
+  [[noreturn]] void run();
+  void end_requests() const;
+  /// Runs it on a thread that may enter engines. After `stop`, it is interrupted at `patience` and then left behind.
+  void run_scripts(Clock::duration patience, std::function<void()> body);
+
+  Services& services_;
+  std::vector<std::function<void()>> steps_;
+  std::atomic<bool> begun_ = false;
+  std::atomic<bool> hurried_ = false;
+  Signal news_;
+};
+
+}  // namespace koine

@@ -1,0 +1,219 @@
+// A connection's life and its backlog. What it does with messages is in dispatch.cpp.
+#include "daemon/session/connection.h"
+
+#include <algorithm>
+
+#include "daemon/session/request.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+
+namespace koine {
+namespace {
+
+/// Streamed output gains nothing from a longer backlog than this.
+constexpr std::size_t output_backlog = std::size_t{1} << 20U;
+
+}  // namespace
+
+Connection::Connection(Services& services, std::shared_ptr<Link> link)
+    : services_(services),
+      caller_(std::make_shared<Caller>(Caller{.id = ++services.connections_ever})),
+      link_(std::move(link)) {
+  const std::size_t limit = services.settings.limits.connections;
+  if (++services.connections > limit) {
+    --services.connections;
+    throw Error::past_limit("number of connections", limit, "max-connections");
+  }
+}
+
+std::size_t Connection::longest_message() const { return services_.settings.limits.message_bytes; }
+
+std::shared_ptr<Link> Connection::link() const {
+  const Lock lock(mutex_);
+  return link_;
+}
+
+void Connection::send(std::string_view message, Flush flush) {
+  if (const auto open = link()) open->send(message, flush);
+}
+
+std::size_t Connection::unsent() const {
+  const Lock lock(mutex_);
+  return link_ ? link_->unsent() : 0;
+}
+
+void Connection::close() {
+  if (const auto open = link()) open->close();
+}
+
+std::unique_ptr<Loan> Connection::lend() {
+  const auto open = link();
+  return open ? open->lend() : nullptr;
+}
+
+bool Connection::is_full(const Lock&, std::size_t times) const {
+  const Limits& limits = services_.settings.limits;
+  return pending_.size() >= times * limits.queued_requests || pending_bytes_ >= times * 2 * limits.message_bytes;
+}
+
+bool Connection::wants_input() {
+  const Lock lock(mutex_);
+  // The answer to a callback must get through even a full queue, so then the excess is refused instead.
+  paused_ =
+      (is_full(lock, 1) && answers_.empty()) || (link_ && link_->unsent() > 2 * services_.settings.limits.unsent_bytes);
+  return !paused_;
+}
+
+void Connection::carry_on(Lock lock) {
+  if (!link_) return;
+  if (paused_ && (!is_full(lock, 1) || !answers_.empty())) {
+    paused_ = false;
+    link_->resume_reading();
+  }
+  if (!input_ended_ || !pending_.empty() || std::exchange(finished_, true)) return;
+  lock.unlock();
+  if (when_finished_) return when_finished_();
+  close();
+}
+
+void Connection::retire(Request& request) {
+  Lock lock(mutex_);
+  const auto retired = std::move(*request.place_in_connection_);
+  pending_.erase(request.place_in_connection_);
+  pending_bytes_ -= request.bytes();
+  --services_.unanswered;
+  carry_on(std::move(lock));
+}
+
+void Connection::end_input() {
+  Lock lock(mutex_);
+  input_ended_ = true;
+  drop_answers(lock);
+  carry_on(std::move(lock));
+}
+
+void Connection::hang_up() {
+  Lock lock(mutex_);
+  const auto closed = std::move(link_);
+  if (!closed) return;
+  input_ended_ = true;
+  const auto workspace = std::move(workspace_);
+  const auto requests = pending_;
+  const auto actions = std::move(hang_up_actions_);
+  lock.unlock();
+
+  // Latest first, so that none starts because the one before it has gone.
+  const Error reason(Fault::cancelled, "the client hung up");
+  for (auto request = requests.rbegin(); request != requests.rend(); ++request) {
+    if ((*request)->id() && (*request)->queue_ == workspace) (*request)->abort(reason);
+  }
+  lock.lock();
+  drop_answers(lock);
+  lock.unlock();
+  drained();
+  for (const auto& action : actions) action();
+  if (workspace) workspace->end_when_idle();
+  --services_.connections;
+  if (services_.on_disconnect) services_.on_disconnect(*this);
+}
+
+void Connection::on_hang_up(std::function<void()> action) {
+  {
+    const Lock lock(mutex_);
+    if (link_) return hang_up_actions_.push_back(std::move(action));
+  }
+  action();
+}
+
+bool Connection::when_drained(std::size_t bytes, std::function<void()> action) {
+  const Lock lock(mutex_);
+  if (!link_ || link_->unsent() <= bytes) return false;
+  drain_actions_.emplace(bytes, std::move(action));
+  return true;
+}
+
+void Connection::drained() {
+  Lock lock(mutex_);
+  const std::size_t unsent = link_ ? link_->unsent() : 0;
+  if (unsent <= services_.settings.limits.unsent_bytes) held_back_.clear();
+  std::vector<std::function<void()>> due;
+  for (auto entry = drain_actions_.lower_bound(unsent); entry != drain_actions_.end();
+       entry = drain_actions_.erase(entry)) {
+    due.push_back(std::move(entry->second));
+  }
+  carry_on(std::move(lock));
+  for (const auto& action : due) action();
+}
+
+void Connection::wait_for_room() {
+  const std::size_t room = std::min(output_backlog, services_.settings.limits.unsent_bytes);
+  if (unsent() <= room) return;
+  const auto drained = std::make_shared<Signal>();
+  if (when_drained(room / 2, [drained] { drained->notify(); })) drained->wait();
+}
+
+bool Connection::hold_back(WorkspaceQueue& queue) {
+  const std::size_t limit = services_.settings.limits.unsent_bytes;
+  const Lock lock(mutex_);
+  if (!link_ || link_->unsent() <= limit) return false;
+  if (std::ranges::find(held_back_, &queue) == held_back_.end()) {
+    held_back_.push_back(&queue);
+    drain_actions_.emplace(limit, [held = queue.shared_from_this()] { held->reconsider(); });
+  }
+  return true;
+}
+
+bool Connection::cancel(const Value& id) {
+  Lock lock(mutex_);
+  std::vector<std::shared_ptr<Request>> matches;
+  std::ranges::copy_if(pending_, std::back_inserter(matches), [&](const auto& request) { return request->id() == id; });
+  lock.unlock();
+  const Error reason(Fault::cancelled, "cancelled by the client");
+  return std::ranges::count_if(matches, [&](const auto& request) { return request->abort(reason); }) > 0;
+}
+
+std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std::string_view params) {
+  auto answer = std::make_shared<Answer>();
+  Lock lock(mutex_);
+  if (input_ended_) {
+    answer->arrived = true;
+    return answer;
+  }
+  answer->id = ++asked_;
+  answers_.emplace(answer->id, answer);
+  const auto open = link_;
+  carry_on(std::move(lock));
+  open->reclaim();
+  open->send(begin_request(answer->id, method).append(params) += '}', Flush::now);
+  return answer;
+}
+
+void Connection::take_answer(RpcResponse response) {
+  const Lock lock(mutex_);
+  const auto found = response.id.is(Value::Type::integer) ? answers_.extract(response.id.as_integer())
+                                                          : decltype(answers_)::node_type();
+  // Nobody waits for a late answer, and a response is never answered.
+  if (!found) return;
+  found.mapped()->response = std::move(response);
+  found.mapped()->arrived = true;
+  found.mapped()->signal.notify();
+}
+
+void Connection::forget(const Answer& answer) {
+  const Lock lock(mutex_);
+  answers_.erase(answer.id);
+}
+
+void Connection::drop_answers(const Lock&) {
+  for (const auto& [id, answer] : std::exchange(answers_, {})) {
+    answer->arrived = true;
+    answer->signal.notify();
+  }
+}
+
+bool Connection::is_deaf() const {
+  const Lock lock(mutex_);
+  return input_ended_;
+}
+
+}  // namespace koine

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "daemon/session/link.h"
+#include "kobject/activity.h"
+#include "kobject/strand.h"
+#include "protocol/envelope.h"
+
+namespace koine {
+
+class Request;
+class WorkspaceQueue;
+struct ReplySlot;
+struct Services;
+
+/// One client, whatever its transport: its private workspace, its unanswered requests, and its backlog.
+/// Thread-safe. It holds its Link until the hang-up.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  /// Throws `Fault::limit` where there are too many.
+  Connection(Services& services, std::shared_ptr<Link> link);
+
+  // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
+  /// One message. Never waits for a script.
+  void receive(std::string_view message);
+  /// If not, the transport reads no more until `Link::resume_reading`.
+  bool wants_input();
+  /// A half-close: the link is closed once every request has its answer.
+  void end_input();
+  /// Cancels the private workspace's requests, lets its notifications run, and ends it.
+  void hang_up();
+  /// The backlog has shrunk.
+  void drained();
+
+  /// Runs `action` in place of closing the link after a half-close. Set it before any input.
+  void when_finished(std::function<void()> action) { when_finished_ = std::move(action); }
+
+  [[nodiscard]] Services& services() const { return services_; }
+  [[nodiscard]] const std::shared_ptr<const Caller>& caller() const { return caller_; }
+  [[nodiscard]] std::size_t longest_message() const;
+
+  void send(std::string_view message, Flush flush = Flush::now);
+  [[nodiscard]] std::size_t unsent() const;
+  /// Sends what waits, and then hangs up.
+  void close();
+  /// Runs `action` once, on the I/O thread, when the backlog is down to `bytes` or the client hangs up.
+  /// False, and no call, where that is so already.
+  bool when_drained(std::size_t bytes, std::function<void()> action);
+  /// Runs `action` at the hang-up, or at once if that is past. It must not wait.
+  void on_hang_up(std::function<void()> action);
+  /// Makes a script that streams output wait for a slow client. A stop ends the wait.
+  void wait_for_room();
+  /// Whether its requests must wait because it leaves too much unread. If so, `queue` is told when that ends.
+  bool hold_back(WorkspaceQueue& queue);
+  std::unique_ptr<Loan> lend();
+
+  /// Whether a request with that id was pending.
+  bool cancel(const Value& id);
+  /// A request has been answered.
+  void retire(Request& request);
+
+  /// The client's answer to a request of the daemon's.
+  struct Answer {
+    std::int64_t id = 0;
+    Signal signal;
+    std::atomic<bool> arrived = false;
+    /// Empty where the client went away instead.
+    std::optional<RpcResponse> response;
+  };
+  std::shared_ptr<Answer> ask(std::string_view method, std::string_view params);
+  /// For an answer that nobody waits for any more.
+  void forget(const Answer& answer);
+  /// Whether it can no longer answer.
+  [[nodiscard]] bool is_deaf() const;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  [[nodiscard]] std::shared_ptr<Link> link() const;
+  void receive_batch(List& members, std::size_t bytes);
+  void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
+  std::shared_ptr<Request> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
+  std::shared_ptr<WorkspaceQueue> private_workspace();
+  void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
+  void take_answer(RpcResponse response);
+  void drop_answers(const Lock& lock);
+  [[nodiscard]] bool is_full(const Lock& lock, std::size_t times) const;
+  void carry_on(Lock lock);
+
+  Services& services_;
+  std::shared_ptr<const Caller> caller_;
+  std::function<void()> when_finished_;
+
+  mutable std::mutex mutex_;
+  /// Null after the hang-up.
+  std::shared_ptr<Link> link_;
+  std::shared_ptr<WorkspaceQueue> workspace_;
+  std::list<std::shared_ptr<Request>> pending_;
+  std::size_t pending_bytes_ = 0;
+  std::map<std::int64_t, std::shared_ptr<Answer>> answers_;
+  std::int64_t asked_ = 0;
+  std::multimap<std::size_t, std::function<void()>> drain_actions_;
+  std::vector<const WorkspaceQueue*> held_back_;
+  std::vector<std::function<void()>> hang_up_actions_;
+  bool paused_ = false;
+  bool input_ended_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace koine

@@ -1,0 +1,102 @@
+// From a connection's messages to requests.
+#include "daemon/session/batch.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+#include "kobject/log.h"
+#include "protocol/json_reader.h"
+
+namespace koine {
+
+void Connection::receive(std::string_view message) {
+  Value json;
+  try {
+    json = read_json(message);
+  } catch (const UnreadableMessage& error) {
+    return refuse(error.id, error, {});
+  }
+  if (json.is(Value::Type::list)) return receive_batch(json.as_list(), message.size());
+  receive_one(json, {}, message.size());
+}
+
+void Connection::receive_batch(List& members, std::size_t bytes) {
+  const Limits& limits = services_.settings.limits;
+  const std::size_t size = members.items.size();
+  if (size == 0) return refuse(Value(), {Code::invalid_request, "a batch must not be empty"}, {});
+  if (size > limits.batch)
+    return refuse(Value(), RpcError(Error::past_limit("size of the batch", limits.batch, "max-batch")), {});
+  const auto batch = std::make_shared<Batch>(shared_from_this(), size, limits.result_bytes);
+  for (std::size_t index = 0; index < size; ++index)
+    receive_one(members.items[index], {.batch = batch, .index = index}, bytes / size);
+}
+
+void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t bytes) {
+  Envelope envelope = read_envelope(json);
+  if (const auto* invalid = std::get_if<InvalidEnvelope>(&envelope)) return refuse(invalid->id, invalid->error, slot);
+  if (auto* response = std::get_if<RpcResponse>(&envelope)) {
+    take_answer(std::move(*response));
+    if (slot.batch) slot.batch->answer(slot.index, {});
+    return;
+  }
+  auto& call = std::get<RpcRequest>(envelope);
+  std::shared_ptr<Request> request;
+  try {
+    request = admit(call, slot, bytes);
+  } catch (...) {
+    return refuse(call.id, current_rpc_error(), slot);
+  }
+  request->start();
+}
+
+std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
+  const Method* method = services_.methods.find(call.method);
+  if (method == nullptr)
+    throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
+  Params params(method->spec, std::move(call.params));
+
+  std::shared_ptr<WorkspaceQueue> workspace;
+  if (method->spec.lane != Lane::control) {
+    if (services_.stopping) {
+      RpcError refusal(Code::cancelled, "the daemon is stopping");
+      refusal.data.emplace_back("stopped", true);
+      throw RpcError(refusal);
+    }
+    workspace = params.has("workspace") ? services_.workspaces.named(params.string("workspace")) : private_workspace();
+  }
+  auto request = std::make_shared<Request>(Request::Arrival{.connection = shared_from_this(),
+                                                            .method = *method,
+                                                            .id = call.id,
+                                                            .params = std::move(params),
+                                                            .workspace = std::move(workspace),
+                                                            .slot = slot,
+                                                            .bytes = bytes});
+  const Lock lock(mutex_);
+  if (!answers_.empty() && is_full(lock, 2) && request->queue_) {
+    throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,
+                            "max-queued-requests");
+  }
+  request->place_in_connection_ = pending_.insert(pending_.end(), request);
+  pending_bytes_ += bytes;
+  ++services_.unanswered;
+  return request;
+}
+
+std::shared_ptr<WorkspaceQueue> Connection::private_workspace() {
+  const Lock lock(mutex_);
+  if (!link_) throw Error(Fault::cancelled, "the client hung up");
+  if (!workspace_) workspace_ = services_.workspaces.make_private();
+  return workspace_;
+}
+
+void Connection::refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot) {
+  if (!id) log(LogLevel::debug, "a notification was refused: " + error.message);
+  std::string reply = id ? error_reply(*id, error) : "";
+  if (slot.batch) {
+    slot.batch->answer(slot.index, {.id = id, .reply = std::move(reply)});
+  } else if (id) {
+    send(reply);
+  }
+}
+
+}  // namespace koine

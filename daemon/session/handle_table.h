@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "kobject/value.h"
+
+namespace koine {
+
+struct Services;
+
+/// The objects that one workspace has sent to clients. Thread-safe, and it never enters an engine.
+class HandleTable {
+ public:
+  explicit HandleTable(Services& services) : services_(services) {}
+
+  /// Appends the value as JSON, with a new handle for each object in it. If that throws, none of them is kept.
+  void write(std::string& out, const Value& value);
+  /// Throws `Fault::not_found`.
+  [[nodiscard]] Ref find(const std::string& id) const;
+  /// An unknown id is no mistake: releasing twice, or after a restart, is harmless.
+  void release(const std::string& id);
+  /// Releases all, and refuses new ones.
+  void close();
+  [[nodiscard]] std::size_t size() const;
+
+ private:
+  std::string mint(const Ref& object);
+
+  Services& services_;
+  mutable std::mutex mutex_;
+  std::unordered_map<std::string, Ref> objects_;
+  bool closed_ = false;
+};
+
+}  // namespace koine

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "protocol/method_spec.h"
+
+namespace koine {
+
+class Request;
+
+struct Method {
+  MethodSpec spec;
+  /// Gives the result, already passed as the request asks, or throws Error or RpcError.
+  std::function<Value(Request&)> handler;
+};
+
+/// Filled before the first connection, and then only read.
+class MethodTable {
+ public:
+  void add(MethodSpec spec, std::function<Value(Request&)> handler) {
+    const std::string_view name = spec.name;
+    const auto added = methods_.emplace(name, Method{.spec = std::move(spec), .handler = std::move(handler)}).first;
+    specs_.push_back(&added->second.spec);
+  }
+
+  [[nodiscard]] const Method* find(std::string_view name) const {
+    const auto found = methods_.find(name);
+    return found == methods_.end() ? nullptr : &found->second;
+  }
+
+  /// In the order in which they were added.
+  [[nodiscard]] const std::vector<const MethodSpec*>& specs() const { return specs_; }
+
+ private:
+  std::unordered_map<std::string_view, Method> methods_;
+  std::vector<const MethodSpec*> specs_;
+};
+
+}  // namespace koine

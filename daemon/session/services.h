@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "daemon/session/method_table.h"
+#include "daemon/session/workspaces.h"
+#include "daemon/settings.h"
+
+namespace koine {
+
+class Connection;
+class Runtime;
+
+/// What all connections have in common. `main` makes it, and it is never destroyed.
+struct Services {
+  Services(const Settings& settings, Runtime& runtime);
+
+  const Settings& settings;
+  Runtime& runtime;
+  /// Differs for every run of the daemon, and starts every handle's id.
+  const std::string instance;
+  const Clock::time_point started = Clock::now();
+  MethodTable methods;
+  Workspaces workspaces;
+
+  /// Set before the first connection. Runs on the I/O thread, so it must not wait.
+  std::function<void(const Connection&)> on_disconnect;
+
+  std::atomic<std::size_t> connections = 0;
+  std::atomic<std::int64_t> connections_ever = 0;
+  std::atomic<std::size_t> handles = 0;
+  std::atomic<std::uint64_t> handles_ever = 0;
+  /// Requests that have arrived and have no answer yet.
+  std::atomic<std::size_t> unanswered = 0;
+  std::atomic<bool> stopping = false;
+};
+
+}  // namespace koine

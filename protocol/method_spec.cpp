@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "protocol/json_reader.h"
 #include "protocol/rpc_error.h"

@@ -28,8 +28,11 @@ struct ScriptWorkspace::Anchor {
   Anchor(const Anchor&) = delete;
   Anchor& operator=(const Anchor&) = delete;
   ~Anchor() {
-    if (workspace->scopes().empty()) return workspace->dissolve();
-    workspace->runtime_.script_workers().run([ended = workspace] { ended->dissolve(); });
+    if (workspace->scopes().empty()) {
+      workspace->dissolve();
+    } else {
+      workspace->runtime_.script_workers().run([ended = workspace] { ended->dissolve(); });
+    }
   }
 
   std::shared_ptr<ScriptWorkspace> workspace;

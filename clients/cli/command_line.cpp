@@ -7,7 +7,7 @@
 #include "clients/cli/console.h"
 #include "clients/cli/failure.h"
 #include "clients/cli/help.h"
-#include "clients/cli/shebang.h"
+#include "clients/cli/text.h"
 
 namespace koine::cli {
 namespace {
@@ -77,6 +77,15 @@ Words::iterator first_operand(Words::iterator word, Words::iterator end) {
     word += takes_value(*word) && word + 1 != end ? 2 : 1;
   }
   return word;
+}
+
+/// Whether the script is executable, and its #! line is `koine` with exactly these words.
+bool is_launched_by(const std::string& script, const Words& words) {
+  if (!is_file(script) || access(script.c_str(), X_OK) != 0) return false;
+  const std::string text = read_input(script);
+  const auto line = shebang_words(text);
+  const auto koine = std::ranges::find(line, "koine", base_name);
+  return koine != line.end() && std::equal(koine + 1, line.end(), words.begin(), words.end());
 }
 
 /// Where the system is running a script by its #! line, makes all that follows the script its arguments.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -51,6 +52,11 @@ std::string styled(Style style, std::string_view text) {
   }
   constexpr std::array codes{"\x1b[1;31m", "\x1b[2m"};
   return codes.at(static_cast<std::size_t>(style)) + std::string(text) + "\x1b[0m";
+}
+
+bool is_file(const std::string& name) {
+  struct stat details{};
+  return stat(name.c_str(), &details) == 0 && S_ISREG(details.st_mode);
 }
 
 std::string read_input(const std::string& name) {

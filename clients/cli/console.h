@@ -27,6 +27,8 @@ void complain(std::string_view message);
 /// Text for standard error, coloured if that is a terminal which wants colour.
 std::string styled(Style style, std::string_view text);
 
+bool is_file(const std::string& name);
+
 /// The whole of a file, or of standard input for "-". Throws UsageError.
 std::string read_input(const std::string& name);
 

@@ -37,13 +37,12 @@ std::vector<Flag> scripted(std::vector<Flag> flags) {
 Flag language(std::string help) { return {"--language", "-l", "LANGUAGE", std::move(help), &Options::language}; }
 
 Flag timeout(const std::string& by_default) {
-  return {"--timeout", "-t", "SECONDS", "Give up after this long; 0 for never. Default: " + by_default,
-          &Options::timeout};
+  return {"--timeout", "-t", "SECONDS", "The time limit (default " + by_default + "; 0 for none)", &Options::timeout};
 }
 
 std::vector<Command> declare_commands() {
   const Flag scope = language("Look in this language's top-level scope, not in the registry");
-  const Flag json{"--json", "", "", "Print wire JSON, and nothing else, on standard output", &Options::json};
+  const Flag json{"--json", "", "", "Print only JSON on standard output", &Options::json};
   const Flag strings{"--string", "-s", "", "Take values as strings, even where they read as JSON", &Options::strings};
   const std::string paths = "PATH is dotted, or a JSON array of keys. ";
   const std::string values = "A value is JSON, or else a string. ";
@@ -66,8 +65,8 @@ std::vector<Command> declare_commands() {
                   "language runs, unless it is tagged norun. The arguments become koine.args.",
        .examples = {"koine run report.md -- ~/project", "koine run --keep-going --junit report.xml checks/*"},
        .flags = scripted(
-           {language("The language of the scripts, or markdown, where no ending or #! line tells"),
-            timeout("never"),
+           {language("The language, or markdown, of input with no known ending"),
+            timeout("0"),
             {"--keep-going", "-k", "", "Go on after a failure", &Options::keep_going},
             {"--junit", "", "FILE", "Write a JUnit report, with a case per block or script", &Options::junit_file},
             json}),
@@ -79,7 +78,7 @@ std::vector<Command> declare_commands() {
        .summary = "Evaluate interactively, in any language",
        .details = "Type .py, .js or .rb to switch language, and .help for the rest.",
        .examples = {"koine repl -l python"},
-       .flags = scripted({language("The language to start in"), timeout("never")}),
+       .flags = scripted({language("The language to start in"), timeout("0")}),
        .perform = repl,
        .runs_scripts = true,
        .converses = true,
@@ -128,10 +127,8 @@ std::vector<Command> declare_commands() {
        .summary = "Print the value at a path, and again after each change",
        .details = paths,
        .examples = {"koine watch build", "koine watch --patches build"},
-       .flags = connected({scope,
-                           {"--patches", "", "", "Print each change as a JSON Patch", &Options::patches},
-                           timeout("never"),
-                           json}),
+       .flags = connected(
+           {scope, {"--patches", "", "", "Print each change as a JSON Patch", &Options::patches}, timeout("0"), json}),
        .perform = watch,
        .converses = true},
       {.name = "wait",
@@ -141,7 +138,7 @@ std::vector<Command> declare_commands() {
        .summary = "Wait until a path holds a value",
        .details = paths + values + "A path with nothing at it holds null.",
        .examples = {"koine wait build.state done --timeout 600"},
-       .flags = connected({scope, strings, timeout("never"), json}),
+       .flags = connected({scope, strings, timeout("0"), json}),
        .perform = wait,
        .converses = true},
       {.name = "status",

@@ -50,7 +50,6 @@ struct BeastStream {
   std::size_t write_some(const Buffers& buffers);
 
   friend void teardown(beast::role_type /*role*/, BeastStream& /*stream*/, beast::error_code& error) { error.clear(); }
-  friend void beast_close_socket(BeastStream& /*stream*/) {}
 
   std::unique_ptr<Stream> stream;
   asio::io_context& context;

@@ -68,7 +68,16 @@ std::string test_case(const Outcome& outcome) {
   return xml + "    </testcase>\n";
 }
 
+/// `--junit checks/*` would otherwise cost the user their first check.
+void refuse_to_overwrite_other_files(const std::string& name) {
+  if (!is_file(name) || in_lower_case(name).ends_with(".xml")) return;
+  const std::string text = read_input(name);
+  if (!text.empty() && !text.starts_with("<?xml"))
+    throw UsageError("--junit would overwrite " + name + ", which is no report");
+}
+
 Descriptor create(const std::string& name) {
+  refuse_to_overwrite_other_files(name);
   std::error_code shown_by_open;
   std::filesystem::create_directories(std::filesystem::path(name).parent_path(), shown_by_open);
   auto file = Descriptor::adopt(open(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

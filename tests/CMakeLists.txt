@@ -28,7 +28,7 @@ if(KOINE_CORE_ONLY)
 endif()
 
 find_package(nlohmann_json REQUIRED)
-add_library(test_support STATIC support/client.cpp support/daemon.cpp support/process.cpp)
+add_library(test_support STATIC support/client.cpp support/daemon.cpp support/kits.cpp support/process.cpp)
 target_compile_options(test_support PRIVATE -O1)
 target_link_libraries(test_support PUBLIC nlohmann_json::nlohmann_json Threads::Threads)
 

@@ -9,22 +9,24 @@ when_changed() {
   cp "$recipe" "$stamp"
 }
 
-install_conda_packages() {
-  local manager verb=create
+# Makes or updates the conda environment at `prefix` from a file. Tasks call it too.
+make_environment() {
+  local prefix=$1 recipe=$2 manager verb=create
   manager=$(type -P micromamba mamba conda | head -n 1) || true
   if [[ -z $manager ]]; then
     echo "dev: Koine's toolchain comes from conda-forge, and none of micromamba, mamba and conda is on PATH."
     echo "Install one (https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html), then try again."
     return 1
   fi
-  echo "dev: installing the toolchain into .toolchain/"
-  [[ -d $toolchain/conda-meta ]] && verb=update
+  echo "dev: installing the packages of ${recipe#"$PWD/"}"
+  [[ -d $prefix/conda-meta ]] && verb=update
   if [[ ${manager##*/} == micromamba ]]; then
-    "$manager" "${verb/update/install}" --yes --quiet --prefix "$toolchain" --file "$root/environment.yml"
+    "$manager" "${verb/update/install}" --yes --quiet --prefix "$prefix" --file "$recipe"
   else
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$verb" --quiet --prefix "$toolchain" --file "$root/environment.yml"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$verb" --quiet --prefix "$prefix" --file "$recipe"
   fi
 }
+export -f make_environment
 
 install_npm_packages() {
   echo "dev: installing npm packages into node_modules/"
@@ -34,7 +36,7 @@ install_npm_packages() {
 use_toolchain() {
   # .toolchain may be a link, so that several checkouts share one.
   toolchain=$(realpath -m "$root/.toolchain")
-  when_changed "$root/environment.yml" "$toolchain/.recipe" install_conda_packages
+  when_changed "$root/environment.yml" "$toolchain/.recipe" make_environment "$toolchain" "$root/environment.yml"
   export CONDA_PREFIX=$toolchain PATH=$toolchain/bin:$root/node_modules/.bin:$PATH
   export PKG_CONFIG_PATH=$toolchain/lib/pkgconfig:$toolchain/share/pkgconfig
   export CMAKE_PREFIX_PATH=$toolchain CXX=$toolchain/bin/g++ CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache

@@ -49,7 +49,7 @@ class Decoder {
   std::optional<Value> change(const Value& json, std::size_t depth) {
     if (json.is(Type::list)) return change_list(json.as_list(), deeper(depth));
     if (!json.is(Type::map)) {
-      check_scalar(json);
+      check_number(json);
       return std::nullopt;
     }
     if (const Value* tag = json.as_map().find("$k")) return read_tagged(*tag, json.as_map(), depth);
@@ -77,7 +77,6 @@ class Decoder {
     check_distinct_keys(map.entries);
     std::optional<Value> copy;
     for (std::size_t at = 0; at < map.entries.size(); ++at) {
-      check_scalar(map.entries[at].first);
       if (auto changed = change(map.entries[at].second, depth)) {
         if (!copy) copy = Value::map(map.entries);
         copy->as_map().entries[at].second = std::move(*changed);
@@ -93,7 +92,7 @@ class Decoder {
     const auto member = [&](std::string_view name) -> const Value& {
       const Value* found = json.find(name);
       if (found == nullptr) throw malformed("the member '" + std::string(name) + "'");
-      check_scalar(*found);
+      check_number(*found);
       return *found;
     };
     const auto scalar = [&](auto read, std::string_view need) -> Value {

@@ -21,6 +21,9 @@ struct RefusedNumber final : KObject {
 };
 
 Value read_number(std::string_view text) {
+  std::int64_t integer = 0;
+  const auto [stop, problem] = std::from_chars(text.data(), text.data() + text.size(), integer);
+  if (problem == std::errc{} && stop == text.data() + text.size()) return integer;
   try {
     if (text.find_first_of(".eE") == std::string_view::npos) return *read_integer(text);
     double real = 0;
@@ -31,6 +34,8 @@ Value read_number(std::string_view text) {
     return std::make_shared<RefusedNumber>(reason);
   }
 }
+
+bool is_usual_id(const Value& id) { return id.is(Value::Type::integer) || id.is(Value::Type::string); }
 
 /// Boost.JSON's handler. Finished values wait on a stack until their container ends.
 struct Builder {
@@ -57,10 +62,6 @@ struct Builder {
   }
   std::string finish(Text last) {
     return part.empty() ? std::string(last) : std::move(std::exchange(part, {}).append(last));
-  }
-  bool push_integer(Value value) {
-    part.clear();
-    return push(std::move(value));
   }
 
   bool on_object_begin(Problem&) {
@@ -93,7 +94,8 @@ struct Builder {
   bool on_string_part(Text text, std::size_t, Problem&) { return keep(text); }
   bool on_string(Text text, std::size_t, Problem&) { return push(finish(text)); }
   bool on_number_part(Text text, Problem&) { return keep(text); }
-  bool on_int64(std::int64_t integer, Text, Problem&) { return push_integer(integer); }
+  // With its precision off the parser computes no number, so each is read from its text.
+  bool on_int64(std::int64_t, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_uint64(std::uint64_t, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_double(double, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_bool(bool boolean, Problem&) { return push(boolean); }
@@ -106,22 +108,19 @@ struct Builder {
   [[nodiscard]] Value id_so_far() const {
     for (std::size_t at = 0; is_object && at + 1 < envelope_size; at += 2) {
       const Value& id = stack[at + 1];
-      if (stack[at] == "id" && (id.is(Value::Type::integer) || id.is(Value::Type::string))) return id;
+      if (stack[at] == "id" && is_usual_id(id)) return id;
     }
     return {};
   }
 };
 
-}  // namespace
-
-Value read_json(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+Value parse(std::string_view text, bool replace_lone_surrogates) {
   boost::json::parse_options options;
   // A tagged map spends three levels of JSON on one of data, and the envelope needs a few. `decode` holds the exact
   // limit.
   options.max_depth = (3 * copy_limits().nesting) + 8;
   options.numbers = boost::json::number_precision::none;
-  options.allow_invalid_utf16 = true;
+  options.allow_invalid_utf16 = replace_lone_surrogates;
   boost::json::basic_parser<Builder> parser(options);
   parser.handler().stack.reserve(16);
 
@@ -131,6 +130,13 @@ Value read_json(std::string_view text) {
     throw UnreadableMessage(RpcError(Error::past_limit("nesting of the message", copy_limits().nesting, "max-nesting")),
                             parser.handler().id_so_far());
   }
+  if (problem && !replace_lone_surrogates && text.find("\\u") != std::string_view::npos) {
+    // If this reads, then a lone surrogate was the only fault, and the reply can have the request's id.
+    const Value lossy = parse(text, true);
+    const Value* id = lossy.is(Value::Type::map) ? lossy.as_map().find("id") : nullptr;
+    throw UnreadableMessage({Code::not_convertible, "a string holds a lone surrogate, which is no Unicode text"},
+                            id != nullptr && is_usual_id(*id) ? *id : Value());
+  }
   if (!problem && used < text.size()) problem = boost::json::error::extra_data;
   if (problem) {
     const std::string cause = scrub_utf8(text) == text ? problem.message() : "invalid UTF-8";
@@ -139,11 +145,14 @@ Value read_json(std::string_view text) {
   return std::move(parser.handler().stack.back());
 }
 
-void check_scalar(const Value& json) {
-  if (json.is(Value::Type::object)) throw static_cast<const RefusedNumber&>(*json.as_object()).reason;
-  if (json.is(Value::Type::string) && has_lone_surrogate(json.as_string())) {
-    throw Error(Fault::conversion, "a string holds a lone surrogate, which is no Unicode text");
-  }
+}  // namespace
+
+Value read_json(std::string_view text) {
+  return parse(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text, false);
+}
+
+void check_number(const Value& json) {
+  if (json.is(Value::Type::object)) throw Error(static_cast<const RefusedNumber&>(*json.as_object()).reason);
 }
 
 }  // namespace koine

@@ -15,11 +15,11 @@ struct UnreadableMessage : RpcError {
 };
 
 /// JSON as it stands, with no tags read: integers of any size, keys in order and repeats kept.
-/// A number that cannot be held becomes a placeholder, so that only its own request fails: see `check_scalar`.
+/// A number that cannot be held becomes a placeholder, so that only its own request fails: see `check_number`.
 /// Throws UnreadableMessage.
 Value read_json(std::string_view text);
 
-/// Throws where a scalar from `read_json` would lose data or is past a limit.
-void check_scalar(const Value& json);
+/// Throws where this is the placeholder of a number that would lose data or is past a limit.
+void check_number(const Value& json);
 
 }  // namespace koine

@@ -21,12 +21,6 @@ void append_integer(std::string& out, std::int64_t integer) {
   out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), integer).ptr);
 }
 
-void append_unit_escape(std::string& out, unsigned unit) {
-  constexpr std::string_view hex = "0123456789abcdef";
-  out += "\\u";
-  for (const unsigned shift : {12U, 8U, 4U, 0U}) out += hex[(unit >> shift) & 15U];
-}
-
 void append_escaped(std::string& out, std::string_view text) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -37,29 +31,13 @@ void append_escaped(std::string& out, std::string_view text) {
     if (byte == '\n') {
       out += "\\n";
     } else if (byte < 0x20) {
-      append_unit_escape(out, byte);
+      constexpr std::string_view hex = "0123456789abcdef";
+      (out.append("\\u00") += hex[byte >> 4U]) += hex[byte & 15U];
     } else {
       (out += '\\') += text[at];
     }
   }
   out.append(text.substr(copied));
-}
-
-void write_any_string(std::string& out, std::string_view text) {
-  out += '"';
-  for (std::size_t at = 0; (at = text.find('\xED', at)) != std::string_view::npos;) {
-    if (at + 3 > text.size() || !has_lone_surrogate(text.substr(at, 2))) {
-      ++at;
-      continue;
-    }
-    append_escaped(out, scrub_utf8(text.substr(0, at)));
-    const auto bits = [&](std::size_t offset) { return static_cast<unsigned char>(text[at + offset]) & 0x3FU; };
-    append_unit_escape(out, 0xD000U | (bits(1) << 6U) | bits(2));
-    text.remove_prefix(at + 3);
-    at = 0;
-  }
-  append_escaped(out, scrub_utf8(text));
-  out += '"';
 }
 
 template <typename Items, typename WriteItem>
@@ -204,7 +182,7 @@ void write_plain(std::string& out, const Value& json) {
       out += real_text(json.as_real());
       break;
     case Type::string:
-      write_any_string(out, json.as_string());
+      write_string(out, scrub_utf8(json.as_string()));
       break;
     case Type::list:
       write_each(out, "[]", json.as_list().items, [&](const Value& item) { write_plain(out, item); });

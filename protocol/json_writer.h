@@ -17,7 +17,7 @@ using MintHandle = std::function<std::string(const Ref&)>;
 void write_value(std::string& out, const Value& value, const MintHandle& mint);
 
 /// Appends what `read_json` gave, or the daemon's own data, with no tags. It never fails on a string:
-/// a lone surrogate is escaped, and what is no UTF-8 is replaced.
+/// what is no UTF-8 is replaced.
 void write_plain(std::string& out, const Value& json);
 
 /// A JSON string of valid UTF-8.

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "protocol/json_reader.h"
 #include "protocol/rpc_error.h"
 
 namespace koine {
@@ -64,7 +63,6 @@ void check(const MethodSpec& method, const ParamSpec& spec, Value& json) {
   if (spec.type == ParamType::count && is_whole(json)) json = static_cast<std::int64_t>(json.as_real());
   if (const auto need = mismatch(spec.type, json); !need.empty())
     refuse(method, spec.name, "must be " + std::string(need));
-  if (spec.type == ParamType::string) check_scalar(json);
   if (!spec.choices.empty() && std::ranges::find(spec.choices, json.as_string()) == spec.choices.end()) {
     refuse(method, spec.name, "must be one of: " + listed(spec.choices, std::identity{}));
   }

@@ -188,9 +188,9 @@ TEST_CASE_FIXTURE(Pairs, "a promise can be awaited") { expect("await_later", {"l
 TEST_CASE_FIXTURE(Pairs, "a script's own threads call abroad") {
   for (const auto& [owner, reader] : kits.pairs()) {
     if (kits.lacks(reader, "threads")) continue;
-    CHECK_MESSAGE(
-        client.ask("call", kits.call(reader, "from_threads", {kits.function(owner, "identity")})) == Json{0, 1, 2},
-        reader, " uses ", owner);
+    CHECK_MESSAGE(client.ask("call", kits.call(reader, "from_threads", {kits.function(owner, "identity")})) ==
+                      Json::parse("[0,1,2]"),
+                  reader, " uses ", owner);
   }
 }
 

@@ -41,7 +41,7 @@ TEST_CASE("a response is told from a request") {
 }
 
 TEST_CASE("an id is echoed as it came") {
-  for (const char* id : {"1.5", "123456789012345678901234567890", R"("\ud800é")", "null"}) {
+  for (const char* id : {"1.5", "123456789012345678901234567890", R"("\u0001é")", "null"}) {
     CHECK(begin_result(read_json(id)) == std::string(R"({"jsonrpc":"2.0","id":)") + id + R"(,"result":)");
   }
 }

@@ -122,8 +122,8 @@ TEST_CASE("a message that is too deep still tells its id") {
 
 TEST_CASE("the daemon's own text is always valid JSON") {
   std::string text;
-  write_plain(text, "a\xFF\xED\xA0\x80\xED\x9F\xBF");
-  CHECK(text == "\"a\xEF\xBF\xBD\\ud800\xED\x9F\xBF\"");
+  write_plain(text, "a\xFF\xED\x9F\xBF");
+  CHECK(text == "\"a\xEF\xBF\xBD\xED\x9F\xBF\"");
 }
 
 TEST_CASE("random floats, integers, bytes and instants survive the wire") {

@@ -17,6 +17,7 @@ dependencies:
   - openssl
   - cmark-gfm
   - gmp
+  - libedit
   # Tools
   - cxx-compiler
   - cmake

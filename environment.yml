@@ -31,3 +31,4 @@ dependencies:
   - numpy
   - pandas
   - valkey-server
+  - flit-core

@@ -7,6 +7,7 @@
 #include "daemon/methods/methods.h"
 #include "daemon/process/crash_log.h"
 #include "daemon/process/logging.h"
+#include "daemon/process/private_client.h"
 #include "daemon/process/process.h"
 #include "daemon/process/shutdown.h"
 #include "daemon/session/connection.h"
@@ -20,10 +21,7 @@ namespace koine {
 namespace {
 
 void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& services, Shutdown& shutdown) {
-  const auto prepare = [&shutdown](Connection& connection) {
-    connection.when_finished([&shutdown] { shutdown.finish(); });
-    connection.on_hang_up([&shutdown] { shutdown.stop(); });
-  };
+  const auto prepare = [&shutdown](Connection& connection) { live_for(connection, shutdown); };
   serve_socket({.loop = loop, .loans = loans, .services = services, .prepare = prepare},
                services.settings.private_descriptor);
 }

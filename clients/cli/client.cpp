@@ -120,7 +120,12 @@ int Client::finish(Deadline deadline) {
 }
 
 int Client::finish_early(Deadline deadline) {
-  return link_.daemon ? status_after(link_.daemon->stop(with_grace(deadline))) : exit_status::success;
+  if (link_.daemon) notify("abandon", Json::object(), soon());
+  return finish(with_grace(deadline));
+}
+
+void Client::notify(std::string_view method, Json params, Deadline deadline) const {
+  link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}), deadline);
 }
 
 /// Null once the connection has ended.
@@ -151,7 +156,7 @@ void Client::cancel(const Json& id) {
   if (link_.posts) return;
   const Deadline deadline = Clock::now() + grace;
   try {
-    link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"method", "cancel"}, {"params", {{"id", id}}}}), deadline);
+    notify("cancel", {{"id", id}}, deadline);
     await_reply(id, deadline);
   } catch (const Failure&) {
     // The failure that led here is the one to report.

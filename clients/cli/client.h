@@ -41,6 +41,7 @@ class Client {
   std::function<void(int descriptor, std::string_view text)> on_output;
 
  private:
+  void notify(std::string_view method, Json params, Deadline deadline) const;
   Json receive(Deadline deadline);
   Json await_reply(const Json& id, Deadline deadline);
   void cancel(const Json& id);

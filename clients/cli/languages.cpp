@@ -1,6 +1,7 @@
 #include "clients/cli/languages.h"
 
 #include <algorithm>
+#include <array>
 
 #include "clients/cli/client.h"
 #include "clients/cli/failure.h"
@@ -41,7 +42,18 @@ std::optional<std::string> Languages::find(std::string_view word) const {
 
 std::string Languages::require(std::string_view word) const {
   if (auto name = find(word)) return *name;
-  throw UsageError("the daemon has no language '" + std::string(word) + "'; it has " + join(names(), ", "));
+  throw UsageError(absence_of(word));
+}
+
+std::optional<std::string> Languages::for_source(const std::string& place, std::string_view word) const {
+  constexpr std::array standard{"js", "javascript", "py", "python", "rb", "ruby"};
+  std::optional<std::string> name = find(word);
+  if (name || std::ranges::find(standard, plain_word(word)) == standard.end()) return name;
+  throw UsageError(place + ": " + absence_of(word));
+}
+
+std::string Languages::absence_of(std::string_view word) const {
+  return "the daemon has no language '" + std::string(word) + "'; it has " + join(names(), ", ");
 }
 
 std::vector<std::string> Languages::names() const {

@@ -12,6 +12,7 @@ enum class ErrorCode : std::int16_t {
   raised = -32000,
   timed_out = -32001,
   exited = -32003,
+  not_found = -32004,
 };
 
 /// An error that the daemon answered with.

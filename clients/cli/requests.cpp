@@ -75,6 +75,8 @@ int eval(const Invocation& invocation) {
     print_result(client, options, client.run_script("evaluate", std::move(params), deadline));
   } catch (const RemoteError& error) {
     if (error.is(ErrorCode::timed_out)) throw;
+    // All that `evaluate` itself looks up is the language.
+    if (error.is(ErrorCode::not_found)) throw UsageError(error.what());
     error.report(options.json);
     const int hooks = client.finish_early(deadline);
     return hooks != exit_status::success ? hooks : error.status();

@@ -39,7 +39,7 @@ void Shutdown::run() {
   const auto& engines = services_.runtime.engines().all();
   end_requests();
   for (Engine* engine : engines) {
-    if (!hurried_) run_scripts(0ms, [engine] { engine->finish(); });
+    if (!hurried_ && !abandoned_) run_scripts(0ms, [engine] { engine->finish(); });
   }
   for (const auto& step : steps_) run_scripts(grace, step);
 

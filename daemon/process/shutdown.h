@@ -26,6 +26,8 @@ class Shutdown {
   /// For a private daemon: waits for the scripts' timers and threads, runs their exit hooks with no time limit, and
   /// exits with the status that they ask for. `stop` cuts it short.
   void finish();
+  /// A later `finish` goes straight to the exit hooks.
+  void abandon_background() { abandoned_ = true; }
 
  private:
   void begin();
@@ -38,6 +40,7 @@ class Shutdown {
   std::vector<std::function<void()>> steps_;
   std::atomic<bool> begun_ = false;
   std::atomic<bool> hurried_ = false;
+  std::atomic<bool> abandoned_ = false;
   Signal news_;
 };
 

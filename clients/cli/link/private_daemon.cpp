@@ -50,7 +50,17 @@ PrivateDaemon::PrivateDaemon(const Invocation& invocation) {
   process_ = spawn(std::move(words), invocation.options.json);
 }
 
-PrivateDaemon::~PrivateDaemon() { stop(Clock::now() + last_words); }
+PrivateDaemon::~PrivateDaemon() {
+  if (ending_) return;
+  kill(process_, SIGTERM);
+  try {
+    await_end(Clock::now() + last_words);
+  } catch (const Failure&) {
+    kill(process_, SIGKILL);
+    while (!reap(0)) {
+    }
+  }
+}
 
 std::unique_ptr<Stream> PrivateDaemon::connect() const {
   return std::make_unique<SocketStream>(Descriptor::adopt(fcntl(socket_->get(), F_DUPFD_CLOEXEC, 0)));
@@ -59,19 +69,6 @@ std::unique_ptr<Stream> PrivateDaemon::connect() const {
 PrivateDaemon::Ending PrivateDaemon::finish(Deadline deadline) {
   shutdown(socket_->get(), SHUT_WR);
   return await_end(deadline);
-}
-
-PrivateDaemon::Ending PrivateDaemon::stop(Deadline deadline) noexcept {
-  if (ending_) return *ending_;
-  kill(process_, SIGTERM);
-  try {
-    return await_end(deadline);
-  } catch (const Failure& impatience) {
-    kill(process_, SIGKILL);
-    while (!reap(0)) {
-    }
-    return *(ending_ = Ending{.status = impatience.status()});
-  }
 }
 
 PrivateDaemon::Ending PrivateDaemon::await_end(Deadline deadline) {

@@ -24,14 +24,13 @@ class PrivateDaemon {
   /// Throws Unreachable.
   explicit PrivateDaemon(const Invocation& invocation);
   PrivateDaemon(const PrivateDaemon&) = delete;
+  /// Gives a daemon that still runs a few seconds for its exit hooks, and then kills it.
   ~PrivateDaemon();
 
   [[nodiscard]] std::unique_ptr<Stream> connect() const;
 
   /// Lets scripts' timers and threads end, and exit hooks run. Throws Interrupted or TimedOut.
   Ending finish(Deadline deadline);
-  /// Lets only the exit hooks run. Kills the daemon at the deadline, or at an interrupt.
-  Ending stop(Deadline deadline) noexcept;
 
  private:
   Ending await_end(Deadline deadline);

@@ -36,7 +36,7 @@ Source::Source(const std::string& name)
 std::vector<Step> Source::steps(const Languages& languages, const std::optional<std::string>& asked) const {
   const std::string ending = std::filesystem::path(name_).extension();
   if (means_markdown(ending)) return blocks(languages);
-  std::optional<std::string> language = languages.find(ending);
+  std::optional<std::string> language = languages.for_source(name_, ending);
   if (!language && asked) {
     if (means_markdown(*asked)) return blocks(languages);
     language = languages.require(*asked);
@@ -51,7 +51,7 @@ std::vector<Step> Source::steps(const Languages& languages, const std::optional<
 
 std::optional<std::string> Source::shebang_language(const Languages& languages) const {
   for (const std::string_view word : shebang_words(text_)) {
-    if (auto language = languages.find(base_name(word))) return language;
+    if (auto language = languages.for_source(name_, base_name(word))) return language;
   }
   return std::nullopt;
 }
@@ -59,12 +59,12 @@ std::optional<std::string> Source::shebang_language(const Languages& languages) 
 std::vector<Step> Source::blocks(const Languages& languages) const {
   std::vector<Step> steps;
   for (FencedBlock& block : fenced_blocks(text_)) {
-    const auto language = languages.find(block.tags.front());
-    if (!language || std::ranges::find(block.tags, "norun", in_lower_case) != block.tags.end()) continue;
-    steps.push_back(checked({.name = name_ + ':' + std::to_string(block.line),
-                             .language = *language,
-                             .code = std::move(block.code),
-                             .first_line = block.line + 1}));
+    if (std::ranges::find(block.tags, "norun", in_lower_case) != block.tags.end()) continue;
+    const std::string place = name_ + ':' + std::to_string(block.line);
+    const auto language = languages.for_source(place, block.tags.front());
+    if (!language) continue;
+    steps.push_back(
+        checked({.name = place, .language = *language, .code = std::move(block.code), .first_line = block.line + 1}));
   }
   if (steps.empty()) complain(name_ + " has no block to run in " + join(languages.names(), ", "));
   return steps;

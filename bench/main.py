@@ -1,0 +1,41 @@
+"""Measures Koine beside its peers, and prints a Markdown table. Run it as ./dev bench."""
+
+import argparse
+import os
+from pathlib import Path
+
+from rows import crossings, processes, scaling, wire
+from table import HEADER
+
+ROWS = {
+    "round-trip": wire.round_trips,
+    "remote-peers": wire.remote_peers,
+    "fresh-source": wire.fresh_source,
+    "throughput": wire.throughput,
+    "registry": wire.registry,
+    "fan-out": wire.fan_out,
+    "deadlines": wire.deadlines,
+    "crossings": crossings.calls,
+    "compute": crossings.compute,
+    "arrays": crossings.arrays,
+    "records": crossings.records,
+    "command": processes.command,
+    "start": processes.start,
+    "idle-connections": processes.idle_connections,
+    "scaling": scaling.ten_times,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", choices=ROWS, help="the rows to measure (default: all)")
+    chosen = parser.parse_args().rows or ROWS
+    processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip(": \t")
+    print(f"{os.process_cpu_count()} cores of {processor}; load average {os.getloadavg()[0]:.1f}\n\n{HEADER}")
+    for name in chosen:
+        for row in ROWS[name]():
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Each function here measures some rows of the table."""

@@ -1,0 +1,146 @@
+"""Requests over a Unix socket."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import median
+
+from servers import (
+    FRESH,
+    LANGUAGES,
+    PEERS,
+    ROOT,
+    Client,
+    Load,
+    Server,
+    koined,
+    output_of,
+    reply,
+    request,
+    timed,
+    valkey,
+    valkey_command,
+)
+from table import Row, at_least, at_most, in_turns, medians, rate
+
+VALKEY_EVAL = valkey_command("EVAL", "return 1+1", "0"), ":2\r\n"
+ENDLESS = {"js": "for (;;);", "python": "while True: pass", "ruby": "loop { }"}
+ADDERS = {
+    "js": "function add(a, b) { return a + b }",
+    "python": "def add(a, b): return a + b",
+    "ruby": "def add(a, b) = a + b",
+}
+
+
+def _compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
+    return [
+        Load(median(x.median for x in loads), median(x.p99 for x in loads), median(x.rate for x in loads))
+        for loads in in_turns(ours, theirs, rounds=7)
+    ]
+
+
+def _call_of_adder(daemon: Server, language: str) -> str:
+    daemon.connect().run(language, ADDERS[language], workspace=language, **{"as": "none"})
+    return request("call", language=language, path="add", args=[1, 1], workspace=language)
+
+
+def _call_of_registered_adder(daemon: Server, language: str) -> str:
+    """Each client calls it from its own workspace."""
+    client = daemon.connect()
+    client.run(language, ADDERS[language], **{"as": "none"})
+    client.ask("set", path="add", value=client.ask("get", language=language, path="add"))
+    return request("call", path="add", args=[1, 1])
+
+
+def round_trips() -> Iterator[Row]:
+    with koined() as daemon, valkey() as peer:
+        for language in LANGUAGES:
+            works = {
+                "`evaluate`": request("evaluate", language=language, code="1+1"),
+                "`call`": _call_of_adder(daemon, language),
+            }
+            for work, sent in works.items():
+                ours, theirs = _compare(partial(daemon.load, sent, reply(2)), partial(peer.load, *VALKEY_EVAL))
+                yield Row(f"{work}, {language}, median", ours.median, "Valkey `EVAL`", theirs.median, at_most(1.3))
+                yield Row(f"{work}, {language}, p99", ours.p99, "Valkey `EVAL`", theirs.p99, at_most(2))
+
+
+def remote_peers() -> Iterator[Row]:
+    """These peers need their own Python clients, so Koine gets a Python client too."""
+    with koined() as daemon:
+        client = daemon.connect()
+        ours = median(timed(lambda: client.run("python", "1+1")) for _ in range(5000))
+    for name in ("RPyC", "ipykernel"):
+        theirs = float(output_of(PEERS / "conda/bin/python", "-B", ROOT / "bench/python_peers.py", name))
+        yield Row("`evaluate`, python, from a Python client", ours, name, theirs, None, as_speedup=True)
+
+
+def fresh_source() -> Iterator[Row]:
+    code = f"{FRESH}-{FRESH}+2"
+    with koined() as daemon, valkey() as peer:
+        for language in LANGUAGES:
+            ours, theirs = _compare(
+                partial(daemon.load, request("evaluate", language=language, code=code), reply(2)),
+                partial(peer.load, valkey_command("EVAL", f"return {code}", "0"), ":2\r\n"),
+            )
+            yield Row(f"New source, {language}, median", ours.median, "Valkey `EVAL`", theirs.median, at_most(2))
+
+
+def throughput() -> Iterator[Row]:
+    with koined() as daemon, valkey() as peer:
+        for language in LANGUAGES:
+            works = {
+                "Calls 64 deep": (_call_of_adder(daemon, language), 1, 64),
+                "Calls from 50 clients": (_call_of_registered_adder(daemon, language), 50, 1),
+            }
+            for work, (sent, clients, depth) in works.items():
+                ours, theirs = _compare(
+                    partial(daemon.load, sent, reply(2), clients=clients, depth=depth, count=30_000),
+                    partial(peer.load, *VALKEY_EVAL, clients=clients, depth=depth, count=30_000),
+                )
+                yield Row(f"{work}, {language}", ours.rate, "Valkey `EVAL`", theirs.rate, at_least(0.5), rate)
+
+
+def registry() -> Iterator[Row]:
+    works = {
+        "set": (request("set", path="key", value=int("1" * 12)).replace("1" * 12, FRESH), reply(None)),
+        "get": (request("get", path="fixed"), reply("value")),
+    }
+    peer_works = {
+        "set": (valkey_command("SET", "key", FRESH), "+OK\r\n"),
+        "get": (valkey_command("GET", "fixed"), "$5\r\nvalue\r\n"),
+    }
+    with koined() as daemon, valkey() as peer:
+        daemon.connect().ask("set", path="fixed", value="value")
+        peer.load(valkey_command("SET", "fixed", "value"), "+OK\r\n", count=1)
+        for method, work in works.items():
+            ours, theirs = _compare(partial(daemon.load, *work), partial(peer.load, *peer_works[method]))
+            yield Row(f"Registry `{method}`", ours.median, f"Valkey `{method.upper()}`", theirs.median, at_most(1.15))
+
+
+def koine_fan_out(daemon: Server, watchers: int) -> float:
+    write = request("set", path="score", value=FRESH)
+    return daemon.fan_out(watchers, request("observe", path="score"), '"changed"', write, reply(None))
+
+
+def fan_out() -> Iterator[Row]:
+    subscribe = valkey_command("SUBSCRIBE", "score")
+    publish = valkey_command("PUBLISH", "score", FRESH)
+    with koined() as daemon, valkey() as peer:
+        ours, theirs = medians(
+            partial(koine_fan_out, daemon, 1000),
+            partial(peer.fan_out, 1000, subscribe, "message", publish, ":1000\r\n"),
+        )
+    yield Row("One writer, 1,000 watchers, each message", ours, "Valkey `PUBLISH`", theirs, at_most(2))
+
+
+def _time_out(client: Client, language: str) -> None:
+    error = client.exchange("evaluate", language=language, code=ENDLESS[language], timeout_ms=1000)["error"]
+    if error["code"] != -32001 or not error["data"]["stopped"]:
+        raise RuntimeError(f"the loop was not stopped: {error}")
+
+
+def deadlines() -> Iterator[Row]:
+    with koined() as daemon:
+        for language in LANGUAGES:
+            (taken,) = medians(partial(timed, partial(_time_out, daemon.connect(), language)))
+            yield Row(f"From deadline to reply, {language}", taken - 1, "the deadline", 1, at_most(0.01))

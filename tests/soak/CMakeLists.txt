@@ -1,0 +1,6 @@
+add_executable(soak soak.cpp visit.cpp)
+target_link_libraries(soak PRIVATE test_support)
+target_compile_options(soak PRIVATE -O1)
+set_target_properties(soak PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests OUTPUT_NAME soak_run)
+add_test(NAME soak/short COMMAND soak 20 16 2031)
+set_tests_properties(soak/short PROPERTIES TIMEOUT 600)

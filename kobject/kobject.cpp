@@ -52,6 +52,7 @@ Ref KObject::iterate() { refuse("be iterated"); }
 Ref KObject::iterate_async() { refuse("be iterated asynchronously"); }
 std::optional<Value> KObject::next(Pass) { refuse("give a next item"); }
 void KObject::close() {}
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides keep the function
 void KObject::when_settled(Pass, std::function<void(Outcome)>) {
   refuse("be awaited");
 }  // NOLINT(performance-unnecessary-value-param): overrides keep it

@@ -32,8 +32,9 @@ std::optional<Value> walk(const Value& root, std::span<const Value> path, Pass p
     const Pass step_pass = reached + 1 == path.size() ? pass : Pass::live;
     if (here->is(Type::object)) {
       here = Ref(here->as_object())->get(path[reached], Access::either, step_pass);
-    } else if ((here = step_into_copy(*here, path[reached]))) {
-      here = pass_on(*here, step_pass);
+    } else {
+      here = step_into_copy(*here, path[reached]);
+      if (here) here = pass_on(*here, step_pass);
     }
     if (!here) break;
   }

@@ -40,10 +40,7 @@ class Decoder {
  public:
   explicit Decoder(TagResolver& resolver) : resolver_(resolver) {}
 
-  Value decode(const Value& json, std::size_t depth) {
-    auto changed = change(json, depth);
-    return changed ? std::move(*changed) : json;
-  }
+  Value decode(const Value& json, std::size_t depth) { return change(json, depth).value_or(json); }
 
  private:
   std::optional<Value> change(const Value& json, std::size_t depth) {

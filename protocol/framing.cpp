@@ -23,10 +23,9 @@ std::string_view trim(std::string_view text) {
 
 std::size_t read_length(std::string_view digits) {
   std::size_t length = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, problem] = std::from_chars(digits.data(), end, length);
+  const auto [stop, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), length);
   if (problem == std::errc::result_out_of_range) return npos;
-  if (problem != std::errc{} || stop != end)
+  if (problem != std::errc{} || stop != digits.data() + digits.size())
     throw RpcError(Code::parse_error, "the Content-Length header is no number");
   return length;
 }

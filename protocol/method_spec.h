@@ -57,6 +57,8 @@ struct MethodSpec {
   std::vector<ParamSpec> params{};
   /// What comes back, in words.
   std::string_view result = "null";
+  /// It only lets go of things, so a named workspace that has ended is not made again for it.
+  bool only_lets_go = false;
 };
 
 /// A request's parameters, checked against its method. An optional one that is null counts as absent,

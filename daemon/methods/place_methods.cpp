@@ -102,7 +102,8 @@ void add_place_methods(MethodTable& methods) {
               keys);
   methods.add({.name = "release",
                .summary = "Let go of handles. One that is gone already is passed over.",
-               .params = {{"refs", ParamType::list, "The handles.", true}, workspace_param()}},
+               .params = {{"refs", ParamType::list, "The handles.", true}, workspace_param()},
+               .only_lets_go = true},
               release);
 }
 

@@ -51,7 +51,11 @@ class ClientCallback final : public KObject {
     write_plain(params, id_);
     home->handles().write(params.append(R"(,"args":)"), arguments_of(call));
 
-    const auto answer = connection->ask("callback", params += '}');
+    const auto answer = connection->ask("callback", params += '}', [connection, home](const RpcResponse& response) {
+      if (response.failed) throw error_from(response.payload);
+      Tags tags(connection, home);
+      return decode(response.payload, tags);
+    });
     const auto answered = [&] { return answer->arrived.load(); };
     try {
       auto* request = dynamic_cast<Request*>(Activity::current());
@@ -60,10 +64,9 @@ class ClientCallback final : public KObject {
       connection->forget(*answer);
       throw;
     }
-    if (!answer->response) throw gone();
-    if (answer->response->failed) throw error_from(answer->response->payload);
-    Tags tags(connection, home);
-    return pass_on(decode(answer->response->payload, tags), call.result == Pass::copy ? Pass::live : call.result);
+    if (answer->failure) std::rethrow_exception(answer->failure);
+    if (!answer->result) throw gone();
+    return pass_on(*answer->result, call.result == Pass::copy ? Pass::live : call.result);
   }
 
   std::string display() override { return "<callback " + to_text(id_) + ">"; }

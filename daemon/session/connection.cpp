@@ -172,8 +172,10 @@ bool Connection::cancel(const Value& id) {
   return std::ranges::count_if(matches, [&](const auto& request) { return request->abort(reason); }) > 0;
 }
 
-std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std::string_view params) {
+std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std::string_view params,
+                                                    std::function<Value(const RpcResponse&)> read) {
   auto answer = std::make_shared<Answer>();
+  answer->read = std::move(read);
   Lock lock(mutex_);
   if (input_ended_) {
     answer->arrived = true;
@@ -188,15 +190,21 @@ std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std
   return answer;
 }
 
-void Connection::take_answer(RpcResponse response) {
-  const Lock lock(mutex_);
+void Connection::take_answer(const RpcResponse& response) {
+  Lock lock(mutex_);
   const auto found = response.id.is(Value::Type::integer) ? answers_.extract(response.id.as_integer())
                                                           : decltype(answers_)::node_type();
   // Nobody waits for a late answer, and a response is never answered.
   if (!found) return;
-  found.mapped()->response = std::move(response);
-  found.mapped()->arrived = true;
-  found.mapped()->signal.notify();
+  lock.unlock();
+  Answer& answer = *found.mapped();
+  try {
+    answer.result = answer.read(response);
+  } catch (...) {
+    answer.failure = std::current_exception();
+  }
+  answer.arrived = true;
+  answer.signal.notify();
 }
 
 void Connection::forget(const Answer& answer) {

@@ -74,9 +74,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Signal signal;
     std::atomic<bool> arrived = false;
     /// Empty where the client went away instead.
-    std::optional<RpcResponse> response;
+    std::optional<Value> result;
+    std::exception_ptr failure;
+    std::function<Value(const RpcResponse&)> read;
   };
-  std::shared_ptr<Answer> ask(std::string_view method, std::string_view params);
+  /// `read` runs as the answer arrives, before a `release` that follows it can take its handles away.
+  std::shared_ptr<Answer> ask(std::string_view method, std::string_view params,
+                              std::function<Value(const RpcResponse&)> read);
   /// For an answer that nobody waits for any more.
   void forget(const Answer& answer);
   /// Whether it can no longer answer.
@@ -91,7 +95,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<Request> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
   std::shared_ptr<WorkspaceQueue> private_workspace();
   void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
-  void take_answer(RpcResponse response);
+  void take_answer(const RpcResponse& response);
   void drop_answers(const Lock& lock);
   [[nodiscard]] bool is_full(const Lock& lock, std::size_t times) const;
   void carry_on(Lock lock);

@@ -35,7 +35,7 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
   Envelope envelope = read_envelope(json);
   if (const auto* invalid = std::get_if<InvalidEnvelope>(&envelope)) return refuse(invalid->id, invalid->error, slot);
   if (auto* response = std::get_if<RpcResponse>(&envelope)) {
-    take_answer(std::move(*response));
+    take_answer(*response);
     if (slot.batch) slot.batch->answer(slot.index, {});
     return;
   }
@@ -62,7 +62,11 @@ std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& sl
       refusal.data.emplace_back("stopped", true);
       throw RpcError(refusal);
     }
-    workspace = params.has("workspace") ? services_.workspaces.named(params.string("workspace")) : private_workspace();
+    if (params.has("workspace")) {
+      const std::string_view name = params.string("workspace");
+      workspace = method->spec.only_lets_go ? services_.workspaces.find(name) : services_.workspaces.named(name);
+    }
+    if (!workspace) workspace = private_workspace();
   }
   auto request = std::make_shared<Request>(Request::Arrival{.connection = shared_from_this(),
                                                             .method = *method,

@@ -82,9 +82,7 @@ void WorkspaceQueue::serve(bool on_script_thread) {
       return services_.runtime.script_workers().run([self = shared_from_this()] { self->serve(true); });
     }
     if (next != waiting_.end()) {
-      const RequestPointer request = *next;
-      run(lock, next);
-      borrow_if_chatty(lock, *request);
+      borrow_if_chatty(lock, *run(lock, next));
       worked = true;
     } else if (at_end) {
       loan_.reset();
@@ -118,8 +116,8 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
   return waiting_.end();
 }
 
-void WorkspaceQueue::run(Lock& lock, Waiting::iterator next) {
-  const RequestPointer request = std::move(*next);
+WorkspaceQueue::RequestPointer WorkspaceQueue::run(Lock& lock, Waiting::iterator next) {
+  RequestPointer request = std::move(*next);
   waiting_.erase(next);
   request->place_in_queue_.reset();
   running_.push_back({.request = request});
@@ -132,6 +130,7 @@ void WorkspaceQueue::run(Lock& lock, Waiting::iterator next) {
   lock.unlock();
   request->conclude(std::move(reply));
   lock.lock();
+  return request;
 }
 
 void WorkspaceQueue::borrow_if_chatty(Lock&, const Request& served) {

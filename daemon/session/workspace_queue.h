@@ -64,7 +64,7 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   void rouse(Lock& lock);
   void serve(bool on_script_thread);
   Waiting::iterator next_ready(const Lock& lock, bool may_overtake);
-  void run(Lock& lock, Waiting::iterator next);
+  RequestPointer run(Lock& lock, Waiting::iterator next);
   void borrow_if_chatty(Lock& lock, const Request& served);
   void await_input(Lock& lock, bool worked);
   void end(Lock& lock);

@@ -29,7 +29,7 @@ std::string written(const Value& value) {
   return text;
 }
 
-Code refusal(const std::string& text) {
+std::optional<Code> refusal(const std::string& text) {
   try {
     read(text);
   } catch (...) {

@@ -1,0 +1,180 @@
+#include "engines/ruby/bare_names.h"
+
+#include <array>
+
+#include "engines/ruby/calls.h"
+#include "engines/ruby/convert.h"
+#include "engines/ruby/runtime.h"
+#include "engines/ruby/scope.h"
+
+namespace koine::ruby {
+namespace {
+
+/// An identity Hash of every name that some workspace has given a top-level method.
+VALUE top_level_names = Qnil;
+/// A Proc of `activate_refinement`.
+VALUE activator = Qnil;
+
+/// The modules that lexically enclose the calling Ruby code, innermost first.
+VALUE caller_nesting(InRuby& ruby) { return send(ruby, rb_cModule, rb_intern("nesting")); }
+
+VALUE scope_around(VALUE nesting) { return scope_attached_to(rb_ary_entry(nesting, -1)); }
+
+/// That of the workspace where the calling code was written; nil in a library.
+VALUE caller_scope(InRuby& ruby, VALUE self) {
+  const VALUE own = scope_attached_to(self);
+  return NIL_P(own) ? scope_around(caller_nesting(ruby)) : own;
+}
+
+VALUE call_super(InRuby& ruby, Arguments arguments) {
+  return protect(ruby, [&] {
+    return rb_call_super_kw(static_cast<int>(arguments.size()), arguments.data(), RB_PASS_CALLED_KEYWORDS);
+  });
+}
+
+VALUE raise_again(InRuby& ruby, VALUE exception) {
+  return protect(ruby, [&]() -> VALUE { rb_exc_raise(exception); });
+}
+
+std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Arguments arguments) {
+  const WorkspaceLink& link = link_of(scope);
+  VALUE text = rb_sym2str(name);
+  const std::string_view spelling = bytes_of(text);
+  const auto find = [&]() -> std::optional<Found> {
+    std::optional<Value> definition = link.find_name(spelling);
+    if (!definition) return std::nullopt;
+    return Found{*std::move(definition)};
+  };
+  // Ruby takes a capitalised name for a method only where it is written as a call.
+  const bool capitalised = !spelling.empty() && rb_isupper(spelling.front()) != 0;
+  const auto result = use_foreign(ruby, find, capitalised ? Use::call : Use::read_or_call, arguments);
+  RB_GC_GUARD(text);
+  RB_GC_GUARD(scope);
+  return result;
+}
+
+/// Ruby tells whether a call had a receiver only through the error that it raises for it.
+VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
+  const VALUE name = arguments[0];
+  const VALUE lexical = scope_around(caller_nesting(ruby));
+  const VALUE scope = NIL_P(lexical) && RTEST(rb_hash_lookup(top_level_names, name)) ? current_scope(ruby) : lexical;
+  if (NIL_P(scope)) return call_super(ruby, arguments);
+  VALUE error = Qnil;
+  try {
+    return call_super(ruby, arguments);
+  } catch (const Jump& jump) {
+    error = jump.rescue(ruby);
+    if (NIL_P(error)) throw;
+  }
+  if (!RTEST(send(ruby, glue().bare_names, rb_intern("bare_call?"), {error, name}))) return raise_again(ruby, error);
+  const Arguments rest = arguments.subspan(1);
+  if (const VALUE method = send(ruby, scope, rb_intern("lend"), {self, name}); !NIL_P(method)) {
+    return protect(ruby, [&] {
+      return rb_method_call_kw(static_cast<int>(rest.size()), rest.data(), method, RB_PASS_CALLED_KEYWORDS);
+    });
+  }
+  const std::optional<VALUE> result = NIL_P(lexical) ? std::nullopt : call_foreign(ruby, scope, name, rest);
+  if (!result) return raise_again(ruby, error);
+  send(ruby, scope, rb_intern("lend_foreign"), {self, name});
+  return *result;
+}
+
+VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
+  if (arguments.empty() || !RB_SYMBOL_P(arguments[0])) return call_super(ruby, arguments);
+  const VALUE scope = RB_TYPE_P(self, T_OBJECT) ? scope_attached_to(self) : Qnil;
+  if (NIL_P(scope)) return answer_for_other_object(ruby, self, arguments);
+  const std::optional<VALUE> result = call_foreign(ruby, scope, arguments[0], arguments.subspan(1));
+  return result ? *result : call_super(ruby, arguments);
+}
+
+/// Stands in a workspace's class for a foreign function that the class calls often.
+VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
+  ID name = 0;
+  VALUE owner = Qnil;
+  rb_frame_method_id_and_class(&name, &owner);
+  if (const auto result = call_foreign(ruby, scope_attached_to(owner), ID2SYM(name), arguments)) return *result;
+  return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)});
+}
+
+VALUE define_shortcut(InRuby& ruby, VALUE klass, VALUE name) {
+  return protect(ruby, [&] {
+    rb_define_private_method(klass, rb_id2name(rb_sym2id(name)), variadic<shortcut>, -1);
+    return Qnil;
+  });
+}
+
+/// Ruby asks this before each implicit conversion, now that `method_missing` is not its own, so "no" must be quick.
+VALUE respond_to_missing(VALUE self, VALUE name, VALUE include_private) {
+  if (!RTEST(include_private) || !RTEST(rb_hash_lookup(top_level_names, name))) return Qfalse;
+  return from_script([&](InRuby& ruby) {
+    const VALUE scope = caller_scope(ruby, self);
+    return NIL_P(scope) ? Qfalse : send(ruby, scope, rb_intern("lend_now"), {self, name});
+  });
+}
+
+VALUE note_top_level_name(InRuby& /*ruby*/, VALUE name) { return rb_hash_aset(top_level_names, name, Qtrue); }
+
+VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
+  if (arguments.size() != 1) return call_super(ruby, arguments);
+  const VALUE nesting = caller_nesting(ruby);
+  const VALUE lexical = scope_around(nesting);
+  // Anything else was written as `Outer::Name`.
+  if (self == rb_cObject || self == rb_ary_entry(nesting, 0)) {
+    const VALUE scope = NIL_P(lexical) ? current_scope(ruby) : lexical;
+    const VALUE found = NIL_P(scope)
+                            ? glue().missing
+                            : send(ruby, scope, rb_intern("bare_constant"), {arguments[0], boolean(!NIL_P(lexical))});
+    if (found != glue().missing) return found;
+  }
+  // The error should not name the workspace's module.
+  if (self == rb_ary_entry(nesting, -1) && !NIL_P(lexical))
+    return send(ruby, glue().bare_names, rb_intern("uninitialized"), {arguments[0]});
+  return call_super(ruby, arguments);
+}
+
+VALUE koine_object(InRuby& ruby, VALUE self, Arguments /*none*/) {
+  const VALUE scope = caller_scope(ruby, self);
+  return NIL_P(scope) ? rb_define_module("Koine") : send(ruby, scope, rb_intern("api"));
+}
+
+VALUE registry(InRuby& ruby, VALUE /*self*/, Arguments /*none*/) { return to_ruby(ruby, host().registry()); }
+
+/// Module#using demands to be called by its receiver, outside any method, and acts on the nearest Ruby frame.
+/// A block with no Ruby code, run with that receiver as `self`, meets all three.
+VALUE activate_refinement(VALUE /*first*/, VALUE /*data*/, int /*count*/, const VALUE* arguments, VALUE /*block*/) {
+  return rb_funcall(arguments[0], rb_intern("using"), 1, arguments[1]);
+}
+
+VALUE main_using(InRuby& ruby, VALUE self, Arguments arguments) {
+  const VALUE module = rb_ary_entry(caller_nesting(ruby), -1);
+  const VALUE binding = protect(ruby, [&] {
+    rb_check_arity(static_cast<int>(arguments.size()), 1, 1);
+    const std::array<VALUE, 2> pair{module, arguments[0]};
+    rb_funcall_with_block(module, rb_intern("instance_exec"), pair.size(), pair.data(), activator);
+    return rb_binding_new();
+  });
+  send(ruby, scope_attached_to(self), rb_intern("continue_from"), {binding});
+  return self;
+}
+
+}  // namespace
+
+void define_bare_names() {
+  top_level_names = rb_funcall(rb_hash_new(), rb_intern("compare_by_identity"), 0);
+  rb_gc_register_mark_object(top_level_names);
+  activator = rb_proc_new(activate_refinement, Qnil);
+  rb_gc_register_mark_object(activator);
+
+  const VALUE koine = rb_define_module("Koine");
+  const VALUE names = rb_define_module_under(koine, "BareNames");
+  rb_define_private_method(names, "koine", variadic<koine_object>, -1);
+  rb_define_private_method(names, "shared", variadic<registry>, -1);
+  rb_define_private_method(names, "method_missing", variadic<method_missing>, -1);
+  rb_define_private_method(names, "respond_to_missing?", respond_to_missing, 2);
+  rb_define_method(rb_define_module_under(koine, "BareConstants"), "const_missing", variadic<const_missing>, -1);
+  rb_define_private_method(rb_define_module_under(koine, "Main"), "using", variadic<main_using>, -1);
+  define_native<define_shortcut>("define_shortcut");
+  define_native<note_top_level_name>("note_top_level_name");
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,156 @@
+#include "engines/ruby/calls.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/runtime.h"
+
+namespace koine::ruby {
+namespace {
+
+/// Calls with no more arguments than this allocate nothing.
+constexpr std::size_t few_arguments = 4;
+
+bool is_marker(VALUE object, VALUE klass) { return RB_TYPE_P(object, T_STRUCT) && rb_obj_class(object) == klass; }
+
+/// What a script passed to the running method.
+struct Given {
+  Arguments positional;
+  VALUE keywords = Qnil;
+  VALUE block = Qnil;
+
+  explicit Given(Arguments arguments) : positional(arguments) {
+    if (rb_block_given_p() != 0) block = rb_block_proc();
+    if (rb_keyword_given_p() != 0) keywords = take_last();
+    while (!positional.empty()) {
+      if (NIL_P(block) && is_marker(positional.back(), glue().block_marker)) {
+        block = RSTRUCT_GET(take_last(), 0);
+      } else if (NIL_P(keywords) && is_marker(positional.back(), glue().keywords_marker)) {
+        keywords = RSTRUCT_GET(take_last(), 0);
+      } else {
+        break;
+      }
+    }
+  }
+
+  [[nodiscard]] bool empty() const { return positional.empty() && NIL_P(keywords) && NIL_P(block); }
+
+  /// Whether it matters that the callee takes copies or live arguments.
+  [[nodiscard]] bool has_containers() const {
+    const auto is_container = [](VALUE object) { return RB_TYPE_P(object, T_ARRAY) || RB_TYPE_P(object, T_HASH); };
+    return !NIL_P(keywords) || std::ranges::any_of(positional, is_container);
+  }
+
+ private:
+  VALUE take_last() {
+    const VALUE last = positional.back();
+    positional = positional.first(positional.size() - 1);
+    return last;
+  }
+};
+
+/// The same, converted.
+class Outgoing {
+ public:
+  Outgoing(InRuby& ruby, const Given& given, Pass pass) {
+    Exporter exporter(ruby, pass);
+    const std::size_t count = given.positional.size();
+    if (count > few_arguments) many_.resize(count);
+    positional_ = count > few_arguments ? std::span(many_) : std::span(few_).first(count);
+    for (std::size_t index = 0; index < count; ++index) positional_[index] = exporter.convert(given.positional[index]);
+    if (!NIL_P(given.keywords)) take_keywords(exporter.entries_of(given.keywords));
+    if (!NIL_P(given.block)) block_ = exporter.convert(given.block).as_object();
+  }
+  Outgoing(const Outgoing&) = delete;
+  Outgoing& operator=(const Outgoing&) = delete;
+  ~Outgoing() = default;
+
+  [[nodiscard]] Call call(const Ref& receiver) const {
+    return {.arguments = positional_, .keywords = keywords_, .block = block_, .receiver = receiver};
+  }
+
+ private:
+  /// In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
+  void take_keywords(std::vector<Entry> entries) {
+    if (std::ranges::all_of(entries, [](const Entry& entry) { return entry.first.is(Value::Type::string); })) {
+      keywords_ = std::move(entries);
+      return;
+    }
+    std::vector<Value> extended(positional_.begin(), positional_.end());
+    extended.push_back(Value::map(std::move(entries)));
+    many_ = std::move(extended);
+    positional_ = many_;
+  }
+
+  std::array<Value, few_arguments> few_;
+  std::vector<Value> many_;
+  std::span<Value> positional_;
+  std::vector<Entry> keywords_;
+  Ref block_;
+};
+
+Value apply(const Found& found, Use use, const Outgoing& outgoing, bool has_arguments) {
+  const Value& value = found.value;
+  const bool is_object = value.is(Value::Type::object);
+  const bool is_function =
+      is_object && value.as_object()->kind() == Kind::function && !value.as_object()->traits().is_class;
+  if (use == Use::read_or_call && !is_function && !has_arguments) return value;
+  if (!is_object) throw Error(Fault::invalid, std::string(describe(value.type())) + " cannot be called");
+  const Call call = outgoing.call(found.receiver);
+  return use == Use::construct ? value.as_object()->construct(call) : value.as_object()->call(call);
+}
+
+VALUE block_from(InRuby& ruby, const Ref& function) {
+  const VALUE object = to_ruby(ruby, function);
+  if (RTEST(rb_obj_is_proc(object))) return object;
+  return send(ruby, glue().object_owner, rb_intern("block_for"), {object});
+}
+
+}  // namespace
+
+Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call) {
+  Importer importer(ruby);
+  const bool has_keywords = !call.keywords.empty();
+  const std::size_t count = call.arguments.size() + (has_keywords ? 1 : 0);
+  std::array<VALUE, few_arguments> few{};
+  // The collector finds either kind of storage through this stack.
+  VALUE many = 0;
+  VALUE* const arguments =
+      count <= few.size() ? few.data()
+                          : static_cast<VALUE*>(rb_alloc_tmp_buffer2(&many, static_cast<long>(count), sizeof(VALUE)));
+  std::ranges::transform(call.arguments, arguments, [&](const Value& value) { return importer.convert(value); });
+  if (has_keywords) arguments[count - 1] = importer.keywords_of(call.keywords);
+  const VALUE block = call.block ? block_from(ruby, call.block) : Qnil;
+  const int size = static_cast<int>(count);
+  const int keywords = has_keywords ? RB_PASS_KEYWORDS : RB_NO_KEYWORDS;
+  const VALUE result = protect(ruby, [&] {
+    if (RTEST(rb_obj_is_method(receiver)))
+      return rb_method_call_with_block_kw(size, arguments, receiver, block, keywords);
+    if (RTEST(rb_obj_is_proc(receiver))) return rb_proc_call_with_block_kw(receiver, size, arguments, block, keywords);
+    return rb_funcall_with_block_kw(receiver, method, size, arguments, block, keywords);
+  });
+  if (many != 0) rb_free_tmp_buffer(&many);
+  return from_ruby(ruby, result, call.result);
+}
+
+std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments) {
+  const Given given(arguments);
+  // Most calls find and call in one trip. Only lists and maps need to know the callee before they are converted.
+  std::optional<Found> found;
+  if (given.has_containers()) {
+    found = abroad(ruby, find);
+    if (!found) return std::nullopt;
+  }
+  const bool live = found && found->value.is(Value::Type::object) && found->value.as_object()->traits().live_arguments;
+  const Outgoing outgoing(ruby, given, live ? Pass::live : Pass::copy);
+  Value result;
+  abroad(ruby, [&] {
+    if (!found) found = find();
+    if (found) result = apply(*found, use, outgoing, !given.empty());
+  });
+  if (!found) return std::nullopt;
+  return to_ruby(ruby, result);
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "engines/ruby/gate.h"
+#include "kobject/kobject.h"
+
+namespace koine::ruby {
+
+/// Calls a Ruby method with another language's arguments.
+Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call);
+
+/// What a name stands for in another language.
+struct Found {
+  Value value;
+  /// JavaScript's `this`.
+  Ref receiver{};
+};
+
+enum class Use : std::uint8_t {
+  /// As `object.name` does: calls a function, and anything else only if there are arguments.
+  read_or_call,
+  call,
+  construct,
+};
+
+/// Looks something up and uses it, with the keywords and the block of the Ruby method that is running.
+/// `find` runs abroad. Empty where it finds nothing.
+std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments);
+
+}  // namespace koine::ruby

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "engines/ruby/gate.h"
+#include "engines/ruby/roots.h"
+#include "kobject/copier.h"
+
+namespace koine::ruby {
+
+/// One copy out of Ruby. Parts that its objects share stay shared.
+class Exporter {
+ public:
+  /// `pass` is `live`, `copy`, `deep` or `wire`.
+  Exporter(InRuby& ruby, Pass pass) : ruby_(ruby), copier_(pass), pins_(ruby) {}
+
+  Value convert(VALUE object);
+  /// A Hash's pairs, whatever the pass. Refuses two keys that become one.
+  std::vector<Entry> entries_of(VALUE hash);
+  std::vector<Value> items_of(VALUE array);
+
+ private:
+  Value convert_string(VALUE string);
+  Value convert_container(VALUE container, bool plain);
+  Value convert_other(VALUE object);
+
+  InRuby& ruby_;
+  Copier copier_;
+  Pins pins_;
+};
+
+/// One copy into Ruby. Parts that its values share stay shared.
+class Importer {
+ public:
+  explicit Importer(InRuby& ruby) : ruby_(ruby), pins_(ruby) {}
+
+  VALUE convert(const Value& value);
+  VALUE array_of(std::span<const Value> items);
+  /// With Symbols for keys.
+  VALUE keywords_of(std::span<const Entry> keywords);
+
+ private:
+  VALUE convert_list(const List& list);
+  VALUE convert_map(const Map& map);
+  void fill(VALUE array, std::span<const Value> items);
+  void remember(const void* container, VALUE copy);
+
+  InRuby& ruby_;
+  Pins pins_;
+  std::unordered_map<const void*, VALUE> repeated_;
+};
+
+Value from_ruby(InRuby& ruby, VALUE object, Pass pass);
+/// Empty for `Koine::MISSING`.
+std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass);
+VALUE to_ruby(InRuby& ruby, const Value& value);
+
+/// A UTF-8 String.
+VALUE new_text(std::string_view text);
+/// Valid until the String is changed, moved or collected.
+std::string_view bytes_of(VALUE string);
+/// An Array of Strings or Symbols.
+std::vector<std::string> names_from(InRuby& ruby, VALUE names);
+
+}  // namespace koine::ruby

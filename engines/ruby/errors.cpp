@@ -1,0 +1,172 @@
+#include "engines/ruby/errors.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/native_object.h"
+#include "engines/ruby/runtime.h"
+#include "engines/ruby/threads.h"
+#include "kobject/log.h"
+#include "kobject/text.h"
+
+namespace koine::ruby {
+namespace {
+
+/// Past this, a trace gains no frames. Each crossing costs time in proportion to the whole stack.
+constexpr std::size_t most_frames = 400;
+constexpr int most_causes = 32;
+
+/// What an exception remembers of its way through other languages.
+using Trail = Box<Error>;
+
+struct Refusal {
+  Fault fault;
+  const char* name;
+  const VALUE* exception_class;
+};
+
+constexpr std::array refusals{
+    Refusal{Fault::not_found, "not_found", &rb_eKeyError},
+    Refusal{Fault::out_of_range, "out_of_range", &rb_eIndexError},
+    Refusal{Fault::invalid, "invalid", &rb_eTypeError},
+    Refusal{Fault::conversion, "conversion", &rb_eTypeError},
+    Refusal{Fault::limit, "limit", &rb_eRangeError},
+    Refusal{Fault::stack_overflow, "stack_overflow", &rb_eSysStackError},
+    Refusal{Fault::denied, "denied", &rb_eRuntimeError},
+    Refusal{Fault::test_failed, "test_failed", &rb_eRuntimeError},
+};
+
+std::string text_at(VALUE row, long index) { return scrub_utf8(bytes_of(RARRAY_AREF(row, index))); }
+
+VALUE message_of(const ErrorDetail& detail) { return new_text(scrub_utf8(detail.message)); }
+
+VALUE with_trail(InRuby& ruby, VALUE exception, const Error& error, bool been_raised) {
+  const bool wants_frames = been_raised && error.detail().stack.size() < most_frames;
+  return send(ruby, glue().errors, rb_intern("remember"),
+              {exception, Trail::make(opaque_class(), error), boolean(wants_frames)});
+}
+
+std::vector<Frame> frames_of(InRuby& ruby, VALUE exception, std::size_t known, bool escaping) {
+  std::vector<Frame> frames;
+  if (known >= most_frames) return frames;
+  const bool nested = escaping && ruby.thread().excursion != nullptr;
+  VALUE rows =
+      send(ruby, glue().errors, rb_intern("frames"), {exception, boolean(nested), SIZET2NUM(most_frames - known)});
+  for (long index = 0; index < RARRAY_LEN(rows); ++index) {
+    const VALUE row = RARRAY_AREF(rows, index);
+    frames.push_back({.language = std::string(language_name),
+                      .file = text_at(row, 0),
+                      .line = FIX2INT(RARRAY_AREF(row, 1)),
+                      .function = text_at(row, 2)});
+  }
+  RB_GC_GUARD(rows);
+  return frames;
+}
+
+Error script_error_from(InRuby& ruby, VALUE exception, int depth) {
+  const Error* const found = Trail::open(send(ruby, glue().errors, rb_intern("trail"), {exception}));
+  const std::optional<Error> trail = found == nullptr ? std::nullopt : std::optional(*found);
+  if (trail && trail->fault() != Fault::script) return *trail;
+  ErrorDetail detail = trail ? trail->detail() : ErrorDetail{};
+  if (!trail || detail.language == language_name) {
+    VALUE facts = send(ruby, glue().errors, rb_intern("describe"), {exception});
+    detail.language = language_name;
+    detail.type = text_at(facts, 0);
+    detail.message = text_at(facts, 1);
+    detail.incomplete = RTEST(RARRAY_AREF(facts, 2));
+    if (!trail || detail.thrown.is_null()) detail.thrown = wrap(ruby, exception);
+    const VALUE cause = RARRAY_AREF(facts, 3);
+    if (!NIL_P(cause) && depth < most_causes) detail.cause = script_error_from(ruby, cause, depth + 1).shared_detail();
+    RB_GC_GUARD(facts);
+  }
+  std::ranges::move(frames_of(ruby, exception, detail.stack.size(), depth == 0), std::back_inserter(detail.stack));
+  return Error(std::move(detail));
+}
+
+std::optional<VALUE> own_exception(const Value& thrown) {
+  const auto own = thrown.is(Value::Type::object) ? unwrap(*thrown.as_object()) : std::nullopt;
+  return own && RTEST(rb_obj_is_kind_of(*own, rb_eException)) ? own : std::nullopt;
+}
+
+VALUE thrown_value(InRuby& ruby, const Value& thrown) {
+  // Its message still tells of a thrown string that Ruby cannot hold.
+  if (thrown.is(Value::Type::string)) return new_text(scrub_utf8(thrown.as_string()));
+  return to_ruby(ruby, thrown);
+}
+
+VALUE script_exception_from(InRuby& ruby, const Error& error, int depth) {
+  const ErrorDetail& detail = error.detail();
+  if (const auto own = own_exception(detail.thrown)) {
+    // A trail that kept its own exception rooted would never be collected.
+    ErrorDetail rootless = detail;
+    rootless.language = language_name;
+    rootless.thrown = {};
+    return depth > 0 ? *own : with_trail(ruby, *own, Error(std::move(rootless)), true);
+  }
+  const VALUE exception = send(ruby, glue().errors, rb_intern("foreign"),
+                               {message_of(detail), new_text(detail.language), new_text(scrub_utf8(detail.type)),
+                                thrown_value(ruby, detail.thrown)});
+  if (detail.cause && depth < most_causes) {
+    rb_ivar_set(exception, rb_intern("cause"), script_exception_from(ruby, Error(detail.cause), depth + 1));
+  }
+  return with_trail(ruby, exception, error, false);
+}
+
+VALUE new_exception(InRuby& ruby, VALUE klass, VALUE argument) {
+  return send(ruby, klass, rb_intern("new"), {argument});
+}
+
+/// The Error of a refusal that the glue makes on an owner's behalf.
+VALUE refusal_trail(InRuby& /*ruby*/, VALUE name, VALUE message) {
+  const std::string_view wanted = bytes_of(rb_sym2str(name));
+  const auto* const refusal = std::ranges::find(refusals, wanted, &Refusal::name);
+  return Trail::make(opaque_class(), Error(refusal->fault, scrub_utf8(bytes_of(message))));
+}
+
+VALUE log_failure(InRuby& ruby, VALUE context, VALUE exception) {
+  const std::string report = error_from(ruby, exception).report();
+  log(LogLevel::warn, std::string(bytes_of(context)) + ": " + report);
+  return Qnil;
+}
+
+}  // namespace
+
+Error error_from(InRuby& ruby, VALUE exception) {
+  if (RTEST(rb_obj_is_kind_of(exception, rb_eSystemExit))) {
+    const VALUE status = send(ruby, exception, rb_intern("status"));
+    return Error::exit(RB_FIXNUM_P(status) ? static_cast<int>(FIX2LONG(status)) : 1);
+  }
+  if (ruby.thread().excursion != nullptr && RTEST(send(ruby, glue().errors, rb_intern("unwinds?"), {exception}))) {
+    return Error(
+        {.fault = Fault::unwind, .message = "a Ruby timeout is passing through", .thrown = wrap(ruby, exception)});
+  }
+  return script_error_from(ruby, exception, 0);
+}
+
+Error unreadable_error(VALUE exception) {
+  return Error({.message = "the exception raised another while it was being read",
+                .language = std::string(language_name),
+                .type = rb_obj_classname(exception)});
+}
+
+VALUE exception_from(InRuby& ruby, const Error& error) {
+  const ErrorDetail& detail = error.detail();
+  if (error.fault() == Fault::script) return script_exception_from(ruby, error, 0);
+  if (error.fault() == Fault::exit) return new_exception(ruby, rb_eSystemExit, INT2FIX(detail.exit_status));
+  if (const auto own = own_exception(detail.thrown)) return *own;
+  const auto* const refusal = std::ranges::find(refusals, error.fault(), &Refusal::fault);
+  if (refusal == refusals.end()) return stop_from(ruby, glue().stop, error);
+  return new_exception(ruby, *refusal->exception_class, message_of(detail));
+}
+
+VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason) {
+  return with_trail(ruby, new_exception(ruby, klass, message_of(reason.detail())), reason, false);
+}
+
+void define_errors() {
+  define_native<refusal_trail>("refusal");
+  define_native<log_failure>("log_failure");
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,224 @@
+#include <ruby/encoding.h>
+
+#include <unordered_set>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/native_object.h"
+#include "engines/ruby/proxy.h"
+#include "engines/ruby/runtime.h"
+
+namespace koine::ruby {
+namespace {
+
+constexpr long nanoseconds_in_second = 1'000'000'000;
+
+Value from_bignum(VALUE integer) {
+  std::string magnitude(rb_absint_size(integer, nullptr), '\0');
+  const int sign = rb_integer_pack(integer, magnitude.data(), magnitude.size(), 1, 0, INTEGER_PACK_LITTLE_ENDIAN);
+  return Value::integer(sign < 0, std::move(magnitude));
+}
+
+Value from_time(InRuby& ruby, VALUE time) {
+  const VALUE seconds = send(ruby, time, rb_intern("to_i"));
+  if (!RB_FIXNUM_P(seconds)) throw Error(Fault::conversion, "the Time is too far from today to leave Ruby");
+  const VALUE fraction = send(ruby, send(ruby, time, rb_intern("subsec")), '*', {LONG2FIX(nanoseconds_in_second)});
+  if (send(ruby, fraction, rb_intern("denominator")) != LONG2FIX(1)) {
+    throw Error(Fault::conversion, "the Time is finer than a nanosecond; round it first, as in time.round(3)");
+  }
+  const long nanoseconds = FIX2LONG(send(ruby, fraction, rb_intern("to_i")));
+  return Instant{.seconds = FIX2LONG(seconds), .nanoseconds = static_cast<std::uint32_t>(nanoseconds)};
+}
+
+[[noreturn]] void refuse_text(VALUE string) {
+  throw Error(Fault::conversion, std::string("the String is not valid ") + rb_enc_name(rb_enc_get(string)) +
+                                     " text that Unicode can hold; use String#b for bytes, or String#scrub");
+}
+
+bool reads_as_utf8(VALUE string) {
+  return rb_enc_get_index(string) == rb_utf8_encindex() || rb_enc_str_asciionly_p(string) != 0;
+}
+
+/// The kinds of key in one Hash. Keys of a single simple kind cannot become one another.
+class KeyKinds {
+ public:
+  void add(VALUE key) {
+    if (RB_SYMBOL_P(key)) {
+      symbols_ = true;
+    } else if (RB_TYPE_P(key, T_STRING) && reads_as_utf8(key)) {
+      strings_ = true;
+    } else if (!RB_SPECIAL_CONST_P(key)) {
+      others_ = true;
+    }
+  }
+  [[nodiscard]] bool may_collide(InRuby& ruby, VALUE hash) const {
+    return others_ || (strings_ && (symbols_ || has_equal_strings(ruby, hash)));
+  }
+
+ private:
+  static bool has_equal_strings(InRuby& ruby, VALUE hash) {
+    return RHASH_SIZE(hash) > 1 && RTEST(send(ruby, hash, rb_intern("compare_by_identity?")));
+  }
+
+  bool symbols_ = false;
+  bool strings_ = false;
+  bool others_ = false;
+};
+
+void refuse_equal_keys(const std::vector<Entry>& entries) {
+  std::unordered_set<Value, ValueHash> seen;
+  for (const auto& [key, value] : entries) {
+    if (!seen.insert(key).second) {
+      throw Error(Fault::conversion, "two keys of the Hash both become " + to_text(key) + " outside Ruby");
+    }
+  }
+}
+
+void each_pair(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit) {
+  struct Walk {
+    FunctionRef<void(VALUE, VALUE)> visit;
+    std::exception_ptr thrown{};
+  } walk{visit};
+  const auto step = [](VALUE key, VALUE value, VALUE address) noexcept -> int {
+    auto& self = *reinterpret_cast<Walk*>(address);
+    try {
+      self.visit(key, value);
+      return ST_CONTINUE;
+    } catch (...) {
+      self.thrown = std::current_exception();
+      return ST_STOP;
+    }
+  };
+  protect(ruby, [&] {
+    rb_hash_foreach(hash, +step, reinterpret_cast<VALUE>(&walk));
+    return Qnil;
+  });
+  if (walk.thrown) std::rethrow_exception(walk.thrown);
+}
+
+Value display_of(InRuby& ruby, VALUE object) {
+  if (const Ref* foreign = proxied(object)) {
+    Value text = abroad(ruby, [&] { return (*foreign)->display(); });
+    RB_GC_GUARD(object);
+    return text;
+  }
+  return from_ruby(ruby, send(ruby, glue().object_owner, rb_intern("display"), {object}), Pass::live);
+}
+
+}  // namespace
+
+Value Exporter::convert(VALUE object) {
+  switch (rb_type(object)) {
+    case T_NIL:
+      return {};
+    case T_TRUE:
+    case T_FALSE:
+      return object == Qtrue;
+    case T_FIXNUM:
+      return FIX2LONG(object);
+    case T_BIGNUM:
+      return from_bignum(object);
+    case T_FLOAT:
+      return rb_float_value(object);
+    case T_STRING:
+      if (rb_enc_get_index(object) != rb_ascii8bit_encindex()) return convert_string(object);
+      copier_.charge(RSTRING_LEN(object));
+      return Bytes{std::string(bytes_of(object))};
+    case T_SYMBOL:
+      return convert_string(rb_sym2str(object));
+    case T_ARRAY:
+      return convert_container(object, rb_obj_class(object) == rb_cArray);
+    case T_HASH:
+      return convert_container(object, rb_obj_class(object) == rb_cHash);
+    default:
+      return convert_other(object);
+  }
+}
+
+Value Exporter::convert_string(VALUE string) {
+  copier_.charge(RSTRING_LEN(string));
+  if (rb_enc_str_coderange(string) == RUBY_ENC_CODERANGE_BROKEN) refuse_text(string);
+  if (reads_as_utf8(string)) return bytes_of(string);
+  VALUE recoded = protect(ruby_, [&] { return rb_str_conv_enc(string, nullptr, rb_utf8_encoding()); });
+  if (recoded == string) refuse_text(string);
+  Value text = bytes_of(recoded);
+  RB_GC_GUARD(recoded);
+  return text;
+}
+
+Value Exporter::convert_container(VALUE container, bool plain) {
+  if (!(plain ? copier_.copies_plain_data() : copier_.copies_subclasses())) return wrap(ruby_, container);
+  if (auto known = copier_.recall(container)) return *std::move(known);
+  if (copier_.must_stay_live(container)) return Value::pinned(wrap(ruby_, container));
+  if (ruby_stack_check() != 0) throw Error(Fault::stack_overflow, "the data is nested too deeply to copy here");
+  pins_.add(container);
+  const bool is_map = RB_TYPE_P(container, T_HASH);
+  Value copy = copier_.open(container, is_map ? Value::map() : Value::list());
+  if (is_map) {
+    copy.as_map().entries = entries_of(container);
+  } else {
+    copy.as_list().items =
+        items_of(RB_TYPE_P(container, T_ARRAY) ? container : send(ruby_, container, rb_intern("to_a")));
+  }
+  copier_.close(container);
+  return copy;
+}
+
+Value Exporter::convert_other(VALUE object) {
+  if (const Ref* foreign = proxied(object)) return *foreign;
+  if (rb_obj_class(object) == glue().ref_marker) {
+    const Value live = from_ruby(ruby_, RSTRUCT_GET(object, 0), Pass::live);
+    return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
+  }
+  if (RTEST(rb_obj_is_kind_of(object, rb_cTime))) return from_time(ruby_, object);
+  if (RTEST(rb_obj_is_kind_of(object, rb_cSet))) return convert_container(object, false);
+  return wrap(ruby_, object);
+}
+
+std::vector<Value> Exporter::items_of(VALUE array) {
+  copier_.charge(RARRAY_LEN(array));
+  std::vector<Value> items;
+  items.reserve(RARRAY_LEN(array));
+  for (long index = 0; index < RARRAY_LEN(array); ++index) items.push_back(convert(RARRAY_AREF(array, index)));
+  RB_GC_GUARD(array);
+  return items;
+}
+
+std::vector<Entry> Exporter::entries_of(VALUE hash) {
+  copier_.charge(RHASH_SIZE(hash));
+  std::vector<Entry> entries;
+  entries.reserve(RHASH_SIZE(hash));
+  KeyKinds kinds;
+  each_pair(ruby_, hash, [&](VALUE key, VALUE value) {
+    kinds.add(key);
+    // A key cannot be live, since its reader has to compare it.
+    const bool copy_key = copier_.pass() == Pass::live && RB_TYPE_P(key, T_ARRAY);
+    Value converted_key = copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key);
+    entries.emplace_back(std::move(converted_key), convert(value));
+  });
+  if (kinds.may_collide(ruby_, hash)) refuse_equal_keys(entries);
+  return entries;
+}
+
+Value from_ruby(InRuby& ruby, VALUE object, Pass pass) {
+  if (pass == Pass::discard) return {};
+  if (pass == Pass::display) return display_of(ruby, object);
+  if (RB_FIXNUM_P(object)) return FIX2LONG(object);
+  return Exporter(ruby, pass).convert(object);
+}
+
+std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass) {
+  if (object == glue().missing) return std::nullopt;
+  return from_ruby(ruby, object, pass);
+}
+
+std::string_view bytes_of(VALUE string) { return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))}; }
+
+std::vector<std::string> names_from(InRuby& ruby, VALUE names) {
+  std::vector<std::string> texts;
+  for (const Value& name : Exporter(ruby, Pass::live).items_of(names)) {
+    if (name.is(Value::Type::string)) texts.push_back(name.as_string());
+  }
+  return texts;
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+module Koine
+  RefMarker = Struct.new(:value)
+  KeywordsMarker = Struct.new(:keywords)
+  BlockMarker = Struct.new(:function)
+
+  # What Ruby adds to the daemon's `koine` object.
+  module Api
+    def ref(value) = RefMarker.new(value)
+    def kwargs(keywords) = KeywordsMarker.new(keywords.to_hash)
+    def ForeignError = ForeignError
+
+    def block(function = nil, &given)
+      function ||= given
+      raise TypeError, 'koine.block takes a function' unless function.respond_to?(:call)
+
+      BlockMarker.new(function)
+    end
+  end
+
+  # For libraries, `Koine` is the `koine` of whichever workspace is calling.
+  class << self
+    include Api
+
+    private
+
+    def library_api = @library_api ||= Native.library_api
+    def method_missing(name, ...) = library_api.__send__(:method_missing, name, ...)
+    def respond_to_missing?(name, _private) = !name.start_with?('to_') && Native.members(library_api).include?(name.name)
+  end
+end

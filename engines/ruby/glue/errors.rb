@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+module Koine
+  # What another language threw. It is the original again when it gets back there.
+  class ForeignError < StandardError
+    attr_reader :language, :type, :value
+
+    def initialize(message = nil, language = nil, type = nil, value = nil)
+      super(message)
+      @language = language
+      @type = type
+      @value = value
+    end
+  end
+
+  # A deadline or a cancel. A plain `rescue` lets it pass.
+  class Stop < Exception
+    # Ruby calls this on the thread that is about to raise it.
+    def exception(*)
+      Native.escape_if_insistent(self)
+      self
+    end
+  end
+
+  # The stop that is sent once the time for cleanup is over.
+  class Halt < Stop; end
+
+  # Reads exceptions for C++, and remembers their way through other languages.
+  module Errors
+    # `error` is C++'s record. `locations` is the stack at which an exception that was raised earlier came home.
+    Trail = Struct.new(:error, :locations)
+    TRAILS = ObjectSpace::WeakKeyMap.new
+    BACKTRACE_LINE = /\A(?<file>.*?):(?<line>\d+)(?::in ['`](?<function>.*)')?/
+    # The parser's complaints, which it writes under the lines of source.
+    COMPLAINT = /^ +\| +\^~* (.*)$/
+    RAN_OUT = /end-of-input|end of file|unterminated|expected a (closing|matching)|to close|to end/
+    STRAY_TOKEN = /unexpected (?!end-of-input)/
+
+    class << self
+      def foreign(...) = ForeignError.new(...)
+      def trail(exception) = TRAILS[exception]&.error
+
+      def remember(exception, error, wants_frames)
+        TRAILS[exception] = Trail.new(error, (caller_locations if wants_frames))
+        exception
+      end
+
+      # Raises what leaves Ruby as one of Koine's own faults, such as :invalid.
+      def refuse(fault, message)
+        raise remember(TypeError.new(message), Native.refusal(fault, message), false)
+      end
+
+      # Timeout ends its block with an exception that is meant to act as a jump.
+      def unwinds?(exception) = defined?(::Timeout::ExitException) && ::Timeout::ExitException === exception
+
+      # The type, the message, whether more input could mend it, and the cause.
+      def describe(exception)
+        message = text(exception.message)
+        message = message.sub(/ for #<Object:0x\h+>\z/, ' for main') if NameError === exception
+        [Reflection.type_of(exception), message, incomplete?(exception, message), exception.cause]
+      end
+
+      # Rows of file, line and function. With `nested`, the frames that still stand are left for a later exit.
+      def frames(exception, nested, most)
+        locations = TRAILS[exception]&.locations || exception.backtrace_locations
+        rows = locations ? rows_of(nested ? unwound(locations) : locations, most) : parse(exception.backtrace)
+        rows = parse([text(exception.message)]) + rows if SyntaxError === exception && !TRAILS.key?(exception)
+        rows.first(most)
+      end
+
+      private
+
+      def text(object)
+        string = object.to_s
+        return string.dup.force_encoding(Encoding::UTF_8).scrub if string.encoding == Encoding::BINARY
+
+        string.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
+      end
+
+      def incomplete?(exception, message)
+        return false unless SyntaxError === exception && rows_of(unwound(exception.backtrace_locations || []), 1).empty?
+
+        complaints = message.gsub(/\e\[[\d;]*m/, '').scan(COMPLAINT).flatten
+        complaints.any?(RAN_OUT) && complaints.none?(STRAY_TOKEN)
+      end
+
+      def unwound(locations)
+        standing = caller_locations
+        shared = (1..[standing.size, locations.size].min).take_while do |depth|
+          standing[-depth].lineno == locations[-depth].lineno && standing[-depth].path == locations[-depth].path
+        end
+        locations[0, locations.size - shared.size]
+      end
+
+      def rows_of(locations, most)
+        locations.each_with_object([]) do |location, rows|
+          break rows if rows.size == most
+          next if glue?(location)
+
+          rows << [location.path, location.lineno, location.label.to_s.sub('<top (required)>', '<main>')]
+        end
+      end
+
+      def glue?(location)
+        path = location.path
+        return true if path.nil? || location.lineno.zero? || path.start_with?(GLUE_FOLDER, '<internal:')
+
+        location.label&.start_with?('Koine::')
+      end
+
+      def parse(lines)
+        Array(lines).filter_map { BACKTRACE_LINE.match(text(it)) }.map { [it[:file], it[:line].to_i, it[:function].to_s] }
+      end
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module Koine
+  # Exit hooks, which wait for the daemon to stop.
+  module Lifetime
+    HOOKS = []
+
+    module Functions
+      def at_exit(&block)
+        return super if Native.forked? || block.nil?
+
+        HOOKS << block
+        block
+      end
+    end
+
+    class << self
+      def install = override_kernel(Functions)
+
+      # Puts `functions` before Kernel's, both as private methods of every object and as `Kernel.name`.
+      def override_kernel(functions)
+        Kernel.singleton_class.prepend(functions)
+        hidden = functions.dup
+        hidden.__send__(:private, *hidden.instance_methods)
+        Kernel.prepend(hidden)
+      end
+
+      def collect = GC.start
+
+      # The status that the last `exit` asked for, or nil. A hook may add others.
+      def run_exit_hooks
+        status = nil
+        while (hook = HOOKS.pop)
+          begin
+            hook.call
+          rescue SystemExit => e
+            status = e.status
+          rescue StandardError, ScriptError, SystemStackError => e
+            Native.log_failure('a Ruby exit hook failed', e)
+            status = 1
+          end
+        end
+        flush_files
+        status
+      end
+
+      private
+
+      # The daemon ends without Ruby's finalizers, which would have done this.
+      def flush_files
+        ObjectSpace.each_object(File) do |file|
+          file.flush
+        rescue IOError, SystemCallError
+          next
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+module Koine
+  # Prepares a workspace's module for the `class` and `module` statements of the code that is about to run.
+  # Ruby looks for a class to reopen only in the innermost module, so `class String` needs String to be there.
+  class Declarations
+    STATEMENT = /\b(?:class|module)\s+([[:upper:]][[:word:]]*)(\s*<)?/
+
+    # Hears of the classes that a library defines after the code was scanned, as in `require "x"; class X`.
+    module Arrivals
+      private
+
+      def const_added(name)
+        super
+        return if !equal?(Object) || autoload?(name) || Serializers::LOCK.mon_owned?
+
+        Serializers.arrived(name)
+        Native.current_scope&.declarations&.arrived(name)
+      end
+    end
+
+    def initialize(top_level)
+      @top_level = top_level
+      @borrowed = {}
+      @expected = []
+    end
+
+    # Whether the constant is one that scripts made.
+    def own?(name)
+      @top_level.const_defined?(name, false) && !@borrowed.fetch(name.to_sym, MISSING).equal?(@top_level.const_get(name))
+    end
+
+    def own = @top_level.constants(false).select { own?(it) }
+
+    # Makes `value` visible at top level, though scripts did not declare it.
+    def borrow(name, value) = @top_level.const_set(name, @borrowed[name] = value)
+
+    def prepare(code)
+      @expected.clear
+      return unless code.include?('class') || code.include?('module')
+
+      statements = code.scrub.scan(STATEMENT)
+      @expected = statements.map { |name, _| name.to_sym }
+      drop_superseded(code) if statements.any? { |name, inherits| inherits && own?(name) }
+      @expected.each { arrived(it) if Object.const_defined?(it) }
+    end
+
+    def arrived(name)
+      return if !@expected.include?(name) || @top_level.const_defined?(name, false)
+
+      existing = Object.const_get(name)
+      borrow(name, existing) if Module === existing
+    end
+
+    private
+
+    # A class that is declared again with another superclass starts afresh, where Ruby would refuse it.
+    def drop_superseded(code)
+      require 'prism'
+      parsed = Prism.parse(code)
+      return if parsed.failure?
+
+      parsed.value.statements.body.grep(Prism::ClassNode).uniq(&:name).each do |node|
+        next unless node.superclass && Prism::ConstantReadNode === node.constant_path && own?(node.name)
+
+        @top_level.__send__(:remove_const, node.name) unless inherits?(@top_level.const_get(node.name), node.superclass)
+      end
+    end
+
+    def inherits?(existing, superclass)
+      return false unless Class === existing && %i[constant_read_node constant_path_node].include?(superclass.type)
+
+      existing.superclass.equal?(@top_level.const_get(superclass.slice))
+    rescue NameError
+      false
+    end
+  end
+end

@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+module Koine
+  # Lends a workspace's top-level methods to its other objects, which in plain Ruby would inherit them from Object.
+  # A loan goes through `method_missing`, which is slow, so the workspace's own classes get a private copy.
+  class Loans
+    CALLS_BEFORE_COPYING = 8
+
+    def initialize(scope)
+      @scope = scope
+      @calls = Hash.new(0)
+      @copies = []
+    end
+
+    # The top-level method bound to `receiver`, or nil.
+    def lend(receiver, name)
+      method = lendable(name) or return
+      copy(receiver, name) { it.define_method(name, method) } if frequent?(name)
+      method.bind(receiver)
+    end
+
+    # For `method(:name)` and `respond_to?`, after which Ruby calls `method_missing` itself.
+    def lend_now(receiver, name)
+      method = lendable(name) or return false
+      copy(receiver, name) { it.define_method(name, method) }
+      true
+    end
+
+    def lend_foreign(receiver, name)
+      return unless frequent?(name)
+
+      copy(receiver, name) do |holder|
+        Native.attach_scope(holder, @scope)
+        Native.define_shortcut(holder, name)
+      end
+    end
+
+    # Takes the copies back, before new definitions can make them wrong.
+    def recall
+      @copies.pop.then { |holder, name, copy| holder.remove_method(name) if holds?(holder, name, copy) } until @copies.empty?
+    end
+
+    private
+
+    def lendable(name) = (@scope.top_level.instance_method(name) if Reflection.defines?(@scope.top_level, name))
+    def frequent?(name) = (@calls[name] += 1) > CALLS_BEFORE_COPYING
+
+    def holds?(holder, name, copy)
+      !holder.frozen? && holder.private_method_defined?(name, false) && holder.instance_method(name) == copy
+    end
+
+    def copy(receiver, name)
+      mod = Module === receiver ? receiver : Reflection.class_of(receiver)
+      return if mod.frozen? || !own?(mod)
+
+      holder = Module === receiver ? mod.singleton_class : mod
+      return if Reflection.defines?(holder, name)
+
+      yield holder
+      holder.__send__(:private, name)
+      @copies << [holder, name, holder.instance_method(name)]
+    end
+
+    def own?(mod)
+      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
+      outermost && @scope.declarations.own?(outermost)
+    end
+  end
+end

@@ -1,0 +1,170 @@
+# frozen_string_literal: true
+
+module Koine
+  # Ruby's top level in one workspace: a binding for its variables, a module for its methods and constants.
+  class Scope
+    UNNAMED_FILE = '(ruby)'
+    VARIABLE_NAME = /\A[[:alpha:]_][[:word:]]*\z/
+    GLOBAL_NAME = /\A\$[[:alpha:]_][[:word:]]*\z/
+    INSTANCE_VARIABLE_NAME = /\A@[[:alpha:]_][[:word:]]*\z/
+    NUMBERED_PARAMETER = /\A_[1-9]\z/
+
+    attr_reader :top_level, :main, :names, :declarations
+    # The workspace's `$0`.
+    attr_accessor :program
+
+    # C++ reads @link.
+    def initialize(link)
+      @link = link
+      @top_level = TopLevel.new
+      @binding = @top_level.fresh_binding
+      @main = @binding.receiver
+      @main.singleton_class.prepend(Main)
+      [@top_level, @main].each { Native.attach_scope(it, self) }
+      @names = Names.new(self)
+      @declarations = Declarations.new(@top_level)
+      @loans = Loans.new(self)
+      @functions = {}
+      @deleted = []
+    end
+
+    def evaluate(code, file)
+      begin_program(file) if file
+      @loans.recall
+      @declarations.prepare(code)
+      @binding.eval(code, file || UNNAMED_FILE, 1)
+    rescue LocalJumpError => e
+      # A file may end early with `return`, which `eval` does not allow.
+      raise unless e.reason == :return && e.backtrace_locations.first.base_label.start_with?('<')
+
+      e.exit_value
+    end
+
+    def require_library(name)
+      @main.__send__(:require, name.start_with?('./', '../') ? File.expand_path(name) : name)
+    end
+
+    def api = @api ||= Reflection.singleton_of(proxy = Native.workspace_api(self)).include(Api).then { proxy }
+    def completions(path) = Completion.after(self, path)
+    # Signal handlers, by number.
+    def traps = @traps ||= {}
+    def lend(...) = @loans.lend(...)
+    def lend_now(...) = @loans.lend_now(...)
+    def lend_foreign(...) = @loans.lend_foreign(...)
+
+    # After `using`: later evaluations keep the refinement.
+    def continue_from(binding) = @binding = binding
+
+    # A method or constant has come or gone.
+    def changed
+      @functions.clear
+      @loans.recall
+      Native.definitions_changed(self)
+    end
+
+    def lasting_definition(name)
+      return function(name) if Reflection.defines?(@top_level, name, inherit: false)
+
+      constant?(name) ? definition(@top_level.const_get(name)) : MISSING
+    end
+
+    def variable_definition(name) = variable?(name) ? definition(@binding.local_variable_get(name)) : MISSING
+
+    def definitions
+      declared.reject { MISSING.equal?(lasting_definition(it.name)) && MISSING.equal?(variable_definition(it.name)) }
+    end
+
+    # For a constant that Ruby did not find. Libraries, which are not `lexical`, see no other language's names.
+    def bare_constant(name, lexical)
+      return @top_level.const_get(name) if @top_level.const_defined?(name)
+
+      lexical ? Native.foreign_name(self, name) : MISSING
+    end
+
+    def declared = @binding.local_variables.select { variable?(it.name) } | @top_level.own_methods | @declarations.own
+
+    def read(name)
+      return @binding.local_variable_get(name) if variable?(name)
+      return @top_level.const_get(name) if Reflection.constant_name?(name) && @top_level.const_defined?(name)
+      return function(name) if Reflection.defines?(@top_level, name) || Object.private_method_defined?(name)
+      return @main.instance_variable_get(name) if INSTANCE_VARIABLE_NAME.match?(name) && @main.instance_variable_defined?(name)
+
+      GLOBAL_NAME.match?(name) && global_variables.include?(name.to_sym) ? Native.global(name) : MISSING
+    end
+
+    def declare(name, value)
+      return @top_level.const_set(name, value) if String === name && Reflection.constant_name?(name)
+      return @main.instance_variable_set(name, value) if INSTANCE_VARIABLE_NAME === name
+      return Native.set_global(name, value) if GLOBAL_NAME === name
+
+      Errors.refuse(:invalid, "#{name.inspect} is no name for a Ruby variable") unless variable_name?(name)
+      @deleted.delete(name)
+      @binding.local_variable_set(name, value)
+    end
+
+    # Ruby cannot forget a variable, so a deleted one is nil, and hidden for as long as it stays so.
+    def undeclare(name)
+      if variable?(name)
+        @binding.local_variable_set(name, nil)
+        @deleted |= [name]
+      elsif constant?(name)
+        @top_level.__send__(:remove_const, name)
+        changed
+      else
+        return false unless Reflection.defines?(@top_level, name, inherit: false)
+
+        @top_level.remove_method(name)
+      end
+      true
+    end
+
+    def dissolve
+      @api = nil
+      @loans.recall
+      clean = {}.compare_by_identity
+      declared.each { |name| undeclare(name.name) if holds_proxy?(read(name.name), clean) }
+      @main.instance_variables.each do |name|
+        @main.remove_instance_variable(name) if holds_proxy?(@main.instance_variable_get(name), clean)
+      end
+    end
+
+    private
+
+    def begin_program(file)
+      @program = file
+      return if @top_level.const_defined?(:ARGV, false)
+
+      @declarations.borrow(:ARGV, api[:args].to_a.dup)
+    end
+
+    def variable_name?(name)
+      VARIABLE_NAME === name && !Reflection.constant_name?(name) && !NUMBERED_PARAMETER.match?(name)
+    end
+
+    def variable?(name)
+      return false unless variable_name?(name) && @binding.local_variable_defined?(name)
+
+      !(@deleted.include?(name) && nil.equal?(@binding.local_variable_get(name)))
+    end
+
+    def constant?(name) = Reflection.constant_name?(name) && @declarations.own?(name)
+    def function(name) = @functions[name] ||= Reflection.any_method_of(@main, name)
+    def definition(value) = Module === value || Proc === value || Method === value ? value : MISSING
+
+    # `clean` gathers the objects that are known to hold none.
+    def holds_proxy?(value, clean)
+      seen = {}.compare_by_identity
+      pending = [value]
+      until pending.empty?
+        case (object = pending.pop)
+        when Proxy then return true
+        when String, Numeric, Symbol, Module, nil then next
+        end
+        pending.concat(Reflection.parts_of(object)) unless clean.key?(object) || seen.key?(object)
+        seen[object] = true
+      end
+      clean.update(seen)
+      false
+    end
+  end
+end

@@ -1,0 +1,106 @@
+# frozen_string_literal: true
+
+module Koine
+  # Stands in for Object at a workspace's top level: it holds the methods and constants defined there.
+  class TopLevel < Module
+    NAME = '(workspace)'
+    # How Ruby begins the name of a class defined in one.
+    PREFIX = "#{NAME}::".freeze
+    FRESH_BINDING = File.join(__dir__, 'fresh_binding.rb')
+
+    # Gives `mod` the name that it would have under Object.
+    def self.name_plainly(mod, name)
+      return name unless name&.start_with?(PREFIX)
+
+      name.delete_prefix(PREFIX).freeze.tap { Native.name_plainly(mod, it) }
+    end
+
+    def initialize = Native.name_plainly(self, NAME)
+
+    # A top-level binding, with a `main` of its own.
+    def fresh_binding
+      Kernel.load(FRESH_BINDING, self)
+      Thread.current[:koine_fresh_binding]
+    ensure
+      Thread.current[:koine_fresh_binding] = nil
+    end
+
+    def own_methods = instance_methods(false) + private_instance_methods(false)
+
+    private
+
+    def scope = Native.attached_scope(self)
+
+    def method_added(name)
+      Native.note_top_level_name(name)
+      scope.changed
+    end
+
+    def method_removed(_name) = scope.changed
+    def method_undefined(_name) = scope.changed
+
+    def const_added(name)
+      value = const_get(name, false) unless autoload?(name)
+      TopLevel.name_plainly(value, Reflection.name_of(value)) if Module === value
+      scope.changed
+    end
+  end
+
+  # The methods of Ruby's `main`, turned from Object to the workspace's module. C++ defines `using`.
+  module Main
+    def to_s = 'main'
+    alias inspect to_s
+
+    private
+
+    def include(*modules)
+      modules.each { |mod| (mod.instance_methods + mod.private_instance_methods).each { Native.note_top_level_name(it) } }
+      Native.attached_scope(self).top_level.include(*modules)
+    end
+
+    %i[public private].each do |name|
+      define_method(name) { |*names| Native.attached_scope(self).top_level.__send__(name, *names) unless names.empty? }
+    end
+
+    %i[define_method ruby2_keywords].each do |name|
+      define_method(name) { |*arguments, &block| Native.attached_scope(self).top_level.__send__(name, *arguments, &block) }
+    end
+
+    def autoload(name, path) = Object.autoload(name, path)
+    private :public, :private, :define_method, :ruby2_keywords
+  end
+
+  # C++ defines the methods that every object gains.
+  module BareNames
+    class << self
+      # Whether `error` is Ruby's complaint about `name`, called with no receiver.
+      def bare_call?(error, name)
+        NameError === error && error.name == name && (!(NoMethodError === error) || error.private_call?)
+      end
+
+      def undefined(receiver, name)
+        raise NameError.new("undefined local variable or method '#{name}'", name, receiver:)
+      end
+
+      def uninitialized(name) = raise(NameError.new("uninitialized constant #{name}", name, receiver: Object))
+    end
+  end
+
+  # C++ defines `const_missing`.
+  module BareConstants
+    # `inherited` runs before `const_added`, and often asks for the name.
+    def name = TopLevel.name_plainly(self, super)
+  end
+
+  # Top-level names may be declared again, so Ruby's two warnings about that are dropped.
+  module Redeclaration
+    def warn(message, ...)
+      thread = Thread.current
+      follows = thread[:koine_redeclared] && message.include?('previous definition of')
+      thread[:koine_redeclared] = message.include?("already initialized constant #{TopLevel::PREFIX}") || nil
+      super unless follows || thread[:koine_redeclared]
+    end
+
+    Warning.extend(self)
+  end
+end

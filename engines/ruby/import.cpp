@@ -1,0 +1,133 @@
+#include <ruby/encoding.h>
+
+#include <climits>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/native_object.h"
+#include "engines/ruby/proxy.h"
+#include "kobject/text.h"
+
+namespace koine::ruby {
+namespace {
+
+/// The offset by which rb_time_timespec_new means UTC.
+constexpr int utc_offset = INT_MAX - 1;
+
+const std::string& whole_text(const Value& value) {
+  if (has_lone_surrogate(value.as_string())) {
+    throw Error(Fault::conversion, "the string holds a lone surrogate, which a Ruby String cannot");
+  }
+  return value.as_string();
+}
+
+/// A Hash would make this frozen, shared copy of a String key anyway.
+VALUE key_text(const Value& key) {
+  const std::string& text = whole_text(key);
+  return rb_enc_interned_str(text.data(), static_cast<long>(text.size()), rb_utf8_encoding());
+}
+
+VALUE new_bignum(const BigInteger& integer) {
+  const int flags = INTEGER_PACK_LITTLE_ENDIAN | (integer.negative ? INTEGER_PACK_NEGATIVE : 0);
+  return rb_integer_unpack(integer.magnitude.data(), integer.magnitude.size(), 1, 0, flags);
+}
+
+VALUE new_time(InRuby& ruby, Instant instant) {
+  const timespec moment{.tv_sec = instant.seconds, .tv_nsec = instant.nanoseconds};
+  return protect(ruby, [&] { return rb_time_timespec_new(&moment, utc_offset); });
+}
+
+void check_depth() {
+  if (ruby_stack_check() != 0) throw Error(Fault::stack_overflow, "the data is nested too deeply to copy here");
+}
+
+}  // namespace
+
+VALUE Importer::convert(const Value& value) {
+  switch (value.type()) {
+    case Value::Type::null:
+      return Qnil;
+    case Value::Type::boolean:
+      return boolean(value.as_boolean());
+    case Value::Type::integer:
+      return LL2NUM(value.as_integer());
+    case Value::Type::big_integer:
+      return new_bignum(value.as_big_integer());
+    case Value::Type::real:
+      return DBL2NUM(value.as_real());
+    case Value::Type::string:
+      return new_text(whole_text(value));
+    case Value::Type::bytes:
+      return rb_str_new(value.as_bytes().data(), static_cast<long>(value.as_bytes().size()));
+    case Value::Type::instant:
+      return new_time(ruby_, value.as_instant());
+    case Value::Type::list:
+      return convert_list(value.as_list());
+    case Value::Type::map:
+      return convert_map(value.as_map());
+    case Value::Type::object:
+      break;
+  }
+  const std::optional<VALUE> own = unwrap(*value.as_object());
+  return own ? *own : proxy_for(ruby_, value.as_object());
+}
+
+VALUE Importer::array_of(std::span<const Value> items) {
+  const VALUE array = rb_ary_new_capa(static_cast<long>(items.size()));
+  fill(array, items);
+  return array;
+}
+
+VALUE Importer::keywords_of(std::span<const Entry> keywords) {
+  const VALUE hash = rb_hash_new();
+  for (const auto& [name, value] : keywords) rb_hash_aset(hash, rb_to_symbol(key_text(name)), convert(value));
+  return hash;
+}
+
+VALUE Importer::convert_list(const List& list) {
+  if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
+  check_depth();
+  const VALUE array = rb_ary_new_capa(static_cast<long>(list.items.size()));
+  if (list.repeated) remember(&list, array);
+  fill(array, list.items);
+  return array;
+}
+
+VALUE Importer::convert_map(const Map& map) {
+  if (map.repeated && repeated_.contains(&map)) return repeated_.at(&map);
+  check_depth();
+  const VALUE hash = rb_hash_new_capa(static_cast<long>(map.entries.size()));
+  if (map.repeated) remember(&map, hash);
+  std::size_t count = 0;
+  for (const auto& [key, value] : map.entries) {
+    if (key.is(Value::Type::string)) {
+      const VALUE name = key_text(key);
+      rb_hash_aset(hash, name, convert(value));
+    } else {
+      const VALUE other = convert(key);
+      const VALUE item = convert(value);
+      protect(ruby_, [&] { return rb_hash_aset(hash, other, item); });
+    }
+    if (RHASH_SIZE(hash) != ++count) {
+      throw Error(Fault::conversion, "the key " + to_text(key) + " and an earlier one are the same key in Ruby");
+    }
+  }
+  return hash;
+}
+
+void Importer::fill(VALUE array, std::span<const Value> items) {
+  for (const Value& item : items) rb_ary_push(array, convert(item));
+}
+
+void Importer::remember(const void* container, VALUE copy) {
+  pins_.add(copy);
+  repeated_.emplace(container, copy);
+}
+
+VALUE to_ruby(InRuby& ruby, const Value& value) {
+  if (value.is(Value::Type::integer)) return LL2NUM(value.as_integer());
+  return Importer(ruby).convert(value);
+}
+
+VALUE new_text(std::string_view text) { return rb_utf8_str_new(text.data(), static_cast<long>(text.size())); }
+
+}  // namespace koine::ruby

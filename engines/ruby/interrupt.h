@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engines/ruby/gate.h"
+#include "kobject/error.h"
+
+// Ruby takes interrupts as it gives the GVL back after a callback, and would jump over the foreign frames below.
+// A mask would prevent that, at a price on every crossing. Instead Thread#raise and Thread#kill come through here,
+// and wait in `ThreadState::deferred` while their target is outside Ruby.
+
+namespace koine::ruby {
+
+/// Lets Ruby take its interrupts, and switch threads.
+void check_interrupts(InRuby& ruby);
+
+/// On arriving in Ruby: throws the stop that is due, or the Jump of an interrupt that was deferred.
+void deliver_due_interrupts(InRuby& ruby);
+
+/// On leaving Ruby: marks the thread as outside, and throws the Jump of any interrupt that had been sent already.
+void seal_against_interrupts(InRuby& ruby);
+
+/// A worker has left its outermost entry, so what was meant for that script must not reach the next.
+void forget_interrupts(InRuby& ruby);
+
+/// The reason why the thread's script was ended by `escape`.
+Error stop_of(ThreadState& thread);
+
+/// Raises the stop in each thread whose Strand has an urgency.
+void raise_stops(InRuby& ruby);
+
+void define_interrupts();
+
+}  // namespace koine::ruby

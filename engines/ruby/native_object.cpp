@@ -1,0 +1,207 @@
+#include "engines/ruby/native_object.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engines/ruby/calls.h"
+#include "engines/ruby/convert.h"
+#include "engines/ruby/roots.h"
+#include "engines/ruby/runtime.h"
+#include "engines/ruby/traits.h"
+#include "kobject/announce.h"
+
+namespace koine::ruby {
+namespace {
+
+// In the order of their enumerations.
+constexpr auto access_names = std::to_array<std::string_view>({"member", "item", "either"});
+constexpr auto operator_names = std::to_array<std::string_view>(
+    {"add",           "subtract",        "multiply",       "divide",      "floor_divide", "modulo",
+     "power",         "matrix_multiply", "shift_left",     "shift_right", "bit_and",      "bit_or",
+     "bit_xor",       "equal",           "not_equal",      "less",        "less_equal",   "greater",
+     "greater_equal", "contains",        "instance_check", "negate",      "positive",     "invert",
+     "absolute",      "length",          "truth",          "hash",        "to_integer",   "to_real",
+     "to_text",       "slice",           "enter",          "leave"});
+static_assert(operator_names.size() == static_cast<std::size_t>(Operator::leave) + 1);
+
+VALUE symbol_named(std::string_view name) { return ID2SYM(rb_intern2(name.data(), static_cast<long>(name.size()))); }
+
+template <class Enumeration>
+Enumeration named(std::span<const std::string_view> names, VALUE symbol) {
+  return static_cast<Enumeration>(std::ranges::find(names, bytes_of(rb_sym2str(symbol))) - names.begin());
+}
+
+/// The glue's module that reads and edits this kind of object.
+VALUE owner_of(VALUE object, Kind kind) {
+  if (kind == Kind::list) return glue().list_owner;
+  if (kind == Kind::map) return glue().map_owner;
+  return rb_obj_class(object) == glue().names ? glue().names_owner : glue().object_owner;
+}
+
+/// May be destroyed on any thread: the next holder of the GVL lets the object go.
+class RubyObject final : public KObject {
+ public:
+  RubyObject(InRuby& ruby, VALUE object)
+      : KObject(language_name, type_name_of(object), traits_of(object)),
+        root_(ruby, object),
+        owner_(owner_of(object, kind())) {}
+
+  [[nodiscard]] VALUE object() const { return root_.get(); }
+
+  std::optional<Value> get(const Value& key, Access access, Pass pass) override {
+    return enter([&](InRuby& ruby) { return found_in_ruby(ruby, ask(ruby, rb_intern("get"), key, access), pass); });
+  }
+
+  void set(const Value& key, const Value& value, Access access) override {
+    enter([&](InRuby& ruby) {
+      send(ruby, owner_, rb_intern("set"), {object(), to_ruby(ruby, key), symbol_of(access), to_ruby(ruby, value)});
+    });
+  }
+
+  bool has(const Value& key, Access access) override {
+    return enter([&](InRuby& ruby) { return RTEST(ask(ruby, rb_intern("has?"), key, access)); });
+  }
+
+  bool remove(const Value& key, Access access) override {
+    return enter([&](InRuby& ruby) { return RTEST(ask(ruby, rb_intern("remove"), key, access)); });
+  }
+
+  std::vector<Value> keys() override {
+    return enter([&](InRuby& ruby) { return Exporter(ruby, Pass::copy).items_of(ask(ruby, rb_intern("keys"))); });
+  }
+
+  std::vector<std::string> members() override {
+    return enter([&](InRuby& ruby) { return names_from(ruby, ask(ruby, rb_intern("members"))); });
+  }
+
+  std::size_t size() override {
+    if (!is_container()) return KObject::size();
+    return enter(
+        [&](InRuby&) -> std::size_t { return kind() == Kind::list ? RARRAY_LEN(object()) : RHASH_SIZE(object()); });
+  }
+
+  Value contents() override {
+    return enter([&](InRuby& ruby) {
+      Exporter exporter(ruby, Pass::live);
+      if (kind() == Kind::list) return Value::list(exporter.items_of(object()));
+      return Value::map(exporter.entries_of(kind() == Kind::map ? object() : ask(ruby, rb_intern("contents"))));
+    });
+  }
+
+  std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override {
+    if (kind() != Kind::list) return KObject::splice(start, count, items);
+    return enter([&](InRuby& ruby) {
+      const VALUE added = Importer(ruby).array_of(items);
+      // No other thread runs between the reading of the length and the edit.
+      const std::int64_t length = RARRAY_LEN(object());
+      const std::int64_t from = std::clamp<std::int64_t>(start < 0 ? start + length : start, 0, length);
+      const std::int64_t taken = std::clamp<std::int64_t>(count, 0, length - from);
+      const VALUE removed = rb_ary_new_from_values(taken, RARRAY_CONST_PTR(object()) + from);
+      send(ruby, object(), rb_intern("[]="), {LONG2FIX(from), LONG2FIX(taken), added});
+      return Exporter(ruby, Pass::live).items_of(removed);
+    });
+  }
+
+  Value pass(Pass mode) override {
+    return enter([&](InRuby& ruby) { return from_ruby(ruby, object(), mode); });
+  }
+
+  Value call(const Call& call) override {
+    if (kind() != Kind::function && !traits().callable) return KObject::call(call);
+    return enter([&](InRuby& ruby) {
+      return call_native(ruby, object(), traits().is_class ? rb_intern("new") : rb_intern("call"), call);
+    });
+  }
+
+  Value construct(const Call& call) override {
+    return kind() == Kind::function ? this->call(call) : KObject::construct(call);
+  }
+
+  std::optional<Value> operate(const Operation& operation) override {
+    return enter([&](InRuby& ruby) {
+      const VALUE name = symbol_named(operator_names.at(static_cast<std::size_t>(operation.what)));
+      const VALUE result = send(ruby, glue().operators, rb_intern("apply"),
+                                {object(), name, to_ruby(ruby, operation.operand), boolean(operation.reflected)});
+      return found_in_ruby(ruby, result, Pass::copy);
+    });
+  }
+
+  std::string display() override { return pass(Pass::display).as_string(); }
+
+  Ref iterate() override {
+    if (!traits().iterable) return KObject::iterate();
+    return enter([&](InRuby& ruby) { return wrap(ruby, send(ruby, glue().iteration, rb_intern("over"), {object()})); });
+  }
+
+  std::optional<Value> next(Pass pass) override {
+    if (!traits().iterator) return KObject::next(pass);
+    return enter([&](InRuby& ruby) {
+      return found_in_ruby(ruby, send(ruby, glue().iteration, rb_intern("advance"), {object()}), pass);
+    });
+  }
+
+  void close() override {
+    enter([&](InRuby& ruby) { send(ruby, glue().iteration, rb_intern("close"), {object()}); });
+  }
+
+  void hook(const std::string& key) override { tell_hooks("hook", key); }
+  void unhook(const std::string& key) override { tell_hooks("unhook", key); }
+
+ private:
+  [[nodiscard]] bool is_container() const { return kind() == Kind::list || kind() == Kind::map; }
+
+  VALUE ask(InRuby& ruby, ID question) const { return send(ruby, owner_, question, {object()}); }
+
+  VALUE ask(InRuby& ruby, ID question, const Value& key, Access access) const {
+    return send(ruby, owner_, question, {object(), to_ruby(ruby, key), symbol_of(access)});
+  }
+
+  void tell_hooks(const char* action, const std::string& key) const {
+    enter([&](InRuby& ruby) { send(ruby, glue().hooks, rb_intern(action), {object(), new_text(key)}); },
+          Errand::upkeep);
+  }
+
+  Root root_;
+  VALUE owner_;
+};
+
+template <void (*Announce)(KObject&, const std::string&)>
+VALUE announce(InRuby& ruby, VALUE object, VALUE key) {
+  if (in_forked_child()) return Qnil;
+  const Ref subject = wrap(ruby, object);
+  const std::string name(bytes_of(key));
+  abroad(ruby, [&] { Announce(*subject, name); });
+  return Qnil;
+}
+
+}  // namespace
+
+Ref wrap(InRuby& ruby, VALUE object) {
+  if (Ref known = exported(ruby, object)) return known;
+  Ref wrapper = std::make_shared<RubyObject>(ruby, object);
+  note_export(ruby, object, wrapper);
+  return wrapper;
+}
+
+std::optional<VALUE> unwrap(const KObject& object) {
+  if (typeid(object) != typeid(RubyObject)) return std::nullopt;
+  return static_cast<const RubyObject&>(object).object();
+}
+
+VALUE symbol_of(Access access) {
+  static const std::array symbols{symbol_named(access_names[0]), symbol_named(access_names[1]),
+                                  symbol_named(access_names[2])};
+  return symbols.at(static_cast<std::size_t>(access));
+}
+
+Access access_named(VALUE symbol) { return named<Access>(access_names, symbol); }
+
+Operator operator_named(VALUE symbol) { return named<Operator>(operator_names, symbol); }
+
+void define_announcements() {
+  define_native<announce<will_change>>("will_change");
+  define_native<announce<did_change>>("did_change");
+  define_native<announce<abandon_change>>("abandon_change");
+}
+
+}  // namespace koine::ruby

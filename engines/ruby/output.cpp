@@ -1,0 +1,61 @@
+#include "engines/ruby/output.h"
+
+#include <map>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/roots.h"
+#include "engines/ruby/runtime.h"
+#include "kobject/activity.h"
+#include "kobject/strand.h"
+
+namespace koine::ruby {
+namespace {
+
+/// A Hash for each Activity that has replaced a stream. Guarded by the GVL.
+using Redirections = std::map<std::weak_ptr<Activity>, Root, std::owner_less<>>;
+
+Redirections& redirections() {
+  static auto* const instance = new Redirections;
+  return *instance;
+}
+
+/// The current Activity's Hash. Nil where it has none, unless `create` is true.
+VALUE redirections_here(InRuby& ruby, VALUE create) {
+  Redirections& all = redirections();
+  if (all.empty() && !RTEST(create)) return Qnil;
+  const Strand* strand = Strand::current();
+  const std::weak_ptr<Activity> activity = strand == nullptr ? nullptr : strand->activity();
+  if (const auto found = all.find(activity); found != all.end()) return found->second.get();
+  std::erase_if(all, [](const auto& entry) { return entry.first.expired(); });
+  return RTEST(create) ? all.emplace(activity, Root(ruby, rb_hash_new())).first->second.get() : Qnil;
+}
+
+VALUE write_text(InRuby& ruby, VALUE is_error, VALUE string) {
+  const Stream stream = RTEST(is_error) ? Stream::err : Stream::out;
+  const std::string text(bytes_of(string));
+  abroad(ruby, [&] { write_output(stream, text); }, Reach::daemon);
+  return SIZET2NUM(text.size());
+}
+
+VALUE variables() { return rb_const_get(rb_define_module("Koine"), rb_intern("Variables")); }
+
+VALUE read_variable(ID name, VALUE* /*data*/) { return rb_funcall(variables(), rb_intern("read"), 1, ID2SYM(name)); }
+
+void write_variable(VALUE value, ID name, VALUE* /*data*/) {
+  rb_funcall(variables(), rb_intern("write"), 2, ID2SYM(name), value);
+}
+
+}  // namespace
+
+void define_output() {
+  define_native<redirections_here>("redirections");
+  define_native<write_text>("write");
+}
+
+void take_over_variables() {
+  for (const char* name : {"$stdout", "$>", "$stderr", "$0", "$PROGRAM_NAME"}) {
+    rb_define_virtual_variable(name, read_variable, write_variable);
+  }
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,84 @@
+#include "kobject/plugin.h"
+
+#include <ruby.h>
+#include <ruby/version.h>
+
+#include "engines/ruby/interrupt.h"
+#include "engines/ruby/proxy.h"
+#include "engines/ruby/runtime.h"
+#include "engines/ruby/scope.h"
+#include "engines/ruby/threads.h"
+
+namespace koine::ruby {
+namespace {
+
+class RubyEngine final : public Engine {
+ public:
+  explicit RubyEngine(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  [[nodiscard]] const EngineInfo& info() const override { return info_; }
+
+  void prepare(const EngineSettings& settings) override {
+    if (const auto given = settings.find("paths"); given != settings.end()) {
+      for (const std::string& path : given->second) {
+        if (!std::filesystem::is_directory(path))
+          throw Error(Fault::invalid, "ruby.paths: " + path + " is not a folder");
+        paths_.push_back(std::filesystem::absolute(path).string());
+      }
+    }
+    prepare_runtime();
+  }
+
+  void start(Host& host) override { start_runtime(host, folder_ / "glue", paths_); }
+
+  std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) override {
+    return make_ruby_scope(std::move(workspace));
+  }
+
+  void start_thread(const std::function<void()>& body) override { start_worker(body); }
+
+  void forget_thread() override {
+    if (!this_thread().used) return;
+    enter([](InRuby& ruby) { send(ruby, glue().threads, rb_intern("forget")); }, Errand::upkeep);
+    this_thread().used = false;
+  }
+
+  bool interrupt() override {
+    ask_steward(raise_stops);
+    return false;
+  }
+
+  void collect() override {
+    ask_steward([](InRuby& ruby) { send(ruby, glue().process, rb_intern("collect")); });
+  }
+
+  [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }
+
+  void touch() override {
+    ask_steward([](InRuby&) {});
+  }
+
+  std::optional<int> run_exit_hooks() override {
+    return enter([](InRuby& ruby) -> std::optional<int> {
+      const VALUE status = send(ruby, glue().process, rb_intern("run_exit_hooks"));
+      if (!RB_FIXNUM_P(status)) return std::nullopt;
+      return static_cast<int>(FIX2LONG(status));
+    });
+  }
+
+ private:
+  EngineInfo info_{
+      .name = std::string(language_name),
+      .aliases = {"rb", "text/ruby"},
+      .file_endings = {".rb"},
+      .version = ruby_version,
+      .settings = {{.name = "paths", .summary = "A folder of installed gems, or of Ruby files, to search first."}},
+      .supplies_threads = true};
+  std::filesystem::path folder_;
+  std::vector<std::string> paths_;
+};
+
+}  // namespace
+}  // namespace koine::ruby
+
+void koine_plugin(koine::Plugin& plugin) { plugin.engine = std::make_unique<koine::ruby::RubyEngine>(plugin.folder); }

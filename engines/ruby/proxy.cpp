@@ -1,0 +1,242 @@
+#include "engines/ruby/proxy.h"
+
+#include <atomic>
+#include <functional>
+
+#include "engines/ruby/calls.h"
+#include "engines/ruby/convert.h"
+#include "engines/ruby/native_object.h"
+#include "engines/ruby/roots.h"
+#include "engines/ruby/runtime.h"
+#include "kobject/copier.h"
+#include "kobject/text.h"
+
+namespace koine::ruby {
+namespace {
+
+std::atomic<std::size_t> proxy_count = 0;
+
+/// An ObjectSpace::WeakMap from a KObject's address to its proxy.
+VALUE proxies = Qnil;
+
+/// What a proxy holds. It counts itself, and tells the collector of the memory behind it.
+class Foreign {
+ public:
+  explicit Foreign(Ref object) : object_(std::move(object)) { account(1); }
+  Foreign(Foreign&&) = default;
+  Foreign& operator=(Foreign&&) = delete;
+  ~Foreign() {
+    if (object_) account(-1);
+  }
+
+  [[nodiscard]] const Ref& object() const { return object_; }
+
+ private:
+  void account(ssize_t sign) const {
+    proxy_count.fetch_add(sign, std::memory_order_relaxed);
+    if (const std::size_t weight = object_->traits().weight)
+      rb_gc_adjust_memory_usage(sign * static_cast<ssize_t>(weight));
+  }
+
+  Ref object_;
+};
+
+VALUE class_for(const Traits& traits) {
+  if (traits.kind == Kind::list) return glue().list;
+  if (traits.kind == Kind::map) return glue().map;
+  const bool callable = traits.kind == Kind::function || traits.callable;
+  if (callable) return traits.iterable ? glue().callable_collection : glue().function;
+  if (traits.iterator) return glue().iterator;
+  return traits.iterable ? glue().collection : glue().proxy;
+}
+
+/// The caller's frame keeps `proxy`, and so the result, alive.
+const Ref& ref_of(VALUE proxy) {
+  const Ref* object = proxied(proxy);
+  if (object == nullptr) throw Error(Fault::invalid, "expected another language's object");
+  return *object;
+}
+
+/// The registry would copy live data at once, with a second crossing.
+Pass pass_into(const KObject& target) {
+  const bool is_registry = target.language() == "koine" && (target.kind() == Kind::list || target.kind() == Kind::map);
+  return is_registry ? Pass::copy : Pass::live;
+}
+
+VALUE found_or_missing(InRuby& ruby, const std::optional<Value>& found) {
+  return found ? to_ruby(ruby, *found) : glue().missing;
+}
+
+/// Runs `question` abroad on the object behind `proxy`.
+template <class Question>
+auto ask(InRuby& ruby, VALUE proxy, const Question& question) {
+  KObject& target = *ref_of(proxy);
+  return abroad(ruby, [&] { return question(target); });
+}
+
+/// The same, for a question about one key.
+template <class Question>
+auto ask_about(InRuby& ruby, VALUE proxy, VALUE key, VALUE access, const Question& question) {
+  const Value converted = from_ruby(ruby, key, Pass::copy);
+  const Access how = access_named(access);
+  return ask(ruby, proxy, [&](KObject& target) { return question(target, converted, how); });
+}
+
+VALUE get(InRuby& ruby, VALUE proxy, VALUE key, VALUE access) {
+  const auto read = [](KObject& target, const Value& at, Access how) { return target.get(at, how, Pass::live); };
+  return found_or_missing(ruby, ask_about(ruby, proxy, key, access, read));
+}
+
+VALUE set(InRuby& ruby, VALUE proxy, VALUE key, VALUE access, VALUE value) {
+  const Value converted = from_ruby(ruby, value, pass_into(*ref_of(proxy)));
+  ask_about(ruby, proxy, key, access,
+            [&](KObject& target, const Value& at, Access how) { target.set(at, converted, how); });
+  return value;
+}
+
+VALUE has(InRuby& ruby, VALUE proxy, VALUE key, VALUE access) {
+  return boolean(ask_about(ruby, proxy, key, access, std::mem_fn(&KObject::has)));
+}
+
+VALUE remove_key(InRuby& ruby, VALUE proxy, VALUE key, VALUE access) {
+  return boolean(ask_about(ruby, proxy, key, access, std::mem_fn(&KObject::remove)));
+}
+
+VALUE keys(InRuby& ruby, VALUE proxy) { return Importer(ruby).array_of(ask(ruby, proxy, std::mem_fn(&KObject::keys))); }
+
+VALUE members(InRuby& ruby, VALUE proxy) {
+  const VALUE names = rb_ary_new();
+  for (const std::string& name : ask(ruby, proxy, std::mem_fn(&KObject::members)))
+    rb_ary_push(names, to_ruby(ruby, name));
+  return names;
+}
+
+VALUE size(InRuby& ruby, VALUE proxy) { return SIZET2NUM(ask(ruby, proxy, std::mem_fn(&KObject::size))); }
+
+VALUE contents(InRuby& ruby, VALUE proxy) { return to_ruby(ruby, ask(ruby, proxy, std::mem_fn(&KObject::contents))); }
+
+/// nil, as `start` or `count`, is the end of the list.
+VALUE splice(InRuby& ruby, VALUE proxy, VALUE start, VALUE count, VALUE items) {
+  const auto bound = [](VALUE number) { return RB_FIXNUM_P(number) ? FIX2LONG(number) : KObject::to_end; };
+  const std::vector<Value> added = Exporter(ruby, pass_into(*ref_of(proxy))).items_of(items);
+  const auto edit = [&](KObject& list) { return list.splice(bound(start), bound(count), added); };
+  return Importer(ruby).array_of(ask(ruby, proxy, edit));
+}
+
+VALUE copy(InRuby& ruby, VALUE proxy) {
+  return to_ruby(ruby, ask(ruby, proxy, [](KObject& target) { return expand(target.shared_from_this(), Pass::deep); }));
+}
+
+VALUE operate(InRuby& ruby, VALUE proxy, VALUE name, VALUE operand, VALUE reflected) {
+  const Operation operation{
+      .what = operator_named(name), .operand = from_ruby(ruby, operand, Pass::copy), .reflected = RTEST(reflected)};
+  return found_or_missing(ruby, ask(ruby, proxy, [&](KObject& target) { return target.operate(operation); }));
+}
+
+VALUE display(InRuby& ruby, VALUE proxy) {
+  return new_text(scrub_utf8(ask(ruby, proxy, std::mem_fn(&KObject::display))));
+}
+
+VALUE iterate(InRuby& ruby, VALUE proxy) { return to_ruby(ruby, ask(ruby, proxy, std::mem_fn(&KObject::iterate))); }
+
+VALUE next(InRuby& ruby, VALUE proxy) {
+  return found_or_missing(ruby, ask(ruby, proxy, [](KObject& iterator) { return iterator.next(Pass::copy); }));
+}
+
+VALUE close_iterator(InRuby& ruby, VALUE proxy) {
+  ask(ruby, proxy, std::mem_fn(&KObject::close));
+  return Qnil;
+}
+
+VALUE is_plain(InRuby& /*ruby*/, VALUE proxy) { return boolean(ref_of(proxy)->traits().plain); }
+
+VALUE is_class(InRuby& /*ruby*/, VALUE proxy) { return boolean(ref_of(proxy)->traits().is_class); }
+
+VALUE label(InRuby& /*ruby*/, VALUE proxy) {
+  const KObject& object = *ref_of(proxy);
+  return new_text(std::string(object.language()) + " " + scrub_utf8(object.type_name()));
+}
+
+template <Use How>
+VALUE use_itself(InRuby& ruby, VALUE self, Arguments arguments) {
+  const Ref& callee = ref_of(self);
+  return *use_foreign(ruby, [&] { return std::optional(Found{callee}); }, How, arguments);
+}
+
+bool is_setter(std::string_view name) {
+  return name.size() > 1 && name.back() == '=' &&
+         std::string_view("=<>!]").find(name[name.size() - 2]) == std::string_view::npos;
+}
+
+/// `proxy.name`, with any arguments.
+VALUE use_member(InRuby& ruby, VALUE self, Arguments arguments) {
+  if (arguments.empty() || !RB_SYMBOL_P(arguments[0])) throw Error(Fault::invalid, "expected the name of a member");
+  const Value name = from_ruby(ruby, arguments[0], Pass::live);
+  if (arguments.size() == 2 && is_setter(name.as_string())) {
+    const std::string_view attribute = std::string_view(name.as_string()).substr(0, name.as_string().size() - 1);
+    return send(ruby, self, rb_intern("__assign__"), {new_text(attribute), arguments[1]});
+  }
+  const Ref& target = ref_of(self);
+  const auto find = [&]() -> std::optional<Found> {
+    const bool is_map = target->kind() == Kind::map;
+    std::optional<Value> member;
+    if (!is_map || !target->traits().plain) member = target->get(name, Access::member, Pass::live);
+    if (!member && is_map) member = target->get(name, Access::item, Pass::live);
+    if (!member) return std::nullopt;
+    return Found{.value = *std::move(member), .receiver = target};
+  };
+  if (const auto result = use_foreign(ruby, find, Use::read_or_call, arguments.subspan(1))) return *result;
+  return send(ruby, self, rb_intern("__absent__"), {arguments[0]});
+}
+
+}  // namespace
+
+VALUE proxy_for(InRuby& ruby, const Ref& object) {
+  const VALUE address = SIZET2NUM(reinterpret_cast<std::size_t>(object.get()));
+  const VALUE known = send(ruby, proxies, rb_intern("[]"), {address});
+  if (!NIL_P(known)) return known;
+  const VALUE proxy = Box<Foreign>::make(class_for(object->traits()), Foreign(object));
+  send(ruby, proxies, rb_intern("[]="), {address, proxy});
+  return proxy;
+}
+
+const Ref* proxied(VALUE object) {
+  const Foreign* foreign = Box<Foreign>::open(object);
+  return foreign == nullptr ? nullptr : &foreign->object();
+}
+
+std::size_t count_proxies() { return proxy_count.load(std::memory_order_relaxed); }
+
+void define_proxies() {
+  proxies = rb_class_new_instance(0, nullptr, rb_path2class("ObjectSpace::WeakMap"));
+  rb_gc_register_mark_object(proxies);
+
+  const VALUE koine = rb_define_module("Koine");
+  const VALUE proxy = rb_define_class_under(koine, "Proxy", rb_cObject);
+  rb_undef_alloc_func(proxy);
+  rb_define_private_method(proxy, "method_missing", variadic<use_member>, -1);
+  const VALUE callable = rb_define_module_under(koine, "Callable");
+  rb_define_method(callable, "call", variadic<use_itself<Use::call>>, -1);
+  rb_define_method(callable, "new", variadic<use_itself<Use::construct>>, -1);
+
+  define_native<get>("get");
+  define_native<set>("set");
+  define_native<has>("has?");
+  define_native<remove_key>("remove");
+  define_native<keys>("keys");
+  define_native<members>("members");
+  define_native<size>("size");
+  define_native<contents>("contents");
+  define_native<splice>("splice");
+  define_native<copy>("copy");
+  define_native<operate>("operate");
+  define_native<display>("display");
+  define_native<iterate>("iterate");
+  define_native<next>("next");
+  define_native<close_iterator>("close");
+  define_native<is_plain>("plain?");
+  define_native<is_class>("class?");
+  define_native<label>("label");
+}
+
+}  // namespace koine::ruby

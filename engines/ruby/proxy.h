@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+
+#include "engines/ruby/gate.h"
+#include "kobject/kobject.h"
+
+namespace koine::ruby {
+
+/// The one `Koine::Proxy` of another language's object.
+VALUE proxy_for(InRuby& ruby, const Ref& object);
+
+/// Null for anything but a proxy. Valid while the proxy lives.
+const Ref* proxied(VALUE object);
+
+/// Needs no lock.
+std::size_t count_proxies();
+
+void define_proxies();
+
+}  // namespace koine::ruby

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engines/ruby/gate.h"
+#include "kobject/engine.h"
+
+namespace koine::ruby {
+
+inline constexpr std::string_view language_name = "ruby";
+
+/// The glue's modules and classes that C++ needs. They never move.
+struct Glue {
+  /// What a look-up gives where there is nothing, since nil is a value.
+  VALUE missing;
+  VALUE errors, threads, process, hooks, operators, iteration, bare_names;
+  VALUE object_owner, list_owner, map_owner, names_owner;
+  VALUE scope, names, cursor, stop, halt;
+  VALUE ref_marker, keywords_marker, block_marker;
+  VALUE proxy, function, collection, callable_collection, iterator, list, map;
+};
+
+/// Valid once the runtime has started.
+const Glue& glue();
+Host& host();
+
+/// Whether this process is a script's fork, where the daemon's other threads and their locks are gone.
+bool in_forked_child();
+
+/// Starts Ruby's main thread and the bare interpreter. It edits the environment, so no other thread may be running.
+void prepare_runtime();
+
+/// Loads RubyGems and the glue. `paths` are gem folders, or folders of Ruby files.
+void start_runtime(Host& host, const std::filesystem::path& glue_folder, const std::vector<std::string>& paths);
+
+}  // namespace koine::ruby

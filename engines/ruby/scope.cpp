@@ -1,0 +1,189 @@
+#include "engines/ruby/scope.h"
+
+#include <map>
+#include <mutex>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/native_object.h"
+#include "engines/ruby/roots.h"
+#include "engines/ruby/runtime.h"
+#include "kobject/activity.h"
+
+namespace koine::ruby {
+namespace {
+
+using Link = Box<WorkspaceLink>;
+
+/// An ObjectSpace::WeakMap from a Workspace's address to its `Koine::Scope`, which keeps that address taken.
+VALUE scopes = Qnil;
+
+VALUE address_of(const Workspace& workspace) { return SIZET2NUM(reinterpret_cast<std::size_t>(&workspace)); }
+
+/// A thin layer over the glue's `Koine::Scope`. May be destroyed on any thread.
+class RubyScope final : public Scope, public std::enable_shared_from_this<RubyScope> {
+ public:
+  void open(std::shared_ptr<Workspace> workspace) {
+    const auto build = [&](InRuby& ruby) {
+      const VALUE address = address_of(*workspace);
+      const VALUE link = Link::make(opaque_class(), {.workspace = std::move(workspace), .scope = weak_from_this()});
+      root_.emplace(ruby, send(ruby, glue().scope, rb_intern("new"), {link}));
+      send(ruby, scopes, rb_intern("[]="), {address, scope()});
+      names_ = wrap(ruby, send(ruby, scope(), rb_intern("names")));
+    };
+    enter(build, Errand::upkeep);
+  }
+
+  Value evaluate(const Source& source, Pass pass) override {
+    return enter([&](InRuby& ruby) {
+      const VALUE file = source.filename.empty() ? Qnil : new_text(source.filename);
+      return from_ruby(ruby, send(ruby, scope(), rb_intern("evaluate"), {new_text(source.code), file}), pass);
+    });
+  }
+
+  Ref names() override { return names_; }
+
+  std::optional<Value> definition(std::string_view name) override {
+    if (Ref known = recall(name)) return known;
+    return enter([&](InRuby& ruby) {
+      const VALUE text = new_text(name);
+      const std::size_t edition = edition_;
+      const VALUE lasting = send(ruby, scope(), rb_intern("lasting_definition"), {text});
+      if (lasting == glue().missing) {
+        return found_in_ruby(ruby, send(ruby, scope(), rb_intern("variable_definition"), {text}), Pass::live);
+      }
+      const Value found = from_ruby(ruby, lasting, Pass::live);
+      const std::lock_guard lock(mutex_);
+      if (edition == edition_) definitions_.emplace(name, found.as_object());
+      return std::optional(found);
+    });
+  }
+
+  std::vector<std::string> definitions() override {
+    return enter([&](InRuby& ruby) { return names_from(ruby, send(ruby, scope(), rb_intern("definitions"))); });
+  }
+
+  Value require(std::string_view name) override {
+    enter([&](InRuby& ruby) { send(ruby, scope(), rb_intern("require_library"), {new_text(name)}); });
+    return names_;
+  }
+
+  std::vector<std::string> completions(std::span<const std::string> path) override {
+    return enter([&](InRuby& ruby) {
+      const VALUE steps = rb_ary_new();
+      for (const std::string& step : path) rb_ary_push(steps, new_text(step));
+      return names_from(ruby, send(ruby, scope(), rb_intern("completions"), {steps}));
+    });
+  }
+
+  /// Ruby has no timers, and the workspace's threads end with its Activity.
+  void close() override {}
+
+  void dissolve() override {
+    enter([&](InRuby& ruby) { send(ruby, scope(), rb_intern("dissolve")); }, Errand::upkeep);
+  }
+
+  void forget_definitions(InRuby& /*ruby*/) {
+    const std::lock_guard lock(mutex_);
+    ++edition_;
+    definitions_.clear();
+  }
+
+ private:
+  [[nodiscard]] VALUE scope() const { return root_->get(); }
+
+  Ref recall(std::string_view name) {
+    const std::lock_guard lock(mutex_);
+    const auto found = definitions_.find(name);
+    return found == definitions_.end() ? nullptr : found->second;
+  }
+
+  std::optional<Root> root_;
+  Ref names_;
+  /// Methods and constants, whose changes Ruby reports. With this, a bare name costs no entry into Ruby.
+  std::mutex mutex_;
+  std::map<std::string, Ref, std::less<>> definitions_;
+  /// Written with both the GVL and the mutex.
+  std::size_t edition_ = 0;
+};
+
+/// A name without an @ is hidden from scripts.
+ID scope_variable() { return rb_intern("koine_scope"); }
+
+VALUE attach_scope(InRuby& /*ruby*/, VALUE object, VALUE scope) { return rb_ivar_set(object, scope_variable(), scope); }
+
+VALUE attached_scope(InRuby& /*ruby*/, VALUE object) { return scope_attached_to(object); }
+
+VALUE definitions_changed(InRuby& ruby, VALUE scope) {
+  if (in_forked_child()) return Qnil;
+  if (const auto open = link_of(scope).scope.lock()) static_cast<RubyScope&>(*open).forget_definitions(ruby);
+  return Qnil;
+}
+
+VALUE workspace_api(InRuby& ruby, VALUE scope) { return to_ruby(ruby, link_of(scope).workspace->api()); }
+
+VALUE library_api(InRuby& ruby) { return to_ruby(ruby, host().api()); }
+
+VALUE foreign_name(InRuby& ruby, VALUE scope, VALUE name) {
+  if (in_forked_child()) return glue().missing;
+  const Value text = from_ruby(ruby, name, Pass::live);
+  const WorkspaceLink& link = link_of(scope);
+  const std::optional<Value> found = abroad(ruby, [&] { return link.find_name(text.as_string()); });
+  return found ? to_ruby(ruby, *found) : glue().missing;
+}
+
+/// Names a class as if it had been assigned to a constant of Object.
+VALUE name_plainly(InRuby& /*ruby*/, VALUE klass, VALUE name) {
+  rb_set_class_path_string(klass, rb_cObject, name);
+  return Qnil;
+}
+
+VALUE read_global(InRuby& ruby, VALUE name) {
+  return protect(ruby, [&] { return rb_gv_get(StringValueCStr(name)); });
+}
+
+VALUE write_global(InRuby& ruby, VALUE name, VALUE value) {
+  return protect(ruby, [&] { return rb_gv_set(StringValueCStr(name), value); });
+}
+
+}  // namespace
+
+std::shared_ptr<Scope> make_ruby_scope(std::shared_ptr<Workspace> workspace) {
+  auto scope = std::make_shared<RubyScope>();
+  scope->open(std::move(workspace));
+  return scope;
+}
+
+std::optional<Value> WorkspaceLink::find_name(std::string_view name) const {
+  const std::shared_ptr<Scope> asker = scope.lock();
+  return asker ? workspace->find_name(name, *asker) : std::nullopt;
+}
+
+VALUE scope_attached_to(VALUE object) {
+  const bool may_have = RB_TYPE_P(object, T_OBJECT) || RB_TYPE_P(object, T_MODULE) || RB_TYPE_P(object, T_CLASS);
+  return may_have ? rb_attr_get(object, scope_variable()) : Qnil;
+}
+
+const WorkspaceLink& link_of(VALUE scope) { return *Link::open(rb_attr_get(scope, rb_intern("@link"))); }
+
+VALUE current_scope(InRuby& ruby) {
+  const Activity* activity = Activity::current();
+  const std::shared_ptr<Workspace> workspace = activity == nullptr ? nullptr : activity->workspace();
+  return workspace ? send(ruby, scopes, rb_intern("[]"), {address_of(*workspace)}) : Qnil;
+}
+
+void define_scopes() {
+  scopes = rb_class_new_instance(0, nullptr, rb_path2class("ObjectSpace::WeakMap"));
+  rb_gc_register_mark_object(scopes);
+  define_native<attach_scope>("attach_scope");
+  define_native<attached_scope>("attached_scope");
+  define_native<current_scope>("current_scope");
+  define_native<definitions_changed>("definitions_changed");
+  define_native<workspace_api>("workspace_api");
+  define_native<library_api>("library_api");
+  define_native<foreign_name>("foreign_name");
+  define_native<read_global>("global");
+  define_native<write_global>("set_global");
+  define_native<name_plainly>("name_plainly");
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "engines/ruby/gate.h"
+#include "kobject/engine.h"
+
+namespace koine::ruby {
+
+std::shared_ptr<Scope> make_ruby_scope(std::shared_ptr<Workspace> workspace);
+
+/// How a workspace's Ruby objects reach it. They may outlive the Scope.
+struct WorkspaceLink {
+  std::shared_ptr<Workspace> workspace;
+  std::weak_ptr<Scope> scope;
+
+  /// Another language's function or class. Hold no lock.
+  [[nodiscard]] std::optional<Value> find_name(std::string_view name) const;
+};
+
+/// The `Koine::Scope` whose `main` or whose module `object` is, or nil.
+VALUE scope_attached_to(VALUE object);
+
+/// Valid while `scope` lives.
+const WorkspaceLink& link_of(VALUE scope);
+
+/// The `Koine::Scope` of the current Activity's workspace, or nil.
+VALUE current_scope(InRuby& ruby);
+
+void define_scopes();
+
+}  // namespace koine::ruby

@@ -1,0 +1,203 @@
+#include "engines/ruby/threads.h"
+
+#include <ruby/debug.h>
+#include <ruby/thread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/errors.h"
+#include "engines/ruby/interrupt.h"
+#include "engines/ruby/runtime.h"
+#include "kobject/log.h"
+
+namespace koine::ruby {
+namespace {
+
+using namespace std::chrono_literals;
+using Chore = std::function<void(InRuby&)>;
+using Carried = Box<std::shared_ptr<Activity>>;
+
+struct Threads {
+  /// Guarded by the GVL.
+  std::unordered_map<VALUE, ThreadState*> known;
+  rb_postponed_job_handle_t give_way = POSTPONED_JOB_HANDLE_INVALID;
+
+  std::mutex mutex;
+  std::condition_variable chore_added;
+  std::deque<Chore> chores;
+};
+
+Threads& threads() {
+  static auto* const instance = new Threads;
+  return *instance;
+}
+
+/// Makes the current thread known while it lives.
+class Enrolment {
+ public:
+  Enrolment(InRuby& ruby, Role role) : state_(ruby.thread()), thread_(ruby, rb_thread_current()) {
+    state_.role = role;
+    threads().known[thread_.get()] = &state_;
+  }
+  Enrolment(const Enrolment&) = delete;
+  Enrolment& operator=(const Enrolment&) = delete;
+  ~Enrolment() {
+    threads().known.erase(thread_.get());
+    state_ = {};
+  }
+
+ private:
+  ThreadState& state_;
+  Root thread_;
+};
+
+void add_chore(Chore chore) {
+  const std::lock_guard lock(threads().mutex);
+  threads().chores.push_back(std::move(chore));
+  threads().chore_added.notify_one();
+}
+
+Chore next_chore() {
+  Threads& all = threads();
+  std::unique_lock lock(all.mutex);
+  all.chore_added.wait(lock, [&] { return !all.chores.empty(); });
+  Chore chore = std::move(all.chores.front());
+  all.chores.pop_front();
+  return chore;
+}
+
+VALUE run_steward(void* /*nothing*/) {
+  return from_script([](InRuby& ruby) -> VALUE {
+    const Enrolment enrolment(ruby, Role::service);
+    while (true) {
+      try {
+        abroad(ruby, next_chore, Reach::daemon)(ruby);
+      } catch (const Jump& jump) {
+        log(LogLevel::error, error_from(ruby, jump.rescue(ruby)).report());
+      }
+    }
+  });
+}
+
+VALUE run_worker(void* given) {
+  return from_script([&](InRuby& ruby) {
+    const std::unique_ptr<std::function<void()>> body(static_cast<std::function<void()>*>(given));
+    const Enrolment enrolment(ruby, Role::worker);
+    const auto run = [](void* work) -> void* {
+      std::exchange(*static_cast<std::function<void()>*>(work), nullptr)();
+      return work;
+    };
+    ruby.thread().outside = true;
+    while (rb_nogvl(run, body.get(), nullptr, nullptr, RB_NOGVL_INTR_FAIL) == nullptr) check_interrupts(ruby);
+    return Qnil;
+  });
+}
+
+void create_worker(InRuby& ruby, const std::function<void()>& body) {
+  auto* const given = new std::function<void()>(body);
+  try {
+    protect(ruby, [&] { return rb_thread_create(run_worker, given); });
+  } catch (const Jump&) {
+    // The system is out of threads. The work still has to be done, so try again when some may have ended.
+    delete given;
+    add_chore([body](InRuby& later) {
+      abroad(later, [] { std::this_thread::sleep_for(100ms); }, Reach::daemon);
+      create_worker(later, body);
+    });
+    throw;
+  }
+}
+
+/// Runs on the thread that holds the GVL. Unlike Thread.pass it takes no interrupt, which a job would swallow.
+void give_way(void* /*nothing*/) {
+  rb_nogvl([](void*) -> void* { return nullptr; }, nullptr, nullptr, nullptr, RB_NOGVL_INTR_FAIL);
+}
+
+VALUE current_activity(InRuby& /*ruby*/) {
+  const Strand* strand = Strand::current();
+  return strand == nullptr ? Qnil : Carried::make(opaque_class(), strand->activity());
+}
+
+/// Moves a script's thread to another Activity, or to none. Under foreign frames it keeps the one it has.
+VALUE work_for(InRuby& ruby, VALUE activity) {
+  ThreadState& thread = ruby.thread();
+  if (thread.carried == nullptr || thread.excursion != nullptr) return Qnil;
+  thread.strand = nullptr;
+  thread.carried->reset();
+  if (const auto* carried = Carried::open(activity)) thread.strand = &thread.carried->emplace(*carried);
+  deliver_due_interrupts(ruby);
+  return Qnil;
+}
+
+/// Runs the block as the whole life of a script's thread.
+VALUE carry(InRuby& ruby, VALUE activity) {
+  std::optional<Strand> strand;
+  const Enrolment enrolment(ruby, Role::script);
+  ruby.thread().carried = &strand;
+  VALUE result = Qnil;
+  escapable(ruby, [&] {
+    work_for(ruby, activity);
+    result = protect(ruby, [] { return rb_yield_values(0); });
+  });
+  return result;
+}
+
+VALUE is_daemon_thread(InRuby& ruby, VALUE thread) {
+  const ThreadState* state = state_of(ruby, thread);
+  return boolean(state != nullptr && state->role != Role::script);
+}
+
+VALUE is_forked(InRuby& /*ruby*/) { return boolean(in_forked_child()); }
+
+}  // namespace
+
+ThreadState& this_thread() {
+  thread_local ThreadState state;
+  return state;
+}
+
+ThreadState* state_of(InRuby& /*ruby*/, VALUE thread) {
+  const auto found = threads().known.find(thread);
+  return found == threads().known.end() ? nullptr : found->second;
+}
+
+VALUE known_threads(InRuby& /*ruby*/) {
+  const VALUE all = rb_ary_new();
+  for (const auto& [thread, state] : threads().known) rb_ary_push(all, thread);
+  return all;
+}
+
+void start_steward(InRuby& ruby) {
+  static const auto* const main_thread [[maybe_unused]] = new Enrolment(ruby, Role::service);
+  rb_thread_create(run_steward, nullptr);
+}
+
+void start_worker(std::function<void()> body) {
+  add_chore([body = std::move(body)](InRuby& ruby) { create_worker(ruby, body); });
+}
+
+void ask_steward(void (*task)(InRuby&)) {
+  // The promise is ready when the chore is destroyed, however the task ended.
+  auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> finished = done->get_future();
+  add_chore([task, done = std::move(done)](InRuby& ruby) { task(ruby); });
+  // Left alone, each script ahead of the steward would keep the GVL for a whole time slice.
+  while (finished.wait_for(250us) != std::future_status::ready) rb_postponed_job_trigger(threads().give_way);
+}
+
+void define_threads() {
+  threads().give_way = rb_postponed_job_preregister(0, give_way, nullptr);
+  define_native<current_activity>("activity");
+  define_native<work_for>("work_for");
+  define_native<carry>("carry");
+  define_native<is_daemon_thread>("daemon_thread?");
+  define_native<is_forked>("forked?");
+}
+
+}  // namespace koine::ruby

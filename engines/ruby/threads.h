@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engines/ruby/gate.h"
+#include "engines/ruby/roots.h"
+#include "kobject/strand.h"
+
+namespace koine::ruby {
+
+struct Excursion;
+
+enum class Role : std::uint8_t {
+  /// Not Ruby's, or made by a library for its own ends.
+  unknown,
+  /// Ruby's main thread and the steward, which run no requests.
+  service,
+  /// One of the daemon's.
+  worker,
+  /// Started by a script.
+  script,
+};
+
+/// What the engine knows of one thread. Other threads read and write it only with the GVL.
+struct ThreadState {
+  Role role = Role::unknown;
+  /// Foreign frames are on top of its stack, or are about to be, so nothing may be raised in it.
+  bool outside = false;
+  /// It has entered Ruby since `forget_thread`.
+  bool used = false;
+  /// How many entries into Ruby are on its stack.
+  int depth = 0;
+  /// That of the innermost entry. Null where no stop applies.
+  Strand* strand = nullptr;
+  /// The innermost call abroad.
+  Excursion* excursion = nullptr;
+  /// Where a script's thread keeps its Strand.
+  std::optional<Strand>* carried = nullptr;
+
+  /// How many threads are in the middle of raising in this one.
+  int aimed_at = 0;
+  /// Procs that raise in it or kill it, kept until it is back in Ruby.
+  std::vector<Root> deferred;
+  /// Insistent stops: how many wait in Ruby's queue, and how often they have been sent.
+  int halts_queued = 0;
+  int halt_rounds = 0;
+
+  [[nodiscard]] bool crosses_in_place() const { return role == Role::worker || role == Role::script; }
+};
+
+ThreadState& this_thread();
+
+/// Null for a thread whose role is unknown, and for one that has ended.
+ThreadState* state_of(InRuby& ruby, VALUE thread);
+/// An Array of the threads that `state_of` knows.
+VALUE known_threads(InRuby& ruby);
+
+/// Called on the main thread. The steward is the Ruby thread that acts for those who cannot enter Ruby.
+void start_steward(InRuby& ruby);
+
+/// Never waits.
+void start_worker(std::function<void()> body);
+
+/// Has the steward run `task`, ahead of whatever script holds the GVL, and waits for it. For any thread.
+void ask_steward(void (*task)(InRuby&));
+
+void define_threads();
+
+}  // namespace koine::ruby

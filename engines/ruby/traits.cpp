@@ -1,0 +1,94 @@
+#include "engines/ruby/traits.h"
+
+#include <algorithm>
+
+#include "engines/ruby/convert.h"
+#include "engines/ruby/runtime.h"
+
+namespace koine::ruby {
+namespace {
+
+/// How many parts of an object are weighed; the rest are taken to be like them.
+constexpr std::size_t sample_size = 16;
+constexpr std::size_t bytes_per_pair = 3 * sizeof(VALUE);
+
+bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
+
+bool has_public_method(VALUE object, ID name) { return rb_method_boundp(CLASS_OF(object), name, 1) == 1; }
+
+std::size_t own_weight(VALUE object) {
+  switch (rb_type(object)) {
+    case T_STRING:
+      return RSTRING_LEN(object);
+    case T_ARRAY:
+      return RARRAY_LEN(object) * sizeof(VALUE);
+    case T_HASH:
+      return RHASH_SIZE(object) * bytes_per_pair;
+    default:
+      return 0;
+  }
+}
+
+struct Sample {
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+
+  static int add(VALUE /*key*/, VALUE part, VALUE address) {
+    auto& self = *reinterpret_cast<Sample*>(address);
+    self.bytes += own_weight(part);
+    return ++self.count < sample_size ? ST_CONTINUE : ST_STOP;
+  }
+};
+
+/// An estimate from the object and what it holds directly.
+std::size_t weight_of(VALUE object) {
+  Sample sample;
+  const auto address = reinterpret_cast<VALUE>(&sample);
+  std::size_t parts = 0;
+  if (RB_TYPE_P(object, T_ARRAY)) {
+    parts = RARRAY_LEN(object);
+    for (std::size_t index = 0; index < std::min(parts, sample_size); ++index) {
+      Sample::add(Qnil, RARRAY_AREF(object, index), address);
+    }
+  } else if (RB_TYPE_P(object, T_HASH)) {
+    parts = RHASH_SIZE(object);
+    rb_hash_foreach(object, Sample::add, address);
+  } else if (RB_TYPE_P(object, T_STRUCT)) {
+    parts = RSTRUCT_LEN(object);
+    for (std::size_t index = 0; index < std::min(parts, sample_size); ++index) {
+      Sample::add(Qnil, RSTRUCT_GET(object, static_cast<int>(index)), address);
+    }
+  } else if (RB_TYPE_P(object, T_OBJECT)) {
+    parts = rb_ivar_count(object);
+    rb_ivar_foreach(object, Sample::add, address);
+  }
+  return own_weight(object) + (sample.count == 0 ? 0 : sample.bytes / sample.count * parts);
+}
+
+}  // namespace
+
+Traits traits_of(VALUE object) {
+  if (RTEST(rb_obj_is_proc(object)) || RTEST(rb_obj_is_method(object))) {
+    return {.kind = is_a(object, rb_cUnboundMethod) ? Kind::object : Kind::function};
+  }
+  Traits traits{.iterable = has_public_method(object, rb_intern("each")), .weight = weight_of(object)};
+  if (RB_TYPE_P(object, T_ARRAY) || RB_TYPE_P(object, T_HASH)) {
+    traits.kind = RB_TYPE_P(object, T_ARRAY) ? Kind::list : Kind::map;
+    traits.plain = rb_obj_class(object) == rb_cArray || rb_obj_class(object) == rb_cHash;
+  } else if (RB_TYPE_P(object, T_CLASS)) {
+    traits.kind = Kind::function;
+    traits.is_class = true;
+  } else {
+    traits.callable = has_public_method(object, rb_intern("call"));
+    traits.iterator = is_a(object, glue().cursor) || is_a(object, rb_cEnumerator);
+  }
+  return traits;
+}
+
+std::string type_name_of(VALUE object) {
+  VALUE klass = rb_obj_class(object);
+  while (NIL_P(rb_mod_name(klass))) klass = rb_class_superclass(klass);
+  return std::string(bytes_of(rb_mod_name(klass)));
+}
+
+}  // namespace koine::ruby

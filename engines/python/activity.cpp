@@ -1,0 +1,146 @@
+#include "engines/python/activity.h"
+
+#include <sys/eventfd.h>
+
+#include <map>
+#include <system_error>
+#include <thread>
+
+#include "engines/python/convert.h"
+#include "engines/python/gate.h"
+#include "kobject/log.h"
+
+namespace koine::python {
+namespace {
+
+using namespace std::chrono_literals;
+using SharedActivity = std::shared_ptr<Activity>;
+
+std::atomic<int> loop_alert = -1;
+std::atomic<LogicalThread> loop_thread = nullptr;
+
+/// Stops the Activity of a callback that holds the loop past its budget. It needs no GIL, and sleeps while the loop
+/// does.
+class LoopWatchdog {
+ public:
+  void watch(SharedActivity activity) {
+    const std::lock_guard lock(mutex_);
+    running_ = std::move(activity);
+    since_ = Clock::now();
+    if (running_ && std::exchange(asleep_, false)) woken_.notify_one();
+  }
+
+  [[noreturn]] void run() {
+    for (std::unique_lock lock(mutex_);;) {
+      asleep_ = !running_;
+      woken_.wait(lock, [this] { return !asleep_; });
+      woken_.wait_for(lock, 50ms, [] { return false; });
+      if (running_ && !running_->stopped()) stop_if_overdue();
+    }
+  }
+
+ private:
+  void stop_if_overdue() {
+    const auto budget = running_->callback_budget();
+    if (!budget || Clock::now() - since_ < *budget) return;
+    const std::string message =
+        "a Python callback held the asyncio loop for more than " + std::to_string(budget->count()) + " ms";
+    log(LogLevel::warn, message + ", and was stopped");
+    running_->stop(Error(Fault::timeout, message));
+  }
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  SharedActivity running_;
+  Clock::time_point since_;
+  bool asleep_ = false;
+};
+
+LoopWatchdog& watchdog() {
+  static auto& instance = *new LoopWatchdog;
+  return instance;
+}
+
+enum class Place : std::uint8_t { thread, loop };
+
+/// The arguments are an Activity, a function, and a tuple to call it with.
+PyRef run_for(InPython& python, Arguments arguments, Place place) {
+  const auto call = [&] { return PyRef::adopt(PyObject_CallObject(arguments[1], arguments[2])); };
+  if (runtime().forked) return call();
+  Strand strand(unbox<SharedActivity>(python, arguments[0]));
+  // A suspended task hears of its stop by being cancelled, and then needs its steps to clean up.
+  if (place == Place::loop && strand.activity()->stopped()) strand.tell();
+  const Attending attending(python, &strand);
+  return call();
+}
+
+PyRef run_on_loop(InPython& python, Arguments arguments) {
+  struct Watched {
+    explicit Watched(SharedActivity activity) { watchdog().watch(std::move(activity)); }
+    ~Watched() { watchdog().watch(nullptr); }
+  } const watched(unbox<SharedActivity>(python, arguments[0]));
+  return run_for(python, arguments, Place::loop);
+}
+
+PyRef start_loop_thread(InPython& python, Arguments arguments) {
+  const int alert = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (alert < 0) throw std::system_error(errno, std::generic_category(), "the asyncio loop cannot start");
+  loop_alert = alert;
+  PyObject* turn = Py_NewRef(arguments[0]);
+  abroad(python, [&] {
+    std::thread([] { watchdog().run(); }).detach();
+    runtime().host->start_thread([turn, alert] {
+      loop_thread = logical_thread();
+      in_python([&](InPython& /*python*/) { PyRef::adopt(PyObject_CallFunction(turn, "i", alert)); });
+    });
+  });
+  return none();
+}
+
+/// A dictionary that lasts as long as the work of the current workspace. The argument says whether to make a missing
+/// one.
+PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
+  static auto& states = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
+  const Strand* strand = Strand::current();
+  SharedActivity root = strand != nullptr ? strand->activity() : nullptr;
+  while (root && root->parent()) root = root->parent();
+  const std::weak_ptr<Activity> owner = root;
+  if (const auto found = states.find(owner); found != states.end()) return found->second;
+  if (arguments[0] != Py_True) return none();
+
+  std::vector<PyRef> ended;  // Dropping them may run scripts, so that waits until the table is whole.
+  std::erase_if(states, [&](auto& entry) {
+    if (entry.first.expired()) ended.push_back(entry.second);
+    return entry.first.expired();
+  });
+  return states[owner] = PyRef::adopt(PyDict_New());
+}
+
+}  // namespace
+
+void define_activities(InPython& python) {
+  define(python, "current_activity", 0, [](InPython& python, Arguments /*arguments*/) {
+    const Strand* strand = Strand::current();
+    return box(python, strand != nullptr ? strand->activity() : std::make_shared<Activity>());
+  });
+  define(python, "is_stopped", 1, [](InPython& python, Arguments arguments) {
+    return boolean(unbox<SharedActivity>(python, arguments[0])->stopped());
+  });
+  define(python, "is_past_grace", 1, [](InPython& python, Arguments arguments) {
+    const auto& activity = unbox<SharedActivity>(python, arguments[0]);
+    return boolean(activity->stopped() && activity->past_grace());
+  });
+  define(python, "run_on_thread", 3,
+         [](InPython& python, Arguments arguments) { return run_for(python, arguments, Place::thread); });
+  define(python, "run_on_loop", 3, &run_on_loop);
+  define(python, "start_loop_thread", 1, &start_loop_thread);
+  define(python, "workspace_state", 1, &workspace_state);
+}
+
+void alert_loop() {
+  if (const int alert = loop_alert; alert >= 0) eventfd_write(alert, 1);
+}
+
+bool on_loop_thread() { return loop_thread == logical_thread(); }
+
+}  // namespace koine::python

@@ -1,0 +1,218 @@
+#include "engines/python/convert.h"
+
+#include "engines/python/gate.h"
+#include "engines/python/native_object.h"
+#include "engines/python/proxy.h"
+#include "engines/python/scalars.h"
+
+namespace koine::python {
+namespace {
+
+constinit Glue live_marker{"markers", "Live"};
+
+bool is_marked_live(InPython& python, PyObject* object) { return Py_IS_TYPE(object, as_type(live_marker.get(python))); }
+
+bool is_copied_subclass(PyObject* object) {
+  return PyList_Check(object) || PyTuple_Check(object) || PyDict_Check(object) || PyAnySet_Check(object);
+}
+
+/// An IntEnum or StrEnum member is more than its value, and must be itself when it comes home.
+bool is_enum_member(PyObject* object) {
+  return (PyLong_Check(object) || PyUnicode_Check(object) || PyFloat_Check(object) || PyBytes_Check(object)) &&
+         !PyType_CheckExact(Py_TYPE(object)) && optional_attribute(as_object(Py_TYPE(object)), "_member_map_");
+}
+
+std::string_view ascii_view(PyObject* string) {
+  return {static_cast<const char*>(PyUnicode_DATA(string)), static_cast<std::size_t>(PyUnicode_GET_LENGTH(string))};
+}
+
+/// Records and member names repeat a few short strings, which need be made and hashed only once.
+PyRef import_name(InPython& /*python*/, std::string_view name) {
+  constexpr std::size_t longest = 40;
+  static std::array<PyObject*, 512> recent{};
+  if (name.size() > longest) return text(name);
+  PyObject*& cached = recent[std::hash<std::string_view>{}(name) % recent.size()];
+  if (cached != nullptr && ascii_view(cached) == name) return PyRef::share(cached);
+  PyObject* made = text(name).release();
+  if (PyUnicode_IS_ASCII(made)) {
+    PyUnicode_InternInPlace(&made);
+    Py_XSETREF(cached, Py_NewRef(made));
+  }
+  return PyRef::adopt(made);
+}
+
+}  // namespace
+
+Value Exporter::convert(PyObject* object) {
+  if (PyUnicode_CheckExact(object)) {
+    copier_.charge(static_cast<std::size_t>(PyUnicode_GET_LENGTH(object)));
+    return to_string(python_, object);
+  }
+  if (PyLong_CheckExact(object)) return export_integer(python_, object);
+  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  if (object == Py_None) return {};
+  if (PyBool_Check(object)) return object == Py_True;
+  if (is_plain_data(object)) return copier_.copies_plain_data() ? copy_container(object) : wrap(python_, object);
+  return convert_uncommon(object);
+}
+
+Value Exporter::convert_uncommon(PyObject* object) {
+  if (const Ref* target = target_of(object)) return *target;
+  // What follows may run scripts, which could drop the container that lends `object`.
+  const auto held = PyRef::share(object);
+  if (is_marked_live(python_, object)) {
+    const Value live = from_python(python_, attribute(object, "value").get(), Pass::live);
+    return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
+  }
+  if (copier_.copies_subclasses()) {
+    if (is_copied_subclass(object)) return copy_container(object);
+  } else if (is_enum_member(object)) {
+    return wrap(python_, object);
+  }
+  if (PyBytes_Check(object)) copier_.charge(static_cast<std::size_t>(PyBytes_GET_SIZE(object)));
+  if (auto scalar = export_uncommon_scalar(python_, object)) return *std::move(scalar);
+  return wrap(python_, object);
+}
+
+Value Exporter::copy_container(PyObject* container) {
+  const bool shared = Py_REFCNT(container) > 1;
+  const std::uintptr_t identity = shared ? reinterpret_cast<std::uintptr_t>(container) : Copier::unshared;
+  if (copier_.must_stay_live(identity)) return Value::pinned(wrap(python_, container));
+  if (auto known = copier_.recall(identity)) return *std::move(known);
+
+  const auto held = PyRef::share(container);
+  if (shared) remembered_.push_back(held);
+  Value copy = copier_.open(identity, PyDict_Check(container) ? Value::map() : Value::list());
+  if (PyDict_CheckExact(container)) {
+    copy_entries(container, copy.as_map());
+  } else if (PyDict_Check(container)) {
+    // A subclass such as OrderedDict keeps its own order.
+    const auto ordered = PyRef::adopt(PyDict_New());
+    checked(PyDict_Merge(ordered.get(), container, 1));
+    copy_entries(ordered.get(), copy.as_map());
+  } else {
+    copy_items(PyAnySet_Check(container) ? PyRef::adopt(PySequence_List(container)).get() : container, copy.as_list());
+  }
+  copier_.close(identity);
+  return copy;
+}
+
+void Exporter::copy_items(PyObject* sequence, List& list) {
+  const std::size_t size = items_of(sequence).size();
+  copier_.charge(size);
+  list.items.reserve(size);
+  for (std::size_t index = 0; index < items_of(sequence).size(); ++index) {
+    list.items.push_back(convert(items_of(sequence)[index]));
+  }
+}
+
+void Exporter::copy_entries(PyObject* dictionary, Map& map) {
+  const auto size = static_cast<std::size_t>(PyDict_GET_SIZE(dictionary));
+  copier_.charge(size);
+  map.entries.reserve(size);
+  PyObject* key = nullptr;
+  PyObject* item = nullptr;
+  for (Py_ssize_t position = 0; PyDict_Next(dictionary, &position, &key, &item) != 0;) {
+    const PyRef held = PyUnicode_CheckExact(key) ? PyRef() : PyRef::share(item);
+    Value copied_key = convert(key);
+    map.entries.emplace_back(std::move(copied_key), convert(item));
+  }
+}
+
+PyRef Importer::convert(const Value& value) {
+  switch (value.type()) {
+    case Value::Type::null:
+      return none();
+    case Value::Type::boolean:
+      return boolean(value.as_boolean());
+    case Value::Type::integer:
+      return integer(value.as_integer());
+    case Value::Type::big_integer:
+      return import_big_integer(python_, value.as_big_integer());
+    case Value::Type::real:
+      return PyRef::adopt(PyFloat_FromDouble(value.as_real()));
+    case Value::Type::string:
+      return text(value.as_string());
+    case Value::Type::bytes:
+      return PyRef::adopt(PyBytes_FromStringAndSize(value.as_bytes().data(), std::ssize(value.as_bytes())));
+    case Value::Type::instant:
+      return import_instant(python_, value.as_instant());
+    case Value::Type::list:
+      return copy_list(value.as_list());
+    case Value::Type::map:
+      return copy_map(value.as_map());
+    case Value::Type::object:
+      break;
+  }
+  PyObject* own = unwrap(*value.as_object());
+  return own != nullptr ? PyRef::share(own) : proxy_of(python_, value.as_object());
+}
+
+PyRef Importer::convert_key(const Value& key) {
+  if (key.is(Value::Type::string)) return import_name(python_, key.as_string());
+  if (!key.is(Value::Type::list)) return convert(key);
+  check_stack();
+  const auto items = PyRef::adopt(PyList_New(0));
+  for (const Value& item : key.as_list().items) checked(PyList_Append(items.get(), convert_key(item).get()));
+  return PyRef::adopt(PyList_AsTuple(items.get()));
+}
+
+PyRef Importer::copy_list(const List& list) {
+  if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
+  auto copy = PyRef::adopt(PyList_New(std::ssize(list.items)));
+  if (list.repeated) repeated_.emplace(&list, copy);
+  // Making a proxy can run scripts, which must not find the empty slots through the collector.
+  PyObject_GC_UnTrack(copy.get());
+  Py_ssize_t index = 0;
+  for (const Value& item : list.items) PyList_SET_ITEM(copy.get(), index++, convert(item).release());
+  PyObject_GC_Track(copy.get());
+  return copy;
+}
+
+PyRef Importer::copy_map(const Map& map) {
+  if (map.repeated && repeated_.contains(&map)) return repeated_.at(&map);
+  auto copy = PyRef::adopt(PyDict_New());
+  if (map.repeated) repeated_.emplace(&map, copy);
+  Py_ssize_t size = 0;
+  for (const auto& [key, item] : map.entries) {
+    const PyRef native_key = convert_key(key);
+    if (PyDict_SetItem(copy.get(), native_key.get(), convert(item).get()) < 0) {
+      if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw_raised();
+      PyErr_Clear();
+      throw Error(Fault::conversion, "the key " + to_text(key) + " cannot be hashed, so no Python dict can hold it");
+    }
+    if (PyDict_GET_SIZE(copy.get()) != ++size) {
+      throw Error(Fault::conversion, "the key " + to_text(key) + " and another would be one key in a Python dict");
+    }
+  }
+  return copy;
+}
+
+Value from_python(InPython& python, PyObject* object, Pass pass) {
+  if (pass != Pass::display && pass != Pass::discard) return Exporter(python, pass).convert(object);
+  if (is_promise(object)) return Exporter(python, Pass::live).convert(object);
+  if (pass == Pass::discard) return {};
+  if (const Ref* target = target_of(object)) return abroad(python, [&] { return (*target)->display(); });
+  return to_string(python, PyRef::adopt(PyObject_Repr(object)).get());
+}
+
+std::string to_string(InPython& /*python*/, PyObject* string) {
+  if (PyUnicode_Check(string) && PyUnicode_IS_ASCII(string)) return std::string(ascii_view(string));
+  const auto bytes = PyRef::adopt(PyUnicode_AsEncodedString(string, "utf-8", "surrogatepass"));
+  return {PyBytes_AS_STRING(bytes.get()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.get()))};
+}
+
+std::vector<std::string> to_strings(InPython& python, PyObject* iterable) {
+  const auto items = PyRef::adopt(PySequence_Tuple(iterable));
+  std::vector<std::string> strings;
+  for (PyObject* item : items_of(items.get())) strings.push_back(to_string(python, item));
+  return strings;
+}
+
+std::int64_t to_integer(InPython& /*python*/, PyObject* number) {
+  std::int64_t result = 0;
+  checked(PyLong_AsInt64(number, &result));
+  return result;
+}
+
+}  // namespace koine::python

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engines/python/py_ref.h"
+#include "kobject/copier.h"
+
+namespace koine::python {
+
+/// One copy out of Python. Use one for all the arguments of a call, so that their shared parts stay shared.
+class Exporter {
+ public:
+  /// `pass` is neither `display` nor `discard`.
+  Exporter(InPython& python, Pass pass) : python_(python), copier_(pass) {}
+
+  Value convert(PyObject* object);
+
+ private:
+  Value convert_uncommon(PyObject* object);
+  Value copy_container(PyObject* container);
+  void copy_items(PyObject* sequence, List& list);
+  void copy_entries(PyObject* dictionary, Map& map);
+
+  InPython& python_;
+  Copier copier_;
+  /// The containers that the Copier knows by address, which no other may take meanwhile.
+  std::vector<PyRef> remembered_;
+};
+
+/// One copy into Python.
+class Importer {
+ public:
+  explicit Importer(InPython& python) : python_(python) {}
+
+  PyRef convert(const Value& value);
+  /// As `convert`, but a list becomes a tuple, so that it can be hashed.
+  PyRef convert_key(const Value& key);
+
+ private:
+  PyRef copy_list(const List& list);
+  PyRef copy_map(const Map& map);
+
+  InPython& python_;
+  std::unordered_map<const void*, PyRef> repeated_;
+};
+
+Value from_python(InPython& python, PyObject* object, Pass pass);
+inline PyRef to_python(InPython& python, const Value& value) { return Importer(python).convert(value); }
+
+// The next three throw TypeError for an object of another type.
+
+/// As WTF-8.
+std::string to_string(InPython& python, PyObject* string);
+std::vector<std::string> to_strings(InPython& python, PyObject* iterable);
+std::int64_t to_integer(InPython& python, PyObject* number);
+
+}  // namespace koine::python

@@ -1,0 +1,81 @@
+#include "engines/python/gate.h"
+
+#include <unistd.h>
+
+#include "engines/python/memory.h"
+
+namespace koine::python {
+namespace {
+
+/// Made at a thread's first visit and kept, since thread-local data must last from one request to the next.
+PyThreadState* thread_state() {
+  PyThreadState* state = PyGILState_GetThisThreadState();
+  if (state == nullptr) state = PyThreadState_New(runtime().interpreter);
+  if (state == nullptr) throw std::bad_alloc();
+  return state;
+}
+
+/// A forked child has no daemon to return to, so it ends where its script does.
+[[noreturn]] void end_child(const Error& error) {
+  if (error.fault() == Fault::exit) _exit(error.detail().exit_status);
+  const std::string report = error.report() + "\n";
+  std::ignore = write(STDERR_FILENO, report.data(), report.size());
+  _exit(1);
+}
+
+}  // namespace
+
+Visit::Visit(Stops stops) {
+  PyEval_RestoreThread(thread_state());
+  run_releases(python_);
+  if (stops == Stops::raised) attend(python_, Strand::current());
+}
+
+Visit::~Visit() {
+  if (runtime().forked) _exit(0);
+  attend(python_, nullptr);
+  PyEval_SaveThread();
+}
+
+void Visit::fail(const Raised& raised) {
+  const Error error = to_error(python_, raised.exception.get());
+  if (runtime().forked) end_child(error);
+  throw Error(error);
+}
+
+Absence::Absence(InPython& python) : python_(python) {
+  if (runtime().forked) {
+    throw Error(Fault::invalid, "a forked child process cannot reach other languages or the registry");
+  }
+  attended_ = attend(python, nullptr);
+  state_ = PyEval_SaveThread();
+}
+
+Absence::~Absence() {
+  PyEval_RestoreThread(state_);
+  run_releases(python_);
+  attend(python_, attended_);
+}
+
+void forget_thread_state() {
+  PyThreadState* state = PyGILState_GetThisThreadState();
+  if (state == nullptr) return;
+  PyEval_RestoreThread(state);
+  PyThreadState_Clear(state);
+  PyThreadState_DeleteCurrent();
+}
+
+void CalledByPython::raise_current() noexcept {
+  PyRef exception;
+  try {
+    throw;
+  } catch (const Raised& raised) {
+    PyErr_SetRaisedException(Py_XNewRef(raised.exception.get()));
+    return;
+  } catch (...) {
+    exception = to_exception(python, current_error());
+  }
+  PyErr_SetObject(as_object(Py_TYPE(exception.get())), exception.get());
+}
+
+}  // namespace koine::python

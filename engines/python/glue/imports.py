@@ -1,0 +1,50 @@
+"""Sees each import through: spares installed libraries from stops, and adapts a few once they have loaded."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from . import call_spared, processes, threads
+
+_machinery: Any = importlib._bootstrap
+_stock_load = _machinery._load_unlocked
+
+
+def _adapt_asyncio(asyncio: ModuleType) -> None:
+    importlib.import_module(".loop", __package__).adapt_asyncio()
+
+
+_ADAPTERS: dict[str, Callable[[Any], None]] = {
+    "asyncio": _adapt_asyncio,
+    "concurrent.futures.thread": threads.adapt_executor,
+    "multiprocessing": processes.adapt_multiprocessing,
+    "threading": threads.adapt_threading,
+}
+_INSTALLED = (sys.prefix, __file__.rpartition("/")[0])
+
+
+def _load_library(spec: ModuleSpec) -> Any:
+    module = _stock_load(spec)
+    if adapt := _ADAPTERS.get(spec.name):
+        adapt(module)
+    return module
+
+
+def _load(spec: ModuleSpec) -> Any:
+    origin = spec.origin or ""
+    if origin.startswith(_INSTALLED) or "/site-packages/" in origin:
+        return call_spared(_load_library, spec)
+    return _stock_load(spec)
+
+
+def install() -> None:
+    # Tracebacks and warnings leave out the frames of this file name.
+    for function in (_load, _load_library):
+        function.__code__ = function.__code__.replace(co_filename=_stock_load.__code__.co_filename)
+    _machinery._load_unlocked = _load
+    for name, adapt in _ADAPTERS.items():
+        if name in sys.modules:
+            adapt(sys.modules[name])

@@ -1,0 +1,58 @@
+"""`sys.modules["__main__"]`, through which pickle, dataclasses and unittest find a script's names."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from . import MISSING, current_globals
+
+# For a thread that runs for no workspace.
+_nobodys: dict[str, Any] = {"__name__": "__main__", "__spec__": None}
+
+
+def main_globals() -> dict[str, Any]:
+    return current_globals() or _nobodys
+
+
+class MainModule(ModuleType):
+    """Shows each workspace its own top level."""
+
+    def __getattribute__(self, name: str) -> Any:
+        top = main_globals()
+        if name == "__dict__":
+            return top
+        found = top.get(name, MISSING)
+        return super().__getattribute__(name) if found is MISSING else found
+
+    def __setattr__(self, name: str, value: object) -> None:
+        main_globals()[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        if main_globals().pop(name, MISSING) is MISSING:
+            raise AttributeError(name)
+
+    def __dir__(self) -> list[str]:
+        return list(main_globals())
+
+
+class NeighbourFinder:
+    """Finds the modules beside the running script, or with no file in the working directory.
+
+    It comes last, since modules are the whole process's: one script's `random.py` must not become everyone's.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        top = None if path is not None else current_globals()
+        if top is None:
+            return None
+        folder = os.path.dirname(os.path.abspath(top["__file__"])) if "__file__" in top else ""
+        return PathFinder.find_spec(name, [folder])
+
+
+def install() -> None:
+    sys.modules["__main__"] = MainModule("__main__")
+    sys.meta_path.append(NeighbourFinder())

@@ -1,0 +1,59 @@
+"""Keeps signals the daemon's, and makes a forked child an ordinary Python process."""
+
+import _signal
+import os
+import sys
+from typing import Any
+
+from . import log_warning
+
+_stock = {name: getattr(_signal, name) for name in ("signal", "getsignal", "set_wakeup_fd", "alarm", "setitimer")}
+_handlers: dict[int, object] = {}
+
+
+def _get_handler(number: int) -> object:
+    return _handlers.get(number, _stock["getsignal"](number) or _signal.SIG_DFL)
+
+
+def _note_handler(number: int, handler: object) -> object:
+    before = _get_handler(number)
+    _handlers[number] = handler if not callable(handler) else _signal.SIG_DFL
+    if callable(handler) and handler is not _signal.default_int_handler:
+        log_warning(f"a Python handler for signal {number} will never run: signals are the daemon's")
+    return before
+
+
+def _refuse_timer(seconds: float) -> int:
+    if seconds:
+        raise OSError("signals are the daemon's, so a script cannot set an alarm: use timeout_ms or threading.Timer")
+    return 0
+
+
+_IN_DAEMON = {
+    "signal": _note_handler,
+    "getsignal": _get_handler,
+    "set_wakeup_fd": lambda descriptor, **options: -1,
+    "alarm": _refuse_timer,
+    "setitimer": lambda which, seconds, interval=0.0: (_refuse_timer(seconds), 0),
+}
+
+
+def _become_child() -> None:
+    vars(_signal).update(_stock)
+    if signal := sys.modules.get("signal"):
+        vars(signal).update({name: function for name, function in _stock.items() if "signal" not in name})
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+    for number in (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGALRM, _signal.SIGUSR1, _signal.SIGUSR2):
+        _signal.signal(number, _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+
+
+def adapt_multiprocessing(multiprocessing: Any) -> None:
+    """Only a fork gives a child the functions of evaluated code, which no file holds."""
+    default = multiprocessing.context._default_context
+    default._default_context = default.get_context("fork")
+
+
+def install() -> None:
+    vars(_signal).update(_IN_DAEMON)
+    os.register_at_fork(after_in_child=_become_child)

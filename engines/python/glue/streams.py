@@ -1,0 +1,55 @@
+"""The standard streams. All workspaces share them, so no script can close or alter them."""
+
+import io
+from collections.abc import Buffer
+from typing import Any
+
+from . import write
+
+
+class _Channel(io.BufferedIOBase):
+    """Hands each write to the request that made it, and so buffers nothing. Reads as empty."""
+
+    def __init__(self, descriptor: int, name: str) -> None:
+        self._descriptor = descriptor
+        self.name = name
+        self.mode = "wb" if descriptor else "rb"
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def readable(self) -> bool:
+        return self._descriptor == 0
+
+    def writable(self) -> bool:
+        return self._descriptor != 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return b""
+
+    def read1(self, size: int = -1, /) -> bytes:
+        return b""
+
+    def write(self, data: Buffer, /) -> int:
+        chunk = data if type(data) is bytes else bytes(memoryview(data))
+        write(self._descriptor, chunk)
+        return len(chunk)
+
+    def close(self) -> None:
+        """Leaves it open."""
+
+
+class _Stream(io.TextIOWrapper):
+    def close(self) -> None:
+        """Leaves it open."""
+
+    def reconfigure(self, **settings: Any) -> None:
+        """Leaves it unbuffered UTF-8."""
+
+    def detach(self) -> Any:
+        return self.buffer
+
+
+def standard_stream(descriptor: int, name: str) -> io.TextIOWrapper:
+    channel: Any = _Channel(descriptor, f"<{name}>")
+    return _Stream(channel, encoding="utf-8", errors="backslashreplace", newline="\n", write_through=True)

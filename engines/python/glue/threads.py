@@ -1,0 +1,72 @@
+"""Carries a request into the threads that it starts, so that their output is its own and its stop is theirs."""
+
+import _thread
+import sys
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+from . import call_unstoppable, current_activity, log_warning, run_on_thread
+
+# The threads that these start outlive a request and serve the next.
+_POOLS = ("concurrent.futures.thread", "concurrent.futures.process", "multiprocessing.pool", "multiprocessing.queues")
+
+
+def log_exception(context: str, error: BaseException | None) -> None:
+    import traceback
+
+    log_warning("".join((context, "\n", *traceback.format_exception(error))).rstrip() if error else context)
+
+
+def _log_thread_failure(failure: Any) -> None:
+    if not issubclass(failure.exc_type, SystemExit):
+        log_exception(f"in the Python thread {getattr(failure.thread, 'name', '')}:", failure.exc_value)
+
+
+def adapt_threading(threading: Any) -> None:
+    stock_start = threading.Thread.start
+    stock_adopt = threading._DummyThread.__init__
+
+    @wraps(stock_start)
+    def start(thread: Any) -> None:
+        if thread.ident is None and sys._getframe(1).f_globals.get("__name__") not in _POOLS:
+            activity, run = current_activity(), thread.run
+
+            def run_for_activity() -> None:
+                del thread.run
+                run_on_thread(activity, run, ())
+
+            thread.run = run_for_activity
+        call_unstoppable(stock_start, thread)
+
+    def adopt(thread: Any) -> None:
+        # A workspace's thread is the main one to its scripts, so the threads that it starts are waited for.
+        stock_adopt(thread)
+        thread._name, thread._daemonic = "MainThread", False
+
+    threading.Thread.start = start
+    threading._DummyThread.__init__ = adopt
+    threading.excepthook = threading.__excepthook__ = _log_thread_failure
+
+
+def adapt_executor(module: Any) -> None:
+    stock_prepare = module.WorkerContext.prepare
+
+    def prepare(initializer: object, arguments: object) -> Any:
+        create_context, resolve = stock_prepare(initializer, arguments)
+
+        def resolve_for_activity(function: Callable[..., object], positional: Any, keywords: Any) -> Any:
+            return resolve(run_on_thread, (current_activity(), partial(function, **keywords), positional), {})
+
+        return create_context, resolve_for_activity
+
+    module.WorkerContext.prepare = staticmethod(prepare)
+
+
+def install() -> None:
+    stock_start = _thread.start_new_thread
+
+    def start_new_thread(function: Callable[..., object], arguments: Any, keywords: Any = None, /) -> int:
+        return stock_start(run_on_thread, (current_activity(), partial(function, **keywords or {}), arguments))
+
+    vars(_thread).update(start_new_thread=start_new_thread, start_new=start_new_thread)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "engines/python/py_ref.h"
+
+// What stops need and CPython's public API lacks. The setters work without the GIL, which the script to be stopped
+// may never give up.
+
+namespace koine::python {
+
+/// Throws unless the running library lays its state out as its headers did. Call it on the thread that booted Python.
+void check_internals();
+
+void make_immortal(PyObject* object);
+
+/// Makes `thread` the one that runs Python's signal handlers, which is what lets a signal end its sleeps, lock waits,
+/// system calls, regular expressions and long arithmetic.
+void set_signal_thread(pthread_t thread);
+
+/// As `PyThreadState_SetAsyncExc`. `type` must be immortal; null takes the request back.
+void set_pending_exception(PyThreadState* state, PyObject* type);
+
+}  // namespace koine::python

@@ -1,0 +1,212 @@
+#include "engines/python/interrupt.h"
+
+#include <algorithm>
+#include <csignal>
+#include <vector>
+
+#include "engines/python/gate.h"
+#include "engines/python/internals.h"
+
+// A stop reaches a thread in two ways at once. A pending exception ends it where it runs bytecode. A signal, for
+// which it is made Python's signal thread, ends whatever Ctrl-C would end in the stock interpreter.
+
+namespace koine::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a library may go on loading after a stop: half an import of numpy would break it for everyone.
+constexpr auto import_allowance = 10s;
+
+int wake_signal() { return SIGRTMIN + 5; }
+
+struct ScriptThread;
+
+struct ScriptThreads {
+  std::mutex mutex;
+  std::vector<ScriptThread*> all;
+  /// Notified when a thread has taken its stop, so the next may become the signal thread.
+  std::condition_variable told;
+  std::size_t turn = 0;
+};
+
+ScriptThreads& script_threads() {
+  static auto& instance = *new ScriptThreads;
+  return instance;
+}
+
+/// True while the interrupter holds the mutex and may be using any thread's Strand. Reading it spares a crossing
+/// the mutex.
+std::atomic<bool> inspecting = false;
+
+PyObject* stopped = nullptr;
+
+void wait_for_interrupter() {
+  if (inspecting.load() && !runtime().forked) const std::lock_guard lock(script_threads().mutex);
+}
+
+struct ScriptThread {
+  const pthread_t id = pthread_self();
+  /// Valid while `strand` is set.
+  PyThreadState* state = nullptr;
+  std::atomic<Strand*> strand = nullptr;
+  std::atomic<Clock::time_point> spared_until{};
+
+  ScriptThread() {
+    if (runtime().forked) return;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, wake_signal());
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    const std::lock_guard lock(script_threads().mutex);
+    script_threads().all.push_back(this);
+  }
+  ScriptThread(const ScriptThread&) = delete;
+  ScriptThread& operator=(const ScriptThread&) = delete;
+  ~ScriptThread() {
+    if (runtime().forked) return;
+    const std::lock_guard lock(script_threads().mutex);
+    std::erase(script_threads().all, this);
+  }
+
+  [[nodiscard]] bool stop_is_due() const {
+    const Strand* attended = strand.load();
+    return attended != nullptr && attended->urgency() != Urgency::none && Clock::now() >= spared_until.load();
+  }
+
+  /// On its own thread: makes the pending exception agree with the Strand as it is now.
+  void review() {
+    wait_for_interrupter();
+    if (stop_is_due()) {
+      set_pending_exception(state, stopped);
+    } else if (state->async_exc == stopped) {
+      set_pending_exception(state, nullptr);
+    }
+  }
+};
+
+thread_local ScriptThread this_thread;
+
+/// Python makes the instance, with no arguments, on the stopped thread at the moment that it raises. Past the grace
+/// the stop stays due, so each handler that catches it is left at its next call or loop.
+int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) {
+  return for_python([&](InPython& /*python*/) {
+    PyRef reason = PyRef::share(arguments);
+    Strand* strand = this_thread.strand.load();
+    if (PyTuple_GET_SIZE(arguments) == 0 && strand != nullptr && strand->activity()->stopped()) {
+      reason = PyRef::adopt(PyTuple_Pack(1, text(strand->tell().what()).get()));
+      this_thread.review();
+      script_threads().told.notify_one();
+    }
+    checked(as_type(PyExc_SystemExit)->tp_init(self, reason.get(), keywords));
+  });
+}
+
+PyRef on_wake_signal(InPython& /*python*/, Arguments /*arguments*/) {
+  if (!this_thread.stop_is_due()) return none();
+  PyErr_SetNone(stopped);
+  throw_raised();
+}
+
+PyRef call_first(Arguments arguments, PyObject* keyword_names = nullptr) {
+  if (arguments.empty()) throw Error(Fault::invalid, "there is no function to call");
+  return PyRef::adopt(PyObject_Vectorcall(arguments[0], arguments.data() + 1, arguments.size() - 1, keyword_names));
+}
+
+PyObject* call_unstoppable(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  return for_python([&](InPython& python) {
+    const Attending nobody(python, nullptr);
+    return call_first(Arguments(arguments, static_cast<std::size_t>(count)), names);
+  });
+}
+
+PyRef call_spared(InPython& /*python*/, Arguments arguments) {
+  struct Sparing {
+    const Clock::time_point before = this_thread.spared_until.load();
+    Sparing() { set(before == Clock::time_point{} ? Clock::now() + import_allowance : before); }
+    ~Sparing() { set(before); }
+    static void set(Clock::time_point until) {
+      this_thread.spared_until = until;
+      if (this_thread.strand.load() != nullptr) this_thread.review();
+    }
+  } const sparing;
+  return call_first(arguments);
+}
+
+void install_wake_signal(InPython& python) {
+  // Importing `_signal` takes SIGINT, which is the daemon's.
+  struct sigaction interrupt{};
+  sigaction(SIGINT, nullptr, &interrupt);
+  const auto module = PyRef::adopt(PyImport_ImportModule("_signal"));
+  if (interrupt.sa_handler == SIG_DFL) sigaction(SIGINT, &interrupt, nullptr);
+
+  const PyRef handler = native_callable(python, "on_wake_signal", 0, &on_wake_signal);
+  PyRef::adopt(PyObject_CallMethod(module.get(), "signal", "iO", wake_signal(), handler.get()));
+}
+
+/// Calls `inspect` while no thread can leave its Strand.
+template <class Inspect>
+void inspect_threads(const std::unique_lock<std::mutex>& /*lock*/, Inspect&& inspect) {
+  inspecting = true;
+  inspect();
+  inspecting = false;
+}
+
+}  // namespace
+
+void define_interrupts(InPython& python) {
+  check_internals();
+  std::array slots{slot(Py_tp_init, &initialise_stopped), PyType_Slot{}};
+  stopped = as_object(define_type(python, {.name = "koine.Stopped", .flags = Py_TPFLAGS_DEFAULT, .slots = slots.data()},
+                                  PyExc_SystemExit));
+  make_immortal(stopped);
+  install_wake_signal(python);
+  // This thread is about to end, and another could be given its id.
+  set_signal_thread(pthread_t{});
+
+  define(python, "call_spared", 1, &call_spared);
+  static std::array methods{
+      PyMethodDef{"call_unstoppable", _PyCFunction_CAST(&call_unstoppable), METH_FASTCALL | METH_KEYWORDS, nullptr},
+      PyMethodDef{}};
+  checked(PyModule_AddFunctions(runtime().module, methods.data()));
+}
+
+PyObject* stopped_type() { return stopped; }
+
+Strand* attend(InPython& /*python*/, Strand* strand) {
+  ScriptThread& self = this_thread;
+  Strand* before = self.strand.load(std::memory_order_relaxed);
+  if (before == strand) return before;
+  if (before == nullptr) self.state = PyThreadState_GetUnchecked();
+  self.strand.store(strand);
+  self.review();
+  return before;
+}
+
+void interrupt_scripts() {
+  ScriptThreads& threads = script_threads();
+  std::unique_lock lock(threads.mutex);
+  std::vector<ScriptThread*> due;
+  inspect_threads(lock, [&] {
+    for (ScriptThread* thread : threads.all) {
+      if (!thread->stop_is_due()) continue;
+      set_pending_exception(thread->state, stopped);
+      due.push_back(thread);
+    }
+  });
+  if (due.empty()) return;
+
+  // Only one thread at a time can be the signal thread. The last keeps the role longest, so they take turns at that.
+  std::ranges::rotate(due, due.begin() + static_cast<std::ptrdiff_t>(threads.turn++ % due.size()));
+  for (ScriptThread* thread : due) {
+    bool signalled = false;
+    inspect_threads(lock, [&] {
+      if (std::ranges::find(threads.all, thread) == threads.all.end() || !thread->stop_is_due()) return;
+      set_signal_thread(thread->id);
+      signalled = pthread_kill(thread->id, wake_signal()) == 0;
+    });
+    if (signalled && thread != due.back()) threads.told.wait_for(lock, 2ms);
+  }
+}
+
+}  // namespace koine::python

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engines/python/py_ref.h"
+#include "kobject/strand.h"
+
+namespace koine::python {
+
+/// Defines `koine.Stopped`, and the signal that wakes scripts for it. Call it on the thread that booted Python.
+void define_interrupts(InPython& python);
+
+/// The exception that a stop raises. It is a SystemExit, which libraries such as asyncio let through.
+PyObject* stopped_type();
+
+/// Says whose stop may be raised in the Python code that this thread runs from now on: with null, nobody's.
+/// Gives the Strand that it replaces.
+Strand* attend(InPython& python, Strand* strand);
+
+/// Attends to a Strand while it lives.
+class Attending {
+ public:
+  Attending(InPython& python, Strand* strand) : python_(python), before_(attend(python, strand)) {}
+  Attending(const Attending&) = delete;
+  Attending& operator=(const Attending&) = delete;
+  ~Attending() { attend(python_, before_); }
+
+ private:
+  InPython& python_;
+  Strand* before_;
+};
+
+/// Raises the stop in each thread for which one is due. Never waits for the GIL.
+void interrupt_scripts();
+
+}  // namespace koine::python

@@ -1,0 +1,155 @@
+#include "engines/python/memory.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "engines/python/gate.h"
+#include "engines/python/native_object.h"
+
+namespace koine::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Chores {
+  std::mutex mutex;
+  std::condition_variable added;
+  std::vector<PyObject*> releases;
+  bool collection = false;
+  bool housekeeper_asleep = false;
+};
+
+Chores& chores() {
+  static auto& instance = *new Chores;
+  return instance;
+}
+
+std::atomic<bool> releases_waiting = false;
+
+constexpr std::size_t least_weight_limit = std::size_t{64} << 20U;
+std::size_t foreign_weight = 0;
+std::size_t foreign_weight_limit = least_weight_limit;
+
+template <class Edit>
+void add_chore(Edit&& edit) {
+  if (runtime().forked) return;
+  Chores& list = chores();
+  const std::lock_guard lock(list.mutex);
+  edit(list);
+  if (std::exchange(list.housekeeper_asleep, false)) list.added.notify_one();
+}
+
+std::size_t own_weight(PyObject* object) {
+  constexpr std::size_t per_item = 64;
+  if (PyUnicode_Check(object)) return static_cast<std::size_t>(PyUnicode_GET_LENGTH(object));
+  if (PyList_Check(object) || PyTuple_Check(object)) return per_item * static_cast<std::size_t>(Py_SIZE(object));
+  if (PyDict_Check(object)) return 2 * per_item * static_cast<std::size_t>(PyDict_GET_SIZE(object));
+  if (PyAnySet_Check(object)) return per_item * static_cast<std::size_t>(PySet_GET_SIZE(object));
+  // A class written in Python could run any code in `__buffer__`.
+  if (PyObject_CheckBuffer(object) == 0 || PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_IMMUTABLETYPE) == 0) {
+    return per_item;
+  }
+  Py_buffer view;
+  if (PyObject_GetBuffer(object, &view, PyBUF_STRIDED_RO) < 0) {
+    PyErr_Clear();
+    return per_item;
+  }
+  const auto bytes = static_cast<std::size_t>(view.len);
+  PyBuffer_Release(&view);
+  return bytes;
+}
+
+/// The first few objects that a breadth-first walk meets: enough to reach the arrays inside a DataFrame.
+struct Neighbours {
+  std::array<PyObject*, 32> objects{};
+  std::size_t count = 0;
+
+  static int add(PyObject* object, void* context) {
+    auto& self = *static_cast<Neighbours*>(context);
+    const bool common_property = PyType_Check(object) || PyModule_Check(object) || PyFunction_Check(object) ||
+                                 PyMethod_Check(object) || PyCFunction_Check(object) || PyCode_Check(object);
+    if (!common_property && PyUnstable_IsImmortal(object) == 0) self.objects.at(self.count++) = object;
+    return self.count == self.objects.size() ? 1 : 0;
+  }
+};
+
+}  // namespace
+
+Kept::~Kept() {
+  add_chore([this](Chores& list) {
+    list.releases.push_back(object_);
+    releases_waiting.store(true, std::memory_order_release);
+  });
+}
+
+void run_releases(InPython& python) {
+  if (!releases_waiting.load(std::memory_order_acquire)) [[likely]] {
+    return;
+  }
+  std::vector<PyObject*> releases;
+  {
+    const std::lock_guard lock(chores().mutex);
+    releases.swap(chores().releases);
+    releases_waiting = false;
+  }
+  for (PyObject* object : releases) {
+    forget_wrapper(python, object);
+    Py_DECREF(object);
+  }
+}
+
+void request_collection() {
+  add_chore([](Chores& list) { list.collection = true; });
+}
+
+void keep_house() {
+  // The pause lets chores gather, so a busy script wakes this thread seldom, and collections take 5% at most.
+  constexpr Clock::duration pause = 20ms;
+  constexpr int rest_per_collection = 20;
+  Chores& list = chores();
+  for (Clock::time_point next_collection;;) {
+    std::unique_lock lock(list.mutex);
+    list.housekeeper_asleep = list.releases.empty() && !list.collection;
+    list.added.wait(lock, [&] { return !list.housekeeper_asleep; });
+    list.added.wait_for(lock, pause, [] { return false; });
+    const bool collect = Clock::now() >= next_collection && std::exchange(list.collection, false);
+    if (!collect && list.releases.empty()) continue;
+    lock.unlock();
+    in_python([&](InPython& /*python*/) {
+      if (!collect) return;
+      const auto start = Clock::now();
+      PyGC_Collect();
+      next_collection = start + (Clock::now() - start) * rest_per_collection;
+    });
+  }
+}
+
+void add_foreign_weight(InPython& /*python*/, std::size_t bytes) {
+  foreign_weight += bytes;
+  if (foreign_weight < foreign_weight_limit) return;
+  PyGC_Collect();
+  foreign_weight_limit = std::max(least_weight_limit, 2 * foreign_weight);
+}
+
+void remove_foreign_weight(std::size_t bytes) { foreign_weight -= bytes; }
+
+std::size_t weight_of(InPython& /*python*/, PyObject* object) {
+  Neighbours near;
+  Neighbours::add(object, &near);
+  std::size_t weight = 0;
+  for (std::size_t index = 0; index < near.count; ++index) {
+    PyObject* neighbour = near.objects.at(index);
+    weight += own_weight(neighbour);
+    if (near.count < near.objects.size() && PyObject_IS_GC(neighbour) != 0) {
+      Py_TYPE(neighbour)->tp_traverse(neighbour, &Neighbours::add, &near);
+    }
+  }
+  return weight;
+}
+
+}  // namespace koine::python

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include "engines/python/py_ref.h"
+
+namespace koine::python {
+
+/// An owning reference that may be destroyed on any thread: the next holder of the GIL drops it.
+class Kept {
+ public:
+  explicit Kept(PyRef object) : object_(object.release()) {}
+  Kept(const Kept&) = delete;
+  Kept& operator=(const Kept&) = delete;
+  ~Kept();
+
+  [[nodiscard]] PyObject* get() const { return object_; }
+
+ private:
+  PyObject* object_;
+};
+
+/// Drops the references that are queued.
+void run_releases(InPython& python);
+
+/// Asks for a full collection soon, because a cycle probably holds a lot of memory.
+void request_collection();
+
+/// Runs the releases that no visitor came for, and the collections that were asked for. Never returns.
+[[noreturn]] void keep_house();
+
+/// Count the foreign memory that proxies keep alive, and collect when it has doubled.
+void add_foreign_weight(InPython& python, std::size_t bytes);
+void remove_foreign_weight(std::size_t bytes);
+
+/// A quick estimate of the bytes that `object` keeps alive.
+std::size_t weight_of(InPython& python, PyObject* object);
+
+}  // namespace koine::python

@@ -1,0 +1,250 @@
+#include "engines/python/native_object.h"
+
+#include <unordered_map>
+
+#include "engines/python/convert.h"
+#include "engines/python/gate.h"
+#include "engines/python/operators.h"
+#include "engines/python/proxy.h"
+
+namespace koine::python {
+namespace {
+
+constinit Glue get_key{"access", "get"};
+constinit Glue get_subscript{"access", "get_subscript"};
+constinit Glue set_key{"access", "put"};
+constinit Glue has_key{"access", "has"};
+constinit Glue remove_key{"access", "remove"};
+constinit Glue list_keys{"access", "keys"};
+constinit Glue list_members{"access", "members"};
+constinit Glue list_entries{"access", "entries"};
+constinit Glue splice_list{"access", "splice"};
+constinit Glue apply_operator{"operators", "apply"};
+
+/// Guarded by the GIL. An entry outlives its KObject until the queued release runs, so its address is never reused.
+auto& wrappers() {
+  static auto& table = *new std::unordered_map<PyObject*, std::weak_ptr<KObject>>;
+  return table;
+}
+
+PyRef number_of(Access access) { return integer(static_cast<int>(access)); }
+
+std::optional<Value> unless_missing(InPython& python, const PyRef& found, Pass pass) {
+  if (!found || found.get() == missing(python)) return std::nullopt;
+  return from_python(python, found.get(), pass);
+}
+
+std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass) {
+  const auto items = PyRef::adopt(PySequence_Tuple(iterable));
+  Exporter exporter(python, pass);
+  std::vector<Value> values;
+  values.reserve(items_of(items.get()).size());
+  for (PyObject* item : items_of(items.get())) values.push_back(exporter.convert(item));
+  return values;
+}
+
+Ref export_object(InPython& python, const PyRef& object) {
+  const Ref* target = target_of(object.get());
+  return target != nullptr ? *target : wrap(python, object.get());
+}
+
+PyRef import_keywords(Importer& importer, std::span<const Entry> keywords) {
+  if (keywords.empty()) return {};
+  auto dictionary = PyRef::adopt(PyDict_New());
+  for (const auto& [name, value] : keywords) {
+    checked(PyDict_SetItem(dictionary.get(), importer.convert_key(name).get(), importer.convert(value).get()));
+  }
+  return dictionary;
+}
+
+PyRef call_with(InPython& python, PyObject* function, const Call& call) {
+  constexpr std::size_t few = 8;
+  Importer importer(python);
+  const std::size_t count = call.arguments.size() + (call.block ? 1 : 0);
+  const auto argument_at = [&](std::size_t index) {
+    return index < call.arguments.size() ? importer.convert(call.arguments[index]) : importer.convert(call.block);
+  };
+  const PyRef keywords = import_keywords(importer, call.keywords);
+  if (count > few) {
+    const auto tuple = PyRef::adopt(PyTuple_New(static_cast<Py_ssize_t>(count)));
+    for (std::size_t index = 0; index < count; ++index) {
+      PyTuple_SET_ITEM(tuple.get(), index, argument_at(index).release());
+    }
+    return PyRef::adopt(PyObject_Call(function, tuple.get(), keywords.get()));
+  }
+  std::array<PyRef, few> owned;
+  std::array<PyObject*, few> borrowed{};
+  for (std::size_t index = 0; index < count; ++index) borrowed[index] = (owned[index] = argument_at(index)).get();
+  return PyRef::adopt(PyObject_VectorcallDict(function, borrowed.data(), count, keywords.get()));
+}
+
+}  // namespace
+
+PythonObject::PythonObject(InPython& python, PyObject* object)
+    : KObject(language_name, std::string(type_name_of(object)), traits_of(python, object)),
+      object_(PyRef::share(object)) {}
+
+/// A list is a tuple to a dict, but stays a list to a DataFrame, where the two mean different things.
+PyRef PythonObject::import_key(InPython& python, const Value& key) const {
+  Importer importer(python);
+  return kind() == Kind::map || key.is(Value::Type::string) ? importer.convert_key(key) : importer.convert(key);
+}
+
+std::optional<Value> PythonObject::get(const Value& key, Access access, Pass pass) {
+  return in_python([&](InPython& python) -> std::optional<Value> {
+    const PyRef native_key = import_key(python, key);
+    const bool member_first = access != Access::item && kind() != Kind::list && kind() != Kind::map;
+    if (!member_first || !key.is(Value::Type::string)) {
+      return unless_missing(python, get_key(python, object(), native_key, number_of(access)), pass);
+    }
+    PyObject* member = nullptr;
+    checked(PyObject_GetOptionalAttr(object(), native_key.get(), &member));
+    auto found = PyRef::adopt_optional(member);
+    if (!found && access == Access::either && PyMapping_Check(object()) + PySequence_Check(object()) != 0) {
+      found = get_subscript(python, object(), native_key);
+    }
+    return unless_missing(python, found, pass);
+  });
+}
+
+void PythonObject::set(const Value& key, const Value& value, Access access) {
+  in_python([&](InPython& python) {
+    set_key(python, object(), import_key(python, key), to_python(python, value), number_of(access));
+  });
+}
+
+bool PythonObject::has(const Value& key, Access access) {
+  return in_python([&](InPython& python) {
+    return has_key(python, object(), import_key(python, key), number_of(access)).get() == Py_True;
+  });
+}
+
+bool PythonObject::remove(const Value& key, Access access) {
+  return in_python([&](InPython& python) {
+    return remove_key(python, object(), import_key(python, key), number_of(access)).get() == Py_True;
+  });
+}
+
+std::vector<Value> PythonObject::keys() {
+  return in_python(
+      [&](InPython& python) { return export_each(python, list_keys(python, object()).get(), Pass::copy); });
+}
+
+std::vector<std::string> PythonObject::members() {
+  return in_python([&](InPython& python) { return to_strings(python, list_members(python, object()).get()); });
+}
+
+std::size_t PythonObject::size() {
+  return in_python([&](InPython& /*python*/) { return static_cast<std::size_t>(checked(PyObject_Size(object()))); });
+}
+
+Value PythonObject::contents() {
+  return in_python([&](InPython& python) {
+    if (kind() == Kind::list) return Value::list(export_each(python, object(), Pass::live));
+    const PyRef snapshot = list_entries(python, object());
+    auto keys = export_each(python, snapshot.get(), Pass::copy);
+    auto items = export_each(python, PyRef::adopt(PyDict_Values(snapshot.get())).get(), Pass::live);
+    std::vector<Entry> entries;
+    entries.reserve(keys.size());
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      entries.emplace_back(std::move(keys[index]), std::move(items.at(index)));
+    }
+    return Value::map(std::move(entries));
+  });
+}
+
+std::vector<Value> PythonObject::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  return in_python([&](InPython& python) {
+    if (!PyList_Check(object())) refuse("change its length");
+    const PyRef added = to_python(python, Value::list({items.begin(), items.end()}));
+    // No bytecode runs from here to the edit, so no other thread does.
+    const Py_ssize_t size = PyList_GET_SIZE(object());
+    const Py_ssize_t from = std::clamp<std::int64_t>(start < 0 ? start + size : start, 0, size);
+    const Py_ssize_t to = from + std::clamp<std::int64_t>(count, 0, size - from);
+    const auto removed = PyRef::adopt(PyList_GetSlice(object(), from, to));
+    if (traits().plain) {
+      checked(PyList_SetSlice(object(), from, to, added.get()));
+    } else {
+      splice_list(python, object(), integer(from), integer(to), added);
+    }
+    return export_each(python, removed.get(), Pass::live);
+  });
+}
+
+Value PythonObject::pass(Pass mode) {
+  return in_python([&](InPython& python) { return from_python(python, object(), mode); });
+}
+
+Value PythonObject::call(const Call& call) {
+  return in_python(
+      [&](InPython& python) { return from_python(python, call_with(python, object(), call).get(), call.result); });
+}
+
+Value PythonObject::construct(const Call& call) { return this->call(call); }
+
+std::optional<Value> PythonObject::operate(const Operation& operation) {
+  return in_python([&](InPython& python) {
+    const PyRef result = apply_operator(python, object(), text(name_of(operation.what)),
+                                        to_python(python, operation.operand), boolean(operation.reflected));
+    return unless_missing(python, result, Pass::copy);
+  });
+}
+
+std::string PythonObject::display() {
+  return in_python([&](InPython& python) { return to_string(python, PyRef::adopt(PyObject_Repr(object())).get()); });
+}
+
+Ref PythonObject::iterate() {
+  return in_python([&](InPython& python) { return export_object(python, PyRef::adopt(PyObject_GetIter(object()))); });
+}
+
+std::optional<Value> PythonObject::next(Pass pass) {
+  return in_python([&](InPython& python) {
+    PyObject* item = nullptr;
+    checked(PyIter_NextItem(object(), &item));
+    return unless_missing(python, PyRef::adopt_optional(item), pass);
+  });
+}
+
+void PythonObject::close() {
+  static constinit Glue close_iterator{"access", "close"};
+  in_python([&](InPython& python) { close_iterator(python, object()); });
+}
+
+Buffer PythonObject::buffer() {
+  return in_python([&](InPython& /*python*/) {
+    if (!traits().has_buffer) refuse("share its memory");
+    auto memory = PyRef::adopt(PyMemoryView_FromObject(object()));
+    const Py_buffer& view = *PyMemoryView_GET_BUFFER(memory.get());
+    if (PyBuffer_IsContiguous(&view, 'C') == 0) {
+      throw Error(Fault::invalid, "this " + type_name() + " is not contiguous in C order: share a copy of it");
+    }
+    std::string_view format = view.format;
+    if (format.starts_with('@')) format.remove_prefix(1);
+    return Buffer{.data = view.buf,
+                  .byte_size = static_cast<std::size_t>(view.len),
+                  .format = std::string(format),
+                  .item_size = static_cast<std::size_t>(view.itemsize),
+                  .shape = std::vector<std::ptrdiff_t>(view.shape, view.shape + view.ndim),
+                  .read_only = view.readonly != 0,
+                  .owner = std::make_shared<Kept>(std::move(memory))};
+  });
+}
+
+Ref wrap(InPython& python, PyObject* object) {
+  std::weak_ptr<KObject>& known = wrappers()[object];
+  Ref wrapper = known.lock();
+  if (!wrapper) known = wrapper = std::make_shared<PythonObject>(python, object);
+  return wrapper;
+}
+
+PyObject* unwrap(const KObject& object) {
+  return typeid(object) == typeid(PythonObject) ? static_cast<const PythonObject&>(object).object() : nullptr;
+}
+
+void forget_wrapper(InPython& /*python*/, PyObject* object) {
+  const auto found = wrappers().find(object);
+  if (found != wrappers().end() && found->second.expired()) wrappers().erase(found);
+}
+
+}  // namespace koine::python

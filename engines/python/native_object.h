@@ -1,0 +1,63 @@
+#pragma once
+
+#include "engines/python/memory.h"
+#include "engines/python/traits.h"
+
+namespace koine::python {
+
+/// A Python object as the other languages see it. May be destroyed on any thread.
+class PythonObject final : public KObject {
+ public:
+  PythonObject(InPython& python, PyObject* object);
+
+  /// Borrowed.
+  [[nodiscard]] PyObject* object() const { return object_.get(); }
+
+  std::optional<Value> get(const Value& key, Access access, Pass pass) override;
+  void set(const Value& key, const Value& value, Access access) override;
+  bool has(const Value& key, Access access) override;
+  bool remove(const Value& key, Access access) override;
+  std::vector<Value> keys() override;
+  std::vector<std::string> members() override;
+
+  std::size_t size() override;
+  Value contents() override;
+  std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  Value pass(Pass mode) override;
+
+  Value call(const Call& call) override;
+  Value construct(const Call& call) override;
+  std::optional<Value> operate(const Operation& operation) override;
+  std::string display() override;
+
+  Ref iterate() override;
+  Ref iterate_async() override;
+  std::optional<Value> next(Pass pass) override;
+  void close() override;
+
+  void when_settled(Pass pass, std::function<void(Outcome)> done) override;
+  bool needs_this_thread() override;
+
+  Buffer buffer() override;
+
+  void hook(const std::string& key) override;
+  void unhook(const std::string& key) override;
+
+ private:
+  PyRef import_key(InPython& python, const Value& key) const;
+
+  Kept object_;
+  /// The future that runs this awaitable, since a coroutine can be started only once. Guarded by the GIL.
+  std::optional<Kept> future_;
+};
+
+/// The one KObject of `object`, which is no proxy.
+Ref wrap(InPython& python, PyObject* object);
+
+/// The Python object inside, borrowed, or null for another language's.
+PyObject* unwrap(const KObject& object);
+
+/// Drops the record of the KObject of `object`, if that has died.
+void forget_wrapper(InPython& python, PyObject* object);
+
+}  // namespace koine::python

@@ -1,0 +1,54 @@
+#include "engines/python/activity.h"
+#include "engines/python/convert.h"
+#include "engines/python/gate.h"
+#include "engines/python/native_object.h"
+
+// The part of PythonObject that needs the asyncio loop.
+
+namespace koine::python {
+namespace {
+
+constinit Glue as_future{"promises", "as_future"};
+constinit Glue when_done{"promises", "when_done"};
+constinit Glue would_block{"promises", "would_block"};
+constinit Glue async_steps{"promises", "AsyncSteps"};
+
+Outcome outcome_of(InPython& python, PyObject* future, Pass pass) {
+  try {
+    return from_python(python, PyRef::adopt(PyObject_CallMethod(future, "result", nullptr)).get(), pass);
+  } catch (const Raised& raised) {
+    return to_error(python, raised.exception.get());
+  } catch (...) {
+    return current_error();
+  }
+}
+
+}  // namespace
+
+Ref PythonObject::iterate_async() {
+  return in_python([&](InPython& python) { return wrap(python, async_steps(python, object()).get()); });
+}
+
+void PythonObject::when_settled(Pass pass, std::function<void(Outcome)> done) {
+  if (kind() != Kind::promise) refuse("be awaited");
+  in_python([&](InPython& python) {
+    if (!future_) {
+      PyRef started = as_future(python, object());
+      if (!future_) future_.emplace(std::move(started));
+    }
+    const auto report = [pass, done = std::move(done)](InPython& python, Arguments arguments) {
+      Outcome outcome = outcome_of(python, arguments[0], pass);
+      abroad(python, [&] { done(std::move(outcome)); });
+      return none();
+    };
+    when_done(python, future_->get(), native_callable(python, "report_outcome", 1, report));
+  });
+}
+
+bool PythonObject::needs_this_thread() {
+  return kind() == Kind::promise && in_python([&](InPython& python) {
+           return would_block(python, future_ ? future_->get() : object(), boolean(on_loop_thread())).get() == Py_True;
+         });
+}
+
+}  // namespace koine::python

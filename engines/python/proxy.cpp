@@ -1,0 +1,245 @@
+#include "engines/python/proxy.h"
+
+#include <unordered_map>
+
+#include "engines/python/convert.h"
+#include "engines/python/gate.h"
+#include "engines/python/memory.h"
+
+namespace koine::python {
+namespace {
+
+struct Proxy {
+  PyObject head;
+  vectorcallfunc call;
+  PyObject* weak_references;
+  /// Raw storage keeps this struct's layout standard, as `offsetof` needs.
+  alignas(Ref) std::array<std::byte, sizeof(Ref)> storage;
+};
+
+constinit Glue proxy_class{"proxies", "proxy_class"};
+constinit Glue keywords_marker{"markers", "Keywords"};
+constinit Glue block_marker{"markers", "Block"};
+
+PyTypeObject* proxy_type = nullptr;
+std::atomic<std::size_t> proxy_count = 0;
+
+/// Guarded by the GIL. The proxies are borrowed.
+auto& proxies() {
+  static auto& table = *new std::unordered_map<const KObject*, PyObject*>;
+  return table;
+}
+
+Proxy& as_proxy(PyObject* self) { return *reinterpret_cast<Proxy*>(self); }
+Ref& target_in(PyObject* self) { return *std::launder(reinterpret_cast<Ref*>(as_proxy(self).storage.data())); }
+
+void deallocate(PyObject* self) {
+  Ref& target = target_in(self);
+  const auto found = proxies().find(target.get());
+  if (found != proxies().end() && found->second == self) proxies().erase(found);
+  remove_foreign_weight(target->traits().weight);
+  --proxy_count;
+  PyObject_ClearWeakRefs(self);
+  std::destroy_at(&target);
+  PyTypeObject* type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+bool is_container(const KObject& target) { return target.kind() == Kind::list || target.kind() == Kind::map; }
+
+/// Libraries probe for special names all the time, and no other language means the same by them.
+bool is_special(std::string_view name) { return name.starts_with("__") && name.ends_with("__"); }
+
+bool is_readers_own(PyObject* self, PyObject* name) { return _PyType_Lookup(Py_TYPE(self), name) != nullptr; }
+
+[[noreturn]] void refuse_attribute(const KObject& target, PyObject* name, const char* problem) {
+  PyErr_Format(PyExc_AttributeError, "%s %s %s %R", std::string(target.language()).c_str(), target.type_name().c_str(),
+               problem, name);
+  throw_raised();
+}
+
+std::optional<Value> read_attribute(KObject& target, const Value& key) {
+  const bool has_members = !is_container(target) || !target.traits().plain;
+  auto found = has_members ? target.get(key, Access::member, Pass::live) : std::nullopt;
+  if (!found && target.kind() == Kind::map) return target.get(key, Access::item, Pass::live);
+  return found;
+}
+
+Access access_for_writing(KObject& target, const Value& key) {
+  const bool is_key = target.kind() == Kind::map && (target.traits().plain || !target.has(key, Access::member));
+  return is_key ? Access::item : Access::member;
+}
+
+PyObject* get_attribute(PyObject* self, PyObject* name) {
+  if (is_readers_own(self, name)) return PyObject_GenericGetAttr(self, name);
+  return for_python([&](InPython& python) {
+    KObject& target = *target_in(self);
+    const Value key = to_string(python, name);
+    const auto found =
+        is_special(key.as_string()) ? std::nullopt : abroad(python, [&] { return read_attribute(target, key); });
+    if (!found) refuse_attribute(target, name, "has no attribute");
+    return to_python(python, *found);
+  });
+}
+
+int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
+  return for_python([&](InPython& python) {
+    KObject& target = *target_in(self);
+    if (is_readers_own(self, name)) refuse_attribute(target, name, "needs a subscript to change");
+    const Value key = to_string(python, name);
+    if (value != nullptr) {
+      const Value stored = from_python(python, value, pass_for_storing(target));
+      abroad(python, [&] { target.set(key, stored, access_for_writing(target, key)); });
+    } else if (!abroad(python, [&] { return target.remove(key, access_for_writing(target, key)); })) {
+      refuse_attribute(target, name, "has no attribute");
+    }
+  });
+}
+
+/// The arguments of one call abroad, with room for a few that needs no allocation.
+class OutboundCall {
+ public:
+  OutboundCall(InPython& python, const KObject& callee, std::size_t count)
+      : python_(python), exporter_(python, callee.traits().live_arguments ? Pass::live : Pass::copy) {
+    if (count > few_.size()) many_.resize(count);
+  }
+
+  void add_positional(PyObject* argument) {
+    if (Py_IS_TYPE(argument, as_type(keywords_marker.get(python_)))) {
+      const auto pairs = PyRef::adopt(PyMapping_Items(attribute(argument, "value").get()));
+      for (PyObject* pair : items_of(pairs.get())) add_keyword(PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1));
+    } else if (Py_IS_TYPE(argument, as_type(block_marker.get(python_)))) {
+      block_ = from_python(python_, attribute(argument, "value").get(), Pass::live).as_object();
+    } else {
+      positional()[count_++] = exporter_.convert(argument);
+    }
+  }
+
+  void add_keyword(PyObject* name, PyObject* argument) {
+    keywords_.emplace_back(to_string(python_, name), exporter_.convert(argument));
+  }
+
+  Call call() { return {.arguments = positional().first(count_), .keywords = keywords_, .block = block_}; }
+
+ private:
+  std::span<Value> positional() { return many_.empty() ? std::span<Value>(few_) : std::span<Value>(many_); }
+
+  InPython& python_;
+  Exporter exporter_;
+  std::array<Value, 4> few_;
+  std::vector<Value> many_;
+  std::size_t count_ = 0;
+  std::vector<Entry> keywords_;
+  Ref block_;
+};
+
+PyObject* call_target(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* names) {
+  return for_python([&](InPython& python) {
+    KObject& target = *target_in(self);
+    const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
+    OutboundCall outbound(python, target, count);
+    for (PyObject* argument : Arguments(arguments, count)) outbound.add_positional(argument);
+    if (names != nullptr) {
+      PyObject* const* keyword = arguments + count;
+      for (PyObject* name : items_of(names)) outbound.add_keyword(name, *keyword++);
+    }
+    return to_python(python, abroad(python, [&] { return target.call(outbound.call()); }));
+  });
+}
+
+struct ExportedBuffer {
+  Buffer buffer;
+  std::vector<Py_ssize_t> strides;
+};
+
+int get_buffer(PyObject* self, Py_buffer* view, int flags) {
+  view->obj = nullptr;
+  return for_python([&](InPython& python) {
+    auto exported = std::make_unique<ExportedBuffer>(abroad(python, [&] { return target_in(self)->buffer(); }));
+    Buffer& buffer = exported->buffer;
+    checked(PyBuffer_FillInfo(view, self, buffer.data, static_cast<Py_ssize_t>(buffer.byte_size),
+                              buffer.read_only ? 1 : 0, flags));
+    if ((flags & PyBUF_ND) != 0) {
+      view->itemsize = static_cast<Py_ssize_t>(buffer.item_size);
+      view->ndim = static_cast<int>(buffer.shape.size());
+      view->shape = buffer.shape.data();
+      exported->strides.resize(buffer.shape.size());
+      PyBuffer_FillContiguousStrides(view->ndim, view->shape, exported->strides.data(),
+                                     static_cast<int>(view->itemsize), 'C');
+      if (view->strides != nullptr) view->strides = exported->strides.data();
+      if (view->format != nullptr) view->format = buffer.format.data();
+    }
+    view->internal = exported.release();
+  });
+}
+
+void release_buffer(PyObject* /*self*/, Py_buffer* view) { delete static_cast<ExportedBuffer*>(view->internal); }
+
+PyTypeObject* class_for(InPython& python, const Traits& traits) {
+  static auto& classes = *new std::unordered_map<unsigned, PyObject*>;
+  const std::array abilities{traits.kind == Kind::function || traits.callable, traits.iterable, traits.iterator,
+                             traits.async_iterable, traits.has_buffer};
+  auto mix = static_cast<unsigned>(traits.kind);
+  for (const bool ability : abilities) mix = mix << 1U | (ability ? 1U : 0U);
+  if (const auto found = classes.find(mix); found != classes.end()) return as_type(found->second);
+  const auto [calls, iterable, iterator, async_iterable, has_buffer] = abilities;
+  PyRef made = proxy_class(python, text(name_of(traits.kind)), boolean(calls), boolean(iterable), boolean(iterator),
+                           boolean(async_iterable), boolean(has_buffer));
+  return as_type(classes.try_emplace(mix, made.release()).first->second);
+}
+
+PyTypeObject* define_proxy_type(InPython& python, const char* name, std::vector<PyType_Slot> slots,
+                                unsigned flags = 0) {
+  slots.emplace_back();
+  return define_type(python,
+                     {.name = name,
+                      .basicsize = sizeof(Proxy),
+                      .flags = static_cast<unsigned>(Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION |
+                                                     Py_TPFLAGS_IMMUTABLETYPE | flags),
+                      .slots = slots.data()},
+                     as_object(proxy_type));
+}
+
+}  // namespace
+
+void define_proxy_types(InPython& python) {
+  static std::array offsets{
+      PyMemberDef{"__vectorcalloffset__", Py_T_PYSSIZET, offsetof(Proxy, call), Py_READONLY},
+      PyMemberDef{"__weaklistoffset__", Py_T_PYSSIZET, offsetof(Proxy, weak_references), Py_READONLY}, PyMemberDef{}};
+  const PyType_Slot members{Py_tp_members, offsets.data()};
+  proxy_type = define_proxy_type(python, "koine.Proxy",
+                                 {slot(Py_tp_dealloc, &deallocate), slot(Py_tp_getattro, &get_attribute),
+                                  slot(Py_tp_setattro, &set_attribute), members});
+  define_proxy_type(python, "koine.CallableProxy", {slot(Py_tp_call, &PyVectorcall_Call), members},
+                    Py_TPFLAGS_HAVE_VECTORCALL);
+  define_proxy_type(python, "koine.BufferProxy",
+                    {slot(Py_bf_getbuffer, &get_buffer), slot(Py_bf_releasebuffer, &release_buffer)});
+}
+
+PyRef proxy_of(InPython& python, const Ref& target) {
+  PyTypeObject* type = class_for(python, target->traits());
+  // One with no references left is waiting its turn to be deallocated.
+  if (const auto found = proxies().find(target.get()); found != proxies().end() && Py_REFCNT(found->second) > 0) {
+    return PyRef::share(found->second);
+  }
+  auto proxy = PyRef::adopt(type->tp_alloc(type, 0));
+  new (as_proxy(proxy.get()).storage.data()) Ref(target);
+  as_proxy(proxy.get()).call = &call_target;
+  ++proxy_count;
+  proxies()[target.get()] = proxy.get();
+  add_foreign_weight(python, target->traits().weight);
+  return proxy;
+}
+
+const Ref* target_of(PyObject* object) {
+  return Py_TYPE(object)->tp_getattro == &get_attribute ? &target_in(object) : nullptr;
+}
+
+std::size_t live_proxy_count() { return proxy_count; }
+
+Pass pass_for_storing(const KObject& target) {
+  return target.language() == "koine" && is_container(target) ? Pass::copy : Pass::live;
+}
+
+}  // namespace koine::python

@@ -1,0 +1,165 @@
+#include "engines/python/convert.h"
+#include "engines/python/gate.h"
+#include "engines/python/memory.h"
+#include "engines/python/operators.h"
+#include "engines/python/proxy.h"
+#include "kobject/log.h"
+
+namespace koine::python {
+namespace {
+
+using ProxyBody = PyRef (*)(InPython&, KObject& target, Arguments rest);
+
+/// Defines a function whose first argument is a proxy, and which takes `count` more.
+void define_on_proxy(InPython& python, const char* name, std::size_t count, ProxyBody body) {
+  define(python, name, count + 1, [body](InPython& python, Arguments arguments) {
+    const Ref* target = target_of(arguments[0]);
+    if (target == nullptr) throw Error(Fault::invalid, "this is no proxy of another language's object");
+    return body(python, **target, arguments.subspan(1));
+  });
+}
+
+template <class Question>
+PyRef ask(InPython& python, Question&& question) {
+  const std::optional<Value> answer = abroad(python, question);
+  return answer ? to_python(python, *answer) : PyRef::share(missing(python));
+}
+
+/// A tuple is copied, so that it finds its equal. A list that came as a key's proxy stays itself.
+Value export_key(InPython& python, PyObject* key) { return from_python(python, key, Pass::copy); }
+
+Access access_in(InPython& python, PyObject* number) { return static_cast<Access>(to_integer(python, number)); }
+
+PyRef get(InPython& python, KObject& target, Arguments rest) {
+  const Value key = export_key(python, rest[0]);
+  const Access access = access_in(python, rest[1]);
+  return ask(python, [&] { return target.get(key, access, Pass::live); });
+}
+
+PyRef has(InPython& python, KObject& target, Arguments rest) {
+  const Value key = export_key(python, rest[0]);
+  const Access access = access_in(python, rest[1]);
+  return ask(python, [&] { return Value(target.has(key, access)); });
+}
+
+PyRef set_item(InPython& python, KObject& target, Arguments rest) {
+  const Value key = export_key(python, rest[0]);
+  const Value value = from_python(python, rest[1], pass_for_storing(target));
+  abroad(python, [&] { target.set(key, value, Access::item); });
+  return none();
+}
+
+PyRef remove_item(InPython& python, KObject& target, Arguments rest) {
+  const Value key = export_key(python, rest[0]);
+  return ask(python, [&] { return Value(target.remove(key, Access::item)); });
+}
+
+PyRef keys(InPython& python, KObject& target, Arguments /*rest*/) {
+  return Importer(python).convert_key(abroad(python, [&] { return Value::list(target.keys()); }));
+}
+
+PyRef members(InPython& python, KObject& target, Arguments /*rest*/) {
+  const auto names = abroad(python, [&] { return target.members(); });
+  return to_python(python, Value::list({names.begin(), names.end()}));
+}
+
+/// A map gives its pairs, because its keys need not be distinct or hashable in Python.
+PyRef contents(InPython& python, KObject& target, Arguments /*rest*/) {
+  const Value snapshot = abroad(python, [&] { return target.contents(); });
+  Importer importer(python);
+  if (!snapshot.is(Value::Type::map)) return importer.convert(snapshot);
+  auto pairs = PyRef::adopt(PyList_New(0));
+  for (const auto& [key, item] : snapshot.as_map().entries) {
+    const auto pair = PyRef::adopt(PyTuple_Pack(2, importer.convert_key(key).get(), importer.convert(item).get()));
+    checked(PyList_Append(pairs.get(), pair.get()));
+  }
+  return pairs;
+}
+
+PyRef splice(InPython& python, KObject& target, Arguments rest) {
+  const std::int64_t start = to_integer(python, rest[0]);
+  const std::int64_t count = to_integer(python, rest[1]);
+  Exporter exporter(python, pass_for_storing(target));
+  std::vector<Value> items;
+  for (PyObject* item : rest.subspan(2)) items.push_back(exporter.convert(item));
+  return ask(python, [&] { return Value::list(target.splice(start, count, items)); });
+}
+
+PyRef operate(InPython& python, KObject& target, Arguments rest) {
+  const Operation operation{.what = operator_named(to_string(python, rest[0])),
+                            .operand = rest.size() > 1 ? from_python(python, rest[1], Pass::copy) : Value(),
+                            .reflected = rest.size() > 2 && rest[2] == Py_True};
+  return ask(python, [&] { return target.operate(operation); });
+}
+
+void report_outcome(InPython& python, PyObject* callback, const Outcome& outcome) {
+  PyRef value = none();
+  PyRef exception = none();
+  try {
+    if (const auto* error = std::get_if<Error>(&outcome)) throw Error(*error);
+    value = to_python(python, std::get<Value>(outcome));
+  } catch (const Error& error) {
+    exception = to_exception(python, error);
+  }
+  PyRef::adopt(PyObject_CallFunctionObjArgs(callback, value.get(), exception.get(), nullptr));
+}
+
+PyRef when_settled(InPython& python, KObject& target, Arguments rest) {
+  const auto callback = std::make_shared<Kept>(PyRef::share(rest[0]));
+  const auto done = [callback](const Outcome& outcome) {
+    try {
+      in_python([&](InPython& python) { report_outcome(python, callback->get(), outcome); }, Stops::ignored);
+    } catch (const Error& error) {
+      log(LogLevel::error, error.report());
+    }
+  };
+  abroad(python, [&] { target.when_settled(Pass::copy, done); });
+  return none();
+}
+
+}  // namespace
+
+void define_proxy_functions(InPython& python) {
+  checked(PyModule_AddIntConstant(runtime().module, "MEMBER", static_cast<long>(Access::member)));
+  checked(PyModule_AddIntConstant(runtime().module, "ITEM", static_cast<long>(Access::item)));
+  checked(PyModule_AddIntConstant(runtime().module, "EITHER", static_cast<long>(Access::either)));
+  checked(PyModule_AddIntConstant(runtime().module, "TO_END", KObject::to_end));
+
+  define_on_proxy(python, "get", 2, &get);
+  define_on_proxy(python, "has", 2, &has);
+  define_on_proxy(python, "set_item", 2, &set_item);
+  define_on_proxy(python, "remove_item", 1, &remove_item);
+  define_on_proxy(python, "keys", 0, &keys);
+  define_on_proxy(python, "members", 0, &members);
+  define_on_proxy(python, "contents", 0, &contents);
+  define_on_proxy(python, "splice", 2, &splice);
+  define_on_proxy(python, "operate", 1, &operate);
+  define_on_proxy(python, "when_settled", 1, &when_settled);
+  define_on_proxy(python, "size", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return Value(target.size()); });
+  });
+  define_on_proxy(python, "display", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return Value(target.display()); });
+  });
+  define_on_proxy(python, "deep_copy", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return expand(target.shared_from_this(), Pass::deep); });
+  });
+  define_on_proxy(python, "iterate", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return Value(target.iterate()); });
+  });
+  define_on_proxy(python, "iterate_async", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return Value(target.iterate_async()); });
+  });
+  define_on_proxy(python, "next_item", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return ask(python, [&] { return target.next(Pass::copy); });
+  });
+  define_on_proxy(python, "close", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    abroad(python, [&] { target.close(); });
+    return none();
+  });
+  define_on_proxy(python, "identify", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
+    return to_python(python, Value::list({target.language(), target.type_name(), target.traits().is_class}));
+  });
+}
+
+}  // namespace koine::python

@@ -1,0 +1,45 @@
+#include "engines/python/traits.h"
+
+#include "engines/python/memory.h"
+
+namespace koine::python {
+namespace {
+
+/// Callables that bind as methods do, such as those of `lru_cache`, count. `df.loc` and `df.plot` must not.
+bool is_function(PyObject* object) {
+  if (PyCallable_Check(object) == 0) return false;
+  const std::string_view name = Py_TYPE(object)->tp_name;
+  return Py_TYPE(object)->tp_descr_get != nullptr || PyType_Check(object) || PyCFunction_Check(object) ||
+         PyMethod_Check(object) || name == "method-wrapper" || name == "numpy.ufunc";
+}
+
+Kind kind_of(PyObject* object) {
+  if (PyList_Check(object) || PyTuple_Check(object)) return Kind::list;
+  if (PyDict_Check(object)) return Kind::map;
+  if (is_function(object)) return Kind::function;
+  return is_promise(object) ? Kind::promise : Kind::object;
+}
+
+}  // namespace
+
+std::string_view type_name_of(PyObject* object) {
+  const std::string_view name = Py_TYPE(object)->tp_name;
+  return name.substr(name.rfind('.') + 1);
+}
+
+Traits traits_of(InPython& python, PyObject* object) {
+  const PyTypeObject* type = Py_TYPE(object);
+  const Kind kind = kind_of(object);
+  return {.kind = kind,
+          .is_class = PyType_Check(object),
+          .callable = kind != Kind::function && PyCallable_Check(object) != 0,
+          .plain = is_plain_data(object),
+          .iterable =
+              type->tp_iter != nullptr || (PySequence_Check(object) != 0 && type->tp_as_sequence->sq_length != nullptr),
+          .async_iterable = type->tp_as_async != nullptr && type->tp_as_async->am_aiter != nullptr,
+          .iterator = PyIter_Check(object) != 0,
+          .has_buffer = PyObject_CheckBuffer(object) != 0,
+          .weight = kind == Kind::function ? 0 : weight_of(python, object)};
+}
+
+}  // namespace koine::python

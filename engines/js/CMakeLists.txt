@@ -1,0 +1,15 @@
+find_path(NODE_INCLUDE_DIR node.h PATH_SUFFIXES node REQUIRED)
+file(STRINGS ${NODE_INCLUDE_DIR}/node_version.h node_abi REGEX "^#define NODE_MODULE_VERSION [0-9]+")
+string(REGEX MATCH "[0-9]+" node_abi "${node_abi}")
+find_library(NODE_LIBRARY libnode.so.${node_abi} REQUIRED)
+pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
+
+koine_engine(js)
+target_include_directories(engine_js SYSTEM PRIVATE ${NODE_INCLUDE_DIR})
+target_link_libraries(engine_js PRIVATE ${NODE_LIBRARY} PkgConfig::LIBUV)
+
+set(npm ${PROJECT_SOURCE_DIR}/node_modules)
+koine_engine_file(js ${npm}/acorn/dist/acorn.js node_modules/acorn/index.js)
+koine_engine_file(js ${npm}/acorn/LICENSE node_modules/acorn/LICENSE)
+koine_engine_file(js ${npm}/acorn-walk/dist/walk.js node_modules/acorn-walk/index.js)
+koine_engine_file(js ${npm}/acorn-walk/LICENSE node_modules/acorn-walk/LICENSE)

@@ -1,0 +1,62 @@
+#include "engines/js/attachment.h"
+
+#include "engines/js/natives.h"
+
+namespace koine::js {
+namespace {
+
+constexpr int attachment_field = 0;
+constexpr int companion_field = 1;
+constexpr int field_count = 2;
+
+v8::Eternal<v8::FunctionTemplate> holder_class;
+
+void set_attachment(v8::Local<v8::Object> holder, Attachment* attachment) {
+  holder->SetAlignedPointerInInternalField(attachment_field, attachment, v8::kEmbedderDataTypeTagDefault);
+}
+
+v8::Local<v8::FunctionTemplate> holder_template(const InJs& js) {
+  const auto result = v8::FunctionTemplate::New(js.isolate(), [](const Arguments& arguments) {
+    if (arguments.IsConstructCall()) set_attachment(arguments.This(), nullptr);
+  });
+  result->InstanceTemplate()->SetInternalFieldCount(field_count);
+  return result;
+}
+
+}  // namespace
+
+v8::Local<v8::FunctionTemplate> Attachment::holder_subclass(const InJs& js) {
+  const auto result = holder_template(js);
+  result->Inherit(holder_class.Get(js.isolate()));
+  return result;
+}
+
+Handle Attachment::attach(InJs& js, std::unique_ptr<Attachment> attachment, Handle holder) {
+  if (holder.IsEmpty()) holder = check(holder_class.Get(js.isolate())->InstanceTemplate()->NewInstance(js.context()));
+  Attachment* const owned = attachment.release();
+  set_attachment(holder.As<v8::Object>(), owned);
+  owned->holder_.Reset(js.isolate(), holder.As<v8::Object>());
+  owned->holder_.SetWeak(
+      owned, [](const v8::WeakCallbackInfo<Attachment>& info) { delete info.GetParameter(); },
+      v8::WeakCallbackType::kParameter);
+  return holder;
+}
+
+Attachment* Attachment::find(InJs& js, Handle value) {
+  if (!holder_class.Get(js.isolate())->HasInstance(value)) return nullptr;
+  return static_cast<Attachment*>(value.As<v8::Object>()->GetAlignedPointerFromInternalField(
+      js.isolate(), attachment_field, v8::kEmbedderDataTypeTagDefault));
+}
+
+Handle Attachment::companion(InJs& js) const { return holder(js)->GetInternalField(companion_field).As<v8::Value>(); }
+
+void Attachment::set_companion(InJs& js, Handle value) const { holder(js)->SetInternalField(companion_field, value); }
+
+void add_attachment_natives(Natives& natives) {
+  const InJs& js = natives.js();
+  const auto holder = holder_template(js);
+  holder_class.Set(js.isolate(), holder);
+  natives.set("Holder", check(holder->GetFunction(js.context())));
+}
+
+}  // namespace koine::js

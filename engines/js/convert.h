@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engines/js/attachment.h"
+#include "kobject/kobject.h"
+
+namespace koine::js {
+
+/// What `koine.ref`, `koine.kwargs` and `koine.block` make. Its companion is the marked value, or for keywords
+/// an array of names and values in turn.
+struct Marker final : Attachment {
+  enum class Role : std::uint8_t { ref, keywords, block };
+
+  explicit Marker(Role its_role) : role(its_role) {}
+
+  Role role;
+};
+
+Handle to_js(InJs& js, const Value& value);
+/// Appends the arguments of `call` as JavaScript takes them: the keywords as an object, and the block last.
+void arguments_to_js(InJs& js, const Call& call, v8::LocalVector<v8::Value>& arguments);
+
+/// May give up the lock, to ask the owner of a proxy for its display text.
+Value from_js(InJs& js, Handle value, Pass pass);
+/// Converts `values` as one copy, so that the parts which they share stay shared.
+void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> results);
+/// The items of an array that the glue made, each live.
+std::vector<Value> items_from_js(InJs& js, Handle array);
+
+/// The KObject for an object or a symbol: its own if it is a proxy. A function that is no class is bound to `receiver`.
+Ref export_value(InJs& js, Handle value, Handle receiver = {});
+
+}  // namespace koine::js

@@ -1,0 +1,91 @@
+#include "engines/js/errand.h"
+
+#include <unordered_map>
+
+#include "engines/js/natives.h"
+
+namespace koine::js {
+namespace {
+
+// These need the lock.
+v8::Eternal<v8::ObjectTemplate> context_template;
+auto& errands = *new std::unordered_map<const Activity*, Errand*>;
+auto& stand_in = *new std::shared_ptr<Activity>;
+
+std::atomic<const Activity*> latest = nullptr;
+
+Handle current_errand(InJs& js, const Arguments& /*arguments*/) {
+  const Errand* const errand = Errand::current(js);
+  return errand == nullptr ? js.undefined() : Handle(errand->holder(js));
+}
+
+Handle is_stopped(InJs& js, const Arguments& arguments) {
+  return js.boolean(Attachment::of<Errand>(js, arguments[0])->activity()->stopped());
+}
+
+Handle workspace_of(InJs& js, const Arguments& arguments) {
+  const auto workspace = Attachment::of<Errand>(js, arguments[0])->activity()->workspace();
+  return js.number(static_cast<double>(reinterpret_cast<std::uintptr_t>(workspace.get())));
+}
+
+}  // namespace
+
+Errand::~Errand() { errands.erase(activity_.get()); }
+
+Errand* Errand::current(InJs& js) {
+  const auto data = js.isolate()->GetContinuationPreservedEmbedderDataV2();
+  if (!data->IsValue()) return nullptr;
+  const Handle context = data.As<v8::Value>();
+  if (!context->IsObject()) return nullptr;
+  if (auto* const errand = of<Errand>(js, context)) return errand;
+  if (!context->IsMap()) return nullptr;
+
+  // An interrupt may call this, so it runs no JavaScript, not even Map's `get`.
+  struct Search {
+    InJs& js;
+    Errand* found;
+  } search{.js = js, .found = nullptr};
+  const auto take_first = [](std::uint32_t /*index*/, Handle key, void* state) {
+    auto& [js, found] = *static_cast<Search*>(state);
+    found = of<Errand>(js, key);
+    return v8::Array::CallbackResult::kBreak;
+  };
+  return context.As<v8::Map>()->AsArray()->Iterate(js.context(), take_first, &search).IsJust() ? search.found : nullptr;
+}
+
+std::shared_ptr<Activity> Errand::current_activity(InJs& js) {
+  if (const Errand* const errand = current(js)) return errand->activity_;
+  if (!stand_in || (stand_in->stopped() && stand_in->past_grace())) stand_in = std::make_shared<Activity>();
+  return stand_in;
+}
+
+void Errand::resume(InJs& js, const std::shared_ptr<Activity>& activity) {
+  latest.store(activity.get(), std::memory_order_relaxed);
+  // A callback from abroad keeps the context of the script that went there, with its AsyncLocalStorage stores.
+  if (const Errand* const outer = current(js); outer != nullptr && outer->activity_ == activity) return;
+
+  Handle holder;
+  if (const auto known = errands.find(activity.get()); known != errands.end()) {
+    holder = known->second->holder(js);
+  } else {
+    holder = check(context_template.Get(js.isolate())->NewInstance(js.context()));
+    auto errand = std::make_unique<Errand>(activity);
+    errands.emplace(activity.get(), errand.get());
+    attach(js, std::move(errand), holder);
+  }
+  js.isolate()->SetContinuationPreservedEmbedderDataV2(holder);
+}
+
+bool Errand::is_latest(const Activity* activity) { return latest.load(std::memory_order_relaxed) == activity; }
+
+void add_errand_natives(Natives& natives) {
+  const InJs& js = natives.js();
+  const auto errand_class = Attachment::holder_subclass(js);
+  context_template.Set(js.isolate(), errand_class->InstanceTemplate());
+  natives.set("Errand", check(errand_class->GetFunction(js.context())));
+  natives.add<current_errand>("currentErrand");
+  natives.add<is_stopped>("isStopped");
+  natives.add<workspace_of>("workspaceOf");
+}
+
+}  // namespace koine::js

@@ -1,0 +1,222 @@
+#include "engines/js/errors.h"
+
+#include <algorithm>
+
+#include "engines/js/attachment.h"
+#include "engines/js/convert.h"
+#include "engines/js/crossing.h"
+#include "engines/js/interrupt.h"
+#include "kobject/text.h"
+
+namespace koine::js {
+namespace {
+
+constexpr int frame_limit = 40;
+constexpr int cause_limit = 16;
+
+using Frames = std::vector<Frame>;
+
+/// The story of an exception that came from abroad, to be continued if it leaves again.
+struct Journey final : Attachment {
+  Journey(Error so_far, Frames entered) : error(std::move(so_far)), frames(std::move(entered)) {}
+
+  Error error;
+  /// The JavaScript frames that it was raised in.
+  Frames frames;
+};
+
+v8::Eternal<v8::Private> journey_key;
+/// A thrown primitive can carry nothing, so the last one to come home is kept here. Needs the lock.
+auto& primitive_journey = *new v8::Global<v8::Value>;
+
+bool is_scripts_file(const std::string& file) {
+  return !file.empty() && !file.starts_with("node:") && !file.starts_with(runtime().settings.folder.native());
+}
+
+Frames frames_of(InJs& js, v8::Local<v8::StackTrace> trace) {
+  Frames frames;
+  for (int index = 0; !trace.IsEmpty() && index < trace->GetFrameCount(); ++index) {
+    const auto frame = trace->GetFrame(js.isolate(), index);
+    std::string file = js.text(frame->GetScriptName());
+    if (!is_scripts_file(file)) continue;
+    frames.push_back({.language = std::string(language_name),
+                      .file = std::move(file),
+                      .line = frame->GetLineNumber(),
+                      .function = js.text(frame->GetFunctionName())});
+  }
+  return frames;
+}
+
+Frames current_frames(InJs& js) { return frames_of(js, v8::StackTrace::CurrentStackTrace(js.isolate(), frame_limit)); }
+
+/// V8's traces run on through other languages. The `outer` frames are added when the error gets to them.
+Frames without_outer(Frames frames, const Frames& outer) {
+  const auto same = [](const Frame& one, const Frame& other) {
+    return one.line == other.line && one.file == other.file;
+  };
+  for (auto start = frames.begin(); start != frames.end(); ++start) {
+    if (std::mismatch(start, frames.end(), outer.begin(), outer.end(), same).first == frames.end()) {
+      frames.erase(start, frames.end());
+      break;
+    }
+  }
+  return frames;
+}
+
+Journey* journey_of(InJs& js, Handle thrown) {
+  if (thrown->IsObject()) {
+    return Attachment::of<Journey>(
+        js, check(thrown.As<v8::Object>()->GetPrivate(js.context(), journey_key.Get(js.isolate()))));
+  }
+  if (primitive_journey.IsEmpty()) return nullptr;
+  auto* const journey = Attachment::of<Journey>(js, primitive_journey.Get(js.isolate()));
+  return journey->companion(js)->SameValue(thrown) ? journey : nullptr;
+}
+
+void set_journey(InJs& js, Handle thrown, Handle holder) {
+  if (thrown->IsObject()) {
+    check(thrown.As<v8::Object>()->SetPrivate(js.context(), journey_key.Get(js.isolate()), holder));
+  } else {
+    primitive_journey.Reset(js.isolate(), holder->IsObject() ? holder : Handle());
+  }
+}
+
+bool is_own(const ErrorDetail& detail) { return detail.fault == Fault::script && detail.language == language_name; }
+
+Value thrown_value(InJs& js, Handle thrown) {
+  return thrown->IsDate() ? Value(export_value(js, thrown)) : from_js(js, thrown, Pass::live);
+}
+
+class Describer {
+ public:
+  Describer(InJs& js, Frames outer) : js_(js), outer_(std::move(outer)) {}
+
+  Error describe(Handle thrown, v8::Local<v8::Message> message = {}, int depth = 0) {
+    if (const Journey* const journey = journey_of(js_, thrown)) return continued(*journey, thrown);
+
+    const Handle facts = js_.glue("describeThrown", thrown);
+    ErrorDetail detail{.message = scrub_utf8(js_.text(js_.member(facts, "message"))),
+                       .language = std::string(language_name),
+                       .type = js_.text(js_.member(facts, "type")),
+                       .stack = without_outer(frames_where_made(thrown, message), outer_),
+                       .thrown = thrown_value(js_, thrown),
+                       .incomplete = js_.member(facts, "incomplete")->IsTrue()};
+    if (const Handle file = js_.member(facts, "file"); file->IsString()) {
+      const int line = check(js_.member(facts, "line")->Int32Value(js_.context()));
+      detail.stack.insert(detail.stack.begin(), {.language = detail.language, .file = js_.text(file), .line = line});
+    }
+    if (const Handle cause = js_.member(facts, "cause"); !cause->IsUndefined() && depth < cause_limit) {
+      detail.cause = describe(cause, {}, depth + 1).shared_detail();
+    }
+    return Error(std::move(detail));
+  }
+
+ private:
+  Frames frames_where_made(Handle thrown, v8::Local<v8::Message> message) {
+    const auto trace = v8::Exception::GetStackTrace(thrown);
+    return frames_of(js_, trace.IsEmpty() && !message.IsEmpty() ? message->GetStackTrace() : trace);
+  }
+
+  Error continued(const Journey& journey, Handle thrown) {
+    Error error = journey.error.through(without_outer(journey.frames, outer_));
+    if (!is_own(error.detail())) return error;
+    set_journey(js_, thrown, js_.undefined());
+    ErrorDetail detail = error.detail();
+    detail.thrown = thrown_value(js_, thrown);
+    return Error(std::move(detail));
+  }
+
+  InJs& js_;
+  Frames outer_;
+};
+
+template <class Describe>
+Error described(InJs& js, Describe describe) noexcept {
+  const v8::TryCatch caught(js.isolate());
+  try {
+    return describe();
+  } catch (const Thrown&) {
+    return Error({.message = "an exception that cannot be described, as when the stack has overflowed",
+                  .language = std::string(language_name),
+                  .type = "RangeError"});
+  } catch (...) {
+    return current_error();
+  }
+}
+
+const char* native_type(Fault fault) {
+  switch (fault) {
+    case Fault::not_found:
+      return "ReferenceError";
+    case Fault::out_of_range:
+    case Fault::limit:
+    case Fault::stack_overflow:
+      return "RangeError";
+    case Fault::invalid:
+    case Fault::conversion:
+      return "TypeError";
+    case Fault::denied:
+    case Fault::test_failed:
+      return "Error";
+    default:
+      return nullptr;
+  }
+}
+
+Handle foreign_error(InJs& js, const ErrorDetail& detail) {
+  const Handle cause = detail.cause ? exception_for(js, Error(detail.cause)) : js.missing();
+  Handle value = v8::Null(js.isolate());
+  // A thrown value that JavaScript cannot hold must not hide the error.
+  if (!detail.thrown.is(Value::Type::instant)) value = to_js(js, detail.thrown);
+  return js.glue("foreignError", js.string(detail.language), js.string(detail.type), js.string(detail.message), value,
+                 cause, js.string(Error(detail).report()));
+}
+
+}  // namespace
+
+void prepare_errors(InJs& js) {
+  js.isolate()->SetCaptureStackTraceForUncaughtExceptions(true, frame_limit);
+  journey_key.Set(js.isolate(), v8::Private::New(js.isolate()));
+}
+
+Error error_from(InJs& js, const v8::TryCatch& caught) noexcept {
+  if (!caught.HasCaught() || caught.HasTerminated()) return {Fault::cancelled, "the script was terminated"};
+  return described(js, [&] {
+    Frames outer = Hold::current()->is_nested() ? current_frames(js) : Frames();
+    return Describer(js, std::move(outer)).describe(caught.Exception(), caught.Message());
+  });
+}
+
+Error error_from_rejection(InJs& js, Handle reason) noexcept {
+  return described(js, [&] { return Describer(js, {}).describe(reason); });
+}
+
+Handle exception_for(InJs& js, const Error& error) {
+  ErrorDetail detail = error.detail();
+  if (const char* const type = native_type(detail.fault)) {
+    return js.glue("refusal", js.name(type), js.string(detail.message));
+  }
+
+  Handle thrown;
+  if (detail.fault != Fault::script) {
+    thrown = js.glue("escape", js.string(detail.message));
+  } else if (!is_own(detail) || (detail.thrown.is_null() && detail.type != "null" && detail.type != "undefined")) {
+    thrown = foreign_error(js, detail);
+  } else {
+    thrown = detail.type == "undefined" ? js.undefined() : to_js(js, detail.thrown);
+    // The journey belongs to the thrown object, and must not keep it alive in turn.
+    detail.thrown = {};
+  }
+  auto journey = std::make_unique<Journey>(Error(std::move(detail)), current_frames(js));
+  const Journey& attached = *journey;
+  set_journey(js, thrown, Attachment::attach(js, std::move(journey)));
+  attached.set_companion(js, thrown);
+  return thrown;
+}
+
+void raise(InJs& js, const Error& error) noexcept {
+  if (error.is_stop() || error.fault() == Fault::exit) return end_script(js, error);
+  guarded(js, [&] { js.isolate()->ThrowException(exception_for(js, error)); });
+}
+
+}  // namespace koine::js

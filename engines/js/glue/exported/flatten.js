@@ -1,0 +1,148 @@
+'use strict';
+// Writes data onto a tape of pairs, an operation and its operand, which convert_out.cpp reads.
+
+const { isMap, isProxy, isSet } = require('node:util').types;
+const { isRecord } = require('./plain');
+
+const Op = Object.freeze({ null: 0, boolean: 1, number: 2, text: 3, leaf: 4, tooDeep: 5, again: 6, list: 7, map: 8, record: 9, shape: 10 });
+const metAgain = 16;
+
+const longestInlineText = 1024;
+const mostInlineText = 1 << 26;
+const keptCells = 1 << 12;
+
+/** @type {Float64Array | undefined} Free for the next tape. */
+let spareCells;
+
+class Tape {
+  cells = spareCells ?? new Float64Array(keptCells);
+  length = 0;
+  /** The short strings, end to end. */
+  text = '';
+  /** @type {unknown[]} What C++ converts one by one. */
+  leaves = [];
+  /** Negative once the data has proved too large. */
+  room;
+  /** @type {Map<object, number>} */
+  #positions = new Map();
+  /** @type {Map<string, { keys: string[], index: number }>} By their first key. */
+  #shapes = new Map();
+  #shapeCount = 0;
+  #deep;
+  #maxDepth;
+
+  /**
+   * @param {boolean} deep Whether sets and subclasses are copied too.
+   * @param {number} maxDepth
+   * @param {number} maxItems
+   */
+  constructor(deep, maxDepth, maxItems) {
+    this.#deep = deep;
+    this.#maxDepth = maxDepth;
+    this.room = maxItems;
+  }
+
+  /** @type {(value: unknown, depth: number) => void} */
+  write(value, depth) {
+    if (typeof value === 'number') this.#put(Op.number, value);
+    else if (typeof value === 'string') this.#writeText(value);
+    else if (typeof value === 'boolean') this.#put(Op.boolean, value ? 1 : 0);
+    else if (value === null || value === undefined) this.#put(Op.null, 0);
+    else if (typeof value === 'object' && !isProxy(value)) this.#writeObject(value, depth);
+    else this.#putLeaf(Op.leaf, value);
+  }
+
+  /** @param {string} text */
+  #writeText(text) {
+    // Two lone surrogates, end to end, would make a pair.
+    if (text.length > longestInlineText || this.text.length > mostInlineText || !text.isWellFormed()) {
+      return this.#putLeaf(Op.leaf, text);
+    }
+    this.text += text;
+    this.#put(Op.text, text.length);
+  }
+
+  /** @type {(object: any, depth: number) => void} */
+  #writeObject(object, depth) {
+    const earlier = this.#positions.get(object);
+    if (earlier !== undefined) {
+      this.cells[earlier] |= metAgain;
+      this.#put(Op.again, earlier);
+      return this.#putLeaf(Op.leaf, object);
+    }
+    const op = this.#opFor(object);
+    if (op === Op.leaf) return this.#putLeaf(Op.leaf, object);
+    if (depth >= this.#maxDepth) return this.#putLeaf(Op.tooDeep, object);
+
+    if (op === Op.record) {
+      const keys = Object.keys(object);
+      if (!this.#open(object, op, this.#shapeOf(keys), keys.length)) return;
+      for (const key of keys) this.write(object[key], depth + 1);
+    } else if (op === Op.list) {
+      const items = Array.isArray(object) ? object : [...Set.prototype.values.call(object)];
+      const { length } = items;
+      if (!this.#open(object, op, length, length)) return;
+      for (let index = 0; index < length; index++) this.write(items[index], depth + 1);
+    } else {
+      const entries = [...Map.prototype.entries.call(object)];
+      if (!this.#open(object, op, entries.length, entries.length)) return;
+      for (const [key, item] of entries) {
+        this.write(key, depth + 1);
+        this.write(item, depth + 1);
+      }
+    }
+  }
+
+  /** @param {object} object */
+  #opFor(object) {
+    const prototype = Object.getPrototypeOf(object);
+    if (Array.isArray(object)) return this.#deep || prototype === Array.prototype ? Op.list : Op.leaf;
+    if (isRecord(object)) return Op.record;
+    if (isMap(object)) return this.#deep || prototype === Map.prototype ? Op.map : Op.leaf;
+    return this.#deep && isSet(object) ? Op.list : Op.leaf;
+  }
+
+  /** @type {(container: object, op: number, operand: number, size: number) => boolean} */
+  #open(container, op, operand, size) {
+    this.#positions.set(container, this.length);
+    this.#put(op, operand);
+    return (this.room -= size) >= 0;
+  }
+
+  /** @param {string[]} keys */
+  #shapeOf(keys) {
+    const known = this.#shapes.get(keys[0]);
+    if (known?.keys.length === keys.length && known.keys.every((key, index) => key === keys[index])) return known.index;
+    this.#put(Op.shape, keys.length);
+    for (const key of keys) this.#writeText(key);
+    this.#shapes.set(keys[0], { keys, index: this.#shapeCount });
+    return this.#shapeCount++;
+  }
+
+  /** @type {(op: number, leaf: unknown) => void} */
+  #putLeaf(op, leaf) {
+    this.#put(op, this.leaves.push(leaf) - 1);
+  }
+
+  /** @type {(op: number, operand: number) => void} */
+  #put(op, operand) {
+    if (this.length === this.cells.length) {
+      const longer = new Float64Array(this.length * 2);
+      longer.set(this.cells);
+      this.cells = longer;
+    }
+    this.cells[this.length++] = op;
+    this.cells[this.length++] = operand;
+  }
+}
+
+/** @type {(values: unknown[], deep: boolean, maxDepth: number, maxItems: number) => Tape | undefined} */
+exports.flatten = (values, deep, maxDepth, maxItems) => {
+  const tape = new Tape(deep, maxDepth, maxItems);
+  const borrowed = tape.cells;
+  // A getter on an array's index may make a copy of its own meanwhile.
+  spareCells = undefined;
+  for (const value of values) tape.write(value, 0);
+  spareCells = borrowed;
+  return tape.room < 0 ? undefined : tape;
+};

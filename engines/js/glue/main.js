@@ -1,0 +1,65 @@
+'use strict';
+
+/**
+ * Sets Node up for life inside the daemon.
+ * @param {import('./types').Native} natives
+ * @returns the functions that the C++ half calls by name.
+ */
+exports.start = (natives) => {
+  Object.assign(require('./native'), natives);
+  const { adapterFor, isAwaitable } = require('./exported/adapters');
+  const { flatten } = require('./exported/flatten');
+  const { hook, unhook } = require('./exported/hooks');
+  const { display, operate } = require('./exported/operators');
+  const { ignoreRejection, listen } = require('./exported/promises');
+  const { makeProxy } = require('./foreign/proxy');
+  const { describeThrown, escape, foreignError, refusal } = require('./errors');
+  const { layoutOf } = require('./memory');
+  const { carryErrands, repair, sharedFields } = require('./node/async_state');
+  const { extendResolution } = require('./node/packages');
+  const { confineProcess, runExitHooks } = require('./node/process');
+  const { redirectStreams } = require('./node/streams');
+  const { guardTimers, sweep } = require('./node/timers');
+  const { completions } = require('./scope/completions');
+  const { Scope } = require('./scope/scope');
+  const { showOriginalSource } = require('./source/spelling');
+
+  carryErrands();
+  redirectStreams();
+  confineProcess();
+  guardTimers();
+  extendResolution();
+  showOriginalSource();
+
+  return {
+    /** @type {(link: import('./types').Holder, workspace: number) => InstanceType<typeof Scope>} */
+    makeScope: (link, workspace) => new Scope(link, workspace),
+    /** @type {(scope: InstanceType<typeof Scope>, code: string, filename: string) => unknown} */
+    evaluate: (scope, code, filename) => scope.evaluate(code, filename),
+    /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
+    definition: (scope, name) => scope.definition(name),
+    spin() {
+      for (;;);
+    },
+    adapterFor,
+    completions,
+    describeThrown,
+    display,
+    escape,
+    flatten,
+    foreignError,
+    hook,
+    ignoreRejection,
+    isAwaitable,
+    layoutOf,
+    listen,
+    makeProxy,
+    operate,
+    refusal,
+    repair,
+    runExitHooks,
+    sharedFields,
+    sweep,
+    unhook,
+  };
+};

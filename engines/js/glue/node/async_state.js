@@ -1,0 +1,50 @@
+'use strict';
+// The parts of Node's async bookkeeping that Koine shares.
+
+const native = require('../native');
+
+const { internalBinding } = native.requireInternal('internal/bootstrap/realm');
+const asyncWrap = internalBinding('async_wrap');
+
+/** An AsyncLocalStorage copies the current context as it would a Map, so an errand reads as one that holds itself. */
+exports.carryErrands = () => {
+  if (!native.requireInternal('internal/async_context_frame').enabled) {
+    throw new Error('Koine needs Node to run with --async-context-frame');
+  }
+  Object.assign(native.Errand.prototype, {
+    has: () => false,
+    get() {},
+    disable() {},
+    *[Symbol.iterator]() {
+      yield [this, true];
+    },
+  });
+};
+
+/** For job_queue.cpp: one-item views of the arrays that Node's own C++ reads. */
+exports.sharedFields = () => {
+  const { tickInfo } = internalBinding('task_queue');
+  const { async_hook_fields: hookFields, async_id_fields: idFields, constants } = asyncWrap;
+  return {
+    tickScheduled: tickInfo.subarray(0),
+    rejectionPending: tickInfo.subarray(1),
+    asyncDepth: hookFields.subarray(constants.kStackLength),
+    asyncChecks: hookFields.subarray(constants.kCheck),
+    executionId: idFields.subarray(constants.kExecutionAsyncId),
+    triggerId: idFields.subarray(constants.kTriggerAsyncId),
+  };
+};
+
+/** Undoes what the `finally` blocks of a terminated script would have. */
+exports.repair = () => {
+  const { async_hook_fields: hookFields, async_id_fields: idFields, constants } = asyncWrap;
+  idFields[constants.kDefaultTriggerAsyncId] = -1;
+  asyncWrap.execution_async_resources.length = hookFields[constants.kStackLength];
+  // A module that was cut short would be taken for one in a cycle, and its half-made exports handed out.
+  for (const [filename, module] of Object.entries(require.cache)) {
+    if (module && !module.loaded) delete require.cache[filename];
+  }
+  // Node may have been part way through its ticks.
+  process.nextTick(() => {});
+  internalBinding('task_queue').tickInfo[0] = 1;
+};

@@ -1,0 +1,88 @@
+'use strict';
+// Timers and ticks that a stop can end without harm to the others in their queue.
+
+const timers = require('node:timers');
+const native = require('../native');
+
+const { timerListMap } = native.requireInternal('internal/timers');
+
+/** @typedef {{ isClosed: boolean, workspace: number, link: import('../types').Holder }} Scope */
+
+const names = /** @type {const} */ (['setTimeout', 'setInterval', 'setImmediate']);
+
+/** @type {Record<string, any>} */
+const stock = { ...timers };
+
+/** Marks the callback of a script's timer with the test of whether it should be dropped. */
+const isOver = Symbol('isOver');
+
+let hasTimers = false;
+
+/** @type {(name: string, prepare: (callback: Function) => Function) => Function} It inherits `util.promisify.custom`. */
+function scheduler(name, prepare) {
+  /** @type {(callback: unknown, ...rest: unknown[]) => unknown} */
+  const schedule = (callback, ...rest) => stock[name](typeof callback === 'function' ? prepare(callback) : callback, ...rest);
+  return Object.setPrototypeOf(schedule, stock[name]);
+}
+
+/** @type {(callback: Function) => Function} */
+const guarded = (callback) =>
+  /** @this {any} */
+  function (/** @type {unknown[]} */ ...args) {
+    if (!native.guard(callback, this, true, ...args)) this.close?.();
+  };
+
+/**
+ * A script's timer ends with the Activity that set it. One that a function sets while it serves another workspace
+ * belongs to the function's own, so that a module's timers outlast the client that called it.
+ * @type {(callback: Function, scope: Scope) => Function}
+ */
+function owned(callback, scope) {
+  let errand = native.currentErrand();
+  const isLent = !scope.isClosed && (!errand || native.workspaceOf(errand) !== scope.workspace);
+  let isAdopted = false;
+  const isStopped = () => errand !== undefined && native.isStopped(errand);
+  const over = () => (isLent ? scope.isClosed || (isAdopted && isStopped()) : isStopped());
+  if (!hasTimers) native.setHasTimers((hasTimers = true));
+
+  /** @this {any} */
+  function fire(/** @type {unknown[]} */ ...args) {
+    if (over()) return this.close?.();
+    if (isLent) {
+      errand = native.beginErrand(scope.link);
+      isAdopted = true;
+    }
+    native.guard(callback, this, true, ...args);
+  }
+  return Object.assign(fire, { [isOver]: over });
+}
+
+const everyones = Object.fromEntries(names.map((name) => [name, scheduler(name, guarded)]));
+
+/** @type {(scope: Scope) => Record<string, Function>} */
+exports.timersFor = (scope) =>
+  Object.fromEntries(names.map((name) => [name, scheduler(name, (callback) => owned(callback, scope))]));
+
+exports.guardTimers = () => {
+  Object.assign(globalThis, everyones);
+  Object.assign(timers, everyones);
+  const { nextTick } = process;
+  process.nextTick = (/** @type {Function} */ callback, /** @type {unknown[]} */ ...args) => {
+    if (typeof callback !== 'function') nextTick(callback);
+    nextTick(native.guard, callback, undefined, false, ...args);
+  };
+};
+
+/** Drops the timers that are over, which would otherwise hold their workspaces until they are due. */
+exports.sweep = () => {
+  if (!hasTimers) return;
+  const scripts = [];
+  for (const list of Object.values(timerListMap)) {
+    for (let timer = list._idleNext; timer && timer !== list; timer = timer._idleNext) {
+      if (timer._onTimeout?.[isOver]) scripts.push(timer);
+    }
+  }
+  const over = scripts.filter((timer) => timer._onTimeout[isOver]());
+  for (const timer of over) timer.close();
+  native.setHasTimers((hasTimers = over.length < scripts.length));
+};

@@ -1,0 +1,63 @@
+/** An object that owns C++ state. */
+export interface Holder {}
+
+/** The async context of an Activity. */
+export interface Errand extends Holder {}
+
+export type Access = 'member' | 'item' | 'either';
+
+/** Where a function may find nothing, it gives `missing`. A `handler` is that of a proxy of a foreign object. */
+export interface Native {
+  missing: symbol;
+  paths: string[];
+  requireInternal(id: string): any;
+  Holder: new () => Holder;
+  Errand: new () => Errand;
+
+  currentErrand(): Errand | undefined;
+  isStopped(errand: Errand): boolean;
+  workspaceOf(errand: Errand): number;
+  /** Makes a new errand of the linked workspace current. */
+  beginErrand(link: Holder): Errand;
+
+  compile(code: string, filename: string): Function;
+  findName(link: Holder, name: string): any;
+  workspaceApi(link: Holder): any;
+  libraryApi(): any;
+  registry(): any;
+
+  handlerOf(value: unknown): any;
+  call(handler: Holder, ...args: unknown[]): any;
+  construct(handler: Holder, ...args: unknown[]): any;
+  get(handler: Holder, key: unknown): any;
+  set(handler: Holder, key: unknown, value: unknown): void;
+  has(handler: Holder, key: unknown): boolean;
+  remove(handler: Holder, key: unknown): boolean;
+  keys(handler: Holder): unknown[];
+  members(handler: Holder): string[];
+  size(handler: Holder): number;
+  contents(handler: Holder): any;
+  splice(handler: Holder, start: number, count: number, items: unknown[]): any[];
+  operate(handler: Holder, operator: string, operand?: unknown): any;
+  display(handler: Holder): string;
+  iterate(handler: Holder): any;
+  iterateAsync(handler: Holder): any;
+  next(handler: Holder): any;
+  close(handler: Holder): void;
+  share(handler: Holder): [memory: ArrayBuffer, format: string, itemSize: number];
+  whenSettled(handler: Holder, resolvers: PromiseWithResolvers<unknown>): void;
+
+  mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
+  deliver(listener: Holder, fulfilled: boolean, result: unknown): void;
+
+  intercept(object: object, key: string, enumerable: boolean, slot: { value: unknown; assign(value: unknown): void }): void;
+  announce(object: object, key: string, write: () => void): void;
+
+  /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */
+  guard(callback: Function, receiver: unknown, isTimer: boolean, ...args: unknown[]): boolean;
+  checkRunning(): void;
+  setHasTimers(any: boolean): void;
+  exit(status: number): never;
+  write(descriptor: 1 | 2, chunk: string | Uint8Array): void;
+  reportUncaught(thrown: unknown): void;
+}

@@ -1,0 +1,214 @@
+#include "engines/js/interrupt.h"
+
+#include <format>
+#include <utility>
+
+#include "engines/js/errand.h"
+#include "engines/js/natives.h"
+#include "engines/js/scope.h"
+#include "kobject/log.h"
+
+namespace koine::js {
+namespace {
+
+/// V8 aborts if the allocation that filled the heap fails again, and its largest objects take this much.
+constexpr std::size_t room_to_unwind = std::size_t{1280} << 20U;
+/// How long a library's callback may hold the loop for a stopped Activity. It gets that much because it may be serving
+/// others, as a pooled connection does after the request that opened it.
+constexpr std::chrono::milliseconds library_allowance{100};
+
+enum class Heap : std::uint8_t { normal, filled, unwinding };
+
+thread_local Heap heap = Heap::normal;
+std::atomic<bool> has_timers = false;
+std::atomic<bool> sweep_posted = false;
+
+// These need the lock.
+std::size_t initial_heap_limit = 0;
+bool loop_is_terminating = false;
+bool needs_repair = false;
+int guards = 0;
+
+void terminate(InJs& js, const Error& reason) {
+  if (Errand* const errand = Errand::current(js); errand != nullptr && reason.is_stop()) errand->condemned = true;
+  if (Hold& hold = *Hold::current(); !hold.is_turn()) {
+    if (!hold.ending) hold.ending = reason;
+  } else {
+    loop_is_terminating = true;
+    runtime().jobs.shelter(js);
+    runtime().jobs.rewind(js, {});
+  }
+  js.isolate()->TerminateExecution();
+}
+
+/// No `finally` block has run, so the glue undoes what Node's would have.
+void repair(InJs& js) {
+  const v8::HandleScope handles(js.isolate());
+  const v8::TryCatch caught(js.isolate());
+  guarded(js, [&] { js.glue("repair"); });
+}
+
+void cancel_loop_termination(InJs& js) {
+  if (!std::exchange(loop_is_terminating, false)) return;
+  js.isolate()->CancelTerminateExecution();
+  runtime().jobs.rewind(js, {});
+  needs_repair = true;
+  // The next callback may well be another of the same Activity.
+  request_sample();
+}
+
+void after_jobs(v8::Isolate* isolate, void* /*data*/) {
+  if (Hold* const hold = Hold::current(); hold == nullptr || !hold->is_turn()) return;
+  const v8::HandleScope handles(isolate);
+  InJs js = InJs::in_callback(isolate);
+  cancel_loop_termination(js);
+  runtime().jobs.restore(js);
+}
+
+void stop_for_full_heap(InJs& js) {
+  heap = Heap::unwinding;
+  const Error reason(Fault::exhausted,
+                     Error::past_limit("JavaScript heap", runtime().settings.heap_bytes, "js.heap_bytes").what());
+  log(LogLevel::warn, reason.what());
+  Errand::current_activity(js)->stop(reason);
+  terminate(js, reason);
+}
+
+void sample_loop(InJs& js) {
+  const auto activity = Errand::current_activity(js);
+  const auto held = runtime().watchdog.charge(activity);
+  if (!activity->stopped() || loop_is_terminating) return;
+  const Errand* const errand = Errand::current(js);
+  const bool contained = guards != 0 || runtime().jobs.is_running(js);
+  if (held >= library_allowance || (contained && errand != nullptr && errand->condemned) || is_script_running(js)) {
+    terminate(js, activity->stop_reason());
+  }
+}
+
+void sample(v8::Isolate* isolate, void* /*data*/) {
+  const Hold* const hold = Hold::current();
+  if (hold == nullptr) return;
+  const v8::HandleScope handles(isolate);
+  InJs js = InJs::in_callback(isolate);
+  if (heap == Heap::filled) {
+    stop_for_full_heap(js);
+  } else if (hold->is_turn()) {
+    sample_loop(js);
+  } else if (Strand* const strand = Strand::current(); strand != nullptr && strand->urgency() != Urgency::none) {
+    terminate(js, strand->tell());
+  }
+}
+
+std::size_t on_full_heap(void* /*data*/, std::size_t limit, std::size_t initial_limit) {
+  initial_heap_limit = initial_limit;
+  heap = Heap::filled;
+  request_sample();
+  return limit + room_to_unwind;
+}
+
+/// A stop or an exit in a callback of the loop has no caller to go to.
+void report_from_loop(InJs& js, const Error& reason) {
+  const Errand* const errand = Errand::current(js);
+  if (errand != nullptr && errand->awaited && errand->activity()->pending() && runtime().jobs.is_running(js)) {
+    errand->activity()->stop(reason);
+  } else if (reason.fault() == Fault::exit) {
+    const int status = reason.detail().exit_status;
+    log(status == 0 ? LogLevel::info : LogLevel::warn,
+        std::format("a JavaScript callback called exit with status {}", status));
+    runtime().loop.note_failure(status);
+  }
+}
+
+/// guard(callback, receiver, isTimer, ...arguments) runs a timer or a tick, and says whether its Activity goes on.
+Handle guard(InJs& js, const Arguments& arguments) {
+  constexpr int own_arguments = 3;
+  const bool on_loop = Hold::current() != nullptr && Hold::current()->is_turn();
+  const Errand* const errand = Errand::current(js);
+  if (errand != nullptr && errand->activity()->stopped()) {
+    const bool freshly_condemned = errand->condemned && !errand->activity()->past_grace();
+    if (freshly_condemned || is_script_function(arguments[0])) return js.boolean(false);
+  } else if (errand != nullptr && arguments[2]->IsTrue()) {
+    runtime().watchdog.forgive(errand->activity());
+  }
+
+  v8::LocalVector<v8::Value> forwarded(js.isolate());
+  for (int index = own_arguments; index < arguments.Length(); ++index) forwarded.push_back(arguments[index]);
+  ++guards;
+  const auto result = arguments[0].As<v8::Function>()->Call(js.context(), arguments[1],
+                                                            static_cast<int>(forwarded.size()), forwarded.data());
+  --guards;
+  const bool terminated = on_loop && loop_is_terminating && js.isolate()->IsExecutionTerminating();
+  if (on_loop) cancel_loop_termination(js);
+  if (result.IsEmpty() && !terminated) throw Thrown{};
+  return js.boolean(true);
+}
+
+Handle check_running(InJs& js, const Arguments& /*arguments*/) {
+  if (!Hold::current()->is_turn()) return js.undefined();
+  const Errand* const errand = Errand::current(js);
+  if (errand != nullptr && errand->activity()->stopped()) throw errand->activity()->stop_reason();
+  return js.undefined();
+}
+
+Handle exit_script(InJs& js, const Arguments& arguments) {
+  throw Error::exit(check(arguments[0]->Int32Value(js.context())));
+}
+
+Handle set_has_timers(InJs& js, const Arguments& arguments) {
+  has_timers = arguments[0]->IsTrue();
+  return js.undefined();
+}
+
+}  // namespace
+
+void prepare_interrupts(InJs& js) {
+  constexpr double usage_that_restores_limit = 0.8;
+  js.context()->GetMicrotaskQueue()->AddMicrotasksCompletedCallback(after_jobs);
+  js.isolate()->AddNearHeapLimitCallback(on_full_heap, nullptr);
+  js.isolate()->AutomaticallyRestoreInitialHeapLimit(usage_that_restores_limit);
+}
+
+void request_sample() { runtime().isolate->RequestInterrupt(sample, nullptr); }
+
+void request_sweep() {
+  if (!has_timers || sweep_posted.exchange(true)) return;
+  runtime().loop.post([](InJs& js) {
+    sweep_posted = false;
+    js.glue("sweep");
+  });
+}
+
+void end_script(InJs& js, const Error& reason) {
+  if (Hold::current()->is_turn()) report_from_loop(js, reason);
+  terminate(js, reason);
+  // V8 acts on the request at its next stack check, and the script must not get that far.
+  guarded(js, [&] { js.glue("spin"); });
+}
+
+void resume_entry(InJs& js) {
+  js.isolate()->CancelTerminateExecution();
+  repair(js);
+  js.isolate()->CancelTerminateExecution();
+}
+
+void resume_loop(InJs& js) {
+  cancel_loop_termination(js);
+  runtime().jobs.restore(js);
+  if (std::exchange(needs_repair, false)) repair(js);
+}
+
+void relax_heap_limit(InJs& js) {
+  if (std::exchange(heap, Heap::normal) == Heap::normal) return;
+  // V8 keeps the limit a quarter above what is still in use, so that other workspaces can go on.
+  js.isolate()->RemoveNearHeapLimitCallback(on_full_heap, initial_heap_limit);
+  js.isolate()->AddNearHeapLimitCallback(on_full_heap, nullptr);
+}
+
+void add_interrupt_natives(Natives& natives) {
+  natives.add<guard>("guard");
+  natives.add<check_running>("checkRunning");
+  natives.add<exit_script>("exit");
+  natives.add<set_has_timers>("setHasTimers");
+}
+
+}  // namespace koine::js

@@ -1,0 +1,93 @@
+#include "engines/js/job_queue.h"
+
+#include <cstring>
+
+#include "kobject/error.h"
+
+namespace koine::js {
+namespace {
+
+/// The fields that follow the vtable pointer in V8's MicrotaskQueue. Its API can neither count nor move jobs.
+struct Ring {
+  std::intptr_t size;
+  std::intptr_t capacity;
+  std::intptr_t start;
+  void* jobs;
+};
+
+std::byte* ring_address(v8::MicrotaskQueue& queue) { return reinterpret_cast<std::byte*>(&queue) + sizeof(void*); }
+
+Ring ring_of(v8::MicrotaskQueue& queue) {
+  Ring ring{};
+  std::memcpy(&ring, ring_address(queue), sizeof ring);
+  return ring;
+}
+
+/// The collector visits every queue, so the jobs stay alive and up to date in either.
+void swap_jobs(v8::MicrotaskQueue& one, v8::MicrotaskQueue& other) {
+  std::swap_ranges(ring_address(one), ring_address(one) + sizeof(Ring), ring_address(other));
+}
+
+std::unique_ptr<v8::MicrotaskQueue> spare_queue(InJs& js) {
+  return v8::MicrotaskQueue::New(js.isolate(), v8::MicrotasksPolicy::kExplicit);
+}
+
+void verify_layout(InJs& js) {
+  constexpr std::intptr_t jobs = 3;
+  const auto trial = spare_queue(js);
+  for (std::intptr_t count = 0; count < jobs; ++count) trial->EnqueueMicrotask(js.isolate(), [](void* /*data*/) {});
+  const Ring ring = ring_of(*trial);
+  if (ring.size != jobs || ring.capacity <= jobs || ring.start != 0 || ring.jobs == nullptr) {
+    throw Error(Fault::invalid, "this build of V8 lays out its microtask queue in a way that Koine does not know");
+  }
+}
+
+template <class Field>
+Field* shared_field(InJs& js, Handle fields, const char* name) {
+  const auto view = js.member(fields, name).As<v8::TypedArray>();
+  return reinterpret_cast<Field*>(static_cast<std::byte*>(view->Buffer()->Data()) + view->ByteOffset());
+}
+
+}  // namespace
+
+void JobQueue::prepare(InJs& js) {
+  verify_layout(js);
+  queue_ = js.context()->GetMicrotaskQueue();
+  const Handle fields = js.glue("sharedFields");
+  tick_scheduled_ = shared_field<std::uint8_t>(js, fields, "tickScheduled");
+  rejection_pending_ = shared_field<std::uint8_t>(js, fields, "rejectionPending");
+  async_depth_ = shared_field<std::uint32_t>(js, fields, "asyncDepth");
+  async_checks_ = shared_field<std::uint32_t>(js, fields, "asyncChecks");
+  execution_id_ = shared_field<double>(js, fields, "executionId");
+  trigger_id_ = shared_field<double>(js, fields, "triggerId");
+}
+
+bool JobQueue::has_work(InJs& /*js*/) const {
+  return ring_of(*queue_).size != 0 || *tick_scheduled_ != 0 || *rejection_pending_ != 0 || !shelters_.empty();
+}
+
+bool JobQueue::is_running(InJs& /*js*/) const { return queue_->IsRunningMicrotasks(); }
+
+void JobQueue::shelter(InJs& js) {
+  if (ring_of(*queue_).size != 0) swap_jobs(*queue_, *shelters_.emplace_back(spare_queue(js)));
+}
+
+void JobQueue::restore(InJs& /*js*/) {
+  if (shelters_.empty() || ring_of(*queue_).size != 0) return;
+  swap_jobs(*queue_, *shelters_.front());
+  shelters_.erase(shelters_.begin());
+}
+
+JobQueue::AsyncMark JobQueue::mark(InJs& /*js*/) const {
+  return {.depth = *async_depth_, .execution_id = *execution_id_, .trigger_id = *trigger_id_};
+}
+
+void JobQueue::rewind(InJs& /*js*/, const AsyncMark& mark) {
+  *async_depth_ = mark.depth;
+  *execution_id_ = mark.execution_id;
+  *trigger_id_ = mark.trigger_id;
+  // Enabling an async hook switches the checks on, and the pops that are still to come would fail them.
+  *async_checks_ = 0;
+}
+
+}  // namespace koine::js

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "engines/js/in_js.h"
+
+namespace koine::js {
+
+/// Node's queues of promise jobs and ticks, and its stack of async ids: what a terminated script could damage.
+/// All of it needs the lock.
+class JobQueue {
+ public:
+  /// A position on the stack of async ids.
+  struct AsyncMark {
+    std::uint32_t depth = 0;
+    double execution_id = 0;
+    double trigger_id = 0;
+  };
+
+  /// Throws if V8's queue is not laid out as this class expects.
+  void prepare(InJs& js);
+
+  /// Whether the loop has a job, a tick or a rejection to see to.
+  [[nodiscard]] bool has_work(InJs& js) const;
+  [[nodiscard]] bool is_running(InJs& js) const;
+
+  /// V8 empties its queue when it terminates a job. This moves the waiting jobs out of harm's way.
+  void shelter(InJs& js);
+  /// Puts sheltered jobs back, once V8's queue is empty.
+  void restore(InJs& js);
+
+  [[nodiscard]] AsyncMark mark(InJs& js) const;
+  /// Node aborts where it finds ids that were pushed and not popped, as a termination or another thread leaves them.
+  void rewind(InJs& js, const AsyncMark& mark);
+
+ private:
+  v8::MicrotaskQueue* queue_ = nullptr;
+  std::vector<std::unique_ptr<v8::MicrotaskQueue>> shelters_;
+  // These point into typed arrays that Node shares between its C++ and its JavaScript.
+  const std::uint8_t* tick_scheduled_ = nullptr;
+  const std::uint8_t* rejection_pending_ = nullptr;
+  std::uint32_t* async_depth_ = nullptr;
+  std::uint32_t* async_checks_ = nullptr;
+  double* execution_id_ = nullptr;
+  double* trigger_id_ = nullptr;
+};
+
+}  // namespace koine::js

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engines/js/in_js.h"
+#include "kobject/strand.h"
+#include "kobject/thread.h"
+
+struct uv_loop_s;
+struct uv_async_s;
+
+namespace node {
+class Environment;
+}
+
+namespace koine::js {
+
+/// Node's event loop, and the one thread that runs its callbacks, ticks and promise jobs. Thread-safe.
+class Loop {
+ public:
+  using Chore = std::function<void(InJs&)>;
+
+  void prepare(node::Environment* environment, uv_loop_s* events);
+  [[noreturn]] void run();
+  [[nodiscard]] bool is_this_thread() const { return thread_ == logical_thread(); }
+
+  /// Has the loop run `chore`, which is how a thread that must not wait gets something done. Never waits.
+  void post(Chore chore);
+  void run_chores(InJs& js);
+
+  /// For another thread that is about to give up the lock: wakes the loop if its scripts left it something to do.
+  void notice_work(InJs& js);
+  /// Gives the loop a moment to run the promise jobs that an entry has left, as Node would before anything else.
+  void let_jobs_run() {
+    if (jobs_left_.load(std::memory_order_relaxed)) wait_for_jobs();
+  }
+
+  /// Marks a script's absence that it cannot know of, such as a `console.log`. The loop holds back for it,
+  /// or the script would see its own jobs and timers run early.
+  void begin_aside(InJs& js);
+  void end_aside(InJs& js);
+
+  /// Counts the foreign promises that scripts wait for, which keep a program running as its timers do.
+  void count_awaited(InJs& js, int change);
+  /// A background error or exit, which ends `finish` as it would end a program.
+  void note_failure(int status);
+  /// Waits until nothing keeps the loop alive, and gives the status of a failure.
+  std::optional<int> finish();
+
+ private:
+  int turn();
+  bool must_hold_back(InJs& js);
+  void check_finished(InJs& js);
+  bool is_alive(InJs& js);
+  void wake();
+  void wait_for_jobs();
+  void release_job_waiters();
+
+  node::Environment* environment_ = nullptr;
+  uv_loop_s* events_ = nullptr;
+  uv_async_s* waker_ = nullptr;
+  std::atomic<LogicalThread> thread_ = nullptr;
+
+  // Guarded by the engine's lock.
+  bool turning_ = false;
+  /// When the next turn is due, on libuv's clock.
+  std::uint64_t due_ = 0;
+  int asides_ = 0;
+  std::optional<Clock::time_point> holding_back_since_;
+  int awaited_ = 0;
+
+  std::atomic<bool> jobs_left_ = false;
+  std::atomic<bool> finishing_ = false;
+  Signal finished_;
+
+  std::mutex mutex_;
+  std::condition_variable jobs_ran_;
+  std::vector<Chore> chores_;
+  std::optional<int> failure_;
+};
+
+}  // namespace koine::js

@@ -1,0 +1,204 @@
+#include "engines/js/native_object.h"
+
+#include "engines/js/convert.h"
+#include "engines/js/crossing.h"
+#include "engines/js/errand.h"
+#include "engines/js/proxy.h"
+#include "engines/js/traits.h"
+
+namespace koine::js {
+namespace {
+
+constexpr std::size_t object_weight = 128;
+
+Handle key_to_js(InJs& js, const Value& key) {
+  return key.is(Value::Type::string) ? js.string(key.as_string(), v8::NewStringType::kInternalized) : to_js(js, key);
+}
+
+Handle access_to_js(InJs& js, Access access) {
+  return js.name(access == Access::member ? "member" : access == Access::item ? "item" : "either");
+}
+
+std::size_t weight_of(Handle value) {
+  if (value->IsArrayBufferView()) return object_weight + value.As<v8::ArrayBufferView>()->ByteLength();
+  if (value->IsArrayBuffer()) return object_weight + value.As<v8::ArrayBuffer>()->ByteLength();
+  if (value->IsArray()) return object_weight + value.As<v8::Array>()->Length() * sizeof(void*);
+  return object_weight;
+}
+
+std::string type_name_of(InJs& js, Handle value) {
+  if (!value->IsObject()) return "Symbol";
+  return value->IsFunction() ? "Function" : js.text(value.As<v8::Object>()->GetConstructorName());
+}
+
+/// Whoever gets a promise will see its rejection, so Node need not report it.
+void hand_promise_over(InJs& js, Handle promise) {
+  if (Errand* const errand = Errand::current(js)) errand->awaited = true;
+  if (!promise->IsPromise()) return;
+  if (promise.As<v8::Promise>()->State() == v8::Promise::kRejected) js.glue("ignoreRejection", promise);
+  promise.As<v8::Promise>()->MarkAsHandled();
+}
+
+}  // namespace
+
+Ref export_value(InJs& js, Handle value, Handle receiver) {
+  if (const Ref* const foreign = foreign_object(js, value)) return *foreign;
+  if (Ref known = find_export(js, value, receiver)) return known;
+
+  const Handle adapter = js.glue("adapterFor", value);
+  Traits traits = traits_from_js(js.invoke(adapter, "traits", value));
+  if (traits.is_class && !receiver.IsEmpty()) return export_value(js, value);
+  traits.weight = weight_of(value);
+  if (traits.kind == Kind::promise) hand_promise_over(js, value);
+  Export& roots = add_export(js, value, receiver, adapter);
+  Ref object = std::make_shared<JsObject>(roots, type_name_of(js, value), traits);
+  roots.object = object;
+  return object;
+}
+
+std::vector<std::string> strings_from_js(InJs& js, Handle array) {
+  std::vector<std::string> strings;
+  for (const Value& item : items_from_js(js, array)) strings.push_back(item.as_string());
+  return strings;
+}
+
+JsObject::JsObject(Export& roots, std::string type_name, Traits traits)
+    : KObject(language_name, std::move(type_name), traits), roots_(roots) {}
+
+JsObject::~JsObject() { release_export(roots_); }
+
+const JsObject* JsObject::from(const KObject& object) {
+  return object.language() == language_name ? dynamic_cast<const JsObject*>(&object) : nullptr;
+}
+
+std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
+  return enter([&](InJs& js) -> std::optional<Value> {
+    const Handle name = key_to_js(js, key);
+    const Handle found = ask(js, "get", name, access_to_js(js, access));
+    if (found == js.missing()) return std::nullopt;
+    const bool stays_live = pass != Pass::display && pass != Pass::discard;
+    if (found->IsFunction() && stays_live && ask(js, "isMethod", name)->IsTrue()) {
+      return export_value(js, found, value(js));
+    }
+    return from_js(js, found, pass);
+  });
+}
+
+void JsObject::set(const Value& key, const Value& value, Access access) {
+  enter([&](InJs& js) {
+    if (ask(js, "set", key_to_js(js, key), access_to_js(js, access), to_js(js, value)) != js.missing()) return;
+    throw Error(Fault::out_of_range, "the array has no index " + to_text(key));
+  });
+}
+
+bool JsObject::has(const Value& key, Access access) {
+  return enter([&](InJs& js) { return ask(js, "has", key_to_js(js, key), access_to_js(js, access))->IsTrue(); });
+}
+
+bool JsObject::remove(const Value& key, Access access) {
+  return enter([&](InJs& js) { return ask(js, "remove", key_to_js(js, key), access_to_js(js, access))->IsTrue(); });
+}
+
+std::vector<Value> JsObject::keys() {
+  return enter([&](InJs& js) { return items_from_js(js, ask(js, "keys")); });
+}
+
+std::vector<std::string> JsObject::members() {
+  return enter([&](InJs& js) { return strings_from_js(js, ask(js, "members")); });
+}
+
+std::size_t JsObject::size() {
+  if (kind() != Kind::list && kind() != Kind::map) return KObject::size();
+  return enter([&](InJs& js) -> std::size_t { return check(ask(js, "size")->Uint32Value(js.context())); });
+}
+
+Value JsObject::contents() {
+  std::vector<Value> items = enter([&](InJs& js) { return items_from_js(js, ask(js, "contents")); });
+  if (kind() == Kind::list) return Value::list(std::move(items));
+  std::vector<Entry> entries;
+  entries.reserve(items.size() / 2);
+  for (std::size_t at = 0; at < items.size(); at += 2)
+    entries.emplace_back(std::move(items[at]), std::move(items[at + 1]));
+  return Value::map(std::move(entries));
+}
+
+std::vector<Value> JsObject::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  if (kind() != Kind::list) return KObject::splice(start, count, items);
+  return enter([&](InJs& js) {
+    return items_from_js(js,
+                         ask(js, "splice", js.number(static_cast<double>(start)), js.number(static_cast<double>(count)),
+                             to_js(js, Value::list({items.begin(), items.end()}))));
+  });
+}
+
+Value JsObject::pass(Pass mode) {
+  if (mode == Pass::live || (kind() == Kind::function && mode != Pass::display && mode != Pass::discard)) {
+    return shared_from_this();
+  }
+  return enter([&](InJs& js) { return from_js(js, value(js), mode); });
+}
+
+Value JsObject::call(const Call& call) {
+  if (traits().is_class) return construct(call);
+  if (kind() != Kind::function) return KObject::call(call);
+  return enter([&](InJs& js) {
+    Handle receiver = roots_.receiver.Get(js.isolate());
+    if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();
+    v8::LocalVector<v8::Value> arguments(js.isolate());
+    arguments_to_js(js, call, arguments);
+    const Handle result = check(value(js).As<v8::Function>()->Call(
+        js.context(), receiver, static_cast<int>(arguments.size()), arguments.data()));
+    return from_js(js, result, call.result);
+  });
+}
+
+Value JsObject::construct(const Call& call) {
+  if (kind() != Kind::function) return KObject::construct(call);
+  return enter([&](InJs& js) {
+    v8::LocalVector<v8::Value> arguments(js.isolate());
+    arguments_to_js(js, call, arguments);
+    const Handle result = check(
+        value(js).As<v8::Function>()->NewInstance(js.context(), static_cast<int>(arguments.size()), arguments.data()));
+    return from_js(js, result, call.result);
+  });
+}
+
+std::optional<Value> JsObject::operate(const Operation& operation) {
+  return enter([&](InJs& js) -> std::optional<Value> {
+    const Handle result = js.glue("operate", value(js), js.name(name_of(operation.what)), to_js(js, operation.operand),
+                                  js.boolean(operation.reflected));
+    if (result == js.missing()) return std::nullopt;
+    if (operation.what == Operator::to_real) return result.As<v8::Number>()->Value();
+    // A slice is a new list, whose items are still the list's own.
+    if (operation.what == Operator::slice && result->IsArray()) return Value::list(items_from_js(js, result));
+    return from_js(js, result, Pass::copy);
+  });
+}
+
+std::string JsObject::display() {
+  return enter([&](InJs& js) { return js.text(js.glue("display", value(js))); });
+}
+
+Ref JsObject::iterate() {
+  if (!traits().iterable && !traits().iterator) return KObject::iterate();
+  return enter([&](InJs& js) { return export_value(js, ask(js, "iterate")); });
+}
+
+Ref JsObject::iterate_async() {
+  if (!traits().async_iterable) return KObject::iterate_async();
+  return enter([&](InJs& js) { return export_value(js, ask(js, "iterateAsync")); });
+}
+
+std::optional<Value> JsObject::next(Pass pass) {
+  return enter([&](InJs& js) -> std::optional<Value> {
+    const Handle item = ask(js, "next");
+    if (item == js.missing()) return std::nullopt;
+    return from_js(js, item, pass);
+  });
+}
+
+void JsObject::close() {
+  enter([&](InJs& js) { ask(js, "close"); });
+}
+
+}  // namespace koine::js

@@ -1,0 +1,113 @@
+#include "kobject/plugin.h"
+
+#include <node_version.h>
+
+#include <charconv>
+
+#include "engines/js/crossing.h"
+#include "engines/js/interrupt.h"
+#include "engines/js/proxy.h"
+#include "engines/js/scope.h"
+
+namespace koine::js {
+namespace {
+
+constexpr std::size_t smallest_heap = std::size_t{32} << 20U;
+
+std::size_t parse_heap_bytes(const std::string& text) {
+  std::size_t bytes = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, failure] = std::from_chars(text.data(), last, bytes);
+  if (failure != std::errc() || end != last || bytes < smallest_heap) {
+    throw Error(Fault::invalid, "js.heap_bytes must be a number of bytes, at least " + std::to_string(smallest_heap) +
+                                    ", not '" + text + "'");
+  }
+  return bytes;
+}
+
+class JsEngine final : public Engine {
+ public:
+  [[nodiscard]] const EngineInfo& info() const override { return info_; }
+
+  void prepare(const EngineSettings& given) override {
+    Settings& settings = runtime().settings;
+    for (const auto& [name, values] : given) {
+      for (const std::string& value : values) {
+        if (name == "heap_bytes") {
+          settings.heap_bytes = parse_heap_bytes(value);
+        } else if (std::filesystem::is_directory(value)) {
+          settings.paths.push_back(std::filesystem::canonical(value));
+        } else {
+          throw Error(Fault::invalid, "js.paths names '" + value + "', which is not a folder");
+        }
+      }
+    }
+  }
+
+  void start(Host& host) override { boot(host); }
+
+  void open() override {
+    runtime().watchdog.start(request_sample);
+    runtime().host->start_thread([] { runtime().loop.run(); });
+  }
+
+  std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) override {
+    return js::make_scope(std::move(workspace));
+  }
+
+  bool interrupt() override {
+    // With nobody inside, the request would wait for the next script, and requests would pile up.
+    if (runtime().gate.is_held()) request_sample();
+    request_sweep();
+    return false;
+  }
+
+  void collect() override {
+    enter([](InJs& js) { runtime().loop.run_chores(js); });
+    // Freeing a proxy can release one of this engine's objects, which may hold further proxies.
+    std::size_t before = 0;
+    do {
+      before = count_proxies();
+      enter([](InJs& js) { js.isolate()->LowMemoryNotification(); });
+    } while (count_proxies() < before);
+  }
+
+  [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }
+
+  void touch() override {
+    runtime().gate.enter(Patience::until_stopped);
+    runtime().gate.leave();
+  }
+
+  void finish() override { failure_ = runtime().loop.finish(); }
+
+  std::optional<int> run_exit_hooks() override {
+    try {
+      return enter([&](InJs& js) -> std::optional<int> {
+        const Handle status = js.glue("runExitHooks", failure_ ? js.number(*failure_) : js.undefined());
+        return status->IsInt32() ? std::optional(status.As<v8::Int32>()->Value()) : std::nullopt;
+      });
+    } catch (const Error& error) {
+      if (error.fault() != Fault::exit) throw;
+      return error.detail().exit_status;
+    }
+  }
+
+ private:
+  EngineInfo info_{
+      .name = std::string(language_name),
+      .aliases = {"javascript", "text/javascript"},
+      .file_endings = {".js", ".mjs", ".cjs"},
+      .version = NODE_VERSION_STRING,
+      .settings = {{.name = "paths", .summary = "A project's folder, or its node_modules, to load packages from."},
+                   {.name = "heap_bytes", .summary = "The size of the JavaScript heap (2 GiB)."}}};
+  std::optional<int> failure_;
+};
+
+}  // namespace
+}  // namespace koine::js
+
+void koine_plugin(koine::Plugin& plugin) {
+  koine::js::runtime().settings.folder = std::filesystem::canonical(plugin.folder);
+  plugin.engine = std::make_unique<koine::js::JsEngine>();
+}

@@ -1,0 +1,223 @@
+#include "engines/js/proxy.h"
+
+#include <unordered_map>
+#include <utility>
+
+#include "engines/js/convert.h"
+#include "engines/js/natives.h"
+#include "engines/js/traits.h"
+
+namespace koine::js {
+namespace {
+
+constexpr std::size_t arguments_without_allocation = 6;
+
+struct Foreign;
+
+// These need the lock.
+auto& proxies = *new std::unordered_map<const KObject*, Foreign*>;
+/// V8 is told when the next proxy is made, since it cannot be called while it collects.
+std::int64_t freed_weight = 0;
+
+std::atomic<std::size_t> script_proxies = 0;
+
+bool is_daemons(const KObject& object) { return object.language() == "koine"; }
+
+/// Its holder is the Proxy's handler, and its companion the Proxy.
+struct Foreign final : Attachment {
+  explicit Foreign(Ref its_object) : object(std::move(its_object)) {
+    proxies.emplace(object.get(), this);
+    if (!is_daemons(*object)) ++script_proxies;
+  }
+
+  ~Foreign() override {
+    proxies.erase(object.get());
+    if (!is_daemons(*object)) --script_proxies;
+    freed_weight += static_cast<std::int64_t>(object->traits().weight);
+  }
+
+  Ref object;
+};
+
+/// The registry copies what it stores, so copying at once saves it a crossing.
+Pass pass_for_storing(const KObject& target) {
+  return is_daemons(target) && (target.kind() == Kind::list || target.kind() == Kind::map) ? Pass::copy : Pass::live;
+}
+
+Handle optional_to_js(InJs& js, const std::optional<Value>& value) { return value ? to_js(js, *value) : js.missing(); }
+
+/// The arguments of a call abroad, which follow the handler.
+class Outgoing {
+ public:
+  Outgoing(InJs& js, const Arguments& arguments, Pass pass) {
+    const auto count = static_cast<std::size_t>(arguments.Length() - 1);
+    std::array<Handle, arguments_without_allocation> handles;
+    bool simple = count <= handles.size();
+    for (std::size_t index = 0; simple && index < count; ++index) {
+      handles[index] = arguments[static_cast<int>(index) + 1];
+      simple = mark_of(js, handles[index]) == nullptr;
+    }
+    if (!simple) {
+      convert_marked(js, arguments, pass);
+      return;
+    }
+    from_js(js, {handles.data(), count}, pass, {few_.data(), count});
+    call.arguments = {few_.data(), count};
+  }
+
+  Call call;
+
+ private:
+  static const Marker* mark_of(InJs& js, Handle argument) {
+    const Marker* const marker = argument->IsObject() ? Attachment::of<Marker>(js, argument) : nullptr;
+    return marker != nullptr && marker->role != Marker::Role::ref ? marker : nullptr;
+  }
+
+  void convert_marked(InJs& js, const Arguments& arguments, Pass pass) {
+    v8::LocalVector<v8::Value> handles(js.isolate());
+    v8::LocalVector<v8::Value> keywords(js.isolate());
+    for (int index = 1; index < arguments.Length(); ++index) {
+      const Marker* const marker = mark_of(js, arguments[index]);
+      if (marker == nullptr) {
+        handles.push_back(arguments[index]);
+      } else if (marker->role == Marker::Role::block) {
+        call.block = export_value(js, marker->companion(js));
+      } else {
+        const auto pairs = marker->companion(js).As<v8::Array>();
+        for (std::uint32_t at = 0; at < pairs->Length(); ++at) keywords.push_back(js.item(pairs, at));
+      }
+    }
+    const std::size_t positional = handles.size();
+    handles.insert(handles.end(), keywords.begin(), keywords.end());
+    many_.resize(handles.size());
+    from_js(js, {handles.data(), handles.size()}, pass, many_);
+    for (std::size_t at = positional; at < many_.size(); at += 2) keywords_.emplace_back(many_[at], many_[at + 1]);
+    call.arguments = {many_.data(), positional};
+    call.keywords = keywords_;
+  }
+
+  std::array<Value, arguments_without_allocation> few_;
+  std::vector<Value> many_;
+  std::vector<Entry> keywords_;
+};
+
+// The natives take the handler first.
+
+template <Value (KObject::*Method)(const Call&)>
+Handle forward_call(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const Outgoing outgoing(js, arguments, target.traits().live_arguments ? Pass::live : Pass::copy);
+  return to_js(js, abroad(js, [&] { return (target.*Method)(outgoing.call); }));
+}
+
+/// For a request that needs nothing but the object. `Ask` gives an optional Value.
+template <auto Ask>
+Handle forward(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  return optional_to_js(js, abroad(js, [&]() -> std::optional<Value> { return Ask(target); }));
+}
+
+/// The same with a key.
+template <auto Ask>
+Handle forward_key(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const Value key = from_js(js, arguments[1], Pass::live);
+  return optional_to_js(js, abroad(js, [&]() -> std::optional<Value> { return Ask(target, key); }));
+}
+
+Handle set(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const Value key = from_js(js, arguments[1], Pass::live);
+  const Value value = from_js(js, arguments[2], pass_for_storing(target));
+  abroad(js, [&] { target.set(key, value, Access::either); });
+  return js.undefined();
+}
+
+/// splice(handler, start, count, items), where the numbers are integers or infinite.
+Handle splice(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const auto bound = [&](int index) {
+    const double number = arguments[index].As<v8::Number>()->Value();
+    return number > INT32_MAX ? KObject::to_end : static_cast<std::int64_t>(std::max<double>(number, INT32_MIN));
+  };
+  const std::int64_t start = bound(1);
+  const std::int64_t count = bound(2);
+  const Value items = pass_for_storing(target) == Pass::copy ? from_js(js, arguments[3], Pass::copy)
+                                                             : Value::list(items_from_js(js, arguments[3]));
+  return to_js(js, Value::list(abroad(js, [&] { return target.splice(start, count, items.as_list().items); })));
+}
+
+Handle operate(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const Operation operation{.what = operator_named(js.text(arguments[1])),
+                            .operand = from_js(js, arguments[2], Pass::live)};
+  return optional_to_js(js, abroad(js, [&] { return target.operate(operation); }));
+}
+
+Handle handler_of(InJs& js, const Arguments& arguments) {
+  return foreign_object(js, arguments[0]) != nullptr ? arguments[0].As<v8::Proxy>()->GetHandler() : js.undefined();
+}
+
+Handle registry(InJs& js, const Arguments& /*arguments*/) { return to_js(js, runtime().host->registry()); }
+
+Handle library_api(InJs& js, const Arguments& /*arguments*/) { return to_js(js, runtime().host->api()); }
+
+}  // namespace
+
+Handle proxy_for(InJs& js, const Ref& object) {
+  if (const auto known = proxies.find(object.get()); known != proxies.end()) return known->second->companion(js);
+  const Handle proxy = js.glue("makeProxy", traits_to_js(js, object->traits()));
+  auto foreign = std::make_unique<Foreign>(object);
+  const Foreign& attached = *foreign;
+  Attachment::attach(js, std::move(foreign), proxy.As<v8::Proxy>()->GetHandler());
+  attached.set_companion(js, proxy);
+  const auto change = static_cast<std::int64_t>(object->traits().weight) - std::exchange(freed_weight, 0);
+  if (change != 0) js.isolate()->AdjustAmountOfExternalAllocatedMemory(change);
+  return proxy;
+}
+
+const Ref* foreign_object(InJs& js, Handle value) {
+  if (!value->IsProxy()) return nullptr;
+  const Foreign* const foreign = Attachment::of<Foreign>(js, value.As<v8::Proxy>()->GetHandler());
+  return foreign != nullptr ? &foreign->object : nullptr;
+}
+
+KObject& handled_object(InJs& js, Handle handler) {
+  const Foreign* const foreign = Attachment::of<Foreign>(js, handler);
+  if (foreign == nullptr) throw Error(Fault::invalid, "the receiver is not an object of another language");
+  return *foreign->object;
+}
+
+std::size_t count_proxies() { return script_proxies; }
+
+void add_proxy_natives(Natives& natives) {
+  using Key = const Value&;
+  natives.add<forward_call<&KObject::call>>("call");
+  natives.add<forward_call<&KObject::construct>>("construct");
+  natives.add<forward_key<[](KObject& it, Key key) { return it.get(key, Access::either, Pass::live); }>>("get");
+  natives.add<forward_key<[](KObject& it, Key key) { return it.has(key, Access::either); }>>("has");
+  natives.add<forward_key<[](KObject& it, Key key) { return it.remove(key, Access::either); }>>("remove");
+  natives.add<forward<[](KObject& it) { return Value::list(it.keys()); }>>("keys");
+  natives.add<forward<[](KObject& it) { return it.size(); }>>("size");
+  natives.add<forward<[](KObject& it) { return it.contents(); }>>("contents");
+  natives.add<forward<[](KObject& it) { return it.display(); }>>("display");
+  natives.add<forward<[](KObject& it) { return it.iterate(); }>>("iterate");
+  natives.add<forward<[](KObject& it) { return it.iterate_async(); }>>("iterateAsync");
+  natives.add<forward<[](KObject& it) { return it.next(Pass::copy); }>>("next");
+  natives.add<forward<[](KObject& it) {
+    it.close();
+    return Value();
+  }>>("close");
+  natives.add<forward<[](KObject& it) {
+    const auto names = it.members();
+    return Value::list({names.begin(), names.end()});
+  }>>("members");
+  natives.add<set>("set");
+  natives.add<splice>("splice");
+  natives.add<operate>("operate");
+  natives.add<handler_of>("handlerOf");
+  natives.add<registry>("registry");
+  natives.add<library_api>("libraryApi");
+}
+
+}  // namespace koine::js

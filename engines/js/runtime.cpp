@@ -1,0 +1,116 @@
+#include "engines/js/runtime.h"
+
+#include <node.h>
+
+#include <format>
+
+#include "engines/js/convert.h"
+#include "engines/js/crossing.h"
+#include "engines/js/interrupt.h"
+#include "engines/js/natives.h"
+#include "kobject/log.h"
+#include "kobject/plugin.h"
+
+namespace koine::js {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+[[noreturn]] void fail_to_start(const std::vector<std::string>& errors) {
+  throw Error(Fault::invalid, "Node did not start: " + (errors.empty() ? "its glue failed to load" : errors.front()));
+}
+
+std::string node_program() { return prefix_of(reinterpret_cast<const void*>(&node::Start)) / "bin" / "node"; }
+
+node::CommonEnvironmentSetup& start_node() {
+  namespace process = node::ProcessInitializationFlags;
+  namespace environment = node::EnvironmentFlags;
+  const std::vector<std::string> program{node_program()};
+  // WebAssembly's trap handler needs SIGSEGV, and the daemon owns the signals.
+  const auto& node = *new auto(node::InitializeOncePerProcess(
+      {program.front(), "--disable-wasm-trap-handler", "--no-force-async-hooks-checks",
+       std::format("--max-old-space-size={}", runtime().settings.heap_bytes / mebibyte)},
+      {process::kNoDefaultSignalHandling, process::kNoStdioInitialization, process::kNoAdjustResourceLimits}));
+  if (node->early_return()) fail_to_start(node->errors());
+
+  std::vector<std::string> errors;
+  auto setup = node::CommonEnvironmentSetup::Create(
+      node->platform(), &errors, program,
+      std::vector<std::string>{},
+      static_cast<environment::Flags>(environment::kOwnsProcessState | environment::kNoStartDebugSignalHandler));
+  if (!setup) fail_to_start(errors);
+  return *setup.release();
+}
+
+/// Runs first in the main thread's environment, and in each Worker's.
+void preload(node::Environment* /*environment*/, Handle process, Handle require_internal) {
+  v8::Isolate* const isolate = v8::Isolate::GetCurrent();
+  const v8::Local<v8::Context> context = isolate->GetCurrentContext();
+  v8::Local<v8::String> program;
+  if (!v8::String::NewFromUtf8(isolate, node_program().c_str()).ToLocal(&program)) return;
+  const auto key = v8::String::NewFromUtf8Literal(isolate, "execPath");
+  if (process.As<v8::Object>()->Set(context, key, program).IsNothing() || isolate != runtime().isolate) return;
+
+  const InJs js = InJs::in_callback(isolate);
+  Natives(js).set("requireInternal", require_internal);
+}
+
+Handle load_glue(InJs& js, Handle require_builtin) {
+  const Settings& settings = runtime().settings;
+  Natives natives(js);
+  natives.set("missing", js.missing());
+  natives.set("paths", to_js(js, Value::list({settings.paths.begin(), settings.paths.end()})));
+  add_attachment_natives(natives);
+  add_convert_natives(natives);
+  add_errand_natives(natives);
+  add_hook_natives(natives);
+  add_interrupt_natives(natives);
+  add_output_natives(natives);
+  add_promise_natives(natives);
+  add_proxy_natives(natives);
+  add_scope_natives(natives);
+  add_view_natives(natives);
+
+  std::array<Handle, 1> module{js.name("module")};
+  std::array<Handle, 1> main{js.string((settings.folder / "glue" / "main.js").native())};
+  const Handle require = js.invoke(js.apply(require_builtin, js.undefined(), module), "createRequire", main[0]);
+  return js.invoke(js.apply(require, js.undefined(), main), "start", natives.object());
+}
+
+}  // namespace
+
+void boot(Host& host) {
+  Runtime& state = runtime();
+  node::CommonEnvironmentSetup& setup = start_node();
+  state.host = &host;
+  state.isolate = setup.isolate();
+
+  const v8::Locker locker(state.isolate);
+  const v8::Isolate::Scope isolate_scope(state.isolate);
+  const v8::HandleScope handles(state.isolate);
+  const v8::Context::Scope context_scope(setup.context());
+  state.context.Set(state.isolate, setup.context());
+  state.missing.Set(state.isolate, v8::Symbol::New(state.isolate));
+  InJs js = InJs::in_callback(state.isolate);
+
+  node::SetProcessExitHandler(setup.env(), [](node::Environment* /*environment*/, int status) {
+    log(LogLevel::error, std::format("Node asked to end the process with status {}", status));
+  });
+  const auto start = [&](const node::StartExecutionCallbackInfo& info) -> v8::MaybeLocal<v8::Value> {
+    try {
+      state.glue.Set(state.isolate, load_glue(js, info.native_require));
+      return js.undefined();
+    } catch (const Thrown&) {
+      return {};
+    }
+  };
+  if (node::LoadEnvironment(setup.env(), node::StartExecutionCallback(start), preload).IsEmpty()) fail_to_start({});
+
+  state.jobs.prepare(js);
+  state.loop.prepare(setup.env(), setup.event_loop());
+  prepare_errors(js);
+  prepare_interrupts(js);
+  refuse_entry_after_fork();
+}
+
+}  // namespace koine::js

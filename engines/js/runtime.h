@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engines/js/gate.h"
+#include "engines/js/in_js.h"
+#include "engines/js/job_queue.h"
+#include "engines/js/loop.h"
+#include "engines/js/watchdog.h"
+#include "kobject/engine.h"
+
+namespace koine::js {
+
+inline constexpr std::string_view language_name = "js";
+
+struct Settings {
+  std::filesystem::path folder;
+  std::vector<std::string> paths{};
+  std::size_t heap_bytes = std::size_t{2} << 30U;
+};
+
+/// What there is one of. It is never destroyed. The handles and their caches need the lock.
+struct Runtime {
+  Settings settings;
+  Host* host = nullptr;
+  v8::Isolate* isolate = nullptr;
+  v8::Eternal<v8::Context> context;
+  v8::Eternal<v8::Value> glue;
+  v8::Eternal<v8::Value> missing;
+  std::unordered_map<const char*, v8::Eternal<v8::String>> names;
+  std::unordered_map<const char*, v8::Eternal<v8::Value>> glue_functions;
+
+  Gate gate;
+  JobQueue jobs;
+  Loop loop;
+  Watchdog watchdog;
+};
+
+inline Runtime& runtime() {
+  static auto* const only = new Runtime;
+  return *only;
+}
+
+/// Starts Node and loads the glue.
+void boot(Host& host);
+
+}  // namespace koine::js

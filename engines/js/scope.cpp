@@ -1,0 +1,159 @@
+#include "engines/js/scope.h"
+
+#include "engines/js/convert.h"
+#include "engines/js/errand.h"
+#include "engines/js/native_object.h"
+#include "engines/js/natives.h"
+
+namespace koine::js {
+namespace {
+
+/// How glue/source/rewrite.js starts every script that it writes.
+constexpr std::string_view script_signature = "/*koine*/";
+
+/// The way from the glue's half of a scope back to its workspace.
+struct Link final : Attachment {
+  Link(std::shared_ptr<Workspace> its_workspace, std::weak_ptr<Scope> its_scope)
+      : workspace(std::move(its_workspace)), scope(std::move(its_scope)) {}
+
+  std::shared_ptr<Workspace> workspace;
+  std::weak_ptr<Scope> scope;
+};
+
+class JsScope final : public Scope, public std::enable_shared_from_this<JsScope> {
+ public:
+  explicit JsScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
+
+  Value evaluate(const Source& source, Pass pass) override {
+    const bool nested = Hold::current() != nullptr;
+    Value result = enter([&](InJs& js) {
+      return from_js(js, js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename)), pass);
+    });
+    const bool is_promise = result.is(Value::Type::object) && result.as_object()->kind() == Kind::promise;
+    if (!nested && !is_promise) runtime().loop.let_jobs_run();
+    return result;
+  }
+
+  Ref names() override {
+    if (has_names_) return names_;
+    return enter([&](InJs& js) {
+      const Ref names = export_value(js, js.member(half(js), "view"));
+      if (!has_names_) names_ = names;
+      has_names_ = true;
+      return names_;
+    });
+  }
+
+  std::optional<Value> definition(std::string_view name) override {
+    if (!has_half_) return std::nullopt;
+    return enter([&](InJs& js) -> std::optional<Value> {
+      const Handle found = js.glue("definition", half(js), js.string(name, v8::NewStringType::kInternalized));
+      if (found->IsUndefined()) return std::nullopt;
+      last_definition_ = export_value(js, found);
+      return last_definition_;
+    });
+  }
+
+  std::vector<std::string> definitions() override {
+    if (!has_half_) return {};
+    return enter([&](InJs& js) { return strings_from_js(js, js.invoke(half(js), "definitions")); });
+  }
+
+  Value require(std::string_view name) override {
+    const Value library =
+        enter([&](InJs& js) { return from_js(js, js.invoke(half(js), "load", js.string(name)), Pass::live); });
+    return wait_for(library, Pass::live);
+  }
+
+  std::vector<std::string> completions(std::span<const std::string> path) override {
+    return enter([&](InJs& js) {
+      return strings_from_js(js, js.glue("completions", half(js), to_js(js, Value::list({path.begin(), path.end()}))));
+    });
+  }
+
+  void close() override { post("close"); }
+  void dissolve() override { post("dissolve"); }
+
+ private:
+  Handle half(InJs& js) {
+    if (!has_half_) {
+      const Handle link = Attachment::attach(js, std::make_unique<Link>(workspace_, weak_from_this()));
+      const auto id = static_cast<double>(reinterpret_cast<std::uintptr_t>(workspace_.get()));
+      half_ = export_value(js, js.glue("makeScope", link, js.number(id)));
+      has_half_ = true;
+    }
+    return static_cast<const JsObject&>(*half_).value(js);
+  }
+
+  /// The end of a workspace must not wait for a script that spins in another.
+  void post(const char* method) const {
+    if (has_half_) runtime().loop.post([half = half_, method](InJs& js) { js.invoke(to_js(js, half), method); });
+  }
+
+  std::shared_ptr<Workspace> workspace_;
+  // Each is set once, with the lock, before its flag.
+  Ref half_;
+  std::atomic<bool> has_half_ = false;
+  Ref names_;
+  std::atomic<bool> has_names_ = false;
+  /// Needs the lock. It saves making a KObject for each call of a bare name in a loop.
+  Ref last_definition_;
+};
+
+/// compile(code, filename) runs a script in the global scope. V8 keeps the compiled form of a source that it has seen.
+Handle compile(InJs& js, const Arguments& arguments) {
+  // Node marks no script as opaque, so the mark tells these functions from its libraries'.
+  const v8::ScriptOrigin origin(arguments[1], 0, 0, false, -1, {}, true);
+  v8::ScriptCompiler::Source source(arguments[0].As<v8::String>(), origin);
+  return check(check(v8::ScriptCompiler::Compile(js.context(), &source))->Run(js.context()));
+}
+
+Handle find_name(InJs& js, const Arguments& arguments) {
+  const Link& link = *Attachment::of<Link>(js, arguments[0]);
+  const std::string name = js.text(arguments[1]);
+  const auto find = [&]() -> std::optional<Value> {
+    const auto scope = link.scope.lock();
+    return scope ? link.workspace->find_name(name, *scope) : std::nullopt;
+  };
+  const auto found = abroad(js, find, Absence::Reason::aside);
+  return found ? to_js(js, *found) : js.missing();
+}
+
+Handle workspace_api(InJs& js, const Arguments& arguments) {
+  return to_js(js, Attachment::of<Link>(js, arguments[0])->workspace->api());
+}
+
+Handle begin_errand(InJs& js, const Arguments& arguments) {
+  Errand::resume(js, std::make_shared<Activity>(Attachment::of<Link>(js, arguments[0])->workspace));
+  return Errand::current(js)->holder(js);
+}
+
+}  // namespace
+
+std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) {
+  return std::make_shared<JsScope>(std::move(workspace));
+}
+
+bool is_script_function(Handle function) { return function.As<v8::Function>()->GetScriptOrigin().Options().IsOpaque(); }
+
+bool is_script_running(InJs& js) {
+  constexpr int frames_searched = 64;
+  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), frames_searched);
+  for (int index = 0; index < trace->GetFrameCount(); ++index) {
+    const auto source = trace->GetFrame(js.isolate(), index)->GetScriptSource();
+    if (source.IsEmpty()) continue;
+    std::array<char, script_signature.size()> start{};
+    source->WriteUtf8V2(js.isolate(), start.data(), start.size());
+    if (std::string_view(start.data(), start.size()) == script_signature) return true;
+  }
+  return false;
+}
+
+void add_scope_natives(Natives& natives) {
+  natives.add<begin_errand>("beginErrand");
+  natives.add<compile>("compile");
+  natives.add<find_name>("findName");
+  natives.add<workspace_api>("workspaceApi");
+}
+
+}  // namespace koine::js

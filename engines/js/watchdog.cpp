@@ -1,0 +1,88 @@
+#include "engines/js/watchdog.h"
+
+#include <format>
+#include <thread>
+#include <utility>
+
+#include "kobject/log.h"
+
+namespace koine::js {
+namespace {
+
+constexpr std::chrono::milliseconds tick{20};
+
+}  // namespace
+
+void Watchdog::start(void (*sample)()) {
+  std::thread([this, sample] { watch(sample); }).detach();
+}
+
+void Watchdog::begin_turn() {
+  ++phase_;
+  if (asleep_.exchange(false)) alarm_.notify();
+}
+
+void Watchdog::end_turn() {
+  const std::lock_guard lock(mutex_);
+  ++phase_;
+  unbooked_ = {};
+  booked_.clear();
+}
+
+void Watchdog::go_abroad(std::shared_ptr<Activity> activity) {
+  const std::lock_guard lock(mutex_);
+  abroad_ = std::move(activity);
+}
+
+void Watchdog::queue_for_lock() {
+  queueing_ = true;
+  go_abroad(nullptr);
+}
+
+void Watchdog::come_home() { queueing_ = false; }
+
+std::chrono::milliseconds Watchdog::charge(const std::shared_ptr<Activity>& activity) {
+  const std::lock_guard lock(mutex_);
+  return book(activity, std::exchange(unbooked_, {}));
+}
+
+void Watchdog::forgive(const std::shared_ptr<Activity>& activity) {
+  const std::lock_guard lock(mutex_);
+  booked_.erase(activity);
+}
+
+std::chrono::milliseconds Watchdog::book(const std::shared_ptr<Activity>& activity, std::chrono::milliseconds time) {
+  if (activity->stopped()) return booked_[activity] += time;
+  const auto budget = activity->callback_budget();
+  if (!budget) return {};
+  const auto held = booked_[activity] += time;
+  if (held > *budget) {
+    const auto message =
+        std::format("a JavaScript callback held the event loop for more than {} ms and was stopped", budget->count());
+    log(LogLevel::warn, message);
+    activity->stop(Error(Fault::timeout, message));
+  }
+  return held;
+}
+
+void Watchdog::watch(void (*sample)()) {
+  for (std::uint64_t before = 0;;) {
+    if (before % 2 == 0) {
+      asleep_ = true;
+      if (phase_ == before) alarm_.wait_through_stops();
+    }
+    std::this_thread::sleep_for(tick);
+
+    const std::lock_guard lock(mutex_);
+    const std::uint64_t phase = phase_;
+    const auto held = std::exchange(before, phase) == phase ? tick : std::chrono::milliseconds{};
+    if (abroad_) {
+      book(abroad_, held);
+    } else if (phase % 2 == 1 && !queueing_) {
+      unbooked_ += held;
+      sample();
+    }
+  }
+}
+
+}  // namespace koine::js

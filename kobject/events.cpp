@@ -36,6 +36,12 @@ std::function<void()> Events::listen(const std::string& name, Listener listener)
   };
 }
 
+bool Events::is_heard(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  while (name != every_event && !listeners_.contains(name)) name = parent_of(name);
+  return listeners_.contains(name);
+}
+
 void Events::emit(const std::string& name, const Value& payload) {
   check_name(name);
   std::vector<std::pair<std::string_view, std::uint64_t>> audience;

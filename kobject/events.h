@@ -19,6 +19,7 @@ class Events {
   /// Gives the function that ends it, which never waits and must not outlive this.
   /// Both throw `Fault::invalid` for a name with an empty part.
   std::function<void()> listen(const std::string& name, Listener listener);
+  [[nodiscard]] bool is_heard(std::string_view name);
   /// Calls the listeners on this thread, the oldest of each name first. What one throws is logged.
   void emit(const std::string& name, const Value& payload);
 

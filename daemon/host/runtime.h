@@ -4,7 +4,9 @@
 #include "daemon/host/interrupter.h"
 #include "daemon/host/timers.h"
 #include "daemon/host/worker_pool.h"
+#include "daemon/script/jobs.h"
 #include "daemon/settings.h"
+#include "kobject/events.h"
 #include "kobject/registry.h"
 
 namespace koine {
@@ -24,6 +26,9 @@ class Runtime final : public Host {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Engines& engines() const { return engines_; }
   Registry& tree() { return registry_; }
+  Events& events() { return events_; }
+  /// The daemon's own, which run for no workspace.
+  Jobs& jobs() { return *jobs_; }
   Timers& timers() { return timers_; }
   /// Threads that may enter every engine in place.
   WorkerPool& script_workers() { return script_workers_; }
@@ -37,6 +42,8 @@ class Runtime final : public Host {
   const Settings& settings_;
   Engines engines_;
   Registry registry_;
+  Events events_;
+  std::shared_ptr<Jobs> jobs_ = std::make_shared<Jobs>(*this, std::weak_ptr<ScriptWorkspace>());
   Timers timers_;
   WorkerPool script_workers_;
   WorkerPool plain_workers_;

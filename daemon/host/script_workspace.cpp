@@ -4,6 +4,7 @@
 
 #include "daemon/host/runtime.h"
 #include "daemon/script/api.h"
+#include "daemon/script/attachments.h"
 #include "kobject/log.h"
 
 namespace koine {
@@ -135,6 +136,23 @@ ScriptWorkspace::Invocation ScriptWorkspace::invocation() const {
 void ScriptWorkspace::set_invocation(Invocation invocation) {
   const std::lock_guard lock(mutex_);
   std::swap(invocation_, invocation);
+}
+
+std::shared_ptr<Attachments> ScriptWorkspace::attachments() {
+  const std::lock_guard lock(mutex_);
+  if (attachments_) return attachments_;
+  attachments_ = std::make_shared<Attachments>(runtime_, weak_from_this());
+  if (lease_) {
+    closers_.emplace(closers_.begin(), [ending = attachments_] { ending->close(); });
+  } else {
+    attachments_->close();
+  }
+  return attachments_;
+}
+
+void ScriptWorkspace::pause_attachments() {
+  const std::lock_guard lock(mutex_);
+  if (attachments_) attachments_->set_paused(true);
 }
 
 void ScriptWorkspace::on_close(std::function<void()> action) {

@@ -11,6 +11,7 @@
 
 namespace koine {
 
+class Attachments;
 class Runtime;
 
 /// The scripts' half of a workspace: one scope for each language, made at first use. Thread-safe.
@@ -49,6 +50,11 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
   Invocation invocation() const;
   void set_invocation(Invocation invocation);
 
+  /// Its observers, listeners and jobs.
+  std::shared_ptr<Attachments> attachments();
+  /// Silences those at once, ahead of a `close` that may have to wait.
+  void pause_attachments();
+
   /// Runs `action` in `close`, or at once if that is past. It may enter engines.
   void on_close(std::function<void()> action);
   /// Whether `close` has scopes or actions to see to, and so may wait for an engine.
@@ -67,6 +73,7 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
   std::vector<std::shared_ptr<Scope>> scopes_;
   std::shared_ptr<Activity> root_;
   Ref api_;
+  std::shared_ptr<Attachments> attachments_;
   Invocation invocation_;
   std::vector<std::function<void()>> closers_;
   /// This workspace's anchor first, and then those that it borrowed, latest first. Null once closed.

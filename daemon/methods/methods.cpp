@@ -9,6 +9,7 @@ void add_methods(Services& services) {
   add_place_methods(services.methods);
   add_iterate_method(services.methods);
   add_complete_method(services.methods);
+  add_live_methods(services);
   add_workspace_methods(services.methods);
   add_status_methods(services.methods);
 }

@@ -9,6 +9,7 @@ void add_script_methods(MethodTable& methods);
 void add_place_methods(MethodTable& methods);
 void add_iterate_method(MethodTable& methods);
 void add_complete_method(MethodTable& methods);
+void add_live_methods(Services& services);
 void add_workspace_methods(MethodTable& methods);
 void add_status_methods(MethodTable& methods);
 

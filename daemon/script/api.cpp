@@ -5,58 +5,31 @@
 
 #include "daemon/host/runtime.h"
 #include "daemon/host/script_workspace.h"
+#include "daemon/script/functions.h"
 #include "kobject/copier.h"
 #include "kobject/log.h"
 #include "kobject/native_function.h"
+#include "kobject/record.h"
 
 namespace koine {
 namespace {
 
-struct Context {
-  Runtime* runtime;
-  /// Empty for libraries.
-  std::optional<std::weak_ptr<ScriptWorkspace>> home;
-
-  [[nodiscard]] std::shared_ptr<ScriptWorkspace> workspace() const {
-    auto found = home ? home->lock() : ScriptWorkspace::current();
-    if (!found) throw Error(Fault::not_found, "this code runs for no workspace, or for one that has ended");
-    return found;
-  }
-};
-
-const Value& argument(const Call& call, std::size_t index, std::string_view usage) {
-  if (index >= call.arguments.size()) throw Error(Fault::invalid, "too few arguments for " + std::string(usage));
-  return call.arguments[index];
+Value eval(const ApiContext& context, const Arguments& arguments) {
+  return context.workspace()->scope(arguments.text(0))->evaluate({.code = arguments.text(1)}, Pass::copy);
 }
 
-const std::string& text_argument(const Call& call, std::size_t index, std::string_view usage) {
-  const Value& value = argument(call, index, usage);
-  if (!value.is(Value::Type::string)) {
-    throw Error(Fault::invalid, std::string(usage) + " takes a string, not " + std::string(describe(value.type())));
-  }
-  return value.as_string();
+Value require(const ApiContext& context, const Arguments& arguments) {
+  return context.workspace()->scope(arguments.text(0))->require(arguments.text(1));
 }
 
-Value eval(const Context& context, const Call& call) {
-  constexpr std::string_view usage = "koine.eval(language, code)";
-  return context.workspace()
-      ->scope(text_argument(call, 0, usage))
-      ->evaluate({.code = text_argument(call, 1, usage)}, Pass::copy);
-}
-
-Value require(const Context& context, const Call& call) {
-  constexpr std::string_view usage = "koine.require(language, name)";
-  return context.workspace()->scope(text_argument(call, 0, usage))->require(text_argument(call, 1, usage));
-}
-
-Value copy(const Context&, const Call& call) {
-  const Value& value = argument(call, 0, "koine.copy(value)");
+Value copy(const ApiContext&, const Arguments& arguments) {
+  const Value& value = arguments.at(0);
   return expand(value.is_pinned() ? Value(value.as_object()) : value, Pass::deep);
 }
 
-Value wait(const Context&, const Call& call) { return wait_for(argument(call, 0, "koine.wait(promise)"), Pass::copy); }
+Value wait(const ApiContext&, const Arguments& arguments) { return wait_for(arguments.at(0), Pass::copy); }
 
-Value collect(const Context& context, const Call&) {
+Value collect(const ApiContext& context, const Arguments&) {
   // What one heap lets go of may be all that held an object in another.
   const auto& engines = context.runtime->engines().all();
   for (std::size_t round = 0; round < engines.size(); ++round) {
@@ -65,14 +38,15 @@ Value collect(const Context& context, const Call&) {
   return {};
 }
 
-struct Function {
-  std::string_view name;
-  Value (*body)(const Context&, const Call&);
-  bool live_arguments = false;
-};
-
-constexpr std::array<Function, 5> functions{
-    {{"eval", eval}, {"require", require}, {"copy", copy, true}, {"wait", wait}, {"collect", collect}}};
+const std::vector<ApiFunction> functions = [] {
+  std::vector<ApiFunction> all{{"eval(language, code)", eval},
+                               {"require(language, name)", require},
+                               {"copy(value)", copy, true},
+                               {"wait(promise)", wait},
+                               {"collect()", collect}};
+  std::ranges::copy(live_functions(), std::back_inserter(all));
+  return all;
+}();
 constexpr std::array<std::string_view, 5> properties{"shared", "log", "caller", "args", "env"};
 constexpr std::array<std::string_view, 6> log_levels{"trace", "debug", "info", "warn", "error", "critical"};
 
@@ -85,7 +59,7 @@ class Log final : public KObject {
     if (level == log_levels.end()) return std::nullopt;
     return pass_on(native_function(std::string(*level),
                                    [level](const Call& call) {
-                                     const Value& text = argument(call, 0, "koine.log");
+                                     const Value& text = Arguments{call, "log.info(text)"}.at(0);
                                      log(static_cast<LogLevel>(level - log_levels.begin()),
                                          text.is(Value::Type::string) ? text.as_string() : to_text(text));
                                      return Value();
@@ -98,7 +72,7 @@ class Log final : public KObject {
 
 class Api final : public KObject {
  public:
-  explicit Api(Context context) : KObject("koine", "Koine", {}), context_(std::move(context)) {}
+  explicit Api(ApiContext context) : KObject("koine", "Koine", {}), context_(std::move(context)) {}
 
   std::optional<Value> get(const Value& key, Access, Pass pass) override {
     auto found = key.is(Value::Type::string) ? member(key.as_string()) : std::nullopt;
@@ -107,16 +81,17 @@ class Api final : public KObject {
 
   std::vector<Value> keys() override {
     std::vector<Value> names(properties.begin(), properties.end());
-    for (const Function& function : functions) names.emplace_back(function.name);
+    for (const ApiFunction& function : functions) names.emplace_back(function.name());
     for (const Engine* engine : context_.runtime->engines().all()) names.emplace_back(engine->info().name);
     return names;
   }
 
  private:
   [[nodiscard]] std::optional<Value> member(const std::string& name) const {
-    if (const auto* function = std::ranges::find(functions, name, &Function::name); function != functions.end()) {
+    if (const auto function = std::ranges::find(functions, name, &ApiFunction::name); function != functions.end()) {
       return native_function(
-          name, [context = context_, function](const Call& call) { return function->body(context, call); },
+          name,
+          [context = context_, function](const Call& call) { return function->body(context, {call, function->usage}); },
           function->live_arguments);
     }
     for (const Engine* engine : context_.runtime->engines().all()) {
@@ -129,19 +104,22 @@ class Api final : public KObject {
     if (name != "caller") return std::nullopt;
     const Activity* activity = Activity::current();
     if (activity == nullptr || !activity->caller()) return Value();
-    const Caller& caller = *activity->caller();
-    return Value::map({{"id", caller.id}, {"name", caller.name.empty() ? Value() : caller.name}});
+    return describe_caller(*activity->caller());
   }
 
-  Context context_;
+  ApiContext context_;
 };
 
 }  // namespace
 
-Ref make_api(Runtime& runtime, std::weak_ptr<ScriptWorkspace> workspace) {
-  return std::make_shared<Api>(Context{.runtime = &runtime, .home = std::move(workspace)});
+Value describe_caller(const Caller& caller) {
+  return make_record({{"id", caller.id}, {"name", caller.name.empty() ? Value() : caller.name}});
 }
 
-Ref make_library_api(Runtime& runtime) { return std::make_shared<Api>(Context{.runtime = &runtime}); }
+Ref make_api(Runtime& runtime, std::weak_ptr<ScriptWorkspace> workspace) {
+  return std::make_shared<Api>(ApiContext{.runtime = &runtime, .home = std::move(workspace)});
+}
+
+Ref make_library_api(Runtime& runtime) { return std::make_shared<Api>(ApiContext{.runtime = &runtime}); }
 
 }  // namespace koine

@@ -8,6 +8,10 @@ namespace koine {
 
 class Runtime;
 class ScriptWorkspace;
+struct Caller;
+
+/// `koine.caller`, and the payload of `koine.disconnect`.
+Value describe_caller(const Caller& caller);
 
 /// The `koine` object of one workspace.
 Ref make_api(Runtime& runtime, std::weak_ptr<ScriptWorkspace> workspace);

@@ -59,7 +59,7 @@ void Batch::send(const std::vector<Member>& members) {
   }
   if (!message.empty()) connection_->send(message += ']');
   for (const Member& member : members) {
-    if (member.answer->afterwards) member.answer->afterwards();
+    if (member.answer->afterwards) member.answer->afterwards(member.answer->result.has_value());
   }
 }
 

@@ -33,7 +33,7 @@ class Batch {
     /// Empty where the member failed.
     std::optional<Value> result{};
     /// Runs once the batch's message has been handed to the link.
-    std::function<void()> afterwards{};
+    std::function<void(bool succeeded)> afterwards{};
   };
   /// Once for each member. The last answer sends the message.
   void answer(std::size_t index, Answer answer);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/live/disconnect.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -44,6 +45,10 @@ std::size_t Connection::unsent() const {
 
 void Connection::close() {
   if (const auto open = link()) open->close();
+}
+
+void Connection::drop() {
+  if (const auto open = link()) open->drop();
 }
 
 std::unique_ptr<Loan> Connection::lend() {
@@ -112,9 +117,9 @@ void Connection::hang_up() {
   lock.unlock();
   drained();
   for (const auto& action : actions) action();
-  if (workspace) workspace->end_when_idle();
   --services_.connections;
-  if (services_.on_disconnect) services_.on_disconnect(*this);
+  announce_disconnect(services_.runtime, *caller_, workspace ? workspace->scripts() : nullptr);
+  if (workspace) workspace->end_when_idle();
 }
 
 void Connection::on_hang_up(std::function<void()> action) {

@@ -52,6 +52,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent() const;
   /// Sends what waits, and then hangs up.
   void close();
+  /// Hangs up without that.
+  void drop();
   /// Runs `action` once, on the I/O thread, when the backlog is down to `bytes` or the client hangs up.
   /// False, and no call, where that is so already.
   bool when_drained(std::size_t bytes, std::function<void()> action);

@@ -38,6 +38,8 @@ class Link {
   [[nodiscard]] virtual std::size_t unsent() const = 0;
   /// Sends what waits, closes, and then calls `Connection::hang_up`.
   virtual void close() = 0;
+  /// As `close`, but what waits is thrown away: for a client that does not read.
+  virtual void drop() { close(); }
   /// Follows a `Connection::wants_input` that said no.
   virtual void resume_reading() = 0;
 

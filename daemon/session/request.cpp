@@ -75,7 +75,9 @@ Request::Reply Request::execute() {
   } catch (...) {
     error = current_rpc_error();
   }
-  if (!decide()) return {.due = false};
+  const bool due = decide();
+  run_before_reply();
+  if (!due) return {.due = false};
   if (stopped()) return stopped_reply(stop_reason(), others_have_stopped());
   if (error) return failure(std::move(*error), close_output());
   return success(std::move(result), close_output());
@@ -84,6 +86,11 @@ Request::Reply Request::execute() {
 bool Request::decide() {
   const std::lock_guard lock(mutex_);
   return !decided_.exchange(true);
+}
+
+void Request::run_before_reply() {
+  // Nothing is added once the request is decided.
+  for (const auto& [owner, action] : std::exchange(before_reply_, {})) action();
 }
 
 bool Request::others_have_stopped() const {
@@ -137,7 +144,7 @@ void Request::conclude(Reply reply) {
   std::unique_lock lock(mutex_);
   const auto late = std::move(after_reply_);
   lock.unlock();
-  if (late) late();
+  if (late) late(false);
 }
 
 void Request::answer(Reply reply) {
@@ -152,13 +159,18 @@ void Request::answer(Reply reply) {
                                       .afterwards = std::move(afterwards)});
   } else {
     if (id_) connection_->send(reply.text);
-    if (afterwards) afterwards();
+    if (afterwards) afterwards(reply.result.has_value());
   }
   if (deadline) services().runtime.timers().cancel(*deadline);
   connection_->retire(*this);
 }
 
-void Request::after_reply(std::function<void()> action) {
+void Request::before_reply(const void* owner, std::function<void()> action) {
+  const std::lock_guard lock(mutex_);
+  if (!decided_) before_reply_.try_emplace(owner, std::move(action));
+}
+
+void Request::after_reply(std::function<void(bool)> action) {
   const std::lock_guard lock(mutex_);
   after_reply_ = std::move(action);
 }

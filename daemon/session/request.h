@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -61,7 +62,9 @@ class Request final : public Activity, private TagResolver {
   /// Awaits a promise unless the request says not to, and copies what other languages own where it asks for a value.
   [[nodiscard]] Value settle(Value result) const;
   /// Runs `action` once the reply, or its batch's, is ahead of anything sent later. It also runs after a failure.
-  void after_reply(std::function<void()> action);
+  void after_reply(std::function<void(bool succeeded)> action);
+  /// Runs `action` on the request's thread when its handler is done, if that is still to come. One for each `owner`.
+  void before_reply(const void* owner, std::function<void()> action);
 
   [[nodiscard]] Services& services() const;
   [[nodiscard]] Connection& connection() const { return *connection_; }
@@ -103,6 +106,7 @@ class Request final : public Activity, private TagResolver {
 
   Reply execute();
   bool decide();
+  void run_before_reply();
   bool others_have_stopped() const;
   Reply success(Value result, std::vector<Entry> captured);
   [[nodiscard]] Reply failure(RpcError error, std::vector<Entry> captured) const;
@@ -129,7 +133,8 @@ class Request final : public Activity, private TagResolver {
   std::mutex mutex_;
   /// Whoever sets this gives the answer.
   std::atomic<bool> decided_ = false;
-  std::function<void()> after_reply_;
+  std::function<void(bool)> after_reply_;
+  std::map<const void*, std::function<void()>> before_reply_;
 
   // Each is guarded by the lock of the list that it points into.
   std::optional<std::list<std::shared_ptr<Request>>::iterator> place_in_queue_;

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "daemon/session/method_table.h"
@@ -11,7 +10,6 @@
 
 namespace koine {
 
-class Connection;
 class Runtime;
 
 /// What all connections have in common. `main` makes it, and it is never destroyed.
@@ -25,9 +23,6 @@ struct Services {
   const Clock::time_point started = Clock::now();
   MethodTable methods;
   Workspaces workspaces;
-
-  /// Set before the first connection. Runs on the I/O thread, so it must not wait.
-  std::function<void(const Connection&)> on_disconnect;
 
   std::atomic<std::size_t> connections = 0;
   std::atomic<std::int64_t> connections_ever = 0;

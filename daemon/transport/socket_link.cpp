@@ -76,6 +76,12 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     flush(lock);
   }
 
+  void drop() override {
+    const Lock lock(mutex_);
+    closing_ = true;
+    break_off(lock);
+  }
+
   void resume_reading() override {
     loop_.post([self = shared_from_this()] { self->read_and_watch(); });
   }

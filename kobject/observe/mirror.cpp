@@ -80,7 +80,9 @@ Mirror::Snapshot Mirror::snapshot() {
   const auto slot = watch && !crossing ? reach(tree, *watch->node, watch->path).slot : std::nullopt;
   const Value copy = slot ? reader.copy(tree, *slot) : Value();
   tree = {};
-  return {.value = crossing ? read(*crossing) : expand(copy, Pass::wire), .revision = revision};
+  return {.value = crossing ? read(*crossing) : expand(copy, Pass::wire),
+          .revision = revision,
+          .hooked = crossing != nullptr};
 }
 
 bool Mirror::hooked() {

@@ -41,6 +41,8 @@ class Mirror final : public Watcher, public std::enable_shared_from_this<Mirror>
     Value value;
     /// The last revision that it includes.
     std::uint64_t revision;
+    /// It was read from a script's object.
+    bool hooked;
   };
 
   /// Throws where the last object on the path cannot be hooked.

@@ -1,0 +1,117 @@
+#include "daemon/live/change_subscription.h"
+
+#include <array>
+#include <limits>
+
+#include "daemon/host/runtime.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request.h"
+
+namespace koine {
+namespace {
+
+/// Far below the limit on unsent bytes, so that a slow watcher's own requests still run.
+constexpr std::size_t longest_backlog = std::size_t{8} << 20U;
+
+}  // namespace
+
+ChangeSubscription::ChangeSubscription(Runtime& runtime, Feeds& feeds, Outlet outlet, const Ref& root, const Path& path)
+    : runtime_(runtime),
+      feeds_(feeds),
+      outlet_(std::move(outlet)),
+      feed_(feeds.acquire(root, path)),
+      most_backlog_(std::min(longest_backlog, runtime.settings().limits.unsent_bytes / 2)) {}
+
+std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> since) {
+  const std::uint64_t joined_after = feed_->add(*this);
+  Mirror::Snapshot snapshot = feed_->snapshot();
+  if (snapshot.hooked && outlet_.is_scoped()) {
+    throw Error(Fault::denied, "a scoped token cannot follow a path into a script's object");
+  }
+  // The handles in the client's copy went with its last connection.
+  const bool may_resume = since && !snapshot.hooked && !holds_objects(snapshot.value);
+  const auto missed = may_resume ? feed_->since(*since, joined_after) : std::nullopt;
+
+  const Lock lock(mutex_);
+  if (missed) {
+    held_.insert(held_.begin(), missed->begin(), missed->end());
+    return {{"cursor", *since}, {"resumed", true}};
+  }
+  told_ = snapshot.revision;
+  return {{"cursor", feed_->cursor(snapshot.revision)}, {"value", std::move(snapshot.value)}};
+}
+
+void ChangeSubscription::open() { release_held(Lock(mutex_)); }
+
+void ChangeSubscription::end(Cleanup cleanup) {
+  feed_->remove(*this);
+  {
+    const Lock lock(mutex_);
+    state_ = State::ended;
+  }
+  if (!feeds_.release(feed_)) return;
+  if (cleanup == Cleanup::now) return feed_->stop();
+  runtime_.plain_workers().run([feed = feed_] { feed->stop(); });
+}
+
+void ChangeSubscription::take(const UpdateRef& update) {
+  const Lock lock(mutex_);
+  if (state_ == State::flowing) pass_on(lock, *update);
+  if (state_ == State::holding && (held_bytes_ += update->notice.bytes()) <= most_backlog_) held_.push_back(update);
+  if (state_ != State::flowing) catch_up_before_own_reply(lock);
+}
+
+void ChangeSubscription::pass_on(const Lock& lock, const Update& update) {
+  if (update.number <= told_) return;
+  const bool is_hidden = withheld_ || (update.hooked && outlet_.is_scoped());
+  if (is_hidden || !outlet_.send(update.notice, most_backlog_)) fall_behind(lock);
+}
+
+void ChangeSubscription::release_held(const Lock& lock) {
+  if (state_ != State::holding) return;
+  state_ = State::flowing;
+  for (const UpdateRef& update : std::exchange(held_, {})) {
+    if (state_ == State::flowing) pass_on(lock, *update);
+  }
+  if (std::exchange(held_bytes_, 0) > most_backlog_ && state_ == State::flowing) fall_behind(lock);
+}
+
+void ChangeSubscription::fall_behind(const Lock&) {
+  state_ = State::behind;
+  const auto catch_up_elsewhere = [self = shared_from_this()] {
+    self->runtime_.plain_workers().run([self] { self->catch_up(); });
+  };
+  if (!outlet_.connection().when_drained(most_backlog_ / 8, catch_up_elsewhere)) catch_up_elsewhere();
+}
+
+void ChangeSubscription::catch_up_before_own_reply(const Lock&) {
+  auto* const writer = dynamic_cast<Request*>(Activity::current());
+  if (writer == nullptr || &writer->connection() != &outlet_.connection()) return;
+  writer->before_reply(this, [self = shared_from_this()] { self->catch_up(); });
+}
+
+void ChangeSubscription::catch_up() {
+  const std::lock_guard one_at_a_time(catching_up_);
+  {
+    const Lock lock(mutex_);
+    if (state_ != State::behind) return;
+    state_ = State::holding;
+  }
+  try {
+    Mirror::Snapshot snapshot = feed_->snapshot();
+    const bool withholds = snapshot.hooked && outlet_.is_scoped();
+    const std::array whole{PatchStep{.old = Value(), .value = withholds ? Value() : std::move(snapshot.value)}};
+    const Notice notice = Notice::change(withholds ? "" : feed_->cursor(snapshot.revision), whole);
+
+    const Lock lock(mutex_);
+    if (state_ == State::ended) return;
+    if (!withholds || !withheld_) outlet_.send(notice, std::numeric_limits<std::size_t>::max());
+    withheld_ = withholds;
+    told_ = snapshot.revision;
+    release_held(lock);
+  } catch (...) {
+    outlet_.drop_client("what it observes cannot be read: " + current_error().report());
+  }
+}
+
+}  // namespace koine

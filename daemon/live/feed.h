@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+
+#include "daemon/live/history.h"
+
+namespace koine {
+
+/// The changes at one path, for all the clients that observe it. Thread-safe.
+class Feed : public std::enable_shared_from_this<Feed> {
+ public:
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+    /// In order, on the writer's thread. It must not wait, enter an engine or leave the feed.
+    virtual void take(const UpdateRef& update) = 0;
+  };
+
+  struct Identity {
+    /// Never the same for two feeds of one run.
+    std::uint64_t number;
+    /// That of the daemon's run.
+    std::string instance;
+  };
+
+  /// `when_useless` is called by a writer once the feed has no reader, and those that left could no longer resume.
+  Feed(const Identity& identity, History& history, std::function<void(Feed&)> when_useless);
+
+  // These may enter engines.
+  void start(const Ref& root, Path path);
+  Mirror::Snapshot snapshot() { return mirror_->snapshot(); }
+  void stop() { mirror_->cancel(); }
+
+  [[nodiscard]] bool hooked() const { return mirror_->hooked(); }
+
+  /// Gives the number of the last update that the reader will not get. It must be removed before it goes.
+  std::uint64_t add(Reader& reader);
+  void remove(Reader& reader);
+
+  [[nodiscard]] std::string cursor(std::uint64_t revision) const { return cursor_stem_ + std::to_string(revision); }
+  /// The updates after `cursor` and up to `last`, if it is this feed's and all are still kept.
+  [[nodiscard]] std::optional<std::vector<UpdateRef>> since(std::string_view cursor, std::uint64_t last) const;
+
+ private:
+  void publish(const Revision& revision);
+
+  const std::uint64_t number_;
+  const std::string cursor_stem_;
+  History& history_;
+  const std::function<void(Feed&)> when_useless_;
+  std::shared_ptr<Mirror> mirror_;
+
+  std::mutex mutex_;
+  std::unordered_set<Reader*> readers_;
+  std::uint64_t published_ = 0;
+  /// The place in the history of the first update since the last reader left.
+  std::optional<std::uint64_t> first_unread_;
+};
+
+}  // namespace koine

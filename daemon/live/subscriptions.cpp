@@ -1,0 +1,86 @@
+#include "daemon/live/subscriptions.h"
+
+#include "daemon/host/runtime.h"
+#include "daemon/live/change_subscription.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request.h"
+#include "daemon/session/services.h"
+
+namespace koine {
+
+Subscriptions::Subscriptions(Services& services)
+    : services_(services),
+      feeds_(services.runtime, services.instance),
+      topics_(services.runtime.events(), services.settings.limits.unsent_bytes) {}
+
+Value Subscriptions::observe(Request& request, const Ref& root, const Path& path,
+                             std::optional<std::string_view> since) {
+  const std::string id = next_id();
+  const auto subscription =
+      std::make_shared<ChangeSubscription>(services_.runtime, feeds_, outlet_for(request, id, false), root, path);
+  std::vector<Entry> result;
+  try {
+    result = subscription->begin(since);
+  } catch (...) {
+    subscription->end(Cleanup::now);
+    throw;
+  }
+  adopt(request, id, subscription);
+  result.emplace(result.begin(), "subscription", id);
+  return Value::map(std::move(result));
+}
+
+Value Subscriptions::subscribe(Request& request, const std::string& name) {
+  const std::string id = next_id();
+  adopt(request, id, topics_.subscribe(name, outlet_for(request, id, true)));
+  return Value::map({{"subscription", id}});
+}
+
+bool Subscriptions::unsubscribe(const Connection& connection, const std::string& id, Cleanup cleanup) {
+  std::unique_lock lock(mutex_);
+  const auto client = clients_.find(connection.caller()->id);
+  if (client == clients_.end()) return false;
+  const auto ended = client->second.subscriptions.extract(id);
+  lock.unlock();
+  if (ended) ended.mapped()->end(cleanup);
+  return !ended.empty();
+}
+
+Outlet Subscriptions::outlet_for(const Request& request, const std::string& id, bool for_events) {
+  const std::int64_t connection = request.caller()->id;
+  const std::size_t limit = services_.settings.limits.handles;
+  std::unique_lock lock(mutex_);
+  const auto [entry, is_first] = clients_.try_emplace(connection);
+  const Client& client = entry->second;
+  if (client.subscriptions.size() >= limit) {
+    throw Error::past_limit("number of this connection's subscriptions", limit, "max-handles");
+  }
+  auto backlog = for_events ? client.events : client.changes;
+  lock.unlock();
+  if (is_first) request.connection().on_hang_up([this, connection] { end_all(connection); });
+  return {request, for_events ? "event" : "changed", id, std::move(backlog)};
+}
+
+void Subscriptions::adopt(Request& request, const std::string& id, const std::shared_ptr<Subscription>& subscription) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto client = clients_.find(request.caller()->id); client != clients_.end()) {
+      client->second.subscriptions.emplace(id, subscription);
+      return request.after_reply([this, id, subscription, to = request.connection().shared_from_this()](bool ok) {
+        if (ok) return subscription->open();
+        unsubscribe(*to, id, Cleanup::later);
+      });
+    }
+  }
+  subscription->end(Cleanup::now);
+}
+
+void Subscriptions::end_all(std::int64_t connection) {
+  std::unique_lock lock(mutex_);
+  const auto client = clients_.extract(connection);
+  lock.unlock();
+  if (!client) return;
+  for (const auto& [id, subscription] : client.mapped().subscriptions) subscription->end(Cleanup::later);
+}
+
+}  // namespace koine

@@ -1,0 +1,91 @@
+#include "daemon/live/topics.h"
+
+#include <unordered_set>
+#include <vector>
+
+#include "kobject/copier.h"
+
+namespace koine {
+
+class Topics::Member final : public Subscription {
+ public:
+  Member(Topics& topics, std::string name, Outlet outlet)
+      : topics_(topics), name_(std::move(name)), outlet_(std::move(outlet)) {}
+
+  void open() override {
+    const std::lock_guard lock(mutex_);
+    open_ = true;
+    for (const auto& notice : std::exchange(held_, {})) send(*notice);
+  }
+
+  void end(Cleanup) override {
+    topics_.leave(name_, *this);
+    const std::lock_guard lock(mutex_);
+    over_ = true;
+  }
+
+  void take(const std::shared_ptr<const Notice>& notice) {
+    const std::lock_guard lock(mutex_);
+    if (open_) return send(*notice);
+    if ((held_bytes_ += notice->bytes()) > topics_.most_backlog_) return give_up();
+    held_.push_back(notice);
+  }
+
+ private:
+  void send(const Notice& notice) {
+    if (!over_ && !outlet_.send(notice, topics_.most_backlog_)) give_up();
+  }
+
+  void give_up() {
+    if (std::exchange(over_, true)) return;
+    outlet_.drop_client(Error::past_limit("backlog of its events", topics_.most_backlog_, "max-unsent-bytes").what());
+  }
+
+  Topics& topics_;
+  const std::string name_;
+  const Outlet outlet_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<const Notice>> held_;
+  std::size_t held_bytes_ = 0;
+  bool open_ = false;
+  bool over_ = false;
+};
+
+struct Topics::Topic {
+  void publish(const std::string& name, const Value& payload) {
+    const auto notice = std::make_shared<const Notice>(Notice::event(name, expand(payload, Pass::wire)));
+    const std::lock_guard lock(mutex);
+    for (Member* member : members) member->take(notice);
+  }
+
+  std::function<void()> stop_listening;
+  /// Taken after the table's, and before a member's.
+  std::mutex mutex;
+  std::unordered_set<Member*> members;
+};
+
+std::shared_ptr<Subscription> Topics::subscribe(const std::string& name, Outlet outlet) {
+  auto member = std::make_shared<Member>(*this, name, std::move(outlet));
+  const std::lock_guard lock(mutex_);
+  if (!topics_.contains(name)) {
+    const auto made = std::make_shared<Topic>();
+    made->stop_listening = events_.listen(name, std::bind_front(&Topic::publish, made));
+    topics_.emplace(name, made);
+  }
+  Topic& topic = *topics_.at(name);
+  const std::lock_guard joining(topic.mutex);
+  topic.members.insert(member.get());
+  return member;
+}
+
+void Topics::leave(const std::string& name, Member& member) {
+  const std::lock_guard lock(mutex_);
+  const auto topic = topics_.at(name);
+  const std::lock_guard leaving(topic->mutex);
+  topic->members.erase(&member);
+  if (!topic->members.empty()) return;
+  topic->stop_listening();
+  topics_.erase(name);
+}
+
+}  // namespace koine

@@ -17,8 +17,12 @@ function(koine_engine_file name source relative)
 endfunction()
 
 # Makes the target engine_NAME from the current folder: lib/koine/engines/NAME/engine.so, with glue/ beside it.
+# Further arguments name its sources, where they are not all of the folder's.
 function(koine_engine name)
-  koine_sources(sources)
+  set(sources ${ARGN})
+  if(NOT sources)
+    koine_sources(sources)
+  endif()
   add_library(engine_${name} MODULE ${sources})
   target_link_libraries(engine_${name} PRIVATE kobject)
   set_target_properties(engine_${name} PROPERTIES

@@ -8,7 +8,7 @@
 #include <span>
 #include <type_traits>
 
-#include "engines/ruby/function_ref.h"
+#include "kobject/function_ref.h"
 
 // Ruby raises, breaks and throws by longjmp, which runs no destructor. So C++ calls whatever may jump inside
 // `protect`, which turns the jump into an exception, and only the gates here turn it back.

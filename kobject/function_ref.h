@@ -4,12 +4,12 @@
 #include <type_traits>
 #include <utility>
 
-namespace koine::ruby {
+namespace koine {
 
 template <class Signature>
 class FunctionRef;
 
-/// Borrows a callable. It has no destructor, so one of Ruby's jumps may pass over it.
+/// Borrows a callable. It has no destructor, so an interpreter's longjmp may pass over it.
 template <class Result, class... Parameters>
 class FunctionRef<Result(Parameters...)> {
  public:
@@ -29,4 +29,4 @@ class FunctionRef<Result(Parameters...)> {
   Result (*call_)(const void*, Parameters...);
 };
 
-}  // namespace koine::ruby
+}  // namespace koine

@@ -6,9 +6,12 @@ from typing import Any
 
 from . import write
 
+# Empty, except in a private daemon, where it is the command's.
+_INPUT = io.BufferedReader(io.FileIO(0, closefd=False))
+
 
 class _Channel(io.BufferedIOBase):
-    """Hands each write to the request that made it, and so buffers nothing. Reads as empty."""
+    """Hands each write to the request that made it, and so buffers nothing."""
 
     def __init__(self, descriptor: int, name: str) -> None:
         self._descriptor = descriptor
@@ -25,10 +28,10 @@ class _Channel(io.BufferedIOBase):
         return self._descriptor != 0
 
     def read(self, size: int | None = -1, /) -> bytes:
-        return b""
+        return _INPUT.read(size)
 
     def read1(self, size: int = -1, /) -> bytes:
-        return b""
+        return _INPUT.read1(size)
 
     def write(self, data: Buffer, /) -> int:
         chunk = data if type(data) is bytes else bytes(memoryview(data))

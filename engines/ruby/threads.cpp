@@ -90,7 +90,12 @@ VALUE run_worker(void* given) {
     const std::unique_ptr<std::function<void()>> body(static_cast<std::function<void()>*>(given));
     const Enrolment enrolment(ruby, Role::worker);
     const auto run = [](void* work) -> void* {
-      std::exchange(*static_cast<std::function<void()>*>(work), nullptr)();
+      // An exception that passed through Ruby's frames would come out with no GVL.
+      try {
+        std::exchange(*static_cast<std::function<void()>*>(work), nullptr)();
+      } catch (...) {
+        log(LogLevel::error, "a worker thread failed: " + current_error().report());
+      }
       return work;
     };
     ruby.thread().outside = true;

@@ -97,9 +97,11 @@ module Koine
           break rows if rows.size == most
           next if glue?(location)
 
-          rows << [location.path, location.lineno, location.label.to_s.sub('<top (required)>', '<main>')]
+          rows << [location.path, location.lineno, function_of(location)]
         end
       end
+
+      def function_of(location) = location.label.to_s.sub('<top (required)>', '<main>').sub("#{TopLevel::NAME}#", '')
 
       def glue?(location)
         path = location.path

@@ -82,9 +82,9 @@ module Koine
         thread = Thread.current
         thread.keys.each { thread[it] = nil }
         thread.thread_variables.each { thread.thread_variable_set(it, nil) }
-        thread.name = nil
+        thread.name = nil if thread.name
         thread.priority = 0
-        Fiber.current.storage.each_key { Fiber[it] = nil }
+        Fiber.current.storage&.each_key { Fiber[it] = nil }
       end
 
       private

@@ -3,7 +3,7 @@
 module Koine
   # Ruby's top level in one workspace: a binding for its variables, a module for its methods and constants.
   class Scope
-    UNNAMED_FILE = '(ruby)'
+    UNNAMED_FILE = '<evaluate>'
     VARIABLE_NAME = /\A[[:alpha:]_][[:word:]]*\z/
     GLOBAL_NAME = /\A\$[[:alpha:]_][[:word:]]*\z/
     INSTANCE_VARIABLE_NAME = /\A@[[:alpha:]_][[:word:]]*\z/

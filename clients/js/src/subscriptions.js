@@ -1,0 +1,161 @@
+// Event listeners and mirrors. Both start again by themselves after a reconnect.
+import { notify } from './callbacks.js';
+import { ConnectionLost } from './errors.js';
+import { patched } from './patch.js';
+import { decode } from './values.js';
+
+/** @import { Context } from './context.js' */
+/** @import { Mirror, OnChange, OnEvent, Subscription as PublicSubscription } from './index.js' */
+/** @import { Place } from './places.js' */
+/** @import { Request } from './request.js' */
+
+/** @typedef {{ask(): Request, start?(reply: any): void, take(notification: any): void}} Topic */
+
+/** @implements {PublicSubscription} */
+export class Subscription {
+  /** @type {Error | undefined} */
+  error;
+  #connection;
+  #topic;
+  /** @type {unknown} */
+  #id;
+  #closed = false;
+
+  /**
+   * @param {Context} context
+   * @param {Topic} topic
+   */
+  constructor(context, topic) {
+    this.#connection = context.connection;
+    this.#topic = topic;
+  }
+
+  get live() {
+    return this.#connection.routes.get(this.#id) === this;
+  }
+
+  close() {
+    this.#closed = true;
+    this.#connection.subscriptions.delete(this);
+    if (!this.live) return;
+    this.#connection.routes.delete(this.#id);
+    this.#connection.link?.notify('unsubscribe', { subscription: this.#id });
+  }
+
+  [Symbol.dispose]() {
+    this.close();
+  }
+
+  async begin() {
+    try {
+      const request = this.#request();
+      this.#connection.submit([request]);
+      await request.result();
+      return this;
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  resumption() {
+    const request = this.#request();
+    request.result().catch((error) => error instanceof ConnectionLost || this.end(error));
+    return request;
+  }
+
+  /** @param {unknown} notification */
+  hear(notification) {
+    try {
+      this.#topic.take(notification);
+    } catch (error) {
+      this.end(/** @type {Error} */ (error));
+    }
+  }
+
+  /** @param {Error} error */
+  end(error) {
+    if (this.#closed) return;
+    this.error = error;
+    this.close();
+    console.error('koine-client: a subscription has ended:', error.message);
+  }
+
+  #request() {
+    const request = this.#topic.ask();
+    // Notifications may follow in the same read, before any promise job has run.
+    request.read = (reply) => {
+      this.#id = reply.subscription;
+      this.#connection.routes.set(this.#id, this);
+      if (this.#closed) return this.close();
+      this.#connection.subscriptions.add(this);
+      this.#topic.start?.(reply);
+    };
+    return request;
+  }
+}
+
+/**
+ * @param {Context} context
+ * @param {string} name
+ * @param {OnEvent} onEvent
+ */
+export function subscribe(context, name, onEvent) {
+  return new Subscription(context, {
+    ask: () => context.request('subscribe', { name }),
+    take(event) {
+      const payload = context.decode(event.payload);
+      notify(() => onEvent(payload, event.name));
+    },
+  }).begin();
+}
+
+/**
+ * @param {Context} context
+ * @param {Place} place
+ * @param {OnChange<any>} [onChange]
+ * @returns {Promise<Mirror>}
+ */
+export async function mirror(context, place, onChange) {
+  /** @type {unknown} */
+  let value;
+  /** @type {unknown} */
+  let cursor;
+  let hasProxies = false;
+
+  /** @param {unknown} json */
+  const read = (json) =>
+    decode(json, (tag) => {
+      hasProxies = true;
+      return context.proxy(tag);
+    });
+
+  /** @param {{cursor: unknown, patch: unknown}} change */
+  function take(change) {
+    const steps = read(change.patch);
+    [value, cursor] = [patched(value, steps), change.cursor];
+    notify(() => onChange?.(value, steps));
+  }
+
+  const subscription = await new Subscription(context, {
+    // Proxies may have died with the last connection, and only a whole value brings new ones.
+    ask: () => context.request('observe', { since: hasProxies ? undefined : cursor }, place),
+    start(reply) {
+      if (reply.resumed) return;
+      hasProxies = false;
+      if (cursor === undefined) [value, cursor] = [read(reply.value), reply.cursor];
+      else take({ cursor: reply.cursor, patch: [{ op: 'replace', path: '', value: reply.value }] });
+    },
+    take,
+  }).begin();
+
+  return /** @type {Subscription & Mirror} */ (
+    Object.defineProperty(subscription, 'value', {
+      enumerable: true,
+      get() {
+        if (subscription.error) throw subscription.error;
+        return value;
+      },
+    })
+  );
+}

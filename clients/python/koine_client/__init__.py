@@ -1,0 +1,54 @@
+"""A client for the Koine daemon: `connect` gives a blocking one, and `connect_async` one for asyncio."""
+
+from .aio import AsyncClient, AsyncProxy, connect_async
+from .batch import Batch
+from .blocking import Client, Pending, connect
+from .errors import (
+    Cancelled,
+    ConnectionFailed,
+    ConnectionLost,
+    Exited,
+    Frame,
+    InvalidRequest,
+    KoineError,
+    NotAllowed,
+    NotConvertible,
+    NotFound,
+    PastLimit,
+    PatchTestFailed,
+    ScriptError,
+    TimedOut,
+)
+from .places import at
+from .proxy import Proxy
+from .subscriptions import Mirror, Subscription
+from .values import PreciseTime
+
+__all__ = [
+    "AsyncClient",
+    "AsyncProxy",
+    "Batch",
+    "Cancelled",
+    "Client",
+    "ConnectionFailed",
+    "ConnectionLost",
+    "Exited",
+    "Frame",
+    "InvalidRequest",
+    "KoineError",
+    "Mirror",
+    "NotAllowed",
+    "NotConvertible",
+    "NotFound",
+    "PastLimit",
+    "PatchTestFailed",
+    "Pending",
+    "PreciseTime",
+    "Proxy",
+    "ScriptError",
+    "Subscription",
+    "TimedOut",
+    "at",
+    "connect",
+    "connect_async",
+]

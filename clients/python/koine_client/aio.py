@@ -1,0 +1,169 @@
+"""The asyncio client."""
+
+import asyncio
+import contextlib
+import inspect
+import logging
+import ssl
+from collections.abc import AsyncIterator, Coroutine, Generator
+from concurrent.futures import Future
+from typing import Any, Self, Unpack
+
+from .address import Endpoint
+from .batch import Batch
+from .callbacks import Function
+from .connection import Connection, OnConnection
+from .context import Context, Options
+from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods
+from .places import Place, Remote, Where, place_of
+from .proxy import is_local_name
+from .request import Request
+from .subscriptions import Listener, Mirror, OnChange, OnEvent, Subscription
+
+Reply = Coroutine[Any, Any, Any]
+
+
+class _Tasks:
+    """Runs the user's functions, plain or async, as tasks of the client's loop."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[None]] = set()
+
+    def call(self, function: Function, arguments: list[Any], outcome: "Future[Any]") -> None:
+        async def run() -> None:
+            try:
+                result = function(*arguments)
+                # Awaiting a whole remote object would only fetch it again.
+                whole = isinstance(result, AsyncProxy) and not result._koine_place.path
+                outcome.set_result(await result if inspect.isawaitable(result) and not whole else result)
+            except (Exception, asyncio.CancelledError) as error:
+                outcome.set_exception(error)
+
+        task = asyncio.create_task(run())
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+
+    def notify(self, function: Function, *arguments: Any) -> None:
+        def report(outcome: "Future[Any]") -> None:
+            if isinstance(error := outcome.exception(), Exception):
+                logging.getLogger("koine_client").error("a listener raised", exc_info=error)
+
+        outcome: Future[Any] = Future()
+        outcome.add_done_callback(report)
+        self.call(function, list(arguments), outcome)
+
+
+class AsyncClient(ClientMethods[Reply]):
+    """Cancelling a task cancels the request that it awaits."""
+
+    async def _send(self, request: Request) -> Any:
+        return await self._exchange([request])
+
+    async def _exchange(self, requests: list[Request]) -> Any:
+        connection = self._context.connection
+        connection.submit(requests)
+        try:
+            await asyncio.gather(*(asyncio.wrap_future(each.future) for each in requests), return_exceptions=True)
+        except asyncio.CancelledError:
+            for request in reversed(requests):
+                connection.cancel(request)
+            raise
+        return [request.future.result() for request in requests][-1]
+
+    @contextlib.asynccontextmanager
+    async def batch(self) -> AsyncIterator[Batch]:
+        """Sends the block's requests when it ends, waits for them all, and raises the first failure."""
+        batch = Batch(self._context)
+        yield batch
+        if batch._requests:
+            await self._exchange(batch._requests)
+
+    async def iterate(self, place: Where) -> AsyncIterator[Any]:
+        limit, rest = FIRST_PAGE, place
+        while rest is not None:
+            page = await self._at("iterate", rest, limit=limit)
+            for item in page["items"]:
+                yield item
+            limit, rest = min(limit * PAGE_GROWTH, LARGEST_PAGE), page["next"]
+
+    async def mirror(self, place: Where, on_change: OnChange | None = None) -> Mirror:
+        """A live copy. `on_change(value, patch)` follows each change."""
+        mirror = Mirror(self._context, place_of(place), on_change)
+        await self._begin(mirror)
+        return mirror
+
+    async def subscribe(self, name: str, on_event: OnEvent) -> Subscription:
+        """Calls `on_event(payload, name)` for each event of that name, or under it."""
+        listener = Listener(self._context, name, on_event)
+        await self._begin(listener)
+        return listener
+
+    async def close(self) -> None:
+        """Closes the connection, for every view that `options` has made of it."""
+        await self._context.connection.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _begin(self, subscription: Subscription) -> None:
+        try:
+            await self._send(subscription._request())
+        except BaseException:
+            subscription.close()
+            raise
+
+
+class AsyncProxy(Remote):
+    """Attributes and keys only lengthen a path. Awaiting it reads, and calling it calls: one request either way."""
+
+    def __init__(self, context: Context, place: Place) -> None:
+        vars(self).update(_koine_context=context, _koine_place=place)
+
+    def __getattr__(self, name: str) -> Any:
+        if is_local_name(name):
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, key: Any) -> "AsyncProxy":
+        return AsyncProxy(self._koine_context, self._koine_place.child(key))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise TypeError(f"an assignment cannot be awaited: use `await client.set(proxy.{name}, value)`")
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return AsyncClient(self._koine_context).get(self).__await__()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Reply:
+        return AsyncClient(self._koine_context).call(self, *args, **kwargs)
+
+    def __aiter__(self) -> AsyncIterator[Any]:
+        return AsyncClient(self._koine_context).iterate(self)
+
+    def __iter__(self) -> None:
+        # Without this, Python would iterate by __getitem__, for ever.
+        raise TypeError("a remote object is iterated with `async for`")
+
+    def __repr__(self) -> str:
+        return f"<proxy of {self._koine_place}>"
+
+
+async def connect_async(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    tls: ssl.SSLContext | None = None,
+    on_connection: OnConnection | None = None,
+    **options: Unpack[Options],
+) -> AsyncClient:
+    """As `connect`. The client belongs to the running loop."""
+    connection = Connection(Endpoint(address, token, tls), asyncio.get_running_loop(), _Tasks(), on_connection)
+    client = AsyncClient(Context(connection, AsyncProxy, **options))
+    try:
+        await client._send(Request("ping", {}))
+    except BaseException:
+        await client.close()
+        raise
+    return client

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+require_relative "koine_client/client"
+
+# A client for the Koine daemon.
+module KoineClient
+  # Connects to +address+, else to $KOINE_ADDRESS, else to the daemon's default socket.
+  # With a block, gives the block's value and closes the client after it.
+  def self.connect(address = nil, token: nil, tls: nil, on_connection: nil, **options)
+    connection = Connection.new(Endpoint.new(address, token, tls), on_connection)
+    client = Client.new(Context.new(connection, **options))
+    connection.link
+    block_given? ? yield(client) : (kept = client)
+  ensure
+    connection&.close unless kept
+  end
+
+  # The place at +path+ under a proxy, a scope or a batch's member. Nothing is sent.
+  def self.at(root, path) = Place.of(root).child(*Place.of(path).path)
+end

@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+require_relative "batch"
+require_relative "proxy"
+require_relative "subscriptions"
+
+module KoineClient
+  # Each method waits for its result. Any thread may use a client.
+  class Client < Methods
+    # Pages grow, so that the first items of a slow generator come at once and a long list takes few requests.
+    PAGE_GROWTH = 4
+    LARGEST_PAGE = 1000
+
+    # The same methods, returning a Pending at once: <tt>client.start.evaluate(...)</tt>.
+    def start = Starter.new(@context)
+
+    # A proxy of a language's top level.
+    def scope(language) = Proxy.new(self, Place.new(language:))
+
+    # Sends the block's requests when it ends. Gives all their results, or raises the first failure.
+    def batch(&) = Batch.run(@context, &)
+
+    def iterate(place)
+      return enum_for(:iterate, place) unless block_given?
+
+      limit = 1
+      while place
+        items, place = at("iterate", place, limit:).values_at("items", "next")
+        items.each { |item| yield item }
+        limit = [limit * PAGE_GROWTH, LARGEST_PAGE].min
+      end
+    end
+
+    # A live copy. The block gets the value and the patch after each change.
+    def mirror(place, &on_change) = Mirror.new(@context, Place.of(place), on_change).start
+
+    # The block gets the payload and the name of each event of that name, or under it.
+    def subscribe(name, &on_event)
+      raise ArgumentError, "subscribe needs a block" unless on_event
+
+      Listener.new(@context, name, on_event).start
+    end
+
+    # Lets go of remote objects now, without waiting for their proxies to be collected.
+    def release(*proxies)
+      proxies.map { Place.of(_1) }.each do |place|
+        raise TypeError, "#{place} is no remote object, so it cannot be released" unless place.handle && place.path.empty?
+
+        @context.connection.ledger.drop(place.handle.id)
+      end
+      nil
+    end
+
+    # Lets go of a proc that was passed as a callback. A script that calls it then gets an error.
+    def forget(callback) = @context.connection.callbacks.forget(callback)
+
+    # Closes the connection, for every view that +options+ has made of it.
+    def close = @context.connection.close
+
+    private
+
+    def dispatch(request)
+      @context.connection.submit([request])
+      request.result
+    end
+  end
+end

@@ -1,0 +1,133 @@
+# frozen_string_literal: true
+
+require_relative "request"
+
+module KoineClient
+  # One socket's life: its lines, and the requests that wait on it. Threads of its own read and write, so that
+  # an interrupted caller never leaves half a message.
+  class Link
+    # Why it ended, once it has.
+    attr_reader :cause
+
+    # +on_call+ takes what the daemon starts, and +on_end+ runs once. Both run on the reading thread.
+    def initialize(socket, on_call:, on_end:)
+      @socket = socket
+      @on_call = on_call
+      @on_end = on_end
+      @pending = {}
+      @lock = Mutex.new
+      @outbox = Queue.new
+      @writer = Thread.new { write_lines }.tap { _1.name = "koine-writer" }
+      @reader = Thread.new { read_lines }.tap { _1.name = "koine-reader" }
+    end
+
+    def open? = !@outbox.closed?
+
+    def write(text)
+      @outbox << "#{text}\n"
+    rescue ClosedQueueError
+      nil
+    end
+
+    def notify(method, params) = write(Request.message(method:, params:))
+
+    # Sends one request or one batch. False where the link has ended, and nothing was sent.
+    def submit(requests)
+      @lock.synchronize do
+        return false unless open?
+
+        requests.each { (@pending[_1.id] = _1).sent_on(self) }
+        write(requests.first.batch ? "[#{requests.map(&:text).join(",")}]" : requests.first.text)
+        true
+      end
+    end
+
+    def cancel(request)
+      notify("cancel", { id: request.id }) if @pending.key?(request.id)
+      nil
+    end
+
+    def refuse_reader
+      return unless Thread.current == @reader
+
+      raise ThreadError, "on_output cannot use the client: it runs on the thread that reads the replies"
+    end
+
+    def close
+      refuse_reader
+      # Over TCP, the daemon would take the end of input for a half-close and go on working.
+      @lock.synchronize { @pending.values }.reject(&:in_named_workspace?).reverse_each { cancel(_1) }
+      @outbox.close
+      @writer.join(Request::GRACE_SECONDS)
+      drop("the client was closed")
+      @reader.join
+    end
+
+    def drop(cause)
+      @cause ||= cause
+      @outbox.close
+      @socket.to_io.close
+    end
+
+    private
+
+    def write_lines
+      while (line = @outbox.pop)
+        @socket.write(line)
+      end
+    rescue StandardError
+      # The reader meets the same end, after whatever the daemon said about it.
+      nil
+    end
+
+    def read_lines
+      while (line = @socket.gets("\n"))&.end_with?("\n")
+        parsed = JSON.parse(line.force_encoding(Encoding::UTF_8), max_nesting: false)
+        (parsed.is_a?(Array) ? parsed : [parsed]).each { receive(_1) }
+      end
+    rescue JSON::ParserError
+      @cause ||= "what answers is no Koine listener of this kind: it sent #{line[0, 60].inspect}"
+    rescue StandardError => e
+      @cause ||= e.message
+    ensure
+      finish
+    end
+
+    def finish
+      drop("the daemon closed it")
+      @on_end.call(self)
+      @lock.synchronize { @pending.values.tap { @pending.clear } }.each do |request|
+        request.reject(ConnectionLost.new("the connection ended (#{cause}); the request may have run"))
+      end
+    end
+
+    def receive(message)
+      if message["method"] == "output" then print_output(message["params"])
+      elsif message.key?("method") then @on_call.call(self, message)
+      elsif @pending.key?(message["id"]) then answer(message["id"], message)
+      elsif message.key?("error") then refused(message)
+      end
+    end
+
+    def answer(id, reply)
+      @pending.fetch(id).answer(reply)
+      @lock.synchronize { @pending.delete(id) }
+    end
+
+    def print_output(output)
+      request = @pending[output["request"]]
+      request.on_output&.call(output["text"], output["stream"]) if request && !request.done?
+    rescue StandardError => e
+      request.cancel
+      request.reject(e)
+    end
+
+    # The daemon refused a whole message, and could name no request.
+    def refused(reply)
+      return drop(reply["error"]["message"]) unless reply["error"]["message"].include?("max-batch")
+
+      # If any batch is past the limit, the longest is.
+      @lock.synchronize { @pending.values }.filter_map(&:batch).max_by(&:size).each { answer(_1.id, reply) }
+    end
+  end
+end

@@ -30,7 +30,7 @@ export -f make_environment
 
 install_npm_packages() {
   echo "dev: installing npm packages into node_modules/"
-  (cd "$root" && npm install --no-audit --no-fund --ignore-scripts --loglevel=error)
+  (cd "$root" && npm install --include=dev --no-audit --no-fund --ignore-scripts --loglevel=error)
 }
 
 use_toolchain() {

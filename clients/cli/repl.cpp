@@ -30,10 +30,17 @@ std::optional<std::string_view> directive_in(std::string_view line) {
   return is_directive ? std::optional(words[0]) : std::nullopt;
 }
 
-/// In some languages a block that could end here may still go on.
 bool is_indented(std::string_view line) {
   const auto start = line.find_first_not_of(" \t\r");
   return start != 0 && start != std::string_view::npos;
+}
+
+/// Whether a line ends in a colon, comments aside. Such a block has no closing word, so it may always go on.
+bool opens_indented_block(std::string_view code) {
+  for (auto colon = code.find(':'); colon != std::string_view::npos; colon = code.find(':', colon + 1)) {
+    if (code.find_first_of("#\n", colon) == code.find_first_not_of(" \t\r", colon + 1)) return true;
+  }
+  return false;
 }
 
 class Repl {
@@ -72,7 +79,7 @@ class Repl {
     } else if (const auto directive = directive_in(*line); directive && unfinished_.empty()) {
       obey(*directive);
     } else if (!unfinished_.empty() || !split(*line, " \t\r").empty()) {
-      const bool block_may_go_on = !unfinished_.empty() && is_indented(*line);
+      const bool block_may_go_on = is_indented(*line) && opens_indented_block(unfinished_);
       unfinished_ += *line + '\n';
       if (!block_may_go_on) evaluate();
     }

@@ -48,7 +48,7 @@ class Terminal {
 
 TEST_CASE_FIXTURE(ServedShell, "the REPL takes several lines, switches language, and shows results natively") {
   save("session", R"(.py
-def pair(x):
+def pair(x):  # and its successor
     y = x + 1
     return [x, y, None]
 
@@ -61,7 +61,7 @@ end
 .cobol
 .js
 ({ a: [1,
-2] })
+  2] })
 process.exit(4)
 'unreached'
 )");

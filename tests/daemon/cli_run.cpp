@@ -35,7 +35,7 @@ END)sh");
 TEST_CASE_FIXTURE(ServedShell, "a file's language comes from its ending, --language or its #! line") {
   save("UPPER.PY", "\xEF\xBB\xBFprint('ending')\r\n");
   save("tool", "#!/usr/bin/env node\nconsole.log('shebang')\n");
-  save("notes.txt", "puts 'asked'\n");
+  save("notes.txt", "# Lines end in CR\rputs 'asked'\r");
   CHECK(output("koine run UPPER.PY tool") == "ending\nshebang\n");
   CHECK(output("koine run -l ruby notes.txt UPPER.PY") == "asked\nending\n");
   CHECK(output("koine run <tool") == "shebang\n");

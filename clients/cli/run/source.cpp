@@ -31,6 +31,8 @@ Source::Source(const std::string& name)
   if (text_.find('\0') != std::string::npos) {
     throw UsageError(name_ + " is not UTF-8 text: it has NUL bytes, as UTF-16 does. Save it as UTF-8");
   }
+  // Not every language ends a line at a lone CR, and a first comment would then hide the whole script.
+  if (text_.find('\n') == std::string::npos) std::ranges::replace(text_, '\r', '\n');
 }
 
 std::vector<Step> Source::steps(const Languages& languages, const std::optional<std::string>& asked) const {

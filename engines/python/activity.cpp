@@ -97,14 +97,16 @@ PyRef start_loop_thread(InPython& python, Arguments arguments) {
   return none();
 }
 
+const SharedActivity& root_of(const SharedActivity& activity) {
+  return activity->parent() ? root_of(activity->parent()) : activity;
+}
+
 /// A dictionary that lasts as long as the work of the current workspace. The argument says whether to make a missing
 /// one.
 PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
   static auto& states = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
   const Strand* strand = Strand::current();
-  SharedActivity root = strand != nullptr ? strand->activity() : nullptr;
-  while (root && root->parent()) root = root->parent();
-  const std::weak_ptr<Activity> owner = root;
+  const std::weak_ptr<Activity> owner = strand != nullptr ? root_of(strand->activity()) : nullptr;
   if (const auto found = states.find(owner); found != states.end()) return found->second;
   if (arguments[0] != Py_True) return none();
 
@@ -122,6 +124,18 @@ void define_activities(InPython& python) {
   define(python, "current_activity", 0, [](InPython& python, Arguments /*arguments*/) {
     const Strand* strand = Strand::current();
     return box(python, strand != nullptr ? strand->activity() : std::make_shared<Activity>());
+  });
+  define(python, "lasting_activity", 0, [](InPython& python, Arguments /*arguments*/) {
+    const Activity* current = Activity::current();
+    return box(python, std::make_shared<Activity>(current != nullptr ? current->workspace() : nullptr));
+  });
+  define(python, "is_of_this_workspace", 1, [](InPython& python, Arguments arguments) {
+    const Activity* current = Activity::current();
+    return boolean(current != nullptr &&
+                   current->workspace() == unbox<SharedActivity>(python, arguments[0])->workspace());
+  });
+  define(python, "is_workspace_stopped", 1, [](InPython& python, Arguments arguments) {
+    return boolean(root_of(unbox<SharedActivity>(python, arguments[0]))->stopped());
   });
   define(python, "is_stopped", 1, [](InPython& python, Arguments arguments) {
     return boolean(unbox<SharedActivity>(python, arguments[0])->stopped());

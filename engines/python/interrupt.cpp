@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 
 /// How long a library may go on loading after a stop: half an import of numpy would break it for everyone.
 constexpr auto import_allowance = 10s;
+/// After the first insistent stop, libraries get this long to put their state back as it passes through them.
+constexpr auto respite = 10ms;
+constexpr auto time_between_respites = 1s;
 
 int wake_signal() { return SIGRTMIN + 5; }
 
@@ -51,6 +54,7 @@ struct ScriptThread {
   PyThreadState* state = nullptr;
   std::atomic<Strand*> strand = nullptr;
   std::atomic<Clock::time_point> spared_until{};
+  std::atomic<Clock::time_point> respite_until{};
 
   ScriptThread() {
     if (runtime().forked) return;
@@ -71,7 +75,20 @@ struct ScriptThread {
 
   [[nodiscard]] bool stop_is_due() const {
     const Strand* attended = strand.load();
-    return attended != nullptr && attended->urgency() != Urgency::none && Clock::now() >= spared_until.load();
+    const Urgency urgency = attended != nullptr ? attended->urgency() : Urgency::none;
+    if (urgency == Urgency::none) return false;
+    const auto now = Clock::now();
+    return now >= spared_until.load() && (urgency == Urgency::polite || now >= respite_until.load());
+  }
+
+  Error take_stop(Strand& attended) {
+    const auto now = Clock::now();
+    if (attended.urgency() == Urgency::insistent && now >= respite_until.load() + time_between_respites) {
+      respite_until = now + respite;
+    }
+    Error reason = attended.tell();
+    review();
+    return reason;
   }
 
   /// On its own thread: makes the pending exception agree with the Strand as it is now.
@@ -94,8 +111,7 @@ int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) 
     PyRef reason = PyRef::share(arguments);
     Strand* strand = this_thread.strand.load();
     if (PyTuple_GET_SIZE(arguments) == 0 && strand != nullptr && strand->activity()->stopped()) {
-      reason = PyRef::adopt(PyTuple_Pack(1, text(strand->tell().what()).get()));
-      this_thread.review();
+      reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread.take_stop(*strand).what()).get()));
       script_threads().told.notify_one();
     }
     checked(as_type(PyExc_SystemExit)->tp_init(self, reason.get(), keywords));
@@ -120,16 +136,32 @@ PyObject* call_unstoppable(PyObject* /*module*/, PyObject* const* arguments, Py_
   });
 }
 
+/// Holds this thread's stops back until a moment, for as long as it lives.
+class Sparing {
+ public:
+  explicit Sparing(Clock::time_point until) { set(until); }
+  Sparing(const Sparing&) = delete;
+  Sparing& operator=(const Sparing&) = delete;
+  ~Sparing() { set(before_); }
+
+ private:
+  static void set(Clock::time_point until) {
+    this_thread.spared_until = until;
+    if (this_thread.strand.load() != nullptr) this_thread.review();
+  }
+
+  Clock::time_point before_ = this_thread.spared_until.load();
+};
+
+bool is_spared() { return this_thread.spared_until.load() != Clock::time_point{}; }
+
 PyRef call_spared(InPython& /*python*/, Arguments arguments) {
-  struct Sparing {
-    const Clock::time_point before = this_thread.spared_until.load();
-    Sparing() { set(before == Clock::time_point{} ? Clock::now() + import_allowance : before); }
-    ~Sparing() { set(before); }
-    static void set(Clock::time_point until) {
-      this_thread.spared_until = until;
-      if (this_thread.strand.load() != nullptr) this_thread.review();
-    }
-  } const sparing;
+  const Sparing sparing(is_spared() ? this_thread.spared_until.load() : Clock::now() + import_allowance);
+  return call_first(arguments);
+}
+
+PyRef call_unspared(InPython& /*python*/, Arguments arguments) {
+  const Sparing sparing(Clock::time_point{});
   return call_first(arguments);
 }
 
@@ -165,6 +197,8 @@ void define_interrupts(InPython& python) {
   set_signal_thread(pthread_t{});
 
   define(python, "call_spared", 1, &call_spared);
+  define(python, "call_unspared", 1, &call_unspared);
+  define(python, "is_spared", 0, [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(is_spared()); });
   static std::array methods{
       PyMethodDef{"call_unstoppable", _PyCFunction_CAST(&call_unstoppable), METH_FASTCALL | METH_KEYWORDS, nullptr},
       PyMethodDef{}};

@@ -4,6 +4,7 @@
 
 #include "engines/python/convert.h"
 #include "engines/python/gate.h"
+#include "engines/python/names.h"
 #include "engines/python/operators.h"
 #include "engines/python/proxy.h"
 
@@ -57,11 +58,22 @@ PyRef import_keywords(Importer& importer, std::span<const Entry> keywords) {
   return dictionary;
 }
 
-PyRef call_with(InPython& python, PyObject* function, const Call& call) {
+/// Libraries look into their caller's frame, as `DataFrame.query` does, and a call from abroad may have none.
+bool needs_calling_frame(InPython& python, PyObject* callee) {
+  PyObject* function = PyMethod_Check(callee) ? PyMethod_GET_FUNCTION(callee) : callee;
+  if (PyFunction_Check(function) && workspace_of(python, PyFunction_GET_GLOBALS(function)) != nullptr) return false;
+  return PyEval_GetGlobals() == nullptr;
+}
+
+PyRef call_with(InPython& python, PyObject* callee, const Call& call) {
+  static constinit Glue call_from_top{"top_level", "call_from_top"};
   constexpr std::size_t few = 8;
   Importer importer(python);
-  const std::size_t count = call.arguments.size() + (call.block ? 1 : 0);
+  const bool framed = needs_calling_frame(python, callee);
+  PyObject* function = framed ? call_from_top.get(python) : callee;
+  const std::size_t count = (framed ? 1 : 0) + call.arguments.size() + (call.block ? 1 : 0);
   const auto argument_at = [&](std::size_t index) {
+    if (framed && index-- == 0) return PyRef::share(callee);
     return index < call.arguments.size() ? importer.convert(call.arguments[index]) : importer.convert(call.block);
   };
   const PyRef keywords = import_keywords(importer, call.keywords);

@@ -31,9 +31,6 @@ def collect() -> None:
 def join_threads() -> None:
     if threading := sys.modules.get("threading"):
         threading._shutdown()
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "flush") and not getattr(stream, "closed", False):
-            stream.flush()
 
 
 def run_exit_hooks() -> None:

@@ -10,13 +10,16 @@ from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from heapq import heappush
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 from . import (
     Stopped,
     call_unstoppable,
     current_activity,
+    is_of_this_workspace,
     is_past_grace,
     is_stopped,
+    is_workspace_stopped,
     run_on_loop,
     start_loop_thread,
 )
@@ -28,6 +31,7 @@ _activity: ContextVar[object] = ContextVar("koine.activity")
 _Base: Any = asyncio.SelectorEventLoop
 _Handle: Any = asyncio.Handle
 _stock_run = _Handle._run
+_stock_all_tasks = asyncio.all_tasks
 
 
 def _owned(context: Context | None) -> Context:
@@ -43,8 +47,15 @@ def _owned(context: Context | None) -> Context:
 
 def _is_plumbing(callback: object) -> bool:
     """Whether others may depend on this callback, as they do on asyncio's own."""
-    module = getattr(callback, "__module__", None)
-    return module is None and not isinstance(callback, partial) or str(module).startswith(("asyncio", "_koine"))
+    function = callback.func if isinstance(callback, partial) else callback
+    module = getattr(function, "__module__", None) or type(getattr(function, "__self__", None)).__module__
+    return module.startswith(("asyncio.", "_asyncio", "concurrent.", "_koine."))
+
+
+def _task_of(callback: object) -> asyncio.Task[Any] | None:
+    """The task of which this callback is a step."""
+    owner = getattr(callback, "__self__", None)
+    return owner if isinstance(owner, asyncio.Task) else None
 
 
 def _run_handle(handle: Any) -> None:
@@ -52,7 +63,7 @@ def _run_handle(handle: Any) -> None:
     if not isinstance(loop, SharedLoop):
         return _stock_run(handle)  # type: ignore[no-any-return]
     activity = handle._context.get(_activity) or current_activity()
-    is_step = isinstance(getattr(callback, "__self__", None), asyncio.Task)
+    is_step = _task_of(callback) is not None
     if not is_step and is_stopped(activity):
         if _is_plumbing(callback):
             activity = current_activity()
@@ -73,14 +84,20 @@ class SharedLoop(_Base):  # type: ignore[misc]
         super().__init__()
         self._cancelled: set[asyncio.Task[Any]] = set()
         self._sweep_is_due = False
+        # asyncio's own list misses the tasks that other threads made.
+        self._tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
+        self._servers: WeakKeyDictionary[asyncio.Server, object] = WeakKeyDictionary()
         # A stop in the middle of one of these would lose a wake-up that another workspace waits for.
         self.call_soon = self.call_soon_threadsafe = partial(call_unstoppable, self._schedule)
         self.call_at = partial(call_unstoppable, self._schedule_at)
 
     def _schedule(self, callback: Callable[..., object], *arguments: object, context: Context | None = None) -> Any:
         handle = asyncio.Handle(callback, arguments, self, _owned(context))
+        from_outside = threading.get_ident() != self._thread_id
+        if from_outside and (task := _task_of(callback)):
+            self._tasks.add(task)
         self._ready.append(handle)
-        if threading.get_ident() != self._thread_id:
+        if from_outside:
             self._write_to_self()
         return handle
 
@@ -101,6 +118,15 @@ class SharedLoop(_Base):  # type: ignore[misc]
 
     def create_task(self, coroutine: Any, *, context: Context | None = None, **options: Any) -> Any:
         return super().create_task(coroutine, context=_owned(context), **options)
+
+    def pending_tasks(self) -> dict[asyncio.Task[Any], object]:
+        """Each with its Activity."""
+        tasks = {*self._tasks, *_stock_all_tasks(self)}
+        return {task: task.get_context().get(_activity) or current_activity() for task in tasks if not task.done()}
+
+    def _start_serving(self, factory: object, listener: object, tls: object, server: Any, *settings: object) -> None:
+        self._servers[server] = current_activity()
+        super()._start_serving(factory, listener, tls, server, *settings)
 
     def run_until_complete(self, awaitable: Any) -> Any:
         """The loop is always running, so this only waits."""
@@ -152,9 +178,8 @@ class SharedLoop(_Base):  # type: ignore[misc]
     def _sweep(self) -> None:
         """Cancels the tasks of stopped Activities: once, so that they can clean up, and again past the grace."""
         told, self._cancelled = self._cancelled, set()
-        for task in asyncio.all_tasks(self):
-            activity = task.get_context().get(_activity)
-            if activity is not None and is_stopped(activity):
+        for task, activity in self.pending_tasks().items():
+            if is_stopped(activity):
                 self._cancelled.add(task)
                 if task not in told or is_past_grace(activity):
                     task.cancel()
@@ -162,6 +187,9 @@ class SharedLoop(_Base):  # type: ignore[misc]
             activity = timer._context.get(_activity)
             if activity is not None and is_stopped(activity) and not _is_plumbing(timer._callback):
                 timer.cancel()
+        for server, activity in self._servers.items():
+            if is_workspace_stopped(activity):
+                server.close()
         if self._cancelled:
             self.sweep_soon()
 
@@ -195,4 +223,11 @@ def adapt_asyncio() -> None:
         """Schedules a coroutine on the running loop, or with none on the daemon's."""
         return (asyncio._get_running_loop() or shared_loop()).create_task(coroutine, **options)
 
-    vars(asyncio)["create_task"] = create_task
+    def all_tasks(loop: Any = None) -> set[asyncio.Task[Any]]:
+        """The unfinished tasks of a loop. Of the daemon's, only this workspace's."""
+        loop = loop or asyncio.get_running_loop()
+        if not isinstance(loop, SharedLoop):
+            return _stock_all_tasks(loop)
+        return {task for task, activity in loop.pending_tasks().items() if is_of_this_workspace(activity)}
+
+    vars(asyncio).update(create_task=create_task, all_tasks=all_tasks)

@@ -5,19 +5,19 @@ import os
 import sys
 from typing import Any
 
-from . import log_warning
+from . import log_warning, workspace_state
 
 _stock = {name: getattr(_signal, name) for name in ("signal", "getsignal", "set_wakeup_fd", "alarm", "setitimer")}
-_handlers: dict[int, object] = {}
 
 
 def _get_handler(number: int) -> object:
-    return _handlers.get(number, _stock["getsignal"](number) or _signal.SIG_DFL)
+    stock = _stock["getsignal"](number) or _signal.SIG_DFL
+    return workspace_state(True).get(("signal", number), stock)
 
 
 def _note_handler(number: int, handler: object) -> object:
     before = _get_handler(number)
-    _handlers[number] = handler if not callable(handler) else _signal.SIG_DFL
+    workspace_state(True)["signal", number] = handler
     if callable(handler) and handler is not _signal.default_int_handler:
         log_warning(f"a Python handler for signal {number} will never run: signals are the daemon's")
     return before

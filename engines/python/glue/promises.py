@@ -19,7 +19,8 @@ def when_done(future: asyncio.Future[Any], report: Callable[[asyncio.Future[Any]
     if future.done():
         report(future)
     else:
-        future.get_loop().call_soon_threadsafe(future.add_done_callback, report)
+        # As a function of this module, the callback outlasts a stop of the request that asked for it.
+        future.get_loop().call_soon_threadsafe(future.add_done_callback, lambda done: report(done))
 
 
 def would_block(awaitable: object, on_shared_loop: bool) -> bool:

@@ -4,6 +4,7 @@ Otherwise one script's `redirect_stdout` would take the output of all the others
 """
 
 import sys
+from io import TextIOWrapper
 from types import ModuleType
 from typing import Any
 
@@ -44,6 +45,8 @@ def _stream_property(name: str) -> property:
         if stream is router or stream is _STREAMS[name]:
             (workspace_state(False) or {}).pop(name, None)
         else:
+            if type(stream) is TextIOWrapper and stream.buffer is _STREAMS[name].buffer:
+                stream.reconfigure(write_through=True)  # No end of the program would flush it.
             workspace_state(True)[name] = stream
             vars(module)[name] = router
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any
 
-from . import call_unstoppable, current_activity, log_warning, run_on_thread
+from . import call_unstoppable, current_activity, is_spared, lasting_activity, log_warning, run_on_thread
 
-# The threads that these start outlive a request and serve the next.
+# The threads that these start outlive a request and serve the next, as do those of a library that is loading.
 _POOLS = ("concurrent.futures.thread", "concurrent.futures.process", "multiprocessing.pool", "multiprocessing.queues")
 
 
@@ -29,8 +29,9 @@ def adapt_threading(threading: Any) -> None:
 
     @wraps(stock_start)
     def start(thread: Any) -> None:
-        if thread.ident is None and sys._getframe(1).f_globals.get("__name__") not in _POOLS:
-            activity, run = current_activity(), thread.run
+        if thread.ident is None:
+            lasts = is_spared() or sys._getframe(1).f_globals.get("__name__") in _POOLS
+            activity, run = lasting_activity() if lasts else current_activity(), thread.run
 
             def run_for_activity() -> None:
                 del thread.run

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import MISSING, NameFinder, Proxy, access, restore_finder, workspace_state
+from . import MISSING, NameFinder, Proxy, access, current_globals, restore_finder, workspace_state
 
 type Globals = dict[str, Any]
 
@@ -109,6 +109,15 @@ def before_deleting(top: Globals) -> None:
     for value in _declared(top).values():
         for function in vars(value).values() if issubclass(type(value), type) else (value,):
             restore_finder(function)
+
+
+def _call(function: Any, arguments: Any, keywords: Any) -> Any:
+    return function(*arguments, **keywords)
+
+
+def call_from_top(function: object, /, *arguments: object, **keywords: object) -> Any:
+    """Calls from a frame whose globals are the current workspace's."""
+    return FunctionType(_call.__code__, current_globals() or {"__name__": "__main__"})(function, arguments, keywords)
 
 
 def definitions(top: Globals) -> list[str]:

@@ -1,5 +1,7 @@
 #include "engines/ruby/interrupt.h"
 
+#include <ruby/debug.h>
+
 #include <algorithm>
 
 #include "engines/ruby/errors.h"
@@ -11,8 +13,12 @@
 namespace koine::ruby {
 namespace {
 
-/// After this many insistent stops a script must be cancelling them from `ensure` blocks, so they come in bursts.
-constexpr int rounds_before_bursts = 8;
+/// A script that outlives this many insistent stops must be cancelling them from its `ensure` blocks.
+constexpr int rounds_before_snares = 2;
+constexpr long most_snared_frames = 200;
+
+/// Guarded by the GVL.
+bool snares_laid = false;
 
 /// Keeps a thread from leaving Ruby while another raises in it, which takes several steps.
 class Aim {
@@ -57,33 +63,42 @@ VALUE interrupt_safely(InRuby& ruby, VALUE thread) {
   return Qnil;
 }
 
-/// Runs where a stop is about to be raised. Past the grace it jumps instead, so that no `rescue` can catch it.
-VALUE escape_if_insistent(InRuby& ruby, VALUE stop) {
-  ThreadState& thread = ruby.thread();
-  if (urgency_of(thread) != Urgency::insistent) return Qnil;
-  if (thread.halts_queued > 0 && RTEST(rb_obj_is_kind_of(stop, glue().halt)) && --thread.halts_queued > 0) {
-    // Ruby looks at its queue again only when prompted.
-    rb_thread_wakeup_alive(rb_thread_current());
-  }
+/// The compiled code of each frame on this thread's stack.
+VALUE running_code(const rb_debug_inspector_t* stack, void* /*nothing*/) {
+  const VALUE code = rb_ary_new();
+  const long depth = std::min(RARRAY_LEN(rb_debug_inspector_backtrace_locations(stack)), most_snared_frames);
+  for (long frame = 0; frame < depth; ++frame) rb_ary_push(code, rb_debug_inspector_frame_iseq_get(stack, frame));
+  return code;
+}
+
+/// Past the grace a stop is a jump, which no `rescue` can catch.
+VALUE escape_if_insistent(InRuby& ruby) {
+  if (urgency_of(ruby.thread()) != Urgency::insistent) return Qnil;
   if (on_own_stack()) escape(ruby);
   return send(ruby, rb_fiber_current(), rb_intern("kill"));
+}
+
+/// Runs where a stop is about to be raised.
+VALUE meet_stop(InRuby& ruby) {
+  if (ruby.thread().halt_rounds > rounds_before_snares) {
+    ruby.thread().halt_rounds = 0;
+    snares_laid = true;
+    const VALUE code = protect(ruby, [] { return rb_debug_inspector_open(running_code, nullptr); });
+    send(ruby, glue().threads, rb_intern("lay_snares"), {code});
+  }
+  return escape_if_insistent(ruby);
 }
 
 void raise_stop(InRuby& ruby, VALUE thread, ThreadState& state) {
   const Urgency urgency = state.outside ? Urgency::none : urgency_of(state);
   if (urgency == Urgency::none) return;
-  if (state.halts_queued > 0) {
-    rb_thread_wakeup_alive(thread);
-    return;
-  }
   const bool insistent = urgency == Urgency::insistent;
-  const int count = insistent ? std::max(1, ++state.halt_rounds - rounds_before_bursts) : 1;
-  if (insistent) state.halts_queued = count;
+  if (insistent) ++state.halt_rounds;
   const Error reason = state.strand->tell();
   // From here on other threads may run, and `state` may go.
   const Aim aim(ruby, thread);
   const VALUE stop = stop_from(ruby, insistent ? glue().halt : glue().stop, reason);
-  for (int sent = 0; sent < count; ++sent) send(ruby, glue().threads, rb_intern("stop"), {thread, stop});
+  send(ruby, glue().threads, rb_intern("stop"), {thread, stop});
 }
 
 }  // namespace
@@ -120,7 +135,6 @@ void seal_against_interrupts(InRuby& ruby) {
 void forget_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
   thread.deferred.clear();
-  thread.halts_queued = 0;
   thread.halt_rounds = 0;
 }
 
@@ -131,15 +145,21 @@ Error stop_of(ThreadState& thread) {
 
 void raise_stops(InRuby& ruby) {
   VALUE threads = known_threads(ruby);
+  bool any_resists = false;
   for (long index = 0; index < RARRAY_LEN(threads); ++index) {
     const VALUE thread = RARRAY_AREF(threads, index);
-    if (ThreadState* state = state_of(ruby, thread)) raise_stop(ruby, thread, *state);
+    ThreadState* state = state_of(ruby, thread);
+    if (state == nullptr) continue;
+    any_resists = any_resists || urgency_of(*state) == Urgency::insistent;
+    raise_stop(ruby, thread, *state);
   }
+  if (!any_resists && std::exchange(snares_laid, false)) send(ruby, glue().threads, rb_intern("lift_snares"));
   RB_GC_GUARD(threads);
 }
 
 void define_interrupts() {
   define_native<interrupt_safely>("interrupt_safely");
+  define_native<meet_stop>("meet_stop");
   define_native<escape_if_insistent>("escape_if_insistent");
 }
 

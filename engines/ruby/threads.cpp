@@ -121,7 +121,13 @@ void create_worker(InRuby& ruby, const std::function<void()>& body) {
 
 /// Runs on the thread that holds the GVL. Unlike Thread.pass it takes no interrupt, which a job would swallow.
 void give_way(void* /*nothing*/) {
-  rb_nogvl([](void*) -> void* { return nullptr; }, nullptr, nullptr, nullptr, RB_NOGVL_INTR_FAIL);
+  if (this_thread().role == Role::service) return;
+  // A thread that came back at once would be given the GVL again, ahead of those that wait.
+  const auto linger = [](void*) -> void* {
+    std::this_thread::sleep_for(100us);
+    return nullptr;
+  };
+  rb_nogvl(linger, nullptr, nullptr, nullptr, RB_NOGVL_INTR_FAIL);
 }
 
 VALUE current_activity(InRuby& /*ruby*/) {

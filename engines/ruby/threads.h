@@ -44,8 +44,7 @@ struct ThreadState {
   int aimed_at = 0;
   /// Procs that raise in it or kill it, kept until it is back in Ruby.
   std::vector<Root> deferred;
-  /// Insistent stops: how many wait in Ruby's queue, and how often they have been sent.
-  int halts_queued = 0;
+  /// How often an insistent stop has been sent.
   int halt_rounds = 0;
 
   [[nodiscard]] bool crosses_in_place() const { return role == Role::worker || role == Role::script; }

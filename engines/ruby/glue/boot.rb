@@ -16,12 +16,12 @@ module Koine
     Object.include(BareNames)
     Object.extend(Declarations::Arrivals)
     Module.prepend(BareConstants)
-    [Streams, Threads, Lifetime, Signals, Children, Serializers].each(&:install)
+    [Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText].each(&:install)
   end
 end
 
 %w[
-  reflection errors api iteration hooks
+  reflection display_text errors api iteration hooks
   owners/object_owner owners/container_owners owners/operators
   proxies/proxy proxies/list proxies/map
   scope/top_level scope/declarations scope/loans scope/names scope/completion scope/scope scope/serializers

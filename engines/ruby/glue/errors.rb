@@ -17,7 +17,7 @@ module Koine
   class Stop < Exception
     # Ruby calls this on the thread that is about to raise it.
     def exception(*)
-      Native.escape_if_insistent(self)
+      Native.meet_stop
       self
     end
   end
@@ -70,12 +70,7 @@ module Koine
 
       private
 
-      def text(object)
-        string = object.to_s
-        return string.dup.force_encoding(Encoding::UTF_8).scrub if string.encoding == Encoding::BINARY
-
-        string.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
-      end
+      def text(object) = DisplayText.of(object.to_s).encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
 
       def incomplete?(exception, message)
         return false unless SyntaxError === exception && rows_of(unwound(exception.backtrace_locations || []), 1).empty?

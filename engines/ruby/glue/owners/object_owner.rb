@@ -57,8 +57,7 @@ module Koine
       end
 
       def display(object)
-        text = answers?(object, :inspect) ? object.inspect.to_s : "#<#{type_of(object)}>"
-        text.encoding == Encoding::BINARY ? text.dup.force_encoding(Encoding::UTF_8).scrub : text.scrub
+        DisplayText.of(answers?(object, :inspect) ? object.inspect.to_s : "#<#{type_of(object)}>").scrub
       end
 
       def block_for(function) = proc { |*arguments, **keywords| function.call(*arguments, **keywords) }

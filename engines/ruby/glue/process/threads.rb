@@ -8,6 +8,7 @@ module Koine
     # For each script's thread, the daemon's thread from which it descends and the workspace's identity.
     Origin = Data.define(:main, :scope_id)
     ORIGINS = ObjectSpace::WeakKeyMap.new
+    SNARES = {}.compare_by_identity
 
     module Instances
       ruby2_keywords def initialize(*arguments, &block)
@@ -58,7 +59,24 @@ module Koine
       end
 
       def origin = ORIGINS[Thread.current] || Origin.new(Thread.current, Native.current_scope&.object_id)
-      def stop(thread, exception) = RAISE.bind_call(thread, exception)
+
+      # Native code takes no interrupts, so more would only pile up.
+      def stop(thread, exception) = (RAISE.bind_call(thread, exception) unless thread.pending_interrupt?(Halt))
+
+      # Makes a stopped thread leave again at each line and call of `code`, so that its `ensure` blocks get nowhere.
+      def lay_snares(code)
+        code.compact.uniq.each do |compiled|
+          next if SNARES.key?(compiled) || compiled.path.start_with?(GLUE_FOLDER, '<internal:')
+
+          snare = TracePoint.new(:line, :call, :b_call) { Native.escape_if_insistent }
+          snare.enable(target: compiled)
+          SNARES[compiled] = snare
+        rescue ArgumentError
+          next # It has no such event.
+        end
+      end
+
+      def lift_snares = SNARES.keys.each { SNARES.delete(it).disable }
 
       # A thread that belongs to no request.
       def detached(&) = START.call { live(nil, &) }

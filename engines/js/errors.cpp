@@ -33,6 +33,12 @@ bool is_scripts_file(const std::string& file) {
   return !file.empty() && !file.starts_with("node:") && !file.starts_with(runtime().settings.folder.native());
 }
 
+/// V8 infers a function's name from the assignment that holds it, where a top-level `a` is spelt `$koine$a.a`.
+std::string as_written(std::string function) {
+  if (function.starts_with("$koine$")) function.erase(0, function.find('.') + 1);
+  return function;
+}
+
 Frames frames_of(InJs& js, v8::Local<v8::StackTrace> trace) {
   Frames frames;
   for (int index = 0; !trace.IsEmpty() && index < trace->GetFrameCount(); ++index) {
@@ -42,7 +48,7 @@ Frames frames_of(InJs& js, v8::Local<v8::StackTrace> trace) {
     frames.push_back({.language = std::string(language_name),
                       .file = std::move(file),
                       .line = frame->GetLineNumber(),
-                      .function = js.text(frame->GetFunctionName())});
+                      .function = as_written(js.text(frame->GetFunctionName()))});
   }
   return frames;
 }

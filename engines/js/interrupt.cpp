@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds library_allowance{100};
 enum class Heap : std::uint8_t { normal, filled, unwinding };
 
 thread_local Heap heap = Heap::normal;
-std::atomic<bool> has_timers = false;
+std::atomic<bool> needs_sweeps = false;
 std::atomic<bool> sweep_posted = false;
 
 // These need the lock.
@@ -154,8 +154,8 @@ Handle exit_script(InJs& js, const Arguments& arguments) {
   throw Error::exit(check(arguments[0]->Int32Value(js.context())));
 }
 
-Handle set_has_timers(InJs& js, const Arguments& arguments) {
-  has_timers = arguments[0]->IsTrue();
+Handle set_needs_sweeps(InJs& js, const Arguments& arguments) {
+  needs_sweeps = arguments[0]->IsTrue();
   return js.undefined();
 }
 
@@ -171,7 +171,7 @@ void prepare_interrupts(InJs& js) {
 void request_sample() { runtime().isolate->RequestInterrupt(sample, nullptr); }
 
 void request_sweep() {
-  if (!has_timers || sweep_posted.exchange(true)) return;
+  if (!needs_sweeps || sweep_posted.exchange(true)) return;
   runtime().loop.post([](InJs& js) {
     sweep_posted = false;
     js.glue("sweep");
@@ -208,7 +208,7 @@ void add_interrupt_natives(Natives& natives) {
   natives.add<guard>("guard");
   natives.add<check_running>("checkRunning");
   natives.add<exit_script>("exit");
-  natives.add<set_has_timers>("setHasTimers");
+  natives.add<set_needs_sweeps>("setNeedsSweeps");
 }
 
 }  // namespace koine::js

@@ -56,6 +56,7 @@ int Loop::turn() {
       uv_run(events_, UV_RUN_NOWAIT);
       if (finishing_) check_finished(js);
       resume_loop(js);
+      if (jobs_left_) release_job_waiters();
       runtime().watchdog.end_turn();
       turning_ = false;
 

@@ -41,6 +41,9 @@ class Loop {
     if (jobs_left_.load(std::memory_order_relaxed)) wait_for_jobs();
   }
 
+  /// The loop is about to hand over an outcome from inside a job. The next request must not overtake the jobs behind it.
+  void note_delivery() { jobs_left_ = true; }
+
   /// Marks a script's absence that it cannot know of, such as a `console.log`. The loop holds back for it,
   /// or the script would see its own jobs and timers run early.
   void begin_aside(InJs& js);

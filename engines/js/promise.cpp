@@ -38,6 +38,7 @@ Handle deliver(InJs& js, const Arguments& arguments) {
   // This job may have been terminated in the conversion, and it still has to deliver.
   resume_loop(js);
   const auto done = std::exchange(listener.done, nullptr);
+  runtime().loop.note_delivery();
   abroad(js, [&] { done(std::move(outcome)); }, Absence::Reason::delivery);
   return js.undefined();
 }

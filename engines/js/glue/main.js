@@ -18,18 +18,21 @@ exports.start = (natives) => {
   const { carryErrands, repair, sharedFields } = require('./node/async_state');
   const { extendResolution } = require('./node/packages');
   const { confineProcess, runExitHooks } = require('./node/process');
+  const { trackResources } = require('./node/resources');
   const { redirectStreams } = require('./node/streams');
-  const { guardTimers, sweep } = require('./node/timers');
+  const { sweep } = require('./node/sweep');
+  const { guardTimers } = require('./node/timers');
   const { completions } = require('./scope/completions');
   const { Scope } = require('./scope/scope');
-  const { showOriginalSource } = require('./source/spelling');
+  const { hideRewrite } = require('./source/spelling');
 
   carryErrands();
   redirectStreams();
   confineProcess();
   guardTimers();
+  trackResources();
   extendResolution();
-  showOriginalSource();
+  hideRewrite();
 
   return {
     /** @type {(link: import('./types').Holder, workspace: number) => InstanceType<typeof Scope>} */

@@ -96,7 +96,8 @@ class Tape {
   /** @param {object} object */
   #opFor(object) {
     const prototype = Object.getPrototypeOf(object);
-    if (Array.isArray(object)) return this.#deep || prototype === Array.prototype ? Op.list : Op.leaf;
+    // In every realm `Array.prototype` is an array, and a subclass's prototype is not.
+    if (Array.isArray(object)) return this.#deep || Array.isArray(prototype) ? Op.list : Op.leaf;
     if (isRecord(object)) return Op.record;
     if (isMap(object)) return this.#deep || prototype === Map.prototype ? Op.map : Op.leaf;
     return this.#deep && isSet(object) ? Op.list : Op.leaf;

@@ -11,14 +11,18 @@ const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, ge
 exports.isRecord = (object) => {
   const prototype = getPrototypeOf(object);
   if (prototype !== Object.prototype) {
-    // Node's parsers give data whose prototype is null, or an empty object over null.
-    const isBare = prototype === null || (getPrototypeOf(prototype) === null && Reflect.ownKeys(prototype).length === 0);
-    if (!isBare || types.isModuleNamespaceObject(object)) return false;
+    if (prototype === null ? types.isModuleNamespaceObject(object) : !isRoot(prototype)) return false;
   }
   for (const key of getOwnPropertyNames(object)) if (!isData(object, key)) return false;
   for (const key of getOwnPropertySymbols(object)) if (!isData(object, key)) return false;
   return true;
 };
+
+/** @param {object} prototype A `vm` context has its own `Object.prototype`, and Node's parsers use an empty one. */
+function isRoot(prototype) {
+  if (getPrototypeOf(prototype) !== null) return false;
+  return Object.hasOwn(prototype, 'isPrototypeOf') || Reflect.ownKeys(prototype).length === 0;
+}
 
 /** @type {(object: object, key: PropertyKey) => boolean} */
 function isData(object, key) {

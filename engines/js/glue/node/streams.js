@@ -12,7 +12,7 @@ class Output extends Writable {
 
   /** @param {1 | 2} fd */
   constructor(fd) {
-    super();
+    super({ autoDestroy: false });
     this.fd = fd;
     // Node's streams know by this not to end it when a pipe does.
     this._isStdio = true;
@@ -36,6 +36,7 @@ class Output extends Writable {
   end(...args) {
     if (typeof args.at(-1) === 'function') process.nextTick(args.pop());
     if (args[0] !== undefined && args[0] !== null) this.write(args[0], args[1]);
+    process.nextTick(() => this.emit('finish'));
     return this;
   }
 

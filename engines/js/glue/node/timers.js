@@ -43,7 +43,7 @@ function owned(callback, scope) {
   let isAdopted = false;
   const isStopped = () => errand !== undefined && native.isStopped(errand);
   const over = () => (isLent ? scope.isClosed || (isAdopted && isStopped()) : isStopped());
-  if (!hasTimers) native.setHasTimers((hasTimers = true));
+  if (!hasTimers) native.setNeedsSweeps((hasTimers = true));
 
   /** @this {any} */
   function fire(/** @type {unknown[]} */ ...args) {
@@ -73,9 +73,9 @@ exports.guardTimers = () => {
   };
 };
 
-/** Drops the timers that are over, which would otherwise hold their workspaces until they are due. */
-exports.sweep = () => {
-  if (!hasTimers) return;
+/** Drops the timers that are over, which would otherwise hold their workspaces until they are due. Says whether any are left. */
+exports.sweepTimers = () => {
+  if (!hasTimers) return false;
   const scripts = [];
   for (const list of Object.values(timerListMap)) {
     for (let timer = list._idleNext; timer && timer !== list; timer = timer._idleNext) {
@@ -84,5 +84,5 @@ exports.sweep = () => {
   }
   const over = scripts.filter((timer) => timer._onTimeout[isOver]());
   for (const timer of over) timer.close();
-  native.setHasTimers((hasTimers = over.length < scripts.length));
+  return (hasTimers = over.length < scripts.length);
 };

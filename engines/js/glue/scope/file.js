@@ -4,6 +4,7 @@ const Module = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const native = require('../native');
+const { tidy } = require('../source/spelling');
 
 /** @typedef {{ $koineBinding: InstanceType<typeof import('./binding').Binding> }} Cell */
 /** @typedef {((specifier: string, options?: ImportCallOptions) => Promise<any>) & { meta: object }} Import */
@@ -89,6 +90,11 @@ exports.File = class File {
     if (binding.kind) return Object.freeze({ [binding.name]: true });
     binding.unbind();
     return {};
+  }
+
+  /** @param {unknown} thrown What a `catch` has caught. */
+  tidy(thrown) {
+    tidy(thrown);
   }
 
   /** Lets a stop end a loop that spends its time waiting, where no interrupt would find it. */

@@ -4,7 +4,8 @@ const { makeApi } = require('../api');
 const { adoptAdapter } = require('../exported/adapters');
 const native = require('../native');
 const { openScopes } = require('../node/process');
-const { sweep, timersFor } = require('../node/timers');
+const { sweep } = require('../node/sweep');
+const { timersFor } = require('../node/timers');
 const { programFor } = require('../source/programs');
 const { Binding } = require('./binding');
 const { holdsForeignObject } = require('./dissolve');
@@ -12,7 +13,7 @@ const { File } = require('./file');
 const { dynamicView, makeView } = require('./view');
 
 const { missing } = native;
-const unnamed = '<eval>';
+const unnamed = '<evaluate>';
 
 /** JavaScript's top level in one workspace. */
 exports.Scope = class Scope {

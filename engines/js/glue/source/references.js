@@ -39,6 +39,8 @@ class Findings {
   christenings = new Map();
   /** @type {Node[]} `import()` and `import.meta`. */
   importUses = [];
+  /** @type {Node[]} The `catch` clauses that name what they catch. */
+  catches = [];
   /** @type {Set<Node>} */
   awaitingLoops = new Set();
   awaits = false;
@@ -128,6 +130,7 @@ const visitors = {
   },
   CatchClause(node, outer, visit) {
     const place = inBlock(outer);
+    if (node.param?.type === 'Identifier') place.found.catches.push(node);
     if (node.param) visit(node.param, { ...place, declaring: { block: place.block, kind: 'let' } }, 'Pattern');
     visit(node.body, place, 'Statement');
   },

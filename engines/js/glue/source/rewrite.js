@@ -192,6 +192,9 @@ exports.rewrite = (text, filename, isBound) => {
     if (node.type === 'MetaProperty') edits.replace(node.start, node.end, `${prefix}.import.meta`);
     else edits.replace(node.start, node.start, `${prefix}.`);
   }
+  for (const { body, param } of found.catches) {
+    edits.wrap({ start: body.start, end: body.start + 1 }, '', added(`${prefix}.tidy(${param.name});`));
+  }
   for (const { body } of found.awaitingLoops) edits.wrap(body, added(`{${prefix}.checkRunning();`), added('}'));
 
   const given = [...fileNames].filter((name) => direct.includes(name));

@@ -1,6 +1,9 @@
 'use strict';
 // How rewritten code spells a top-level name, and the way back to what its author wrote.
 
+const path = require('node:path');
+const { types } = require('node:util');
+
 /** What every name that the rewrite brings in starts with. By itself it names the script's File. */
 const prefix = '$koine';
 
@@ -45,10 +48,23 @@ function original(text) {
   return text.includes(prefix) ? text.replace(spellings, (_, called, peeked) => called ?? peeked ?? '') : text;
 }
 
-/** Libraries send a function's text to workers and browsers, and read its parameters from it. */
-function showOriginalSource() {
+/** @param {any} thrown V8's messages quote the code that failed. */
+function tidy(thrown) {
+  const message = types.isNativeError(thrown) && Object.getOwnPropertyDescriptor(thrown, 'message')?.value;
+  if (typeof message === 'string' && message.includes(prefix)) Reflect.set(thrown, 'message', original(message));
+}
+
+function hideRewrite() {
+  const formatStack = Error.prepareStackTrace;
+  const glue = path.dirname(__dirname);
+  Error.prepareStackTrace = (error, frames) => {
+    tidy(error);
+    const shown = frames.filter((frame) => !frame.getFileName()?.startsWith(glue));
+    return original(formatStack(error, shown));
+  };
+  // Libraries send a function's text to workers and browsers, and read its parameters from it.
   const sourceOf = Function.prototype.toString;
   Function.prototype.toString = new Proxy(sourceOf, { apply: (_, receiver) => original(sourceOf.call(receiver)) });
 }
 
-module.exports = { added, cell, original, prefix, showOriginalSource, spell };
+module.exports = { added, cell, hideRewrite, original, prefix, spell, tidy };

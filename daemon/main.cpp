@@ -2,14 +2,18 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <iostream>
 
+#include "daemon/access/tokens.h"
 #include "daemon/host/runtime.h"
 #include "daemon/methods/methods.h"
 #include "daemon/process/crash_log.h"
+#include "daemon/process/health.h"
 #include "daemon/process/logging.h"
 #include "daemon/process/private_client.h"
 #include "daemon/process/process.h"
 #include "daemon/process/shutdown.h"
+#include "daemon/process/supervisor.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
 #include "daemon/transport/listeners.h"
@@ -27,29 +31,46 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
 }
 
 /// Builds the parts and serves until Shutdown ends the process, so none of them is ever destroyed.
-[[noreturn]] void serve(const Settings& settings, IoLoop& loop, Listeners& listeners) {
+[[noreturn]] void serve(const Settings& settings, const Inheritance& inheritance, const Tokens& tokens, IoLoop& loop,
+                        Listeners& listeners) {
   std::function<void()> stop;
   // Ctrl-C reaches a private daemon too, but it is for the `koine` command to act on.
   loop.on_signals({SIGTERM, SIGINT}, [&](int number) {
     if (number == SIGTERM || !settings.is_private()) stop();
   });
-  loop.on_signals({SIGHUP}, [](int) {});
+  loop.on_signals({SIGHUP}, [&](int) { listeners.reload_tls(); });
 
   // Never unwound: its threads run on even where a later step fails.
   Runtime& runtime = *new Runtime(settings, Engines(settings));
   log_crashes();
   Services services(settings, runtime);
   add_methods(services);
+  tokens.add_auth_method(services.methods);
+  Health health(services);
+  Supervisor supervisor(inheritance, loop, health);
 
   Shutdown shutdown(services);
   stop = [&] {
+    supervisor.stopping();
     listeners.close();
     shutdown.stop();
   };
   LoanWatch loans(runtime.timers());
-  listeners.start(loop, loans, services);
+  Gate gate(loop, services, tokens, health);
+  listeners.start(gate, loans, [&] { loop.post(stop); });
   if (settings.is_private()) serve_private_client(loop, loans, services, shutdown);
+  supervisor.ready();
   loop.run();
+}
+
+/// The rest of --check-config: what only the engines and the file system can tell.
+[[noreturn]] void finish_check(const Settings& settings) {
+  const Engines engines(settings);
+  for (const auto& folder : settings.modules) {
+    if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
+  }
+  std::cout << "the configuration is valid\n" << std::flush;
+  std::_Exit(EXIT_SUCCESS);
 }
 
 }  // namespace
@@ -60,15 +81,20 @@ int main(int argc, char** argv) {
   const auto read = read_settings(argc, argv);
   if (const int* status = std::get_if<int>(&read)) return *status;
   const auto& settings = std::get<Settings>(read);
-  prepare_process(settings);
-  start_logging(settings);
   try {
+    const Inheritance inheritance = take_inheritance(settings);
+    prepare_process(settings);
+    start_logging(settings);
     if (settings.is_private() && fcntl(settings.private_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw Error(Fault::invalid, "--private-fd names no open descriptor");
     }
     IoLoop loop;
-    Listeners listeners(settings);
-    serve(settings, loop, listeners);
+    Listeners listeners(settings, inheritance);
+    Tokens tokens(settings.network, listeners.needs_token() ? inheritance.token : "");
+    if (settings.check_only) finish_check(settings);
+    listeners.bind();
+    if (listeners.needs_token()) tokens.ensure_main_token();
+    serve(settings, inheritance, tokens, loop, listeners);
   } catch (...) {
     log(LogLevel::critical, current_error().report());
   }

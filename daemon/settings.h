@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <filesystem>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,6 +19,7 @@ struct Limits {
   std::size_t integer_digits = 1'000'000;
   std::size_t batch = 1000;
   std::size_t connections = 10'000;
+  std::size_t waiting_connections = 10'000;
   std::size_t queued_requests = 10'000;
   std::size_t workspace_threads = 1024;
   std::size_t pool_threads = 1024;
@@ -35,17 +36,58 @@ struct Waits {
   std::int64_t give_up = 1000;
   std::int64_t background = 5000;
   std::int64_t shutdown = 2000;
+  std::int64_t auth = 5000;
+  std::int64_t peer = 120'000;
+};
+
+/// What a scoped token may do. Each path or event name stands for itself and all that is under it.
+struct TokenScope {
+  using Paths = std::vector<std::vector<std::string>>;
+
+  std::string name;
+  std::filesystem::path token_file;
+  std::vector<std::string> methods;
+  Paths read;
+  Paths write;
+  Paths call;
+  Paths subscribe;
+  Paths emit;
+};
+
+struct NetworkSettings {
+  std::filesystem::path token_file;
+  std::vector<TokenScope> scopes;
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  bool allow_plaintext = false;
+  /// Both in lower case.
+  std::vector<std::string> origins;
+  std::vector<std::string> hosts;
+};
+
+struct EngineOption {
+  /// By any of its names.
+  std::string engine;
+  std::string name;
+  std::vector<std::string> values;
+  /// "FILE:LINE: " where the configuration file gave it.
+  std::string place{};
 };
 
 struct Settings {
+  /// Empty where none was given. Every file and folder in these settings is absolute.
   std::vector<Address> listen;
+  NetworkSettings network;
+  std::vector<std::filesystem::path> modules;
   /// Empty for every engine that is found.
   std::vector<std::string> engines;
-  /// By the name that the user gave the engine.
-  std::map<std::string, EngineSettings> engine_settings;
+  /// Those from flags come first, and win over those from the file.
+  std::vector<EngineOption> engine_options;
   /// The socket of the one client that a private daemon serves, or -1.
   int private_descriptor = -1;
   std::string log_level;
+  std::string log_format = "text";
+  bool check_only = false;
   Limits limits;
   Waits waits;
 

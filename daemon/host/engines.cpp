@@ -35,16 +35,12 @@ void narrow_to(std::set<fs::path>& libraries, const std::vector<std::string>& wa
   }
 }
 
-void add_settings(EngineSettings& into, const EngineSettings& given, const EngineInfo& info) {
-  for (const auto& [name, values] : given) {
-    if (std::ranges::find(info.settings, name, &EngineSetting::name) == info.settings.end()) {
-      std::string message = "the " + info.name + " engine has no setting '" + name + "'; it has:";
-      for (const EngineSetting& known : info.settings)
-        message.append("\n  ").append(known.name).append(": ").append(known.summary);
-      throw Error(Fault::invalid, message);
-    }
-    into[name].insert(into[name].end(), values.begin(), values.end());
-  }
+void check_setting(const std::string& name, const EngineInfo& info) {
+  if (std::ranges::find(info.settings, name, &EngineSetting::name) != info.settings.end()) return;
+  std::string message = "the " + info.name + " engine has no setting '" + name + "'; it has:";
+  for (const EngineSetting& known : info.settings)
+    message.append("\n  ").append(known.name).append(": ").append(known.summary);
+  throw Error(Fault::invalid, message);
 }
 
 }  // namespace
@@ -61,7 +57,7 @@ Plugin load_plugin(const fs::path& library) {
 
 Engines::Engines(const Settings& settings) {
   auto libraries = engine_libraries();
-  if (settings.engine_settings.empty()) narrow_to(libraries, settings.engines);
+  if (settings.engine_options.empty()) narrow_to(libraries, settings.engines);
   for (const fs::path& library : libraries) {
     try {
       if (Plugin plugin = load_plugin(library); plugin.engine) engines_.push_back(plugin.engine.release());
@@ -71,9 +67,15 @@ Engines::Engines(const Settings& settings) {
   }
 
   std::map<const Engine*, EngineSettings> given;
-  for (const auto& [language, values] : settings.engine_settings) {
-    const Engine* engine = engines_[index_of(language)];
-    add_settings(given[engine], values, engine->info());
+  for (const EngineOption& option : settings.engine_options) {
+    try {
+      const Engine* engine = engines_[index_of(option.engine)];
+      check_setting(option.name, engine->info());
+      if (!option.place.empty() && given[engine].contains(option.name)) continue;
+      std::ranges::copy(option.values, std::back_inserter(given[engine][option.name]));
+    } catch (const Error& error) {
+      throw Error(error.fault(), option.place + error.what());
+    }
   }
   std::set<const Engine*> chosen;
   for (const std::string& language : settings.engines) chosen.insert(engines_[index_of(language)]);

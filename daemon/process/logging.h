@@ -4,7 +4,12 @@
 
 namespace koine {
 
+class Request;
+
 /// Sends `log` and unclaimed script output to spdlog. A private daemon's scripts print to its own streams instead.
 void start_logging(const Settings& settings);
+
+/// At the debug level, one line for an answered request. `code` is 0 for a result. No parameter is ever logged.
+void log_answer(const Request& request, int code);
 
 }  // namespace koine

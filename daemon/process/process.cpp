@@ -45,7 +45,7 @@ void prepare_process(const Settings& settings) {
                   .background = std::chrono::milliseconds(settings.waits.background)};
 
   kept_standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, first_private_descriptor);
-  if (!settings.is_private()) {
+  if (!settings.is_private() && !settings.check_only) {
     restore_standard_descriptor(STDIN_FILENO);
     restore_standard_descriptor(STDOUT_FILENO);
   }

@@ -16,9 +16,11 @@ constexpr std::size_t output_backlog = std::size_t{1} << 20U;
 
 }  // namespace
 
-Connection::Connection(Services& services, std::shared_ptr<Link> link)
+Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission admission)
     : services_(services),
-      caller_(std::make_shared<Caller>(Caller{.id = ++services.connections_ever})),
+      admission_(std::move(admission)),
+      caller_(std::make_shared<Caller>(
+          Caller{.id = ++services.connections_ever, .name = admission_.scope ? admission_.scope->name : ""})),
       link_(std::move(link)) {
   const std::size_t limit = services.settings.limits.connections;
   if (++services.connections > limit) {

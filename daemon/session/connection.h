@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/access/admission.h"
 #include "daemon/session/link.h"
 #include "kobject/activity.h"
 #include "kobject/strand.h"
@@ -27,7 +28,7 @@ struct Services;
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   /// Throws `Fault::limit` where there are too many.
-  Connection(Services& services, std::shared_ptr<Link> link);
+  Connection(Services& services, std::shared_ptr<Link> link, Admission admission = {});
 
   // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
   /// One message. Never waits for a script.
@@ -46,6 +47,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] Services& services() const { return services_; }
   [[nodiscard]] const std::shared_ptr<const Caller>& caller() const { return caller_; }
+  [[nodiscard]] const Admission& admission() const { return admission_; }
   [[nodiscard]] std::size_t longest_message() const;
 
   void send(std::string_view message, Flush flush = Flush::now);
@@ -103,6 +105,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void carry_on(Lock lock);
 
   Services& services_;
+  const Admission admission_;
   std::shared_ptr<const Caller> caller_;
   std::function<void()> when_finished_;
 

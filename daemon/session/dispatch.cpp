@@ -1,4 +1,5 @@
 // From a connection's messages to requests.
+#include "daemon/access/permissions.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
@@ -53,7 +54,9 @@ std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& sl
   const Method* method = services_.methods.find(call.method);
   if (method == nullptr)
     throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
+  check_method(admission_, method->spec.name);
   Params params(method->spec, std::move(call.params));
+  check_params(admission_, method->spec.name, params, services_.settings);
 
   std::shared_ptr<WorkspaceQueue> workspace;
   if (method->spec.lane != Lane::control) {
@@ -62,8 +65,8 @@ std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& sl
       refusal.data.emplace_back("stopped", true);
       throw RpcError(refusal);
     }
-    if (params.has("workspace")) {
-      const std::string_view name = params.string("workspace");
+    if (params.has("workspace") || !admission_.workspace.empty()) {
+      const std::string_view name = params.string("workspace", admission_.workspace);
       workspace = method->spec.only_lets_go ? services_.workspaces.find(name) : services_.workspaces.named(name);
     }
     if (!workspace) workspace = private_workspace();

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "daemon/access/scoped_methods.h"
 #include "daemon/host/runtime.h"
+#include "daemon/process/logging.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
@@ -71,7 +73,7 @@ Request::Reply Request::execute() {
     const Strand strand(shared_from_this());
     check_stop();
     if (method_.spec.lane == Lane::thread_bound) queue_->keep_thread();
-    result = method_.handler(*this);
+    result = connection_->admission().scope != nullptr ? run_scoped(*this) : method_.handler(*this);
   } catch (...) {
     error = current_rpc_error();
   }
@@ -124,10 +126,11 @@ Request::Reply Request::success(Value result, std::vector<Entry> captured) {
 Request::Reply Request::failure(RpcError error, std::vector<Entry> captured) const {
   if (!id_) {
     log(LogLevel::warn, "the notification " + std::string(method_.spec.name) + " failed: " + error.message);
-    return {};
+    return {.code = static_cast<int>(error.code)};
   }
+  if (connection_->admission().scope != nullptr) conceal_source(error);
   std::ranges::move(captured, std::back_inserter(error.data));
-  return {.text = error_reply(*id_, error)};
+  return {.text = error_reply(*id_, error), .code = static_cast<int>(error.code)};
 }
 
 Request::Reply Request::stopped_reply(const Error& reason, bool has_stopped) {
@@ -148,6 +151,8 @@ void Request::conclude(Reply reply) {
 }
 
 void Request::answer(Reply reply) {
+  services().metrics.count_answer(method_.spec.name, reply.code, Clock::now() - arrival_);
+  log_answer(*this, reply.code);
   std::unique_lock lock(mutex_);
   auto afterwards = std::exchange(after_reply_, nullptr);
   const auto deadline = deadline_;

@@ -92,6 +92,8 @@ class Request final : public Activity, private TagResolver {
   struct Reply {
     std::string text{};
     std::optional<Value> result{};
+    /// The error's, or 0.
+    int code = 0;
     /// False where the client has had its answer already, because the code would not stop.
     bool due = true;
   };

@@ -2,6 +2,7 @@
 #include <array>
 #include <charconv>
 
+#include "daemon/access/permissions.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/client_callback.h"
 #include "daemon/session/connection.h"
@@ -41,7 +42,10 @@ Value Request::decoded(std::string_view name) {
 
 Value Request::handle(const std::string& id) { return queue_->handles().find(id); }
 
-Value Request::callback(const Value& id) { return make_client_callback(connection_, queue_, id); }
+Value Request::callback(const Value& id) {
+  check_callback(connection_->admission());
+  return make_client_callback(connection_, queue_, id);
+}
 
 Value Request::earlier_result(const Value& request_id) {
   if (!slot_.batch)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "daemon/session/method_table.h"
+#include "daemon/session/metrics.h"
 #include "daemon/session/workspaces.h"
 #include "daemon/settings.h"
 
@@ -23,6 +24,7 @@ struct Services {
   const Clock::time_point started = Clock::now();
   MethodTable methods;
   Workspaces workspaces;
+  Metrics metrics;
 
   std::atomic<std::size_t> connections = 0;
   std::atomic<std::int64_t> connections_ever = 0;

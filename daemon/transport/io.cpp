@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -110,6 +111,44 @@ void IoLoop::run() const {
       log(LogLevel::error, "on the I/O thread: " + current_error().report());
     }
   }
+}
+
+struct Watcher::Parts {
+  asio::posix::stream_descriptor stream;
+  int descriptor;
+};
+
+Watcher::Watcher(const IoLoop& loop, int descriptor)
+    : parts_(std::make_unique<Parts>(asio::posix::stream_descriptor(loop.context()), descriptor)) {}
+
+Watcher::~Watcher() { release(); }
+
+void Watcher::wait(Event event, std::function<void()> action) {
+  using Stream = asio::posix::stream_descriptor;
+  constexpr std::array kinds{Stream::wait_read, Stream::wait_write, Stream::wait_error};
+  if (!parts_->stream.is_open()) parts_->stream.assign(parts_->descriptor);
+  parts_->stream.async_wait(kinds.at(static_cast<std::size_t>(event)),
+                            [action = std::move(action)](const Problem& problem) {
+                              if (problem != asio::error::operation_aborted) action();
+                            });
+}
+
+void Watcher::cancel() {
+  if (parts_->stream.is_open()) parts_->stream.cancel();
+}
+
+void Watcher::release() {
+  if (parts_->stream.is_open()) parts_->stream.release();
+}
+
+void Alarm::set(std::chrono::milliseconds delay, std::function<void()> action) {
+  const auto timer = std::make_shared<asio::steady_timer>(loop_.context(), delay);
+  pending_ = timer;
+  timer->async_wait([this, alive = std::weak_ptr(timer), action = std::move(action)](const Problem&) {
+    if (alive.expired()) return;
+    clear();
+    action();
+  });
 }
 
 std::unique_ptr<Listener> accept_on(const IoLoop& loop, int descriptor, std::function<void(int)> accepted) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -27,6 +29,40 @@ class IoLoop {
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
+};
+
+/// Waits on a descriptor that it does not own. Its actions run on the loop. For one thread at a time.
+class Watcher {
+ public:
+  enum class Event : std::uint8_t { input, room, hang_up };
+
+  Watcher(const IoLoop& loop, int descriptor);
+  ~Watcher();
+
+  /// A hang-up ends every kind of wait.
+  void wait(Event event, std::function<void()> action);
+  /// Drops the actions that are not due already.
+  void cancel();
+  /// As `cancel`, and until the next wait the descriptor no longer wakes the loop.
+  void release();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+/// One deadline. Its action never runs once it is cleared, set anew or destroyed. On the loop's thread.
+class Alarm {
+ public:
+  explicit Alarm(const IoLoop& loop) : loop_(loop) {}
+
+  void set(std::chrono::milliseconds delay, std::function<void()> action);
+  void clear() { pending_.reset(); }
+  [[nodiscard]] bool is_set() const { return pending_ != nullptr; }
+
+ private:
+  const IoLoop& loop_;
+  std::shared_ptr<void> pending_;
 };
 
 /// Takes no new clients once it is destroyed, which must be on the loop's thread.

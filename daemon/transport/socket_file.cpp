@@ -43,6 +43,12 @@ void remove_if_stale(const fs::path& path, const sockaddr_un& address) {
 
 }  // namespace
 
+void prepare_folder_of(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  if (folder.filename().native().starts_with("koine-") && folder == private_socket_folder())
+    make_private_folder(folder);
+}
+
 SocketFile::SocketFile(const fs::path& path)
     : path_(fs::absolute(path)), descriptor_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -51,9 +57,7 @@ SocketFile::SocketFile(const fs::path& path)
                   "a socket's path can be at most " + std::to_string(sizeof address.sun_path - 1) + " bytes long");
   }
   path.native().copy(address.sun_path, path.native().size());
-  if (path.parent_path().filename().native().starts_with("koine-") && path.parent_path() == private_socket_folder()) {
-    make_private_folder(path.parent_path());
-  }
+  prepare_folder_of(path);
   remove_if_stale(path, address);
   // Linux gives the file the socket's own mode, so there is no moment at which others could connect.
   if (fchmod(descriptor_, S_IRUSR | S_IWUSR) != 0 ||

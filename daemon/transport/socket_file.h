@@ -4,6 +4,9 @@
 
 namespace koine {
 
+/// Where `file` is to go in the private folder under the temporary directory, makes and checks that. Throws Error.
+void prepare_folder_of(const std::filesystem::path& file);
+
 /// A listening Unix socket's file, which only its owner may use. The file goes when this does.
 class SocketFile {
  public:

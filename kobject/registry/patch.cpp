@@ -31,28 +31,6 @@ const std::string& text_member(const Map& step, const char* name) {
   return member->as_string();
 }
 
-Path parse_pointer(std::span<const Value> base, const std::string& pointer) {
-  const auto malformed = [&](const char* why) {
-    return Error(Fault::invalid, "the pointer " + to_text(pointer) + why);
-  };
-  if (!pointer.empty() && pointer.front() != '/') throw malformed(" must start with a slash");
-  Path path(base.begin(), base.end());
-  for (std::size_t at = 0; at < pointer.size();) {
-    std::string key;
-    for (++at; at < pointer.size() && pointer[at] != '/'; ++at) {
-      if (pointer[at] != '~') {
-        key += pointer[at];
-        continue;
-      }
-      const char escaped = pointer[++at];
-      if (escaped != '0' && escaped != '1') throw malformed(" has a ~ that is not followed by 0 or 1");
-      key += escaped == '0' ? '~' : '/';
-    }
-    path.emplace_back(std::move(key));
-  }
-  return path;
-}
-
 Step parse_step(Node& root, std::span<const Value> base, const Value& source) {
   if (!source.is(Type::map))
     throw Error(Fault::invalid, "it must be a map, not " + std::string(describe(source.type())));
@@ -182,6 +160,28 @@ void for_each_step(std::size_t count, const std::function<void(std::size_t)>& bo
 }
 
 }  // namespace
+
+Path parse_pointer(std::span<const Value> base, const std::string& pointer) {
+  const auto malformed = [&](const char* why) {
+    return Error(Fault::invalid, "the pointer " + to_text(pointer) + why);
+  };
+  if (!pointer.empty() && pointer.front() != '/') throw malformed(" must start with a slash");
+  Path path(base.begin(), base.end());
+  for (std::size_t at = 0; at < pointer.size();) {
+    std::string key;
+    for (++at; at < pointer.size() && pointer[at] != '/'; ++at) {
+      if (pointer[at] != '~') {
+        key += pointer[at];
+        continue;
+      }
+      const char escaped = pointer[++at];
+      if (escaped != '0' && escaped != '1') throw malformed(" has a ~ that is not followed by 0 or 1");
+      key += escaped == '0' ? '~' : '/';
+    }
+    path.emplace_back(std::move(key));
+  }
+  return path;
+}
 
 void apply_patch(Node& root, std::span<const Value> base, const Value& steps) {
   const Value list = expand(steps, Pass::copy);

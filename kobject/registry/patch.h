@@ -11,4 +11,7 @@ namespace koine {
 /// target `Fault::not_found`, and a `test` that does not hold `Fault::test_failed`.
 void apply_patch(Node& root, std::span<const Value> base, const Value& steps);
 
+/// `base`, and then the steps of a JSON Pointer. Throws `Fault::invalid`.
+Path parse_pointer(std::span<const Value> base, const std::string& pointer);
+
 }  // namespace koine

@@ -1,0 +1,139 @@
+#include "daemon/access/permissions.h"
+
+#include <algorithm>
+
+#include "daemon/settings.h"
+#include "kobject/path.h"
+#include "kobject/registry/patch.h"
+
+namespace koine {
+namespace {
+
+using Type = Value::Type;
+using Steps = std::span<const Value>;
+
+/// They touch only the connection itself, so every token has them.
+constexpr std::array<std::string_view, 5> free_methods{"auth", "ping", "cancel", "$/cancelRequest", "unsubscribe"};
+
+[[noreturn]] void deny(const TokenScope& scope, const std::string& action) {
+  throw Error(Fault::denied, "the token '" + scope.name + "' may not " + action);
+}
+
+/// Whether the two agree as far as the shorter goes.
+bool overlap(const std::vector<std::string>& granted, Steps path) {
+  const auto same = [](const std::string& key, const Value& step) { return key == path_text({&step, 1}); };
+  const auto [granted_end, path_end] = std::ranges::mismatch(granted, path, same);
+  return granted_end == granted.end() || path_end == path.end();
+}
+
+class Checker {
+ public:
+  explicit Checker(const TokenScope& scope) : scope_(scope) {}
+
+  void check(std::string_view method, const Params& params) const {
+    if (method == "subscribe") return need(scope_.subscribe, "subscribe to", path_in(params, "name"));
+    if (method == "emit") return need(scope_.emit, "emit", path_in(params, "name"));
+    const Path path = path_in(params, "path");
+    if (method == "call") return need(scope_.call, "call", path);
+    if (method == "set") return need(scope_.write, "write", path);
+    if (method == "delete") return need_to_reshape(path);
+    if (method == "patch") return check_patch(path, *params.find("patch"));
+    if (method != "rpc.discover") need(scope_.read, "read", path);
+  }
+
+ private:
+  /// A tag could stand for any key, and what it stands for is not known yet.
+  [[nodiscard]] Path path_in(const Params& params, std::string_view name) const {
+    const Value* json = params.find(name);
+    if (json == nullptr) return {};
+    const auto is_plain = [](const Value& step) { return step.is(Type::string) || index_in(step); };
+    if (json->is(Type::map) || (json->is(Type::list) && !std::ranges::all_of(json->as_list().items, is_plain))) {
+      deny(scope_, "use a path of anything but strings and indices");
+    }
+    return parse_path(*json);
+  }
+
+  void need(const TokenScope::Paths& granted, const char* action, Steps path) const {
+    const auto covers = [&](const auto& prefix) { return prefix.size() <= path.size() && overlap(prefix, path); };
+    if (!std::ranges::any_of(granted, covers)) deny(scope_, action + (" '" + path_text(path).substr(0, 200) + "'"));
+  }
+
+  /// Adding or removing an item of a list moves its neighbours.
+  void need_to_reshape(Steps path) const {
+    const bool may_be_item = !path.empty() && (index_in(path.back()) || path.back() == Value("-"));
+    need(scope_.write, "write", may_be_item ? path.first(path.size() - 1) : path);
+  }
+
+  void check_patch(Steps base, const Value& steps) const {
+    if (!steps.is(Type::list)) deny(scope_, "take a patch from an earlier result");
+    for (const Value& step : steps.as_list().items) {
+      const auto text = [&](std::string_view name) -> const std::string& {
+        const Value* found = step.is(Type::map) && !step.as_map().find("$k") ? step.as_map().find(name) : nullptr;
+        if (found != nullptr && found->is(Type::string)) return found->as_string();
+        throw Error(Fault::invalid, "each step of the patch needs a string as " + to_text(name));
+      };
+      const std::string& verb = text("op");
+      const Path path = parse_pointer(base, text("path"));
+      if (verb == "test") {
+        need(scope_.read, "read", path);
+      } else if (verb == "replace") {
+        need(scope_.write, "write", path);
+      } else {
+        need_to_reshape(path);
+      }
+      if (verb == "copy" || verb == "move") check_transfer(parse_pointer(base, text("from")), path, verb == "move");
+    }
+  }
+
+  void check_transfer(Steps from, Steps to, bool removes) const {
+    need(scope_.read, "read", from);
+    if (removes) need_to_reshape(from);
+    // Else any function that it can see would become one that it can call.
+    if (std::ranges::any_of(scope_.call, [&](const auto& callable) { return overlap(callable, to); })) {
+      deny(scope_, "copy or move anything to where it may call");
+    }
+  }
+
+  const TokenScope& scope_;
+};
+
+void check_script_params(const TokenScope& scope, const Params& params, std::int64_t longest_ms) {
+  for (const char* name : {"workspace", "language", "target", "block"}) {
+    if (params.has(name)) deny(scope, "give the parameter '" + std::string(name) + "'");
+  }
+  const std::string_view as = params.string("as", "value");
+  if (as != "value" && as != "none") deny(scope, "ask for a result as " + std::string(as));
+  if (params.string("output", "log") != "log") deny(scope, "read what scripts print");
+  const std::int64_t timeout = params.count("timeout_ms", longest_ms);
+  if (longest_ms > 0 && (timeout == 0 || timeout > longest_ms)) {
+    deny(scope, "run for longer than " + std::to_string(longest_ms) + " ms");
+  }
+}
+
+}  // namespace
+
+void check_method(const Admission& admission, std::string_view method) {
+  if (admission.replies_only && (method == "observe" || method == "subscribe")) {
+    throw Error(Fault::denied, "an HTTP POST cannot hold a subscription; use a WebSocket");
+  }
+  const TokenScope* scope = admission.scope;
+  if (scope == nullptr || std::ranges::count(free_methods, method) > 0) return;
+  if (std::ranges::count(scope->methods, method) == 0) deny(*scope, "use the method " + std::string(method));
+  if (!admission.workspace.empty()) deny(*scope, "name a workspace");
+}
+
+void check_params(const Admission& admission, std::string_view method, const Params& params, const Settings& settings) {
+  if (admission.replies_only && params.string("output") == "stream") {
+    throw Error(Fault::denied, "an HTTP POST cannot stream output; use \"capture\", or a WebSocket");
+  }
+  if (admission.scope == nullptr) return;
+  check_script_params(*admission.scope, params, settings.waits.request);
+  if (std::ranges::count(free_methods, method) == 0) Checker(*admission.scope).check(method, params);
+}
+
+void check_callback(const Admission& admission) {
+  if (admission.scope != nullptr) deny(*admission.scope, "pass a callback");
+  if (admission.replies_only) throw Error(Fault::denied, "an HTTP POST cannot answer a callback; use a WebSocket");
+}
+
+}  // namespace koine

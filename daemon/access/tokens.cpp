@@ -1,0 +1,128 @@
+#include "daemon/access/tokens.h"
+
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <format>
+#include <fstream>
+
+#include "daemon/process/process.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request.h"
+#include "daemon/transport/socket_file.h"
+#include "kobject/log.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t longest_token = 1024;
+
+std::string read_token_file(const fs::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text(longest_greeting, '\0');
+  stream.read(text.data(), std::ssize(text));
+  if (!stream.is_open() || stream.bad()) {
+    throw Error(Fault::invalid, "cannot read the token file " + path.string() + ": " + std::strerror(errno));
+  }
+  text.resize(static_cast<std::size_t>(stream.gcount()));
+  if ((fs::status(path).permissions() & fs::perms::others_read) != fs::perms::none) {
+    log(LogLevel::warn, "every user can read the token file " + path.string() + "; give it mode 0600");
+  }
+  return text;
+}
+
+/// It appears whole or not at all, so two daemons that start together end with the same token.
+void make_token_file(const fs::path& path) {
+  std::array<unsigned char, 32> secret{};
+  if (RAND_bytes(secret.data(), secret.size()) != 1) throw Error(Fault::invalid, "there is no randomness for a token");
+  std::string text;
+  for (const unsigned char byte : secret) text += std::format("{:02x}", byte);
+
+  std::string draft = path.string() + ".XXXXXX";
+  const int file = mkostemp(draft.data(), O_CLOEXEC);
+  if (file < 0) throw Error(Fault::invalid, "cannot make " + path.string() + ": " + std::strerror(errno));
+  write_fully(file, text + '\n');
+  close(file);
+  std::error_code there_already;
+  fs::create_hard_link(draft, path, there_already);
+  fs::remove(draft);
+}
+
+}  // namespace
+
+Tokens::Tokens(const NetworkSettings& settings, const std::string& inherited) {
+  if (!settings.token_file.empty()) {
+    add(read_token_file(settings.token_file), settings.token_file, nullptr);
+  } else if (!inherited.empty()) {
+    add(inherited, "KOINE_TOKEN", nullptr);
+  }
+  for (const TokenScope& scope : settings.scopes) add(read_token_file(scope.token_file), scope.token_file, &scope);
+}
+
+void Tokens::ensure_main_token() {
+  if (has_main_) return;
+  const fs::path path = fs::path(parse_address(default_address()).path).replace_filename("koine.token");
+  prepare_folder_of(path);
+  if (!fs::exists(fs::symlink_status(path))) make_token_file(path);
+  struct stat found{};
+  if (lstat(path.c_str(), &found) != 0 || found.st_uid != getuid() || (found.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    throw Error(Fault::invalid, path.string() + " is not a file of this user's alone; remove it or give --token-file");
+  }
+  add(read_token_file(path), path, nullptr);
+  log(LogLevel::info, "network clients need the token in " + path.string());
+}
+
+Tokens::Digest Tokens::digest_of(std::string_view token) {
+  Digest digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
+  return digest;
+}
+
+void Tokens::add(std::string_view text, const std::string& source, const TokenScope* scope) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::string_view blank = " \t\r\n";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const auto first = text.find_first_not_of(blank);
+  if (first == std::string_view::npos) throw Error(Fault::invalid, source + " holds no token");
+  const std::string_view token = text.substr(first, text.find_last_not_of(blank) + 1 - first);
+  const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
+  if (token.size() > longest_token || std::ranges::any_of(token, is_control) || scrub_utf8(token) != token) {
+    throw Error(Fault::invalid, source + " must hold only a token: one line of UTF-8, of at most 1024 bytes");
+  }
+  if (admit(token)) throw Error(Fault::invalid, "the token in " + source + " is the same as another");
+  known_.push_back({.digest = digest_of(token), .scope = scope});
+  has_main_ = has_main_ || scope == nullptr;
+}
+
+std::optional<Admission> Tokens::admit(std::string_view token) const {
+  const Digest shown = digest_of(token);
+  std::optional<Admission> admission;
+  for (const Known& known : known_) {
+    if (CRYPTO_memcmp(known.digest.data(), shown.data(), shown.size()) == 0) admission = Admission{known.scope};
+  }
+  return admission;
+}
+
+void Tokens::add_auth_method(MethodTable& methods) const {
+  // The transport has let the connection in by the time that this runs, so it only confirms.
+  const auto confirm = [this](Request& request) -> Value {
+    if (known_.empty()) return {};
+    const auto admission = admit(request.params().string("token"));
+    if (admission && admission->scope == request.connection().admission().scope) return {};
+    throw Error(Fault::denied, "the token is wrong, or not the one that this connection came in with");
+  };
+  methods.add({.name = "auth",
+               .summary = "Show the token. On a network connection this comes first.",
+               .lane = Lane::control,
+               .params = {{"token", ParamType::string, "The token.", true}}},
+              confirm);
+}
+
+}  // namespace koine

@@ -1,0 +1,173 @@
+#include "daemon/config/config_file.h"
+
+#include <toml++/toml.h>
+
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include "daemon/access/permissions.h"
+#include "kobject/path.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string place_of(const toml::source_region& region) {
+  return *region.path + ':' + std::to_string(region.begin.line) + ": ";
+}
+
+[[noreturn]] void refuse(const toml::node& node, const std::string& cause) {
+  throw std::invalid_argument(place_of(node.source()) + cause);
+}
+
+/// Calls `visit` with each key as a flag would spell it.
+void for_each_key(const toml::table& table, const std::function<void(const std::string&, const toml::node&)>& visit) {
+  std::set<std::string> seen;
+  for (const auto& [written, node] : table) {
+    std::string key = lower_case(written.str());
+    std::ranges::replace(key, '_', '-');
+    if (!seen.insert(key).second) refuse(node, "'" + key + "' is given twice");
+    visit(key, node);
+  }
+}
+
+std::string text_of(const std::string& key, const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* boolean = node.as_boolean()) return boolean->get() ? "true" : "false";
+  refuse(node, "'" + key + "' must be a string, an integer, true or false");
+}
+
+/// One value counts as a list of one.
+std::vector<const toml::node*> items_of(const toml::node& node) {
+  if (!node.is_array()) return {&node};
+  std::vector<const toml::node*> items;
+  for (const toml::node& item : *node.as_array()) items.push_back(&item);
+  return items;
+}
+
+ConfigEntry entry_of(const std::string& key, const toml::node& node) {
+  ConfigEntry entry{.key = key, .place = place_of(node.source())};
+  for (const toml::node* item : items_of(node)) entry.values.push_back(text_of(key, *item));
+  return entry;
+}
+
+TokenScope::Paths paths_of(const std::string& key, const toml::node& node) {
+  TokenScope::Paths paths;
+  for (const toml::node* item : items_of(node)) {
+    if (item->is_array()) {
+      paths.push_back(entry_of(key, *item).values);
+      continue;
+    }
+    auto& steps = paths.emplace_back();
+    try {
+      for (const Value& step : parse_path(text_of(key, *item))) steps.push_back(step.as_string());
+    } catch (const Error& error) {
+      refuse(*item, error.what());
+    }
+    if (std::ranges::count(steps, "*") > 0) refuse(*item, "a path takes no *: it covers all that is under it");
+  }
+  return paths;
+}
+
+std::vector<std::string> methods_of(const toml::node& node) {
+  auto methods = entry_of("methods", node).values;
+  for (const std::string& method : methods) {
+    if (std::ranges::count(grantable_methods, method) > 0) continue;
+    std::string cause = "a scoped token cannot have the method '" + method + "'; it can have:";
+    for (const std::string_view known : grantable_methods) cause.append(" ").append(known);
+    refuse(node, cause);
+  }
+  return methods;
+}
+
+TokenScope scope_of(const toml::node& table, const fs::path& folder) {
+  if (!table.is_table()) refuse(table, "a scoped token is a [[token]] table; the main token goes in token-file");
+  TokenScope scope;
+  const std::map<std::string, TokenScope::Paths*> lists{{"read", &scope.read},
+                                                        {"write", &scope.write},
+                                                        {"call", &scope.call},
+                                                        {"subscribe", &scope.subscribe},
+                                                        {"emit", &scope.emit}};
+  for_each_key(*table.as_table(), [&](const std::string& key, const toml::node& node) {
+    if (key == "name") {
+      scope.name = text_of(key, node);
+    } else if (key == "token-file") {
+      scope.token_file = folder / text_of(key, node);
+    } else if (key == "methods") {
+      scope.methods = methods_of(node);
+    } else if (lists.contains(key)) {
+      *lists.at(key) = paths_of(key, node);
+    } else {
+      refuse(node, "a [[token]] has no key '" + key +
+                       "'; it has name, token-file, methods, read, write, call, subscribe and emit");
+    }
+  });
+  if (scope.name.empty() || scope.token_file.empty() || scope.methods.empty()) {
+    refuse(table, "a [[token]] needs a name, a token-file and methods");
+  }
+  return scope;
+}
+
+void add_scopes(ConfigFile& file, const toml::node& node, const fs::path& folder) {
+  for (const toml::node* table : items_of(node)) {
+    TokenScope scope = scope_of(*table, folder);
+    if (std::ranges::count(file.scopes, scope.name, &TokenScope::name) > 0) {
+      refuse(*table, "two tokens are named '" + scope.name + "'");
+    }
+    file.scopes.push_back(std::move(scope));
+  }
+}
+
+void add_engines(ConfigFile& file, const toml::node& node, const fs::path& folder) {
+  const auto table_of = [](const toml::node& table) -> const toml::table& {
+    if (!table.is_table()) refuse(table, "an engine's settings go in a table such as [engine.python]");
+    return *table.as_table();
+  };
+  for_each_key(table_of(node), [&](const std::string& engine, const toml::node& settings) {
+    for_each_key(table_of(settings), [&](const std::string& key, const toml::node& value) {
+      auto [name, values, place] = entry_of(key, value);
+      // Engines spell their settings with underscores.
+      std::ranges::replace(name, '-', '_');
+      if (name == "paths") {
+        for (std::string& path : values) path = folder / path;
+      }
+      file.engine_options.push_back({.engine = engine, .name = name, .values = values, .place = place});
+    });
+  });
+}
+
+toml::table parse(const fs::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream || fs::is_directory(path)) {
+    throw std::invalid_argument("cannot read " + path.string() + ": " + std::strerror(stream ? EISDIR : errno));
+  }
+  try {
+    return toml::parse(std::string(std::istreambuf_iterator<char>(stream), {}), path.string());
+  } catch (const toml::parse_error& error) {
+    throw std::invalid_argument(place_of(error.source()) + "this is not TOML in UTF-8: " + error.what());
+  }
+}
+
+}  // namespace
+
+ConfigFile read_config_file(const fs::path& path) {
+  ConfigFile file;
+  for_each_key(parse(path), [&](const std::string& key, const toml::node& node) {
+    if (key == "token") {
+      add_scopes(file, node, path.parent_path());
+    } else if (key == "engine") {
+      add_engines(file, node, path.parent_path());
+    } else if (node.is_table() || node.is_array_of_tables()) {
+      refuse(node, "there is no table '" + key + "'; settings go above any [engine.NAME] and [[token]]");
+    } else {
+      file.entries.push_back(entry_of(key, node));
+    }
+  });
+  return file;
+}
+
+}  // namespace koine

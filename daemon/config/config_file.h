@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "daemon/settings.h"
+
+namespace koine {
+
+struct ConfigEntry {
+  std::string key;
+  /// As they would be typed after a flag.
+  std::vector<std::string> values;
+  /// "FILE:LINE: ", to start a message.
+  std::string place;
+};
+
+struct ConfigFile {
+  /// The top-level keys, spelt as flags are.
+  std::vector<ConfigEntry> entries;
+  /// From each `[engine.NAME]`.
+  std::vector<EngineOption> engine_options;
+  /// From each `[[token]]`.
+  std::vector<TokenScope> scopes;
+};
+
+/// Throws std::invalid_argument, with the file and the line.
+ConfigFile read_config_file(const std::filesystem::path& path);
+
+}  // namespace koine

@@ -1,0 +1,80 @@
+#include "daemon/session/metrics.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <format>
+#include <fstream>
+
+#include "daemon/host/runtime.h"
+#include "daemon/session/services.h"
+
+namespace koine {
+namespace {
+
+std::string heading(std::string_view name, std::string_view type, std::string_view help) {
+  return std::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+}
+
+std::string single(std::string_view name, std::uint64_t value, std::string_view help) {
+  return heading(name, name.ends_with("_total") ? "counter" : "gauge", help) + std::format("{} {}\n", name, value);
+}
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+std::string gauges(const Services& services) {
+  Runtime& runtime = services.runtime;
+  const auto uptime = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - services.started);
+  std::string text =
+      single("koine_uptime_seconds", uptime.count(), "Time since the daemon started.") +
+      single("koine_connections", services.connections, "Open connections.") +
+      single("koine_connections_total", services.connections_ever, "Connections made; each HTTP POST is one.") +
+      single("koine_requests_pending", services.unanswered, "Requests that run or wait.") +
+      single("koine_workspaces", services.workspaces.all().size(), "Private and named workspaces.") +
+      single("koine_workspace_threads", services.workspaces.holding_threads(), "Workspaces that hold a thread.") +
+      single("koine_workers", runtime.script_workers().threads() + runtime.plain_workers().threads(),
+             "Worker threads.") +
+      single("koine_handles", services.handles, "Handles that clients hold.") +
+      single("process_resident_memory_bytes", resident_bytes(), "Resident memory.") +
+      heading("koine_proxies", "gauge", "Proxies of foreign objects in each engine's heap.");
+  for (const Engine* engine : runtime.engines().all()) {
+    text += std::format("koine_proxies{{engine=\"{}\"}} {}\n", engine->info().name, engine->live_proxies());
+  }
+  return text;
+}
+
+}  // namespace
+
+void Metrics::count_answer(std::string_view method, int code, Clock::duration elapsed) {
+  const double seconds = std::chrono::duration<double>(elapsed).count();
+  const auto bucket = std::ranges::lower_bound(bucket_seconds, seconds) - bucket_seconds.begin();
+  const std::lock_guard lock(mutex_);
+  ++answers_[{method, code}];
+  ++buckets_.at(bucket);
+  total_seconds_ += seconds;
+}
+
+std::string Metrics::report(const Services& services) const {
+  std::string text = gauges(services) +
+                     single("koine_clients_refused_total", refused_clients_, "Refusals for token, Host or Origin.") +
+                     heading("koine_requests_total", "counter", "Answered requests; code 0 is a result.");
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, count] : answers_) {
+    text += std::format("koine_requests_total{{method=\"{}\",code=\"{}\"}} {}\n", key.first, key.second, count);
+  }
+  constexpr std::string_view histogram = "koine_request_duration_seconds";
+  text += heading(histogram, "histogram", "From a request's arrival to its answer.");
+  std::uint64_t count = 0;
+  for (std::size_t index = 0; index < buckets_.size(); ++index) {
+    const std::string bound = index < bucket_seconds.size() ? std::format("{:g}", bucket_seconds.at(index)) : "+Inf";
+    text += std::format("{}_bucket{{le=\"{}\"}} {}\n", histogram, bound, count += buckets_.at(index));
+  }
+  return text + std::format("{0}_sum {1}\n{0}_count {2}\n", histogram, total_seconds_, count);
+}
+
+}  // namespace koine

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "kobject/activity.h"
+
+namespace koine {
+
+struct Services;
+
+/// Counts what the daemon has answered. Thread-safe.
+class Metrics {
+ public:
+  /// `method` outlives this, and `code` is 0 for a result.
+  void count_answer(std::string_view method, int code, Clock::duration elapsed);
+  void count_refused_client() { ++refused_clients_; }
+
+  /// Prometheus's text format, with the gauges of `services`.
+  [[nodiscard]] std::string report(const Services& services) const;
+
+ private:
+  static constexpr std::array<double, 7> bucket_seconds{0.0001, 0.001, 0.01, 0.1, 1, 10, 60};
+
+  mutable std::mutex mutex_;
+  std::map<std::pair<std::string_view, int>, std::uint64_t> answers_;
+  /// The last is for what is slower than every bound.
+  std::array<std::uint64_t, bucket_seconds.size() + 1> buckets_{};
+  double total_seconds_ = 0;
+  std::atomic<std::uint64_t> refused_clients_ = 0;
+};
+
+}  // namespace koine

@@ -1,0 +1,264 @@
+#include "daemon/transport/http_session.h"
+
+#include <sys/socket.h>
+
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/websocket/rfc6455.hpp>
+
+#include "daemon/session/connection.h"
+#include "daemon/session/services.h"
+#include "daemon/transport/gate.h"
+#include "daemon/transport/io.h"
+#include "daemon/transport/post.h"
+#include "daemon/transport/web_routes.h"
+#include "daemon/transport/websocket_link.h"
+#include "daemon/transport/wire.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+namespace http = boost::beast::http;
+using Parser = http::request_parser<http::string_body>;
+using State = Wire::State;
+using Event = Watcher::Event;
+
+constexpr std::uint32_t longest_head = 8192;
+constexpr std::string_view json_type = "application/json";
+
+WebHead head_of(const Parser& parser) {
+  const auto& request = parser.get();
+  WebHead head{.method = request.method_string(),
+               .target = request.target(),
+               .is_http_1_0 = request.version() == 10,
+               .asks_for_websocket = boost::beast::websocket::is_upgrade(request)};
+  for (const auto& field : request) head.headers.emplace_back(lower_case(field.name_string()), field.value());
+  return head;
+}
+
+std::string head_text(const WebResponse& response, bool keeps_alive) {
+  std::string text = "HTTP/1.1 " + std::to_string(response.status) + ' ';
+  text.append(http::obsolete_reason(http::int_to_status(response.status))).append("\r\n");
+  const auto add = [&](std::string_view name, std::string_view value) {
+    text.append(name).append(": ").append(value).append("\r\n");
+  };
+  for (const auto& [name, value] : response.headers) add(name, value);
+  if (response.status != 204) {
+    add("Content-Type", response.content_type);
+    add("Content-Length", std::to_string(response.body.size()));
+  }
+  add("Connection", keeps_alive ? "keep-alive" : "close");
+  return text + "\r\n";
+}
+
+/// One HTTP connection, with one request at a time. Between requests it holds no buffer. On the loop's thread.
+class HttpSession : public std::enable_shared_from_this<HttpSession> {
+ public:
+  HttpSession(const Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor)
+      : gate_(gate),
+        own_host_(own_host),
+        wire_(std::make_unique<Wire>(descriptor, tls)),
+        watcher_(gate.loop, descriptor),
+        deadline_(gate.loop) {
+    allow(gate.auth_time());
+  }
+
+  /// Does what can be done without waiting. It may be called at any time.
+  void advance() {
+    watcher_.cancel();
+    if (phase_ == Phase::over || !flush()) return;
+    if (phase_ == Phase::closing) {
+      wire_->take_leave(gate_.loop);
+      return end();
+    }
+    if (phase_ == Phase::running) return mind_the_client();
+    if (!parse() && (!read() || !parse())) return;
+    if (phase_ != Phase::over) gate_.loop.post([self = shared_from_this()] { self->advance(); });
+  }
+
+ private:
+  enum class Phase : std::uint8_t { head, body, running, closing, over };
+
+  void wait(Event event) {
+    watcher_.cancel();
+    watcher_.wait(event, [self = shared_from_this()] { self->advance(); });
+  }
+
+  void allow(std::chrono::milliseconds time) {
+    deadline_.set(time, [this] { end(); });
+  }
+
+  void end() {
+    if (std::exchange(phase_, Phase::over) != Phase::closing && wire_) shutdown(wire_->descriptor(), SHUT_RDWR);
+    deadline_.clear();
+    watcher_.release();
+    if (const auto connection = std::move(connection_)) connection->hang_up();
+  }
+
+  /// Whether all is written.
+  bool flush() {
+    while (sent_ < output_.size()) {
+      const auto [state, size] = wire_->write(std::string_view(output_).substr(sent_));
+      if (state != State::moved) {
+        state == State::needs_room ? wait(Event::room) : end();
+        return false;
+      }
+      sent_ += size;
+      if (trusted_ && phase_ != Phase::running) allow(gate_.peer_time());
+    }
+    std::string().swap(output_);
+    sent_ = 0;
+    return true;
+  }
+
+  /// Whether input came. It waits for more in any case.
+  bool read() {
+    const std::span<char> chunk = Wire::chunk();
+    const auto [state, size] = wire_->read(chunk);
+    input_.append(chunk.data(), size);
+    if (state == State::ended && phase_ == Phase::running) {
+      // A client that half-closed wants its reply, and one that left does not. The reply's first letter tells
+      // them apart, since the one that left answers it with a reset.
+      output_ = "H";
+      began_reply_ = true;
+      if (flush()) wait(Event::hang_up);
+    } else if (state == State::ended || state == State::failed) {
+      end();
+    } else {
+      wait(state == State::needs_room ? Event::room : Event::input);
+    }
+    if (size > 0 && phase_ == Phase::body) allow(gate_.peer_time());
+    return size > 0;
+  }
+
+  void mind_the_client() {
+    if (!began_reply_ && input_.size() < longest_head) {
+      read();
+    } else if (wire_->is_hung_up()) {
+      end();
+    } else {
+      watcher_.wait(Event::hang_up, [self = shared_from_this()] {
+        if (self->phase_ == Phase::running && self->wire_->is_hung_up()) self->end();
+      });
+    }
+  }
+
+  /// Whether the input so far led to something other than a need for more.
+  bool parse() {
+    while (!input_.empty()) {
+      if (!parser_) {
+        parser_ = std::make_unique<Parser>();
+        parser_->header_limit(longest_head);
+        parser_->body_limit(boost::none);
+      }
+      boost::system::error_code problem;
+      input_.erase(0, parser_->put(boost::asio::buffer(input_), problem));
+      if (input_.empty()) std::string().swap(input_);
+      if (problem == http::error::need_more && input_.size() <= longest_head) return false;
+      if (problem == http::error::body_limit) {
+        refuse_size();
+      } else if (problem) {
+        const unsigned status = problem == http::error::header_limit ? 431 : 400;
+        respond({.status = status, .body = "this is not HTTP as it should be: " + problem.message() + '\n'}, false);
+      } else if (phase_ == Phase::head && parser_->is_header_done()) {
+        take_head();
+      } else if (parser_->is_done()) {
+        run();
+      } else {
+        continue;
+      }
+      return true;
+    }
+    return false;
+  }
+
+  void take_head() {
+    const WebHead head = head_of(*parser_);
+    route_ = std::make_unique<Route>(route(head, gate_, own_host_));
+    trusted_ = route_->admission.has_value();
+    if (route_->kind == Route::Kind::respond) {
+      const bool goes_on = route_->response.status < 400 && parser_->is_done() && parser_->keep_alive();
+      return respond(std::move(route_->response), goes_on);
+    }
+    if (route_->kind == Route::Kind::websocket) {
+      if (!input_.empty()) return respond({.status = 400, .body = "wait for the answer to the handshake\n"}, false);
+      auto wire = std::move(wire_);
+      end();
+      return serve_websocket(gate_, std::move(wire), head, std::move(route_->admission));
+    }
+    if (parser_->content_length().value_or(0) > longest_message()) return refuse_size();
+    parser_->body_limit(longest_message());
+    if (parser_->is_done()) return run();
+    if (lower_case(head.header("expect").value_or("")) == "100-continue") output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+    phase_ = Phase::body;
+    allow(gate_.peer_time());
+  }
+
+  [[nodiscard]] std::size_t longest_message() const { return gate_.services.settings.limits.message_bytes; }
+
+  void refuse_size() { refuse(413, Error::past_limit("size of the message", longest_message(), "max-message-bytes")); }
+
+  void refuse(unsigned status, const Error& cause) { reply(status, error_reply({}, RpcError(cause)), false); }
+
+  void run() {
+    phase_ = Phase::running;
+    deadline_.clear();
+    const std::string message = std::move(parser_->get().body());
+    try {
+      connection_ = run_post(gate_, std::move(*route_->admission), message,
+                             [self = shared_from_this()](std::string text) { self->finish(std::move(text)); });
+      seat_.reset();
+    } catch (const Error& crowded) {
+      refuse(503, crowded);
+    }
+  }
+
+  void finish(std::string text) {
+    if (phase_ != Phase::running) return;
+    std::exchange(connection_, nullptr)->hang_up();
+    seat_ = gate_.seat();
+    const unsigned status = text.empty() ? 204 : 200;
+    reply(status, std::move(text), parser_->keep_alive() && !gate_.services.stopping);
+    advance();
+  }
+
+  void reply(unsigned status, std::string json, bool goes_on) {
+    WebHeaders headers = std::move(route_->response.headers);
+    respond({.status = status, .body = std::move(json), .content_type = json_type, .headers = headers}, goes_on);
+  }
+
+  void respond(WebResponse response, bool goes_on) {
+    output_ += head_text(response, goes_on).substr(std::exchange(began_reply_, false) ? 1 : 0);
+    if (parser_->get().method() != http::verb::head) output_ += response.body;
+    parser_.reset();
+    route_.reset();
+    phase_ = goes_on ? Phase::head : Phase::closing;
+    allow(trusted_ ? gate_.peer_time() : gate_.auth_time());
+  }
+
+  const Gate& gate_;
+  const std::string_view own_host_;
+  Gate::Seat seat_ = gate_.seat();
+  std::unique_ptr<Wire> wire_;
+  Watcher watcher_;
+  Alarm deadline_;
+  Phase phase_ = Phase::head;
+  /// Its last request had a token.
+  bool trusted_ = false;
+  bool began_reply_ = false;
+  std::string input_;
+  std::unique_ptr<Parser> parser_;
+  std::unique_ptr<Route> route_;
+  std::shared_ptr<Connection> connection_;
+  std::string output_;
+  std::size_t sent_ = 0;
+};
+
+}  // namespace
+
+void serve_http(const Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor) {
+  std::make_shared<HttpSession>(gate, tls, own_host, descriptor)->advance();
+}
+
+}  // namespace koine

@@ -1,0 +1,45 @@
+#include "daemon/transport/post.h"
+
+#include "daemon/session/connection.h"
+#include "daemon/transport/gate.h"
+#include "daemon/transport/io.h"
+
+namespace koine {
+namespace {
+
+/// Its connection can have no subscription, callback or stream, so the one message that it sends is the reply.
+class PostLink final : public Link {
+ public:
+  PostLink(const IoLoop& loop, std::function<void(std::string)> done) : loop_(loop), done_(std::move(done)) {}
+
+  void send(std::string_view message, Flush /*when*/) override {
+    const std::lock_guard lock(mutex_);
+    reply_ = message;
+  }
+  [[nodiscard]] std::size_t unsent() const override { return 0; }
+  void close() override {
+    const std::lock_guard lock(mutex_);
+    if (!done_) return;
+    loop_.post([done = std::exchange(done_, {}), reply = std::move(reply_)]() mutable { done(std::move(reply)); });
+  }
+  void resume_reading() override {}
+
+ private:
+  const IoLoop& loop_;
+  std::mutex mutex_;
+  std::function<void(std::string)> done_;
+  std::string reply_;
+};
+
+}  // namespace
+
+std::shared_ptr<Connection> run_post(const Gate& gate, Admission admission, std::string_view message,
+                                     std::function<void(std::string)> done) {
+  auto connection = std::make_shared<Connection>(gate.services, std::make_shared<PostLink>(gate.loop, std::move(done)),
+                                                 std::move(admission));
+  connection->receive(message);
+  connection->end_input();
+  return connection;
+}
+
+}  // namespace koine

@@ -1,0 +1,85 @@
+#include "daemon/transport/socket_address.h"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/un.h>
+
+#include <cstring>
+#include <memory>
+
+#include "kobject/error.h"
+
+namespace koine {
+namespace {
+
+void set_option(int descriptor, int level, int name, int value) {
+  setsockopt(descriptor, level, name, &value, sizeof value);
+}
+
+}  // namespace
+
+std::vector<SocketAddress> SocketAddress::resolve(const Address& address) {
+  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  const int problem = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &first);
+  if (problem != 0) throw Error(Fault::invalid, "cannot listen on " + address.text + ": " + gai_strerror(problem));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
+  std::vector<SocketAddress> all;
+  for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
+    SocketAddress one;
+    one.size_ = found->ai_addrlen;
+    std::memcpy(&one.storage_, found->ai_addr, one.size_);
+    if (std::ranges::count(all, one.text(), &SocketAddress::text) == 0) all.push_back(one);
+  }
+  return all;
+}
+
+SocketAddress SocketAddress::of(int descriptor) {
+  SocketAddress own;
+  getsockname(descriptor, reinterpret_cast<sockaddr*>(&own.storage_), &own.size_);
+  return own;
+}
+
+bool SocketAddress::is_loopback() const {
+  if (is_ipv6()) {
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(storage_).sin6_addr);
+  }
+  return storage_.ss_family == AF_INET &&
+         ntohl(reinterpret_cast<const sockaddr_in&>(storage_).sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+std::string SocketAddress::text() const {
+  if (is_unix()) return reinterpret_cast<const sockaddr_un&>(storage_).sun_path;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  getnameinfo(reinterpret_cast<const sockaddr*>(&storage_), size_, host.data(), host.size(), port.data(), port.size(),
+              NI_NUMERICHOST | NI_NUMERICSERV);
+  const std::string name = host.data();
+  return (is_ipv6() ? '[' + name + ']' : name) + ':' + port.data();
+}
+
+int SocketAddress::listen() const {
+  const int descriptor = socket(storage_.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (descriptor < 0) return -1;
+  set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (is_ipv6()) set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+  if (bind(descriptor, reinterpret_cast<const sockaddr*>(&storage_), size_) == 0 &&
+      ::listen(descriptor, SOMAXCONN) == 0) {
+    return descriptor;
+  }
+  const int cause = errno;
+  close(descriptor);
+  errno = cause;
+  return -1;
+}
+
+void tune_tcp(int descriptor, std::chrono::milliseconds patience) {
+  const int probe_seconds = std::max(1, static_cast<int>(patience.count() / 4000));
+  set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, probe_seconds);
+  set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, probe_seconds);
+  set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(patience.count()));
+}
+
+}  // namespace koine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "protocol/address.h"
+
+namespace koine {
+
+/// Where one listening socket is, or is to be.
+class SocketAddress {
+ public:
+  /// Every address that a network listener's host stands for. Throws Error.
+  static std::vector<SocketAddress> resolve(const Address& address);
+  static SocketAddress of(int descriptor);
+
+  [[nodiscard]] bool is_unix() const { return storage_.ss_family == AF_UNIX; }
+  [[nodiscard]] bool is_ipv6() const { return storage_.ss_family == AF_INET6; }
+  [[nodiscard]] bool is_loopback() const;
+  /// A path, HOST:PORT or [HOST]:PORT, in numbers.
+  [[nodiscard]] std::string text() const;
+
+  /// A listening TCP socket, or -1 with the cause in errno.
+  [[nodiscard]] int listen() const;
+
+ private:
+  sockaddr_storage storage_{};
+  socklen_t size_ = sizeof storage_;
+};
+
+/// Makes a TCP socket send at once, and fail where its peer is unreachable or reads nothing for `patience`.
+void tune_tcp(int descriptor, std::chrono::milliseconds patience);
+
+}  // namespace koine

@@ -1,0 +1,169 @@
+#include "daemon/transport/wire.h"
+
+#include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "daemon/transport/io.h"
+#include "kobject/error.h"
+
+namespace koine {
+namespace {
+
+using State = Wire::State;
+
+constexpr std::chrono::seconds longest_farewell{2};
+constexpr std::size_t most_farewells = 1024;
+
+[[noreturn]] void cannot_use(const std::string& what, const std::filesystem::path& file) {
+  const unsigned long problem = ERR_get_error();
+  const char* const reason =
+      ERR_SYSTEM_ERROR(problem) ? std::strerror(ERR_GET_REASON(problem)) : ERR_reason_error_string(problem);
+  ERR_clear_error();
+  throw Error(Fault::invalid, "cannot use " + file.string() + " as " + what + ": " + (reason ? reason : "unknown"));
+}
+
+Wire::Progress socket_progress(ssize_t size, State blocked) {
+  if (size > 0) return {.state = State::moved, .bytes = static_cast<std::size_t>(size)};
+  if (size == 0) return {.state = State::ended};
+  return {.state = errno == EAGAIN || errno == EINTR ? blocked : State::failed};
+}
+
+/// Discards a socket's input until it ends or the time is up. Only its own wait keeps it alive.
+class Farewell : public std::enable_shared_from_this<Farewell> {
+ public:
+  static inline std::size_t count = 0;
+
+  Farewell(const IoLoop& loop, int descriptor) : wire_(descriptor, nullptr), watcher_(loop, descriptor), alarm_(loop) {
+    ++count;
+    alarm_.set(longest_farewell, [this] { watcher_.cancel(); });
+  }
+  ~Farewell() { --count; }
+
+  void discard() {
+    const State state = wire_.read(Wire::chunk()).state;
+    if (state == State::ended || state == State::failed || !alarm_.is_set()) return;
+    watcher_.wait(Watcher::Event::input, [self = shared_from_this()] { self->discard(); });
+  }
+
+ private:
+  Wire wire_;
+  Watcher watcher_;
+  Alarm alarm_;
+};
+
+}  // namespace
+
+TlsIdentity::TlsIdentity(std::filesystem::path certificate, std::filesystem::path key)
+    : certificate_(std::move(certificate)), key_(std::move(key)) {
+  reload();
+}
+
+void TlsIdentity::reload() {
+  std::shared_ptr<SSL_CTX> fresh(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX* const context = fresh.get();
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_mode(context,
+                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  // OpenSSL would ask for a passphrase on the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+  ERR_clear_error();
+  if (SSL_CTX_use_certificate_chain_file(context, certificate_.c_str()) != 1) {
+    cannot_use("a PEM certificate", certificate_);
+  }
+  if (SSL_CTX_use_PrivateKey_file(context, key_.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1) {
+    cannot_use("the certificate's PEM key, with no passphrase", key_);
+  }
+  context_ = std::move(fresh);
+}
+
+std::span<char> Wire::chunk() {
+  thread_local const auto buffer = std::make_unique_for_overwrite<std::array<char, chunk_bytes>>();
+  return *buffer;
+}
+
+Wire::Wire(int descriptor, const TlsIdentity* tls)
+    : descriptor_(descriptor), tls_(tls != nullptr ? SSL_new(tls->context_.get()) : nullptr) {
+  if (tls == nullptr) return;
+  if (tls_ == nullptr || SSL_set_fd(tls_, descriptor) != 1) {
+    SSL_free(tls_);
+    close(descriptor);
+    throw std::bad_alloc();
+  }
+  SSL_set_accept_state(tls_);
+}
+
+Wire::~Wire() {
+  if (tls_ != nullptr) SSL_free(tls_);
+  close(descriptor_);
+}
+
+Wire::Progress Wire::read(std::span<char> buffer) {
+  if (tls_ == nullptr) {
+    return socket_progress(recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT), State::needs_input);
+  }
+  const std::lock_guard lock(tls_mutex_);
+  ERR_clear_error();
+  std::size_t size = 0;
+  const int outcome = SSL_read_ex(tls_, buffer.data(), buffer.size(), &size);
+  return tls_progress(outcome, size);
+}
+
+Wire::Progress Wire::write(std::string_view bytes) {
+  if (tls_ == nullptr) {
+    return socket_progress(send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
+                           State::needs_room);
+  }
+  const std::lock_guard lock(tls_mutex_);
+  if (SSL_is_init_finished(tls_) == 0) return {.state = State::failed};
+  ERR_clear_error();
+  std::size_t size = 0;
+  const int outcome = SSL_write_ex(tls_, bytes.data(), bytes.size(), &size);
+  return tls_progress(outcome, size);
+}
+
+Wire::Progress Wire::tls_progress(int outcome, std::size_t bytes) {
+  const int problem = SSL_get_error(tls_, outcome);
+  // This may be a worker, whose scripts use the same queue of errors.
+  ERR_clear_error();
+  switch (problem) {
+    case SSL_ERROR_NONE:
+      return {.state = State::moved, .bytes = bytes};
+    case SSL_ERROR_WANT_READ:
+      return {.state = State::needs_input};
+    case SSL_ERROR_WANT_WRITE:
+      return {.state = State::needs_room};
+    case SSL_ERROR_ZERO_RETURN:
+      return {.state = State::ended};
+    default:
+      return {.state = State::failed};
+  }
+}
+
+bool Wire::is_hung_up() const {
+  pollfd state{.fd = descriptor_};
+  return poll(&state, 1, 0) > 0;
+}
+
+void Wire::take_leave(const IoLoop& loop) {
+  if (tls_ != nullptr) {
+    const std::lock_guard lock(tls_mutex_);
+    SSL_shutdown(tls_);
+    ERR_clear_error();
+  }
+  shutdown(descriptor_, SHUT_WR);
+  if (Farewell::count >= most_farewells) return;
+  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (copy >= 0) std::make_shared<Farewell>(loop, copy)->discard();
+}
+
+}  // namespace koine

@@ -16,6 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 using SharedActivity = std::shared_ptr<Activity>;
 
+/// Python's frames are on the heap, so with no ceiling an endless recursion would take all the daemon's memory.
+constexpr std::int64_t deepest_recursion = 1'000'000;
+
 std::atomic<int> loop_alert = -1;
 std::atomic<LogicalThread> loop_thread = nullptr;
 
@@ -118,9 +121,23 @@ PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
   return states[owner] = PyRef::adopt(PyDict_New());
 }
 
+/// Gives this thread's, after setting it to the argument if there is one.
+PyRef recursion_limit(InPython& python, Arguments arguments) {
+  PyThreadState& state = *PyThreadState_Get();
+  if (!arguments.empty()) {
+    const int depth = state.py_recursion_limit - state.py_recursion_remaining;
+    const std::int64_t limit = std::min(to_integer(python, arguments[0]), deepest_recursion);
+    if (limit <= depth) throw Error(Fault::stack_overflow, "this recursion limit is below the present depth");
+    state.py_recursion_limit = static_cast<int>(limit);
+    state.py_recursion_remaining = state.py_recursion_limit - depth;
+  }
+  return integer(state.py_recursion_limit);
+}
+
 }  // namespace
 
 void define_activities(InPython& python) {
+  define(python, "recursion_limit", 0, &recursion_limit);
   define(python, "current_activity", 0, [](InPython& python, Arguments /*arguments*/) {
     const Strand* strand = Strand::current();
     return box(python, strand != nullptr ? strand->activity() : std::make_shared<Activity>());

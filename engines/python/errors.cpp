@@ -70,6 +70,7 @@ std::optional<Error> original_error(InPython& python, PyObject* exception) {
   const PyRef capsule = own_attribute(exception, origin_attribute);
   if (!capsule) return std::nullopt;
   const auto& origin = unbox<Origin>(python, capsule.get());
+  if (origin.error.fault() == Fault::unwind) return origin.error;  // Its maker knows it by identity.
   auto frames = frames_of(python, exception);
   frames.erase(frames.begin(), frames.begin() + std::min<std::ptrdiff_t>(origin.shown_frames, std::ssize(frames)));
   return origin.error.through(std::move(frames));

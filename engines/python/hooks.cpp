@@ -31,9 +31,24 @@ PyRef call_announced(InPython& python, Arguments arguments) {
   return none();
 }
 
+/// As an assignment to `__class__`, which Python refuses for a SimpleNamespace. The two classes have one layout.
+PyRef set_class(InPython& /*python*/, Arguments arguments) {
+  PyTypeObject* before = Py_TYPE(arguments[0]);
+  PyTypeObject* after = as_type(arguments[1]);
+  if (!PyType_Check(arguments[1]) || (after->tp_base != before && before->tp_base != after)) {
+    throw Error(Fault::invalid, "an object can move only to a class next to its own");
+  }
+  Py_SET_TYPE(arguments[0], as_type(Py_NewRef(arguments[1])));
+  Py_DECREF(before);  // Built-in classes are immortal, so their counts need no care.
+  return none();
+}
+
 }  // namespace
 
-void define_hooks(InPython& python) { define(python, "call_announced", 3, &call_announced); }
+void define_hooks(InPython& python) {
+  define(python, "call_announced", 3, &call_announced);
+  define(python, "set_class", 2, &set_class);
+}
 
 void PythonObject::hook(const std::string& key) {
   in_python(

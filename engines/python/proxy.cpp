@@ -71,10 +71,24 @@ Access access_for_writing(KObject& target, const Value& key) {
   return is_key ? Access::item : Access::member;
 }
 
-PyObject* get_attribute(PyObject* self, PyObject* name) {
-  if (is_readers_own(self, name)) return PyObject_GenericGetAttr(self, name);
+/// A method of Python's lists or dicts, unless the owner's subclass has its own.
+PyObject* get_overridable(PyObject* self, PyObject* name) {
   return for_python([&](InPython& python) {
-    KObject& target = *target_in(self);
+    const Value key = to_string(python, name);
+    const auto own = abroad(python, [&] { return target_in(self)->get(key, Access::member, Pass::live); });
+    const bool is_method = own && own->is(Value::Type::object) && own->as_object()->kind() == Kind::function;
+    return is_method ? to_python(python, *own) : PyRef::adopt(PyObject_GenericGetAttr(self, name));
+  });
+}
+
+PyObject* get_attribute(PyObject* self, PyObject* name) {
+  KObject& target = *target_in(self);
+  if (is_readers_own(self, name)) {
+    const bool may_be_overridden =
+        is_container(target) && !target.traits().plain && PyUnicode_READ_CHAR(name, 0) != '_';
+    return may_be_overridden ? get_overridable(self, name) : PyObject_GenericGetAttr(self, name);
+  }
+  return for_python([&](InPython& python) {
     const Value key = to_string(python, name);
     const auto found =
         is_special(key.as_string()) ? std::nullopt : abroad(python, [&] { return read_attribute(target, key); });

@@ -13,6 +13,8 @@ namespace {
 
 /// In the globals of a frame that `add_frames` made.
 constexpr const char* language_key = "__koine_language__";
+/// Enough for any traceback under the default recursion limit.
+constexpr std::size_t most_frames = 2000;
 
 template <class Object>
 PyRef adopt(Object* object) {
@@ -35,11 +37,12 @@ std::vector<Frame> frames_of(InPython& python, PyObject* exception) {
   std::vector<Frame> frames;
   const auto outermost = PyRef::adopt_optional(PyException_GetTraceback(exception));
   auto* entry = outermost.get() == Py_None ? nullptr : reinterpret_cast<PyTracebackObject*>(outermost.get());
-  for (; entry != nullptr; entry = entry->tb_next) {
-    Frame frame = frame_at(python, entry);
+  std::vector<PyTracebackObject*> entries;
+  for (; entry != nullptr; entry = entry->tb_next) entries.push_back(entry);
+  for (; !entries.empty() && frames.size() < most_frames; entries.pop_back()) {
+    Frame frame = frame_at(python, entries.back());
     if (!frame.file.starts_with(runtime().glue_folder)) frames.push_back(std::move(frame));
   }
-  std::ranges::reverse(frames);
   return frames;
 }
 

@@ -1,14 +1,15 @@
 """Observes an instance by moving it to a hidden subclass, which announces assignments and otherwise poses as its base."""
 
 import copy
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakValueDictionary
 
-from . import call_announced
+from . import call_announced, set_class
 from .top_level import TopLevel
 
 _IMMUTABLE_TYPE = 1 << 8
-_set_class = vars(object)["__class__"].__set__
+_assign_class = vars(object)["__class__"].__set__
 
 # Both go by `id`: a hooked object is held by its observers, and a class by its hidden subclass.
 _hooked_keys: dict[int, set[str]] = {}
@@ -50,6 +51,10 @@ class _Hidden(type):
 
     def __hash__(cls) -> int:
         return hash(cls.__bases__[0])
+
+
+def _set_class(target: object, kind: type) -> None:
+    (set_class if target.__class__ is SimpleNamespace else _assign_class)(target, kind)
 
 
 def _write(target: Any, name: str, write: Any, *value: object) -> None:
@@ -94,6 +99,8 @@ def _overrides(original: Any) -> dict[str, object]:
     # `type(self) is type(other)` sees through any disguise, so such a method is shown copies.
     if "type" in getattr(getattr(original.__eq__, "__code__", None), "co_names", ()):
         overrides.update(__eq__=equals, __hash__=original.__hash__)
+    if original is SimpleNamespace:
+        overrides["__repr__"] = lambda self: original.__repr__(self).replace("SimpleNamespace", "namespace", 1)
     return overrides
 
 
@@ -113,7 +120,7 @@ def _refusal(target: object) -> str | None:
         return "assignments to top-level names cannot be heard; keep the value in an instance or in `shared`"
     if isinstance(target, type):
         return "it is a class, not an instance"
-    if kind.__flags__ & _IMMUTABLE_TYPE:
+    if kind.__flags__ & _IMMUTABLE_TYPE and kind is not SimpleNamespace:
         return "it is built in"
     if isinstance(target, tuple) or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
         return "it is frozen"

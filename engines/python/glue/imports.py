@@ -15,7 +15,7 @@ _stock_load = _machinery._load_unlocked
 
 
 def _adapt_asyncio(asyncio: ModuleType) -> None:
-    importlib.import_module(".loop", __package__).adapt_asyncio()
+    importlib.import_module(".asyncio_module", __package__).install()
 
 
 _ADAPTERS: dict[str, Callable[[Any], None]] = {

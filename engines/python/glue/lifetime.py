@@ -2,9 +2,11 @@
 
 import atexit
 import gc
+import io
 import os
 import site
 import sys
+from contextlib import suppress
 
 from . import Proxy, imports, koine_module, main_module, processes, sys_module, threads
 
@@ -35,3 +37,8 @@ def join_threads() -> None:
 
 def run_exit_hooks() -> None:
     atexit._run_exitfuncs()
+    # The interpreter is never finalised, which is when it would flush the files that scripts left open.
+    for file in gc.get_objects():
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()

@@ -16,7 +16,6 @@ from . import (
     Stopped,
     call_unstoppable,
     current_activity,
-    is_of_this_workspace,
     is_past_grace,
     is_stopped,
     is_workspace_stopped,
@@ -31,7 +30,6 @@ _activity: ContextVar[object] = ContextVar("koine.activity")
 _Base: Any = asyncio.SelectorEventLoop
 _Handle: Any = asyncio.Handle
 _stock_run = _Handle._run
-_stock_all_tasks = asyncio.all_tasks
 
 
 def _owned(context: Context | None) -> Context:
@@ -121,7 +119,7 @@ class SharedLoop(_Base):  # type: ignore[misc]
 
     def pending_tasks(self) -> dict[asyncio.Task[Any], object]:
         """Each with its Activity."""
-        tasks = {*self._tasks, *_stock_all_tasks(self)}
+        tasks = {*self._tasks, *asyncio.tasks.all_tasks(self)}
         return {task: task.get_context().get(_activity) or current_activity() for task in tasks if not task.done()}
 
     def _start_serving(self, factory: object, listener: object, tls: object, server: Any, *settings: object) -> None:
@@ -211,23 +209,3 @@ def _start() -> SharedLoop:
 
 def shared_loop() -> Any:
     return _shared or call_unstoppable(_start)
-
-
-def adapt_asyncio() -> None:
-    """Lets code outside any coroutine reach the shared loop, with `get_event_loop` and `create_task`."""
-    events: Any = asyncio.events
-    policy = events._get_event_loop_policy()
-    policy.get_event_loop = lambda: policy._local._loop or shared_loop()
-
-    def create_task(coroutine: Any, **options: Any) -> Any:
-        """Schedules a coroutine on the running loop, or with none on the daemon's."""
-        return (asyncio._get_running_loop() or shared_loop()).create_task(coroutine, **options)
-
-    def all_tasks(loop: Any = None) -> set[asyncio.Task[Any]]:
-        """The unfinished tasks of a loop. Of the daemon's, only this workspace's."""
-        loop = loop or asyncio.get_running_loop()
-        if not isinstance(loop, SharedLoop):
-            return _stock_all_tasks(loop)
-        return {task for task, activity in loop.pending_tasks().items() if is_of_this_workspace(activity)}
-
-    vars(asyncio).update(create_task=create_task, all_tasks=all_tasks)

@@ -1,4 +1,4 @@
-"""Gives each workspace its own `sys.stdin`, `sys.stdout`, `sys.stderr` and `sys.argv`.
+"""Gives each workspace its own `sys.stdin`, `sys.stdout`, `sys.stderr`, `sys.argv` and recursion limit.
 
 Otherwise one script's `redirect_stdout` would take the output of all the others.
 """
@@ -8,7 +8,7 @@ from io import TextIOWrapper
 from types import ModuleType
 from typing import Any
 
-from . import MEMBER, api, get, workspace_state
+from . import MEMBER, api, get, recursion_limit, workspace_state
 from .main_module import main_globals
 from .streams import standard_stream
 
@@ -91,7 +91,15 @@ class _Sys(ModuleType, metaclass=_LikeModuleType):
     argv = property(_read_argv, _replace_argv)
 
 
+def _set_recursion_limit(limit: int, /) -> None:
+    """Sets the limit of this thread, and of those that it starts."""
+    if limit < 1:
+        raise ValueError("recursion limit must be greater or equal than 1")
+    recursion_limit(limit)
+
+
 def install() -> None:
+    vars(sys).update(getrecursionlimit=recursion_limit, setrecursionlimit=_set_recursion_limit)
     for name, stream in _STREAMS.items():
         vars(sys)[name] = vars(sys)[f"__{name}__"] = stream
     _Sys.__name__ = "module"

@@ -6,7 +6,16 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any
 
-from . import call_unstoppable, current_activity, is_spared, lasting_activity, log_warning, run_on_thread
+from . import (
+    call_unstoppable,
+    current_activity,
+    is_of_this_workspace,
+    is_spared,
+    lasting_activity,
+    log_warning,
+    recursion_limit,
+    run_on_thread,
+)
 
 # The threads that these start outlive a request and serve the next, as do those of a library that is loading.
 _POOLS = ("concurrent.futures.thread", "concurrent.futures.process", "multiprocessing.pool", "multiprocessing.queues")
@@ -24,17 +33,22 @@ def _log_thread_failure(failure: Any) -> None:
 
 
 def adapt_threading(threading: Any) -> None:
-    stock_start = threading.Thread.start
+    from weakref import WeakKeyDictionary
+
+    activities: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
+    stock_start, stock_main, stock_enumerate = threading.Thread.start, threading.main_thread, threading.enumerate
     stock_adopt = threading._DummyThread.__init__
 
     @wraps(stock_start)
     def start(thread: Any) -> None:
         if thread.ident is None:
             lasts = is_spared() or sys._getframe(1).f_globals.get("__name__") in _POOLS
-            activity, run = lasting_activity() if lasts else current_activity(), thread.run
+            activity = activities[thread] = lasting_activity() if lasts else current_activity()
+            run, depth = thread.run, recursion_limit()
 
             def run_for_activity() -> None:
                 del thread.run
+                recursion_limit(depth)
                 run_on_thread(activity, run, ())
 
             thread.run = run_for_activity
@@ -45,6 +59,16 @@ def adapt_threading(threading: Any) -> None:
         stock_adopt(thread)
         thread._name, thread._daemonic = "MainThread", False
 
+    def main_thread() -> Any:
+        current = threading.current_thread()
+        return current if isinstance(current, threading._DummyThread) else stock_main()
+
+    def own_threads() -> list[Any]:
+        """The living threads of this workspace."""
+        started = (thread for thread in stock_enumerate() if thread in activities)
+        return [main_thread(), *(thread for thread in started if is_of_this_workspace(activities[thread]))]
+
+    vars(threading).update(main_thread=main_thread, enumerate=own_threads, active_count=lambda: len(own_threads()))
     threading.Thread.start = start
     threading._DummyThread.__init__ = adopt
     threading.excepthook = threading.__excepthook__ = _log_thread_failure

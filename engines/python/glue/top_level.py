@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import MISSING, NameFinder, Proxy, access, current_globals, restore_finder, workspace_state
+from . import MISSING, NameFinder, Proxy, access, current_globals, identify, restore_finder, workspace_state
 
 type Globals = dict[str, Any]
 
@@ -154,13 +154,11 @@ def _parts(value: object, top: Globals) -> Iterator[object]:
 
 def _holds_foreign(root: object, top: Globals) -> bool:
     seen = {id(root)}
-    found = [root]
+    found: list[Any] = [root]
     for value in found:
-        if issubclass(type(value), Proxy):
+        if issubclass(type(value), Proxy) and identify(value)[0] != "koine":
             return True
-        if len(found) > _SEARCH_LIMIT:
-            return True  # Too much to look through, and too much to risk keeping for good.
-        if not gc.is_tracked(value):
+        if len(found) > _SEARCH_LIMIT or not gc.is_tracked(value):
             continue
         for part in _parts(value, top):
             if id(part) not in seen and type(part) not in (int, float, str):

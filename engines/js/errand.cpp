@@ -14,7 +14,27 @@ auto& stand_in = *new std::shared_ptr<Activity>;
 
 std::atomic<const Activity*> latest = nullptr;
 
+/// V8 visits the async context once more for each thread that is abroad, and its scavenger moves a young object at
+/// every visit, which corrupts the heap. So the context waits out each scavenge in an ordinary root.
+void shield_context_from_scavenges(v8::Isolate* isolate) {
+  static auto& parked = *new v8::Global<v8::Data>;
+  const auto park = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
+    const v8::HandleScope handles(isolate);
+    parked.Reset(isolate, isolate->GetContinuationPreservedEmbedderDataV2());
+    isolate->SetContinuationPreservedEmbedderDataV2(v8::Undefined(isolate));
+  };
+  const auto restore = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
+    const v8::HandleScope handles(isolate);
+    isolate->SetContinuationPreservedEmbedderDataV2(parked.Get(isolate));
+    parked.Reset();
+  };
+  isolate->AddGCPrologueCallback(park, v8::kGCTypeScavenge);
+  isolate->AddGCEpilogueCallback(restore, v8::kGCTypeScavenge);
+}
+
 Handle current_errand(InJs& js, const Arguments& /*arguments*/) {
+  // Setting a timer starts here, and no interrupt can stop the rest of it.
+  if (!Hold::current()->is_turn()) check_stop();
   const Errand* const errand = Errand::current(js);
   return errand == nullptr ? js.undefined() : Handle(errand->holder(js));
 }
@@ -80,6 +100,7 @@ bool Errand::is_latest(const Activity* activity) { return latest.load(std::memor
 
 void add_errand_natives(Natives& natives) {
   const InJs& js = natives.js();
+  shield_context_from_scavenges(js.isolate());
   const auto errand_class = Attachment::holder_subclass(js);
   context_template.Set(js.isolate(), errand_class->InstanceTemplate());
   natives.set("Errand", check(errand_class->GetFunction(js.context())));

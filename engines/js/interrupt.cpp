@@ -1,5 +1,6 @@
 #include "engines/js/interrupt.h"
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -65,6 +66,16 @@ void after_jobs(v8::Isolate* isolate, void* /*data*/) {
   runtime().jobs.restore(js);
 }
 
+/// Whether Node is editing its queues of timers and ticks, which all workspaces share and a termination would tear.
+bool is_editing_queues(InJs& js) {
+  constexpr std::array<std::string_view, 8> modules{
+      "node:timers",          "node:internal/timers",      "node:internal/linkedlist",         "node:internal/priority_queue",
+      "node:internal/fixed_queue", "node:internal/async_hooks", "node:internal/process/task_queues", "node:internal/process/promises"};
+  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), 1);
+  if (trace->GetFrameCount() == 0) return false;
+  return std::ranges::find(modules, js.text(trace->GetFrame(js.isolate(), 0)->GetScriptName())) != modules.end();
+}
+
 void stop_for_full_heap(InJs& js) {
   heap = Heap::unwinding;
   const Error reason(Fault::exhausted,
@@ -77,7 +88,7 @@ void stop_for_full_heap(InJs& js) {
 void sample_loop(InJs& js) {
   const auto activity = Errand::current_activity(js);
   const auto held = runtime().watchdog.charge(activity);
-  if (!activity->stopped() || loop_is_terminating) return;
+  if (!activity->stopped() || loop_is_terminating || is_editing_queues(js)) return;
   const Errand* const errand = Errand::current(js);
   const bool contained = guards != 0 || runtime().jobs.is_running(js);
   if (held >= library_allowance || (contained && errand != nullptr && errand->condemned) || is_script_running(js)) {
@@ -95,7 +106,7 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
   } else if (hold->is_turn()) {
     sample_loop(js);
   } else if (Strand* const strand = Strand::current(); strand != nullptr && strand->urgency() != Urgency::none) {
-    terminate(js, strand->tell());
+    if (!is_editing_queues(js)) terminate(js, strand->tell());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 
+#include "daemon/process/private_client.h"
 #include "daemon/process/process.h"
 #include "daemon/session/request.h"
 #include "daemon/session/workspace_queue.h"
@@ -105,9 +106,7 @@ void start_logging(const Settings& settings) {
     if (the_log->wants(level)) the_log->message(level, text, the_log->context());
   };
   if (settings.is_private()) {
-    log_sinks().output = [](Stream stream, std::string_view text) {
-      write_fully(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, text);
-    };
+    log_sinks().output = write_for_command;
   } else {
     log_sinks().output = [](Stream stream, std::string_view text) { the_log->output(stream, text); };
   }

@@ -1,9 +1,17 @@
 #include "daemon/process/private_client.h"
 
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "daemon/process/process.h"
 #include "daemon/process/shutdown.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
+#include "kobject/log.h"
 
 namespace koine {
 
@@ -17,6 +25,14 @@ void live_for(Connection& client, Shutdown& shutdown) {
                                   shutdown.abandon_background();
                                   return Value();
                                 });
+}
+
+void write_for_command(Stream stream, std::string_view text) {
+  constexpr int killed_by_sigpipe = 128 + SIGPIPE;
+  if (write_fully(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, text) || stream == Stream::err) return;
+  if (errno == EPIPE) std::_Exit(killed_by_sigpipe);
+  log(LogLevel::error, std::string("cannot write the output: ") + std::strerror(errno));
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace koine

@@ -43,6 +43,8 @@ void prepare_process(const Settings& settings) {
   wire_limits() = {.integer_digits = settings.limits.integer_digits};
   stop_times() = {.grace = std::chrono::milliseconds(settings.waits.cleanup),
                   .background = std::chrono::milliseconds(settings.waits.background)};
+  // A private daemon has no other work to protect, and the `koine` command keeps the time.
+  if (settings.is_private()) stop_times().background = std::chrono::years(1);
 
   kept_standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, first_private_descriptor);
   if (!settings.is_private() && !settings.check_only) {
@@ -78,7 +80,7 @@ int away_from_standard_descriptors(int descriptor) {
   return moved;
 }
 
-void write_fully(int descriptor, std::string_view bytes) {
+bool write_fully(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
     if (written >= 0) {
@@ -87,9 +89,10 @@ void write_fully(int descriptor, std::string_view bytes) {
       pollfd writable{.fd = descriptor, .events = POLLOUT};
       poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      return;
+      return false;
     }
   }
+  return true;
 }
 
 }  // namespace koine

@@ -16,7 +16,8 @@ int log_descriptor();
 /// socket away, so that nothing printed can enter the protocol. Returns its number.
 int away_from_standard_descriptors(int descriptor);
 
-/// Writes all of `bytes`, or as much as the descriptor takes before it fails. Safe in a signal handler.
-void write_fully(int descriptor, std::string_view bytes);
+/// Writes all of `bytes`, or as much as the descriptor takes before it fails. Then it returns false, with the cause
+/// in errno. Safe in a signal handler.
+bool write_fully(int descriptor, std::string_view bytes);
 
 }  // namespace koine

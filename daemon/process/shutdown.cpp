@@ -76,7 +76,8 @@ void Shutdown::run_scripts(Clock::duration patience, std::function<void()> body)
       const Strand strand(activity);
       body();
     } catch (...) {
-      log(LogLevel::warn, "while stopping: " + current_error().report());
+      const Error error = current_error();
+      log(error.fault() == Fault::cancelled ? LogLevel::info : LogLevel::warn, "while stopping: " + error.report());
     }
     *done = true;
     news_.notify();

@@ -141,6 +141,22 @@ TEST_CASE_FIXTURE(Shell, "a private daemon ends as an interpreter does") {
   CHECK(failure(9, "echo 'import os; os._exit(9)' | koine run -l py") == "");
 }
 
+TEST_CASE_FIXTURE(Shell, "a private daemon ends when its output has nowhere to go") {
+  save("endless.rb", "loop { puts 1 }");
+  CHECK(output("koine run endless.rb | head -n 1; echo ${PIPESTATUS[0]}") == "1\n141\n");
+  CHECK(failure(1, "koine run endless.rb >/dev/full") == has("cannot write the output"));
+}
+
+TEST_CASE_FIXTURE(Shell, "a private daemon does not outlive a command that is killed") {
+  save("forever.js", "console.log(process.pid, 'started'); setInterval(() => {}, 1000)");
+  Process running(command("koine run forever.js"));
+  REQUIRE(prints(running, "started"));
+  running.signal(SIGKILL);
+  // An orphan that nothing reaps keeps its folder there, but not its program.
+  const std::string program = "/proc/" + std::to_string(std::stoi(running.out())) + "/exe";
+  CHECK(eventually([&] { return !std::filesystem::exists(program); }));
+}
+
 TEST_CASE_FIXTURE(Shell, "an exit hook decides the status, and the report agrees") {
   save("test.rb", "require 'minitest/autorun'\nclass T < Minitest::Test\n  def test_it = assert_equal(1, 2)\nend\n");
   const Finished finished = sh("koine run test.rb --junit out/report.xml");

@@ -29,6 +29,14 @@ Link link_by_default(const Invocation& invocation, Deadline deadline) {
   }
 }
 
+/// koine.args and koine.env must last from one request to the next, and work in a named workspace goes on after a
+/// hang-up, so it needs a way to be cancelled.
+bool fits_one_post(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  return !invocation.command->converses && options.script_arguments.empty() && options.environment.empty() &&
+         !options.workspace;
+}
+
 Link link_to(Endpoint endpoint, const Invocation& invocation, Deadline deadline) {
   Address& address = endpoint.address;
   std::unique_ptr<Stream> stream = address.tls ? invocation.extras->open_tls(endpoint, deadline)
@@ -37,11 +45,7 @@ Link link_to(Endpoint endpoint, const Invocation& invocation, Deadline deadline)
     const auto frame = address.framing == Framing::lsp ? frame_by_headers : frame_by_lines;
     return {.channel = frame(std::move(stream)), .token = endpoint.token};
   }
-  // koine.args and koine.env must last from one request to the next.
-  const Options& options = invocation.options;
-  if (invocation.command->converses || !options.script_arguments.empty() || !options.environment.empty()) {
-    address.transport = Transport::websocket;
-  }
+  if (!fits_one_post(invocation)) address.transport = Transport::websocket;
   return {.channel = invocation.extras->open_web(std::move(stream), endpoint, deadline),
           .posts = address.transport == Transport::http};
 }

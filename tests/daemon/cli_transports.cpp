@@ -1,0 +1,90 @@
+#include <csignal>
+#include <format>
+#include <optional>
+
+#include "tests/daemon/cli_support.h"
+
+using namespace koine::test;
+
+namespace {
+
+/// A shell whose folder has the files `token` and `cert.pem`, for a daemon with one network listener.
+struct RemoteShell : Shell {
+  explicit RemoteShell(const std::string& listener) {
+    save("token", "a-long-enough-secret-for-the-tests\r\n");
+    std::filesystem::permissions(folder / "token", std::filesystem::perms::owner_read);
+    std::vector<std::string> flags{"--engines", "python", "--listen", listener, "--token-file", folder / "token"};
+    if (listener.starts_with("tls:") || listener.starts_with("https:")) {
+      make_certificate();
+      flags.insert(flags.end(), {"--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"});
+    }
+    daemon.emplace(flags).connect();
+    const std::string announcement = "listening on " + listener.substr(0, listener.rfind(':') + 1);
+    REQUIRE(eventually([&] { return daemon->log() == has(announcement); }));
+    const std::string log = daemon->log();
+    port = std::to_string(std::stoi(log.substr(log.find(announcement) + announcement.size())));
+  }
+
+  void make_certificate() const {
+    const Finished made =
+        run({.arguments = {"openssl", "req", "-x509", "-newkey", "ed25519", "-noenc", "-subj", "/CN=test", "-addext",
+                           "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "cert.pem"},
+             .folder = folder.path()});
+    REQUIRE_MESSAGE(made.status == 0, made.err);
+  }
+
+  std::optional<Daemon> daemon;
+  std::string port;
+};
+
+/// `koine` is the command with the options that reach the daemon.
+void check_commands(const Shell& shell, const std::string& koine) {
+  CHECK(shell.output(koine + "eval -l py 'print(\"é\"); len(\"x\" * 9)'") == "é\n9\n");
+  CHECK(shell.output(koine + "eval -l py '\"x\" * 3_000_000' | wc -c") == "3000001\n");
+  CHECK(shell.output("echo 'def f(): return koine.args[0]' | " + koine + "run -w lab -l py -- given") == "");
+  CHECK(shell.output(koine + "call -w lab -l py f") == "given\n");
+  CHECK(shell.output(koine + "set a.b 1 && " + koine + "wait a.b 1 && " + koine + "get a") == "{\"b\":1}\n");
+  const Finished raised = shell.sh(koine + "eval -l py 'print(1); 1 / 0'");
+  CHECK((raised.status == 1 && raised.out == "1\n" && raised.err == has("ZeroDivisionError")));
+  CHECK(shell.failure(124, koine + "eval -l py -t 0.5 'while True: pass'") == has("koine:"));
+
+  Process spinning(shell.command(koine + "eval -w lab -l py 'shared.spinning = True\nwhile True: pass'"));
+  shell.output(koine + "wait spinning true");
+  spinning.signal(SIGINT);
+  CHECK(spinning.wait() == 130);
+  CHECK(shell.output(koine + "eval -w lab -l py -t 30 'shared.spinning = False; 1'") == "1\n");
+}
+
+}  // namespace
+
+TEST_CASE("the commands work over every transport") {
+  struct Route {
+    std::string listener;
+    std::string scheme;
+    std::string query{};
+  };
+  for (const auto& [listener, scheme, query] : std::vector<Route>{{"tcp", "tcp"},
+                                                                  {"tcp", "tcp", "?framing=lsp"},
+                                                                  {"tls", "tls"},
+                                                                  {"http", "http"},
+                                                                  {"http", "ws"},
+                                                                  {"https", "https"},
+                                                                  {"https", "wss"}}) {
+    const std::string route = scheme + query;
+    INFO(route);
+    const RemoteShell shell(std::format("{}:127.0.0.1:0{}", listener, query));
+    const std::string address = std::format("'{}:127.0.0.1:{}{}'", scheme, shell.port, query);
+    check_commands(shell, "koine --token-file token --ca-file cert.pem --connect " + address + ' ');
+    const std::string by_variables = "KOINE_ADDRESS=" + address + " koine --ca-file cert.pem get a.b";
+    CHECK(shell.output("KOINE_TOKEN=$(cat token) " + by_variables) == "1\n");
+    CHECK(shell.failure(1, "KOINE_TOKEN=wrong " + by_variables) == has("token"));
+  }
+}
+
+TEST_CASE("a certificate must be trusted, and name the host") {
+  const RemoteShell shell("tls:127.0.0.1:0");
+  const std::string status = "koine status --token-file token ";
+  CHECK(shell.failure(69, status + "-c tls:127.0.0.1:" + shell.port) == has("--ca-file"));
+  CHECK(shell.failure(69, status + "--ca-file cert.pem -c tls:localhost:" + shell.port) == has("hostname mismatch"));
+  CHECK(shell.failure(2, status + "--ca-file token -c tls:127.0.0.1:" + shell.port) == has("PEM"));
+}

@@ -10,13 +10,14 @@ build:
       KOINE_BUILD: ${{ env.get("KOINE_BUILD") }}
     content:
       - cmake --install "$KOINE_BUILD" --prefix "$PREFIX"
-      # conda-forge has no PHP that can be embedded.
-      - rm -rf "$PREFIX/lib/koine/engines/php"
+      # Any other engine was built against a library of the system, which the package cannot depend on.
+      - find "$PREFIX/lib/koine/engines" -mindepth 1 -maxdepth 1 ! -name js ! -name python ! -name ruby -exec rm -r {} +
 
 requirements:
   # `./dev install` reads these two lists too.
   host:
     - nodejs
+    - libuv
     - python
     - ruby
     - openssl
@@ -26,7 +27,7 @@ requirements:
     - gmp
     - libedit
   run:
-    - ruby
+    - python
     - libstdcxx >=15
     - libgcc >=15
     - __glibc >=2.34

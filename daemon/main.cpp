@@ -7,6 +7,7 @@
 #include "daemon/access/tokens.h"
 #include "daemon/host/runtime.h"
 #include "daemon/methods/methods.h"
+#include "daemon/modules/modules.h"
 #include "daemon/process/crash_log.h"
 #include "daemon/process/health.h"
 #include "daemon/process/logging.h"
@@ -38,18 +39,25 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
   loop.on_signals({SIGTERM, SIGINT}, [&](int number) {
     if (number == SIGTERM || !settings.is_private()) stop();
   });
-  loop.on_signals({SIGHUP}, [&](int) { listeners.reload_tls(); });
+  std::function<void()> reload;
+  loop.on_signals({SIGHUP}, [&](int) { reload(); });
 
   // Never unwound: its threads run on even where a later step fails.
   Runtime& runtime = *new Runtime(settings, Engines(settings));
   log_crashes();
   Services services(settings, runtime);
-  add_methods(services);
+  Modules modules(runtime);
+  add_methods(services, modules);
   tokens.add_auth_method(services.methods);
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);
 
   Shutdown shutdown(services);
+  if (!settings.modules.empty()) shutdown.add_step([&] { modules.shut_down(); });
+  reload = [&] {
+    listeners.reload_tls();
+    modules.refresh_all([] {});
+  };
   stop = [&] {
     supervisor.stopping();
     listeners.close();
@@ -57,9 +65,14 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
   };
   LoanWatch loans(runtime.timers());
   Gate gate(loop, services, tokens, health);
-  listeners.start(gate, loans, [&] { loop.post(stop); });
-  if (settings.is_private()) serve_private_client(loop, loans, services, shutdown);
-  supervisor.ready();
+  const auto admit_clients = [&] {
+    if (services.stopping) return;
+    listeners.start(gate, loans, [&] { loop.post(stop); });
+    if (settings.is_private()) serve_private_client(loop, loans, services, shutdown);
+    supervisor.ready();
+  };
+  // The loop turns meanwhile, so that a signal ends a daemon whose module hangs.
+  modules.refresh_all([&] { loop.post(admit_clients); });
   loop.run();
 }
 

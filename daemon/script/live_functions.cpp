@@ -162,9 +162,10 @@ Value on(const ApiContext& context, const Arguments& arguments) {
 Value emit(const ApiContext& context, const Arguments& arguments) {
   const Call& call = arguments.call;
   Value payload = call.arguments.size() > 1 ? call.arguments[1] : Value();
-  // Ruby reads a hash with no braces as keywords.
   if (call.arguments.size() == 1 && !call.keywords.empty()) {
-    payload = Value::map({call.keywords.begin(), call.keywords.end()});
+    // Ruby reads a hash with no braces as keywords.
+    const bool is_named = call.keywords.size() == 1 && call.keywords.front().first == "payload";
+    payload = is_named ? call.keywords.front().second : Value::map({call.keywords.begin(), call.keywords.end()});
   }
   context.runtime->events().emit(arguments.text(0), payload);
   return {};

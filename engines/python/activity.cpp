@@ -4,16 +4,14 @@
 
 #include <map>
 #include <system_error>
-#include <thread>
 
 #include "engines/python/convert.h"
 #include "engines/python/gate.h"
-#include "kobject/log.h"
+#include "engines/python/watchdog.h"
 
 namespace koine::python {
 namespace {
 
-using namespace std::chrono_literals;
 using SharedActivity = std::shared_ptr<Activity>;
 
 /// Python's frames are on the heap, so with no ceiling an endless recursion would take all the daemon's memory.
@@ -21,48 +19,6 @@ constexpr std::int64_t deepest_recursion = 1'000'000;
 
 std::atomic<int> loop_alert = -1;
 std::atomic<LogicalThread> loop_thread = nullptr;
-
-/// Stops the Activity of a callback that holds the loop past its budget. It needs no GIL, and sleeps while the loop
-/// does.
-class LoopWatchdog {
- public:
-  void watch(SharedActivity activity) {
-    const std::lock_guard lock(mutex_);
-    running_ = std::move(activity);
-    since_ = Clock::now();
-    if (running_ && std::exchange(asleep_, false)) woken_.notify_one();
-  }
-
-  [[noreturn]] void run() {
-    for (std::unique_lock lock(mutex_);;) {
-      asleep_ = !running_;
-      woken_.wait(lock, [this] { return !asleep_; });
-      woken_.wait_for(lock, 50ms, [] { return false; });
-      if (running_ && !running_->stopped()) stop_if_overdue();
-    }
-  }
-
- private:
-  void stop_if_overdue() {
-    const auto budget = running_->callback_budget();
-    if (!budget || Clock::now() - since_ < *budget) return;
-    const std::string message =
-        "a Python callback held the asyncio loop for more than " + std::to_string(budget->count()) + " ms";
-    log(LogLevel::warn, message + ", and was stopped");
-    running_->stop(Error(Fault::timeout, message));
-  }
-
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  SharedActivity running_;
-  Clock::time_point since_;
-  bool asleep_ = false;
-};
-
-LoopWatchdog& watchdog() {
-  static auto& instance = *new LoopWatchdog;
-  return instance;
-}
 
 enum class Place : std::uint8_t { thread, loop };
 
@@ -78,10 +34,7 @@ PyRef run_for(InPython& python, Arguments arguments, Place place) {
 }
 
 PyRef run_on_loop(InPython& python, Arguments arguments) {
-  struct Watched {
-    explicit Watched(SharedActivity activity) { watchdog().watch(std::move(activity)); }
-    ~Watched() { watchdog().watch(nullptr); }
-  } const watched(unbox<SharedActivity>(python, arguments[0]));
+  const Watched watched(unbox<SharedActivity>(python, arguments[0]), "a Python callback held the asyncio loop");
   return run_for(python, arguments, Place::loop);
 }
 
@@ -91,7 +44,6 @@ PyRef start_loop_thread(InPython& python, Arguments arguments) {
   loop_alert = alert;
   PyObject* turn = Py_NewRef(arguments[0]);
   abroad(python, [&] {
-    std::thread([] { watchdog().run(); }).detach();
     runtime().host->start_thread([turn, alert] {
       loop_thread = logical_thread();
       in_python([&](InPython& /*python*/) { PyRef::adopt(PyObject_CallFunction(turn, "i", alert)); });
@@ -100,8 +52,9 @@ PyRef start_loop_thread(InPython& python, Arguments arguments) {
   return none();
 }
 
-const SharedActivity& root_of(const SharedActivity& activity) {
-  return activity->parent() ? root_of(activity->parent()) : activity;
+SharedActivity root_of(SharedActivity activity) {
+  while (activity->parent()) activity = activity->parent();
+  return activity;
 }
 
 /// A dictionary that lasts as long as the work of the current workspace. The argument says whether to make a missing

@@ -23,7 +23,7 @@ constexpr const char* origin_attribute = "_koine_origin";
 /// What an exception that stands for an Error keeps.
 struct Origin {
   Error error;
-  std::size_t shown_frames;
+  std::ptrdiff_t shown_frames;
 };
 
 PyRef message_of(const Error& error) { return text(error.detail().message); }
@@ -72,7 +72,7 @@ std::optional<Error> original_error(InPython& python, PyObject* exception) {
   const auto& origin = unbox<Origin>(python, capsule.get());
   if (origin.error.fault() == Fault::unwind) return origin.error;  // Its maker knows it by identity.
   auto frames = frames_of(python, exception);
-  frames.erase(frames.begin(), frames.begin() + std::min<std::ptrdiff_t>(origin.shown_frames, std::ssize(frames)));
+  frames.erase(frames.begin(), frames.begin() + std::min(origin.shown_frames, std::ssize(frames)));
   return origin.error.through(std::move(frames));
 }
 
@@ -113,7 +113,7 @@ Error describe_exception(InPython& python, PyObject* exception) {
 PyRef with_origin(InPython& python, PyRef exception, const Error& error) {
   const std::span frames(error.detail().stack);
   add_frames(python, exception.get(), frames.first(std::min(frames.size(), most_shown_frames)));
-  const PyRef origin = box(python, Origin{error, frames_of(python, exception.get()).size()});
+  const PyRef origin = box(python, Origin{error, std::ssize(frames_of(python, exception.get()))});
   checked(PyObject_SetAttrString(exception.get(), origin_attribute, origin.get()));
   return exception;
 }

@@ -97,8 +97,10 @@ void run_releases(InPython& python) {
     releases.swap(chores().releases);
     releases_waiting = false;
   }
+  std::optional<Finalizing> finalizing;
   for (PyObject* object : releases) {
     forget_wrapper(python, object);
+    if (!finalizing && Py_REFCNT(object) == 1) finalizing.emplace(python);
     Py_DECREF(object);
   }
 }
@@ -120,8 +122,9 @@ void keep_house() {
     const bool collect = Clock::now() >= next_collection && std::exchange(list.collection, false);
     if (!collect && list.releases.empty()) continue;
     lock.unlock();
-    in_python([&](InPython& /*python*/) {
+    in_python([&](InPython& python) {
       if (!collect) return;
+      const Finalizing finalizing(python);
       const auto start = Clock::now();
       PyGC_Collect();
       next_collection = start + (Clock::now() - start) * rest_per_collection;

@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-#include "engines/python/py_ref.h"
+#include "engines/python/interrupt.h"
+#include "engines/python/watchdog.h"
 
 namespace koine::python {
 
@@ -18,6 +19,18 @@ class Kept {
 
  private:
   PyObject* object_;
+};
+
+/// While it lives, finalizers run for no request and within the background budget, so that an endless `__del__` harms
+/// nobody.
+class Finalizing {
+ public:
+  explicit Finalizing(InPython& python) : attending_(python, &strand_) {}
+
+ private:
+  Strand strand_{std::make_shared<Activity>()};
+  Watched watched_{strand_.activity(), "a Python finalizer ran"};
+  Attending attending_;
 };
 
 /// Drops the references that are queued.

@@ -78,7 +78,7 @@ inline PyRef integer(long long number) { return PyRef::adopt(PyLong_FromLongLong
 
 /// From WTF-8.
 inline PyRef text(std::string_view bytes) {
-  return PyRef::adopt(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogatepass"));
+  return PyRef::adopt(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "surrogatepass"));
 }
 
 inline PyRef attribute(PyObject* object, const char* name) {

@@ -31,7 +31,7 @@ Traits traits_of(InPython& python, PyObject* object) {
   const PyTypeObject* type = Py_TYPE(object);
   const Kind kind = kind_of(object);
   return {.kind = kind,
-          .is_class = PyType_Check(object),
+          .is_class = PyType_Check(object) != 0,
           .callable = kind != Kind::function && PyCallable_Check(object) != 0,
           .plain = is_plain_data(object),
           .iterable =

@@ -12,7 +12,7 @@ from collections.abc import (
     ValuesView,
 )
 from reprlib import recursive_repr
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, cast
 
 from . import (
     ITEM,
@@ -261,8 +261,8 @@ class ForeignMap(Proxy, MutableMapping[Any, Any]):
     def __ror__(self, other: object) -> Any:
         return {**other, **ForeignMap.copy(self)} if isinstance(other, Mapping) else NotImplemented
 
-    def __ior__(self, other: Any) -> Any:
-        self.update(other)
+    def __ior__(self, other: object) -> Any:
+        self.update(cast(Any, other))
         return self
 
     @recursive_repr("{...}")

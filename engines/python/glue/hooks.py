@@ -1,4 +1,4 @@
-"""Observes an instance by moving it to a hidden subclass, which announces assignments and otherwise poses as its base."""
+"""Observes an instance by moving it to a hidden subclass, which announces assignments and poses as its base."""
 
 import copy
 from types import SimpleNamespace

@@ -1,6 +1,6 @@
 """Keeps signals the daemon's, and makes a forked child an ordinary Python process."""
 
-import _signal
+import _signal  # type: ignore[import-not-found]
 import os
 import sys
 from typing import Any

@@ -30,7 +30,7 @@ def would_block(awaitable: object, on_shared_loop: bool) -> bool:
 
 
 async def _run_parts(top: dict[str, Any], *parts: CodeType | None) -> object:
-    result = None
+    result: Any = None
     for code in parts:
         result = code and eval(code, top)
         if code and code.co_flags & CO_COROUTINE:

@@ -19,6 +19,7 @@ from . import (
 
 # The threads that these start outlive a request and serve the next, as do those of a library that is loading.
 _POOLS = ("concurrent.futures.thread", "concurrent.futures.process", "multiprocessing.pool", "multiprocessing.queues")
+_LEAST_STACK = 16 << 20
 
 
 def log_exception(context: str, error: BaseException | None) -> None:
@@ -89,9 +90,13 @@ def adapt_executor(module: Any) -> None:
 
 
 def install() -> None:
-    stock_start = _thread.start_new_thread
+    stock_start, stock_stack_size = _thread.start_new_thread, _thread.stack_size
+
+    def stack_size(size: int = 0, /) -> int:
+        # The setting is the whole process's, and any thread may need room for the other engines.
+        return stock_stack_size(size if size > _LEAST_STACK else 0)
 
     def start_new_thread(function: Callable[..., object], arguments: Any, keywords: Any = None, /) -> int:
         return stock_start(run_on_thread, (current_activity(), partial(function, **keywords or {}), arguments))
 
-    vars(_thread).update(start_new_thread=start_new_thread, start_new=start_new_thread)
+    vars(_thread).update(start_new_thread=start_new_thread, start_new=start_new_thread, stack_size=stack_size)

@@ -84,10 +84,12 @@ VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   const VALUE scope = RB_TYPE_P(self, T_OBJECT) ? scope_attached_to(self) : Qnil;
   if (NIL_P(scope)) return answer_for_other_object(ruby, self, arguments);
   const std::optional<VALUE> result = call_foreign(ruby, scope, arguments[0], arguments.subspan(1));
-  return result ? *result : call_super(ruby, arguments);
+  if (!result) return call_super(ruby, arguments);
+  send(ruby, scope, rb_intern("lend_foreign"), {self, arguments[0]});
+  return *result;
 }
 
-/// Stands in a workspace's class for a foreign function that the class calls often.
+/// Stands in a workspace's class for a foreign function that is called often, as `method_missing` is slow.
 VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
   ID name = 0;
   VALUE owner = Qnil;

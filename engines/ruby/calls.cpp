@@ -4,7 +4,9 @@
 #include <array>
 
 #include "engines/ruby/convert.h"
+#include "engines/ruby/errors.h"
 #include "engines/ruby/runtime.h"
+#include "kobject/thread.h"
 
 namespace koine::ruby {
 namespace {
@@ -145,10 +147,15 @@ std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>(
   const bool live = found && found->value.is(Value::Type::object) && found->value.as_object()->traits().live_arguments;
   const Outgoing outgoing(ruby, given, live ? Pass::live : Pass::copy);
   Value result;
-  abroad(ruby, [&] {
-    if (!found) found = find();
-    if (found) result = apply(*found, use, outgoing, !given.empty());
-  });
+  try {
+    abroad(ruby, [&] {
+      if (!found) found = find();
+      if (found) result = apply(*found, use, outgoing, !given.empty());
+    });
+  } catch (const Error& error) {
+    if (on_own_stack() || error.detail().language != language_name) throw;
+    return send(ruby, glue().errors, rb_intern("resume_on_fiber"), {exception_from(ruby, error), given.block});
+  }
   if (!found) return std::nullopt;
   return to_ruby(ruby, result);
 }

@@ -25,9 +25,8 @@ struct Excursion {
   bool in_place;
   bool ran = false;
   std::optional<Error> error{};
-  /// A jump out of a callback, held while the foreign frames unwind as `unwinding`.
+  /// A jump out of a callback, held while the foreign frames unwind.
   int held_tag = 0;
-  std::shared_ptr<const ErrorDetail> unwinding{};
 };
 
 namespace {
@@ -148,10 +147,11 @@ class Entry {
   }
 
   void hold_jump() {
-    error_ = Error(Fault::unwind, "a Ruby break, throw, return or Thread#kill is passing through");
+    error_ = Error({.fault = Fault::unwind,
+                    .message = "a Ruby break, throw, return or Thread#kill is passing through",
+                    .thrown = address_of(thread_.excursion)});
     if (thread_.excursion == nullptr) return rb_set_errinfo(Qnil);
     thread_.excursion->held_tag = tag_;
-    thread_.excursion->unwinding = error_->shared_detail();
   }
 
   void fail(Error error) {
@@ -183,7 +183,8 @@ void* travel(void* address) noexcept {
 
 /// Goes on with the jump that the trip holds, unless foreign code put an end to it. Nothing ends a kill.
 void resume_held_jump(const Excursion& trip) {
-  const bool arrived = trip.error && trip.error->shared_detail() == trip.unwinding;
+  const bool arrived =
+      trip.error && trip.error->fault() == Fault::unwind && trip.error->detail().thrown == address_of(&trip);
   if (arrived || trip.held_tag == kill_tag) throw Jump{trip.held_tag};
   rb_set_errinfo(Qnil);
 }

@@ -79,7 +79,7 @@ class KeptSignal {
 
 void start_interpreter() {
   // Ruby keeps these, and writes a process title over them.
-  static std::array<std::string, 6> words{"koined", "--yjit", "--disable-gems", "-EUTF-8", "-e", ""};
+  static std::array<std::string, 7> words{"koined", "--yjit", "--yjit-code-gc", "--disable-gems", "-EUTF-8", "-e", ""};
   static std::array<char*, words.size() + 1> arguments{};
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   int status = 0;

@@ -121,6 +121,10 @@ VALUE definitions_changed(InRuby& ruby, VALUE scope) {
 
 VALUE workspace_api(InRuby& ruby, VALUE scope) { return to_ruby(ruby, link_of(scope).workspace->api()); }
 
+VALUE lease(InRuby& /*ruby*/, VALUE scope) {
+  return Box<std::shared_ptr<void>>::make(opaque_class(), link_of(scope).workspace->lease());
+}
+
 VALUE library_api(InRuby& ruby) { return to_ruby(ruby, host().api()); }
 
 VALUE foreign_name(InRuby& ruby, VALUE scope, VALUE name) {
@@ -136,6 +140,8 @@ VALUE name_plainly(InRuby& /*ruby*/, VALUE klass, VALUE name) {
   rb_set_class_path_string(klass, rb_cObject, name);
   return Qnil;
 }
+
+VALUE change_class(InRuby& /*ruby*/, VALUE object, VALUE klass) { return rb_obj_reveal(rb_obj_hide(object), klass); }
 
 VALUE read_global(InRuby& ruby, VALUE name) {
   return protect(ruby, [&] { return rb_gv_get(StringValueCStr(name)); });
@@ -179,8 +185,10 @@ void define_scopes() {
   define_native<current_scope>("current_scope");
   define_native<definitions_changed>("definitions_changed");
   define_native<workspace_api>("workspace_api");
+  define_native<lease>("lease");
   define_native<library_api>("library_api");
   define_native<foreign_name>("foreign_name");
+  define_native<change_class>("change_class");
   define_native<read_global>("global");
   define_native<write_global>("set_global");
   define_native<name_plainly>("name_plainly");

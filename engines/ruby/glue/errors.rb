@@ -53,10 +53,17 @@ module Koine
       # Timeout ends its block with an exception that is meant to act as a jump.
       def unwinds?(exception) = defined?(::Timeout::ExitException) && ::Timeout::ExitException === exception
 
+      # A Fiber's callbacks run on another thread, where `break` and `throw` find no target and raise instead.
+      def resume_on_fiber(exception, block)
+        return exception.exit_value if block && LocalJumpError === exception && exception.reason == :break
+
+        UncaughtThrowError === exception ? throw(exception.tag, exception.value) : raise(exception)
+      end
+
       # The type, the message, whether more input could mend it, and the cause.
       def describe(exception)
         message = text(exception.message)
-        message = message.sub(/ for #<Object:0x\h+>\z/, ' for main') if NameError === exception
+        message = message.sub(/ for an instance of main\z/, ' for main') if NameError === exception
         [Reflection.type_of(exception), message, incomplete?(exception, message), exception.cause]
       end
 

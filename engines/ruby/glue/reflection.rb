@@ -13,7 +13,8 @@ module Koine
     def class_of(object) = KERNEL[:class].bind_call(object)
     def singleton_of(object) = KERNEL[:singleton_class].bind_call(object)
     def name_of(mod) = MODULE_NAME.bind_call(mod)
-    def type_of(object) = name_of(class_of(object)) || class_of(object).inspect
+    def type_of(object) = nearest_name(class_of(object))
+    def nearest_name(type) = name_of(type) || nearest_name(type.superclass)
     def sealed?(object) = KERNEL[:frozen?].bind_call(object)
     def answers?(object, name) = KERNEL[:respond_to?].bind_call(object, name)
     def invoke(object, ...) = KERNEL[:public_send].bind_call(object, ...)

@@ -4,11 +4,14 @@ module Koine
   # Exit hooks, which wait for the daemon to stop.
   module Lifetime
     HOOKS = []
+    # A hook may use its workspace's names in every language, so that workspace has to last.
+    LEASES = {}.compare_by_identity
 
     module Functions
       def at_exit(&block)
         return super if Native.forked? || block.nil?
 
+        Native.current_scope&.then { LEASES[it] ||= Native.lease(it) }
         HOOKS << block
         block
       end

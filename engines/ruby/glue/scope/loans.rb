@@ -37,7 +37,11 @@ module Koine
 
     # Takes the copies back, before new definitions can make them wrong.
     def recall
-      @copies.pop.then { |holder, name, copy| holder.remove_method(name) if holds?(holder, name, copy) } until @copies.empty?
+      @calls.clear
+      until @copies.empty?
+        holder, name, copy = @copies.pop
+        holder.remove_method(name) if holds?(holder, name, copy)
+      end
     end
 
     private
@@ -50,20 +54,18 @@ module Koine
     end
 
     def copy(receiver, name)
-      mod = Module === receiver ? receiver : Reflection.class_of(receiver)
-      return if mod.frozen? || !own?(mod)
-
-      holder = Module === receiver ? mod.singleton_class : mod
-      return if Reflection.defines?(holder, name)
+      holder = holder_for(receiver)
+      return if holder.nil? || holder.frozen? || Reflection.defines?(holder, name)
 
       yield holder
       holder.__send__(:private, name)
       @copies << [holder, name, holder.instance_method(name)]
     end
 
-    def own?(mod)
-      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
-      outermost && @scope.declarations.own?(outermost)
+    def holder_for(receiver)
+      return receiver.singleton_class if Module === receiver && @scope.declared_module?(receiver)
+
+      Reflection.class_of(receiver).then { it if @scope.main.equal?(receiver) || @scope.declared_module?(it) }
     end
   end
 end

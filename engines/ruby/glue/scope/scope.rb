@@ -8,6 +8,7 @@ module Koine
     GLOBAL_NAME = /\A\$[[:alpha:]_][[:word:]]*\z/
     INSTANCE_VARIABLE_NAME = /\A@[[:alpha:]_][[:word:]]*\z/
     NUMBERED_PARAMETER = /\A_[1-9]\z/
+    NO_VARIABLES = binding
 
     attr_reader :top_level, :main, :names, :declarations
     # The workspace's `$0`.
@@ -19,7 +20,6 @@ module Koine
       @top_level = TopLevel.new
       @binding = @top_level.fresh_binding
       @main = @binding.receiver
-      @main.singleton_class.prepend(Main)
       [@top_level, @main].each { Native.attach_scope(it, self) }
       @names = Names.new(self)
       @declarations = Declarations.new(@top_level)
@@ -29,7 +29,7 @@ module Koine
     end
 
     def evaluate(code, file)
-      begin_program(file) if file
+      begin_program(code, file) if file
       @loans.recall
       @declarations.prepare(code)
       @binding.eval(code, file || UNNAMED_FILE, 1)
@@ -118,23 +118,43 @@ module Koine
       true
     end
 
+    # Whether `mod` was defined here, and is no library's.
+    def declared_module?(mod)
+      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
+      return false unless outermost && @declarations.own?(outermost)
+
+      !Object.const_defined?(outermost) || !Object.const_get(outermost).equal?(@top_level.const_get(outermost))
+    end
+
     def dissolve
-      @api = nil
+      @api = @traps = nil
       @loans.recall
+      Dissolution.release_methods(self)
       clean = {}.compare_by_identity
-      declared.each { |name| undeclare(name.name) if holds_proxy?(read(name.name), clean) }
+      declared.each { |name| undeclare(name.name) if Dissolution.holds_proxy?(read(name.name), clean) }
       @main.instance_variables.each do |name|
-        @main.remove_instance_variable(name) if holds_proxy?(@main.instance_variable_get(name), clean)
+        @main.remove_instance_variable(name) if Dissolution.holds_proxy?(@main.instance_variable_get(name), clean)
       end
+      # A class that outlives the workspace, as a test case in its framework's list does, must not keep the variables.
+      @binding = NO_VARIABLES.dup
     end
 
     private
 
-    def begin_program(file)
+    def begin_program(code, file)
       @program = file
+      lend_data(code)
       return if @top_level.const_defined?(:ARGV, false)
 
       @declarations.borrow(:ARGV, api[:args].to_a.dup)
+    end
+
+    def lend_data(code)
+      _, mark, data = code.scrub.partition(/^__END__\r?\n/)
+      return if mark.empty?
+
+      require 'stringio'
+      @declarations.borrow(:DATA, StringIO.new(data))
     end
 
     def variable_name?(name)
@@ -150,21 +170,5 @@ module Koine
     def constant?(name) = Reflection.constant_name?(name) && @declarations.own?(name)
     def function(name) = @functions[name] ||= Reflection.any_method_of(@main, name)
     def definition(value) = Module === value || Proc === value || Method === value ? value : MISSING
-
-    # `clean` gathers the objects that are known to hold none.
-    def holds_proxy?(value, clean)
-      seen = {}.compare_by_identity
-      pending = [value]
-      until pending.empty?
-        case (object = pending.pop)
-        when Proxy then return true
-        when String, Numeric, Symbol, Module, nil then next
-        end
-        pending.concat(Reflection.parts_of(object)) unless clean.key?(object) || seen.key?(object)
-        seen[object] = true
-      end
-      clean.update(seen)
-      false
-    end
   end
 end

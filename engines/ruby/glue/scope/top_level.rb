@@ -20,7 +20,10 @@ module Koine
     # A top-level binding, with a `main` of its own.
     def fresh_binding
       Kernel.load(FRESH_BINDING, self)
-      Thread.current[:koine_fresh_binding]
+      # YJIT compiles no call on an object that has a singleton class, as the `main` from `load` does.
+      main_class = Class.new.include(self, Main)
+      Native.name_plainly(main_class, 'main')
+      Thread.current[:koine_fresh_binding].tap { Native.change_class(it.receiver, main_class) }
     ensure
       Thread.current[:koine_fresh_binding] = nil
     end
@@ -50,6 +53,8 @@ module Koine
   module Main
     def to_s = 'main'
     alias inspect to_s
+    def class = Object
+    def instance_of?(type) = type == Object
 
     private
 
@@ -64,6 +69,10 @@ module Koine
 
     %i[define_method ruby2_keywords].each do |name|
       define_method(name) { |*arguments, &block| Native.attached_scope(self).top_level.__send__(name, *arguments, &block) }
+    end
+
+    def respond_to_missing?(name, include_private)
+      super || !MISSING.equal?(Native.foreign_name(Native.attached_scope(self), name))
     end
 
     def autoload(name, path) = Object.autoload(name, path)

@@ -3,22 +3,61 @@
 module Koine
   # Child processes, and the calls that would replace the daemon's own.
   module Children
-    module Replacing
+    POLL_SECONDS = 0.005
+
+    module Functions
+      def spawn(...) = Children.adopt(super(...))
       def exec(...) = Native.forked? ? super(...) : Children.refuse('exec')
     end
 
     module Forking
       def daemon(...) = Native.forked? ? super(...) : Children.refuse('Process.daemon')
 
-      def _fork
-        super.tap { |pid| Children.settle if pid.zero? }
+      def _fork = super.tap { |pid| pid.zero? ? Children.settle : Children.adopt(pid) }
+      def detach(pid) = super.tap { Children.own&.delete(pid) }
+    end
+
+    # To wait for any child would take those of other workspaces and languages from them.
+    module Waiting
+      def wait(pid = -1, flags = 0)
+        own = Children.own or return super
+        return super.tap { own.delete(it) } if pid.positive?
+
+        until (ended = own.to_a.find { Children.reaped?(it, flags) })
+          raise Errno::ECHILD if own.empty?
+          return if flags.to_i.anybits?(Process::WNOHANG)
+
+          sleep POLL_SECONDS
+        end
+        ended
+      end
+      alias waitpid wait
+
+      def wait2(...) = wait(...)&.then { [it, Process.last_status] }
+      alias waitpid2 wait2
+
+      def waitall
+        ended = []
+        loop { ended << wait2 }
+      rescue Errno::ECHILD
+        ended
       end
     end
 
     class << self
       def install
-        Lifetime.override_kernel(Replacing)
-        Process.singleton_class.prepend(Replacing, Forking)
+        Lifetime.override_kernel(Functions)
+        Process.singleton_class.prepend(Functions, Forking, Waiting)
+      end
+
+      def own = (Native.current_scope&.children unless Native.forked?)
+      def adopt(pid) = pid.tap { own&.add(pid) }
+
+      def reaped?(pid, flags)
+        Process.wait(pid, flags.to_i | Process::WNOHANG)
+      rescue Errno::ECHILD
+        own.delete(pid)
+        false
       end
 
       def refuse(call)

@@ -3,16 +3,16 @@
 module Koine
   # Exit hooks, which wait for the daemon to stop.
   module Lifetime
+    # A hook may use its workspace's names in every language, so it holds a lease on that workspace.
+    Hook = Data.define(:block, :scope, :lease)
     HOOKS = []
-    # A hook may use its workspace's names in every language, so that workspace has to last.
-    LEASES = {}.compare_by_identity
 
     module Functions
       def at_exit(&block)
         return super if Native.forked? || block.nil?
 
-        Native.current_scope&.then { LEASES[it] ||= Native.lease(it) }
-        HOOKS << block
+        scope = Variables.scope
+        HOOKS << Hook.new(block, scope, scope && Native.lease(scope))
         block
       end
     end
@@ -35,7 +35,9 @@ module Koine
         status = nil
         while (hook = HOOKS.pop)
           begin
-            hook.call
+            Variables.exiting = hook.scope
+            ARGV.replace(hook.scope.top_level::ARGV) if hook.scope&.top_level&.const_defined?(:ARGV, false)
+            hook.block.call
           rescue SystemExit => e
             status = e.status
           rescue StandardError, ScriptError, SystemStackError => e

@@ -6,13 +6,18 @@ module Koine
     STREAMS = { '$stdout': STDOUT, '$>': STDOUT, '$stderr': STDERR }.freeze
 
     class << self
+      # The scope whose exit hook is running.
+      attr_writer :exiting
+
+      def scope = Native.current_scope || @exiting
+
       def read(name)
-        stream = STREAMS[name] or return Native.current_scope&.program || Scope::UNNAMED_FILE
+        stream = STREAMS[name] or return scope&.program || Scope::UNNAMED_FILE
         Native.redirections(false)&.[](stream) || stream
       end
 
       def write(name, value)
-        stream = STREAMS[name] or return Native.current_scope&.program = String.new(value)
+        stream = STREAMS[name] or return scope&.program = String.new(value)
         raise TypeError, "#{name} must have write method, #{value.class} given" unless value.respond_to?(:write)
 
         Native.redirections(true)[stream] = value

@@ -98,6 +98,8 @@ module Koine
       # Leaves a worker as a new thread would be.
       def forget
         thread = Thread.current
+        return if thread.frozen?
+
         thread.keys.each { thread[it] = nil }
         thread.thread_variables.each { thread.thread_variable_set(it, nil) }
         thread.name = nil if thread.name

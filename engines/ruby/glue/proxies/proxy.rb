@@ -53,16 +53,14 @@ module Koine
     end
 
     # A Symbol names a member first; any other key is the owner's subscript. Neither calls what it finds.
-    def [](*keys)
-      key = keys.size == 1 ? keys.first : keys
+    def [](key)
       return __operate__(:slice, :[], __bounds__(key), false) if Range === key
 
       found = Native.get(self, key, Symbol === key ? :either : :item)
       found unless MISSING.equal?(found)
     end
 
-    def []=(*keys, value)
-      key = keys.size == 1 ? keys.first : keys
+    def []=(key, value)
       Native.set(self, key, Symbol === key ? :either : :item, value)
     end
 

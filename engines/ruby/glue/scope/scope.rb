@@ -48,6 +48,8 @@ module Koine
     def completions(path) = Completion.after(self, path)
     # Signal handlers, by number.
     def traps = @traps ||= {}
+    # The ids of the child processes that it has yet to wait for.
+    def children = @children ||= Set.new
     def lend(...) = @loans.lend(...)
     def lend_now(...) = @loans.lend_now(...)
     def lend_foreign(...) = @loans.lend_foreign(...)

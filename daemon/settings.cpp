@@ -178,7 +178,7 @@ std::variant<Settings, int> read_settings(int argc, char** argv) {
   add_limits(app, settings.limits);
   add_waits(app, settings.waits);
   for (CLI::Option* option :
-       {app.get_help_ptr(), app.set_version_flag("--version", KOINE_VERSION),
+       {app.set_help_flag("-h,--help", "Print this help and exit"), app.set_version_flag("--version", KOINE_VERSION),
         add_path(app, "--config", config, "FILE", "A TOML file whose keys are the flags above; flags win over it"),
         app.add_flag("--check-config", settings.check_only, "Check the settings and the files they name, and exit"),
         app.add_option("--engine-option", engine_options, "A setting of one engine, as in python.paths=DIR; repeatable")

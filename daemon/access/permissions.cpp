@@ -117,9 +117,11 @@ void check_method(const Admission& admission, std::string_view method) {
     throw Error(Fault::denied, "an HTTP POST cannot hold a subscription; use a WebSocket");
   }
   const TokenScope* scope = admission.scope;
-  if (scope == nullptr || std::ranges::count(free_methods, method) > 0) return;
-  if (std::ranges::count(scope->methods, method) == 0) deny(*scope, "use the method " + std::string(method));
+  if (scope == nullptr || method == "auth") return;
   if (!admission.workspace.empty()) deny(*scope, "name a workspace");
+  if (std::ranges::count(free_methods, method) + std::ranges::count(scope->methods, method) == 0) {
+    deny(*scope, "use the method " + std::string(method));
+  }
 }
 
 void check_params(const Admission& admission, std::string_view method, const Params& params, const Settings& settings) {

@@ -8,6 +8,12 @@ Command daemon_command(const std::string& address, const TemporaryFolder& folder
   Command command{.arguments = {koined_program(), "--listen", address},
                   .folder = folder.path(),
                   .environment = {"PATH=/usr/bin:/bin", "CONDA_PREFIX", "GEM_HOME"}};
+  if (const char* transport = std::getenv("KOINE_TEST_TRANSPORT")) {
+    // The relay takes the daemon's place, and reaches a real one over that transport.
+    command.arguments = {std::getenv("KOINE_TEST_NODE"), project_folder() / "tests/net/relay.mjs", transport,
+                         "--listen", address};
+    command.environment.clear();
+  }
   command.arguments.insert(command.arguments.end(), flags.begin(), flags.end());
   return command;
 }

@@ -1,0 +1,100 @@
+// Logs, health, metrics and the load balancer.
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+
+import { bearer, call, Daemon, eventually, listenOn, makeFolder, project, pythonOnly } from './support.mjs';
+import { fetchFrom } from './transports.mjs';
+
+const web = [...listenOn('http'), ...pythonOnly];
+
+test('a JSON log says which request each line belongs to', async (t) => {
+  const daemon = await Daemon.start(t, [...web, '--log-format', 'json', '--log-level', 'debug']);
+  await daemon.post(call('r"7', 'evaluate', { language: 'python', code: 'print("{} %v \\"quoted\\"")\n1 / 0', workspace: 'a\nb' }));
+  await eventually(() => /-32000.*\n/.test(daemon.log));
+  const records = daemon.log.trim().split('\n').map((line) => JSON.parse(line));
+  assert(records.every((record) => Date.parse(record.time) > 0 && record.level && record.message));
+  const [printed, answered] = records.filter((record) => record.request === 'r"7');
+  assert.deepEqual([printed.message, printed.stream, printed.workspace], ['{} %v "quoted"', 'stdout', 'a\nb']);
+  assert.deepEqual([answered.method, answered.code, answered.connection], ['evaluate', -32000, printed.connection]);
+});
+
+test('in a text log, printed text cannot pass for a record, and the level holds', async (t) => {
+  const daemon = await Daemon.start(t, pythonOnly);
+  await daemon.owner.run('python', 'import sys\nsys.stdout.write("one\\n2031-01-01T00:00:00.000Z critical forged\\n")');
+  await eventually(() => daemon.log.includes('forged'));
+  assert.doesNotMatch(daemon.log, /^2031|answered/m);
+});
+
+test('metrics need the token, and count what happened', async (t) => {
+  const daemon = await Daemon.start(t, web);
+  assert.equal((await daemon.fetch('/metrics')).status, 401);
+  await daemon.owner.eval('python', 'object()');
+  for (const path of ['a', 'b']) await daemon.owner.refused('get', { path });
+  const { text, headers } = await daemon.fetch('/metrics', { headers: bearer() });
+  assert.match(headers['content-type'], /^text\/plain; version=0.0.4/);
+  const lines = text.trim().split('\n').filter((line) => !line.startsWith('#'));
+  for (const line of lines) assert.match(line, /^[a-z_]+(\{[a-z]+="[^"]*"(,[a-z]+="[^"]*")*\})? [\d.e-]+$/);
+  const expected = [
+    'koine_handles 1',
+    'koine_clients_refused_total 1',
+    'koine_requests_total{method="get",code="-32004"} 2',
+    'koine_request_duration_seconds_bucket{le="+Inf"} 4',
+    'koine_request_duration_seconds_count 4',
+  ];
+  assert.deepEqual(expected.filter((line) => !lines.includes(line)), []);
+});
+
+test('healthz needs no token, and fails while an engine is stuck', async (t) => {
+  const daemon = await Daemon.start(t, [...web, '--give-up-ms', '100']);
+  const health = async () => (await daemon.fetch('/healthz')).text;
+  assert.equal(await health(), 'ok\n');
+  // PyDLL keeps the GIL, and no signal ends the wait for a child.
+  await daemon.owner.run('python', 'import ctypes, os\nos.mkfifo("latch")\nlibc = ctypes.PyDLL(None)');
+  daemon.owner.send('evaluate', { language: 'python', code: 'libc.system(b"timeout 120 cat latch")', timeout_ms: 2000 });
+  await eventually(async () => (await health()) === 'an engine is stuck: python\n');
+  assert.equal((await daemon.fetch('/healthz')).status, 503);
+  fs.writeFileSync(path.join(daemon.folder, 'latch'), '');
+  await eventually(async () => (await health()) === 'ok\n');
+});
+
+test('HAProxy spreads work, keeps a workspace on one daemon, and drops a dead one', async (t) => {
+  const daemons = await Promise.all([1, 2, 3].map(() => Daemon.start(t, web)));
+  const folder = makeFolder();
+  const socketPath = path.join(folder, 'front.sock');
+  const example = fs.readFileSync(path.join(project, 'examples/haproxy.cfg'), 'utf8');
+  const config = example.replace(/127\.0\.0\.1:700(\d)/g, (_, digit) => (digit === '0' ? socketPath : `127.0.0.1:${daemons[digit - 1].listener('http').port}`));
+  fs.writeFileSync(path.join(folder, 'haproxy.cfg'), `global\n    maxconn 100\n${config}`);
+  const proxy = spawn('haproxy', ['-db', '-f', 'haproxy.cfg'], { cwd: folder, env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio: 'ignore' });
+  t.after(() => proxy.kill('SIGKILL'));
+
+  const front = (target, options) => fetchFrom({ url: 'http://localhost' }, target, { socketPath, ...options });
+  await eventually(() => front('/healthz').catch(() => false));
+  const evaluate = async (code, workspace) => {
+    const headers = { ...bearer(), ...(workspace && { 'Koine-Workspace': workspace }) };
+    const { status, text } = await front('/rpc', { headers, body: JSON.stringify(call(1, 'evaluate', { language: 'python', code })) });
+    return status === 200 ? JSON.parse(text).result : undefined;
+  };
+  const pidOf = (workspace) => evaluate('import os\nos.getpid()', workspace);
+  const spread = async () => {
+    const pids = new Set();
+    for (let count = 0; count < 9; count++) pids.add(await pidOf());
+    return pids;
+  };
+  assert.deepEqual(await spread(), new Set(daemons.map((daemon) => daemon.process.pid)));
+
+  const names = Array.from({ length: 20 }, (_, index) => `tenant-${index}`);
+  for (const name of names) await evaluate(`kept = "${name}"`, name);
+  for (const name of names) assert.equal(await evaluate('kept', name), name);
+  const homes = await Promise.all(names.map(pidOf));
+  assert(new Set(homes).size > 1);
+
+  const [dead] = daemons.splice(daemons.findIndex((daemon) => daemon.process.pid === homes[0]), 1);
+  await dead.kill();
+  const living = new Set(daemons.map((daemon) => daemon.process.pid));
+  await eventually(async () => living.has(await pidOf(names[0])) && !(await spread()).has(undefined));
+  assert.deepEqual(await spread(), living);
+  for (const name of names.filter((_, index) => homes[index] !== homes[0])) assert.equal(await evaluate('kept', name), name);
+});

@@ -26,7 +26,8 @@ std::string_view ascii_view(PyObject* string) {
   return {static_cast<const char*>(PyUnicode_DATA(string)), static_cast<std::size_t>(PyUnicode_GET_LENGTH(string))};
 }
 
-/// Records and member names repeat a few short strings, which need be made and hashed only once.
+}  // namespace
+
 PyRef import_name(InPython& /*python*/, std::string_view name) {
   constexpr std::size_t longest = 40;
   static std::array<PyObject*, 512> recent{};
@@ -40,8 +41,6 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
   }
   return PyRef::adopt(made);
 }
-
-}  // namespace
 
 Value Exporter::convert(PyObject* object) {
   if (PyUnicode_CheckExact(object)) {

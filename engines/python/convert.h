@@ -49,6 +49,9 @@ class Importer {
 Value from_python(InPython& python, PyObject* object, Pass pass);
 inline PyRef to_python(InPython& python, const Value& value) { return Importer(python).convert(value); }
 
+/// As `text`, for records and member names: they repeat a few short strings, which need be made and hashed only once.
+PyRef import_name(InPython& python, std::string_view name);
+
 // The next three throw TypeError for an object of another type.
 
 /// As WTF-8.

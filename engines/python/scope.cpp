@@ -65,10 +65,15 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     if (!used_) return std::nullopt;
     return in_python([&](InPython& python) -> std::optional<Value> {
       PyObject* bound = nullptr;
-      checked(PyDict_GetItemRef(globals(python).get(), text(name).get(), &bound));
+      checked(PyDict_GetItemRef(globals(python).get(), import_name(python, name).get(), &bound));
       const auto found = PyRef::adopt_optional(bound);
       if (!found || PyCallable_Check(found.get()) == 0 || name == "__loader__") return std::nullopt;
-      return from_python(python, found.get(), Pass::live);
+      Value definition = from_python(python, found.get(), Pass::live);
+      if (definition.is(Value::Type::object)) {
+        recent_definitions_.at(std::hash<std::string_view>{}(name) % recent_definitions_.size()) =
+            definition.as_object();
+      }
+      return definition;
     });
   }
 
@@ -115,6 +120,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
  private:
   void drop_globals(InPython& python) {
     scopes().erase(workspace_.get());
+    recent_definitions_ = {};
     if (!globals_) return;
     const Finalizing finalizing(python);
     const auto top = PyRef::share(globals_->get());
@@ -131,6 +137,8 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   /// Guarded by the GIL. `used_` tells those without it that there is nothing to look at.
   std::optional<Kept> globals_;
   std::atomic<bool> used_ = false;
+  /// Guarded by the GIL. Held so that each use of a bare name need not wrap its function again.
+  std::array<Ref, 16> recent_definitions_;
   std::mutex names_mutex_;
   Ref names_;
 };

@@ -1,5 +1,6 @@
 """`sys.modules["__main__"]`, through which pickle, dataclasses and unittest find a script's names."""
 
+import builtins
 import os
 import sys
 from collections.abc import Sequence
@@ -9,8 +10,8 @@ from typing import Any
 
 from . import MISSING, current_globals
 
-# For a thread that runs for no workspace.
-_nobodys: dict[str, Any] = {"__name__": "__main__", "__spec__": None}
+# For a thread that runs for no workspace, or for one that has run no Python.
+_nobodys: dict[str, Any] = {"__name__": "__main__", "__spec__": None, "__builtins__": builtins}
 
 
 def main_globals() -> dict[str, Any]:

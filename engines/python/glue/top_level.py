@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import MISSING, NameFinder, Proxy, access, current_globals, identify, restore_finder, workspace_state
+from . import MISSING, NameFinder, Proxy, access, identify, restore_finder, workspace_state
+from .main_module import main_globals
 
 type Globals = dict[str, Any]
 
@@ -117,7 +118,7 @@ def _call(function: Any, arguments: Any, keywords: Any) -> Any:
 
 def call_from_top(function: object, /, *arguments: object, **keywords: object) -> Any:
     """Calls from a frame whose globals are the current workspace's."""
-    return FunctionType(_call.__code__, current_globals() or {"__name__": "__main__"})(function, arguments, keywords)
+    return FunctionType(_call.__code__, main_globals())(function, arguments, keywords)
 
 
 def definitions(top: Globals) -> list[str]:

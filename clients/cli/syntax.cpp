@@ -36,14 +36,12 @@ std::vector<Flag> scripted(std::vector<Flag> flags) {
 
 Flag language(std::string help) { return {"--language", "-l", "LANGUAGE", std::move(help), &Options::language}; }
 
-Flag timeout(const std::string& by_default) {
-  return {"--timeout", "-t", "SECONDS", "The time limit (default " + by_default + "; 0 for none)", &Options::timeout};
-}
-
 std::vector<Command> declare_commands() {
   const Flag scope = language("Look in this language's top-level scope, not in the registry");
   const Flag json{"--json", "", "", "Print only JSON on standard output", &Options::json};
   const Flag strings{"--string", "-s", "", "Take values as strings, even where they read as JSON", &Options::strings};
+  const Flag timeout{"--timeout", "-t", "SECONDS", "The time limit (default none)", &Options::timeout};
+  const Flag usual_timeout{"--timeout", "-t", "SECONDS", "The time limit (default 60; 0 for none)", &Options::timeout};
   const std::string paths = "PATH is dotted, or a JSON array of keys. ";
   const std::string values = "A value is JSON, or else a string. ";
   return {
@@ -54,7 +52,7 @@ std::vector<Command> declare_commands() {
        .summary = "Evaluate code and print its value",
        .details = "CODE is - for standard input. A null value prints nothing.",
        .examples = {"koine eval -l python '2 ** 100'", "koine eval -l js --json '({ now: new Date() })'"},
-       .flags = scripted({language("The language of the code, such as js, python or ruby"), timeout("60"), json}),
+       .flags = scripted({language("The language of the code, such as js, python or ruby"), usual_timeout, json}),
        .perform = eval,
        .runs_scripts = true},
       {.name = "run",
@@ -66,7 +64,7 @@ std::vector<Command> declare_commands() {
        .examples = {"koine run report.md -- ~/project", "koine run --keep-going --junit report.xml checks/*"},
        .flags = scripted(
            {language("The language, or markdown, of input with no known ending"),
-            timeout("0"),
+            timeout,
             {"--keep-going", "-k", "", "Go on after a failure", &Options::keep_going},
             {"--junit", "", "FILE", "Write a JUnit report, with a case per block or script", &Options::junit_file},
             json}),
@@ -78,7 +76,7 @@ std::vector<Command> declare_commands() {
        .summary = "Evaluate interactively, in any language",
        .details = "Type .py, .js or .rb to switch language, and .help for the rest.",
        .examples = {"koine repl -l python"},
-       .flags = scripted({language("The language to start in"), timeout("0")}),
+       .flags = scripted({language("The language to start in"), timeout}),
        .perform = repl,
        .runs_scripts = true,
        .converses = true,
@@ -93,7 +91,7 @@ std::vector<Command> declare_commands() {
        .flags = connected({scope,
                            {"--kwarg", "", "NAME=VALUE", "Pass a keyword argument", &Options::keywords},
                            strings,
-                           timeout("60"),
+                           usual_timeout,
                            json}),
        .perform = call},
       {.name = "get",
@@ -102,7 +100,7 @@ std::vector<Command> declare_commands() {
        .summary = "Print the value at a path",
        .details = paths + "A string prints bare.",
        .examples = {"koine get build.state", "koine get -w lab -l python total"},
-       .flags = connected({scope, timeout("60"), json}),
+       .flags = connected({scope, usual_timeout, json}),
        .perform = get},
       {.name = "set",
        .operands = "PATH VALUE",
@@ -111,7 +109,7 @@ std::vector<Command> declare_commands() {
        .summary = "Write the value at a path",
        .details = paths + values + "VALUE is - for standard input.",
        .examples = {"koine set build.state done", "koine set limits - < limits.json"},
-       .flags = connected({scope, strings, timeout("60"), json}),
+       .flags = connected({scope, strings, usual_timeout, json}),
        .perform = set},
       {.name = "keys",
        .operands = "[PATH]",
@@ -119,7 +117,7 @@ std::vector<Command> declare_commands() {
        .summary = "List the keys or members at a path",
        .details = paths,
        .examples = {"koine keys", "koine keys -w lab -l ruby"},
-       .flags = connected({scope, timeout("60"), json}),
+       .flags = connected({scope, usual_timeout, json}),
        .perform = keys},
       {.name = "watch",
        .operands = "[PATH]",
@@ -128,7 +126,7 @@ std::vector<Command> declare_commands() {
        .details = paths,
        .examples = {"koine watch build", "koine watch --patches build"},
        .flags = connected(
-           {scope, {"--patches", "", "", "Print each change as a JSON Patch", &Options::patches}, timeout("0"), json}),
+           {scope, {"--patches", "", "", "Print each change as a JSON Patch", &Options::patches}, timeout, json}),
        .perform = watch,
        .converses = true},
       {.name = "wait",
@@ -138,13 +136,13 @@ std::vector<Command> declare_commands() {
        .summary = "Wait until a path holds a value",
        .details = paths + values + "A path with nothing at it holds null.",
        .examples = {"koine wait build.state done --timeout 600"},
-       .flags = connected({scope, strings, timeout("0"), json}),
+       .flags = connected({scope, strings, timeout, json}),
        .perform = wait,
        .converses = true},
       {.name = "status",
        .summary = "Show the daemon's version, engines and load",
        .examples = {"koine status --connect tls:koine.example:7400 --token-file token"},
-       .flags = connected({timeout("60"), json}),
+       .flags = connected({usual_timeout, json}),
        .perform = status},
       {.name = "completions",
        .operands = "SHELL",

@@ -1,12 +1,11 @@
 #include "engines/js/interrupt.h"
 
-#include <algorithm>
 #include <format>
 #include <utility>
 
 #include "engines/js/errand.h"
 #include "engines/js/natives.h"
-#include "engines/js/scope.h"
+#include "engines/js/stack.h"
 #include "kobject/log.h"
 
 namespace koine::js {
@@ -17,6 +16,8 @@ constexpr std::size_t room_to_unwind = std::size_t{1280} << 20U;
 /// How long a library's callback may hold the loop for a stopped Activity. It gets that much because it may be serving
 /// others, as a pooled connection does after the request that opened it.
 constexpr std::chrono::milliseconds library_allowance{100};
+/// Between two immediates only an async hook can hold the loop, and ending it there is a last resort.
+constexpr std::chrono::milliseconds hook_allowance{2000};
 
 enum class Heap : std::uint8_t { normal, filled, unwinding };
 
@@ -66,16 +67,6 @@ void after_jobs(v8::Isolate* isolate, void* /*data*/) {
   runtime().jobs.restore(js);
 }
 
-/// Whether Node is editing its queues of timers and ticks, which all workspaces share and a termination would tear.
-bool is_editing_queues(InJs& js) {
-  constexpr std::array<std::string_view, 8> modules{
-      "node:timers",          "node:internal/timers",      "node:internal/linkedlist",         "node:internal/priority_queue",
-      "node:internal/fixed_queue", "node:internal/async_hooks", "node:internal/process/task_queues", "node:internal/process/promises"};
-  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), 1);
-  if (trace->GetFrameCount() == 0) return false;
-  return std::ranges::find(modules, js.text(trace->GetFrame(js.isolate(), 0)->GetScriptName())) != modules.end();
-}
-
 void stop_for_full_heap(InJs& js) {
   heap = Heap::unwinding;
   const Error reason(Fault::exhausted,
@@ -91,6 +82,7 @@ void sample_loop(InJs& js) {
   if (!activity->stopped() || loop_is_terminating || is_editing_queues(js)) return;
   const Errand* const errand = Errand::current(js);
   const bool contained = guards != 0 || runtime().jobs.is_running(js);
+  if (!contained && held < hook_allowance && is_running_immediates(js)) return;
   if (held >= library_allowance || (contained && errand != nullptr && errand->condemned) || is_script_running(js)) {
     terminate(js, activity->stop_reason());
   }

@@ -125,6 +125,14 @@ Handle forward_key(InJs& js, const Arguments& arguments) {
   return optional_to_js(js, abroad(js, [&]() -> std::optional<Value> { return Ask(target, key); }));
 }
 
+Value data_keys(KObject& object) {
+  if (is_daemons(object)) return Value::list(object.keys());
+  const Value contents = object.contents();
+  std::vector<Value> keys;
+  for (const Entry& entry : contents.as_map().entries) keys.push_back(entry.first);
+  return Value::list(std::move(keys));
+}
+
 Handle set(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
   const Value key = from_js(js, arguments[1], Pass::live);
@@ -198,6 +206,7 @@ void add_proxy_natives(Natives& natives) {
   natives.add<forward_key<[](KObject& it, Key key) { return it.has(key, Access::either); }>>("has");
   natives.add<forward_key<[](KObject& it, Key key) { return it.remove(key, Access::either); }>>("remove");
   natives.add<forward<[](KObject& it) { return Value::list(it.keys()); }>>("keys");
+  natives.add<forward<data_keys>>("dataKeys");
   natives.add<forward<[](KObject& it) { return it.size(); }>>("size");
   natives.add<forward<[](KObject& it) { return it.contents(); }>>("contents");
   natives.add<forward<[](KObject& it) { return it.display(); }>>("display");

@@ -8,9 +8,6 @@
 namespace koine::js {
 namespace {
 
-/// How glue/source/rewrite.js starts every script that it writes.
-constexpr std::string_view script_signature = "/*koine*/";
-
 /// The way from the glue's half of a scope back to its workspace.
 struct Link final : Attachment {
   Link(std::shared_ptr<Workspace> its_workspace, std::weak_ptr<Scope> its_scope)
@@ -132,21 +129,6 @@ Handle begin_errand(InJs& js, const Arguments& arguments) {
 
 std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) {
   return std::make_shared<JsScope>(std::move(workspace));
-}
-
-bool is_script_function(Handle function) { return function.As<v8::Function>()->GetScriptOrigin().Options().IsOpaque(); }
-
-bool is_script_running(InJs& js) {
-  constexpr int frames_searched = 64;
-  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), frames_searched);
-  for (int index = 0; index < trace->GetFrameCount(); ++index) {
-    const auto source = trace->GetFrame(js.isolate(), index)->GetScriptSource();
-    if (source.IsEmpty()) continue;
-    std::array<char, script_signature.size()> start{};
-    source->WriteUtf8V2(js.isolate(), start.data(), start.size());
-    if (std::string_view(start.data(), start.size()) == script_signature) return true;
-  }
-  return false;
 }
 
 void add_scope_natives(Natives& natives) {

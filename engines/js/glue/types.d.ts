@@ -34,6 +34,7 @@ export interface Native {
   has(handler: Holder, key: unknown): boolean;
   remove(handler: Holder, key: unknown): boolean;
   keys(handler: Holder): unknown[];
+  dataKeys(handler: Holder): unknown[];
   members(handler: Holder): string[];
   size(handler: Holder): number;
   contents(handler: Holder): any;

@@ -64,6 +64,10 @@ exports.MapHandler = class MapHandler extends ObjectHandler {
     return mapNatives;
   }
 
+  dataKeys() {
+    return native.keys(this);
+  }
+
   /** @param {string} key */
   read(key) {
     return native.get(this, key);

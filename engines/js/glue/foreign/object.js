@@ -125,9 +125,14 @@ class ObjectHandler extends native.Holder {
     return true;
   }
 
+  /** @returns {unknown[]} As with a JavaScript instance, methods and computed properties are none of its own keys. */
+  dataKeys() {
+    return native.dataKeys(this);
+  }
+
   /** @returns {string[]} */
   ownKeys() {
-    const keys = native.keys(this).map(String);
+    const keys = this.dataKeys().map(String);
     if (new Set(keys).size !== keys.length) throw new TypeError('two keys would become one property: use keys() or entries()');
     return keys;
   }

@@ -4,7 +4,7 @@
 const timers = require('node:timers');
 const native = require('../native');
 
-const { timerListMap } = native.requireInternal('internal/timers');
+const { immediateQueue, timerListMap } = native.requireInternal('internal/timers');
 
 /** @typedef {{ isClosed: boolean, workspace: number, link: import('../types').Holder }} Scope */
 
@@ -57,15 +57,20 @@ function owned(callback, scope) {
   return Object.assign(fire, { [isOver]: over });
 }
 
-const everyones = Object.fromEntries(names.map((name) => [name, scheduler(name, guarded)]));
-
 /** @type {(scope: Scope) => Record<string, Function>} */
 exports.timersFor = (scope) =>
   Object.fromEntries(names.map((name) => [name, scheduler(name, (callback) => owned(callback, scope))]));
 
 exports.guardTimers = () => {
-  Object.assign(globalThis, everyones);
-  Object.assign(timers, everyones);
+  for (const name of ['setTimeout', 'setInterval']) {
+    for (const holder of [globalThis, timers]) Reflect.set(holder, name, scheduler(name, guarded));
+  }
+  // Here Node's own immediates get a guard too.
+  const { append } = immediateQueue;
+  immediateQueue.append = (/** @type {any} */ immediate) => {
+    if (!immediate._onImmediate[isOver]) immediate._onImmediate = guarded(immediate._onImmediate);
+    append.call(immediateQueue, immediate);
+  };
   const { nextTick } = process;
   process.nextTick = (/** @type {Function} */ callback, /** @type {unknown[]} */ ...args) => {
     if (typeof callback !== 'function') nextTick(callback);

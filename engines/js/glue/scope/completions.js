@@ -17,7 +17,7 @@ exports.completions = (scope, [first, ...rest]) => {
   if (value === undefined || value === null) return [];
 
   const handler = native.handlerOf(value);
-  const keys = handler && !Array.isArray(value) ? Object.keys(value) : [];
+  const keys = handler && !Array.isArray(value) ? native.keys(handler).map(String) : [];
   const names = handler ? [...keys, ...native.members(handler), ...memberNames(handler.natives)] : memberNames(Object(value));
   return names.filter((name) => /^[$_\p{ID_Start}][$\p{ID_Continue}]*$/u.test(name));
 };

@@ -55,6 +55,10 @@ class ScopeAdapter extends ObjectAdapter {
     return [...this.scope.bindings.keys()].filter((name) => this.scope.isBound(name));
   }
 
+  contents() {
+    return this.keys().flatMap((name) => [name, this.scope.binding(name).value]);
+  }
+
   members() {
     return this.keys();
   }

@@ -29,7 +29,7 @@ const { added, cell, prefix, spell } = require('./spelling');
  * @property {string[]} borrowed The declared names that come straight from a library.
  */
 
-/** scope.cpp knows a script's frames by this. */
+/** stack.cpp knows a script's frames by this. */
 const signature = '/*koine*/';
 const result = `${prefix}Result`;
 

@@ -1,0 +1,53 @@
+#include "engines/js/stack.h"
+
+#include <algorithm>
+
+namespace koine::js {
+namespace {
+
+/// How glue/source/rewrite.js starts every script that it writes.
+constexpr std::string_view script_signature = "/*koine*/";
+
+constexpr int frames_searched = 64;
+
+constexpr auto queue_modules = std::to_array<std::string_view>(
+    {"node:timers", "node:internal/timers", "node:internal/linkedlist", "node:internal/priority_queue",
+     "node:internal/fixed_queue", "node:internal/async_hooks", "node:internal/process/task_queues",
+     "node:internal/process/promises", "/glue/node/timers.js"});
+
+template <class Test>
+bool any_frame(InJs& js, int depth, Test test) {
+  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), depth);
+  for (int index = 0; index < trace->GetFrameCount(); ++index) {
+    if (test(trace->GetFrame(js.isolate(), index))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_script_function(Handle function) { return function.As<v8::Function>()->GetScriptOrigin().Options().IsOpaque(); }
+
+bool is_script_running(InJs& js) {
+  return any_frame(js, frames_searched, [&](v8::Local<v8::StackFrame> frame) {
+    const auto source = frame->GetScriptSource();
+    std::array<char, script_signature.size()> start{};
+    if (!source.IsEmpty()) source->WriteUtf8V2(js.isolate(), start.data(), start.size());
+    return std::string_view(start.data(), start.size()) == script_signature;
+  });
+}
+
+bool is_editing_queues(InJs& js) {
+  return any_frame(js, 1, [&](v8::Local<v8::StackFrame> frame) {
+    const std::string file = js.text(frame->GetScriptName());
+    return std::ranges::any_of(queue_modules, [&](std::string_view module) { return file.ends_with(module); });
+  });
+}
+
+bool is_running_immediates(InJs& js) {
+  return any_frame(js, frames_searched, [&](v8::Local<v8::StackFrame> frame) {
+    return js.text(frame->GetFunctionName()) == "processImmediate";
+  });
+}
+
+}  // namespace koine::js

@@ -10,8 +10,12 @@
 namespace koine {
 namespace {
 
-/// Far below the limit on unsent bytes, so that a slow watcher's own requests still run.
-constexpr std::size_t longest_backlog = std::size_t{8} << 20U;
+/// Each connection keeps its own copy of a backlog, so the more watch one path, the less each may fall behind.
+/// It stays far below the limit on unsent bytes, so that a slow watcher's own requests still run.
+std::size_t allowed_backlog(const Limits& limits, std::size_t readers) {
+  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+  return std::min(std::clamp(128 * mebibyte / readers, mebibyte / 4, 8 * mebibyte), limits.unsent_bytes / 2);
+}
 
 }  // namespace
 
@@ -20,7 +24,7 @@ ChangeSubscription::ChangeSubscription(Runtime& runtime, Feeds& feeds, Outlet ou
       feeds_(feeds),
       outlet_(std::move(outlet)),
       feed_(feeds.acquire(root, path)),
-      most_backlog_(std::min(longest_backlog, runtime.settings().limits.unsent_bytes / 2)) {}
+      most_backlog_(allowed_backlog(runtime.settings().limits, 1)) {}
 
 std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> since) {
   const std::uint64_t joined_after = feed_->add(*this);
@@ -54,8 +58,10 @@ void ChangeSubscription::end(Cleanup cleanup) {
   runtime_.plain_workers().run([feed = feed_] { feed->stop(); });
 }
 
-void ChangeSubscription::take(const UpdateRef& update) {
+void ChangeSubscription::take(const UpdateRef& update, std::size_t readers) {
   const Lock lock(mutex_);
+  // What is being held was measured against the allowance of its time.
+  if (state_ == State::flowing) most_backlog_ = allowed_backlog(runtime_.settings().limits, readers);
   if (state_ == State::flowing) pass_on(lock, *update);
   if (state_ == State::holding && (held_bytes_ += update->notice.bytes()) <= most_backlog_) held_.push_back(update);
   if (state_ != State::flowing) catch_up_before_own_reply(lock);

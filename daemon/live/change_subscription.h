@@ -30,7 +30,7 @@ class ChangeSubscription final : public Subscription,
 
   enum class State : std::uint8_t { holding, flowing, behind, ended };
 
-  void take(const UpdateRef& update) override;
+  void take(const UpdateRef& update, std::size_t readers) override;
   void pass_on(const Lock& lock, const Update& update);
   void release_held(const Lock& lock);
   void fall_behind(const Lock& lock);
@@ -41,12 +41,12 @@ class ChangeSubscription final : public Subscription,
   Feeds& feeds_;
   const Outlet outlet_;
   const std::shared_ptr<Feed> feed_;
-  const std::size_t most_backlog_;
 
   /// Taken first. Reading a script's object may run any code.
   std::recursive_mutex catching_up_;
   /// Taken after the feed's lock.
   std::mutex mutex_;
+  std::size_t most_backlog_;
   State state_ = State::holding;
   /// The last revision that the client has been told of.
   std::uint64_t told_ = 0;

@@ -42,7 +42,7 @@ void Feed::publish(const Revision& revision) {
   const auto place = history_.record(update);
   std::unique_lock lock(mutex_);
   published_ = revision.number;
-  for (Reader* reader : readers_) reader->take(update);
+  for (Reader* reader : readers_) reader->take(update, readers_.size());
   if (!readers_.empty()) return;
   if (!first_unread_) first_unread_ = place;
   if (place && history_.still_holds(*first_unread_)) return;

@@ -19,7 +19,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
    public:
     virtual ~Reader() = default;
     /// In order, on the writer's thread. It must not wait, enter an engine or leave the feed.
-    virtual void take(const UpdateRef& update) = 0;
+    virtual void take(const UpdateRef& update, std::size_t readers) = 0;
   };
 
   struct Identity {

@@ -24,13 +24,15 @@ std::vector<ModuleSource> native_modules(const fs::path& library) {
 
 std::vector<ModuleSource> modules_at(const fs::path& origin, const Engines& engines) {
   const bool is_folder = fs::is_directory(origin);
-  ModuleSource source{.name = is_folder ? origin.filename() : origin.stem(), .origin = origin, .entry = origin};
+  ModuleSource source{.name = is_folder ? origin.filename() : origin.stem(), .origin = origin};
   try {
     if (is_folder) {
       if (!fs::exists(origin / "module.toml")) return {};
       read_manifest(origin / "module.toml", source);
     } else if (lower_case(origin.extension().string()) == ".so") {
       return native_modules(origin);
+    } else {
+      source.entry = origin;
     }
     if (const Engine* engine = engines.for_file(source.entry)) {
       source.language = engine->info().name;

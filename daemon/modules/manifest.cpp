@@ -2,6 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include "kobject/text.h"
+
 namespace koine {
 
 void read_manifest(const std::filesystem::path& file, ModuleSource& source) {
@@ -20,8 +22,11 @@ void read_manifest(const std::filesystem::path& file, ModuleSource& source) {
   } catch (const toml::parse_error& error) {
     throw mistake(error.source(), error.what());
   }
-  if (const toml::node* name = manifest.get("name")) source.name = text_of("name", *name);
   for (const auto& [key, node] : manifest) {
+    if (lower_case(key) == "name") source.name = text_of(key, node);
+  }
+  for (const auto& [written, node] : manifest) {
+    const std::string key = lower_case(written);
     if (key == "version") {
       source.version = text_of(key, node);
     } else if (key == "entry") {
@@ -30,11 +35,10 @@ void read_manifest(const std::filesystem::path& file, ModuleSource& source) {
       if (!node.is_array()) throw mistake(node.source(), "'depends' takes a list of names");
       for (const toml::node& needed : *node.as_array()) source.depends.push_back(text_of(key, needed));
     } else if (key != "name") {
-      throw mistake(key.source(),
-                    "there is no key '" + std::string(key) + "'; there are name, version, entry and depends");
+      throw mistake(written.source(), "there is no key '" + key + "'; there are name, version, entry and depends");
     }
   }
-  if (!manifest.contains("entry")) throw mistake(manifest.source(), "it needs an 'entry': the file to run");
+  if (source.entry.empty()) throw mistake(manifest.source(), "it needs an 'entry': the file to run");
 }
 
 }  // namespace koine

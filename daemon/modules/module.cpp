@@ -92,12 +92,12 @@ void Module::start(Limit limit) {
   attachments->set_paused(false);
   starter_ = new_activity();
   before_start_ = attachments->latest();
-  call_hook(starter_, "on_start", limit);
+  call_hook(starter_, "on_start", "onStart", limit);
   after_start_ = attachments->latest();
 }
 
 void Module::stop(Limit limit) {
-  logging_failure("stop", [&] { call_hook(new_activity(), "on_stop", limit); });
+  logging_failure("stop", [&] { call_hook(new_activity(), "on_stop", "onStop", limit); });
   workspace_->pause_attachments();
 }
 
@@ -116,8 +116,10 @@ void Module::unload(Limit limit) {
   });
 }
 
-void Module::call_hook(const std::shared_ptr<Activity>& activity, std::string_view name, Limit limit) {
+void Module::call_hook(const std::shared_ptr<Activity>& activity, std::string_view name,
+                       std::string_view camel_case_name, Limit limit) {
   const Value* hook = names_.as_map().find(name);
+  if (hook == nullptr) hook = names_.as_map().find(camel_case_name);
   if (hook == nullptr || !hook->is(Value::Type::object)) return;
   thread_.run(activity, limit, [function = hook->as_object()] {
     return wait_for(function->call({.result = Pass::discard}), Pass::discard);

@@ -34,7 +34,8 @@ class Module {
 
  private:
   [[nodiscard]] std::shared_ptr<Activity> new_activity() const;
-  void call_hook(const std::shared_ptr<Activity>& activity, std::string_view name, Limit limit);
+  void call_hook(const std::shared_ptr<Activity>& activity, std::string_view name, std::string_view camel_case_name,
+                 Limit limit);
   void logging_failure(std::string_view step, const std::function<void()>& body) const;
 
   Runtime& runtime_;

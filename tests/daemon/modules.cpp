@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(WithModules, "modules of each language publish their public fu
   write("rate.RB", "\xEF\xBB\xBFPERCENT = 20\r\ndef percent = PERCENT\r\ndef _secret = 1\r\nclass Band; end\r\n");
   write("till.py", "import os\ncount = 0\ndef gross(net): return net + net * shared.rate.percent() // 100");
   write("web/module.toml",
-        "\xEF\xBB\xBFname = 'shop'\r\nversion = '2.1'\r\nentry = 'lib/main.js'\r\ndepends = ['till']\r\n");
+        "\xEF\xBB\xBFName = 'shop'\r\nversion = '2.1'\r\nentry = 'lib/main.js'\r\ndepends = ['till']\r\n");
   write("web/lib/main.js",
         "const _sign = require('./sign.js'); const ten = await shared.till.gross(10);\n"
         "function price() { return _sign + ten }");
@@ -82,6 +82,15 @@ TEST_CASE_FIXTURE(WithModules, "all are initialised, then started, dependencies 
   daemon->process().signal(SIGTERM);
   CHECK(daemon->process().wait() == 0);
   CHECK(steps() == "load c,load a,load b,start c,start a,start b,stop b,stop a,stop c,");
+}
+
+TEST_CASE_FIXTURE(WithModules, "a job that a module makes for a client outlasts that client") {
+  write("clock.js", "function onStart() { shared.ticks = 0 }\nfunction run() { koine.every(1, () => shared.ticks++) }");
+  start({"--engines", "js"});
+  daemon->connect().ask("call", {{"path", "clock.run"}});
+  REQUIRE(eventually([&] { return client->ask("status")["connections"] == 1; }));
+  const int before = client->ask("get", {{"path", "ticks"}});
+  CHECK(eventually([&] { return client->ask("get", {{"path", "ticks"}}) > before + 20; }));
 }
 
 TEST_CASE_FIXTURE(WithModules, "a module that fails takes only its dependants with it") {

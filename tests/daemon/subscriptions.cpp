@@ -172,6 +172,16 @@ TEST_CASE_FIXTURE(Watched, "a watcher that does not read gets the whole value in
   CHECK(mirror.advance()[0]["op"] == "remove");
 }
 
+TEST_CASE("the more stalled watchers a path has, the sooner their backlogs are dropped") {
+  Daemon daemon({"--engines", "python"});
+  std::list<ClientMirror> mirrors;
+  for (int count = 0; count < 128; ++count) mirrors.emplace_back(daemon, "text");
+  daemon.connect().run("python", "for n in range(100): shared.text = f'{n:20000}'");
+  int changes = 0;
+  for (; mirrors.front().value != std::string(19998, ' ') + "99"; ++changes) mirrors.front().advance();
+  CHECK(changes < 100);
+}
+
 TEST_CASE_FIXTURE(Watched, "an event reaches the clients that subscribe to it or to a name above it") {
   Client listener = daemon.connect();
   const Json subscription = listener.ask("subscribe", {{"name", "build"}})["subscription"];

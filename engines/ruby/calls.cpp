@@ -4,7 +4,6 @@
 #include <array>
 
 #include "engines/ruby/convert.h"
-#include "engines/ruby/errors.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/thread.h"
 
@@ -109,7 +108,27 @@ VALUE block_from(InRuby& ruby, const Ref& function) {
   return send(ruby, glue().object_owner, rb_intern("block_for"), {object});
 }
 
+/// `Koine::Relay` gives these arguments to `invoke`.
+VALUE relay(InRuby& ruby, const Found& found, Use use, const Given& given) {
+  const VALUE arguments = rb_ary_new();
+  rb_ary_push(arguments, to_ruby(ruby, found.value));
+  rb_ary_push(arguments, found.receiver ? to_ruby(ruby, found.receiver) : Qnil);
+  rb_ary_push(arguments, boolean(use == Use::construct));
+  rb_ary_cat(arguments, given.positional.data(), static_cast<long>(given.positional.size()));
+  return send(ruby, rb_path2class("Koine::Relay"), rb_intern("call"), {arguments, given.keywords, given.block});
+}
+
+VALUE invoke(InRuby& ruby, VALUE /*self*/, Arguments arguments) {
+  const Value receiver = from_ruby(ruby, arguments[1], Pass::live);
+  const Found found{.value = from_ruby(ruby, arguments[0], Pass::live),
+                    .receiver = receiver.is_null() ? nullptr : receiver.as_object()};
+  const Use use = RTEST(arguments[2]) ? Use::construct : Use::call;
+  return *use_foreign(ruby, [&] { return std::optional(found); }, use, arguments.subspan(3));
+}
+
 }  // namespace
+
+void define_calls() { rb_define_singleton_method(native_module(), "invoke", variadic<invoke>, -1); }
 
 Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call) {
   Importer importer(ruby);
@@ -140,22 +159,19 @@ std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>(
   const Given given(arguments);
   // Most calls find and call in one trip. Only lists and maps need to know the callee before they are converted.
   std::optional<Found> found;
-  if (given.has_containers()) {
+  const bool needs_relay = !NIL_P(given.block) && !on_own_stack();
+  if (needs_relay || given.has_containers()) {
     found = abroad(ruby, find);
     if (!found) return std::nullopt;
+    if (needs_relay) return relay(ruby, *found, use, given);
   }
   const bool live = found && found->value.is(Value::Type::object) && found->value.as_object()->traits().live_arguments;
   const Outgoing outgoing(ruby, given, live ? Pass::live : Pass::copy);
   Value result;
-  try {
-    abroad(ruby, [&] {
-      if (!found) found = find();
-      if (found) result = apply(*found, use, outgoing, !given.empty());
-    });
-  } catch (const Error& error) {
-    if (on_own_stack() || error.detail().language != language_name) throw;
-    return send(ruby, glue().errors, rb_intern("resume_on_fiber"), {exception_from(ruby, error), given.block});
-  }
+  abroad(ruby, [&] {
+    if (!found) found = find();
+    if (found) result = apply(*found, use, outgoing, !given.empty());
+  });
   if (!found) return std::nullopt;
   return to_ruby(ruby, result);
 }

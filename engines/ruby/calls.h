@@ -28,4 +28,6 @@ enum class Use : std::uint8_t {
 /// `find` runs abroad. Empty where it finds nothing.
 std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments);
 
+void define_calls();
+
 }  // namespace koine::ruby

@@ -75,7 +75,8 @@ VALUE running_code(const rb_debug_inspector_t* stack, void* /*nothing*/) {
 VALUE escape_if_insistent(InRuby& ruby) {
   if (urgency_of(ruby.thread()) != Urgency::insistent) return Qnil;
   if (on_own_stack()) escape(ruby);
-  return send(ruby, rb_fiber_current(), rb_intern("kill"));
+  snares_laid = true;
+  return send(ruby, glue().threads, rb_intern("leave_fiber"));
 }
 
 /// Runs where a stop is about to be raised.

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "engines/ruby/bare_names.h"
+#include "engines/ruby/calls.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
@@ -147,6 +148,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_interrupts();
     define_output();
     define_proxies();
+    define_calls();
     define_announcements();
     define_scopes();
     define_bare_names();

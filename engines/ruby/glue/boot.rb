@@ -21,7 +21,7 @@ module Koine
 end
 
 %w[
-  reflection display_text errors api iteration hooks
+  reflection display_text errors api iteration hooks relay
   owners/object_owner owners/container_owners owners/operators
   proxies/proxy proxies/list proxies/map
   scope/top_level scope/declarations scope/loans scope/names scope/completion scope/dissolution

@@ -41,7 +41,8 @@ module Koine
       def trail(exception) = TRAILS[exception]&.error
 
       def remember(exception, error, wants_frames)
-        TRAILS[exception] = Trail.new(error, (caller_locations if wants_frames))
+        # A frozen one, such as Ruby's own for a native stack overflow, is raised over and over.
+        TRAILS[exception] = Trail.new(error, (caller_locations if wants_frames)) unless exception.frozen?
         exception
       end
 
@@ -52,13 +53,6 @@ module Koine
 
       # Timeout ends its block with an exception that is meant to act as a jump.
       def unwinds?(exception) = defined?(::Timeout::ExitException) && ::Timeout::ExitException === exception
-
-      # A Fiber's callbacks run on another thread, where `break` and `throw` find no target and raise instead.
-      def resume_on_fiber(exception, block)
-        return exception.exit_value if block && LocalJumpError === exception && exception.reason == :break
-
-        UncaughtThrowError === exception ? throw(exception.tag, exception.value) : raise(exception)
-      end
 
       # The type, the message, whether more input could mend it, and the cause.
       def describe(exception)

@@ -76,6 +76,12 @@ module Koine
         end
       end
 
+      # No jump leads out of a Fiber, so it is killed, and the one that resumed it leaves as it wakes.
+      def leave_fiber
+        SNARES[Fiber] ||= TracePoint.new(:fiber_switch) { Native.escape_if_insistent }.tap(&:enable)
+        Fiber.current.kill
+      end
+
       def lift_snares = SNARES.keys.each { SNARES.delete(it).disable }
 
       # A thread that belongs to no request.

@@ -91,8 +91,9 @@ class Client extends Methods {
  * @param {ConnectOptions} options
  * @returns {Promise<PublicClient>}
  */
-export async function openClient(address, dial, { token, onConnection, ...options }) {
-  const connection = new Connection({ address, dial, token, onConnection });
+export async function openClient(address, dial, { token, heartbeatMs = 10_000, onConnection, ...options }) {
+  if (!(heartbeatMs >= 0)) throw new RangeError(`heartbeatMs is a number of milliseconds, or 0 for none, not ${heartbeatMs}`);
+  const connection = new Connection({ address, dial, token, heartbeatMs, onConnection });
   const client = new Client(new Context(connection, (context, place) => makeProxy(new Client(context), place), options));
   try {
     await client.ping();

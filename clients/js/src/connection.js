@@ -29,13 +29,13 @@ export class Connection {
   #unsent = new Set();
   /** @type {Link | undefined} */
   #dialing;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  /** @type {ReturnType<typeof setTimeout> | undefined} For the next try, its deadline, or the next beat. */
   #timer;
   #pauseMs = firstPauseMs;
   #closed = false;
   #endpoint;
 
-  /** @param {{address: string, dial: Dial} & Pick<ConnectOptions, 'token' | 'onConnection'>} endpoint */
+  /** @param {{address: string, dial: Dial} & Pick<ConnectOptions, 'token' | 'heartbeatMs' | 'onConnection'>} endpoint */
   constructor(endpoint) {
     this.#endpoint = endpoint;
   }
@@ -143,7 +143,15 @@ export class Connection {
     [this.link, this.#dialing, this.#pauseMs] = [link, undefined, firstPauseMs];
     for (const subscription of this.subscriptions) link.send([subscription.resumption()]);
     this.#flush(link);
+    this.#beat(link);
     notify(() => this.#endpoint.onConnection?.(true));
+  }
+
+  /** @param {Link} link */
+  #beat(link) {
+    if (!this.#endpoint.heartbeatMs) return;
+    this.#timer = setTimeout(() => this.#beat(link), Math.min(this.#endpoint.heartbeatMs, longestTimerMs));
+    if (this.subscriptions.size) link.beat();
   }
 
   /**

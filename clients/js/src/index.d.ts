@@ -53,6 +53,8 @@ export interface ConnectOptions extends Options {
   token?: string;
   /** Options of Node's `tls.connect`, for a `tls:` address. */
   tls?: object;
+  /** While a subscription is open, three of these with no word from the daemon end the connection. Default: 10,000. */
+  heartbeatMs?: number;
   /** Hears each time that the connection comes up or is lost. */
   onConnection?: (connected: boolean) => void;
 }

@@ -1,10 +1,11 @@
 import { ConnectionLost } from './errors.js';
-
-/** @import { Request } from './request.js' */
+import { Request } from './request.js';
 
 /** @typedef {{write(text: string): void, close(): void, abort(): void}} Channel */
 /** @typedef {(events: {opened(): void, received(text: string): void, ended(cause: string): void}) => Channel} Dial */
 /** @typedef {{opened(): void, called(message: any): void, ended(cause: string): void}} LinkEvents */
+
+const mostSilentBeats = 3;
 
 /** One socket's life: its messages, and the requests that wait on it. */
 export class Link {
@@ -14,6 +15,7 @@ export class Link {
   #events;
   #farewell = '';
   #ended = false;
+  #silentBeats = 0;
   #closed = () => {};
 
   /**
@@ -53,6 +55,12 @@ export class Link {
     if (this.pending.has(id)) this.notify('cancel', { id });
   }
 
+  /** A network can fail with no word to either end, so a quiet daemon is asked for one. */
+  beat() {
+    if (++this.#silentBeats > mostSilentBeats) this.abort('the daemon fell silent');
+    else if (this.#silentBeats > 1) this.send([new Request('ping')]);
+  }
+
   /** @param {string} cause */
   abort(cause) {
     this.#farewell ||= cause;
@@ -89,6 +97,7 @@ export class Link {
   /** @param {string} text */
   #read(text) {
     if (this.#ended) return;
+    this.#silentBeats = 0;
     let parsed;
     try {
       parsed = JSON.parse(text);

@@ -21,7 +21,10 @@ def _default_address() -> str:
 
 
 class Endpoint:
-    def __init__(self, address: str | None, token: str | None, tls: ssl.SSLContext | None) -> None:
+    def __init__(self, address: str | None, token: str | None, tls: ssl.SSLContext | None, heartbeat: float) -> None:
+        if not heartbeat >= 0:
+            raise ValueError(f"a heartbeat is a number of seconds, or 0 for none, not {heartbeat!r}")
+        self.heartbeat = heartbeat
         self.address = address or os.environ.get("KOINE_ADDRESS") or _default_address()
         parts = re.fullmatch(r"unix:(?P<path>.+)|(tcp|tls):(?://)?\[?(?P<host>.+?)\]?:(?P<port>\d+)", self.address)
         if not parts or "?framing=" in self.address or int(parts["port"] or 0) > 65535:

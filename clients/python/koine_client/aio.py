@@ -155,11 +155,14 @@ async def connect_async(
     *,
     token: str | None = None,
     tls: ssl.SSLContext | None = None,
+    heartbeat: float = 10,
     on_connection: OnConnection | None = None,
     **options: Unpack[Options],
 ) -> AsyncClient:
     """As `connect`. The client belongs to the running loop."""
-    connection = Connection(Endpoint(address, token, tls), asyncio.get_running_loop(), _Tasks(), on_connection)
+    connection = Connection(
+        Endpoint(address, token, tls, heartbeat), asyncio.get_running_loop(), _Tasks(), on_connection
+    )
     client = AsyncClient(Context(connection, AsyncProxy, **options))
     try:
         await client._send(Request("ping", {}))

@@ -192,11 +192,12 @@ def connect(
     *,
     token: str | None = None,
     tls: ssl.SSLContext | None = None,
+    heartbeat: float = 10,
     on_connection: OnConnection | None = None,
     **options: Unpack[Options],
 ) -> Client:
     """Connects to `address`, else to $KOINE_ADDRESS, else to the daemon's default socket."""
-    threads = _Threads(Endpoint(address, token, tls), on_connection)
+    threads = _Threads(Endpoint(address, token, tls, heartbeat), on_connection)
 
     def make_proxy(context: Context, place: Place) -> Proxy:
         return Proxy(Client(context, threads), place)

@@ -135,12 +135,19 @@ class Connection:
     def _begin(self, link: Link) -> None:
         self.link, self._pause = link, _FIRST_PAUSE
         self._announce(True)
+        self._beat(link)
         self._send_releases()
         for subscription in self.subscriptions:
             link.send([subscription._resumption()])
         unsent, self._unsent = self._unsent, []
         for requests in unsent:
             link.send(requests)
+
+    def _beat(self, link: Link) -> None:
+        if link is self.link and self._endpoint.heartbeat:
+            if self.subscriptions:
+                link.beat()
+            self._loop.call_later(self._endpoint.heartbeat, self._beat, link)
 
     def _on_end(self, link: Link) -> None:
         if link is self.link:

@@ -8,6 +8,8 @@ from typing import Any
 from .errors import ConnectionLost, KoineError, error_from
 from .request import Request, message_text
 
+_MOST_SILENT_BEATS = 3
+
 
 class Link(asyncio.Protocol):
     _transport: asyncio.Transport
@@ -17,6 +19,7 @@ class Link(asyncio.Protocol):
         self._on_end = on_end
         self._unfinished = bytearray()
         self._farewell = "the daemon closed it"
+        self._silent_beats = 0
         self.pending: dict[int, Request] = {}
         self.ended = asyncio.Event()
 
@@ -35,6 +38,14 @@ class Link(asyncio.Protocol):
         if request.id in self.pending:
             self.notify("cancel", {"id": request.id})
 
+    def beat(self) -> None:
+        """A network can fail with no word to either end, so a quiet daemon is asked for one."""
+        self._silent_beats += 1
+        if self._silent_beats > _MOST_SILENT_BEATS:
+            self._drop("the daemon fell silent")
+        elif self._silent_beats > 1:
+            self.send([Request("ping", {})])
+
     async def close(self, patience: float) -> None:
         self._farewell = "the client was closed"
         # Over TCP, the daemon would take the end of input for a half-close and go on working.
@@ -50,6 +61,7 @@ class Link(asyncio.Protocol):
         self._transport = transport  # type: ignore[assignment]
 
     def data_received(self, data: bytes) -> None:
+        self._silent_beats = 0
         self._unfinished += data
         if b"\n" not in data:
             return
@@ -58,8 +70,7 @@ class Link(asyncio.Protocol):
             try:
                 parsed = json.loads(line)
             except ValueError:
-                self._farewell = f"what answers is no Koine listener of this kind: it sent {bytes(line[:60])!r}"
-                return self._transport.abort()
+                return self._drop(f"what answers is no Koine listener of this kind: it sent {bytes(line[:60])!r}")
             for message in parsed if isinstance(parsed, list) else [parsed]:
                 self._receive(message)
 
@@ -85,5 +96,8 @@ class Link(asyncio.Protocol):
             for request in max((request.batch for request in self.pending.values()), key=len):
                 self.pending.pop(request.id).fail(error)
         else:
-            self._farewell = str(error)
-            self._transport.abort()
+            self._drop(str(error))
+
+    def _drop(self, cause: str) -> None:
+        self._farewell = cause
+        self._transport.abort()

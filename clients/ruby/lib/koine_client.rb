@@ -6,8 +6,10 @@ require_relative "koine_client/client"
 module KoineClient
   # Connects to +address+, else to $KOINE_ADDRESS, else to the daemon's default socket.
   # With a block, gives the block's value and closes the client after it.
-  def self.connect(address = nil, token: nil, tls: nil, on_connection: nil, **options)
-    connection = Connection.new(Endpoint.new(address, token, tls), on_connection)
+  def self.connect(address = nil, token: nil, tls: nil, heartbeat: 10, on_connection: nil, **options)
+    raise ArgumentError, "a heartbeat is a number of seconds, or 0 for none, not #{heartbeat}" if heartbeat.negative?
+
+    connection = Connection.new(Endpoint.new(address, token, tls), heartbeat, on_connection)
     client = Client.new(Context.new(connection, **options))
     connection.link
     block_given? ? yield(client) : (kept = client)

@@ -13,18 +13,11 @@ module KoineClient
     CONNECT_SECONDS = 10
     PAUSES = (0.05..2.0)
 
-    @open = {}
-    # What is left open would keep its handles in named workspaces for ever.
-    at_exit { @open.keys.each(&:close) }
-
-    class << self
-      attr_reader :open
-    end
-
     attr_reader :callbacks, :ledger
 
-    def initialize(endpoint, on_connection)
+    def initialize(endpoint, heartbeat, on_connection)
       @endpoint = endpoint
+      @heartbeat = heartbeat
       @on_connection = on_connection
       @process = Process.pid
       @dialing = Mutex.new
@@ -34,7 +27,6 @@ module KoineClient
       @ledger = Ledger.new { send_releases(@link) }
       @notices = Queue.new
       Thread.new { deliver_notices }.name = "koine-listeners"
-      Connection.open[self] = true
     end
 
     # The open link, made now if need be.
@@ -78,10 +70,8 @@ module KoineClient
 
       @link&.refuse_reader
       @dialing.synchronize { @closed = true }
-      Connection.open.delete(self)
       @subscriptions.dup.each(&:close)
-      @ledger.close
-      send_releases(@link)
+      release_all(@link)
       @link&.close
       @notices.close
       nil
@@ -90,10 +80,18 @@ module KoineClient
     private
 
     def establish
-      @link = greeted_link
+      link = @link = greeted_link
       announce(true)
-      @subscriptions.dup.each { @link.submit([_1.resumption]) }
-      @link
+      @subscriptions.dup.each { link.submit([_1.resumption]) }
+      Thread.new { tend(link) }.name = "koine-keeper"
+      link
+    end
+
+    def tend(link)
+      until link.wait_for_end(@heartbeat.zero? ? nil : @heartbeat)
+        link.beat unless @subscriptions.empty?
+      end
+      reconnect
     end
 
     # A tunnel accepts connections with no daemon behind it, so only an answer counts.
@@ -101,7 +99,7 @@ module KoineClient
       link = nil
       greeting = @endpoint.token ? Request.new("auth", { token: @endpoint.token }) : Request.new("ping")
       Timeout.timeout(CONNECT_SECONDS, nil, "it timed out") do
-        link = Link.new(@endpoint.open, on_call: method(:called), on_end: method(:ended))
+        link = Link.new(@endpoint.open, on_call: method(:called), on_end: method(:ended), on_exit: method(:release_all))
         link.submit([greeting]) ? greeting.result : raise(IOError)
       end
       greeted = link
@@ -122,10 +120,7 @@ module KoineClient
 
     def ended(link)
       @routes.keys.each { @routes.delete(_1) if _1.first == link }
-      return if @closed || link != @link
-
-      announce(false)
-      Thread.new { reconnect }.name = "koine-reconnect"
+      announce(false) if link == @link && !@closed
     end
 
     # Only a subscription is worth a connection that no request asks for.
@@ -144,6 +139,12 @@ module KoineClient
 
     def send_releases(link)
       @ledger.take_releases { link.notify("release", _1) } if link&.open?
+    end
+
+    # Handles in a named workspace would outlive the connection.
+    def release_all(link)
+      @ledger.close
+      send_releases(link)
     end
 
     def deliver_notices

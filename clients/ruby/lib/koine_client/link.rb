@@ -6,14 +6,19 @@ module KoineClient
   # One socket's life: its lines, and the requests that wait on it. Threads of its own read and write, so that
   # an interrupted caller never leaves half a message.
   class Link
+    MOST_SILENT_BEATS = 3
+
     # Why it ended, once it has.
     attr_reader :cause
 
-    # +on_call+ takes what the daemon starts, and +on_end+ runs once. Both run on the reading thread.
-    def initialize(socket, on_call:, on_end:)
+    # +on_call+ takes what the daemon starts, and +on_end+ runs once, or +on_exit+ where the program ends first.
+    # All run on the reading thread.
+    def initialize(socket, on_call:, on_end:, on_exit:)
       @socket = socket
       @on_call = on_call
       @on_end = on_end
+      @on_exit = on_exit
+      @silent_beats = 0
       @pending = {}
       @lock = Mutex.new
       @outbox = Queue.new
@@ -22,6 +27,15 @@ module KoineClient
     end
 
     def open? = !@outbox.closed?
+    def wait_for_end(seconds) = @reader.join(seconds)
+
+    # A network can fail with no word to either end, so a quiet daemon is asked for one.
+    def beat
+      @silent_beats += 1
+      return drop("the daemon fell silent") if @silent_beats > MOST_SILENT_BEATS
+
+      submit([Request.new("ping")]) if @silent_beats > 1
+    end
 
     def write(text)
       @outbox << "#{text}\n"
@@ -82,6 +96,7 @@ module KoineClient
 
     def read_lines
       while (line = @socket.gets("\n"))&.end_with?("\n")
+        @silent_beats = 0
         parsed = JSON.parse(line.force_encoding(Encoding::UTF_8), max_nesting: false)
         (parsed.is_a?(Array) ? parsed : [parsed]).each { receive(_1) }
       end
@@ -90,7 +105,16 @@ module KoineClient
     rescue StandardError => e
       @cause ||= e.message
     ensure
-      finish
+      Thread.current.status == "aborting" ? say_last_words : finish
+    end
+
+    # Ruby ends threads after every at_exit hook, such as Minitest's, is done with the client.
+    def say_last_words
+      @writer.kill.join
+      @on_exit.call(self)
+      @socket.write_nonblock(Array.new(@outbox.size) { @outbox.pop }.join, exception: false)
+    rescue StandardError
+      nil
     end
 
     def finish

@@ -1,0 +1,69 @@
+#include "engines/php/api.h"
+
+#include "engines/php/convert.h"
+#include "engines/php/live_array.h"
+#include "engines/php/proxy.h"
+#include "engines/php/runtime.h"
+#include "engines/php/signatures.h"
+
+namespace koine::php {
+namespace {
+
+zend_class_entry* api_class = nullptr;
+
+void get_api(zend_execute_data*, zval* result) {
+  from_script([&](InPhp&) {
+    const Realm* realm = Realm::current();
+    // Not the one proxy of that object, which another language may have passed in as a plain one.
+    object_init_ex(result, api_class);
+    bind_proxy(Z_OBJ_P(result), realm == nullptr ? options().host->api() : realm->workspace->api());
+  });
+}
+
+void get_registry(zend_execute_data*, zval* result) {
+  from_script([&](InPhp& php) { proxy_for(php, options().host->registry()).move_to(result); });
+}
+
+template <Mark Wanted>
+void mark(zend_execute_data* call, zval* result) {
+  zval* given = nullptr;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "z", &given) != SUCCESS) return;
+  from_script([&](InPhp& php) {
+    Owned value = Owned::share(given);
+    const bool is_array = value.type() == IS_ARRAY;
+    // A variable stays tied to the array, so that the script sees the edits of other languages.
+    if (is_array) {
+      Z_TRY_ADDREF_P(given);
+      value = Owned::adopt(*given);
+    }
+    const Value live = is_array ? Value(live_array(php, std::move(value))) : from_php(php, value.get(), Pass::live);
+    const Kind kind = live.is(Value::Type::object) ? live.as_object()->kind() : Kind::object;
+    const bool is_container = kind == Kind::list || kind == Kind::map;
+    if (Wanted == Mark::pinned && !is_container) return Owned::share(given).move_to(result);
+    if (Wanted == Mark::block && (!live.is(Value::Type::object) || is_container)) {
+      throw Error(Fault::invalid, "koine()->block takes a closure");
+    }
+    if (Wanted == Mark::keywords && kind != Kind::map && !(is_array && zend_is_true(given) == 0)) {
+      throw Error(Fault::invalid, "koine()->kwargs takes an array with names as keys");
+    }
+    marked_proxy(php, live.as_object(), Wanted).move_to(result);
+  });
+}
+
+}  // namespace
+
+void register_api() {
+  static const std::array methods{
+      declare("ref", mark<Mark::pinned>, {{.name = "value", .sending = ZEND_SEND_PREFER_REF}}),
+      declare("kwargs", mark<Mark::keywords>, {{"map"}}), declare("block", mark<Mark::block>, {{"function"}}),
+      zend_function_entry{}};
+  zend_class_entry entry;
+  INIT_CLASS_ENTRY(entry, "Koine\\Api", methods.data());
+  api_class = zend_register_internal_class_ex(&entry, proxy_class());
+  api_class->ce_flags |= ZEND_ACC_FINAL;
+
+  static const std::array functions{declare("koine", get_api), declare("shared", get_registry), zend_function_entry{}};
+  zend_register_functions(nullptr, functions.data(), nullptr, MODULE_PERSISTENT);
+}
+
+}  // namespace koine::php

@@ -1,0 +1,212 @@
+#include "engines/php/errors.h"
+
+#include <zend_builtin_functions.h>
+#include <ext/spl/spl_exceptions.h>
+
+#include "engines/php/convert.h"
+#include "engines/php/native_object.h"
+#include "engines/php/proxy.h"
+#include "engines/php/runtime.h"
+#include "kobject/text.h"
+
+namespace koine::php {
+namespace {
+
+constexpr std::size_t most_frames = 256;
+constexpr int most_causes = 32;
+
+zend_class_entry* foreign_error_class = nullptr;
+
+/// Lets a ForeignError keep its Error in a property.
+class Carrier final : public KObject {
+ public:
+  explicit Carrier(Error error) : KObject("koine", "error", {}), error(std::move(error)) {}
+  const Error error;
+};
+
+Owned property(zend_object* thrown, std::string_view name, zend_class_entry* declarer = nullptr) {
+  if (declarer == nullptr) declarer = zend_get_exception_base(thrown);
+  Owned computed;
+  return Owned::share(zend_read_property(declarer, thrown, name.data(), name.size(), true, computed.get()));
+}
+
+std::string text_of(const zval* value) {
+  return value != nullptr && Z_TYPE_P(value) == IS_STRING ? scrub_utf8(view(Z_STR_P(value))) : "";
+}
+
+int line_of(const zval* value) {
+  return value != nullptr && Z_TYPE_P(value) == IS_LONG ? static_cast<int>(Z_LVAL_P(value)) : 0;
+}
+
+/// A row of a PHP trace names a function, and the place in the next one out from which it was called.
+std::vector<Frame> frames_of(const Owned& trace, std::string file, int line) {
+  std::vector<Frame> frames;
+  const auto add = [&](std::string function) {
+    if (file.empty() || file.starts_with(options().glue.native())) return;
+    frames.push_back({std::string(language), file, line, std::move(function)});
+  };
+  if (trace.type() != IS_ARRAY) return frames;
+  bool called_from_outside = false;
+  for_each(trace.table(), [&](zend_string*, zend_long index, zval* row) {
+    if (Z_TYPE_P(row) != IS_ARRAY || frames.size() >= most_frames) return;
+    const auto field = [&](std::string_view name) {
+      return zend_hash_str_find(Z_ARRVAL_P(row), name.data(), name.size());
+    };
+    const std::string type = text_of(field("class")).c_str();
+    const std::string function = text_of(field("function"));
+    const zend_class_entry* owner = type.empty() ? nullptr : find_class(type);
+    const zend_function* known = type.empty() ? find_function(function) : nullptr;
+    // What a built-in function throws is placed at its call. A bare name is built in, and in no table.
+    const bool is_built_in = type.empty() ? (known == nullptr || known->type == ZEND_INTERNAL_FUNCTION)
+                                          : (owner != nullptr && owner->type == ZEND_INTERNAL_CLASS);
+    const bool at_its_call = line_of(field("line")) == line && text_of(field("file")) == file;
+    if (index > 0 || !is_built_in || !at_its_call || function.ends_with('}')) {
+      add(type.empty() ? function : type + text_of(field("type")) + function);
+    }
+    file = text_of(field("file"));
+    line = line_of(field("line"));
+    called_from_outside = file.empty();
+  });
+  if (!called_from_outside) add("{main}");
+  return frames;
+}
+
+std::vector<Frame> frames_of(zend_object* thrown) {
+  return frames_of(property(thrown, "trace"), text_of(property(thrown, "file").get()),
+                   line_of(property(thrown, "line").get()));
+}
+
+std::vector<Frame> running_frames() {
+  Owned trace;
+  zend_fetch_debug_backtrace(trace.get(), 0, DEBUG_BACKTRACE_IGNORE_ARGS, most_frames);
+  const zend_string* const file = zend_get_executed_filename_ex();
+  return frames_of(trace, file == nullptr ? "" : scrub_utf8(view(file)), static_cast<int>(zend_get_executed_lineno()));
+}
+
+Error error_of(InPhp& php, const Owned& thrown, int depth) {
+  zend_object* const object = thrown.object();
+  if (object->ce == foreign_error_class) {
+    const Owned carried = property(object, "error", foreign_error_class);
+    const Proxy* proxy = carried.type() == IS_OBJECT ? as_proxy(carried.object()) : nullptr;
+    if (const auto* carrier = proxy == nullptr ? nullptr : dynamic_cast<Carrier*>(proxy->target.get())) {
+      return carrier->error.through(frames_of(object));
+    }
+  }
+  ErrorDetail detail{.message = text_of(property(object, "message").get()),
+                     .language = std::string(language),
+                     .type = scrub_utf8(name_of(object->ce)),
+                     .stack = frames_of(object),
+                     .thrown = wrap(php, thrown.get())};
+  if (const Owned cause = property(object, "previous"); cause.type() == IS_OBJECT && depth < most_causes) {
+    detail.cause = error_of(php, cause, depth + 1).shared_detail();
+  }
+  return Error(std::move(detail));
+}
+
+zend_class_entry* class_for(Fault refusal) {
+  switch (refusal) {
+    case Fault::not_found:
+      return spl_ce_OutOfBoundsException;
+    case Fault::out_of_range:
+      return spl_ce_OutOfRangeException;
+    case Fault::invalid:
+      return zend_ce_type_error;
+    case Fault::conversion:
+      return zend_ce_value_error;
+    case Fault::limit:
+      return spl_ce_OverflowException;
+    case Fault::stack_overflow:
+      return zend_ce_error;
+    default:
+      return spl_ce_RuntimeException;
+  }
+}
+
+void assign(const Owned& thrown, std::string_view name, const Owned& value, zend_class_entry* declarer) {
+  zend_update_property(declarer, thrown.object(), name.data(), name.size(), value.get());
+}
+
+Owned make_exception(zend_class_entry* type, std::string_view message) {
+  Owned made;
+  object_init_ex(made.get(), type);
+  assign(made, "message", Owned::text(message), zend_get_exception_base(made.object()));
+  return made;
+}
+
+Owned make_foreign_error(InPhp& php, const Error& error) {
+  const ErrorDetail& detail = error.detail();
+  Owned made = make_exception(foreign_error_class, detail.message);
+  assign(made, "language", Owned::text(detail.language), foreign_error_class);
+  assign(made, "type", Owned::text(detail.type), foreign_error_class);
+  assign(made, "error", proxy_for(php, std::make_shared<Carrier>(error)), foreign_error_class);
+  try {
+    assign(made, "value", to_php(php, detail.thrown), foreign_error_class);
+  } catch (const Error& unfit) {
+    // A thrown value that PHP cannot hold must not hide the error: its text stands in for it.
+    if (unfit.fault() != Fault::conversion) throw;
+    assign(made, "value", Owned::text(scrub_utf8(to_text(detail.thrown))), foreign_error_class);
+  }
+  return made;
+}
+
+bool ends_script(const zend_object* thrown) { return zend_is_unwind_exit(thrown) || zend_is_graceful_exit(thrown); }
+
+void throw_object(Owned thrown) { zend_throw_exception_internal(Z_OBJ(thrown.release())); }
+
+void raise_script_error(InPhp& php, const Error& error) {
+  const Value& thrown = error.detail().thrown;
+  const auto* own = thrown.is(Value::Type::object) ? dynamic_cast<NativeObject*>(thrown.as_object().get()) : nullptr;
+  Owned original = own != nullptr && !own->realm()->is_lost() ? to_php(php, thrown) : Owned();
+  if (original.type() != IS_OBJECT || !instanceof_function(original.object()->ce, zend_ce_throwable)) {
+    return throw_object(make_foreign_error(php, error));
+  }
+  // The exception's own trace ends where it first left PHP, so the frames since then are kept beside it.
+  php.passing = {Owned::share(original.get()), error.through(running_frames())};
+  throw_object(std::move(original));
+}
+
+}  // namespace
+
+void register_foreign_error() {
+  zend_class_entry entry;
+  INIT_CLASS_ENTRY(entry, "Koine\\ForeignError", nullptr);
+  foreign_error_class = zend_register_internal_class_ex(&entry, spl_ce_RuntimeException);
+  foreign_error_class->ce_flags |= ZEND_ACC_FINAL;
+  for (const std::string_view name : {"language", "type", "value", "error"}) {
+    zend_declare_property_null(foreign_error_class, name.data(), name.size(),
+                               name == "error" ? ZEND_ACC_PRIVATE : ZEND_ACC_PUBLIC);
+  }
+}
+
+Error take_exception(InPhp& php) {
+  const Owned thrown = Owned::share(EG(exception));
+  zend_clear_exception();
+  if (php.passing.thrown && php.passing.thrown.object() == thrown.object()) return *php.passing.error;
+  if (ends_script(thrown.object())) return Error::exit(std::exchange(EG(exit_status), 0));
+  return error_of(php, thrown, 0);
+}
+
+void end_script(InPhp& php, const Error& error, Cleanup finally_blocks) {
+  if (EG(exception) != nullptr && zend_is_unwind_exit(EG(exception))) return;
+  if (EG(exception) != nullptr) zend_clear_exception();
+  Owned ending = Owned::adopt(finally_blocks == Cleanup::run ? zend_create_graceful_exit() : zend_create_unwind_exit());
+  php.passing = {Owned::share(ending.get()), error};
+  throw_object(std::move(ending));
+}
+
+void raise(InPhp& php, const Error& error) {
+  if (error.is_stop() || error.fault() == Fault::exit || error.fault() == Fault::unwind) {
+    const Strand* strand = Strand::current();
+    const bool is_late = strand != nullptr && strand->urgency() == Urgency::insistent;
+    return end_script(php, error, is_late ? Cleanup::skip : Cleanup::run);
+  }
+  if (EG(exception) != nullptr && ends_script(EG(exception))) return;
+  if (error.fault() != Fault::script) return throw_object(make_exception(class_for(error.fault()), error.what()));
+  try {
+    raise_script_error(php, error);
+  } catch (...) {
+    raise(php, current_error());
+  }
+}
+
+}  // namespace koine::php

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engines/php/zend.h"
+
+namespace koine::php {
+
+class Realm;
+
+/// Stands between PHP and each function that it runs, to switch realms and to watch the stack. From module start-up.
+void install_executor();
+
+/// The realm that compiled it. Null for built-in functions and glue.
+Realm* realm_of(const zend_function& function);
+void set_realm_of(zend_internal_function& function, Realm* realm);
+
+/// Makes every function look up again the functions, classes and constants that it has cached.
+void forget_inline_caches();
+
+/// The lowest address that the running PHP code may take its stack to.
+std::uintptr_t& stack_floor();
+std::uintptr_t floor_of_this_thread();
+bool stack_is_low();
+
+}  // namespace koine::php

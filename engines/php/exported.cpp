@@ -1,0 +1,110 @@
+#include "engines/php/exported.h"
+
+#include "engines/php/chores.h"
+#include "engines/php/convert.h"
+#include "engines/php/live_array.h"
+#include "kobject/text.h"
+
+namespace koine::php {
+
+Exported::Exported(Realm* realm, std::string type_name, Traits traits, Owned value)
+    : KObject(php::language, std::move(type_name), traits), realm_(realm), held_(value.release()) {}
+
+Exported::~Exported() {
+  if (!Z_REFCOUNTED(held_)) return;
+  add_chore([realm = realm_, value = held_](InPhp&) {
+    if (realm->is_lost()) return;
+    Realm::switch_to(realm.get());
+    const Owned dropped = Owned::adopt(value);
+  });
+}
+
+Owned Exported::own_value(InPhp&) { return Owned::share(&held_); }
+
+Owned Exported::come_home(InPhp& php) {
+  realm_->check_not_lost();
+  Realm* const reader = Realm::current();
+  if (reader == realm()) return own_value(php);
+  realm_->mingled = true;
+  if (reader != nullptr) reader->mingled = true;
+  Realm::switch_to(realm());
+  try {
+    Owned value = own_value(php);
+    Realm::switch_to(reader);
+    return value;
+  } catch (const Error&) {
+    Realm::switch_to(reader);
+    throw;
+  }
+}
+
+zval* Exported::slot_of(InPhp&, const Value&, bool) { return nullptr; }
+
+Value Exported::hand_out(InPhp& php, const Value& key, zval* value, Pass pass) {
+  ZVAL_DEREF(value);
+  if (pass != Pass::live || Z_TYPE_P(value) != IS_ARRAY) return from_php(php, Owned::share(value).get(), pass);
+  if (views_.size() > (2 * views_after_pruning_) + 16) {
+    std::erase_if(views_, [](const auto& entry) { return entry.second.expired(); });
+    views_after_pruning_ = views_.size();
+  }
+  auto view = views_[key].lock();
+  if (!view || view->kind() != kind_of(Z_ARRVAL_P(value))) {
+    view = std::make_shared<LiveArray>(std::static_pointer_cast<Exported>(shared_from_this()), key, Z_ARRVAL_P(value));
+    views_[key] = view;
+  }
+  return view;
+}
+
+void Exported::detach_view(InPhp& php, const Value& key) {
+  const auto entry = views_.extract(key);
+  if (const auto view = entry ? entry.mapped().lock() : nullptr) view->detach(php);
+}
+
+void Exported::shift_views(std::int64_t first, std::int64_t distance) {
+  for (const auto& [key, weak] : std::exchange(views_, {})) {
+    const auto view = weak.lock();
+    if (!view) continue;
+    const bool moves = key.is(Value::Type::integer) && key.as_integer() >= first;
+    const Value place = moves ? Value(key.as_integer() + distance) : key;
+    view->move_to(place);
+    views_.emplace(place, view);
+  }
+}
+
+Owned invoke(InPhp& php, zend_fcall_info_cache& callee, const Call& call) {
+  std::vector<Owned> arguments;
+  arguments.reserve(call.arguments.size() + 1);
+  const auto add = [&](const Value& value) {
+    zval* const argument = arguments.emplace_back(to_php(php, value)).get();
+    if (ARG_SHOULD_BE_SENT_BY_REF(callee.function_handler, arguments.size())) ZVAL_MAKE_REF(argument);
+  };
+  for (const Value& argument : call.arguments) add(argument);
+  if (call.block) add(call.block);
+  const Owned named = call.keywords.empty() ? Owned() : Owned::array();
+  for (const auto& [name, value] : call.keywords) {
+    zval argument = to_php(php, value).release();
+    zend_hash_str_update(named.table(), name.as_string().data(), name.as_string().size(), &argument);
+  }
+
+  static_assert(sizeof(Owned) == sizeof(zval));
+  Owned result;
+  zend_fcall_info info{.size = sizeof(info),
+                       .retval = result.get(),
+                       .params = arguments.empty() ? nullptr : arguments.front().get(),
+                       .object = callee.object,
+                       .param_count = static_cast<std::uint32_t>(arguments.size()),
+                       .named_params = named ? named.table() : nullptr};
+  zend_call_function(&info, &callee);
+  php.check();
+  return result;
+}
+
+std::vector<std::string> strings_of(const Owned& array) {
+  std::vector<std::string> strings;
+  for_each_value(array.table(), [&](zval* item) {
+    strings.push_back(scrub_utf8(view(Owned::adopt(zval_get_string(item)).string())));
+  });
+  return strings;
+}
+
+}  // namespace koine::php

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "engines/php/gate.h"
+#include "engines/php/realm.h"
+
+namespace koine::php {
+
+class LiveArray;
+
+/// Something of PHP's, as other languages see it. It fails with `Fault::not_found` once its realm is lost.
+/// May be destroyed on any thread: the next holder of the lock drops its value.
+class Exported : public KObject {
+ public:
+  ~Exported() override;
+
+  [[nodiscard]] Realm* realm() const { return realm_.get(); }
+
+  /// What it is to the current realm's scripts. Empty where PHP has no such value, so that it needs a proxy.
+  Owned come_home(InPhp& php);
+
+  /// Where the value under `key` is stored, or null. For writing, nothing else shares the storage.
+  virtual zval* slot_of(InPhp& php, const Value& key, bool for_writing);
+
+ protected:
+  Exported(Realm* realm, std::string type_name, Traits traits, Owned value = {});
+
+  template <typename Body>
+  auto in_php(const Body& body) {
+    return enter(realm(), body);
+  }
+
+  /// For `come_home`, with its own realm current.
+  virtual Owned own_value(InPhp& php);
+  [[nodiscard]] zval* held() { return &held_; }
+
+  /// What is stored under `key`. An array that is read live becomes a view of that place.
+  Value hand_out(InPhp& php, const Value& key, zval* value, Pass pass);
+  /// What is under `key` is about to be replaced, so a view of it keeps the old array for itself.
+  void detach_view(InPhp& php, const Value& key);
+  /// The items of a list from `first` on have moved by `distance`.
+  void shift_views(std::int64_t first, std::int64_t distance);
+
+ private:
+  RealmHold realm_;
+  zval held_;
+  std::unordered_map<Value, std::weak_ptr<LiveArray>, ValueHash> views_;
+  std::size_t views_after_pruning_ = 0;
+};
+
+/// Calls a function or constructor with the arguments of another language. The result may be undefined.
+Owned invoke(InPhp& php, zend_fcall_info_cache& callee, const Call& call);
+
+/// The strings of an array that the glue has returned.
+std::vector<std::string> strings_of(const Owned& array);
+
+}  // namespace koine::php

@@ -1,0 +1,122 @@
+#include "engines/php/fatal.h"
+
+#include "engines/php/errors.h"
+#include "kobject/log.h"
+#include "kobject/text.h"
+
+namespace koine::php {
+namespace {
+
+struct Attempt {
+  const zend_execute_data* frame;
+  std::optional<Refusal> refusal{};
+  JMP_BUF* landing = nullptr;
+};
+
+decltype(zend_error_cb) report_as_usual = nullptr;
+Attempt* open_attempt = nullptr;
+bool broken = false;
+std::shared_ptr<const ErrorDetail> cause;
+
+bool is_about_memory(std::string_view message) {
+  return message.starts_with("Allowed memory size") || message.starts_with("Out of memory") ||
+         message.starts_with("Possible integer overflow in memory allocation");
+}
+
+std::string running_function() {
+  const char* const name = get_active_function_name();
+  return name == nullptr || *name == '\0' ? "{main}" : name;
+}
+
+ErrorDetail describe(const Refusal& refusal) {
+  return {.message = refusal.message,
+          .language = std::string(language),
+          .type = "FatalError",
+          .stack = {{std::string(language), refusal.file, refusal.line, running_function()}}};
+}
+
+void break_down(ErrorDetail detail) {
+  if (std::exchange(broken, true)) return;
+  if (is_about_memory(detail.message)) {
+    detail.fault = Fault::limit;
+    detail.message = "PHP's heap is past its limit (memory_limit; setting php.heap_bytes): " + detail.message;
+  }
+  detail.message += "; this fatal error made PHP restart afresh, so its variables, definitions and handles are gone";
+  cause = std::make_shared<const ErrorDetail>(std::move(detail));
+  log(LogLevel::error, Error(cause).report());
+}
+
+/// Returns if the script can be unwound in good order, and otherwise gives the place to jump to.
+JMP_BUF* take_fatal(int type, const Refusal& refusal) {
+  if (type == E_USER_ERROR) {
+    end_script(InPhp::current(), Error(describe(refusal)), Cleanup::skip);
+    return nullptr;
+  }
+  if (open_attempt != nullptr && open_attempt->frame == EG(current_execute_data) && !is_about_memory(refusal.message)) {
+    open_attempt->refusal = refusal;
+    return open_attempt->landing;
+  }
+  break_down(describe(refusal));
+  return EG(bailout);
+}
+
+void on_error(int type, zend_string* file, const std::uint32_t line, zend_string* message) {
+  if ((type & E_FATAL_ERRORS) == 0 || (type & E_DONT_BAIL) != 0) return report_as_usual(type, file, line, message);
+  JMP_BUF* const landing = take_fatal(type & E_ALL, {.message = scrub_utf8(view(message)),
+                                                     .file = file == nullptr ? "" : scrub_utf8(view(file)),
+                                                     .line = static_cast<int>(line)});
+  if (broken) zend_bailout();
+  if (landing != nullptr) LONGJMP(*landing, FAILURE);
+}
+
+[[gnu::noinline]] bool completes(FunctionRef<void()> body) {
+  JMP_BUF* const outer = EG(bailout);
+  JMP_BUF landing;
+  EG(bailout) = &landing;
+  if (SETJMP(landing) != 0) {
+    EG(bailout) = outer;
+    return false;
+  }
+  body();
+  EG(bailout) = outer;
+  return true;
+}
+
+}  // namespace
+
+void install_fatal_handler() { report_as_usual = std::exchange(zend_error_cb, on_error); }
+
+bool is_broken() { return broken; }
+Error fatal_error() { return Error(cause); }
+
+void forget_fatal_error() {
+  broken = false;
+  open_attempt = nullptr;
+}
+
+bool survives(FunctionRef<void()> body) {
+  if (completes(body)) return true;
+  EG(current_execute_data) = nullptr;
+  break_down(describe({.message = "an extension gave up"}));
+  return false;
+}
+
+std::optional<Refusal> attempt(FunctionRef<void()> body) {
+  Attempt own{.frame = EG(current_execute_data)};
+  Attempt* const outer = std::exchange(open_attempt, &own);
+  const bool completed = completes([&] {
+    own.landing = EG(bailout);
+    body();
+  });
+  open_attempt = outer;
+  if (!completed && !own.refusal) zend_bailout();
+  return own.refusal;
+}
+
+void Refusal::raise() const {
+  zend_object* const error = zend_throw_exception(zend_ce_compile_error, message.c_str(), 0);
+  zend_update_property_stringl(zend_ce_error, error, ZEND_STRL("file"), file.data(), file.size());
+  zend_update_property_long(zend_ce_error, error, ZEND_STRL("line"), line);
+}
+
+}  // namespace koine::php

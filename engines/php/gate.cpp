@@ -1,0 +1,160 @@
+#include "engines/php/gate.h"
+
+#include <zend_fibers.h>
+
+#include "engines/php/chores.h"
+#include "engines/php/errors.h"
+#include "engines/php/executor.h"
+#include "engines/php/fatal.h"
+#include "engines/php/output.h"
+#include "engines/php/realm.h"
+#include "engines/php/runtime.h"
+
+namespace koine::php {
+namespace {
+
+InPhp* innermost = nullptr;
+
+/// With no frame at all, PHP would treat an exception as uncaught and fatal.
+zend_function bottom_function{.type = ZEND_INTERNAL_FUNCTION};
+
+std::optional<Error> failure_of(InPhp& php, FunctionRef<void(InPhp&)> body) {
+  try {
+    body(php);
+    return std::nullopt;
+  } catch (...) {
+    return current_error();
+  }
+}
+
+}  // namespace
+
+InPhp::InPhp()
+    : outer_(std::exchange(innermost, this)),
+      outer_frame_(std::exchange(EG(current_execute_data), &bottom_)),
+      outer_exception_(std::exchange(EG(exception), nullptr)),
+      outer_throw_site_(EG(opline_before_exception)),
+      outer_fake_scope_(std::exchange(EG(fake_scope), nullptr)),
+      outer_realm_(Realm::current()),
+      outer_stack_floor_(std::exchange(stack_floor(), floor_of_this_thread())),
+      in_fiber_(EG(active_fiber) != nullptr) {
+  bottom_function.common.function_name = zend_empty_string;
+  bottom_.func = &bottom_function;
+  // A Fiber that was suspended from here would take other languages' frames with it.
+  if (in_fiber_) zend_fiber_switch_block();
+}
+
+InPhp::~InPhp() {
+  if (in_fiber_) zend_fiber_switch_unblock();
+  if (outer_ != nullptr && !is_broken()) Realm::switch_to(outer_realm_);
+  stack_floor() = outer_stack_floor_;
+  EG(fake_scope) = outer_fake_scope_;
+  EG(opline_before_exception) = outer_throw_site_;
+  EG(exception) = outer_exception_;
+  EG(current_execute_data) = outer_frame_;
+  innermost = outer_;
+}
+
+InPhp& InPhp::current() { return *innermost; }
+
+void InPhp::throw_pending() { throw take_exception(*this); }
+
+zend_execute_data* InPhp::top_level_frame(const Realm* realm) const {
+  for (const InPhp* entry = this; entry != nullptr; entry = entry->outer_) {
+    for (zend_execute_data* frame = entry->outer_frame_; frame != nullptr; frame = frame->prev_execute_data) {
+      if (frame->func != nullptr && (ZEND_CALL_INFO(frame) & ZEND_CALL_HAS_SYMBOL_TABLE) != 0 &&
+          frame->symbol_table == &EG(symbol_table) && realm_of(*frame->func) == realm) {
+        return frame;
+      }
+    }
+  }
+  return nullptr;
+}
+
+/// One stay in PHP, from the moment that the lock is held.
+class Entrance {
+ public:
+  Entrance() = default;
+  Entrance(const Entrance&) = delete;
+  ~Entrance() { php_lock().release(); }
+
+  void run(Realm* realm, FunctionRef<void(InPhp&)> body) {
+    if (innermost == nullptr && !is_running()) {
+      const InPhp booting;
+      start_runtime();
+    }
+    check_still_running();
+    if (realm != nullptr) realm->check_not_lost();
+
+    if (innermost == nullptr && has_chores(true)) stay(nullptr, &do_chores);
+    if (!failure_) stay(realm, body);
+    if (innermost == nullptr && has_chores(true) && !is_broken()) stay(nullptr, &do_chores);
+    if (is_broken() && innermost == nullptr) {
+      const InPhp ending;
+      discard_runtime();
+    }
+    if (failure_) throw Error(*failure_);
+  }
+
+ private:
+  void stay(Realm* realm, FunctionRef<void(InPhp&)> body) {
+    InPhp php;
+    const auto note = [this](std::optional<Error> failure) {
+      if (!failure_) failure_ = std::move(failure);
+    };
+    survives([&] {
+      if (realm != nullptr) Realm::switch_to(realm);
+      note(failure_of(php, body));
+      if (!is_broken()) note(failure_of(php, &tidy));
+    });
+    if (is_broken()) failure_ = fatal_error();
+  }
+
+  static void tidy(InPhp& php) {
+    if (php.is_outermost()) end_output_buffers();
+    // The destructor of a temporary, or of an exception, may have thrown.
+    std::optional<Error> late;
+    while (EG(exception) != nullptr || php.passing.thrown) {
+      if (EG(exception) != nullptr) late = take_exception(php);
+      php.passing = {};
+    }
+    if (late) throw Error(*late);
+  }
+
+  std::optional<Error> failure_;
+};
+
+void run_in_php(Realm* realm, FunctionRef<void(InPhp&)> body) {
+  if (!on_own_stack()) return options().host->hand_over([&] { run_in_php(realm, body); });
+  check_stack();
+  php_lock().acquire();
+  Entrance().run(realm, body);
+}
+
+bool try_in_php(Realm* realm, FunctionRef<void(InPhp&)> body) {
+  bool ran = false;
+  if (!on_own_stack()) {
+    options().host->hand_over([&] { ran = try_in_php(realm, body); });
+    return ran;
+  }
+  check_stack();
+  ran = php_lock().try_acquire();
+  if (ran) Entrance().run(realm, body);
+  return ran;
+}
+
+void from_script(FunctionRef<void(InPhp&)> body) {
+  if (!is_broken()) {
+    InPhp& php = InPhp::current();
+    const auto failure = failure_of(php, body);
+    if (failure && !is_broken()) raise(php, *failure);
+  }
+  // PHP leaves by longjmp, so every destructor must have run by the next line.
+  if (is_broken()) zend_bailout();
+}
+
+void check_still_running() {
+  if (is_broken()) throw fatal_error();
+}
+
+}  // namespace koine::php

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <type_traits>
+
+#include "engines/php/lock.h"
+#include "engines/php/zend.h"
+#include "kobject/function_ref.h"
+
+namespace koine::php {
+
+class Realm;
+
+/// Proof that this thread holds PHP's lock, and the state of one entry. An entry starts a chain of frames of its
+/// own, so a backtrace ends where another language called in.
+class InPhp {
+ public:
+  InPhp(const InPhp&) = delete;
+  InPhp& operator=(const InPhp&) = delete;
+
+  /// For the callbacks that PHP makes.
+  static InPhp& current();
+
+  /// Throws PHP's pending exception, if it has one, as an Error.
+  void check() {
+    if (EG(exception) != nullptr) throw_pending();
+  }
+  /// The innermost running frame, of an outer entry, whose variables are the top level of `realm`.
+  [[nodiscard]] zend_execute_data* top_level_frame(const Realm* realm) const;
+  [[nodiscard]] bool is_outermost() const { return outer_ == nullptr; }
+
+  /// An Error on its way through this entry's frames, and the PHP object that stands for it there.
+  struct Passing {
+    Owned thrown;
+    std::optional<Error> error;
+  };
+  Passing passing;
+
+ private:
+  friend class Entrance;
+
+  InPhp();
+  ~InPhp();
+  [[noreturn]] void throw_pending();
+
+  InPhp* outer_;
+  zend_execute_data* outer_frame_;
+  zend_object* outer_exception_;
+  const zend_op* outer_throw_site_;
+  zend_class_entry* outer_fake_scope_;
+  Realm* outer_realm_;
+  std::uintptr_t outer_stack_floor_;
+  bool in_fiber_;
+  zend_execute_data bottom_{};
+};
+
+/// Takes the lock, boots PHP if need be, and runs `body` with the names of `realm`, or with none if that is null.
+/// A fatal error jumps over the frames of `body`, so nothing there may depend on a destructor but memory.
+void run_in_php(Realm* realm, FunctionRef<void(InPhp&)> body);
+
+/// As `run_in_php`, but only where that takes no waiting. Returns whether it ran.
+bool try_in_php(Realm* realm, FunctionRef<void(InPhp&)> body);
+
+template <typename Body>
+auto enter(Realm* realm, const Body& body) {
+  using Result = std::invoke_result_t<Body, InPhp&>;
+  if constexpr (std::is_void_v<Result>) {
+    run_in_php(realm, body);
+  } else {
+    Result result{};
+    run_in_php(realm, [&](InPhp& php) { result = body(php); });
+    return result;
+  }
+}
+
+/// The one way from PHP into C++: what `body` throws is raised in PHP.
+void from_script(FunctionRef<void(InPhp&)> body);
+
+/// Throws if PHP met a fatal error while this thread was in another language.
+void check_still_running();
+
+/// Runs `body`, which may call other languages and must not touch PHP.
+template <typename Body>
+auto outside(InPhp&, const Body& body) {
+  struct Away {
+    Away() { php_lock().step_out(); }
+    Away(const Away&) = delete;
+    ~Away() { php_lock().step_in(); }
+  };
+  const auto away = [&] {
+    const Away stepped_out;
+    return body();
+  };
+  if constexpr (std::is_void_v<decltype(body())>) {
+    away();
+    check_still_running();
+  } else {
+    auto result = away();
+    check_still_running();
+    return result;
+  }
+}
+
+}  // namespace koine::php

@@ -1,0 +1,113 @@
+#include "engines/php/interrupt.h"
+
+#include <thread>
+
+#include "engines/php/errors.h"
+#include "engines/php/executor.h"
+
+namespace koine::php {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+std::atomic<unsigned> interrupts_heard = 0;
+
+bool is_call(const zend_op& instruction) {
+  return instruction.opcode == ZEND_DO_ICALL || instruction.opcode == ZEND_DO_FCALL ||
+         instruction.opcode == ZEND_DO_FCALL_BY_NAME;
+}
+
+/// PHP unwinds as if the frame's next instruction had run and failed, and so would free what it has not yet made.
+/// Moves the frame to where that is harmless, or returns false if there is no such place near.
+bool make_ready_to_throw(zend_execute_data& frame) {
+  if ((frame.func->common.fn_flags & ZEND_ACC_CALL_VIA_TRAMPOLINE) != 0) return false;
+  const zend_op* const next = frame.opline;
+  if (next > frame.func->op_array.opcodes && is_call(next[-1]) && next[-1].result_type != IS_UNUSED) {
+    const Owned result = Owned::adopt(*ZEND_CALL_VAR(&frame, next[-1].result.var));
+    frame.opline = next - 1;
+    return true;
+  }
+  return frame.call == nullptr && next->opcode != ZEND_ROPE_ADD && next->opcode != ZEND_ROPE_END &&
+         next->opcode != ZEND_FAST_RET && next->opcode != ZEND_DISCARD_EXCEPTION;
+}
+
+/// Where nothing can be raised, the next interrupt will do it: they keep coming.
+void on_interrupt(zend_execute_data* frame) {
+  ++interrupts_heard;
+  const Strand* const strand = Strand::current();
+  const bool is_stopped = strand != nullptr && strand->urgency() != Urgency::none;
+  if ((!is_stopped && !stack_is_low()) || EG(exception) != nullptr || !make_ready_to_throw(*frame)) return;
+  from_script([](InPhp&) {
+    check_stop();
+    throw Error(Fault::stack_overflow, "stack overflow: PHP's calls are nested too deeply");
+  });
+}
+
+void pause_for(Seconds time) {
+  constexpr Seconds longest = std::chrono::years(100);
+  from_script([&](InPhp& php) {
+    outside(php, [&] { Signal().wait(Clock::now() + std::chrono::ceil<Clock::duration>(std::min(time, longest))); });
+  });
+}
+
+bool refuses_negative(zend_long amount, std::uint32_t position) {
+  if (amount < 0) zend_argument_value_error(position, "must be greater than or equal to 0");
+  return amount < 0;
+}
+
+void sleep_seconds(zend_execute_data* call, zval* result) {
+  zend_long seconds = 0;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &seconds) != SUCCESS || refuses_negative(seconds, 1)) return;
+  pause_for(Seconds(seconds));
+  ZVAL_LONG(result, 0);
+}
+
+void sleep_microseconds(zend_execute_data* call, zval*) {
+  zend_long amount = 0;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &amount) != SUCCESS || refuses_negative(amount, 1)) return;
+  pause_for(std::chrono::microseconds(amount));
+}
+
+void sleep_nanoseconds(zend_execute_data* call, zval* result) {
+  zend_long seconds = 0;
+  zend_long nanoseconds = 0;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "ll", &seconds, &nanoseconds) != SUCCESS ||
+      refuses_negative(seconds, 1) || refuses_negative(nanoseconds, 2)) {
+    return;
+  }
+  pause_for(Seconds(seconds) + std::chrono::nanoseconds(nanoseconds));
+  ZVAL_TRUE(result);
+}
+
+void sleep_until(zend_execute_data* call, zval* result) {
+  double moment = 0;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "d", &moment) != SUCCESS) return;
+  const Seconds left = Seconds(moment) - std::chrono::system_clock::now().time_since_epoch();
+  ZVAL_BOOL(result, left.count() > 0);
+  if (left.count() > 0) pause_for(left);
+}
+
+}  // namespace
+
+void install_interrupt() {
+  zend_interrupt_function = on_interrupt;
+  replace_function("sleep", sleep_seconds);
+  replace_function("usleep", sleep_microseconds);
+  replace_function("time_nanosleep", sleep_nanoseconds);
+  replace_function("time_sleep_until", sleep_until);
+  // The limit would be one timer for all workspaces, and end in a fatal error. Requests have deadlines instead.
+  static_cast<zend_ini_entry*>(zend_hash_str_find_ptr(EG(ini_directives), ZEND_STRL("max_execution_time")))->on_modify =
+      nullptr;
+}
+
+void interrupt() { zend_atomic_bool_store_ex(&EG(vm_interrupt), true); }
+
+void touch() {
+  const unsigned before = interrupts_heard;
+  while (php_lock().is_running() && interrupts_heard == before) {
+    interrupt();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+}  // namespace koine::php

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engines/php/exported.h"
+
+namespace koine::php {
+
+/// An array that other languages can edit. Arrays are values with no identity, so it is either a view of a place,
+/// such as a variable or a property, or it has an array to itself. A PHP reference to the place would be simpler,
+/// but would make the script's own copies of the enclosing array share it.
+class LiveArray final : public Exported {
+ public:
+  /// `value` is an array, or a PHP reference to one.
+  LiveArray(Realm* realm, Owned value, HashTable* now);
+  LiveArray(std::shared_ptr<Exported> holder, Value key, HashTable* now);
+
+  /// From now on it has the array to itself.
+  void detach(InPhp& php);
+  void move_to(Value key) { key_ = std::move(key); }
+
+  zval* slot_of(InPhp& php, const Value& key, bool for_writing) override;
+
+  std::optional<Value> get(const Value& key, Access access, Pass pass) override;
+  void set(const Value& key, const Value& value, Access access) override;
+  bool remove(const Value& key, Access access) override;
+  std::vector<Value> keys() override;
+  std::size_t size() override;
+  Value contents() override;
+  std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  Value pass(Pass mode) override;
+  std::string display() override;
+  Ref iterate() override;
+
+ private:
+  Owned own_value(InPhp& php) override;
+  zval* array(InPhp& php, bool for_writing = false);
+  Owned key_for(InPhp& php, const Value& key, Access access);
+  std::vector<Value> replace(InPhp& php, std::int64_t start, std::int64_t count, std::span<const Value> items);
+
+  std::shared_ptr<Exported> holder_;
+  Value key_;
+};
+
+/// A list where the keys count up from 0, which they do in an empty array.
+Kind kind_of(HashTable* table);
+
+/// In the current realm.
+Ref live_array(InPhp& php, Owned value);
+
+}  // namespace koine::php

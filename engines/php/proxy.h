@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engines/php/gate.h"
+
+namespace koine::php {
+
+/// How a proxy is passed, after `koine()->ref`, `kwargs` or `block`.
+enum class Mark : std::uint8_t { none, pinned, keywords, block };
+
+/// The native part of a Koine\Proxy.
+struct Proxy {
+  /// Null until the constructor of a foreign class has returned.
+  Ref target;
+  Mark mark = Mark::none;
+
+  [[nodiscard]] const Ref& bound() const;
+};
+
+/// Declares Koine\Proxy. From module start-up.
+void register_proxy();
+zend_class_entry* proxy_class();
+
+/// Null for any other object.
+Proxy* as_proxy(zend_object* object);
+
+/// The one proxy of a foreign object.
+Owned proxy_for(InPhp& php, const Ref& target);
+Owned marked_proxy(InPhp& php, Ref target, Mark mark);
+/// Makes an unbound proxy stand for `target`.
+void bind_proxy(zend_object* object, Ref target);
+
+/// Any thread may ask.
+std::size_t live_proxies();
+
+/// Calls the proxy's target from outside PHP, and gives what that returns.
+template <typename Question>
+auto ask(InPhp& php, zend_object* object, const Question& question) {
+  return outside(php, [&, target = as_proxy(object)->bound()] { return question(*target); });
+}
+
+/// Gives the result of a call to another language.
+Owned call_foreign(InPhp& php, const Ref& callee, const Call& call,
+                   Value (KObject::*how)(const Call&) = &KObject::call);
+
+// The parts of the class that have files of their own.
+const zend_function_entry* proxy_methods();
+void set_proxy_handlers(zend_object_handlers& handlers);
+zend_object_iterator* iterate_proxy(zend_class_entry* type, zval* object, int by_reference);
+
+/// One level of a list or map, or an object's own data, as an array.
+Owned contents_of(InPhp& php, zend_object* object);
+zend_long count_of(InPhp& php, zend_object* object);
+
+}  // namespace koine::php

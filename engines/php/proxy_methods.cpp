@@ -1,0 +1,171 @@
+// The methods of Koine\Proxy: calls, and what PHP's interfaces ask for.
+#include "engines/php/bare_names.h"
+#include "engines/php/chores.h"
+#include "engines/php/convert.h"
+#include "engines/php/proxy.h"
+#include "engines/php/signatures.h"
+
+namespace koine::php {
+namespace {
+
+using Type = Value::Type;
+
+zend_object* self_of(zend_execute_data* call) { return Z_OBJ(call->This); }
+
+bool is_callable(const Value& value) {
+  return value.is(Type::object) &&
+         (value.as_object()->kind() == Kind::function || value.as_object()->traits().callable);
+}
+
+Owned call_method(InPhp& php, const Ref& receiver, const Value& name, HashTable* given) {
+  const auto member = outside(php, [&] {
+    auto found = receiver->get(name, Access::member, Pass::live);
+    return found || receiver->kind() != Kind::map ? found : receiver->get(name, Access::item, Pass::live);
+  });
+  if (!member && receiver->traits().is_class && name == "new") {
+    return call_foreign(php, receiver, Arguments(php, *receiver, {}, given).call(), &KObject::construct);
+  }
+  if (member && is_callable(*member)) {
+    const Arguments arguments(php, *member->as_object(), {}, given);
+    Call call = arguments.call();
+    call.receiver = receiver;
+    return call_foreign(php, member->as_object(), call);
+  }
+  // What is a method to Ruby's programmers may be a property to Koine.
+  if (member && zend_hash_num_elements(given) == 0) return to_php(php, *member);
+  zend_throw_error(nullptr, "Call to undefined method %s::%s()", receiver->type_name().c_str(),
+                   name.is(Type::string) ? name.as_string().c_str() : "");
+  return {};
+}
+
+void give(Owned value, zval* result) {
+  if (value) value.move_to(result);
+}
+
+void call_any_method(zend_execute_data* call, zval* result) {
+  zend_string* name = nullptr;
+  HashTable* given = nullptr;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "Sh", &name, &given) != SUCCESS) return;
+  from_script([&](InPhp& php) {
+    const Ref receiver = Z_TYPE(call->This) == IS_OBJECT ? as_proxy(self_of(call))->bound()
+                                                         : foreign_class(php, zend_get_called_scope(call));
+    give(call_method(php, receiver, from_string(name), given), result);
+  });
+}
+
+void invoke(zend_execute_data* call, zval* result) {
+  from_script([&](InPhp& php) {
+    const Ref callee = as_proxy(self_of(call))->bound();
+    give(call_foreign(php, callee, Arguments(php, *callee, call).call()), result);
+  });
+}
+
+void construct(zend_execute_data* call, zval*) {
+  from_script([&](InPhp& php) {
+    zend_object* const self = self_of(call);
+    if (as_proxy(self)->target) throw Error(Fault::invalid, "this proxy has been constructed already");
+    const Ref type = foreign_class(php, self->ce);
+    const Arguments arguments(php, *type, call);
+    Call request = arguments.call();
+    request.result = Pass::live;
+    const Value made = outside(php, [&] { return type->construct(request); });
+    if (!made.is(Type::object)) {
+      throw Error(Fault::invalid, "this class makes " + std::string(describe(made.type())) + ": call it without `new`");
+    }
+    bind_proxy(self, made.as_object());
+  });
+}
+
+/// Countable's method, unless the owner has one of that name.
+void count(zend_execute_data* call, zval* result) {
+  from_script([&](InPhp& php) {
+    const Value name = "count";
+    const auto own =
+        ask(php, self_of(call), [&](KObject& target) { return target.get(name, Access::member, Pass::live); });
+    if (own && is_callable(*own)) {
+      const Arguments arguments(php, *own->as_object(), call);
+      Call request = arguments.call();
+      request.receiver = as_proxy(self_of(call))->bound();
+      give(call_foreign(php, own->as_object(), request), result);
+    } else {
+      ZVAL_LONG(result, count_of(php, self_of(call)));
+    }
+  });
+}
+
+void to_string(zend_execute_data* call, zval* result) {
+  from_script([&](InPhp& php) {
+    const std::string text = ask(php, self_of(call), [](KObject& target) {
+      const auto own = target.operate({.what = Operator::to_text});
+      return own && own->is(Type::string) ? own->as_string() : target.display();
+    });
+    to_php(php, text).move_to(result);
+  });
+}
+
+void json_serialize(zend_execute_data* call, zval* result) {
+  from_script([&](InPhp& php) {
+    contents_of(php, self_of(call)).move_to(result);
+    if (as_proxy(self_of(call))->target->kind() != Kind::list) convert_to_object(result);
+  });
+}
+
+void get_iterator(zend_execute_data* call, zval* result) { zend_create_internal_iterator_zval(result, &call->This); }
+
+/// Null, with an exception pending, where the call has another number of arguments.
+zval* first_of(zend_execute_data* call, std::uint32_t count) {
+  if (ZEND_CALL_NUM_ARGS(call) == count) return ZEND_CALL_ARG(call, 1);
+  zend_wrong_parameters_count_error(count, count);
+  return nullptr;
+}
+
+void offset_exists(zend_execute_data* call, zval* result) {
+  zend_object* const self = self_of(call);
+  if (zval* offset = first_of(call, 1)) ZVAL_BOOL(result, self->handlers->has_dimension(self, offset, 0));
+}
+
+void offset_get(zend_execute_data* call, zval* result) {
+  zend_object* const self = self_of(call);
+  if (zval* offset = first_of(call, 1)) self->handlers->read_dimension(self, offset, BP_VAR_R, result);
+}
+
+void offset_set(zend_execute_data* call, zval*) {
+  zend_object* const self = self_of(call);
+  zval* const offset = first_of(call, 2);
+  if (offset != nullptr) self->handlers->write_dimension(self, Z_ISNULL_P(offset) ? nullptr : offset, offset + 1);
+}
+
+void offset_unset(zend_execute_data* call, zval*) {
+  zend_object* const self = self_of(call);
+  if (zval* offset = first_of(call, 1)) self->handlers->unset_dimension(self, offset);
+}
+
+}  // namespace
+
+Owned call_foreign(InPhp& php, const Ref& callee, const Call& call, Value (KObject::*how)(const Call&)) {
+  Owned result = to_php(php, outside(php, [&] { return ((*callee).*how)(call); }));
+  // A loop that calls abroad may never leave PHP, and the objects that it passed would pile up.
+  if (has_chores(false)) try_in_php(nullptr, &do_chores);
+  return result;
+}
+
+const zend_function_entry* proxy_methods() {
+  const std::initializer_list<Parameter> name_and_arguments{{"name", MAY_BE_STRING}, {"arguments", MAY_BE_ARRAY}};
+  static const std::array methods{
+      declare("__construct", construct, {any_arguments}),
+      declare("__invoke", invoke, {any_arguments}),
+      declare("__call", call_any_method, name_and_arguments),
+      declare("__callStatic", call_any_method, name_and_arguments, ZEND_TYPE_INIT_NONE(0), ZEND_ACC_STATIC),
+      declare("__toString", to_string, {}, returning(MAY_BE_STRING)),
+      declare("count", count, {any_arguments}, returning(MAY_BE_LONG)),
+      declare("jsonSerialize", json_serialize, {}, returning(MAY_BE_ANY)),
+      declare("getIterator", get_iterator, {}, ZEND_TYPE_INIT_CLASS_CONST("Iterator", 0, 0)),
+      declare("offsetExists", offset_exists, {{"offset"}}, returning(MAY_BE_BOOL)),
+      declare("offsetGet", offset_get, {{"offset"}}, returning(MAY_BE_ANY)),
+      declare("offsetSet", offset_set, {{"offset"}, {"value"}}, returning(MAY_BE_VOID)),
+      declare("offsetUnset", offset_unset, {{"offset"}}, returning(MAY_BE_VOID)),
+      zend_function_entry{}};
+  return methods.data();
+}
+
+}  // namespace koine::php

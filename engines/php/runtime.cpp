@@ -1,0 +1,157 @@
+#include "engines/php/runtime.h"
+
+#include <sapi/embed/php_embed.h>
+
+#include <csignal>
+
+#include "engines/php/api.h"
+#include "engines/php/bare_names.h"
+#include "engines/php/chores.h"
+#include "engines/php/errors.h"
+#include "engines/php/executor.h"
+#include "engines/php/exit_hooks.h"
+#include "engines/php/fatal.h"
+#include "engines/php/hooks.h"
+#include "engines/php/interrupt.h"
+#include "engines/php/output.h"
+#include "engines/php/program.h"
+#include "engines/php/proxy.h"
+#include "engines/php/scope.h"
+#include "engines/php/sweep.h"
+
+namespace koine::php {
+namespace {
+
+/// These win over php.ini, which still chooses the extensions.
+constexpr std::string_view fixed_settings =
+    "display_errors=0\nlog_errors=1\nerror_log=\nhtml_errors=0\nerror_reporting=E_ALL\noutput_buffering=0\n"
+    "implicit_flush=0\nmax_execution_time=0\nmax_input_time=-1\nauto_globals_jit=0\nvariables_order=EGPCS\n"
+    "register_argc_argv=0\nzend.exception_ignore_args=1\nzend.assertions=1\nopcache.enable=0\n";
+
+Options* given_options = nullptr;
+bool module_started = false;
+bool request_started = false;
+
+zend_result start_koine_module(int, int) {
+  install_executor();
+  register_foreign_error();
+  register_proxy();
+  register_api();
+  return SUCCESS;
+}
+
+void start_module() {
+  static zend_module_entry module{
+      STANDARD_MODULE_HEADER,    "koine", nullptr, start_koine_module, nullptr, nullptr, nullptr, nullptr, nullptr,
+      STANDARD_MODULE_PROPERTIES};
+  static auto* const settings =
+      new std::string(std::string(fixed_settings) + "memory_limit=" + std::to_string(options().heap_bytes) + "\n");
+  static sapi_module_struct sapi = php_embed_module;
+  route_output(sapi);
+  sapi.deactivate = nullptr;
+  sapi.php_ini_ignore_cwd = 1;
+  sapi.phpinfo_as_text = 1;
+
+  zend_signal_startup();
+  // The daemon owns the signals.
+  SIGG(reset) = false;
+  sapi_startup(&sapi);
+  sapi.ini_entries = settings->data();
+  if (php_module_startup(&sapi, &module) != SUCCESS) throw Error(Fault::invalid, "PHP could not start: see the log");
+  SG(options) |= SAPI_OPTION_NO_CHDIR;
+
+  install_fatal_handler();
+  install_compiler();
+  install_bare_names();
+  install_hooks();
+  install_interrupt();
+  install_pinning();
+  install_exit_hooks();
+  install_standard_streams();
+}
+
+/// PHP frees the strings that it interns when the request ends, and caches a class beside its interned name. The first
+/// would leak, and the second would carry a class into another realm. So only built-in strings stay interned.
+void stop_interning() {
+  zend_new_interned_string = [](zend_string* text) {
+    if (ZSTR_IS_INTERNED(text)) return text;
+    zend_string* const built_in = zend_interned_string_find_permanent(text);
+    if (built_in == nullptr) return text;
+    zend_string_release(text);
+    return built_in;
+  };
+  zend_string_init_interned = [](const char* text, std::size_t length, bool persistent) {
+    return zend_new_interned_string(zend_string_init(text, length, persistent));
+  };
+}
+
+void start_request(InPhp& php) {
+  // PHP claims SIGPROF for its time limit even where there is none.
+  struct sigaction profiling{};
+  sigaction(SIGPROF, nullptr, &profiling);
+  zend_execute_data* const bottom = EG(current_execute_data);
+  const zend_result started = php_request_startup();
+  EG(current_execute_data) = bottom;
+  sigaction(SIGPROF, &profiling, nullptr);
+  if (started != SUCCESS) throw Error(Fault::invalid, "PHP could not start: see the log");
+  request_started = true;
+  SG(headers_sent) = 1;
+  SG(request_info).no_headers = true;
+  stop_interning();
+  // Functions and constants may be declared again, so no code may be compiled against one.
+  CG(compiler_options) |= ZEND_COMPILE_IGNORE_USER_FUNCTIONS | ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
+
+  run_glue_file(php, "koine.php");
+  const Owned paths = Owned::array();
+  for (const std::string& path : options().paths) paths.append(Owned::text(path));
+  call_glue(php, "add_include_paths", {&paths});
+  Realm::finish_booting();
+}
+
+}  // namespace
+
+const Options& options() { return *given_options; }
+
+bool is_running() { return request_started; }
+
+void start_runtime() {
+  if (!std::exchange(module_started, true)) start_module();
+  start_request(InPhp::current());
+}
+
+void discard_runtime() {
+  Realm::lose_all();
+  zend_objects_store_mark_destructed(&EG(objects_store));
+  survives([] {
+    php_output_discard_all();
+    php_request_shutdown(nullptr);
+  });
+  request_started = false;
+  forget_fatal_error();
+}
+
+Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const Owned*> arguments) {
+  std::vector<zval> values;
+  for (const Owned* argument : arguments) values.push_back(*argument->get());
+  Owned result;
+  zend_call_known_function(find_function("koine\\glue\\" + std::string(name)), nullptr, nullptr, result.get(),
+                           values.size(), values.data(), nullptr);
+  php.check();
+  return result;
+}
+
+void run_glue_file(InPhp& php, std::string_view name) { Program::from_file(php, options().glue / name)->run(php); }
+
+}  // namespace koine::php
+
+const koine::php::Backend* koine_php_backend(const koine::php::Options& given) {
+  using namespace koine::php;
+  given_options = new Options(given);
+  static const Backend backend{.make_scope = make_scope,
+                               .interrupt = interrupt,
+                               .collect = [] { do_soon(collect_garbage); },
+                               .live_proxies = live_proxies,
+                               .touch = touch,
+                               .run_exit_hooks = run_exit_hooks};
+  return &backend;
+}

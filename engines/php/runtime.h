@@ -1,0 +1,23 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "engines/php/backend.h"
+#include "engines/php/gate.h"
+
+namespace koine::php {
+
+const Options& options();
+
+/// These three are for the outermost holder of the lock. PHP runs one request, which lasts until a fatal error.
+bool is_running();
+void start_runtime();
+void discard_runtime();
+
+/// Calls a function of glue/koine.php by its name in the namespace Koine\Glue.
+Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const Owned*> arguments);
+
+/// Runs a file of the glue in the current realm.
+void run_glue_file(InPhp& php, std::string_view name);
+
+}  // namespace koine::php

@@ -1,0 +1,6 @@
+<?php
+
+class Square {
+    public function __construct(private $side) {}
+    public function area() { return $this->side ** 2; }
+}

@@ -42,11 +42,21 @@ std::optional<Value> find_abroad(InPython& python, const Owner* owner, PyObject*
   });
 }
 
+/// Guarded by the GIL. Held so that each use of a bare name need not make its proxy again.
+auto& recent_finds() {
+  static auto& proxies = *new std::array<PyRef, 16>;
+  return proxies;
+}
+
 PyObject* find_name(PyObject* self, PyObject* name) {
   PyObject* built_in = nullptr;
   if (PyDict_GetItemRef(runtime().builtins, name, &built_in) != 0) return built_in;
   return for_python([&](InPython& python) {
-    if (const auto found = find_abroad(python, owner_in(self), name)) return to_python(python, *found);
+    if (const auto found = find_abroad(python, owner_in(self), name)) {
+      PyRef proxy = to_python(python, *found);
+      recent_finds().at(static_cast<std::size_t>(PyObject_Hash(name)) % recent_finds().size()) = proxy;
+      return proxy;
+    }
     PyErr_SetObject(PyExc_KeyError, name);
     return PyRef();
   });
@@ -157,6 +167,8 @@ PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, s
   owner_in(finder.get()) = new Owner{.workspace = std::move(workspace), .scope = std::move(scope)};
   return finder;
 }
+
+void forget_recent_finds(InPython& /*python*/) { std::ranges::fill(recent_finds(), PyRef()); }
 
 Workspace* workspace_of(InPython& /*python*/, PyObject* globals) {
   PyObject* finder = finder_in(globals);

@@ -15,6 +15,9 @@ void define_names(InPython& python);
 
 PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope);
 
+/// Lets go of the few foreign functions that are kept because they were used lately.
+void forget_recent_finds(InPython& python);
+
 /// The workspace whose top level `globals` is, or null.
 Workspace* workspace_of(InPython& python, PyObject* globals);
 

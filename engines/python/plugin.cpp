@@ -71,6 +71,7 @@ class PythonEngine final : public Engine {
 
   void collect() override {
     in_python([](InPython& python) {
+      forget_recent_finds(python);
       collect_garbage(python);
       run_releases(python);
     });

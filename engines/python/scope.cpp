@@ -121,6 +121,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   void drop_globals(InPython& python) {
     scopes().erase(workspace_.get());
     recent_definitions_ = {};
+    forget_recent_finds(python);
     if (!globals_) return;
     const Finalizing finalizing(python);
     const auto top = PyRef::share(globals_->get());

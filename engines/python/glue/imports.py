@@ -22,6 +22,7 @@ _ADAPTERS: dict[str, Callable[[Any], None]] = {
     "asyncio": _adapt_asyncio,
     "concurrent.futures.thread": threads.adapt_executor,
     "multiprocessing": processes.adapt_multiprocessing,
+    "multiprocessing.spawn": processes.adapt_spawn,
     "threading": threads.adapt_threading,
 }
 _INSTALLED = (sys.prefix, __file__.rpartition("/")[0])

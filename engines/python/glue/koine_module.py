@@ -19,13 +19,16 @@ _OWN = {
 }
 
 
+class _Koine(ModuleType):
+    # A module's own lookup would make an AttributeError before each turn to the daemon.
+    __getattribute__ = object.__getattribute__
+    __getattr__ = staticmethod(api_member)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*_OWN, *members(api())})
+
+
 def install(registry: Proxy) -> None:
-    koine = sys.modules["koine"] = ModuleType("koine", "Reaches the other languages, the registry and the daemon.")
-    vars(koine).update(
-        _OWN,
-        shared=registry,
-        __spec__=ModuleSpec("koine", None),
-        __getattr__=api_member,
-        __dir__=lambda: sorted({*_OWN, *members(api())}),
-    )
+    koine = sys.modules["koine"] = _Koine("koine", "Reaches the other languages, the registry and the daemon.")
+    vars(koine).update(_OWN, shared=registry, __spec__=ModuleSpec("koine", None))
     vars(builtins).update(koine=koine, shared=registry)

@@ -54,6 +54,21 @@ def adapt_multiprocessing(multiprocessing: Any) -> None:
     default._default_context = default.get_context("fork")
 
 
+def adapt_spawn(spawn: Any) -> None:
+    """A spawned child runs the script's file again, so that must be Python, and its neighbours must be found."""
+    stock_prepare = spawn.get_preparation_data
+
+    def prepare(name: str) -> dict[str, Any]:
+        data: dict[str, Any] = stock_prepare(name)
+        script = data.pop("init_main_from_path", "")
+        data["sys_path"].append(os.path.dirname(script) or os.getcwd())
+        if script.lower().endswith(".py") and os.path.isfile(script):
+            data["init_main_from_path"] = script
+        return data
+
+    spawn.get_preparation_data = prepare
+
+
 def install() -> None:
     vars(_signal).update(_IN_DAEMON)
     os.register_at_fork(after_in_child=_become_child)

@@ -68,8 +68,8 @@ bool may_be_copied(InJs& js, Handle value) {
          foreign_object(js, value) == nullptr;
 }
 
-/// Makes Values from the tape that glue/exported/flatten.js writes. Optimised JavaScript walks its own data several times
-/// faster than V8's API can.
+/// Makes Values from the tape that glue/exported/flatten.js writes. Optimised JavaScript walks its own data several
+/// times faster than V8's API can.
 class TapeReader {
  public:
   TapeReader(InJs& js, Pass pass, std::span<Handle> values) : js_(js), copier_(pass) {

@@ -33,8 +33,6 @@ void shield_context_from_scavenges(v8::Isolate* isolate) {
 }
 
 Handle current_errand(InJs& js, const Arguments& /*arguments*/) {
-  // Setting a timer starts here, and no interrupt can stop the rest of it.
-  if (!Hold::current()->is_turn()) check_stop();
   const Errand* const errand = Errand::current(js);
   return errand == nullptr ? js.undefined() : Handle(errand->holder(js));
 }

@@ -16,7 +16,7 @@ constexpr std::size_t room_to_unwind = std::size_t{1280} << 20U;
 /// How long a library's callback may hold the loop for a stopped Activity. It gets that much because it may be serving
 /// others, as a pooled connection does after the request that opened it.
 constexpr std::chrono::milliseconds library_allowance{100};
-/// Between two immediates only an async hook can hold the loop, and ending it there is a last resort.
+/// Between two callbacks only an async hook can hold the loop, and ending it there is a last resort.
 constexpr std::chrono::milliseconds hook_allowance{2000};
 
 enum class Heap : std::uint8_t { normal, filled, unwinding };
@@ -79,7 +79,7 @@ void stop_for_full_heap(InJs& js) {
 void sample_loop(InJs& js) {
   const auto activity = Errand::current_activity(js);
   const auto held = runtime().watchdog.charge(activity);
-  if (!activity->stopped() || loop_is_terminating || is_editing_queues(js)) return;
+  if (!activity->stopped() || is_editing_queues(js, held < hook_allowance) || is_loading_built_in(js)) return;
   const Errand* const errand = Errand::current(js);
   const bool contained = guards != 0 || runtime().jobs.is_running(js);
   if (!contained && held < hook_allowance && is_running_immediates(js)) return;
@@ -98,7 +98,8 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
   } else if (hold->is_turn()) {
     sample_loop(js);
   } else if (Strand* const strand = Strand::current(); strand != nullptr && strand->urgency() != Urgency::none) {
-    if (!is_editing_queues(js)) terminate(js, strand->tell());
+    const bool is_polite = strand->urgency() == Urgency::polite;
+    if (!is_editing_queues(js, is_polite) && !is_loading_built_in(js)) terminate(js, strand->tell());
   }
 }
 
@@ -146,8 +147,15 @@ Handle guard(InJs& js, const Arguments& arguments) {
   return js.boolean(true);
 }
 
-Handle check_running(InJs& js, const Arguments& /*arguments*/) {
-  if (!Hold::current()->is_turn()) return js.undefined();
+/// A safe place for a stop that is due, or for a termination that has been asked for, to take effect.
+Handle check_running(InJs& js, const Arguments& arguments) {
+  if (const Hold* const hold = Hold::current(); hold == nullptr || !hold->is_turn()) {
+    if (hold != nullptr && hold->ending) throw Error(*hold->ending);
+    check_stop();
+    return js.undefined();
+  }
+  // A library may be serving others.
+  if (!arguments[0]->IsTrue() && !loop_is_terminating) return js.undefined();
   const Errand* const errand = Errand::current(js);
   if (errand != nullptr && errand->activity()->stopped()) throw errand->activity()->stop_reason();
   return js.undefined();

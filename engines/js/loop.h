@@ -41,7 +41,8 @@ class Loop {
     if (jobs_left_.load(std::memory_order_relaxed)) wait_for_jobs();
   }
 
-  /// The loop is about to hand over an outcome from inside a job. The next request must not overtake the jobs behind it.
+  /// The loop is about to hand over an outcome from inside a job. The next request must not overtake the jobs behind
+  /// it.
   void note_delivery() { jobs_left_ = true; }
 
   /// Marks a script's absence that it cannot know of, such as a `console.log`. The loop holds back for it,

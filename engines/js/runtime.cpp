@@ -35,8 +35,7 @@ node::CommonEnvironmentSetup& start_node() {
 
   std::vector<std::string> errors;
   auto setup = node::CommonEnvironmentSetup::Create(
-      node->platform(), &errors, program,
-      std::vector<std::string>{},
+      node->platform(), &errors, program, std::vector<std::string>{},
       static_cast<environment::Flags>(environment::kOwnsProcessState | environment::kNoStartDebugSignalHandler));
   if (!setup) fail_to_start(errors);
   return *setup.release();

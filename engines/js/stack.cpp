@@ -37,10 +37,26 @@ bool is_script_running(InJs& js) {
   });
 }
 
-bool is_editing_queues(InJs& js) {
-  return any_frame(js, 1, [&](v8::Local<v8::StackFrame> frame) {
+bool is_editing_queues(InJs& js, bool or_helping) {
+  constexpr int deepest_helper = 4;
+  const auto trace = v8::StackTrace::CurrentStackTrace(js.isolate(), or_helping ? deepest_helper : 1);
+  bool may_be_hook = false;
+  for (int index = 0; index < trace->GetFrameCount(); ++index) {
+    const std::string file = js.text(trace->GetFrame(js.isolate(), index)->GetScriptName());
+    if (may_be_hook) return file == "node:internal/async_hooks";
+    if (std::ranges::any_of(queue_modules, [&](std::string_view module) { return file.ends_with(module); }))
+      return true;
+    may_be_hook = !file.starts_with("node:");
+  }
+  return false;
+}
+
+bool is_loading_built_in(InJs& js) {
+  bool in_node = true;
+  return any_frame(js, frames_searched, [&](v8::Local<v8::StackFrame> frame) {
     const std::string file = js.text(frame->GetScriptName());
-    return std::ranges::any_of(queue_modules, [&](std::string_view module) { return file.ends_with(module); });
+    in_node = in_node && file.starts_with("node:");
+    return in_node && file == "node:internal/bootstrap/realm";
   });
 }
 

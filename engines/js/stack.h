@@ -10,7 +10,10 @@ namespace koine::js {
 bool is_script_function(Handle function);
 bool is_script_running(InJs& js);
 /// Node's queues of timers and ticks serve all workspaces, and a termination in their code would tear them.
-bool is_editing_queues(InJs& js);
+/// It takes effect a moment after it is asked for, so `or_helping` includes what that code calls, such as async hooks.
+bool is_editing_queues(InJs& js, bool or_helping);
+/// One of Node's own modules would stay half made for good.
+bool is_loading_built_in(InJs& js);
 /// Node cannot take up its immediates again after a termination that no guard has caught.
 bool is_running_immediates(InJs& js);
 

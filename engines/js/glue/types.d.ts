@@ -56,7 +56,7 @@ export interface Native {
 
   /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */
   guard(callback: Function, receiver: unknown, isTimer: boolean, ...args: unknown[]): boolean;
-  checkRunning(): void;
+  checkRunning(isScript: boolean): void;
   setNeedsSweeps(needs: boolean): void;
   exit(status: number): never;
   write(descriptor: 1 | 2, chunk: string | Uint8Array): void;

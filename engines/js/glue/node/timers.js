@@ -21,7 +21,10 @@ let hasTimers = false;
 /** @type {(name: string, prepare: (callback: Function) => Function) => Function} It inherits `util.promisify.custom`. */
 function scheduler(name, prepare) {
   /** @type {(callback: unknown, ...rest: unknown[]) => unknown} */
-  const schedule = (callback, ...rest) => stock[name](typeof callback === 'function' ? prepare(callback) : callback, ...rest);
+  const schedule = (callback, ...rest) => {
+    native.checkRunning(false);
+    return stock[name](typeof callback === 'function' ? prepare(callback) : callback, ...rest);
+  };
   return Object.setPrototypeOf(schedule, stock[name]);
 }
 
@@ -62,10 +65,11 @@ exports.timersFor = (scope) =>
   Object.fromEntries(names.map((name) => [name, scheduler(name, (callback) => owned(callback, scope))]));
 
 exports.guardTimers = () => {
-  for (const name of ['setTimeout', 'setInterval']) {
-    for (const holder of [globalThis, timers]) Reflect.set(holder, name, scheduler(name, guarded));
+  for (const name of names) {
+    const schedule = scheduler(name, name === 'setImmediate' ? (callback) => callback : guarded);
+    for (const holder of [globalThis, timers]) Reflect.set(holder, name, schedule);
   }
-  // Here Node's own immediates get a guard too.
+  // Immediates get their guard here, so that Node's own have one too.
   const { append } = immediateQueue;
   immediateQueue.append = (/** @type {any} */ immediate) => {
     if (!immediate._onImmediate[isOver]) immediate._onImmediate = guarded(immediate._onImmediate);

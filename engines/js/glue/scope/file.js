@@ -99,6 +99,6 @@ exports.File = class File {
 
   /** Lets a stop end a loop that spends its time waiting, where no interrupt would find it. */
   checkRunning() {
-    native.checkRunning();
+    native.checkRunning(true);
   }
 };

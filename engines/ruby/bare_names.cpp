@@ -6,6 +6,7 @@
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/scope.h"
+#include "engines/ruby/threads.h"
 
 namespace koine::ruby {
 namespace {
@@ -107,7 +108,8 @@ VALUE define_shortcut(InRuby& ruby, VALUE klass, VALUE name) {
 
 /// Ruby asks this before each implicit conversion, now that `method_missing` is not its own, so "no" must be quick.
 VALUE respond_to_missing(VALUE self, VALUE name, VALUE include_private) {
-  if (!RTEST(include_private) || !RTEST(rb_hash_lookup(top_level_names, name))) return Qfalse;
+  if (!RTEST(include_private) || !this_thread().crosses_in_place() || !RTEST(rb_hash_lookup(top_level_names, name)))
+    return Qfalse;
   return from_script([&](InRuby& ruby) {
     const VALUE scope = caller_scope(ruby, self);
     return NIL_P(scope) ? Qfalse : send(ruby, scope, rb_intern("lend_now"), {self, name});
@@ -172,11 +174,15 @@ void define_bare_names() {
   rb_define_private_method(names, "koine", variadic<koine_object>, -1);
   rb_define_private_method(names, "shared", variadic<registry>, -1);
   rb_define_private_method(names, "method_missing", variadic<method_missing>, -1);
-  rb_define_private_method(names, "respond_to_missing?", respond_to_missing, 2);
   rb_define_method(rb_define_module_under(koine, "BareConstants"), "const_missing", variadic<const_missing>, -1);
   rb_define_private_method(rb_define_module_under(koine, "Main"), "using", variadic<main_using>, -1);
   define_native<define_shortcut>("define_shortcut");
   define_native<note_top_level_name>("note_top_level_name");
+
+  // Ractors ask this too, and never about a workspace's names.
+  rb_ext_ractor_safe(true);
+  rb_define_private_method(names, "respond_to_missing?", respond_to_missing, 2);
+  rb_ext_ractor_safe(false);
 }
 
 }  // namespace koine::ruby

@@ -242,7 +242,7 @@ bool escapable(InRuby& ruby, FunctionRef<void()> body) {
     return Qtrue;
   };
   Shielded shielded{completing};
-  const rb_block_call_func_t inside_catch = [](VALUE, VALUE address, int, const VALUE*, VALUE) -> VALUE {
+  const auto inside_catch = [](VALUE, VALUE address, int, const VALUE*, VALUE) -> VALUE {
     auto& inner = behind<Shielded>(address);
     int tag = 0;
     try {
@@ -255,7 +255,8 @@ bool escapable(InRuby& ruby, FunctionRef<void()> body) {
     }
     rb_jump_tag(tag);
   };
-  const VALUE result = protect(ruby, [&] { return rb_catch_obj(escape_label(), inside_catch, address_of(&shielded)); });
+  const VALUE result =
+      protect(ruby, [&] { return rb_catch_obj(escape_label(), +inside_catch, address_of(&shielded)); });
   return RTEST(shielded.finish(0, result));
 }
 
@@ -304,7 +305,7 @@ VALUE from_script(FunctionRef<VALUE(InRuby&)> body) {
 }
 
 void run_as_main(VALUE (*body)(InRuby&)) {
-  if (run_method(body).tag != 0) rb_set_errinfo(Qnil);
+  if (run_method([body](InRuby& ruby) { return body(ruby); }).tag != 0) rb_set_errinfo(Qnil);
 }
 
 VALUE native_module() {

@@ -128,6 +128,9 @@ VALUE to_ruby(InRuby& ruby, const Value& value) {
   return Importer(ruby).convert(value);
 }
 
-VALUE new_text(std::string_view text) { return rb_utf8_str_new(text.data(), static_cast<long>(text.size())); }
+VALUE new_text(std::string_view text) {
+  const auto size = static_cast<long>(text.size());
+  return rb_utf8_str_new(std::to_address(text.begin()), size);
+}
 
 }  // namespace koine::ruby

@@ -193,8 +193,15 @@ VALUE use_member(InRuby& ruby, VALUE self, Arguments arguments) {
 
 VALUE proxy_for(InRuby& ruby, const Ref& object) {
   const VALUE address = SIZET2NUM(reinterpret_cast<std::size_t>(object.get()));
-  const VALUE known = send(ruby, proxies, rb_intern("[]"), {address});
-  if (!NIL_P(known)) return known;
+  // Ruby may switch threads as the look-up returns, and another may make this very proxy.
+  static std::size_t made = 0;
+  std::size_t made_before = 0;
+  do {
+    made_before = made;
+    const VALUE known = send(ruby, proxies, rb_intern("[]"), {address});
+    if (!NIL_P(known)) return known;
+  } while (made != made_before);
+  ++made;
   const VALUE proxy = Box<Foreign>::make(class_for(object->traits()), Foreign(object));
   send(ruby, proxies, rb_intern("[]="), {address, proxy});
   return proxy;

@@ -142,6 +142,8 @@ void load_glue(InRuby& ruby, const Launch& launch) {
   const VALUE paths = rb_ary_new();
   for (const std::string& path : launch.paths) rb_ary_push(paths, new_text(path));
   protect(ruby, [&] {
+    // The GVL guards the engine's state, and another Ractor has its own.
+    rb_ext_ractor_safe(false);
     define_roots();
     define_errors();
     define_threads();
@@ -153,6 +155,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_scopes();
     define_bare_names();
     define_native<leave_daemon>("leave_daemon");
+    rb_ext_ractor_safe(true);
     rb_require_string(entry);
     glue_objects = find_glue();
     rb_funcall(rb_define_module("Koine"), rb_intern("boot"), 1, paths);

@@ -27,6 +27,6 @@ module Koine
 
     def library_api = @library_api ||= Native.library_api
     def method_missing(name, ...) = library_api.__send__(:method_missing, name, ...)
-    def respond_to_missing?(name, _private) = !name.start_with?('to_') && Native.members(library_api).include?(name.name)
+    def respond_to_missing?(name, _private) = Native.members(library_api).include?(name.name)
   end
 end

@@ -107,7 +107,8 @@ module Koine
       end
 
       def parse(lines)
-        Array(lines).filter_map { BACKTRACE_LINE.match(text(it)) }.map { [it[:file], it[:line].to_i, it[:function].to_s] }
+        matches = Array(lines).filter_map { BACKTRACE_LINE.match(text(it)) }
+        matches.map { [it[:file], it[:line].to_i, it[:function].to_s] }
       end
     end
   end

@@ -96,7 +96,8 @@ module Koine
       @displaced[setter] = own
       hooks = self
       @singleton.define_method(setter) do |*arguments|
-        hooks.announcing(self, key_of.call(arguments.first)) { own ? own.bind_call(self, *arguments) : super(*arguments) }
+        key = key_of.call(arguments.first)
+        hooks.announcing(self, key) { own ? own.bind_call(self, *arguments) : super(*arguments) }
       end
       @singleton.__send__(visibility, setter)
     end

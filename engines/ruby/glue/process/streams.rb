@@ -30,7 +30,7 @@ module Koine
     # What Ruby's own C code takes for `$stdout` or `$stderr`.
     class Router
       def initialize(variable) = @variable = variable
-      def write(*texts) = target.then { |stream| texts.sum { |text| stream.write(text).then { Integer === it ? it : 0 } } }
+      def write(*texts) = texts.map { target.write(it) }.grep(Integer).sum
       def puts(...) = target.then { it.respond_to?(:puts) ? it.puts(...) : super(...) }
       def putc(...) = target.putc(...)
       def flush = self

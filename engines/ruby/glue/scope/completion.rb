@@ -19,7 +19,8 @@ module Koine
       private
 
       def top_level(scope)
-        (scope.declared + Object.constants + Kernel.singleton_methods + KEYWORDS + %w[koine shared]).grep(ObjectOwner::WORD)
+        built_in = Object.constants + Kernel.singleton_methods + KEYWORDS + %w[koine shared]
+        (scope.declared + built_in).grep(ObjectOwner::WORD)
       end
 
       def start(scope, name)

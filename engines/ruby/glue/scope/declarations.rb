@@ -12,7 +12,7 @@ module Koine
 
       def const_added(name)
         super
-        return if !equal?(Object) || autoload?(name) || Serializers::LOCK.mon_owned?
+        return if !equal?(Object) || autoload?(name) || !Serializers.global?(name)
 
         Serializers.arrived(name)
         Native.current_scope&.declarations&.arrived(name)
@@ -27,10 +27,25 @@ module Koine
 
     # Whether the constant is one that scripts made.
     def own?(name)
-      @top_level.const_defined?(name, false) && !@borrowed.fetch(name.to_sym, MISSING).equal?(@top_level.const_get(name))
+      return false unless @top_level.const_defined?(name, false)
+
+      !@borrowed.fetch(name.to_sym, MISSING).equal?(@top_level.const_get(name))
     end
 
     def own = @top_level.constants(false).select { own?(it) }
+
+    # Whether `mod` was defined here, and is no library's.
+    def own_module?(mod)
+      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
+      return false unless outermost && own?(outermost)
+
+      !Serializers.global?(outermost) || !Object.const_get(outermost).equal?(@top_level.const_get(outermost))
+    end
+
+    # The classes and modules defined here, nested ones included.
+    def modules
+      own.map { @top_level.const_get(it) }.grep(Module).select { own_module?(it) }.flat_map { nested_in(it) }
+    end
 
     # Makes `value` visible at top level, though scripts did not declare it.
     def borrow(name, value) = @top_level.const_set(name, @borrowed[name] = value)
@@ -42,7 +57,7 @@ module Koine
       statements = code.scrub.scan(STATEMENT)
       @expected = statements.map { |name, _| name.to_sym }
       drop_superseded(code) if statements.any? { |name, inherits| inherits && own?(name) }
-      @expected.each { arrived(it) if Object.const_defined?(it) }
+      @expected.each { arrived(it) if Serializers.global?(it) }
     end
 
     def arrived(name)
@@ -53,6 +68,14 @@ module Koine
     end
 
     private
+
+    def nested_in(mod)
+      inner = mod.constants(false).reject { mod.autoload?(it) }.filter_map do |name|
+        value = mod.const_get(name, false)
+        value if Module === value && Reflection.name_of(value) == "#{Reflection.name_of(mod)}::#{name}"
+      end
+      [mod, *inner.flat_map { nested_in(it) }]
+    end
 
     # A class that is declared again with another superclass starts afresh, where Ruby would refuse it.
     def drop_superseded(code)

@@ -24,20 +24,11 @@ module Koine
 
       # YJIT keeps each method that compiled code calls, and with it the method's workspace, until the method changes.
       def release_methods(scope)
-        own = scope.declarations.own.map { scope.top_level.const_get(it) }.grep(Module)
-        modules = own.select { scope.declared_module?(it) }.flat_map { nested_in(it) }
+        modules = scope.declarations.modules
         [scope.top_level, *modules, *modules.map(&:singleton_class)].each { touch_methods(it) unless it.frozen? }
       end
 
       private
-
-      def nested_in(mod)
-        inner = mod.constants(false).flat_map do |constant|
-          value = mod.const_get(constant, false) unless mod.autoload?(constant)
-          Module === value && Reflection.name_of(value) == "#{Reflection.name_of(mod)}::#{constant}" ? nested_in(value) : []
-        end
-        [mod, *inner]
-      end
 
       # A change of visibility counts as a change, and runs none of the script's hooks.
       def touch_methods(mod)

@@ -10,6 +10,7 @@ module Koine
       @scope = scope
       @calls = Hash.new(0)
       @copies = []
+      @overridden = []
     end
 
     # The top-level method bound to `receiver`, or nil.
@@ -35,6 +36,23 @@ module Koine
       end
     end
 
+    # `name` is also one of Kernel's functions, so it is never missing, and must be lent before it is asked for.
+    def override(name) = @overridden |= [name]
+
+    def renew
+      recall
+      return if @overridden.empty?
+
+      heirs = @scope.declarations.modules.grep(Class).reject { it.frozen? || own?(it.superclass) }
+      heirs.product(@overridden) do |heir, name|
+        method = lendable(name)
+        next unless method && Reflection.defines?(heir, name) && Object <= heir.instance_method(name).owner
+
+        heir.define_method(name, method)
+        note(heir, name)
+      end
+    end
+
     # Takes the copies back, before new definitions can make them wrong.
     def recall
       @calls.clear
@@ -47,6 +65,7 @@ module Koine
     private
 
     def lendable(name) = (@scope.top_level.instance_method(name) if Reflection.defines?(@scope.top_level, name))
+    def own?(mod) = @scope.declarations.own_module?(mod)
     def frequent?(name) = (@calls[name] += 1) > CALLS_BEFORE_COPYING
 
     def holds?(holder, name, copy)
@@ -58,14 +77,18 @@ module Koine
       return if holder.nil? || holder.frozen? || Reflection.defines?(holder, name)
 
       yield holder
+      note(holder, name)
+    end
+
+    def note(holder, name)
       holder.__send__(:private, name)
       @copies << [holder, name, holder.instance_method(name)]
     end
 
     def holder_for(receiver)
-      return receiver.singleton_class if Module === receiver && @scope.declared_module?(receiver)
+      return receiver.singleton_class if Module === receiver && own?(receiver)
 
-      Reflection.class_of(receiver).then { it if @scope.main.equal?(receiver) || @scope.declared_module?(it) }
+      Reflection.class_of(receiver).then { it if @scope.main.equal?(receiver) || own?(it) }
     end
   end
 end

@@ -10,7 +10,7 @@ module Koine
     NUMBERED_PARAMETER = /\A_[1-9]\z/
     NO_VARIABLES = binding
 
-    attr_reader :top_level, :main, :names, :declarations
+    attr_reader :top_level, :main, :names, :declarations, :loans
     # The workspace's `$0`.
     attr_accessor :program
 
@@ -30,7 +30,7 @@ module Koine
 
     def evaluate(code, file)
       begin_program(code, file) if file
-      @loans.recall
+      @loans.renew
       @declarations.prepare(code)
       @binding.eval(code, file || UNNAMED_FILE, 1)
     rescue LocalJumpError => e
@@ -60,7 +60,7 @@ module Koine
     # A method or constant has come or gone.
     def changed
       @functions.clear
-      @loans.recall
+      @loans.renew
       Native.definitions_changed(self)
     end
 
@@ -89,7 +89,7 @@ module Koine
       return @binding.local_variable_get(name) if variable?(name)
       return @top_level.const_get(name) if Reflection.constant_name?(name) && @top_level.const_defined?(name)
       return function(name) if Reflection.defines?(@top_level, name) || Object.private_method_defined?(name)
-      return @main.instance_variable_get(name) if INSTANCE_VARIABLE_NAME.match?(name) && @main.instance_variable_defined?(name)
+      return @main.instance_variable_get(name) if @main.instance_variables.include?(name.to_sym)
 
       GLOBAL_NAME.match?(name) && global_variables.include?(name.to_sym) ? Native.global(name) : MISSING
     end
@@ -118,14 +118,6 @@ module Koine
         @top_level.remove_method(name)
       end
       true
-    end
-
-    # Whether `mod` was defined here, and is no library's.
-    def declared_module?(mod)
-      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
-      return false unless outermost && @declarations.own?(outermost)
-
-      !Object.const_defined?(outermost) || !Object.const_get(outermost).equal?(@top_level.const_get(outermost))
     end
 
     def dissolve

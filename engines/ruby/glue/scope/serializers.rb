@@ -6,6 +6,10 @@ module Koine
   # Marshal and YAML find a class by its name under Object, with no `const_missing`, and a workspace's are not there.
   module Serializers
     LOCK = Monitor.new
+    PUBLISHED = Set.new
+
+    # Whether Object has that constant, and not just for the moment.
+    def self.global?(name) = Object.const_defined?(name) && !PUBLISHED.include?(name.to_sym)
 
     # Puts the current workspace's classes under Object while the block runs.
     def self.publishing
@@ -15,10 +19,12 @@ module Koine
 
       LOCK.synchronize do
         names.reject! { Object.const_defined?(it) }
+        PUBLISHED.merge(names)
         names.each { Object.const_set(it, scope.top_level.const_get(it)) }
         yield
       ensure
-        names.each { Object.__send__(:remove_const, it) if Object.const_defined?(it) }
+        names.each { Object.__send__(:remove_const, it) if PUBLISHED.include?(it) && Object.const_defined?(it) }
+        PUBLISHED.subtract(names)
       end
     end
 

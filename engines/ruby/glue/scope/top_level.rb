@@ -36,6 +36,7 @@ module Koine
 
     def method_added(name)
       Native.note_top_level_name(name)
+      scope.loans.override(name) if Kernel.private_method_defined?(name)
       scope.changed
     end
 
@@ -59,7 +60,7 @@ module Koine
     private
 
     def include(*modules)
-      modules.each { |mod| (mod.instance_methods + mod.private_instance_methods).each { Native.note_top_level_name(it) } }
+      modules.flat_map { it.instance_methods + it.private_instance_methods }.each { Native.note_top_level_name(it) }
       Native.attached_scope(self).top_level.include(*modules)
     end
 
@@ -68,7 +69,7 @@ module Koine
     end
 
     %i[define_method ruby2_keywords].each do |name|
-      define_method(name) { |*arguments, &block| Native.attached_scope(self).top_level.__send__(name, *arguments, &block) }
+      define_method(name) { |*given, &block| Native.attached_scope(self).top_level.__send__(name, *given, &block) }
     end
 
     def respond_to_missing?(name, include_private)

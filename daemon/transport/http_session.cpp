@@ -179,7 +179,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     trusted_ = route_->admission.has_value();
     if (route_->kind == Route::Kind::respond) {
       const bool goes_on = route_->response.status < 400 && parser_->is_done() && parser_->keep_alive();
-      return respond(std::move(route_->response), goes_on);
+      return respond(route_->response, goes_on);
     }
     if (route_->kind == Route::Kind::websocket) {
       if (!input_.empty()) return respond({.status = 400, .body = "wait for the answer to the handshake\n"}, false);
@@ -224,11 +224,11 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   }
 
   void reply(unsigned status, std::string json, bool goes_on) {
-    WebHeaders headers = std::move(route_->response.headers);
-    respond({.status = status, .body = std::move(json), .content_type = json_type, .headers = headers}, goes_on);
+    respond({.status = status, .body = std::move(json), .content_type = json_type, .headers = route_->response.headers},
+            goes_on);
   }
 
-  void respond(WebResponse response, bool goes_on) {
+  void respond(const WebResponse& response, bool goes_on) {
     output_ += head_text(response, goes_on).substr(std::exchange(began_reply_, false) ? 1 : 0);
     if (parser_->get().method() != http::verb::head) output_ += response.body;
     parser_.reset();

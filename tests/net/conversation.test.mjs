@@ -111,6 +111,18 @@ test('tcp: a reset cancels silent work', async () => {
   await eventually(async () => (await daemon.running()) === 0);
 });
 
+test('a peer that takes no output for peer-ms is dropped, and an idle one stays', async (t) => {
+  const hasty = await Daemon.start(t, [...listenOn('tcp', 'http'), ...pythonOnly, '--peer-ms', '1000']);
+  for (const scheme of ['tcp', 'http']) {
+    const [idle, stalled] = [await hasty.connect(scheme), await hasty.connect(scheme)];
+    stalled.send('evaluate', { ...forever, code: 'while True: print("x" * 100_000)', output: 'stream' });
+    await stalled.incoming('output');
+    stalled.channel.socket.pause();
+    await eventually(async () => (await hasty.running()) === 0);
+    assert.equal(await idle.ask('ping'), 'pong');
+  }
+});
+
 test('a WebSocket message may be fragmented or binary, and pings are answered', async () => {
   const client = await daemon.connect('http');
   const { socket } = client.channel;

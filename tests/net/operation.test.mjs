@@ -60,6 +60,19 @@ test('healthz needs no token, and fails while an engine is stuck', async (t) => 
   await eventually(async () => (await health()) === 'ok\n');
 });
 
+test('healthz stays good while each engine spins within its deadline', async (t) => {
+  const daemon = await Daemon.start(t, [...listenOn('http'), '--give-up-ms', '1000', '--background-ms', '1000']);
+  for (const [language, code] of Object.entries({ js: 'for (;;);', python: 'while True: pass', ruby: 'loop {}' })) {
+    let reply;
+    daemon.post(call(1, 'evaluate', { language, code, timeout_ms: 3000 })).then((answer) => (reply = answer));
+    await eventually(async () => {
+      assert.equal((await daemon.fetch('/healthz')).text, 'ok\n');
+      return reply;
+    });
+    assert.equal(reply.error.code, -32001);
+  }
+});
+
 test('HAProxy spreads work, keeps a workspace on one daemon, and drops a dead one', async (t) => {
   const daemons = await Promise.all([1, 2, 3].map(() => Daemon.start(t, web)));
   const folder = makeFolder();

@@ -63,7 +63,10 @@ void ChangeSubscription::take(const UpdateRef& update, std::size_t readers) {
   // What is being held was measured against the allowance of its time.
   if (state_ == State::flowing) most_backlog_ = allowed_backlog(runtime_.settings().limits, readers);
   if (state_ == State::flowing) pass_on(lock, *update);
-  if (state_ == State::holding && (held_bytes_ += update->notice.bytes()) <= most_backlog_) held_.push_back(update);
+  if (state_ == State::holding) {
+    held_bytes_ += update->notice.bytes();
+    if (held_bytes_ <= most_backlog_) held_.push_back(update);
+  }
   if (state_ != State::flowing) catch_up_before_own_reply(lock);
 }
 

@@ -27,7 +27,8 @@ class Topics::Member final : public Subscription {
   void take(const std::shared_ptr<const Notice>& notice) {
     const std::lock_guard lock(mutex_);
     if (open_) return send(*notice);
-    if ((held_bytes_ += notice->bytes()) > topics_.most_backlog_) return give_up();
+    held_bytes_ += notice->bytes();
+    if (held_bytes_ > topics_.most_backlog_) return give_up();
     held_.push_back(notice);
   }
 

@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(Watched, "a watcher that does not read gets the whole value in
   SUBCASE("when another client writes") {
     writer.run("python", flood);
     int changes = 1;
-    while (mirror.advance()[0]["path"] != "") ++changes;
+    while (!mirror.advance()[0]["path"].get<std::string>().empty()) ++changes;
     CHECK(changes < 5000);
   }
   SUBCASE("and before the reply to its own write") {

@@ -20,6 +20,6 @@ conda_install() {
   local prefix=$1 verb=create
   shift
   [[ -d $prefix/conda-meta ]] && verb=install
-  "$(type -P micromamba mamba conda | head -n 1)" "$verb" --yes --quiet --prefix "$prefix" \
+  "$(type -P micromamba mamba conda | head -n 1)" "$verb" --yes --prefix "$prefix" \
     --override-channels --channel conda-forge "$@" >&2
 }

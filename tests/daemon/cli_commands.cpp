@@ -36,6 +36,7 @@ TEST_CASE_FIXTURE(Shell, "with no daemon, only scripts run, and only where no ad
   CHECK(failure(69, "koine eval -l js 1 --connect unix:absent") == has("unix:absent"));
   CHECK(failure(69, "KOINE_ADDRESS=unix:absent koine eval -l js 1") == has("unix:absent"));
   CHECK(output("KOINE_ADDRESS=unix:absent koine eval --private -l js '6 * 7'") == "42\n");
+  CHECK(failure(0, "koine eval -w lab -l js 1") == has("the workspace ends with this command"));
   CHECK(output("COLOUR=teal koine eval -l python 'import os; os.environ[\"COLOUR\"] + os.getcwd()'") ==
         "teal" + std::filesystem::canonical(folder.path()).string() + '\n');
   CHECK(output("koine eval --json -l python 'import os; print(1); os.system(\"echo 2\")'") == "0\n");

@@ -141,6 +141,11 @@ TEST_CASE_FIXTURE(Shell, "a private daemon ends as an interpreter does") {
   CHECK(failure(9, "echo 'import os; os._exit(9)' | koine run -l py") == "");
 }
 
+TEST_CASE_FIXTURE(Shell, "a private daemon starts its modules before the scripts, and stops them after") {
+  save("modules/greeter.py", "def greet(name): return 'hello ' + name\ndef on_stop(): print('stopped')\n");
+  CHECK(output("koine eval --modules modules -l js 'shared.greeter.greet(\"you\")'") == "hello you\nstopped\n");
+}
+
 TEST_CASE_FIXTURE(Shell, "a private daemon ends when its output has nowhere to go") {
   save("endless.rb", "loop { puts 1 }");
   CHECK(output("koine run endless.rb | head -n 1; echo ${PIPESTATUS[0]}") == "1\n141\n");

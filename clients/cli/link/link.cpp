@@ -24,8 +24,11 @@ Link link_by_default(const Invocation& invocation, Deadline deadline) {
     if (!has_trusted_peer(socket)) throw Unreachable("the daemon at " + address.text + " is another user's");
     return {.channel = frame_by_lines(std::make_unique<SocketStream>(std::move(socket)))};
   } catch (const Unreachable& absence) {
-    if (invocation.command->runs_scripts) return link_privately(invocation);
-    throw Unreachable(std::string(absence.what()) + "\nStart one with `koined`, or name one with --connect.");
+    if (!invocation.command->runs_scripts) {
+      throw Unreachable(std::string(absence.what()) + "\nStart one with `koined`, or name one with --connect.");
+    }
+    if (invocation.options.workspace) complain("no daemon is running, so the workspace ends with this command");
+    return link_privately(invocation);
   }
 }
 

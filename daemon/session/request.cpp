@@ -172,7 +172,7 @@ void Request::answer(Reply reply) {
 
 void Request::before_reply(const void* owner, std::function<void()> action) {
   const std::lock_guard lock(mutex_);
-  if (!decided_) before_reply_.try_emplace(owner, std::move(action));
+  if (!decided_) before_reply_[owner] = std::move(action);
 }
 
 void Request::after_reply(std::function<void(bool)> action) {

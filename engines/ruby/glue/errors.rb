@@ -56,7 +56,7 @@ module Koine
 
       # The type, the message, whether more input could mend it, and the cause.
       def describe(exception)
-        message = text(exception.message)
+        message = message_of(exception)
         message = message.sub(/ for an instance of main\z/, ' for main') if NameError === exception
         [Reflection.type_of(exception), message, incomplete?(exception, message), exception.cause]
       end
@@ -72,6 +72,12 @@ module Koine
       private
 
       def text(object) = DisplayText.of(object.to_s).encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
+
+      def message_of(exception)
+        text(exception.message)
+      rescue StandardError
+        Reflection.type_of(exception)
+      end
 
       def incomplete?(exception, message)
         return false unless SyntaxError === exception && rows_of(unwound(exception.backtrace_locations || []), 1).empty?

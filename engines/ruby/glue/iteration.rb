@@ -65,6 +65,7 @@ module Koine
           answers << [values.size > 1 ? values : values.first]
           break unless await(demands)
         end
+        answers << :done
       rescue Exception => e
         answers << Failure.new(e)
       end
@@ -84,25 +85,72 @@ module Koine
       ObjectSpace.define_finalizer(self, EachCursor.closer(@demands))
     end
 
-    def advance = ask(true)
+    def advance
+      return MISSING if @ended
+
+      # A reader that was interrupted has left its demand behind.
+      resumed = @waiting
+      demand(true) unless resumed
+      @waiting = true
+      answer = @answers.pop
+      raise 'this iteration was stopped by an earlier deadline or cancel' if resumed && stopped?(answer)
+
+      @waiting = false
+      @ended = !(Array === answer)
+      raise answer.exception if Failure === answer
+
+      @ended ? MISSING : answer.first
+    end
 
     # Waits for the `ensure` blocks of `each`.
     def close
-      ask(false) if @thread
-      @answers.close
+      return if @ended
+
+      @ended = true
+      return unless @thread
+
+      demand(false)
+      answer = @answers.pop
+      raise answer.exception if Failure === answer && !stopped?(answer)
     end
 
     private
 
-    def ask(wanted)
-      return MISSING if @answers.closed? && @answers.empty?
-
+    def demand(wanted)
       @thread ||= EachCursor.start(@source, @demands, @answers)
       @demands << [Native.activity, wanted]
-      answer = @answers.pop
-      raise answer.exception if Failure === answer
+    end
 
-      answer ? answer.first : MISSING
+    def stopped?(answer) = answer.nil? || (Failure === answer && Stop === answer.exception)
+  end
+
+  # For an Enumerator that another language began to read, so that Ruby goes on from the same place.
+  module SharedPosition
+    attr_reader :koine_cursor
+
+    def self.extended(enumerator) = enumerator.rewind
+
+    def next = peek.tap { @koine_ahead = nil }
+
+    def peek
+      item = (@koine_ahead ||= [@koine_cursor.advance]).first
+      MISSING.equal?(item) ? raise(StopIteration, 'iteration reached an end') : item
+    end
+
+    def rewind
+      @koine_cursor&.close
+      @koine_cursor = EachCursor.new(SharedPosition.twin_of(self))
+      @koine_ahead = nil
+      self
+    end
+
+    # The cursor's thread must not keep the enumerator itself alive.
+    def self.twin_of(enumerator)
+      if Enumerator::ArithmeticSequence === enumerator
+        return Range.new(enumerator.begin, enumerator.end, enumerator.exclude_end?).step(enumerator.step)
+      end
+
+      enumerator.dup.tap { |twin| twin.instance_variables.grep(/\A@koine_/).each { twin.remove_instance_variable(it) } }
     end
   end
 
@@ -123,13 +171,22 @@ module Koine
     def advance(iterator)
       return iterator.advance if Cursor === iterator
 
-      begin
-        iterator.next
-      rescue StopIteration
-        MISSING
-      end
+      iterator.extend(SharedPosition) unless SharedPosition === iterator || iterator.frozen? || begun_in_ruby?(iterator)
+      iterator.next
+    rescue StopIteration
+      MISSING
     end
 
-    def close(iterator) = (iterator.close if Cursor === iterator)
+    def close(iterator)
+      cursor = SharedPosition === iterator ? iterator.koine_cursor : iterator
+      cursor.close if Cursor === cursor
+    end
+
+    # Ruby tells that an Enumerator has a Fiber only by refusing to copy it.
+    def begun_in_ruby?(enumerator)
+      !enumerator.dup
+    rescue TypeError => e
+      e.message.include?('execution context')
+    end
   end
 end

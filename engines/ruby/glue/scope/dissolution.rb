@@ -6,13 +6,14 @@ module Koine
     VISIBILITY = %i[public protected private].to_h { [it, Module.instance_method(it)] }.freeze
 
     class << self
-      # Whether `value` leads to another language's object. `clean` gathers the objects that are known not to.
+      # Whether `value` leads to another language's object, or to a cursor's thread.
+      # `clean` gathers the objects that are known not to.
       def holds_proxy?(value, clean)
         seen = {}.compare_by_identity
         pending = [value]
         until pending.empty?
           case (object = pending.pop)
-          when Proxy then return true
+          when Proxy, SharedPosition then return true
           when String, Numeric, Symbol, Module, nil then next
           end
           pending.concat(Reflection.parts_of(object)) unless clean.key?(object) || seen.key?(object)

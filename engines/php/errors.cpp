@@ -96,7 +96,7 @@ Error error_of(InPhp& php, const Owned& thrown, int depth) {
                      .language = std::string(language),
                      .type = scrub_utf8(name_of(object->ce)),
                      .stack = frames_of(object),
-                     .thrown = wrap(php, thrown.get())};
+                     .thrown = Realm::current() == nullptr ? Value() : wrap(php, thrown.get())};
   if (const Owned cause = property(object, "previous"); cause.type() == IS_OBJECT && depth < most_causes) {
     detail.cause = error_of(php, cause, depth + 1).shared_detail();
   }
@@ -161,7 +161,7 @@ void raise_script_error(InPhp& php, const Error& error) {
     return throw_object(make_foreign_error(php, error));
   }
   // The exception's own trace ends where it first left PHP, so the frames since then are kept beside it.
-  php.passing = {Owned::share(original.get()), error.through(running_frames())};
+  php.returning = {Owned::share(original.get()), error.through(running_frames())};
   throw_object(std::move(original));
 }
 
@@ -181,7 +181,9 @@ void register_foreign_error() {
 Error take_exception(InPhp& php) {
   const Owned thrown = Owned::share(EG(exception));
   zend_clear_exception();
-  if (php.passing.thrown && php.passing.thrown.object() == thrown.object()) return *php.passing.error;
+  for (const InPhp::Passing* known : {&php.returning, &php.ending}) {
+    if (known->thrown && known->thrown.object() == thrown.object()) return *known->error;
+  }
   if (ends_script(thrown.object())) return Error::exit(std::exchange(EG(exit_status), 0));
   return error_of(php, thrown, 0);
 }
@@ -190,7 +192,7 @@ void end_script(InPhp& php, const Error& error, Cleanup finally_blocks) {
   if (EG(exception) != nullptr && zend_is_unwind_exit(EG(exception))) return;
   if (EG(exception) != nullptr) zend_clear_exception();
   Owned ending = Owned::adopt(finally_blocks == Cleanup::run ? zend_create_graceful_exit() : zend_create_unwind_exit());
-  php.passing = {Owned::share(ending.get()), error};
+  php.ending = {Owned::share(ending.get()), error};
   throw_object(std::move(ending));
 }
 

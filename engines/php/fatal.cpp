@@ -1,6 +1,7 @@
 #include "engines/php/fatal.h"
 
 #include "engines/php/errors.h"
+#include "engines/php/overflow.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
 
@@ -97,7 +98,9 @@ void forget_fatal_error() {
 bool survives(FunctionRef<void()> body) {
   if (completes(body)) return true;
   EG(current_execute_data) = nullptr;
-  break_down(describe({.message = "an extension gave up"}));
+  const bool overflowed = take_native_overflow();
+  break_down(
+      describe({.message = overflowed ? "stack overflow: some data is nested too deeply" : "an extension gave up"}));
   return false;
 }
 

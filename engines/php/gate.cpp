@@ -7,6 +7,7 @@
 #include "engines/php/executor.h"
 #include "engines/php/fatal.h"
 #include "engines/php/output.h"
+#include "engines/php/overflow.h"
 #include "engines/php/realm.h"
 #include "engines/php/runtime.h"
 
@@ -74,7 +75,7 @@ zend_execute_data* InPhp::top_level_frame(const Realm* realm) const {
 /// One stay in PHP, from the moment that the lock is held.
 class Entrance {
  public:
-  Entrance() = default;
+  Entrance() { prepare_thread_for_overflow(); }
   Entrance(const Entrance&) = delete;
   ~Entrance() { php_lock().release(); }
 
@@ -114,9 +115,10 @@ class Entrance {
     if (php.is_outermost()) end_output_buffers();
     // The destructor of a temporary, or of an exception, may have thrown.
     std::optional<Error> late;
-    while (EG(exception) != nullptr || php.passing.thrown) {
+    while (EG(exception) != nullptr || php.returning.thrown || php.ending.thrown) {
       if (EG(exception) != nullptr) late = take_exception(php);
-      php.passing = {};
+      php.returning = {};
+      php.ending = {};
     }
     if (late) throw Error(*late);
   }

@@ -34,7 +34,10 @@ class InPhp {
     Owned thrown;
     std::optional<Error> error;
   };
-  Passing passing;
+  /// An exception that has come home.
+  Passing returning;
+  /// An exit, stop or jump. Apart from the other, since `finally` blocks run while it passes.
+  Passing ending;
 
  private:
   friend class Entrance;

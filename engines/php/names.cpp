@@ -101,7 +101,8 @@ std::vector<Value> Names::keys() {
       if (seen.insert(scrub_utf8(name)).second) names.emplace_back(scrub_utf8(name));
     };
     for_each(&EG(symbol_table), [&](zend_string* name, zend_long, zval*) {
-      if (name != nullptr && !zend_hash_exists(CG(auto_globals), name)) add(view(name));
+      if (name == nullptr || zend_hash_exists(CG(auto_globals), name)) return;
+      if (view(name) != "argv" && view(name) != "argc") add(view(name));
     });
     for (const std::string& name : realm()->definitions()) add(name);
     realm()->for_each_constant([&](zend_constant& constant) {

@@ -1,6 +1,5 @@
 #include "engines/php/output.h"
 
-#include <SAPI.h>
 #include <ext/standard/php_fopen_wrappers.h>
 
 #include "engines/php/gate.h"
@@ -14,6 +13,13 @@ void print(Stream stream, std::string_view text) {
   if (!is_broken()) from_script([&](InPhp&) { write_output(stream, text); });
 }
 
+template <int Descriptor>
+int cast_to(php_stream*, int form, void** result) {
+  if (form != PHP_STREAM_AS_FD) return FAILURE;
+  if (result != nullptr) *reinterpret_cast<int*>(result) = Descriptor;
+  return SUCCESS;
+}
+
 template <Stream Which>
 const php_stream_ops stream_operations{.write =
                                            [](php_stream*, const char* text, std::size_t length) {
@@ -25,15 +31,25 @@ const php_stream_ops stream_operations{.write =
                                        .flush = [](php_stream*) { return 0; },
                                        .label = "Output",
                                        // A child process that is given the stream writes to the daemon's log.
-                                       .cast = [](php_stream*, int form, void** descriptor) -> int {
-                                         if (form != PHP_STREAM_AS_FD) return FAILURE;
-                                         if (descriptor != nullptr) *reinterpret_cast<int*>(descriptor) = STDERR_FILENO;
-                                         return SUCCESS;
-                                       }};
+                                       .cast = cast_to<STDERR_FILENO>};
+
+/// Unlike PHP's own, it takes no descriptor, of which there would be one for each workspace.
+const php_stream_ops input_operations{.write = [](php_stream*, const char*, std::size_t) -> ssize_t { return -1; },
+                                      .read =
+                                          [](php_stream* stream, char* room, std::size_t length) {
+                                            const ssize_t count = read(STDIN_FILENO, room, length);
+                                            stream->eof = count == 0 || (count < 0 && errno != EINTR);
+                                            return count;
+                                          },
+                                      .close = [](php_stream*, int) { return 0; },
+                                      .flush = [](php_stream*) { return 0; },
+                                      .label = "Input",
+                                      .cast = cast_to<STDIN_FILENO>};
 
 php_stream* open_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
                          zend_string** opened, php_stream_context* context) {
   const std::string name = lower_case(url);
+  if (name == "php://stdin") return php_stream_alloc(&input_operations, nullptr, nullptr, "rb");
   if (name == "php://stdout") return php_stream_alloc(&stream_operations<Stream::out>, nullptr, nullptr, "wb");
   if (name == "php://stderr") return php_stream_alloc(&stream_operations<Stream::err>, nullptr, nullptr, "wb");
   return php_stream_php_wrapper.wops->stream_opener(wrapper, url, mode, flags, opened, context);
@@ -51,7 +67,7 @@ void define_stream(std::string_view name, const char* url, const char* mode) {
 
 }  // namespace
 
-void route_output(_sapi_module_struct& sapi) {
+void route_output(sapi_module_struct& sapi) {
   sapi.ub_write = [](const char* text, std::size_t length) {
     print(Stream::out, {text, length});
     return length;
@@ -68,8 +84,7 @@ void install_standard_streams() {
 }
 
 void define_standard_streams() {
-  // An empty stream in memory takes no descriptor, of which there would be one for each workspace.
-  define_stream("STDIN", "php://memory", "rb");
+  define_stream("STDIN", "php://stdin", "rb");
   define_stream("STDOUT", "php://stdout", "wb");
   define_stream("STDERR", "php://stderr", "wb");
 }

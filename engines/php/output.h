@@ -2,12 +2,14 @@
 
 #include "engines/php/zend.h"
 
-struct _sapi_module_struct;
+extern "C" {
+#include <SAPI.h>
+}
 
 namespace koine::php {
 
 /// Sends `echo` to the request's standard output, and warnings and `error_log` to its standard error.
-void route_output(_sapi_module_struct& sapi);
+void route_output(sapi_module_struct& sapi);
 
 /// Makes php://stdout and php://stderr the request's streams too.
 void install_standard_streams();

@@ -87,7 +87,7 @@ void Realm::finish_booting() {
 }
 
 void Realm::lose_all() {
-  if (current_ != nullptr) std::exchange(current_, nullptr)->parked_.swap_with_php();
+  if (in_use != nullptr) std::exchange(in_use, nullptr)->parked_.swap_with_php();
   for (Realm* realm : std::exchange(all(), {})) {
     realm->programs.clear();
     realm->lost_ = true;
@@ -100,12 +100,12 @@ void Realm::check_not_lost() const {
 }
 
 void Realm::change_to(Realm* realm) {
-  if (current_ != nullptr) current_->leave();
+  if (in_use != nullptr) in_use->leave();
   if (realm == nullptr) return;
   const bool is_new = !realm->set_up_;
   if (is_new) realm->set_up();
   realm->parked_.swap_with_php();
-  current_ = realm;
+  in_use = realm;
   {
     const std::lock_guard lock(realm->published_mutex_);
     realm->is_current_ = true;
@@ -148,7 +148,7 @@ void Realm::leave() {
   }
   has_new_code = false;
   parked_.swap_with_php();
-  current_ = nullptr;
+  in_use = nullptr;
 }
 
 bool Realm::may_define(std::string_view name) const {
@@ -250,7 +250,7 @@ void Realm::destroy() {
   zval_ptr_dtor(&autoloaders);
 
   parked_.swap_with_php();
-  current_ = nullptr;
+  in_use = nullptr;
   for (HashTable* table : {parked_.functions, parked_.classes, parked_.constants}) {
     zend_hash_destroy(table);
     efree(table);

@@ -48,9 +48,9 @@ class Realm {
   ~Realm();
 
   /// Null while PHP has only the names that it booted with.
-  static Realm* current() { return current_; }
+  static Realm* current() { return in_use; }
   static void switch_to(Realm* realm) {
-    if (realm != current_) change_to(realm);
+    if (realm != in_use) change_to(realm);
   }
   /// Records the built-in names, which every realm starts from.
   static void finish_booting();
@@ -115,7 +115,7 @@ class Realm {
   void leave();
   void for_each_own(HashTable* table, std::uint32_t built_in, const std::function<void(zval*)>& visit) const;
 
-  static inline Realm* current_ = nullptr;
+  static inline Realm* in_use = nullptr;
 
   /// Its own while it is not current, and otherwise those that PHP booted with.
   Globals parked_;

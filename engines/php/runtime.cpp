@@ -14,6 +14,7 @@
 #include "engines/php/hooks.h"
 #include "engines/php/interrupt.h"
 #include "engines/php/output.h"
+#include "engines/php/overflow.h"
 #include "engines/php/program.h"
 #include "engines/php/proxy.h"
 #include "engines/php/scope.h"
@@ -61,6 +62,7 @@ void start_module() {
   SG(options) |= SAPI_OPTION_NO_CHDIR;
 
   install_fatal_handler();
+  catch_native_overflows();
   install_compiler();
   install_bare_names();
   install_hooks();

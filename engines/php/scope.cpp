@@ -17,7 +17,10 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   explicit PhpScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
   Value evaluate(const Source& source, Pass pass) override {
-    return in_php([&](InPhp& php) { return from_php(php, Program::from_source(php, source)->run(php).get(), pass); });
+    return in_php([&](InPhp& php) {
+      if (!source.filename.empty()) define_arguments(php, source.filename);
+      return from_php(php, Program::from_source(php, source)->run(php).get(), pass);
+    });
   }
 
   Ref names() override {
@@ -75,6 +78,14 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   }
 
  private:
+  /// `$argv` and `$argc`, for the first file that runs here.
+  void define_arguments(InPhp& php, std::string_view filename) const {
+    if (find_in(&EG(symbol_table), Owned::text("argv")) != nullptr) return;
+    const Owned script = Owned::text(filename);
+    const Owned arguments = to_php(php, workspace_->api()->get("args", Access::member, Pass::copy).value_or(Value()));
+    call_glue(php, "define_arguments", {&script, &arguments});
+  }
+
   /// A new one where a fatal error has taken the old.
   RealmHold realm() {
     std::unique_lock lock(mutex_);

@@ -147,6 +147,12 @@ function drop_autoloader(array $loaders, callable $loader): array
     return array_values(array_filter($loaders, fn (callable $other): bool => $other != $loader));
 }
 
+function define_arguments(string $script, ?array $arguments): void
+{
+    $GLOBALS['argv'] = $_SERVER['argv'] = [$script, ...$arguments ?? []];
+    $GLOBALS['argc'] = $_SERVER['argc'] = count($GLOBALS['argv']);
+}
+
 function add_include_paths(array $paths): void
 {
     set_include_path(implode(PATH_SEPARATOR, [...$paths, get_include_path()]));

@@ -43,7 +43,7 @@ void mark(zend_execute_data* call, zval* result) {
     if (Wanted == Mark::block && (!live.is(Value::Type::object) || is_container)) {
       throw Error(Fault::invalid, "koine()->block takes a closure");
     }
-    if (Wanted == Mark::keywords && kind != Kind::map && !(is_array && zend_is_true(given) == 0)) {
+    if (Wanted == Mark::keywords && kind != Kind::map && (!is_array || zend_is_true(given) != 0)) {
       throw Error(Fault::invalid, "koine()->kwargs takes an array with names as keys");
     }
     marked_proxy(php, live.as_object(), Wanted).move_to(result);

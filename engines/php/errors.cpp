@@ -52,7 +52,9 @@ std::vector<Frame> frames_of(const Owned& trace, std::string file, int line) {
     const auto field = [&](std::string_view name) {
       return zend_hash_str_find(Z_ARRVAL_P(row), name.data(), name.size());
     };
-    const std::string type = text_of(field("class")).c_str();
+    std::string type = text_of(field("class"));
+    // An anonymous class's name goes on after a NUL.
+    type.resize(std::min(type.size(), type.find('\0')));
     const std::string function = text_of(field("function"));
     const zend_class_entry* owner = type.empty() ? nullptr : find_class(type);
     const zend_function* known = type.empty() ? find_function(function) : nullptr;

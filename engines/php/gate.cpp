@@ -87,9 +87,9 @@ class Entrance {
     check_still_running();
     if (realm != nullptr) realm->check_not_lost();
 
-    if (innermost == nullptr && has_chores(true)) stay(nullptr, &do_chores);
+    if (innermost == nullptr && has_chores(true)) stay(nullptr, [](InPhp& inner) { do_chores(inner); });
     if (!failure_) stay(realm, body);
-    if (innermost == nullptr && has_chores(true) && !is_broken()) stay(nullptr, &do_chores);
+    if (innermost == nullptr && has_chores(true) && !is_broken()) stay(nullptr, [](InPhp& inner) { do_chores(inner); });
     if (is_broken() && innermost == nullptr) {
       const InPhp ending;
       discard_runtime();
@@ -106,7 +106,7 @@ class Entrance {
     survives([&] {
       if (realm != nullptr) Realm::switch_to(realm);
       note(failure_of(php, body));
-      if (!is_broken()) note(failure_of(php, &tidy));
+      if (!is_broken()) note(failure_of(php, [](InPhp& same) { tidy(same); }));
     });
     if (is_broken()) failure_ = fatal_error();
   }

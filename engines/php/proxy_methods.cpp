@@ -145,7 +145,7 @@ void offset_unset(zend_execute_data* call, zval*) {
 Owned call_foreign(InPhp& php, const Ref& callee, const Call& call, Value (KObject::*how)(const Call&)) {
   Owned result = to_php(php, outside(php, [&] { return ((*callee).*how)(call); }));
   // A loop that calls abroad may never leave PHP, and the objects that it passed would pile up.
-  if (has_chores(false)) try_in_php(nullptr, &do_chores);
+  if (has_chores(false)) try_in_php(nullptr, [](InPhp& inner) { do_chores(inner); });
   return result;
 }
 

@@ -158,6 +158,7 @@ class Builder {
   Handle build_record(const Map& map, Shape& shape) {
     if (shape.mould.IsEmpty()) {
       std::vector<std::string_view> names;
+      names.reserve(map.entries.size());
       for (const Entry& entry : map.entries) names.emplace_back(key_of(entry));
       shape.mould.Reset(js_.isolate(), v8::DictionaryTemplate::New(js_.isolate(), {names.data(), names.size()}));
     }

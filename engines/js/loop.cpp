@@ -2,7 +2,6 @@
 
 #include <node.h>
 #include <poll.h>
-#include <uv.h>
 
 #include <limits>
 #include <thread>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <uv.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -12,9 +14,6 @@
 #include "kobject/strand.h"
 #include "kobject/thread.h"
 
-struct uv_loop_s;
-struct uv_async_s;
-
 namespace node {
 class Environment;
 }
@@ -26,7 +25,7 @@ class Loop {
  public:
   using Chore = std::function<void(InJs&)>;
 
-  void prepare(node::Environment* environment, uv_loop_s* events);
+  void prepare(node::Environment* environment, uv_loop_t* events);
   [[noreturn]] void run();
   [[nodiscard]] bool is_this_thread() const { return thread_ == logical_thread(); }
 
@@ -67,8 +66,8 @@ class Loop {
   void release_job_waiters();
 
   node::Environment* environment_ = nullptr;
-  uv_loop_s* events_ = nullptr;
-  uv_async_s* waker_ = nullptr;
+  uv_loop_t* events_ = nullptr;
+  uv_async_t* waker_ = nullptr;
   std::atomic<LogicalThread> thread_ = nullptr;
 
   // Guarded by the engine's lock.

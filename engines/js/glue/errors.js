@@ -67,7 +67,10 @@ function describeThrown(thrown) {
       return { type: typeOfError(thrown), message, cause: thrown.cause, ...locations.get(thrown) };
     }
     const { message } = thrown;
-    return { type: String(thrown.constructor?.name || 'Object'), message: typeof message === 'string' ? message : inspect(thrown) };
+    return {
+      type: String(thrown.constructor?.name || 'Object'),
+      message: typeof message === 'string' ? message : inspect(thrown),
+    };
   } catch {
     return { type: 'Object', message: 'an object that throws when it is read' };
   }

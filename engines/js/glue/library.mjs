@@ -1,10 +1,7 @@
-// What a library gets for `require('koine')` and `import 'koine'`. Each use goes to the workspace that it runs for.
+// What a library gets for `import 'koine'`.
 
-import { makeApi } from './api.js';
-import native from './native.js';
+import koine from './library.js';
 
-const koine = makeApi(native.libraryApi());
-
-export { koine as default, koine as 'module.exports' };
+export default koine;
 export const { shared, ForeignError, block, copy, kwargs, log, ref, view, wait } = koine;
 export const { after, depends, didChange, emit, every, observe, on, patch, post, willChange } = koine;

@@ -26,7 +26,9 @@ const synonyms = new Map(Object.entries({ l: 'iq', L: 'IQ', n: 'iq', N: 'IQ', c:
 exports.layoutOf = (value) => {
   const known = formats.find(([, type]) => value instanceof type);
   if (known) return { array: value, format: known[0], itemSize: known[1].BYTES_PER_ELEMENT };
-  const array = ArrayBuffer.isView(value) ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength) : new Uint8Array(value);
+  const array = ArrayBuffer.isView(value)
+    ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength)
+    : new Uint8Array(value);
   return { array, format: 'B', itemSize: 1 };
 };
 

@@ -51,7 +51,12 @@ export interface Native {
   mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
   deliver(listener: Holder, fulfilled: boolean, result: unknown): void;
 
-  intercept(object: object, key: string, enumerable: boolean, slot: { value: unknown; assign(value: unknown): void }): void;
+  intercept(
+    object: object,
+    key: string,
+    enumerable: boolean,
+    slot: { value: unknown; assign(value: unknown): void },
+  ): void;
   announce(object: object, key: string, write: () => void): void;
 
   /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */

@@ -186,7 +186,9 @@ class RecordAdapter extends ObjectAdapter {
   /** @type {(record: object, key: unknown, access: Access, item: unknown) => unknown} */
   set(record, key, access, item) {
     if (typeof key !== 'string' && access !== 'either') {
-      throw new TypeError(`the keys of a JavaScript object are strings, and ${inspect(key)} would become one: use a Map`);
+      throw new TypeError(
+        `the keys of a JavaScript object are strings, and ${inspect(key)} would become one: use a Map`,
+      );
     }
     return super.set(record, key, access, item);
   }

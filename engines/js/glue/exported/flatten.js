@@ -4,7 +4,19 @@
 const { isMap, isProxy, isSet } = require('node:util').types;
 const { isRecord } = require('./plain');
 
-const Op = Object.freeze({ null: 0, boolean: 1, number: 2, text: 3, leaf: 4, tooDeep: 5, again: 6, list: 7, map: 8, record: 9, shape: 10 });
+const Op = Object.freeze({
+  null: 0,
+  boolean: 1,
+  number: 2,
+  text: 3,
+  leaf: 4,
+  tooDeep: 5,
+  again: 6,
+  list: 7,
+  map: 8,
+  record: 9,
+  shape: 10,
+});
 const metAgain = 16;
 
 const longestInlineText = 1024;
@@ -17,8 +29,9 @@ let spareCells;
 class Tape {
   cells = spareCells ?? new Float64Array(keptCells);
   length = 0;
-  /** The short strings, end to end. */
-  text = '';
+  /** @type {string[]} */
+  #texts = [];
+  #textLength = 0;
   /** @type {unknown[]} What C++ converts one by one. */
   leaves = [];
   /** Negative once the data has proved too large. */
@@ -42,6 +55,11 @@ class Tape {
     this.room = maxItems;
   }
 
+  /** The short strings, end to end. */
+  get text() {
+    return this.#texts.join('');
+  }
+
   /** @type {(value: unknown, depth: number) => void} */
   write(value, depth) {
     if (typeof value === 'number') this.#put(Op.number, value);
@@ -55,10 +73,11 @@ class Tape {
   /** @param {string} text */
   #writeText(text) {
     // Two lone surrogates, end to end, would make a pair.
-    if (text.length > longestInlineText || this.text.length > mostInlineText || !text.isWellFormed()) {
+    if (text.length > longestInlineText || this.#textLength > mostInlineText || !text.isWellFormed()) {
       return this.#putLeaf(Op.leaf, text);
     }
-    this.text += text;
+    this.#texts.push(text);
+    this.#textLength += text.length;
     this.#put(Op.text, text.length);
   }
 
@@ -128,7 +147,7 @@ class Tape {
   /** @type {(op: number, operand: number) => void} */
   #put(op, operand) {
     if (this.length === this.cells.length) {
-      const longer = new Float64Array(this.length * 2);
+      const longer = new Float64Array(this.length * 4);
       longer.set(this.cells);
       this.cells = longer;
     }

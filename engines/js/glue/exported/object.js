@@ -15,7 +15,11 @@ function memberNames(object, last = new Set()) {
   // Listing the indices of a large array would take as long as copying it.
   const isIndexed = Array.isArray(object) || ArrayBuffer.isView(object) || types.isStringObject(object);
   if (isIndexed) names.add('length');
-  for (let level = isIndexed ? Object.getPrototypeOf(object) : object; level && !last.has(level); level = Object.getPrototypeOf(level)) {
+  for (
+    let level = isIndexed ? Object.getPrototypeOf(object) : object;
+    level && !last.has(level);
+    level = Object.getPrototypeOf(level)
+  ) {
     for (const name of Object.getOwnPropertyNames(level)) if (!isPlaceholder(level, name)) names.add(name);
   }
   names.delete('constructor');
@@ -29,15 +33,21 @@ const isPropertyKey = (key) => typeof key === 'string' || typeof key === 'number
 const propertyKey = (object, key, access) =>
   typeof key === 'number' && key < 0 && access === 'item' && types.isTypedArray(object) ? key + object.length : key;
 
+/** @type {Set<unknown>} Built-in constructors that are meant to be called. */
+const converters = new Set([BigInt, Boolean, Number, String, Symbol]);
+
 /** @param {Function} value */
 function isClass(value) {
-  const prototype = Object.getOwnPropertyDescriptor(value, 'prototype');
-  // Only classes and built-in constructors have a fixed prototype. Of the latter, these convert when called.
-  return prototype?.writable === false && !converters.has(value);
+  const { value: prototype, writable } = Object.getOwnPropertyDescriptor(value, 'prototype') ?? {};
+  if (Object(prototype) !== prototype || converters.has(value) || types.isGeneratorFunction(value)) return false;
+  // Only classes and built-in constructors have a fixed prototype, short of a frozen function.
+  if (!writable && (!Object.isFrozen(value) || Function.prototype.toString.call(value).startsWith('class')))
+    return true;
+  // A constructor written with `function` has a capital, and gives its instances methods or fields.
+  if (typeof value.name !== 'string' || !/^[A-Z]/.test(value.name)) return false;
+  const hasMethods = Reflect.ownKeys(prototype).length > 1 || Object.getPrototypeOf(prototype) !== Object.prototype;
+  return hasMethods || /\bthis\./.test(Function.prototype.toString.call(value));
 }
-
-/** @type {Set<unknown>} */
-const converters = new Set([BigInt, Boolean, Number, String, Symbol]);
 
 /** How other languages read and edit a JavaScript value. The C++ half passes that value first. */
 class ObjectAdapter {
@@ -69,7 +79,8 @@ class ObjectAdapter {
     if (!isPropertyKey(key)) throw new TypeError(`the key of a property is a string, not ${inspect(key)}`);
     const name = propertyKey(value, key, access);
     if (types.isTypedArray(value) && typeof name === 'number' && !(name in value)) return missing;
-    if (name === '__proto__') Object.defineProperty(value, name, { value: item, writable: true, enumerable: true, configurable: true });
+    if (name === '__proto__')
+      Object.defineProperty(value, name, { value: item, writable: true, enumerable: true, configurable: true });
     else value[name] = item;
   }
 

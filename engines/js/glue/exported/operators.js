@@ -29,7 +29,8 @@ function slice(list, [start, stop, stride]) {
   if (step === 0) throw new RangeError('the step of a slice cannot be zero');
   const [low, high] = step > 0 ? [0, list.length] : [-1, list.length - 1];
   /** @type {(bound: number | null, usual: number) => number} */
-  const clamp = (bound, usual) => (bound === null ? usual : Math.min(Math.max(bound < 0 ? bound + list.length : bound, low), high));
+  const clamp = (bound, usual) =>
+    bound === null ? usual : Math.min(Math.max(bound < 0 ? bound + list.length : bound, low), high);
   const first = clamp(start, step > 0 ? low : high);
   const length = Math.max(Math.ceil((clamp(stop, step > 0 ? high : low) - first) / step), 0);
   if (step === 1 && !Array.isArray(list)) return list.subarray(first, first + length);
@@ -75,6 +76,7 @@ const operators = {
 };
 
 /** @type {(value: unknown, name: string, operand: unknown, reflected: boolean) => unknown} */
-const operate = (value, name, operand, reflected) => (name in operators ? operators[name](value, operand, reflected) : missing);
+const operate = (value, name, operand, reflected) =>
+  name in operators ? operators[name](value, operand, reflected) : missing;
 
 module.exports = { display, operate };

@@ -102,7 +102,14 @@ class AccessorHook {
 
 /** @param {object} object */
 function isBuiltIn(object) {
-  const tests = [ArrayBuffer.isView, types.isAnyArrayBuffer, types.isSet, types.isRegExp, types.isPromise, types.isWeakMap];
+  const tests = [
+    ArrayBuffer.isView,
+    types.isAnyArrayBuffer,
+    types.isSet,
+    types.isRegExp,
+    types.isPromise,
+    types.isWeakMap,
+  ];
   return tests.some((test) => test(object));
 }
 

@@ -39,7 +39,8 @@ const objectNatives = {
     return number === missing ? objectNatives.toString.call(this) : number;
   },
   [Symbol.dispose]() {
-    if (native.operate(handlerOf(this), 'leave') === missing) throw new TypeError(`${inspect(this)} cannot be disposed of`);
+    if (native.operate(handlerOf(this), 'leave') === missing)
+      throw new TypeError(`${inspect(this)} cannot be disposed of`);
   },
   [inspect.custom]() {
     return native.display(handlerOf(this));
@@ -133,7 +134,8 @@ class ObjectHandler extends native.Holder {
   /** @returns {string[]} */
   ownKeys() {
     const keys = this.dataKeys().map(String);
-    if (new Set(keys).size !== keys.length) throw new TypeError('two keys would become one property: use keys() or entries()');
+    if (new Set(keys).size !== keys.length)
+      throw new TypeError('two keys would become one property: use keys() or entries()');
     return keys;
   }
 
@@ -141,7 +143,12 @@ class ObjectHandler extends native.Holder {
   getOwnPropertyDescriptor(_, key) {
     if (typeof key === 'symbol' || !native.has(this, key)) return undefined;
     // Listing the keys must not compute every property.
-    return { get: () => this.get(_, key, undefined), set: (value) => this.set(_, key, value), enumerable: true, configurable: true };
+    return {
+      get: () => this.get(_, key, undefined),
+      set: (value) => this.set(_, key, value),
+      enumerable: true,
+      configurable: true,
+    };
   }
 
   /** @returns {object} */

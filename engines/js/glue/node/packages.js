@@ -6,7 +6,7 @@ const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const native = require('../native');
 
-const library = pathToFileURL(path.join(__dirname, '..', 'library.mjs')).href;
+const library = pathToFileURL(path.join(__dirname, '..', 'library')).href;
 
 const packageFolders = native.paths.map((folder) =>
   path.basename(folder) === 'node_modules' ? folder : path.join(folder, 'node_modules'),
@@ -14,7 +14,9 @@ const packageFolders = native.paths.map((folder) =>
 
 /** @type {Module.ResolveHookSync} */
 function resolve(specifier, context, usual) {
-  if (specifier === 'koine') return { url: library, format: 'module', shortCircuit: true };
+  if (specifier === 'koine') {
+    return { url: `${library}.${[...context.conditions].includes('import') ? 'mjs' : 'js'}`, shortCircuit: true };
+  }
   try {
     return usual(specifier, context);
   } catch (/** @type {any} */ error) {

@@ -21,11 +21,16 @@ class Output extends Writable {
   /** @type {(chunk: any, encoding?: any, done?: any) => boolean} */
   write(chunk, encoding, done) {
     if (typeof chunk === 'string') {
-      native.write(this.fd, typeof encoding === 'string' ? Buffer.from(chunk, /** @type {any} */ (encoding)) : chunk.toWellFormed());
+      native.write(
+        this.fd,
+        typeof encoding === 'string' ? Buffer.from(chunk, /** @type {any} */ (encoding)) : chunk.toWellFormed(),
+      );
     } else if (ArrayBuffer.isView(chunk)) {
       native.write(this.fd, new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength));
     } else {
-      throw Object.assign(new TypeError('The "chunk" argument must be a string or a Buffer'), { code: 'ERR_INVALID_ARG_TYPE' });
+      throw Object.assign(new TypeError('The "chunk" argument must be a string or a Buffer'), {
+        code: 'ERR_INVALID_ARG_TYPE',
+      });
     }
     const callback = typeof encoding === 'function' ? encoding : done;
     if (callback) process.nextTick(callback, null);
@@ -46,7 +51,10 @@ class Output extends Writable {
 }
 
 exports.redirectStreams = () => {
-  for (const [name, fd] of /** @type {const} */ ([['stdout', 1], ['stderr', 2]])) {
+  for (const [name, fd] of /** @type {const} */ ([
+    ['stdout', 1],
+    ['stderr', 2],
+  ])) {
     Object.defineProperty(process, name, { value: new Output(fd), enumerable: true, configurable: true });
   }
   // Otherwise each line would queue a tick, to hear of errors that cannot happen.

@@ -10,7 +10,12 @@ const keywords = `async await break case catch class const continue debugger def
 /** @type {(scope: InstanceType<typeof import('./scope').Scope>, path: string[]) => string[]} */
 exports.completions = (scope, [first, ...rest]) => {
   if (first === undefined) {
-    return [...Object.keys(scope.view), ...Object.keys(scope.provided), ...Object.getOwnPropertyNames(globalThis), ...keywords];
+    return [
+      ...Object.keys(scope.view),
+      ...Object.keys(scope.provided),
+      ...Object.getOwnPropertyNames(globalThis),
+      ...keywords,
+    ];
   }
   const root = scope.isBound(first) ? scope.binding(first).value : scope.inherited(first);
   const value = root === native.missing ? undefined : rest.reduce((holder, key) => holder?.[key], root);
@@ -18,6 +23,8 @@ exports.completions = (scope, [first, ...rest]) => {
 
   const handler = native.handlerOf(value);
   const keys = handler && !Array.isArray(value) ? native.keys(handler).map(String) : [];
-  const names = handler ? [...keys, ...native.members(handler), ...memberNames(handler.natives)] : memberNames(Object(value));
+  const names = handler
+    ? [...keys, ...native.members(handler), ...memberNames(handler.natives)]
+    : memberNames(Object(value));
   return names.filter((name) => /^[$_\p{ID_Start}][$\p{ID_Continue}]*$/u.test(name));
 };

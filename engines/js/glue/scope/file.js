@@ -62,7 +62,8 @@ exports.File = class File {
     /** @type {(specifier: string) => string} */
     const resolve = (specifier) => loader.resolveSync(url, { specifier, attributes: { __proto__: null } }).url;
     /** @type {(specifier: string, options?: ImportCallOptions) => Promise<any>} */
-    const load = async (specifier, options) => loader.import(`${specifier}`, url, { __proto__: null, ...options?.with });
+    const load = async (specifier, options) =>
+      loader.import(`${specifier}`, url, { __proto__: null, ...options?.with });
     return (this.#import = Object.assign(load, { meta: { url, filename, dirname, main: true, resolve } }));
   }
 

@@ -7,6 +7,7 @@ const { openScopes } = require('../node/process');
 const { sweep } = require('../node/sweep');
 const { timersFor } = require('../node/timers');
 const { programFor } = require('../source/programs');
+const { fileNames } = require('../source/rewrite');
 const { Binding } = require('./binding');
 const { holdsForeignObject } = require('./dissolve');
 const { File } = require('./file');
@@ -69,7 +70,7 @@ exports.Scope = class Scope {
     const provided = this.provided[name];
     if (provided !== undefined) return provided;
     if (Object.hasOwn(globalThis, name)) return Reflect.get(globalThis, name);
-    return /^(require|module|exports|__filename|__dirname)$/.test(name) ? Reflect.get(this.#namedFile, name) : missing;
+    return fileNames.has(name) ? Reflect.get(this.#namedFile, name) : missing;
   }
 
   /** @type {(name: string) => unknown} What a name means where no script has bound it, or `missing`. */

@@ -53,7 +53,8 @@ exports.parse = (text, filename) => {
     return { code, tree: Parser.parse(code, options) };
   } catch (/** @type {any} */ failure) {
     if (failure.loc === undefined) throw failure;
-    const message = failure.pos >= code.length ? 'Unexpected end of input' : failure.message.replace(/ \(\d+:\d+\)$/, '');
+    const message =
+      failure.pos >= code.length ? 'Unexpected end of input' : failure.message.replace(/ \(\d+:\d+\)$/, '');
     throw syntaxError(message, { file: filename, line: failure.loc.line, incomplete: isIncomplete(code, failure) });
   }
 };

@@ -34,6 +34,7 @@ const signature = '/*koine*/';
 const result = `${prefix}Result`;
 
 const fileNames = new Set(['require', 'module', 'exports', '__filename', '__dirname']);
+exports.fileNames = fileNames;
 
 /** V8 compiles these into hot loops only while they stay global. */
 const intrinsics = new Set(
@@ -122,7 +123,9 @@ function takeModuleSyntax(tree, code, edits) {
     const specifiers = node.type === 'ImportDeclaration' ? node.specifiers : [];
     imports.push({
       specifier: source.value,
-      attributes: Object.fromEntries(attributes.map((/** @type {Node} */ { key, value }) => [nameOf(key), value.value])),
+      attributes: Object.fromEntries(
+        attributes.map((/** @type {Node} */ { key, value }) => [nameOf(key), value.value]),
+      ),
       names: specifiers.map(({ type, local, imported }) => [
         local.name,
         type === 'ImportNamespaceSpecifier' ? null : imported ? nameOf(imported) : 'default',

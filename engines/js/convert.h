@@ -19,8 +19,21 @@ struct Marker final : Attachment {
 };
 
 Handle to_js(InJs& js, const Value& value);
-/// Appends the arguments of `call` as JavaScript takes them: the keywords as an object, and the block last.
-void arguments_to_js(InJs& js, const Call& call, v8::LocalVector<v8::Value>& arguments);
+
+/// The arguments of a call as JavaScript takes them: the keywords as an object, and the block last.
+class Incoming {
+ public:
+  Incoming(InJs& js, const Call& call);
+
+  [[nodiscard]] std::span<Handle> handles() const { return handles_; }
+
+ private:
+  static constexpr std::size_t without_allocation = 8;
+
+  std::array<Handle, without_allocation> few_;
+  std::optional<v8::LocalVector<v8::Value>> many_;
+  std::span<Handle> handles_;
+};
 
 /// May give up the lock, to ask the owner of a proxy for its display text.
 Value from_js(InJs& js, Handle value, Pass pass);

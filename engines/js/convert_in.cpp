@@ -182,12 +182,14 @@ Handle to_js(InJs& js, const Value& value) {
   return is_container(value) ? Builder(js).build(value) : leaf_to_js(js, value);
 }
 
-void arguments_to_js(InJs& js, const Call& call, v8::LocalVector<v8::Value>& arguments) {
+Incoming::Incoming(InJs& js, const Call& call) {
+  const std::size_t count = call.arguments.size() + (call.keywords.empty() ? 0 : 1) + (call.block ? 1 : 0);
+  handles_ = {count <= few_.size() ? few_.data() : many_.emplace(js.isolate(), count).data(), count};
   Builder builder(js);
-  arguments.reserve(call.arguments.size());
-  for (const Value& argument : call.arguments) arguments.push_back(builder.build(argument));
-  if (!call.keywords.empty()) arguments.push_back(builder.build_object(call.keywords));
-  if (call.block) arguments.push_back(leaf_to_js(js, call.block));
+  auto next = handles_.begin();
+  for (const Value& argument : call.arguments) *next++ = builder.build(argument);
+  if (!call.keywords.empty()) *next++ = builder.build_object(call.keywords);
+  if (call.block) *next = leaf_to_js(js, call.block);
 }
 
 }  // namespace koine::js

@@ -144,19 +144,16 @@ Value JsObject::call(const Call& call) {
   return enter([&](InJs& js) {
     Handle receiver = roots_.receiver.Get(js.isolate());
     if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();
-    v8::LocalVector<v8::Value> arguments(js.isolate());
-    arguments_to_js(js, call, arguments);
-    const Handle result = check(value(js).As<v8::Function>()->Call(
-        js.context(), receiver, static_cast<int>(arguments.size()), arguments.data()));
-    return from_js(js, result, call.result);
+    const Incoming arguments(js, call);
+    return from_js(js, js.apply(value(js), receiver, arguments.handles()), call.result);
   });
 }
 
 Value JsObject::construct(const Call& call) {
   if (kind() != Kind::function) return KObject::construct(call);
   return enter([&](InJs& js) {
-    v8::LocalVector<v8::Value> arguments(js.isolate());
-    arguments_to_js(js, call, arguments);
+    const Incoming incoming(js, call);
+    const std::span<Handle> arguments = incoming.handles();
     const Handle result = check(
         value(js).As<v8::Function>()->NewInstance(js.context(), static_cast<int>(arguments.size()), arguments.data()));
     return from_js(js, result, call.result);

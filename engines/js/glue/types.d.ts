@@ -20,7 +20,7 @@ export interface Native {
   /** Makes a new errand of the linked workspace current. */
   beginErrand(link: Holder): Errand;
 
-  compile(code: string, filename: string): Function;
+  compile(code: string, filename: string): any;
   findName(link: Holder, name: string): any;
   workspaceApi(link: Holder): any;
   libraryApi(): any;

@@ -86,14 +86,14 @@ exports.Scope = class Scope {
       this.#namedFile = new File(this, filename);
     }
     const file = filename ? this.#namedFile : this.#file;
-    const program = programFor(code, filename || unnamed, this);
+    const { plan, run } = programFor(code, filename || unnamed, this);
     /** @type {unknown[]} */
     const parameters = [file];
-    for (const name of program.cells) parameters.push(this.binding(name).cell);
-    for (const name of program.fileNames) parameters.push(Reflect.get(file, name));
-    for (const [name, kind] of program.declared) this.binding(name).declare(kind);
-    for (const name of program.borrowed) this.binding(name).isBorrowed = true;
-    return Reflect.apply(program.dynamic ? program.run(dynamicView(this)) : program.run, globalThis, parameters);
+    for (const name of plan.cells) parameters.push(this.binding(name).cell);
+    for (const name of plan.fileNames) parameters.push(Reflect.get(file, name));
+    for (const [name, kind] of plan.declared) this.binding(name).declare(kind);
+    for (const name of plan.borrowed) this.binding(name).isBorrowed = true;
+    return Reflect.apply(plan.dynamic ? run(dynamicView(this)) : run, globalThis, parameters);
   }
 
   /** @param {string} name */

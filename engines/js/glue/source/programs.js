@@ -4,7 +4,11 @@
 const native = require('../native');
 const { rewrite } = require('./rewrite');
 
-/** @typedef {Omit<import('./rewrite').Rewritten, 'code'> & { filename: string, run: Function }} Program */
+/** @typedef {{ plan: import('./rewrite').Plan, filename: string, run: Function }} Program */
+/** @typedef {{ isBound(name: string): boolean }} Names */
+
+/** @type {Program['plan']} */
+const emptyPlan = { dynamic: false, cells: [], fileNames: [], direct: [], declared: [], borrowed: [] };
 
 /** In characters of source, with an allowance for each program's fixed cost. */
 const generationSize = 4 << 20;
@@ -23,13 +27,33 @@ function remember(code, program) {
   if (code.length < generationSize) recent.set(code, program);
 }
 
-/** @type {(code: string, filename: string, names: { isBound(name: string): boolean }) => Program} */
+/**
+ * Arithmetic on literals has no name to bind and no effect, so it needs no rewrite and its value can be kept.
+ * @type {(code: string, filename: string) => Program | undefined}
+ */
+function constantProgram(code, filename) {
+  if (!/^[\d\s.+*/%()-]+$/.test(code)) return undefined;
+  try {
+    const value = native.compile(code, filename);
+    return typeof value === 'number' ? { plan: emptyPlan, filename, run: () => value } : undefined;
+  } catch {
+    // The usual way reports the error with its line.
+    return undefined;
+  }
+}
+
+/** @type {(code: string, filename: string, names: Names) => Program} */
+function compile(code, filename, names) {
+  const { code: rewritten, plan } = rewrite(code, filename, (name) => names.isBound(name));
+  return { plan, filename, run: native.compile(rewritten, filename) };
+}
+
+/** @type {(code: string, filename: string, names: Names) => Program} */
 exports.programFor = (code, filename, names) => {
   const cached = recent.get(code);
   let program = cached ?? older.get(code);
-  if (program?.filename !== filename || program.direct.some(names.isBound, names)) {
-    const { code: rewritten, ...plan } = rewrite(code, filename, (name) => names.isBound(name));
-    program = { ...plan, filename, run: native.compile(rewritten, filename) };
+  if (program?.filename !== filename || program.plan.direct.some(names.isBound, names)) {
+    program = constantProgram(code, filename) ?? compile(code, filename, names);
   }
   if (program !== cached) remember(code, program);
   return program;

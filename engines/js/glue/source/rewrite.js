@@ -18,9 +18,8 @@ const { added, cell, prefix, spell } = require('./spelling');
  */
 
 /**
- * @typedef {object} Rewritten
- * @property {string} code A function of the File, the `cells`, and the `fileNames`. If `dynamic`, a function that
- *   takes the scope as an object and gives that.
+ * @typedef {object} Plan How to call a rewritten script, which is a function of the File, the `cells` and the
+ *   `fileNames`. If `dynamic`, it takes the scope as an object first, and gives that function.
  * @property {boolean} dynamic
  * @property {string[]} cells
  * @property {string[]} fileNames
@@ -179,7 +178,7 @@ function borrowedNames({ declarations, references }) {
     .map(({ node }) => node.name);
 }
 
-/** @type {(text: string, filename: string, isBound: (name: string) => boolean) => Rewritten} */
+/** @type {(text: string, filename: string, isBound: (name: string) => boolean) => { code: string, plan: Plan }} */
 exports.rewrite = (text, filename, isBound) => {
   const { code, tree } = parse(text, filename);
   const strict = usesStrict(tree.body) || /\.mjs$/i.test(filename);
@@ -206,11 +205,13 @@ exports.rewrite = (text, filename, isBound) => {
   const script = `${head}let ${result};${prologue}${edits.applyTo(code)}\n;return ${result}}`;
   return {
     code: `${signature}(${found.dynamic ? `function(${prefix}){with(${prefix})return ${script}}` : script})`,
-    dynamic: found.dynamic,
-    cells,
-    fileNames: given,
-    direct,
-    declared: [...found.declared],
-    borrowed: borrowedNames(found),
+    plan: {
+      dynamic: found.dynamic,
+      cells,
+      fileNames: given,
+      direct,
+      declared: [...found.declared],
+      borrowed: borrowedNames(found),
+    },
   };
 };

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -31,9 +32,24 @@ void restore_standard_descriptor(int descriptor) {
   }
 }
 
-/// Asio's handlers write to a pipe that a forked child shares, so a signal sent to the child would stop the daemon.
+// Asio's handlers write to a pipe that a forked child shares, so a signal sent to the child would stop the daemon.
+// Signals are held back across a fork, until the child has dropped those handlers.
+
+constexpr std::array handled_signals{SIGTERM, SIGINT, SIGHUP};
+thread_local sigset_t mask_before_fork;
+
+void hold_signals() {
+  sigset_t held;
+  sigemptyset(&held);
+  for (const int number : handled_signals) sigaddset(&held, number);
+  pthread_sigmask(SIG_BLOCK, &held, &mask_before_fork);
+}
+
+void release_signals() { pthread_sigmask(SIG_SETMASK, &mask_before_fork, nullptr); }
+
 void forget_signal_handlers() {
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, SIG_DFL);
+  for (const int number : handled_signals) std::signal(number, SIG_DFL);
+  release_signals();
 }
 
 }  // namespace
@@ -57,7 +73,7 @@ void prepare_process(const Settings& settings) {
   ignore.sa_handler = [](int) {};
   ignore.sa_flags = SA_RESTART;
   sigaction(SIGPIPE, &ignore, nullptr);
-  pthread_atfork(nullptr, nullptr, forget_signal_handlers);
+  pthread_atfork(hold_signals, release_signals, forget_signal_handlers);
 
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);

@@ -4,6 +4,7 @@ import builtins
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 from . import Proxy, Stopped, api, api_member, members
 from .errors import ForeignError
@@ -22,7 +23,7 @@ _OWN = {
 class _Koine(ModuleType):
     # A module's own lookup would make an AttributeError before each turn to the daemon.
     __getattribute__ = object.__getattribute__
-    __getattr__ = staticmethod(api_member)
+    __getattr__: Any = api_member  # Being built in, it is not given `self`.
 
     def __dir__(self) -> list[str]:
         return sorted({*_OWN, *members(api())})

@@ -21,9 +21,9 @@ make_environment() {
   echo "dev: installing the packages of ${recipe#"$PWD/"}"
   [[ -d $prefix/conda-meta ]] && verb=update
   if [[ ${manager##*/} == micromamba ]]; then
-    "$manager" "${verb/update/install}" --yes --quiet --prefix "$prefix" --file "$recipe"
+    "$manager" "${verb/update/install}" --yes --prefix "$prefix" --file "$recipe"
   else
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$verb" --quiet --prefix "$prefix" --file "$recipe"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$verb" --prefix "$prefix" --file "$recipe"
   fi
 }
 export -f make_environment

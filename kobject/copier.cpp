@@ -1,5 +1,6 @@
 #include "kobject/copier.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "kobject/strand.h"
@@ -107,11 +108,23 @@ CopyLimits& copy_limits() {
   return limits;
 }
 
+std::size_t Copier::slot_of(std::uintptr_t identity) const {
+  constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+  const std::size_t mask = slots_.size() - 1;
+  std::size_t slot = (identity * golden_ratio >> 32U) & mask;
+  while (slots_[slot] != 0 && seen_[slots_[slot] - 1].identity != identity) slot = (slot + 1) & mask;
+  return slot;
+}
+
+const Copier::Seen* Copier::find(std::uintptr_t identity) const {
+  const std::size_t position = identity == unshared || slots_.empty() ? 0 : slots_[slot_of(identity)];
+  return position == 0 ? nullptr : &seen_[position - 1];
+}
+
 std::optional<Value> Copier::recall(std::uintptr_t identity) {
-  if (identity == unshared) return std::nullopt;
-  const auto found = seen_.find(identity);
-  if (found == seen_.end()) return std::nullopt;
-  const Seen& seen = found->second;
+  const Seen* found = find(identity);
+  if (found == nullptr) return std::nullopt;
+  const Seen& seen = *found;
   if (seen.open) return pass_ == Pass::wire ? std::nullopt : std::optional(Value::back_reference(seen.copy));
   repeated_flag(seen.copy) = true;
   return seen.copy;
@@ -120,8 +133,8 @@ std::optional<Value> Copier::recall(std::uintptr_t identity) {
 bool Copier::must_stay_live(std::uintptr_t identity) const {
   if (pass_ != Pass::wire) return false;
   if (depth_ >= copy_limits().nesting) return true;
-  const auto found = identity == unshared ? seen_.end() : seen_.find(identity);
-  return found != seen_.end() && found->second.open;
+  const Seen* found = find(identity);
+  return found != nullptr && found->open;
 }
 
 Value Copier::open(std::uintptr_t identity, Value container) {
@@ -133,11 +146,22 @@ Value Copier::open(std::uintptr_t identity, Value container) {
 
 void Copier::close(std::uintptr_t identity) {
   --depth_;
-  if (identity != unshared) seen_.at(identity).open = false;
+  if (identity != unshared) seen_.at(slots_.at(slot_of(identity)) - 1).open = false;
 }
 
 void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
-  if (identity != unshared) seen_.insert_or_assign(identity, Seen{.copy = container, .open = open});
+  if (identity == unshared) return;
+  if (2 * seen_.size() >= slots_.size()) {
+    slots_.assign(std::max<std::size_t>(16, 4 * slots_.size()), 0);
+    seen_.reserve(slots_.size() / 2);
+    for (std::uint32_t index = 0; index < seen_.size(); ++index) slots_[slot_of(seen_[index].identity)] = index + 1;
+  }
+  std::uint32_t& position = slots_[slot_of(identity)];
+  if (position == 0) {
+    seen_.emplace_back();
+    position = static_cast<std::uint32_t>(seen_.size());
+  }
+  seen_[position - 1] = {.identity = identity, .copy = container, .open = open};
 }
 
 void Copier::check() {

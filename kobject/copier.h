@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
+#include <vector>
 
 #include "kobject/kobject.h"
 
@@ -58,17 +58,24 @@ class Copier {
   static constexpr std::size_t check_interval = std::size_t{1} << 16U;
 
   struct Seen {
+    std::uintptr_t identity;
     Value copy;
     bool open;
   };
 
   void check();
+  /// The slot of that identity, or the empty one where it would go. Expects some slots.
+  [[nodiscard]] std::size_t slot_of(std::uintptr_t identity) const;
+  [[nodiscard]] const Seen* find(std::uintptr_t identity) const;
 
   Pass pass_;
   std::size_t depth_ = 0;
   std::size_t charged_ = 0;
   std::size_t next_check_ = check_interval;
-  std::unordered_map<std::uintptr_t, Seen> seen_;
+  // An open-addressing table, since a node for each container cost a third of a large copy.
+  std::vector<Seen> seen_;
+  /// Each is one more than an index into `seen_`, or zero. Their number is a power of two.
+  std::vector<std::uint32_t> slots_;
 };
 
 /// Replaces the live lists and maps in `value` with copies, whichever languages own them. Pinned ones stay.

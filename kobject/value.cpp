@@ -11,14 +11,6 @@
 namespace koine {
 namespace {
 
-template <typename Container, typename Data>
-Container& container_in(const Data& data) {
-  if (const auto* owned = std::get_if<std::shared_ptr<Container>>(&data)) return **owned;
-  const auto outer = std::get<std::weak_ptr<Container>>(data).lock();
-  if (!outer) throw Error(Fault::conversion, "the value is part of a cycle whose other parts are gone");
-  return *outer;
-}
-
 std::uint64_t bits_of(double real) {
   return std::bit_cast<std::uint64_t>(std::isnan(real) ? std::numeric_limits<double>::quiet_NaN() : real);
 }
@@ -52,19 +44,25 @@ Value Value::pinned(Ref object) {
 
 Value Value::back_reference(const Value& container) {
   Value value = container;
-  if (const auto* list = std::get_if<std::shared_ptr<List>>(&container.data_)) {
-    (*list)->repeated = true;
-    value.data_ = std::weak_ptr<List>(*list);
-  } else if (const auto* map = std::get_if<std::shared_ptr<Map>>(&container.data_)) {
-    (*map)->repeated = true;
-    value.data_ = std::weak_ptr<Map>(*map);
-  }
+  const auto weaken = [](auto* held) {
+    if (held == nullptr || !held->owned) return;
+    held->owned->repeated = true;
+    held->outer = std::exchange(held->owned, nullptr);
+  };
+  weaken(std::get_if<Held<List>>(&value.data_));
+  weaken(std::get_if<Held<Map>>(&value.data_));
   return value;
 }
 
-List& Value::as_list() const { return container_in<List>(data_); }
+template <typename Container>
+Container& Value::Held<Container>::follow() const {
+  const auto container = outer.lock();
+  if (!container) throw Error(Fault::conversion, "the value is part of a cycle whose other parts are gone");
+  return *container;
+}
 
-Map& Value::as_map() const { return container_in<Map>(data_); }
+template struct Value::Held<List>;
+template struct Value::Held<Map>;
 
 bool Value::operator==(const Value& other) const {
   if (type() != other.type()) return false;

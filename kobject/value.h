@@ -71,8 +71,8 @@ class Value {
   Value(const char* text) : data_(std::string(text)) {}
   Value(Bytes bytes) : data_(std::move(bytes)) {}
   Value(Instant instant) : data_(instant) {}
-  Value(std::shared_ptr<List> list) : data_(std::move(list)) {}
-  Value(std::shared_ptr<Map> map) : data_(std::move(map)) {}
+  Value(std::shared_ptr<List> list) : data_(Held<List>{.owned = std::move(list)}) {}
+  Value(std::shared_ptr<Map> map) : data_(Held<Map>{.owned = std::move(map)}) {}
   template <std::convertible_to<Ref> Pointer>
   Value(Pointer object) : data_(Object{.ref = std::move(object), .pinned = false}) {}
 
@@ -85,14 +85,13 @@ class Value {
   /// A list or map as seen from inside itself. It owns nothing, so a cycle does not leak.
   static Value back_reference(const Value& container);
 
-  [[nodiscard]] Type type() const {
-    const auto index = data_.index();
-    return static_cast<Type>(index <= static_cast<std::size_t>(Type::object) ? index : index - 3);
-  }
+  [[nodiscard]] Type type() const { return static_cast<Type>(data_.index()); }
   [[nodiscard]] bool is(Type wanted) const { return type() == wanted; }
   [[nodiscard]] bool is_null() const { return data_.index() == 0; }
   [[nodiscard]] bool is_pinned() const { return is(Type::object) && std::get<Object>(data_).pinned; }
-  [[nodiscard]] bool is_back_reference() const { return data_.index() > static_cast<std::size_t>(Type::object); }
+  [[nodiscard]] bool is_back_reference() const {
+    return is(Type::list) ? !std::get<Held<List>>(data_).owned : is(Type::map) && !std::get<Held<Map>>(data_).owned;
+  }
 
   // Each of these expects its own type.
   [[nodiscard]] bool as_boolean() const { return std::get<bool>(data_); }
@@ -102,8 +101,8 @@ class Value {
   [[nodiscard]] const std::string& as_string() const { return std::get<std::string>(data_); }
   [[nodiscard]] const std::string& as_bytes() const { return std::get<Bytes>(data_).data; }
   [[nodiscard]] Instant as_instant() const { return std::get<Instant>(data_); }
-  [[nodiscard]] List& as_list() const;
-  [[nodiscard]] Map& as_map() const;
+  [[nodiscard]] List& as_list() const { return std::get<Held<List>>(data_).get(); }
+  [[nodiscard]] Map& as_map() const { return std::get<Held<Map>>(data_).get(); }
   [[nodiscard]] const Ref& as_object() const { return std::get<Object>(data_).ref; }
 
   /// Exact and structural: 1 is not 1.0, NaN is NaN, key order counts, and objects go by identity.
@@ -115,8 +114,19 @@ class Value {
     bool pinned;
   };
 
+  template <typename Container>
+  struct Held {
+    /// Null in a back reference, which has `outer` instead.
+    std::shared_ptr<Container> owned{};
+    std::weak_ptr<Container> outer{};
+
+    [[nodiscard]] Container& get() const { return owned ? *owned : follow(); }
+    [[nodiscard]] Container& follow() const;
+  };
+
+  // Up to 11 alternatives, libstdc++ moves and destroys a variant with a switch, not an indirect call.
   std::variant<std::monostate, bool, std::int64_t, std::shared_ptr<const BigInteger>, double, std::string, Bytes,
-               Instant, std::shared_ptr<List>, std::shared_ptr<Map>, Object, std::weak_ptr<List>, std::weak_ptr<Map>>
+               Instant, Held<List>, Held<Map>, Object>
       data_;
 };
 

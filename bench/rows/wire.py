@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from statistics import median
 
 from servers import (
@@ -75,14 +76,19 @@ def remote_peers() -> Iterator[Row]:
 
 
 def fresh_source() -> Iterator[Row]:
-    code = f"{FRESH}-{FRESH}+2"
+    """JavaScript rewrites only a source that has names in it, so both kinds are measured."""
+    sum_alone = f"{FRESH}-{FRESH}+2"
+    sources = {
+        "a sum": (sum_alone, f"return {sum_alone}"),
+        "with a name": (f"n={sum_alone};n", f"local n={sum_alone} return n"),
+    }
     with koined() as daemon, valkey() as peer:
-        for language in LANGUAGES:
+        for language, (kind, (code, lua)) in product(LANGUAGES, sources.items()):
             ours, theirs = _compare(
-                partial(daemon.load, request("evaluate", language=language, code=code), reply(2)),
-                partial(peer.load, valkey_command("EVAL", f"return {code}", "0"), ":2\r\n"),
+                partial(daemon.load, request("evaluate", language=language, code=code), reply(2), count=2000),
+                partial(peer.load, valkey_command("EVAL", lua, "0"), ":2\r\n", count=2000),
             )
-            yield Row(f"New source, {language}, median", ours.median, "Valkey `EVAL`", theirs.median, at_most(2))
+            yield Row(f"New source, {kind}, {language}", ours.median, "Valkey `EVAL`", theirs.median, at_most(2))
 
 
 def throughput() -> Iterator[Row]:

@@ -34,6 +34,21 @@ Value evaluate(Request& request) {
       scope->evaluate({.code = params.string("code"), .filename = params.string("filename")}, request.pass()));
 }
 
+/// Sets `receiver` where the callee has one.
+Value find_callee(const Request& request, const Place& place, Ref& receiver) {
+  if (place.path.empty()) return place.root;
+  const bool top_level = place.path.size() == 1 && request.params().has("language");
+  if (top_level && place.path[0].is(Type::string)) {
+    // Engines keep these ready, since bare names ask for them all the time.
+    if (auto defined = scope_of(request)->definition(place.path[0].as_string())) return std::move(*defined);
+  }
+  const Value parent = value_at(place.root, place.parent_path(), Pass::live);
+  auto found = find_at(parent, std::span(place.path).last(1), Pass::live);
+  if (!found) throw Error(Fault::not_found, "there is nothing at " + path_text(place.path));
+  if (parent.is(Type::object) && !top_level) receiver = parent.as_object();
+  return std::move(*found);
+}
+
 Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
   const Value arguments = request.decoded("args");
@@ -47,15 +62,7 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   if (!keywords.is_null()) call.keywords = keywords.as_map().entries;
   if (!block.is_null()) call.block = block.as_object();
 
-  Value callee = place.root;
-  if (!place.path.empty()) {
-    const Value parent = value_at(place.root, place.parent_path(), Pass::live);
-    auto found = find_at(parent, std::span(place.path).last(1), Pass::live);
-    if (!found) throw Error(Fault::not_found, "there is nothing at " + path_text(place.path));
-    callee = std::move(*found);
-    if (parent.is(Type::object) && (place.path.size() > 1 || !request.params().has("language")))
-      call.receiver = parent.as_object();
-  }
+  const Value callee = find_callee(request, place, call.receiver);
   if (!callee.is(Type::object)) {
     throw Error(Fault::invalid, "what is at '" + path_text(place.path) + "' cannot be called: it is " +
                                     std::string(describe(callee.type())));

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <unordered_set>
 
 #include "kobject/copier.h"
 #include "kobject/text.h"
@@ -130,23 +131,26 @@ class ValueWriter {
     if (value.is(Type::list)) {
       write_each(out_, "[]", value.as_list().items, [this](const Value& item) { write(item); });
     } else if (is_json_object(value.as_map())) {
-      write_each(out_, "{}", value.as_map().entries, [this](const Entry& entry) { write_pair(entry, ':'); });
+      write_each(out_, "{}", value.as_map().entries, [this](const Entry& entry) {
+        write(entry.first);
+        out_ += ':';
+        write(entry.second);
+      });
     } else {
       out_ += R"({"$k":"map","value":)";
-      write_each(out_, "[]", value.as_map().entries, [this](const Entry& entry) {
-        out_ += '[';
-        write_pair(entry, ',');
+      std::unordered_set<std::string> keys;
+      write_each(out_, "[]", value.as_map().entries, [&](const Entry& entry) {
+        const std::size_t start = (out_ += '[').size();
+        write(entry.first);
+        if (!keys.insert(out_.substr(start)).second)
+          throw Error(Fault::conversion, "two keys of a map both become " + to_text(entry.first).substr(0, 200));
+        out_ += ',';
+        write(entry.second);
         out_ += ']';
       });
       out_ += '}';
     }
     --depth_;
-  }
-
-  void write_pair(const Entry& entry, char separator) {
-    write(entry.first);
-    out_ += separator;
-    write(entry.second);
   }
 
   void write_handle(const Ref& object) {

@@ -58,6 +58,8 @@ class Blocking(unittest.TestCase):
         self.assertRaisesRegex(koine_client.NotConvertible, "same key", self.koine.evaluate, "ruby", "{1=>1, 1.0=>2}")
 
     def test_ctrl_c_cancels_the_request(self):
+        # A job that a shell starts in the background ignores SIGINT.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with self.assertRaises(KeyboardInterrupt):
             self.koine.evaluate("python", f"f()\n{SPIN}", {"f": lambda: os.kill(os.getpid(), signal.SIGINT)})
         self.assertEqual(self.koine.evaluate("python", "1"), 1)

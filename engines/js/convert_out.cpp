@@ -84,9 +84,7 @@ class TapeReader {
       copier_.charge(limits.result_bytes + 1);
       throw Error(Fault::limit, "the data has too many items to copy");
     }
-    // Converting a leaf can run JavaScript, which reuses the cells.
-    cells_.resize(static_cast<std::size_t>(js.member(tape, "length").As<v8::Number>()->Value()));
-    js.member(tape, "cells").As<v8::Float64Array>()->CopyContents(cells_.data(), cells_.size() * sizeof(double));
+    take_cells(tape);
     const Handle text = js.member(tape, "text");
     text_ = js.text(text);
     ascii_ = text_.size() == static_cast<std::size_t>(text.As<v8::String>()->Length());
@@ -129,8 +127,22 @@ class TapeReader {
  private:
   enum class Op : std::uint8_t { null, boolean, number, text, leaf, too_deep, again, list, map, record, shape };
   static constexpr unsigned met_again = 16;
+  static constexpr std::size_t kept_cells = std::size_t{1} << 12U;
 
   static std::size_t count(double operand) { return static_cast<std::size_t>(operand); }
+
+  void take_cells(Handle tape) {
+    const auto cells = js_.member(tape, "cells").As<v8::Float64Array>();
+    if (cells->Length() > kept_cells) {
+      own_cells_ = cells->Buffer()->GetBackingStore();
+      cells_ = {static_cast<const double*>(own_cells_->Data()), cells->Length()};
+      return;
+    }
+    // Converting a leaf can run JavaScript, which reuses the cells of a short tape.
+    copied_cells_.resize(count(js_.member(tape, "length").As<v8::Number>()->Value()));
+    cells->CopyContents(copied_cells_.data(), copied_cells_.size() * sizeof(double));
+    cells_ = copied_cells_;
+  }
 
   Value read_text(std::size_t code_units) {
     const std::size_t start = next_byte_;
@@ -185,8 +197,12 @@ class TapeReader {
     std::vector<Entry>& entries = map.as_map().entries;
     entries.reserve(size);
     while (entries.size() < size) {
-      Value key = keys != nullptr ? keys[entries.size()] : read();
-      entries.emplace_back(std::move(key), read());
+      if (keys != nullptr) {
+        entries.emplace_back(keys[entries.size()], read());
+      } else {
+        Value key = read();
+        entries.emplace_back(std::move(key), read());
+      }
     }
     copier_.close(identity);
     return map;
@@ -194,7 +210,9 @@ class TapeReader {
 
   InJs& js_;
   Copier copier_;
-  std::vector<double> cells_;
+  std::vector<double> copied_cells_;
+  std::shared_ptr<v8::BackingStore> own_cells_;
+  std::span<const double> cells_;
   std::size_t next_cell_ = 0;
   std::string text_;
   bool ascii_ = false;

@@ -19,6 +19,42 @@ thread_local Hold* innermost = nullptr;
 thread_local bool has_stack_limit = false;
 bool forked = false;
 
+/// V8 builds a thread's state for each outermost Locker, and frees it afterwards. A thread that enters often keeps
+/// one open, and unlocked, so that its state is merely set aside between entries.
+class Residence {
+ public:
+  Residence() = default;
+  Residence(const Residence&) = delete;
+  Residence& operator=(const Residence&) = delete;
+
+  /// The end of a thread must not wait for a script, so a few kilobytes are left behind if one is running.
+  ~Residence() {
+    if (locks_ == nullptr || forked || innermost != nullptr || !runtime().gate.try_enter()) return;
+    delete std::exchange(locks_, nullptr);
+    runtime().gate.leave();
+  }
+
+  /// Before an outermost entry.
+  void note_entry() {
+    if (locks_ != nullptr || ++entries_ < entries_to_settle || !runtime().gate.try_enter()) return;
+    locks_ = new Locks;
+    runtime().gate.leave();
+  }
+
+ private:
+  static constexpr unsigned entries_to_settle = 1000;
+
+  struct Locks {
+    v8::Locker locker{runtime().isolate};
+    v8::Unlocker unlocker{runtime().isolate};
+  };
+
+  unsigned entries_ = 0;
+  Locks* locks_ = nullptr;
+};
+
+thread_local Residence residence;
+
 /// V8 would guess the limit from where this thread first entered. It remembers one for each thread.
 void set_stack_limit(InJs& js) {
   const auto [low, high] = stack_bounds();
@@ -112,7 +148,10 @@ void run_entry(void (*body)(InJs&, void*), void* state) {
   if (forked) throw Error(Fault::invalid, "JavaScript cannot be called in a forked child process");
   if (!on_own_stack()) return runtime().host->hand_over([&] { run_entry(body, state); });
   check_stack();
-  if (innermost == nullptr && !Errand::is_latest(Activity::current())) runtime().loop.let_jobs_run();
+  if (innermost == nullptr) {
+    if (!Errand::is_latest(Activity::current())) runtime().loop.let_jobs_run();
+    residence.note_entry();
+  }
 
   Hold hold(Hold::Purpose::entry);
   check_stop();

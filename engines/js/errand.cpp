@@ -1,15 +1,20 @@
 #include "engines/js/errand.h"
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "engines/js/natives.h"
 
 namespace koine::js {
 namespace {
 
+/// An errand weighs next to nothing in V8's heap, yet keeps a whole request alive until it is collected.
+constexpr unsigned errands_between_scavenges = 512;
+
 // These need the lock.
+unsigned young_errands = 0;
+v8::Eternal<v8::Function> collector;
 v8::Eternal<v8::ObjectTemplate> context_template;
-auto& errands = *new std::unordered_map<const Activity*, Errand*>;
+auto& errands = *new boost::unordered_flat_map<const Activity*, Errand*>;
 auto& stand_in = *new std::shared_ptr<Activity>;
 
 std::atomic<const Activity*> latest = nullptr;
@@ -27,9 +32,30 @@ void shield_context_from_scavenges(v8::Isolate* isolate) {
     const v8::HandleScope handles(isolate);
     isolate->SetContinuationPreservedEmbedderDataV2(parked.Get(isolate));
     parked.Reset();
+    young_errands = 0;
   };
   isolate->AddGCPrologueCallback(park, v8::kGCTypeScavenge);
   isolate->AddGCEpilogueCallback(restore, v8::kGCTypeScavenge);
+}
+
+/// V8 offers a minor collection only as `gc`, which is installed here in a context that no script can reach.
+void scavenge(InJs& js) {
+  young_errands = 0;
+  const v8::TryCatch caught(js.isolate());
+  if (collector.IsEmpty()) {
+    const char* name = "v8/gc";
+    v8::ExtensionConfiguration extensions(1, &name);
+    const auto context = v8::Context::New(js.isolate(), &extensions);
+    Handle found;
+    if (context.IsEmpty()) return;
+    const v8::Context::Scope inside(context);
+    if (!context->Global()->Get(context, js.name("gc")).ToLocal(&found) || !found->IsFunction()) return;
+    collector.Set(js.isolate(), found.As<v8::Function>());
+  }
+  v8::Local<v8::Name> key = js.name("type");
+  Handle type = js.name("minor");
+  Handle options = v8::Object::New(js.isolate(), v8::Null(js.isolate()), &key, &type, 1);
+  std::ignore = collector.Get(js.isolate())->Call(js.context(), js.undefined(), 1, &options);
 }
 
 Handle current_errand(InJs& js, const Arguments& /*arguments*/) {
@@ -82,6 +108,7 @@ void Errand::resume(InJs& js, const std::shared_ptr<Activity>& activity) {
   // A callback from abroad keeps the context of the script that went there, with its AsyncLocalStorage stores.
   if (const Errand* const outer = current(js); outer != nullptr && outer->activity_ == activity) return;
 
+  if (young_errands >= errands_between_scavenges) scavenge(js);
   Handle holder;
   if (const auto known = errands.find(activity.get()); known != errands.end()) {
     holder = known->second->holder(js);
@@ -90,6 +117,7 @@ void Errand::resume(InJs& js, const std::shared_ptr<Activity>& activity) {
     auto errand = std::make_unique<Errand>(activity);
     errands.emplace(activity.get(), errand.get());
     attach(js, std::move(errand), holder);
+    ++young_errands;
   }
   js.isolate()->SetContinuationPreservedEmbedderDataV2(holder);
 }

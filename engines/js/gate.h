@@ -20,6 +20,8 @@ class Gate {
     if (!try_enter()) wait(patience);
   }
 
+  bool try_enter() { return (state_.fetch_or(held, std::memory_order_acquire) & held) == 0; }
+
   void leave() {
     unsigned expected = held;
     if (!state_.compare_exchange_strong(expected, 0, std::memory_order_release)) leave_to_waiter();
@@ -36,7 +38,6 @@ class Gate {
     bool admitted = false;
   };
 
-  bool try_enter() { return (state_.fetch_or(held, std::memory_order_acquire) & held) == 0; }
   void wait(Patience patience);
   void leave_to_waiter();
   void dismiss(std::list<Waiter>::iterator waiter);

@@ -1,5 +1,7 @@
 #include "engines/js/native_object.h"
 
+#include <utility>
+
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
 #include "engines/js/errand.h"
@@ -37,6 +39,22 @@ void hand_promise_over(InJs& js, Handle promise) {
   if (!promise->IsPromise()) return;
   if (promise.As<v8::Promise>()->State() == v8::Promise::kRejected) js.glue("ignoreRejection", promise);
   promise.As<v8::Promise>()->MarkAsHandled();
+}
+
+/// A request to call a function by name reads it first, and making its KObject costs more than the call does.
+/// So the latest is kept, but never through a full collection.
+void keep_for_next_read(InJs& js, const Ref& function) {
+  static auto& kept = *new Ref;
+  static bool is_watching = false;
+  kept = function;
+  if (std::exchange(is_watching, true)) return;
+  const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
+    const v8::HandleScope handles(isolate);
+    InJs inside = InJs::in_callback(isolate);
+    kept.reset();
+    drop_released_exports(inside);
+  };
+  js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
 }
 
 }  // namespace
@@ -77,10 +95,11 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
     const Handle found = ask(js, "get", name, access_to_js(js, access));
     if (found == js.missing()) return std::nullopt;
     const bool stays_live = pass != Pass::display && pass != Pass::discard;
-    if (found->IsFunction() && stays_live && ask(js, "isMethod", name)->IsTrue()) {
-      return export_value(js, found, value(js));
-    }
-    return from_js(js, found, pass);
+    if (!found->IsFunction() || !stays_live) return from_js(js, found, pass);
+    if (ask(js, "isMethod", name)->IsTrue()) return export_value(js, found, value(js));
+    Ref function = export_value(js, found);
+    if (!found->IsProxy()) keep_for_next_read(js, function);
+    return function;
   });
 }
 

@@ -32,12 +32,19 @@ exports.layoutOf = (value) => {
   return { array, format: 'B', itemSize: 1 };
 };
 
+/** V8 counts foreign memory once, with its proxy or its first view. Each further count could force a collection. */
+const viewed = new WeakSet();
+/** @type {WeakMap<ArrayBuffer, unknown>} A first view keeps its proxy, and so the memory stays counted. */
+const sources = new WeakMap();
+
 /** @param {unknown} source */
 exports.view = (source) => {
   if (types.isTypedArray(source)) return source;
   const handler = native.handlerOf(source);
   if (!handler) throw new TypeError("koine.view takes another language's buffer, such as a numpy array");
-  const [memory, format, itemSize] = native.share(handler);
+  const [memory, format, itemSize] = native.share(handler, viewed.has(handler));
+  if (!viewed.has(handler)) sources.set(memory, source);
+  viewed.add(handler);
   const code = format.replace(/^[@=<]/, '');
   const codes = [...(synonyms.get(code) ?? [code])];
   const known = formats.find(([candidate, type]) => codes.includes(candidate) && type.BYTES_PER_ELEMENT === itemSize);

@@ -45,7 +45,7 @@ export interface Native {
   iterateAsync(handler: Holder): any;
   next(handler: Holder): any;
   close(handler: Holder): void;
-  share(handler: Holder): [memory: ArrayBuffer, format: string, itemSize: number];
+  share(handler: Holder, wasViewed: boolean): [memory: ArrayBuffer, format: string, itemSize: number];
   whenSettled(handler: Holder, resolvers: PromiseWithResolvers<unknown>): void;
 
   mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;

@@ -21,10 +21,18 @@ const metAgain = 16;
 
 const longestInlineText = 1024;
 const mostInlineText = 1 << 26;
+/** convert_out.cpp takes a longer array of cells for its own. */
 const keptCells = 1 << 12;
 
 /** @type {Float64Array | undefined} Free for the next tape. */
 let spareCells;
+
+/** @type {(some: string[], others: string[]) => boolean} */
+function areSame(some, others) {
+  if (some.length !== others.length) return false;
+  for (let index = 0; index < some.length; index++) if (some[index] !== others[index]) return false;
+  return true;
+}
 
 class Tape {
   cells = spareCells ?? new Float64Array(keptCells);
@@ -132,7 +140,7 @@ class Tape {
   /** @param {string[]} keys */
   #shapeOf(keys) {
     const known = this.#shapes.get(keys[0]);
-    if (known?.keys.length === keys.length && known.keys.every((key, index) => key === keys[index])) return known.index;
+    if (known !== undefined && areSame(known.keys, keys)) return known.index;
     this.#put(Op.shape, keys.length);
     for (const key of keys) this.#writeText(key);
     this.#shapes.set(keys[0], { keys, index: this.#shapeCount });

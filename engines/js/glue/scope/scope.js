@@ -86,7 +86,8 @@ exports.Scope = class Scope {
       this.#namedFile = new File(this, filename);
     }
     const file = filename ? this.#namedFile : this.#file;
-    const { plan, run } = programFor(code, filename || unnamed, this);
+    const { plan, runFor } = programFor(code, filename || unnamed, this);
+    const run = runFor(this);
     /** @type {unknown[]} */
     const parameters = [file];
     for (const name of plan.cells) parameters.push(this.binding(name).cell);

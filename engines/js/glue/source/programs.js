@@ -4,7 +4,7 @@
 const native = require('../native');
 const { rewrite } = require('./rewrite');
 
-/** @typedef {{ plan: import('./rewrite').Plan, filename: string, run: Function }} Program */
+/** @typedef {{ plan: import('./rewrite').Plan, filename: string, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
 /** @type {Program['plan']} */
@@ -35,17 +35,31 @@ function constantProgram(code, filename) {
   if (!/^[\d\s.+*/%()-]+$/.test(code)) return undefined;
   try {
     const value = native.compile(code, filename);
-    return typeof value === 'number' ? { plan: emptyPlan, filename, run: () => value } : undefined;
+    const run = () => value;
+    return typeof value === 'number' ? { plan: emptyPlan, filename, runFor: () => run } : undefined;
   } catch {
     // The usual way reports the error with its line.
     return undefined;
   }
 }
 
+/**
+ * V8 compiles a function's cells in as constants only while it has one closure, so each workspace gets its own
+ * instance of a script that defines functions. The instances share their bytecode.
+ * @type {(rewritten: string, filename: string, instances: WeakMap<Names, Function>) => Program['runFor']}
+ */
+const instancesOf = (rewritten, filename, instances) => (names) => {
+  let run = instances.get(names);
+  if (!run) instances.set(names, (run = /** @type {Function} */ (native.compile(rewritten, filename))));
+  return run;
+};
+
 /** @type {(code: string, filename: string, names: Names) => Program} */
 function compile(code, filename, names) {
   const { code: rewritten, plan } = rewrite(code, filename, (name) => names.isBound(name));
-  return { plan, filename, run: native.compile(rewritten, filename) };
+  const run = native.compile(rewritten, filename);
+  if (plan.declared.length === 0 || !/\bfunction\b|\bclass\b|=>/.test(code)) return { plan, filename, runFor: () => run };
+  return { plan, filename, runFor: instancesOf(rewritten, filename, new WeakMap([[names, run]])) };
 }
 
 /** @type {(code: string, filename: string, names: Names) => Program} */

@@ -157,7 +157,7 @@ void run_entry(void (*body)(InJs&, void*), void* state) {
   check_stop();
   const Strand* const strand = Strand::current();
   if (strand != nullptr) Errand::resume(hold.js(), strand->activity());
-  const std::optional<Error> failure = run_body(hold, body, state);
+  const std::optional<Error> failure = hold.ending ? std::nullopt : run_body(hold, body, state);
   if (hold.ending) {
     resume_entry(hold.js());
     throw Error(*hold.ending);

@@ -2,7 +2,7 @@
 // Writes data onto a tape of pairs, an operation and its operand, which convert_out.cpp reads.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
-const { isRecord } = require('./plain');
+const { readRecord } = require('./plain');
 
 const Op = Object.freeze({
   null: 0,
@@ -49,6 +49,8 @@ class Tape {
   /** @type {Map<string, { keys: string[], index: number }>} By their first key. */
   #shapes = new Map();
   #shapeCount = 0;
+  /** @type {unknown[][]} Those of the records being written. */
+  #valuesByDepth = [];
   #deep;
   #maxDepth;
 
@@ -97,14 +99,16 @@ class Tape {
       this.#put(Op.again, earlier);
       return this.#putLeaf(Op.leaf, object);
     }
-    const op = this.#opFor(object);
+    const prototype = Object.getPrototypeOf(object);
+    const values = (this.#valuesByDepth[depth] ??= []);
+    const keys = Array.isArray(object) ? undefined : readRecord(object, prototype, values);
+    const op = keys ? Op.record : this.#opFor(object, prototype);
     if (op === Op.leaf) return this.#putLeaf(Op.leaf, object);
     if (depth >= this.#maxDepth) return this.#putLeaf(Op.tooDeep, object);
 
-    if (op === Op.record) {
-      const keys = Object.keys(object);
+    if (keys) {
       if (!this.#open(object, op, this.#shapeOf(keys), keys.length)) return;
-      for (const key of keys) this.write(object[key], depth + 1);
+      for (let index = 0; index < keys.length; index++) this.write(values[index], depth + 1);
     } else if (op === Op.list) {
       const items = Array.isArray(object) ? object : [...Set.prototype.values.call(object)];
       const { length } = items;
@@ -120,12 +124,10 @@ class Tape {
     }
   }
 
-  /** @param {object} object */
-  #opFor(object) {
-    const prototype = Object.getPrototypeOf(object);
+  /** @type {(object: object, prototype: object | null) => number} For what is no record. */
+  #opFor(object, prototype) {
     // In every realm `Array.prototype` is an array, and a subclass's prototype is not.
     if (Array.isArray(object)) return this.#deep || Array.isArray(prototype) ? Op.list : Op.leaf;
-    if (isRecord(object)) return Op.record;
     if (isMap(object)) return this.#deep || prototype === Map.prototype ? Op.map : Op.leaf;
     return this.#deep && isSet(object) ? Op.list : Op.leaf;
   }

@@ -5,18 +5,32 @@ const { types } = require('node:util');
 const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, getPrototypeOf } = Object;
 
 /**
- * Whether `object`, which is no Proxy, is a literal with no function or accessor among its members.
+ * Reads `object`, which is no Proxy, if it is a literal with no function or accessor among its members.
  * @param {object} object
+ * @param {object | null} prototype Its own.
+ * @param {unknown[]} values Takes the value of each key, from its start.
+ * @returns {string[] | undefined} its enumerable keys.
  */
-exports.isRecord = (object) => {
-  const prototype = getPrototypeOf(object);
+function readRecord(object, prototype, values) {
   if (prototype !== Object.prototype) {
-    if (prototype === null ? types.isModuleNamespaceObject(object) : !isRoot(prototype)) return false;
+    if (prototype === null ? types.isModuleNamespaceObject(object) : !isRoot(prototype)) return undefined;
   }
-  for (const key of getOwnPropertyNames(object)) if (!isData(object, key)) return false;
-  for (const key of getOwnPropertySymbols(object)) if (!isData(object, key)) return false;
-  return true;
-};
+  const keys = getOwnPropertyNames(object);
+  let count = 0;
+  for (let index = 0; index < keys.length; index++) {
+    const member = dataMember(object, keys[index]);
+    if (member === undefined) return undefined;
+    if (!member.enumerable) continue;
+    keys[count] = keys[index];
+    values[count++] = member.value;
+  }
+  if (count < keys.length) keys.length = count;
+  for (const key of getOwnPropertySymbols(object)) if (dataMember(object, key) === undefined) return undefined;
+  return keys;
+}
+
+/** @param {object} object */
+const isRecord = (object) => readRecord(object, getPrototypeOf(object), []) !== undefined;
 
 /** @param {object} prototype A `vm` context has its own `Object.prototype`, and Node's parsers use an empty one. */
 function isRoot(prototype) {
@@ -24,8 +38,10 @@ function isRoot(prototype) {
   return Object.hasOwn(prototype, 'isPrototypeOf') || Reflect.ownKeys(prototype).length === 0;
 }
 
-/** @type {(object: object, key: PropertyKey) => boolean} */
-function isData(object, key) {
-  const { value, writable } = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
-  return writable !== undefined && typeof value !== 'function';
+/** @type {(object: object, key: PropertyKey) => PropertyDescriptor | undefined} */
+function dataMember(object, key) {
+  const member = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
+  return member.writable !== undefined && typeof member.value !== 'function' ? member : undefined;
 }
+
+module.exports = { isRecord, readRecord };

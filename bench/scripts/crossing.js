@@ -12,7 +12,10 @@ function time_calls(foreignAdd, count) {
 function make_array(bytes) { return new Float64Array(bytes / 8); }
 
 function time_sharing(bytes) {
-  const array = koine.python.make_array(bytes), start = performance.now();
+  const array = koine.python.make_array(bytes);
+  // Making a large array sets a collection off, which is no part of sharing it.
+  koine.collect();
+  const start = performance.now();
   for (let n = 0; n < 2000; n++) koine.view(array)[0] = n;
   const taken = performance.now() - start;
   if (array.item(0) !== 1999) throw new Error('the memory is not shared');

@@ -25,6 +25,8 @@ def make_array(size: int) -> object:
 
 def time_sharing(size: int) -> float:
     array = koine.js.make_array(size)
+    # Making a large array sets a collection off, which is no part of sharing it.
+    koine.collect()
     start = perf_counter()
     for n in range(2000):
         numpy.asarray(array)[0] = n

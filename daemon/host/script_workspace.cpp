@@ -142,7 +142,7 @@ std::shared_ptr<Attachments> ScriptWorkspace::attachments() {
   const std::lock_guard lock(mutex_);
   if (attachments_) return attachments_;
   attachments_ = std::make_shared<Attachments>(runtime_, weak_from_this());
-  if (lease_) {
+  if (lease_ && !closing_) {
     closers_.emplace(closers_.begin(), [ending = attachments_] { ending->close(); });
   } else {
     attachments_->close();
@@ -150,9 +150,10 @@ std::shared_ptr<Attachments> ScriptWorkspace::attachments() {
   return attachments_;
 }
 
-void ScriptWorkspace::pause_attachments() {
+void ScriptWorkspace::begin_closing() {
   const std::lock_guard lock(mutex_);
-  if (attachments_) attachments_->set_paused(true);
+  closing_ = true;
+  if (attachments_) attachments_->begin_closing();
 }
 
 void ScriptWorkspace::on_close(std::function<void()> action) {

@@ -52,8 +52,8 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
 
   /// Its observers, listeners and jobs.
   std::shared_ptr<Attachments> attachments();
-  /// Silences those at once, ahead of a `close` that may have to wait.
-  void pause_attachments();
+  /// Silences those at once and takes no more, ahead of a `close` that may have to wait.
+  void begin_closing();
 
   /// Runs `action` in `close`, or at once if that is past. It may enter engines.
   void on_close(std::function<void()> action);
@@ -79,6 +79,7 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
   /// This workspace's anchor first, and then those that it borrowed, latest first. Null once closed.
   std::shared_ptr<Anchors> lease_;
   std::weak_ptr<Anchor> anchor_;
+  bool closing_ = false;
   bool dissolved_ = false;
 };
 

@@ -98,11 +98,11 @@ void Module::start(Limit limit) {
 
 void Module::stop(Limit limit) {
   logging_failure("stop", [&] { call_hook(new_activity(), "on_stop", "onStop", limit); });
-  workspace_->pause_attachments();
+  workspace_->attachments()->set_paused(true);
 }
 
 void Module::unload(Limit limit) {
-  workspace_->pause_attachments();
+  workspace_->begin_closing();
   workspace_->stop_work(Error(Fault::cancelled, "the module was unloaded"));
   // This must happen even where the reload that led here has been cancelled.
   const Strand shield(std::make_shared<Activity>());

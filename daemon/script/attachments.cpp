@@ -49,10 +49,14 @@ void Attachments::end_between(Number first, Number last) {
   for (const Ending& ending : due) ending();
 }
 
-void Attachments::close() {
+void Attachments::begin_closing() {
   set_paused(true);
-  std::unique_lock lock(mutex_);
   closed_ = true;
+}
+
+void Attachments::close() {
+  begin_closing();
+  std::unique_lock lock(mutex_);
   const auto dropped = std::move(kept_);
   lock.unlock();
   end_between(0, std::numeric_limits<Number>::max());

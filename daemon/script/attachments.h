@@ -33,7 +33,9 @@ class Attachments {
   /// Ends those after `first` and up to `last`.
   void end_between(Number first, Number last);
   [[nodiscard]] Number latest() const { return made_; }
-  /// Ends all, and from now on each that is added.
+  /// Silences all for good, and from now on ends each that is added. Never waits.
+  void begin_closing();
+  /// The same, and then ends all.
   void close();
 
   /// While they are paused, observers and listeners hear nothing and jobs wait. Never waits.

@@ -37,9 +37,9 @@ bool Workspaces::close(std::string_view name) {
   if (found == named_.end()) return false;
   const auto closed = named_.extract(found);
   lock.unlock();
-  closed.mapped()->scripts()->pause_attachments();
   closed.mapped()->end_when_idle();
   closed.mapped()->abort_all(Error(Fault::cancelled, "the workspace was closed"));
+  closed.mapped()->scripts()->begin_closing();
   return true;
 }
 

@@ -110,6 +110,16 @@ TEST_CASE("native code that will not stop is reported honestly, and does not kee
   CHECK(daemon.process().wait() == 0);
 }
 
+TEST_CASE("a function of a closed workspace that cannot end yet makes jobs for its caller") {
+  Daemon daemon;
+  Client client = daemon.connect();
+  const Json workspace{{"workspace", "stuck"}};
+  client.run("js", "shared.soon = (job) => koine.post(job)", workspace);
+  start(daemon, client, "python", stuck_in_c, workspace);
+  client.ask("workspace.close", workspace);
+  CHECK(daemon.connect().eval("js", "await new Promise((done) => shared.soon(() => done('ran')))") == "ran");
+}
+
 TEST_CASE("SIGTERM lets short work finish, cancels the rest, and runs every language's exit hooks") {
   Daemon daemon({"--shutdown-ms", "3000"});
   Client client = daemon.connect();

@@ -1,5 +1,6 @@
 #include "engines/python/program.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "engines/python/names.h"
@@ -54,29 +55,57 @@ class ProgramCache {
   std::size_t young_bytes_ = 0;
 };
 
-/// One line that is an expression needs no syntax tree made of Python objects, which is most of the cost.
-PyRef compile_expression(const Source& source) {
-  constexpr std::string_view never_in_one_line("\n\r\0", 3);
-  if (!source.filename.empty() || source.code.find_first_of(never_in_one_line) != std::string_view::npos) return {};
+/// Null where `code` is not what `start` asks for.
+PyRef try_compiling(const std::string& code, int start) {
   static PyObject* const filename = PyUnicode_InternFromString("<evaluate>");
   PyCompilerFlags flags{.cf_flags = PyCF_ALLOW_TOP_LEVEL_AWAIT | PyCF_SOURCE_IS_UTF8 | PyCF_IGNORE_COOKIE,
                         .cf_feature_version = PY_MINOR_VERSION};
-  PyObject* code = Py_CompileStringObject(std::string(source.code).c_str(), filename, Py_eval_input, &flags, -1);
-  if (code == nullptr && PyErr_ExceptionMatches(PyExc_Exception) == 0) throw_raised();
+  PyObject* compiled = Py_CompileStringObject(code.c_str(), filename, start, &flags, -1);
+  if (compiled == nullptr && PyErr_ExceptionMatches(PyExc_Exception) == 0) throw_raised();
   PyErr_Clear();
-  return PyRef::adopt_optional(code);
+  return PyRef::adopt_optional(compiled);
 }
 
-Program compile_afresh(InPython& python, const Source& source) {
-  if (PyRef expression = compile_expression(source)) return {.last_expression = std::move(expression)};
+/// Where the last line starts; or in a lone line that can have no block or comment, the last statement.
+std::size_t likely_last_statement(std::string_view code) {
+  if (const std::size_t newline = code.rfind('\n'); newline != std::string_view::npos) return newline + 1;
+  const std::size_t semicolon =
+      code.find_first_of(":#") == std::string_view::npos ? code.rfind(';') : std::string_view::npos;
+  return semicolon == std::string_view::npos ? 0 : std::min(code.find_first_not_of(' ', semicolon + 1), code.size());
+}
+
+/// A syntax tree of Python objects costs more than compiling does. It is not needed where the text falls into two
+/// parts that compile alone: whole statements, then an expression.
+std::optional<Program> compile_in_two(const Source& source) {
+  const std::string_view code = source.code.substr(0, source.code.find_last_not_of('\n') + 1);
+  constexpr std::string_view misleading("\r\f\0", 3);
+  if (!source.filename.empty() || code.find_first_of(misleading) != std::string_view::npos) return std::nullopt;
+  const std::string statements(code.substr(0, likely_last_statement(code)));
+  // Only the tree tells whether a name is deleted.
+  if (statements.find("del") != std::string::npos) return std::nullopt;
+
+  std::string on_its_line(std::ranges::count(statements, '\n'), '\n');
+  Program program{.last_expression = try_compiling(on_its_line.append(code, statements.size()), Py_eval_input)};
+  if (!program.last_expression) return std::nullopt;
+  if (statements.empty()) return program;
+  program.statements = try_compiling(statements, Py_file_input);
+  return program.statements ? std::optional(std::move(program)) : std::nullopt;
+}
+
+Program compile_from_tree(InPython& python, const Source& source) {
   const PyRef parts = compile_source(python, text(source.code), text(source.filename));
   const auto part = [&](std::size_t index) {
     PyObject* item = items_of(parts.get())[index];
     return item == Py_None ? PyRef() : PyRef::share(item);
   };
-  Program program{.statements = part(0), .last_expression = part(1), .deletes_names = part(2).get() == Py_True};
-  if (program.statements) note_declarations(python, program.statements.get());
-  return program;
+  return {.statements = part(0), .last_expression = part(1), .deletes_names = part(2).get() == Py_True};
+}
+
+Program compile_afresh(InPython& python, const Source& source) {
+  std::optional<Program> program = compile_in_two(source);
+  if (!program) program = compile_from_tree(python, source);
+  if (program->statements) note_declarations(python, program->statements.get());
+  return *std::move(program);
 }
 
 bool is_coroutine_code(const PyRef& code) {

@@ -35,8 +35,19 @@ const objectNatives = {
   },
   /** @param {string} hint */
   [Symbol.toPrimitive](hint) {
-    const number = hint === 'number' ? native.operate(handlerOf(this), 'toReal') : missing;
-    return number === missing ? objectNatives.toString.call(this) : number;
+    const handler = handlerOf(this);
+    if (hint === 'number') {
+      const number = native.operate(handler, 'toReal');
+      return number === missing ? objectNatives.toString.call(this) : number;
+    }
+    const text = objectNatives.toString.call(this);
+    // An array of numbers may offer the conversion too, and then refuse it.
+    const mayBeNumber = hint === 'default' && (!(handler.traits & Trait.iterable) || /^-?\d+$/.test(text));
+    const number = mayBeNumber ? native.operate(handler, 'toReal') : missing;
+    if (number === missing) return text;
+    // `+` does not say whether it adds or joins, so the result must be right for both.
+    if (text === String(number)) return number;
+    throw new TypeError(`${inspect(this)} could stand for a number or for text here: write Number(x) or String(x)`);
   },
   [Symbol.dispose]() {
     if (native.operate(handlerOf(this), 'leave') === missing)

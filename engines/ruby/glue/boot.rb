@@ -25,6 +25,6 @@ end
   owners/object_owner owners/container_owners owners/operators
   proxies/proxy proxies/list proxies/map
   scope/top_level scope/declarations scope/loans scope/names scope/completion scope/dissolution
-  scope/scope scope/serializers
+  scope/repeats scope/scope scope/serializers
   process/streams process/threads process/lifetime process/signals process/children
 ].each { |part| require_relative part }

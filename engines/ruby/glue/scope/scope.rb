@@ -18,7 +18,7 @@ module Koine
     def initialize(link)
       @link = link
       @top_level = TopLevel.new
-      @binding = @top_level.fresh_binding
+      continue_from(@top_level.fresh_binding)
       @main = @binding.receiver
       [@top_level, @main].each { Native.attach_scope(it, self) }
       @names = Names.new(self)
@@ -32,7 +32,7 @@ module Koine
       begin_program(code, file) if file
       @loans.renew
       @declarations.prepare(code)
-      @binding.eval(code, file || UNNAMED_FILE, 1)
+      file ? @binding.eval(code, file, 1) : @repeats.evaluate(code)
     rescue LocalJumpError => e
       # A file may end early with `return`, which `eval` does not allow.
       raise unless e.reason == :return && e.backtrace_locations.first.base_label.start_with?('<')
@@ -55,7 +55,10 @@ module Koine
     def lend_foreign(...) = @loans.lend_foreign(...)
 
     # After `using`: later evaluations keep the refinement.
-    def continue_from(binding) = @binding = binding
+    def continue_from(binding)
+      @binding = binding
+      @repeats = Repeats.new(binding, UNNAMED_FILE)
+    end
 
     # A method or constant has come or gone.
     def changed
@@ -130,7 +133,7 @@ module Koine
         @main.remove_instance_variable(name) if Dissolution.holds_proxy?(@main.instance_variable_get(name), clean)
       end
       # A class that outlives the workspace, as a test case in its framework's list does, must not keep the variables.
-      @binding = NO_VARIABLES.dup
+      continue_from(NO_VARIABLES.dup)
     end
 
     private

@@ -51,11 +51,13 @@ struct Builder {
   std::size_t envelope_size = 0;
   bool is_object = false;
 
-  bool push(Value value) {
-    stack.push_back(std::move(value));
+  template <class Given>
+  bool push(Given&& value) {
+    stack.emplace_back(std::forward<Given>(value));
     if (depth == 1) envelope_size = stack.size();
     return true;
   }
+  bool push_text(Text last) { return part.empty() ? push(std::string_view(last)) : push(finish(last)); }
   bool keep(Text text) {
     part.append(text);
     return true;
@@ -90,16 +92,16 @@ struct Builder {
     return push(Value::list(std::move(items)));
   }
   bool on_key_part(Text text, std::size_t, Problem&) { return keep(text); }
-  bool on_key(Text text, std::size_t, Problem&) { return push(finish(text)); }
+  bool on_key(Text text, std::size_t, Problem&) { return push_text(text); }
   bool on_string_part(Text text, std::size_t, Problem&) { return keep(text); }
-  bool on_string(Text text, std::size_t, Problem&) { return push(finish(text)); }
+  bool on_string(Text text, std::size_t, Problem&) { return push_text(text); }
   bool on_number_part(Text text, Problem&) { return keep(text); }
   // With its precision off the parser computes no number, so each is read from its text.
   bool on_int64(std::int64_t, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_uint64(std::uint64_t, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_double(double, Text text, Problem&) { return push(read_number(finish(text))); }
   bool on_bool(bool boolean, Problem&) { return push(boolean); }
-  bool on_null(Problem&) { return push({}); }
+  bool on_null(Problem&) { return push(Value()); }
   static bool on_document_begin(Problem&) { return true; }
   static bool on_document_end(Problem&) { return true; }
   static bool on_comment_part(Text, Problem&) { return true; }

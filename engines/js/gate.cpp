@@ -1,5 +1,7 @@
 #include "engines/js/gate.h"
 
+#include "kobject/linger.h"
+
 namespace koine::js {
 namespace {
 
@@ -8,6 +10,7 @@ constexpr std::chrono::milliseconds longest_overtaking{1};
 }  // namespace
 
 void Gate::wait(Patience patience) {
+  if (linger([this] { return !is_held() && try_enter(); })) return;
   std::unique_lock lock(mutex_);
   if (waiters_.empty()) next_hand_over_ = Clock::now() + longest_overtaking;
   const auto self = waiters_.emplace(waiters_.end());

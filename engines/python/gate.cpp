@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "engines/python/internals.h"
 #include "engines/python/memory.h"
+#include "kobject/linger.h"
 
 namespace koine::python {
 namespace {
@@ -13,6 +15,11 @@ PyThreadState* thread_state() {
   if (state == nullptr) state = PyThreadState_New(runtime().interpreter);
   if (state == nullptr) throw std::bad_alloc();
   return state;
+}
+
+void take_gil(PyThreadState* state) {
+  linger([state] { return is_gil_free(state->interp); });
+  PyEval_RestoreThread(state);
 }
 
 /// A forked child has no daemon to return to, so it ends where its script does.
@@ -26,7 +33,7 @@ PyThreadState* thread_state() {
 }  // namespace
 
 Visit::Visit(Stops stops) {
-  PyEval_RestoreThread(thread_state());
+  take_gil(thread_state());
   run_releases(python_);
   if (stops == Stops::raised) attend(python_, Strand::current());
 }
@@ -52,7 +59,7 @@ Absence::Absence(InPython& python) : python_(python) {
 }
 
 Absence::~Absence() {
-  PyEval_RestoreThread(state_);
+  take_gil(state_);
   run_releases(python_);
   attend(python_, attended_);
 }

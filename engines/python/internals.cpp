@@ -15,6 +15,10 @@ void check_internals() {
   throw Error(Fault::invalid, "Koine was built for Python " PY_VERSION ": build it again for the installed one");
 }
 
+bool is_gil_free(PyInterpreterState* interpreter) {
+  return std::atomic_ref(interpreter->ceval.gil->locked).load(std::memory_order_relaxed) == 0;
+}
+
 void make_immortal(PyObject* object) { object->ob_refcnt = _Py_IMMORTAL_INITIAL_REFCNT; }
 
 void set_signal_thread(pthread_t thread) { std::atomic_ref(_PyRuntime.main_thread).store(thread); }

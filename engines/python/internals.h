@@ -4,13 +4,16 @@
 
 #include "engines/python/py_ref.h"
 
-// What stops need and CPython's public API lacks. The setters work without the GIL, which the script to be stopped
-// may never give up.
+// What the engine needs and CPython's public API lacks. The setters work without the GIL, which the script to be
+// stopped may never give up.
 
 namespace koine::python {
 
 /// Throws unless the running library lays its state out as its headers did. Call it on the thread that booted Python.
 void check_internals();
+
+/// Only a hint, since it may change at once.
+bool is_gil_free(PyInterpreterState* interpreter);
 
 void make_immortal(PyObject* object);
 

@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include "engines/ruby/doorway.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/roots.h"
@@ -75,6 +76,7 @@ class Entry {
 
   void run() {
     rb_thread_call_with_gvl([](void* self) -> void* { return static_cast<Entry*>(self)->with_gvl(); }, this);
+    Doorway::vacate();
     if (error_) throw *error_;
   }
 
@@ -83,6 +85,7 @@ class Entry {
   static constexpr int most_descriptions = 3;
 
   void* with_gvl() noexcept {
+    doorway_.pass();
     InRuby ruby = Gates::token(thread_);
     Strand* const outer_strand = std::exchange(thread_.strand, errand_ == Errand::script ? Strand::current() : nullptr);
     ++thread_.depth;
@@ -162,6 +165,7 @@ class Entry {
   ThreadState& thread_;
   FunctionRef<void(InRuby&)> body_;
   Errand errand_;
+  Doorway doorway_;
   std::optional<Error> error_;
   int tag_ = 0;
 };
@@ -169,6 +173,7 @@ class Entry {
 void* travel(void* address) noexcept {
   auto& trip = *static_cast<Excursion*>(address);
   trip.ran = true;
+  Doorway::vacate();
   try {
     if (trip.in_place) {
       trip.body();

@@ -7,7 +7,7 @@ from statistics import median
 
 from rows.wire import VALKEY_EVAL
 from servers import ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of, valkey
-from table import Row, at_least, at_most, column_medians, medians
+from table import Row, at_least, at_most, medians
 
 INTERPRETERS = {"js": ["node"], "python": ["python"], "ruby": ["ruby", "--yjit"]}
 
@@ -44,7 +44,7 @@ def compute() -> Iterator[Row]:
 
     with koined() as daemon:
         for language in LANGUAGES:
-            ours, theirs = medians(partial(in_workspace, daemon, language), partial(on_stock, language))
+            ours, theirs = medians(partial(in_workspace, daemon, language), partial(on_stock, language), rounds=11)
             yield Row(
                 f"Compute-bound script, {language}",
                 ours,
@@ -66,15 +66,15 @@ def arrays() -> Iterator[Row]:
 
 
 def records() -> Iterator[Row]:
-    def json_times(language: str) -> list[float]:
-        return column_medians([list(map(float, _stock(language, "json_records").split())) for _ in range(5)])
+    def out_and_in(sender: str, receiver: str) -> float:
+        return float(_stock(sender, "json_records").split()[0]) + float(_stock(receiver, "json_records").split()[1])
 
-    stock = {language: json_times(language) for language in LANGUAGES}
     with koined() as daemon:
         client = daemon.connect()
         client.load_scripts("crossing")
         for sender, receiver in permutations(LANGUAGES, 2):
             count = client.ask("get", language=receiver, path="count_records")
-            (ours,) = medians(partial(_seconds, client, sender, "time_records", count))
-            through_json = stock[sender][0] + stock[receiver][1]
-            yield Row(f"100,000 records, {sender} to {receiver}", ours, "JSON out and in", through_json, at_most(1))
+            ours, theirs = medians(
+                partial(_seconds, client, sender, "time_records", count), partial(out_and_in, sender, receiver)
+            )
+            yield Row(f"100,000 records, {sender} to {receiver}", ours, "JSON out and in", theirs, at_most(1))

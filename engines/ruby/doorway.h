@@ -14,25 +14,25 @@ class Doorway {
  public:
   /// Before asking for the GVL.
   Doorway() {
-    if (linger([this] { return !occupied_.load(std::memory_order_relaxed) && door_.try_lock(); })) return;
+    if (linger([this] { return !occupied.load(std::memory_order_relaxed) && door_.try_lock(); })) return;
     std::ignore = door_.try_lock_for(longest_wait);
   }
 
   /// With the GVL.
   void pass() {
-    occupied_.store(true, std::memory_order_relaxed);
+    occupied.store(true, std::memory_order_relaxed);
     if (door_) door_.unlock();
   }
 
   /// Just after giving the GVL up.
-  static void vacate() { occupied_.store(false, std::memory_order_relaxed); }
+  static void vacate() { occupied.store(false, std::memory_order_relaxed); }
 
  private:
   static constexpr std::chrono::milliseconds longest_wait{10};
-  static inline std::timed_mutex first_in_line_;
-  static inline std::atomic<bool> occupied_ = false;
+  static inline std::timed_mutex first_in_line;
+  static inline std::atomic<bool> occupied = false;
 
-  std::unique_lock<std::timed_mutex> door_{first_in_line_, std::defer_lock};
+  std::unique_lock<std::timed_mutex> door_{first_in_line, std::defer_lock};
 };
 
 }  // namespace koine::ruby

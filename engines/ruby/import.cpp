@@ -100,7 +100,7 @@ VALUE Importer::convert_map(const Map& map) {
   std::size_t count = 0;
   for (const auto& [key, value] : map.entries) {
     if (key.is(Value::Type::string)) {
-      const VALUE name = key_text(key);
+      const VALUE name = key_at(count, key);
       rb_hash_aset(hash, name, convert(value));
     } else {
       const VALUE other = convert(key);
@@ -112,6 +112,13 @@ VALUE Importer::convert_map(const Map& map) {
     }
   }
   return hash;
+}
+
+VALUE Importer::key_at(std::size_t position, const Value& key) {
+  if (position >= recent_keys_.size()) return key_text(key);
+  VALUE& recent = recent_keys_[position];
+  if (recent == Qfalse || bytes_of(recent) != key.as_string()) recent = key_text(key);
+  return recent;
 }
 
 void Importer::fill(VALUE array, std::span<const Value> items) {

@@ -22,7 +22,7 @@ namespace {
 namespace http = boost::beast::http;
 using Parser = http::request_parser<http::string_body>;
 using State = Wire::State;
-using Event = Watcher::Event;
+using Event = DescriptorWatcher::Event;
 
 constexpr std::uint32_t longest_head = 8192;
 constexpr std::string_view json_type = "application/json";
@@ -175,13 +175,13 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
 
   void take_head() {
     const WebHead head = head_of(*parser_);
-    route_ = std::make_unique<Route>(route(head, gate_, own_host_));
+    route_ = std::make_unique<WebRoute>(route(head, gate_, own_host_));
     trusted_ = route_->admission.has_value();
-    if (route_->kind == Route::Kind::respond) {
+    if (route_->kind == WebRoute::Kind::respond) {
       const bool goes_on = route_->response.status < 400 && parser_->is_done() && parser_->keep_alive();
       return respond(route_->response, goes_on);
     }
-    if (route_->kind == Route::Kind::websocket) {
+    if (route_->kind == WebRoute::Kind::websocket) {
       if (!input_.empty()) return respond({.status = 400, .body = "wait for the answer to the handshake\n"}, false);
       auto wire = std::move(wire_);
       end();
@@ -241,7 +241,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   const std::string_view own_host_;
   Gate::Seat seat_ = gate_.seat();
   std::unique_ptr<Wire> wire_;
-  Watcher watcher_;
+  DescriptorWatcher watcher_;
   Alarm deadline_;
   Phase phase_ = Phase::head;
   /// Its last request had a token.
@@ -249,7 +249,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   bool began_reply_ = false;
   std::string input_;
   std::unique_ptr<Parser> parser_;
-  std::unique_ptr<Route> route_;
+  std::unique_ptr<WebRoute> route_;
   std::shared_ptr<Connection> connection_;
   std::string output_;
   std::size_t sent_ = 0;

@@ -113,17 +113,17 @@ void IoLoop::run() const {
   }
 }
 
-struct Watcher::Parts {
+struct DescriptorWatcher::Parts {
   asio::posix::stream_descriptor stream;
   int descriptor;
 };
 
-Watcher::Watcher(const IoLoop& loop, int descriptor)
+DescriptorWatcher::DescriptorWatcher(const IoLoop& loop, int descriptor)
     : parts_(std::make_unique<Parts>(asio::posix::stream_descriptor(loop.context()), descriptor)) {}
 
-Watcher::~Watcher() { release(); }
+DescriptorWatcher::~DescriptorWatcher() { release(); }
 
-void Watcher::wait(Event event, std::function<void()> action) {
+void DescriptorWatcher::wait(Event event, std::function<void()> action) {
   using Stream = asio::posix::stream_descriptor;
   constexpr std::array kinds{Stream::wait_read, Stream::wait_write, Stream::wait_error};
   if (!parts_->stream.is_open()) parts_->stream.assign(parts_->descriptor);
@@ -133,11 +133,11 @@ void Watcher::wait(Event event, std::function<void()> action) {
                             });
 }
 
-void Watcher::cancel() {
+void DescriptorWatcher::cancel() {
   if (parts_->stream.is_open()) parts_->stream.cancel();
 }
 
-void Watcher::release() {
+void DescriptorWatcher::release() {
   if (parts_->stream.is_open()) parts_->stream.release();
 }
 

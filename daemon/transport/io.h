@@ -32,12 +32,12 @@ class IoLoop {
 };
 
 /// Waits on a descriptor that it does not own. Its actions run on the loop. For one thread at a time.
-class Watcher {
+class DescriptorWatcher {
  public:
   enum class Event : std::uint8_t { input, room, hang_up };
 
-  Watcher(const IoLoop& loop, int descriptor);
-  ~Watcher();
+  DescriptorWatcher(const IoLoop& loop, int descriptor);
+  ~DescriptorWatcher();
 
   /// A hang-up ends every kind of wait.
   void wait(Event event, std::function<void()> action);

@@ -129,11 +129,11 @@ void SocketLink::read_and_watch() {
   if (loan_) return;
   flush(lock);
   if (wants_input && !closing_) {
-    const auto event = read_needs_room_ ? Watcher::Event::room : Watcher::Event::input;
+    const auto event = read_needs_room_ ? DescriptorWatcher::Event::room : DescriptorWatcher::Event::input;
     watch(lock, event, awaits_input_, &SocketLink::read_and_watch);
   } else {
     // Only a hang-up ends this wait, which tells it from a half-close.
-    watch(lock, Watcher::Event::hang_up, awaits_hang_up_, &SocketLink::check_hang_up);
+    watch(lock, DescriptorWatcher::Event::hang_up, awaits_hang_up_, &SocketLink::check_hang_up);
   }
 }
 
@@ -146,7 +146,7 @@ bool SocketLink::is_lent() {
   return loan_ != nullptr;
 }
 
-void SocketLink::watch(const Lock&, Watcher::Event event, bool& awaited, void (SocketLink::*then)()) {
+void SocketLink::watch(const Lock&, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)()) {
   if (broken_ || std::exchange(awaited, true)) return;
   watcher_.wait(event, [self = shared_from_this(), &awaited, then, era = era_] {
     {
@@ -170,7 +170,7 @@ void SocketLink::flush(const Lock& lock) {
     if (state == State::moved) {
       sent_ += size;
     } else if (state == State::needs_room) {
-      watch(lock, Watcher::Event::room, awaits_room_, &SocketLink::flush_backlog);
+      watch(lock, DescriptorWatcher::Event::room, awaits_room_, &SocketLink::flush_backlog);
       end_loan(lock);
     } else {
       break_off(lock);

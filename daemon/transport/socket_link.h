@@ -68,7 +68,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   void read_and_watch();
   void check_hang_up();
   bool is_lent();
-  void watch(const Lock& lock, Watcher::Event event, bool& awaited, void (SocketLink::*then)());
+  void watch(const Lock& lock, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)());
   void stop_watching(const Lock& lock);
   void flush(const Lock& lock);
   void count_unsent(const Lock& lock);
@@ -95,7 +95,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   bool read_needs_room_ = false;
 
   std::mutex mutex_;
-  Watcher watcher_;
+  DescriptorWatcher watcher_;
   /// Tells the waits that were cancelled from those that count.
   std::uint64_t era_ = 0;
   std::string output_;

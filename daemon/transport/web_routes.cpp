@@ -13,11 +13,11 @@
 namespace koine {
 namespace {
 
-Route respond(unsigned status, const std::string& text, WebHeaders headers = {}) {
+WebRoute respond(unsigned status, const std::string& text, WebHeaders headers = {}) {
   return {.response = {.status = status, .body = text.empty() ? "" : text + '\n', .headers = std::move(headers)}};
 }
 
-Route refuse(const Gate& gate, unsigned status, const std::string& cause, WebHeaders headers = {}) {
+WebRoute refuse(const Gate& gate, unsigned status, const std::string& cause, WebHeaders headers = {}) {
   gate.note_refusal(cause);
   return respond(status, cause, std::move(headers));
 }
@@ -40,7 +40,7 @@ std::optional<Admission> admit_bearer(std::string_view authorization, const Toke
   return tokens.admit(authorization.substr(token));
 }
 
-Route route_by_target(const WebHead& head, const Gate& gate) {
+WebRoute route_by_target(const WebHead& head, const Gate& gate) {
   const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
   const bool reads = head.method == "GET" || head.method == "HEAD";
   if (path != "/rpc" && path != "/healthz" && path != "/metrics") return respond(404, "JSON-RPC goes to /rpc");
@@ -60,7 +60,7 @@ Route route_by_target(const WebHead& head, const Gate& gate) {
   const auto authorization = head.header("authorization");
   const bool upgrades = path == "/rpc" && head.asks_for_websocket;
   // Nor can a browser give a WebSocket a header.
-  if (upgrades && !authorization) return {.kind = Route::Kind::websocket};
+  if (upgrades && !authorization) return {.kind = WebRoute::Kind::websocket};
   auto admission = admit_bearer(authorization.value_or(""), gate.tokens);
   if (!admission) {
     return refuse(gate, 401, authorization ? "the token is wrong" : "send the token as Authorization: Bearer",
@@ -75,7 +75,7 @@ Route route_by_target(const WebHead& head, const Gate& gate) {
   if (!upgrades && head.method != "POST") return respond(405, "POST here, or open a WebSocket", {{"Allow", "POST"}});
   admission->workspace = head.header("koine-workspace").value_or("");
   admission->replies_only = !upgrades;
-  return {.kind = upgrades ? Route::Kind::websocket : Route::Kind::post, .admission = std::move(admission)};
+  return {.kind = upgrades ? WebRoute::Kind::websocket : WebRoute::Kind::post, .admission = std::move(admission)};
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ std::optional<std::string_view> WebHead::header(std::string_view name) const {
   return found == headers.end() ? std::nullopt : std::optional<std::string_view>(found->second);
 }
 
-Route route(const WebHead& head, const Gate& gate, std::string_view own_host) {
+WebRoute route(const WebHead& head, const Gate& gate, std::string_view own_host) {
   // A proxy in front might go by the other one.
   for (const std::string name : {"host", "origin", "authorization", "koine-workspace"}) {
     if (std::ranges::count(head.headers, name, &WebHeaders::value_type::first) > 1) {
@@ -103,8 +103,8 @@ Route route(const WebHead& head, const Gate& gate, std::string_view own_host) {
     return refuse(gate, 403, "this Origin is not allowed (setting allow-origin)");
   }
   const std::string_view workspace = head.header("koine-workspace").value_or("");
-  Route found = scrub_utf8(workspace) == workspace ? route_by_target(head, gate)
-                                                   : respond(400, "the Koine-Workspace header is not UTF-8");
+  WebRoute found = scrub_utf8(workspace) == workspace ? route_by_target(head, gate)
+                                                      : respond(400, "the Koine-Workspace header is not UTF-8");
   if (origin) {
     found.response.headers.emplace_back("Access-Control-Allow-Origin", *origin);
     found.response.headers.emplace_back("Vary", "Origin");

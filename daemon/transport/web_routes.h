@@ -35,7 +35,7 @@ struct WebResponse {
 };
 
 /// What is to be done with a request.
-struct Route {
+struct WebRoute {
   enum class Kind : std::uint8_t { respond, post, websocket };
 
   Kind kind = Kind::respond;
@@ -46,6 +46,6 @@ struct Route {
 };
 
 /// Checks the Host, the Origin and the token, in that order. `own_host` is the host in the listener's address.
-Route route(const WebHead& head, const Gate& gate, std::string_view own_host);
+WebRoute route(const WebHead& head, const Gate& gate, std::string_view own_host);
 
 }  // namespace koine

@@ -49,12 +49,12 @@ class Farewell : public std::enable_shared_from_this<Farewell> {
   void discard() {
     const State state = wire_.read(Wire::chunk()).state;
     if (state == State::ended || state == State::failed || !alarm_.is_set()) return;
-    watcher_.wait(Watcher::Event::input, [self = shared_from_this()] { self->discard(); });
+    watcher_.wait(DescriptorWatcher::Event::input, [self = shared_from_this()] { self->discard(); });
   }
 
  private:
   Wire wire_;
-  Watcher watcher_;
+  DescriptorWatcher watcher_;
   Alarm alarm_;
 };
 

@@ -38,6 +38,10 @@ std::optional<std::chrono::milliseconds> Activity::callback_budget() const { ret
 
 bool Activity::pending() const { return false; }
 
+void Activity::await(Signal& signal, const std::atomic<bool>& done) {
+  while (!done) signal.wait();
+}
+
 void Activity::stop(const Error& reason) {
   if (stopping_.exchange(true)) return;
   reason_ = reason;

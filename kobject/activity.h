@@ -12,6 +12,7 @@
 
 namespace koine {
 
+class Signal;
 class Workspace;
 
 using Clock = std::chrono::steady_clock;
@@ -54,6 +55,8 @@ class Activity : public std::enable_shared_from_this<Activity> {
   [[nodiscard]] virtual std::optional<std::chrono::milliseconds> callback_budget() const;
   /// Whether a client still waits for the answer.
   [[nodiscard]] virtual bool pending() const;
+  /// Waits on `signal` until `done`, for a promise. A request may lend the idle thread to its workspace meanwhile.
+  virtual void await(Signal& signal, const std::atomic<bool>& done);
 
   /// Ends the work with `reason`; only the first reason counts. Never waits, so any lock may be held.
   void stop(const Error& reason);

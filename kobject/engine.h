@@ -29,8 +29,8 @@ class Workspace {
   virtual std::optional<Value> find_name(std::string_view name, const Scope& asker) = 0;
   /// Keeps the bare names of this workspace working while it is held.
   virtual std::shared_ptr<void> lease() = 0;
-  /// Says that this workspace has read an object which needs `lease`, and may store it again.
-  virtual void borrow(const std::shared_ptr<void>& lease) = 0;
+  /// Says that this workspace has read `object`, which needs `lease`, and may keep it or store it again.
+  virtual void borrow(const std::shared_ptr<void>& lease, const Ref& object = {}) = 0;
 };
 
 struct Source {

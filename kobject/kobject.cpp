@@ -1,5 +1,6 @@
 #include "kobject/kobject.h"
 
+#include <algorithm>
 #include <array>
 
 #include "kobject/strand.h"
@@ -32,6 +33,49 @@ Value KObject::contents() { return kind() == Kind::list ? Value::list() : Value:
 std::vector<Value> KObject::splice(std::int64_t, std::int64_t, std::span<const Value>) {
   refuse("be edited as a list");
 }
+
+std::pair<std::size_t, std::size_t> clamp_range(std::int64_t start, std::int64_t count, std::size_t size) {
+  const auto length = static_cast<std::int64_t>(size);
+  const auto first = std::clamp<std::int64_t>(start < 0 ? start + length : start, 0, length);
+  return {first, std::clamp<std::int64_t>(count, 0, length - first)};
+}
+
+Value KObject::portion(std::int64_t start, std::int64_t count) {
+  const auto cut = [&](const auto& all) {
+    const auto [first, length] = clamp_range(start, count, all.size());
+    const auto part = std::span(all).subspan(first, length);
+    return std::vector(part.begin(), part.end());
+  };
+  const Value whole = contents();
+  return whole.is(Value::Type::list) ? Value::list(cut(whole.as_list().items))
+                                     : Value::map(cut(whole.as_map().entries));
+}
+
+std::optional<Value> KObject::entry_at(const Value& key) {
+  return traits_.plain || has(key, Access::item) ? get(key, Access::item, Pass::live) : std::nullopt;
+}
+
+bool KObject::splice_if(const ListEdit& edit) {
+  const Value now = contents();
+  const std::span<const Value> items = now.as_list().items;
+  if (!edit.fits(items.size()) || !std::ranges::equal(items.first(edit.expected.size()), edit.expected)) return false;
+  splice(static_cast<std::int64_t>(edit.start), static_cast<std::int64_t>(edit.count), edit.items);
+  return true;
+}
+
+bool KObject::edit_if(std::span<const KeyEdit> edits) {
+  if (!std::ranges::all_of(edits, [&](const KeyEdit& edit) { return entry_at(edit.key) == edit.before; })) return false;
+  for (const KeyEdit& edit : edits) {
+    if (edit.after) {
+      set(edit.key, *edit.after, Access::item);
+    } else {
+      remove(edit.key, Access::item);
+    }
+  }
+  return true;
+}
+
+std::shared_ptr<void> KObject::take_precedence(std::chrono::nanoseconds) { return nullptr; }
 
 Value KObject::pass(Pass mode) {
   if (mode == Pass::discard && kind() != Kind::promise) return {};
@@ -70,6 +114,7 @@ Value wait_for(Value value, Pass pass) {
   struct Settlement {
     Signal signal;
     Outcome outcome;
+    std::atomic<bool> settled = false;
   };
   // A coroutine may return a promise, which is awaited in its turn.
   while (value.is(Value::Type::object) && value.as_object()->kind() == Kind::promise) {
@@ -77,6 +122,7 @@ Value wait_for(Value value, Pass pass) {
     const auto settlement = std::make_shared<Settlement>();
     promise->when_settled(pass, [settlement](Outcome outcome) {
       settlement->outcome = std::move(outcome);
+      settlement->settled = true;
       settlement->signal.notify();
     });
     if (!settlement->signal.wait(Clock::time_point::min())) {
@@ -84,7 +130,11 @@ Value wait_for(Value value, Pass pass) {
         throw Error(Fault::invalid,
                     "cannot wait for a pending promise on the thread that turns its loop: await it instead");
       }
-      settlement->signal.wait();
+      if (Activity* activity = Activity::current()) {
+        activity->await(settlement->signal, settlement->settled);
+      } else {
+        settlement->signal.wait();
+      }
     }
     if (const auto* error = std::get_if<Error>(&settlement->outcome)) throw *error;
     value = std::move(std::get<Value>(settlement->outcome));

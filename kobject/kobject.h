@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -139,6 +140,31 @@ struct Buffer {
   std::shared_ptr<void> owner{};
 };
 
+/// The edit of a list that holds only while the list is as it was read.
+struct ListEdit {
+  /// All its items, live.
+  std::span<const Value> expected;
+  /// More may follow them.
+  bool allows_appends = false;
+  std::size_t start = 0;
+  std::size_t count = 0;
+  std::span<const Value> items{};
+
+  [[nodiscard]] bool fits(std::size_t size) const {
+    return allows_appends ? size >= expected.size() : size == expected.size();
+  }
+};
+
+/// What must stand at a key of a map, live, and what is to. Empty is absent.
+struct KeyEdit {
+  Value key;
+  std::optional<Value> before{};
+  std::optional<Value> after{};
+};
+
+/// The first index and the count that `splice` and `portion` mean in a container of that size.
+std::pair<std::size_t, std::size_t> clamp_range(std::int64_t start, std::int64_t count, std::size_t size);
+
 using Outcome = std::variant<Value, Error>;
 
 /// The one bridge between languages. An engine gives one KObject for one native object, so pointers compare identity.
@@ -183,6 +209,18 @@ class KObject : public std::enable_shared_from_this<KObject> {
   /// Replaces `count` items of a list with `items` in one edit, and returns those it took out, live.
   /// A negative `start` counts from the end, and both numbers are clamped.
   virtual std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items);
+  /// As `contents`, for the items or entries that `start` and `count` mean to `splice`. The default reads them all.
+  virtual Value portion(std::int64_t start, std::int64_t count);
+  /// The live value of a key that a map really holds, and not a default that reading it would make.
+  std::optional<Value> entry_at(const Value& key);
+
+  // For `revise`. Each is false, and changes nothing, where the container is not as expected. The defaults look and
+  // then write, so an owner overrides them to let no other thread in between.
+  virtual bool splice_if(const ListEdit& edit);
+  /// Checks every `before`, and then writes in order, all as one edit.
+  virtual bool edit_if(std::span<const KeyEdit> edits);
+  /// While the result is held, and at most for that long, other threads' edits wait. An owner need not offer it.
+  virtual std::shared_ptr<void> take_precedence(std::chrono::nanoseconds longest);
   /// This object as its owner would pass it. Another language's proxies inside it stay objects: see `expand`.
   virtual Value pass(Pass mode);
 

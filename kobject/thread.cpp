@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "kobject/error.h"
@@ -14,6 +15,8 @@ constexpr std::uintptr_t stack_reserve = std::uintptr_t{1} << 20U;
 
 thread_local StackBounds bounds;
 thread_local LogicalThread stands_for = nullptr;
+thread_local int signal_setups = 0;
+std::atomic<LogicalThread> lock_keeper = nullptr;
 
 std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
 
@@ -47,10 +50,24 @@ void check_stack() {
   }
 }
 
+std::size_t stack_left() { return stack_position() - stack_bounds().low; }
+
 LogicalThread logical_thread() { return stands_for != nullptr ? stands_for : &bounds; }
 
 StandIn::StandIn(LogicalThread waiting) : before_(std::exchange(stands_for, waiting)) {}
 
 StandIn::~StandIn() { stands_for = before_; }
+
+KeptLock::KeptLock() : before_(lock_keeper.exchange(logical_thread())) {}
+
+KeptLock::~KeptLock() { lock_keeper = before_; }
+
+bool KeptLock::held_here() { return lock_keeper == logical_thread(); }
+
+SignalSetup::SignalSetup() { ++signal_setups; }
+
+SignalSetup::~SignalSetup() { --signal_setups; }
+
+bool SignalSetup::active() { return signal_setups > 0; }
 
 }  // namespace koine

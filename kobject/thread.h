@@ -19,6 +19,9 @@ bool on_own_stack();
 /// Throws `Fault::stack_overflow` when too little stack is left to enter an engine, fail there and report it.
 void check_stack();
 
+/// The bytes that are left on this thread's own stack.
+std::size_t stack_left();
+
 /// Names a chain of calls: a worker that serves a hand-over answers with the id of the thread that waits for it.
 using LogicalThread = const void*;
 LogicalThread logical_thread();
@@ -33,6 +36,33 @@ class StandIn {
 
  private:
   LogicalThread before_;
+};
+
+/// Says, while it lives, that `logical_thread()` holds a lock which it cannot give up in mid-call. Whatever that chain
+/// of calls waits for must then run on its stack. Only one chain at a time may hold one.
+class KeptLock {
+ public:
+  KeptLock();
+  KeptLock(const KeptLock&) = delete;
+  KeptLock& operator=(const KeptLock&) = delete;
+  ~KeptLock();
+
+  static bool held_here();
+
+ private:
+  LogicalThread before_;
+};
+
+/// Lets this thread install signal handlers and an alternate stack, which the daemon otherwise ignores once the
+/// engines have started. Run no script meanwhile.
+class SignalSetup {
+ public:
+  SignalSetup();
+  SignalSetup(const SignalSetup&) = delete;
+  SignalSetup& operator=(const SignalSetup&) = delete;
+  ~SignalSetup();
+
+  static bool active();
 };
 
 }  // namespace koine

@@ -76,7 +76,7 @@ std::shared_ptr<void> ScriptWorkspace::lease() {
   return anchor ? std::make_shared<Anchors>(1, std::move(anchor)) : nullptr;
 }
 
-void ScriptWorkspace::borrow(const std::shared_ptr<void>& lease) {
+void ScriptWorkspace::borrow(const std::shared_ptr<void>& lease, const Ref&) {
   if (!lease) return;
   const Anchors& wanted = *static_cast<const Anchors*>(lease.get());
   std::shared_ptr<Anchors> replaced;

@@ -30,7 +30,7 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
   Ref api() override;
   std::optional<Value> find_name(std::string_view name, const Scope& asker) override;
   std::shared_ptr<void> lease() override;
-  void borrow(const std::shared_ptr<void>& lease) override;
+  void borrow(const std::shared_ptr<void>& lease, const Ref& object) override;
 
   /// May enter the engine. Throws `Fault::not_found` for an unknown language.
   std::shared_ptr<Scope> scope(std::string_view language);

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <unordered_map>
 
 #include "kobject/iterator.h"
 #include "kobject/registry/transaction.h"
 
 namespace koine {
 
-std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+std::vector<Slot> ListNode::make_slots(std::span<const Value> items) {
   std::vector<Slot> slots;
   slots.reserve(items.size());
   if (items.size() == 1) {
@@ -18,19 +19,57 @@ std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std:
     const Slot all = make_slot(tree(), Value::list({items.begin(), items.end()}));
     std::ranges::move(static_cast<ListNode&>(*all.node).items_, std::back_inserter(slots));
   }
+  return slots;
+}
 
+std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  const std::vector<Slot> slots = make_slots(items);
   Reader reader;
   std::vector<Value> taken;
   transact(*tree(), [&](Transaction& edits) {
-    const auto size = std::ssize(items_);
-    const auto first = std::clamp<std::int64_t>(start < 0 ? start + size : start, 0, size);
-    const auto last = first + std::clamp<std::int64_t>(count, 0, size - first);
+    const auto [first, length] = clamp_range(start, count, items_.size());
     taken.clear();
-    std::transform(items_.begin() + first, items_.begin() + last, std::back_inserter(taken),
-                   [&](const Slot& slot) { return reader.live(slot); });
-    edits.splice(*this, first, taken.size(), slots);
+    for (std::size_t index = first; index < first + length; ++index) taken.push_back(reader.live(items_[index]));
+    edits.splice(*this, static_cast<std::int64_t>(first), length, slots);
   });
   return taken;
+}
+
+Value ListNode::portion(std::int64_t start, std::int64_t count) {
+  Reader reader;
+  std::vector<Value> items;
+  const InTree held = lock();
+  const auto [first, length] = clamp_range(start, count, items_.size());
+  for (std::size_t index = first; index < first + length; ++index) items.push_back(reader.live(items_[index]));
+  return Value::list(std::move(items));
+}
+
+bool ListNode::splice_if(const ListEdit& edit) {
+  // What only moves is not copied, so that others' references to it, and their edits of it, stay good.
+  std::unordered_multimap<const KObject*, std::size_t> leaving;
+  for (std::size_t index = edit.start; index < edit.start + edit.count; ++index) {
+    if (edit.expected[index].is(Value::Type::object)) leaving.emplace(edit.expected[index].as_object().get(), index);
+  }
+  std::vector<Value> fresh(edit.items.begin(), edit.items.end());
+  std::vector<std::pair<std::size_t, std::size_t>> moves;
+  for (std::size_t index = 0; index < fresh.size(); ++index) {
+    if (!fresh[index].is(Value::Type::object)) continue;
+    if (const auto moved = leaving.extract(fresh[index].as_object().get())) {
+      moves.emplace_back(index, moved.mapped());
+      fresh[index] = {};
+    }
+  }
+  std::vector<Slot> slots = make_slots(fresh);
+
+  bool holds = false;
+  transact(*tree(), [&](Transaction& edits) {
+    const auto same = [](const Value& expected, const Slot& slot) { return expected == slot.value; };
+    holds = edit.fits(items_.size()) && std::equal(edit.expected.begin(), edit.expected.end(), items_.begin(), same);
+    if (!holds) return;
+    for (const auto& [to, from] : moves) slots[to] = items_[from];
+    edits.splice(*this, static_cast<std::int64_t>(edit.start), edit.count, slots);
+  });
+  return holds;
 }
 
 Ref ListNode::iterate() { return iterate_items(shared_from_this()); }

@@ -12,6 +12,8 @@ class ListNode final : public Node {
   explicit ListNode(std::shared_ptr<Tree> tree) : Node(std::move(tree), Kind::list) {}
 
   std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  Value portion(std::int64_t start, std::int64_t count) override;
+  bool splice_if(const ListEdit& edit) override;
   Ref iterate() override;
 
   void fill(const Value& key, Slot slot) override;
@@ -24,6 +26,8 @@ class ListNode final : public Node {
   Value key_of(const InTree& lock, const Node& child) override;
 
  private:
+  /// Enters engines.
+  std::vector<Slot> make_slots(std::span<const Value> items);
   [[nodiscard]] Value position(std::size_t index) const { return origin_ + static_cast<std::int64_t>(index); }
 
   std::deque<Slot> items_;

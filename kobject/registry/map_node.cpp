@@ -1,6 +1,7 @@
 #include "kobject/registry/map_node.h"
 
 #include "kobject/iterator.h"
+#include "kobject/registry/transaction.h"
 #include "kobject/text.h"
 
 namespace koine {
@@ -15,6 +16,50 @@ bool is_addressable(const Value& key) {
 }
 
 }  // namespace
+
+Value MapNode::portion(std::int64_t start, std::int64_t count) {
+  Reader reader;
+  std::vector<Entry> entries;
+  const InTree held = lock();
+  const auto [first, length] = clamp_range(start, count, cells_.size());
+  const Cell* cell = &ends_;
+  if (first < cells_.size() / 2) {
+    for (std::size_t step = 0; step <= first; ++step) cell = cell->next;
+  } else {
+    for (std::size_t step = first; step < cells_.size(); ++step) cell = cell->previous;
+  }
+  for (; entries.size() < length; cell = cell->next) entries.emplace_back(*cell->key, reader.live(cell->slot));
+  return Value::map(std::move(entries));
+}
+
+bool MapNode::edit_if(std::span<const KeyEdit> edits) {
+  std::vector<std::pair<Value, Slot>> writes;
+  for (const KeyEdit& edit : edits) {
+    Value storage;
+    const bool is_new = edit.after && edit.after != edit.before;
+    writes.emplace_back(as_key(edit.key, storage), is_new ? make_slot(tree(), *edit.after) : Slot());
+  }
+
+  bool holds = false;
+  transact(*tree(), [&](Transaction& transaction) {
+    holds = true;
+    for (std::size_t index = 0; holds && index < edits.size(); ++index) {
+      const KeyEdit& edit = edits[index];
+      const Slot* now = find(transaction.lock(), writes[index].first);
+      holds = now != nullptr ? edit.before == now->value : !edit.before;
+      if (holds && now != nullptr && edit.after == edit.before) writes[index].second = *now;
+    }
+    for (std::size_t index = 0; holds && index < edits.size(); ++index) {
+      const auto& [key, slot] = writes[index];
+      if (edits[index].after) {
+        transaction.put(*this, key, slot);
+      } else {
+        transaction.erase(*this, key);
+      }
+    }
+  });
+  return holds;
+}
 
 Ref MapNode::iterate() { return iterate_values(keys()); }
 

@@ -11,6 +11,8 @@ class MapNode final : public Node {
  public:
   explicit MapNode(std::shared_ptr<Tree> tree) : Node(std::move(tree), Kind::map) {}
 
+  Value portion(std::int64_t start, std::int64_t count) override;
+  bool edit_if(std::span<const KeyEdit> edits) override;
   /// Over the keys, as they stand at the call.
   Ref iterate() override;
 

@@ -5,16 +5,13 @@
 #include "kobject/copier.h"
 #include "kobject/registry/equality.h"
 #include "kobject/registry/transaction.h"
+#include "kobject/thread.h"
 
 namespace koine {
-namespace {
 
-/// A live list, such as a tuple, is a key by its contents.
-const Value& as_key(const Value& key, Value& storage) {
+const Value& Node::as_key(const Value& key, Value& storage) {
   return key.is(Value::Type::object) ? storage = expand(key, Pass::copy) : key;
 }
-
-}  // namespace
 
 Node::Node(std::shared_ptr<Tree> tree, Kind kind)
     : KObject("koine", std::string(name_of(kind)), {.kind = kind, .plain = true, .iterable = true}),
@@ -83,6 +80,20 @@ std::size_t Node::size() { return length(lock()); }
 Value Node::contents() {
   Reader reader;
   return to_value(lock(), [&](const Slot& slot) { return reader.live(slot); });
+}
+
+std::shared_ptr<void> Node::take_precedence(std::chrono::nanoseconds longest) {
+  const auto give_up = [tree = tree_](const Tree::Precedence* own) {
+    const std::unique_ptr<const Tree::Precedence> ended(own);
+    const InTree held(tree->mutex);
+    if (tree->precedence == own) tree->precedence = nullptr;
+    tree->precedence_ended.notify_all();
+  };
+  const std::shared_ptr<Tree::Precedence> taken(new Tree::Precedence{.thread = logical_thread()}, give_up);
+  const InTree held = tree_->lock_for_editing();
+  taken->until = std::chrono::steady_clock::now() + longest;
+  tree_->precedence = taken.get();
+  return taken;
 }
 
 Value Node::pass(Pass mode) {

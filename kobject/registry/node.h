@@ -41,6 +41,7 @@ class Node : public KObject {
   std::vector<Value> keys() override;
   std::size_t size() override;
   Value contents() override;
+  std::shared_ptr<void> take_precedence(std::chrono::nanoseconds longest) override;
   Value pass(Pass mode) override;
   std::optional<Value> operate(const Operation& operation) override;
   std::string display() override;
@@ -82,6 +83,8 @@ class Node : public KObject {
  protected:
   Node(std::shared_ptr<Tree> tree, Kind kind);
 
+  /// A live list, such as a tuple, is a key by its contents. Enters engines.
+  static const Value& as_key(const Value& key, Value& storage);
   void adopt(const Slot& child, const Value& position);
   static void disown(const Slot& child);
   static const Value& position_of(const Node& child) { return child.position_; }

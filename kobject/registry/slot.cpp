@@ -7,6 +7,7 @@
 #include "kobject/engine.h"
 #include "kobject/registry/list_node.h"
 #include "kobject/registry/map_node.h"
+#include "kobject/thread.h"
 
 namespace koine {
 namespace {
@@ -88,6 +89,14 @@ Slot build(const std::shared_ptr<Tree>& tree, const Value& value) {
 
 }  // namespace
 
+InTree Tree::lock_for_editing() {
+  InTree lock(mutex);
+  while (precedence != nullptr && precedence->thread != logical_thread() && Clock::now() < precedence->until) {
+    precedence_ended.wait_until(lock, Clock::time_point(precedence->until));
+  }
+  return lock;
+}
+
 Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value) {
   if (!is_container(value) && !value.is(Type::object)) return {.value = value};
   const Value data = expand(value, Pass::copy);
@@ -113,14 +122,14 @@ void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth) {
 }
 
 Reader::~Reader() {
-  if (leases_.empty()) return;
+  if (leased_.empty()) return;
   if (const auto workspace = current_workspace()) {
-    for (const auto& lease : leases_) workspace->borrow(lease);
+    for (const Slot& slot : leased_) workspace->borrow(slot.lease, slot.value.as_object());
   }
 }
 
 Value Reader::live(const Slot& slot) {
-  if (slot.lease && (leases_.empty() || leases_.back() != slot.lease)) leases_.push_back(slot.lease);
+  if (slot.lease) leased_.push_back(slot);
   return slot.value;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -15,6 +17,17 @@ struct Tree {
   std::mutex mutex;
   /// While this is 0, an edit does no work for observers.
   std::size_t watches = 0;
+
+  /// While it lives and until its time, only one thread may edit. See `KObject::take_precedence`.
+  struct Precedence {
+    const void* thread;
+    std::chrono::steady_clock::time_point until;
+  };
+  const Precedence* precedence = nullptr;
+  std::condition_variable precedence_ended;
+
+  /// Takes the lock once no other thread has precedence.
+  std::unique_lock<std::mutex> lock_for_editing();
 };
 
 /// Proof that the tree's lock is held. No engine may be entered meanwhile.
@@ -53,7 +66,7 @@ class Reader {
   Value copy(const InTree& lock, const Slot& slot);
 
  private:
-  std::vector<std::shared_ptr<void>> leases_;
+  std::vector<Slot> leased_;
 };
 
 }  // namespace koine

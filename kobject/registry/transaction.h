@@ -9,7 +9,7 @@ namespace koine {
 /// Edits that happen together or not at all. It holds the tree's lock, and takes its edits back unless committed.
 class Transaction {
  public:
-  explicit Transaction(Tree& tree) : tree_(tree), lock_(tree.mutex) {}
+  explicit Transaction(Tree& tree) : tree_(tree), lock_(tree.lock_for_editing()) {}
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();

@@ -22,6 +22,7 @@ koine_printed_file(zsh/site-functions/_koine koine completions zsh)
 koine_printed_file(fish/vendor_completions.d/koine.fish koine completions fish)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/koine)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/koine)
 install(FILES ${PROJECT_SOURCE_DIR}/examples/release_report.md DESTINATION share/koine/examples)
 
 # All that `cmake --install` needs, without the tests and benchmarks.

@@ -39,4 +39,6 @@ tests:
       - test "$(koine eval --private -l js "koine.eval('python', '6') * koine.eval('ruby', '7')")" = 42
 
 about:
+  license: MIT
+  license_file: ../LICENSE
   summary: One daemon that hosts Node.js, CPython and Ruby in one process

@@ -28,7 +28,8 @@ if(KOINE_CORE_ONLY)
 endif()
 
 find_package(nlohmann_json REQUIRED)
-add_library(test_support STATIC support/client.cpp support/daemon.cpp support/kits.cpp support/process.cpp)
+add_library(test_support STATIC support/client.cpp support/daemon.cpp support/ending.cpp support/kits.cpp
+  support/process.cpp)
 target_compile_options(test_support PRIVATE -O1)
 target_link_libraries(test_support PUBLIC nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -58,6 +59,8 @@ foreach(file IN LISTS scenarios pages)
     add_test(NAME scenarios/${name} COMMAND scenario_tests --test-case=${name})
   endif()
 endforeach()
+
+add_test(NAME runner/deaths COMMAND scenario_tests "--test-case=the runner *")
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

@@ -1,10 +1,11 @@
 // Makes a test case of each scenario file and of each page of the manual.
 #include <doctest/doctest.h>
 
+#include <csignal>
 #include <map>
 
 #include "tests/runner/script.h"
-#include "tests/support/daemon.h"
+#include "tests/support/ending.h"
 
 namespace koine::test {
 namespace {
@@ -44,25 +45,36 @@ std::map<std::string, fs::path>& files() {
   return by_test_name;
 }
 
+/// Plays a case on the daemon that a file's cases share, and stops it after the last. Gives what went wrong with the
+/// daemon or the connection, if anything did. Only then does the next case get a new daemon.
+std::string play(std::optional<Daemon>& daemon, const Script& script, const Case& scenario, const std::string& file) {
+  if (!daemon) daemon.emplace(script.flags);
+  try {
+    if (!daemon->process().running()) throw std::runtime_error("the daemon died before this case");
+    Client client = daemon->connect();
+    for (const Step& step : scenario.steps) play(client, step, file);
+    client.hang_up();
+    if (&scenario == &script.cases.back()) stop_cleanly(*daemon);
+    return "";
+  } catch (const std::exception& error) {
+    const std::string words = last_words(*daemon);
+    daemon.reset();
+    return error.what() + ("\n" + words);
+  }
+}
+
 void play_current_file() {
   const fs::path& file = files().at(doctest::getContextOptions()->currentTest->m_name);
   const Script script = file.extension() == ".md" ? read_examples(file) : read_scenarios(file);
-  // doctest enters this function once for each case, and they all share the file's daemon.
+  // doctest enters this function once for each case.
   static fs::path served;
   static std::optional<Daemon> daemon;
-  if (std::exchange(served, file) != file || !daemon->process().running()) daemon.emplace(script.flags);
+  if (std::exchange(served, file) != file) daemon.reset();
   REQUIRE(!script.cases.empty());
   for (const Case& scenario : script.cases) {
     SUBCASE(scenario.title.c_str()) {
-      try {
-        Client client = daemon->connect();
-        for (const Step& step : scenario.steps) play(client, step, file.filename());
-      } catch (const std::exception& error) {
-        const std::string log = daemon->log();
-        daemon.emplace(script.flags);
-        FAIL_CHECK(std::string(error.what()), "\nthe daemon's log ends:\n",
-                   log.substr(log.size() - std::min<std::size_t>(log.size(), 3000)));
-      }
+      const std::string trouble = play(daemon, script, scenario, file.filename());
+      CHECK_MESSAGE(trouble.empty(), trouble);
     }
   }
 }
@@ -80,6 +92,18 @@ void register_folder(const fs::path& folder, const std::string& ending, const st
 
 [[maybe_unused]] const bool registered =
     (register_folder("tests/scenarios", ".txt", ""), register_folder("docs", ".md", "docs/"), true);
+
+TEST_CASE("the runner fails a file whose daemon dies between two cases or at its end") {
+  const Step doom{.params = {{"language", "python"}},
+                  .text = "import atexit, ctypes; atexit.register(ctypes.CDLL(None)._exit, 9)"};
+  const Script script{.flags = {"--engines", "python"}, .cases = {{}, {}, {.steps = {doom}}}};
+  std::optional<Daemon> daemon;
+  REQUIRE(play(daemon, script, script.cases[0], "") == "");
+  daemon.value().process().signal(SIGKILL);
+  daemon.value().process().wait();
+  CHECK(doctest::Contains("ended with status 137") == play(daemon, script, script.cases[1], "").c_str());
+  CHECK(doctest::Contains("ended with status 9") == play(daemon, script, script.cases[2], "").c_str());
+}
 
 }  // namespace
 }  // namespace koine::test

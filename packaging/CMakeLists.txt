@@ -1,7 +1,6 @@
 if(NOT TARGET koine OR NOT TARGET koined)
   return()
 endif()
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Keeps what a command prints as share/`relative`, in the build tree and when installed.
 function(koine_printed_file relative)

@@ -195,6 +195,15 @@ Value from_python(InPython& python, PyObject* object, Pass pass) {
   return to_string(python, PyRef::adopt(PyObject_Repr(object)).get());
 }
 
+std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass) {
+  const auto items = PyRef::adopt(PySequence_Tuple(iterable));
+  Exporter exporter(python, pass);
+  std::vector<Value> values;
+  values.reserve(items_of(items.get()).size());
+  for (PyObject* item : items_of(items.get())) values.push_back(exporter.convert(item));
+  return values;
+}
+
 std::string to_string(InPython& /*python*/, PyObject* string) {
   if (PyUnicode_Check(string) && PyUnicode_IS_ASCII(string)) return std::string(ascii_view(string));
   const auto bytes = PyRef::adopt(PyUnicode_AsEncodedString(string, "utf-8", "surrogatepass"));

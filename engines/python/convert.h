@@ -47,6 +47,7 @@ class Importer {
 };
 
 Value from_python(InPython& python, PyObject* object, Pass pass);
+std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass);
 inline PyRef to_python(InPython& python, const Value& value) { return Importer(python).convert(value); }
 
 /// As `text`, for records and member names: they repeat a few short strings, which need be made and hashed only once.

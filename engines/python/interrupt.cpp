@@ -55,6 +55,8 @@ struct ScriptThread {
   std::atomic<Strand*> strand = nullptr;
   std::atomic<Clock::time_point> spared_until{};
   std::atomic<Clock::time_point> respite_until{};
+  /// The Activity whose stop was postponed. Only its own thread reads this.
+  std::weak_ptr<Activity> owed;
 
   ScriptThread() {
     if (runtime().forked) return;
@@ -74,19 +76,26 @@ struct ScriptThread {
   }
 
   [[nodiscard]] bool stop_is_due() const {
-    const Strand* attended = strand.load();
-    const Urgency urgency = attended != nullptr ? attended->urgency() : Urgency::none;
+    const Strand* own = strand.load();
+    const Urgency urgency = own != nullptr ? own->urgency() : Urgency::none;
     if (urgency == Urgency::none) return false;
     const auto now = Clock::now();
     return now >= spared_until.load() && (urgency == Urgency::polite || now >= respite_until.load());
   }
 
-  Error take_stop(Strand& attended) {
+  [[nodiscard]] bool owes_stop() const {
+    if (owed.expired()) return false;
+    const Strand* own = strand.load();
+    return own != nullptr && owed.lock() == own->activity() && Clock::now() >= spared_until.load();
+  }
+
+  Error take_stop(Strand& own) {
+    owed.reset();
     const auto now = Clock::now();
-    if (attended.urgency() == Urgency::insistent && now >= respite_until.load() + time_between_respites) {
+    if (own.urgency() == Urgency::insistent && now >= respite_until.load() + time_between_respites) {
       respite_until = now + respite;
     }
-    Error reason = attended.tell();
+    Error reason = own.tell();
     review();
     return reason;
   }
@@ -94,7 +103,7 @@ struct ScriptThread {
   /// On its own thread: makes the pending exception agree with the Strand as it is now.
   void review() {
     wait_for_interrupter();
-    if (stop_is_due()) {
+    if (stop_is_due() || owes_stop()) {
       set_pending_exception(state, stopped);
     } else if (state->async_exc == stopped) {
       set_pending_exception(state, nullptr);
@@ -187,7 +196,6 @@ void inspect_threads(const std::unique_lock<std::mutex>& /*lock*/, Inspect&& ins
 }  // namespace
 
 void define_interrupts(InPython& python) {
-  check_internals();
   std::array slots{slot(Py_tp_init, &initialise_stopped), PyType_Slot{}};
   stopped = as_object(define_type(python, {.name = "koine.Stopped", .flags = Py_TPFLAGS_DEFAULT, .slots = slots.data()},
                                   PyExc_SystemExit));
@@ -206,6 +214,17 @@ void define_interrupts(InPython& python) {
 }
 
 PyObject* stopped_type() { return stopped; }
+
+bool stop_is_due(InPython& /*python*/) { return this_thread.stop_is_due() || this_thread.owes_stop(); }
+
+Error take_stop(InPython& /*python*/) { return this_thread.take_stop(*this_thread.strand.load()); }
+
+void postpone_stop(InPython& /*python*/) {
+  this_thread.owed = this_thread.strand.load()->activity();
+  this_thread.review();
+}
+
+Strand* attended(InPython& /*python*/) { return this_thread.strand.load(std::memory_order_relaxed); }
 
 Strand* attend(InPython& /*python*/, Strand* strand) {
   ScriptThread& self = this_thread;

@@ -28,6 +28,15 @@ class Attending {
   Strand* before_;
 };
 
+/// Whether the Strand that this thread attends to must hear of its stop now.
+bool stop_is_due(InPython& python);
+/// Gives the error to raise for the stop of the Strand that this thread attends to.
+Error take_stop(InPython& python);
+/// Raises the stop of that Strand at its next bytecode, though it has been told.
+void postpone_stop(InPython& python);
+/// That Strand, or null.
+Strand* attended(InPython& python);
+
 /// Raises the stop in each thread for which one is due. Never waits for the GIL.
 void interrupt_scripts();
 

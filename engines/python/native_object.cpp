@@ -18,8 +18,6 @@ constinit Glue has_key{"access", "has"};
 constinit Glue remove_key{"access", "remove"};
 constinit Glue list_keys{"access", "keys"};
 constinit Glue list_members{"access", "members"};
-constinit Glue list_entries{"access", "entries"};
-constinit Glue splice_list{"access", "splice"};
 constinit Glue apply_operator{"operators", "apply"};
 
 /// Guarded by the GIL. An entry outlives its KObject until the queued release runs, so its address is never reused.
@@ -33,15 +31,6 @@ PyRef number_of(Access access) { return integer(static_cast<int>(access)); }
 std::optional<Value> unless_missing(InPython& python, const PyRef& found, Pass pass) {
   if (!found || found.get() == missing(python)) return std::nullopt;
   return from_python(python, found.get(), pass);
-}
-
-std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass) {
-  const auto items = PyRef::adopt(PySequence_Tuple(iterable));
-  Exporter exporter(python, pass);
-  std::vector<Value> values;
-  values.reserve(items_of(items.get()).size());
-  for (PyObject* item : items_of(items.get())) values.push_back(exporter.convert(item));
-  return values;
 }
 
 Ref export_object(InPython& python, const PyRef& object) {
@@ -144,43 +133,6 @@ std::vector<Value> PythonObject::keys() {
 
 std::vector<std::string> PythonObject::members() {
   return in_python([&](InPython& python) { return to_strings(python, list_members(python, object()).get()); });
-}
-
-std::size_t PythonObject::size() {
-  return in_python([&](InPython& /*python*/) { return static_cast<std::size_t>(checked(PyObject_Size(object()))); });
-}
-
-Value PythonObject::contents() {
-  return in_python([&](InPython& python) {
-    if (kind() == Kind::list) return Value::list(export_each(python, object(), Pass::live));
-    const PyRef snapshot = list_entries(python, object());
-    auto keys = export_each(python, snapshot.get(), Pass::copy);
-    auto items = export_each(python, PyRef::adopt(PyDict_Values(snapshot.get())).get(), Pass::live);
-    std::vector<Entry> entries;
-    entries.reserve(keys.size());
-    for (std::size_t index = 0; index < keys.size(); ++index) {
-      entries.emplace_back(std::move(keys[index]), std::move(items.at(index)));
-    }
-    return Value::map(std::move(entries));
-  });
-}
-
-std::vector<Value> PythonObject::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
-  return in_python([&](InPython& python) {
-    if (!PyList_Check(object())) refuse("change its length");
-    const PyRef added = to_python(python, Value::list({items.begin(), items.end()}));
-    // No bytecode runs from here to the edit, so no other thread does.
-    const Py_ssize_t size = PyList_GET_SIZE(object());
-    const Py_ssize_t from = std::clamp<std::int64_t>(start < 0 ? start + size : start, 0, size);
-    const Py_ssize_t to = from + std::clamp<std::int64_t>(count, 0, size - from);
-    const auto removed = PyRef::adopt(PyList_GetSlice(object(), from, to));
-    if (traits().plain) {
-      checked(PyList_SetSlice(object(), from, to, added.get()));
-    } else {
-      splice_list(python, object(), integer(from), integer(to), added);
-    }
-    return export_each(python, removed.get(), Pass::live);
-  });
 }
 
 Value PythonObject::pass(Pass mode) {

@@ -4,6 +4,7 @@
 #include "engines/python/convert.h"
 #include "engines/python/gate.h"
 #include "engines/python/hooks.h"
+#include "engines/python/look_up.h"
 #include "engines/python/memory.h"
 #include "engines/python/names.h"
 #include "engines/python/output.h"
@@ -45,6 +46,7 @@ class PythonEngine final : public Engine {
       prepare_scalars(python);
       define_interrupts(python);
       define_activities(python);
+      define_look_ups(python);
       define_output(python);
       define_proxy_types(python);
       define_proxy_functions(python);

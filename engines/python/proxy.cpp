@@ -1,9 +1,11 @@
 #include "engines/python/proxy.h"
 
+#include <deque>
 #include <unordered_map>
 
 #include "engines/python/convert.h"
 #include "engines/python/gate.h"
+#include "engines/python/look_up.h"
 #include "engines/python/memory.h"
 
 namespace koine::python {
@@ -33,20 +35,35 @@ auto& proxies() {
 Proxy& as_proxy(PyObject* self) { return *reinterpret_cast<Proxy*>(self); }
 Ref& target_in(PyObject* self) { return *std::launder(reinterpret_cast<Ref*>(as_proxy(self).storage.data())); }
 
+bool is_container(const KObject& target) { return target.kind() == Kind::list || target.kind() == Kind::map; }
+
+/// A walk through nested data may note each container's `id`, trusting the parent to keep its items alive. A proxy
+/// keeps none, so the address of a dead one is withheld for long. Gives one whose time is up, or null.
+PyObject* withhold_address(PyObject* dead) {
+  constexpr std::size_t most = 100'000;
+  static auto& withheld = *new std::deque<PyObject*>;
+  withheld.push_back(dead);
+  if (withheld.size() <= most) return nullptr;
+  PyObject* oldest = withheld.front();
+  withheld.pop_front();
+  return oldest;
+}
+
 void deallocate(PyObject* self) {
   Ref& target = target_in(self);
+  const bool of_container = is_container(*target);
   const auto found = proxies().find(target.get());
   if (found != proxies().end() && found->second == self) proxies().erase(found);
   remove_foreign_weight(target->traits().weight);
   --proxy_count;
   PyObject_ClearWeakRefs(self);
   std::destroy_at(&target);
-  PyTypeObject* type = Py_TYPE(self);
-  type->tp_free(self);
+  PyObject* freed = of_container ? withhold_address(self) : self;
+  if (freed == nullptr) return;
+  PyTypeObject* type = Py_TYPE(freed);
+  type->tp_free(freed);
   Py_DECREF(type);
 }
-
-bool is_container(const KObject& target) { return target.kind() == Kind::list || target.kind() == Kind::map; }
 
 /// Libraries probe for special names all the time, and no other language means the same by them.
 bool is_special(std::string_view name) { return name.starts_with("__") && name.ends_with("__"); }
@@ -75,9 +92,11 @@ Access access_for_writing(KObject& target, const Value& key) {
 PyObject* get_overridable(PyObject* self, PyObject* name) {
   return for_python([&](InPython& python) {
     const Value key = to_string(python, name);
-    const auto own = abroad(python, [&] { return target_in(self)->get(key, Access::member, Pass::live); });
-    const bool is_method = own && own->is(Value::Type::object) && own->as_object()->kind() == Kind::function;
-    return is_method ? to_python(python, *own) : PyRef::adopt(PyObject_GenericGetAttr(self, name));
+    return look_up(python, [&] {
+      const auto own = abroad(python, [&] { return target_in(self)->get(key, Access::member, Pass::live); });
+      const bool is_method = own && own->is(Value::Type::object) && own->as_object()->kind() == Kind::function;
+      return is_method ? to_python(python, *own) : PyRef::adopt(PyObject_GenericGetAttr(self, name));
+    });
   });
 }
 
@@ -90,10 +109,13 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   }
   return for_python([&](InPython& python) {
     const Value key = to_string(python, name);
-    const auto found =
-        is_special(key.as_string()) ? std::nullopt : abroad(python, [&] { return read_attribute(target, key); });
+    const auto read = [&] {
+      const auto member = abroad(python, [&] { return read_attribute(target, key); });
+      return member ? to_python(python, *member) : PyRef();
+    };
+    PyRef found = is_special(key.as_string()) ? PyRef() : look_up(python, read);
     if (!found) refuse_attribute(target, name, "has no attribute");
-    return to_python(python, *found);
+    return found;
   });
 }
 
@@ -190,6 +212,16 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
 
 void release_buffer(PyObject* /*self*/, Py_buffer* view) { delete static_cast<ExportedBuffer*>(view->internal); }
 
+/// Native code such as numpy's tells a list, a dict and other things apart by which slots they have.
+void match_slots(PyTypeObject& type, Kind kind) {
+  if (kind == Kind::map) type.tp_as_sequence->sq_item = nullptr;
+  if (kind != Kind::list) return;
+  type.tp_as_number->nb_multiply = nullptr;
+  type.tp_as_sequence->sq_repeat = [](PyObject* self, Py_ssize_t times) {
+    return PyObject_CallMethod(self, "__mul__", "n", times);
+  };
+}
+
 PyTypeObject* class_for(InPython& python, const Traits& traits) {
   static auto& classes = *new std::unordered_map<unsigned, PyObject*>;
   const std::array abilities{traits.kind == Kind::function || traits.callable, traits.iterable, traits.iterator,
@@ -200,6 +232,7 @@ PyTypeObject* class_for(InPython& python, const Traits& traits) {
   const auto [calls, iterable, iterator, async_iterable, has_buffer] = abilities;
   PyRef made = proxy_class(python, text(name_of(traits.kind)), boolean(calls), boolean(iterable), boolean(iterator),
                            boolean(async_iterable), boolean(has_buffer));
+  match_slots(*as_type(made.get()), traits.kind);
   return as_type(classes.try_emplace(mix, made.release()).first->second);
 }
 

@@ -4,6 +4,7 @@
 #include "engines/python/operators.h"
 #include "engines/python/proxy.h"
 #include "kobject/log.h"
+#include "kobject/revision.h"
 
 namespace koine::python {
 namespace {
@@ -64,8 +65,7 @@ PyRef members(InPython& python, KObject& target, Arguments /*rest*/) {
 }
 
 /// A map gives its pairs, because its keys need not be distinct or hashable in Python.
-PyRef contents(InPython& python, KObject& target, Arguments /*rest*/) {
-  const Value snapshot = abroad(python, [&] { return target.contents(); });
+PyRef import_snapshot(InPython& python, const Value& snapshot) {
   Importer importer(python);
   if (!snapshot.is(Value::Type::map)) return importer.convert(snapshot);
   auto pairs = PyRef::adopt(PyList_New(0));
@@ -74,6 +74,48 @@ PyRef contents(InPython& python, KObject& target, Arguments /*rest*/) {
     checked(PyList_Append(pairs.get(), pair.get()));
   }
   return pairs;
+}
+
+PyRef contents(InPython& python, KObject& target, Arguments /*rest*/) {
+  return import_snapshot(python, abroad(python, [&] { return target.contents(); }));
+}
+
+PyRef portion(InPython& python, KObject& target, Arguments rest) {
+  const std::int64_t start = to_integer(python, rest[0]);
+  const std::int64_t count = to_integer(python, rest[1]);
+  return import_snapshot(python, abroad(python, [&] { return target.portion(start, count); }));
+}
+
+PyRef import_revision(InPython& python, const KObject& target, const Value& items) {
+  if (target.kind() == Kind::list) return to_python(python, items);
+  std::vector<Entry> entries;
+  for (const Value& pair : items.as_list().items)
+    entries.emplace_back(pair.as_list().items[0], pair.as_list().items[1]);
+  return import_snapshot(python, Value::map(std::move(entries)));
+}
+
+Value export_revision(InPython& python, const KObject& target, PyObject* items) {
+  if (target.kind() == Kind::list) return Value::list(export_each(python, items, pass_for_storing(target)));
+  const auto held = PyRef::adopt(PySequence_Tuple(items));
+  Exporter exporter(python, pass_for_storing(target));
+  std::vector<Value> pairs;
+  for (PyObject* pair : items_of(held.get())) {
+    const auto half = [&](Py_ssize_t index) { return PyRef::adopt(PySequence_GetItem(pair, index)); };
+    pairs.push_back(Value::list({export_key(python, half(0).get()), exporter.convert(half(1).get())}));
+  }
+  return Value::list(std::move(pairs));
+}
+
+PyRef revise_with(InPython& python, KObject& target, Arguments rest) {
+  const Value part = export_key(python, rest[1]);
+  const Ref revision = abroad(python, [&] { return revise(target.shared_from_this(), part); });
+  for (;;) {
+    const PyRef items = import_revision(python, target, revision->contents());
+    const Value seen = export_revision(python, target, items.get());
+    auto result = PyRef::adopt(PyObject_CallOneArg(rest[0], items.get()));
+    const std::array change{seen, export_revision(python, target, items.get())};
+    if (abroad(python, [&] { return revision->call({.arguments = change}); }).as_boolean()) return result;
+  }
 }
 
 PyRef splice(InPython& python, KObject& target, Arguments rest) {
@@ -132,6 +174,8 @@ void define_proxy_functions(InPython& python) {
   define_on_proxy(python, "keys", 0, &keys);
   define_on_proxy(python, "members", 0, &members);
   define_on_proxy(python, "contents", 0, &contents);
+  define_on_proxy(python, "portion", 2, &portion);
+  define_on_proxy(python, "revise", 2, &revise_with);
   define_on_proxy(python, "splice", 2, &splice);
   define_on_proxy(python, "operate", 1, &operate);
   define_on_proxy(python, "when_settled", 1, &when_settled);

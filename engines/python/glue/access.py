@@ -84,7 +84,8 @@ def get(target: Any, key: object, access: int) -> Any:
         if access == ITEM and type(target) is not dict:
             return get_subscript(target, key, access)
         if (present := _present_key(target, key, access)) is not MISSING:
-            return target[present]
+            # Another thread may have taken it meanwhile.
+            return target.get(present, MISSING) if type(target) is dict else target[present]
     elif isinstance(target, (list, tuple)):
         if (index := _as_index(key, access)) is not None:
             return target[index] if -len(target) <= index < len(target) else MISSING
@@ -141,6 +142,8 @@ def remove(target: Any, key: Any, access: int) -> bool:
         return False
     if _means_member(target, key, access, "__delitem__"):
         delattr(target, key)
+    elif type(target) is dict:
+        return target.pop(_subscript_key(target, key, access), MISSING) is not MISSING
     else:
         del target[_subscript_key(target, key, access)]
     return True

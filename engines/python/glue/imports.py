@@ -14,25 +14,32 @@ _machinery: Any = importlib._bootstrap
 _stock_load = _machinery._load_unlocked
 
 
-def _adapt_asyncio(asyncio: ModuleType) -> None:
-    importlib.import_module(".asyncio_module", __package__).install()
+def _lazily(glue: str, function: str) -> Callable[[ModuleType], None]:
+    return lambda module: getattr(importlib.import_module(f".{glue}", __package__), function)(module)
 
 
 _ADAPTERS: dict[str, Callable[[Any], None]] = {
-    "asyncio": _adapt_asyncio,
+    "asyncio": _lazily("asyncio_module", "install"),
     "concurrent.futures.thread": threads.adapt_executor,
+    "json.encoder": _lazily("libraries", "adapt_json"),
     "multiprocessing": processes.adapt_multiprocessing,
     "multiprocessing.spawn": processes.adapt_spawn,
+    "pandas._libs.json": _lazily("libraries", "adapt_pandas_json"),
+    "pprint": _lazily("libraries", "adapt_pprint"),
     "threading": threads.adapt_threading,
+    "yaml.representer": _lazily("libraries", "adapt_yaml"),
+    **dict.fromkeys(("msgpack", "orjson", "simplejson", "ujson"), _lazily("libraries", "adapt_serializer")),
 }
 _INSTALLED = (sys.prefix, __file__.rpartition("/")[0])
 
 
-def _load(spec: ModuleSpec) -> Any:
+def is_installed(spec: ModuleSpec) -> bool:
     origin = spec.origin or ""
-    if spec.has_location and not origin.startswith(_INSTALLED) and "/site-packages/" not in origin:
-        return call_unspared(_stock_load, spec)
-    module = _stock_load(spec)
+    return not spec.has_location or origin.startswith(_INSTALLED) or "/site-packages/" in origin
+
+
+def _load(spec: ModuleSpec) -> Any:
+    module = _stock_load(spec) if is_installed(spec) else call_unspared(_stock_load, spec)
     if adapt := _ADAPTERS.get(spec.name):
         adapt(module)
     return module

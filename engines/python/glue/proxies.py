@@ -17,6 +17,7 @@ from . import (
     identify,
     iterate,
     iterate_async,
+    look_up,
     members,
     next_item,
     operate,
@@ -47,9 +48,11 @@ class ForeignObject(Proxy):
     # With a subscript and without this, Python would take every object for a sequence.
     __iter__: Any = None
 
+    @look_up
     def __repr__(self) -> str:
         return display(self)
 
+    @look_up
     def __str__(self) -> str:
         text = operate(self, "str")
         return text if isinstance(text, str) else display(self)
@@ -57,18 +60,21 @@ class ForeignObject(Proxy):
     def __format__(self, specification: str) -> str:
         return format(str(self), specification)
 
-    def __dir__(self) -> list[str]:
-        return members(self)
+    __dir__ = look_up(members, ())
 
+    @look_up
     def __bool__(self) -> bool:
         return bool(_or_else(operate(self, "bool"), True))
 
+    @look_up
     def __eq__(self, other: object) -> Any:
         return self is other or _or_else(operate(self, "eq", other), NotImplemented)
 
+    @look_up
     def __hash__(self) -> int:
         return hash(_or_else(operate(self, "hash"), id(self)))
 
+    @look_up
     def __len__(self) -> Any:
         return _require(self, "has no len()", "len")
 

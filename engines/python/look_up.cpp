@@ -1,0 +1,99 @@
+#include "engines/python/look_up.h"
+
+#include "engines/python/gate.h"
+#include "engines/python/watchdog.h"
+
+namespace koine::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For one look-up after a stop, and for all of them: native code may loop over proxies without end.
+constexpr auto patience = 50ms;
+constexpr auto patience_in_all = 200ms;
+
+/// Stands in for a stopped Activity during one look-up.
+class Reprieve final : public Activity {
+ public:
+  explicit Reprieve(std::shared_ptr<Activity> stopped)
+      : Activity(stopped->workspace(), {}, stopped->caller()), stopped_(std::move(stopped)) {}
+
+  void write(Stream stream, std::string_view text) override { stopped_->write(stream, text); }
+  [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override { return patience; }
+
+ private:
+  std::shared_ptr<Activity> stopped_;
+};
+
+/// For a `catch (...)`: whether what is in flight is a stop, and `activity` has had one.
+bool is_stop_of(const Activity& activity) {
+  if (!activity.stopped()) return false;
+  try {
+    throw;
+  } catch (const Raised& raised) {
+    return PyErr_GivenExceptionMatches(raised.exception.get(), stopped_type()) != 0;
+  } catch (const Error& error) {
+    return error.is_stop();
+  } catch (...) {
+    return false;
+  }
+}
+
+PyRef read_despite_stop(InPython& python, const std::shared_ptr<Activity>& activity, FunctionRef<PyRef()> read) {
+  thread_local std::weak_ptr<Activity> reprieved;
+  thread_local Clock::time_point until;
+  if (std::exchange(reprieved, activity).lock() != activity) until = Clock::now() + patience_in_all;
+  if (Clock::now() < until) {
+    Strand strand(std::make_shared<Reprieve>(activity));
+    try {
+      const Watched watched(strand.activity(), "a look-up through a proxy ran after a stop");
+      const Attending attending(python, &strand);
+      return read();
+    } catch (...) {
+      if (!is_stop_of(*strand.activity())) throw;
+      // Native code that swallows the failure would otherwise wait as long again for each object.
+      until = {};
+    }
+  }
+  throw take_stop(python);
+}
+
+/// The arguments are a method and, if even a slow look-up must not fail, its result in that case.
+PyRef as_look_up(InPython& python, Arguments given) {
+  const auto method = PyRef::share(given[0]);
+  const auto stand_in = PyRef::share(given.size() > 1 ? given[1] : nullptr);
+  const auto call = [method, stand_in](InPython& python, Arguments arguments) {
+    try {
+      return look_up(python, [&] {
+        return PyRef::adopt(PyObject_Vectorcall(method.get(), arguments.data(), arguments.size(), nullptr));
+      });
+    } catch (...) {
+      const Strand* strand = attended(python);
+      if (!stand_in || strand == nullptr || !is_stop_of(*strand->activity())) throw;
+      postpone_stop(python);
+      return stand_in;
+    }
+  };
+  return PyRef::adopt(PyInstanceMethod_New(native_callable(python, "look_up", 1, call).get()));
+}
+
+}  // namespace
+
+void define_look_ups(InPython& python) { define(python, "look_up", 1, &as_look_up); }
+
+PyRef look_up(InPython& python, FunctionRef<PyRef()> read) {
+  const Strand* strand = attended(python);
+  if (strand == nullptr || runtime().forked) return read();
+  if (!stop_is_due(python)) {
+    const auto start = Clock::now();
+    try {
+      return read();
+    } catch (...) {
+      if (!is_stop_of(*strand->activity()) || Clock::now() - start > patience) throw;
+      postpone_stop(python);
+    }
+  }
+  return read_despite_stop(python, strand->activity(), read);
+}
+
+}  // namespace koine::python

@@ -62,7 +62,11 @@ SharedActivity root_of(SharedActivity activity) {
 PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
   static auto& states = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
   const Strand* strand = Strand::current();
-  const std::weak_ptr<Activity> owner = strand != nullptr ? root_of(strand->activity()) : nullptr;
+  static auto& latest = *new std::weak_ptr<Activity>;
+  // Exit hooks and finalizers run for no workspace, and are still part of a private daemon's one program.
+  const bool is_program = strand != nullptr && is_private() && !strand->activity()->workspace() && !latest.expired();
+  const std::weak_ptr<Activity> owner =
+      is_program ? latest.lock() : (strand != nullptr ? root_of(strand->activity()) : nullptr);
   if (const auto found = states.find(owner); found != states.end()) return found->second;
   if (arguments[0] != Py_True) return none();
 
@@ -71,7 +75,45 @@ PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
     if (entry.first.expired()) ended.push_back(entry.second);
     return entry.first.expired();
   });
+  latest = owner;
   return states[owner] = PyRef::adopt(PyDict_New());
+}
+
+/// For each Activity with work on the shared loop, a dictionary in which the glue notes that work. Guarded by the GIL.
+auto& loop_work() {
+  static auto& table = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
+  return table;
+}
+
+PyRef work_of(InPython& python, Arguments arguments) {
+  constexpr std::size_t slack = 64;
+  static std::size_t prune_at = slack;
+  if (loop_work().size() >= prune_at) {
+    std::erase_if(loop_work(), [](const auto& entry) { return entry.first.expired(); });
+    prune_at = 2 * loop_work().size() + slack;
+  }
+  PyRef& work = loop_work()[unbox<SharedActivity>(python, arguments[0])];
+  if (!work) work = PyRef::adopt(PyDict_New());
+  return work;
+}
+
+PyRef take_stopped_work(InPython& /*python*/, Arguments /*arguments*/) {
+  auto taken = PyRef::adopt(PyList_New(0));
+  std::erase_if(loop_work(), [&](const auto& entry) {
+    const SharedActivity activity = entry.first.lock();
+    if (activity && !activity->stopped()) return false;
+    checked(PyList_Append(taken.get(), entry.second.get()));
+    return true;
+  });
+  return taken;
+}
+
+PyRef end_request(InPython& python, Arguments arguments) {
+  const Error exit = Error::exit(static_cast<int>(to_integer(python, arguments[0])));
+  const Strand* strand = attended(python);
+  if (strand == nullptr) throw Error(exit);
+  strand->activity()->stop(exit);
+  throw take_stop(python);
 }
 
 /// Gives this thread's, after setting it to the argument if there is one.
@@ -104,8 +146,8 @@ void define_activities(InPython& python) {
     return boolean(current != nullptr &&
                    current->workspace() == unbox<SharedActivity>(python, arguments[0])->workspace());
   });
-  define(python, "is_workspace_stopped", 1, [](InPython& python, Arguments arguments) {
-    return boolean(root_of(unbox<SharedActivity>(python, arguments[0]))->stopped());
+  define(python, "workspace_activity", 1, [](InPython& python, Arguments arguments) {
+    return box(python, root_of(unbox<SharedActivity>(python, arguments[0])));
   });
   define(python, "is_stopped", 1, [](InPython& python, Arguments arguments) {
     return boolean(unbox<SharedActivity>(python, arguments[0])->stopped());
@@ -119,11 +161,19 @@ void define_activities(InPython& python) {
   define(python, "run_on_loop", 3, &run_on_loop);
   define(python, "start_loop_thread", 1, &start_loop_thread);
   define(python, "workspace_state", 1, &workspace_state);
+  define(python, "work_of", 1, &work_of);
+  define(python, "take_stopped_work", 0, &take_stopped_work);
+  define(python, "end_request", 1, &end_request);
+  define(python, "is_private", 0, [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(is_private()); });
+  define(python, "is_forked", 0,
+         [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(runtime().forked); });
 }
 
 void alert_loop() {
   if (const int alert = loop_alert; alert >= 0) eventfd_write(alert, 1);
 }
+
+bool is_private() { return stop_times().background >= std::chrono::years(1); }
 
 bool on_loop_thread() { return loop_thread == logical_thread(); }
 

@@ -1,6 +1,7 @@
 """Adapts asyncio's functions to the shared loop and to foreign promises."""
 
 import asyncio
+from types import ModuleType
 from typing import Any
 
 from . import Proxy, is_of_this_workspace
@@ -19,7 +20,7 @@ def _create_task(loop: Any, coro: Any, **options: Any) -> Any:
     return _stock_create_task(loop, _await(coro) if isinstance(coro, Proxy) else coro, **options)
 
 
-def install() -> None:
+def install(module: ModuleType) -> None:
     """Lets code outside any coroutine reach the shared loop, with `get_event_loop` and `create_task`."""
     events: Any = asyncio.events
     policy = events._get_event_loop_policy()
@@ -37,4 +38,4 @@ def install() -> None:
         return {task for task, activity in loop.pending_tasks().items() if is_of_this_workspace(activity)}
 
     _Loop.create_task = _create_task
-    vars(asyncio).update(create_task=create_task, all_tasks=all_tasks)
+    vars(module).update(create_task=create_task, all_tasks=all_tasks)

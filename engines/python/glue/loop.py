@@ -10,7 +10,7 @@ from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from heapq import heappush
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet, ref
 
 from . import (
     Stopped,
@@ -18,9 +18,11 @@ from . import (
     current_activity,
     is_past_grace,
     is_stopped,
-    is_workspace_stopped,
     run_on_loop,
     start_loop_thread,
+    take_stopped_work,
+    work_of,
+    workspace_activity,
 )
 from .threads import log_exception
 
@@ -41,6 +43,16 @@ def _owned(context: Context | None) -> Context:
     with suppress(RuntimeError):  # A context that is running cannot be entered again.
         context.run(_activity.set, current_activity())
     return context
+
+
+def _activity_of(task: asyncio.Task[Any]) -> object:
+    return task.get_context().get(_activity) or current_activity()
+
+
+def _enrol(item: object, activity: object) -> None:
+    """Notes a task, timer or server under its Activity while it lives, so that a stop need look at no other's."""
+    work = work_of(activity)
+    work[id(item)] = ref(item, partial(work.pop, id(item))), activity
 
 
 def _is_plumbing(callback: object) -> bool:
@@ -84,18 +96,16 @@ class SharedLoop(_Base):  # type: ignore[misc]
         self._sweep_is_due = False
         # asyncio's own list misses the tasks that other threads made.
         self._tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
-        self._servers: WeakKeyDictionary[asyncio.Server, object] = WeakKeyDictionary()
         # A stop in the middle of one of these would lose a wake-up that another workspace waits for.
         self.call_soon = self.call_soon_threadsafe = partial(call_unstoppable, self._schedule)
         self.call_at = partial(call_unstoppable, self._schedule_at)
 
     def _schedule(self, callback: Callable[..., object], *arguments: object, context: Context | None = None) -> Any:
         handle = asyncio.Handle(callback, arguments, self, _owned(context))
-        from_outside = threading.get_ident() != self._thread_id
-        if from_outside and (task := _task_of(callback)):
-            self._tasks.add(task)
+        if task := _task_of(callback):
+            self._adopt(task)
         self._ready.append(handle)
-        if from_outside:
+        if threading.get_ident() != self._thread_id:
             self._write_to_self()
         return handle
 
@@ -113,17 +123,26 @@ class SharedLoop(_Base):  # type: ignore[misc]
         if not timer.cancelled():
             heappush(self._scheduled, timer)
             timer._scheduled = True
+            if _activity in timer._context and not _is_plumbing(timer._callback):
+                _enrol(timer, timer._context[_activity])
+
+    def _adopt(self, task: asyncio.Task[Any]) -> None:
+        if task not in self._tasks:
+            self._tasks.add(task)
+            _enrol(task, _activity_of(task))
 
     def create_task(self, coroutine: Any, *, context: Context | None = None, **options: Any) -> Any:
-        return super().create_task(coroutine, context=_owned(context), **options)
+        task = super().create_task(coroutine, context=_owned(context), **options)
+        if not task.done():  # An eager one has scheduled no step.
+            call_unstoppable(self._adopt, task)
+        return task
 
     def pending_tasks(self) -> dict[asyncio.Task[Any], object]:
         """Each with its Activity."""
-        tasks = {*self._tasks, *asyncio.tasks.all_tasks(self)}
-        return {task: task.get_context().get(_activity) or current_activity() for task in tasks if not task.done()}
+        return {task: _activity_of(task) for task in self._tasks if not task.done()}
 
     def _start_serving(self, factory: object, listener: object, tls: object, server: Any, *settings: object) -> None:
-        self._servers[server] = current_activity()
+        _enrol(server, workspace_activity(current_activity()))
         super()._start_serving(factory, listener, tls, server, *settings)
 
     def run_until_complete(self, awaitable: Any) -> Any:
@@ -175,19 +194,19 @@ class SharedLoop(_Base):  # type: ignore[misc]
 
     def _sweep(self) -> None:
         """Cancels the tasks of stopped Activities: once, so that they can clean up, and again past the grace."""
-        told, self._cancelled = self._cancelled, set()
-        for task, activity in self.pending_tasks().items():
-            if is_stopped(activity):
-                self._cancelled.add(task)
-                if task not in told or is_past_grace(activity):
-                    task.cancel()
-        for timer in self._scheduled:
-            activity = timer._context.get(_activity)
-            if activity is not None and is_stopped(activity) and not _is_plumbing(timer._callback):
-                timer.cancel()
-        for server, activity in self._servers.items():
-            if is_workspace_stopped(activity):
-                server.close()
+        self._cancelled = {task for task in self._cancelled if not task.done()}
+        for task in self._cancelled:
+            if is_past_grace(_activity_of(task)):
+                task.cancel()
+        for work in take_stopped_work():
+            for reference, _ in work.copy().values():
+                match reference():
+                    case asyncio.Server() as server:
+                        server.close()
+                    case asyncio.TimerHandle() as timer:
+                        timer.cancel()
+                    case task if task is not None and task.cancel():
+                        self._cancelled.add(task)
         if self._cancelled:
             self.sweep_soon()
 

@@ -10,9 +10,22 @@ namespace koine::python {
 namespace {
 
 /// Made at a thread's first visit and kept, since thread-local data must last from one request to the next.
+struct VisitorState {
+  PyThreadState* state = nullptr;
+
+  VisitorState() = default;
+  VisitorState(const VisitorState&) = delete;
+  VisitorState& operator=(const VisitorState&) = delete;
+  ~VisitorState() {
+    if (state != nullptr) release_thread_state(state);
+  }
+};
+
+thread_local VisitorState visitor;
+
 PyThreadState* thread_state() {
   PyThreadState* state = PyGILState_GetThisThreadState();
-  if (state == nullptr) state = PyThreadState_New(runtime().interpreter);
+  if (state == nullptr) state = visitor.state = PyThreadState_New(runtime().interpreter);
   if (state == nullptr) throw std::bad_alloc();
   return state;
 }
@@ -65,7 +78,7 @@ Absence::~Absence() {
 }
 
 void forget_thread_state() {
-  PyThreadState* state = PyGILState_GetThisThreadState();
+  PyThreadState* state = std::exchange(visitor.state, nullptr);
   if (state == nullptr) return;
   PyEval_RestoreThread(state);
   PyThreadState_Clear(state);

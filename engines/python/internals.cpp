@@ -10,8 +10,24 @@
 
 namespace koine::python {
 
+static_assert(PY_MAJOR_VERSION == 3 && PY_MINOR_VERSION == 14,
+              "the engine uses private parts of CPython 3.14: see engines/python/glue/internals.py");
+#ifdef Py_GIL_DISABLED
+#error "the engine needs a CPython with the GIL"
+#endif
+
+void check_version() {
+  constexpr unsigned below_minor = 16;
+  if (Py_Version >> below_minor == PY_VERSION_HEX >> below_minor) return;
+  throw Error(Fault::invalid, std::string("Koine needs Python 3.14, and found ") + Py_GetVersion());
+}
+
 void check_internals() {
-  if (_PyRuntime.main_thread == pthread_self() && _PyRuntime.main_tstate == PyThreadState_Get()) return;
+  PyThreadState* state = PyThreadState_Get();
+  if (_PyRuntime.main_thread == pthread_self() && _PyRuntime.main_tstate == state &&
+      state->interp->ceval.gil == &state->interp->_gil && state->py_recursion_limit == Py_GetRecursionLimit()) {
+    return;
+  }
   throw Error(Fault::invalid, "Koine was built for Python " PY_VERSION ": build it again for the installed one");
 }
 
@@ -20,6 +36,13 @@ bool is_gil_free(PyInterpreterState* interpreter) {
 }
 
 void make_immortal(PyObject* object) { object->ob_refcnt = _Py_IMMORTAL_INITIAL_REFCNT; }
+
+void delete_state_of_ended_thread(PyThreadState* state) {
+  PyThreadState_Clear(state);
+  // Or else the deletion would unbind the state of the thread that does it.
+  state->_status.bound_gilstate = 0;
+  PyThreadState_Delete(state);
+}
 
 void set_signal_thread(pthread_t thread) { std::atomic_ref(_PyRuntime.main_thread).store(thread); }
 

@@ -5,9 +5,12 @@
 #include "engines/python/py_ref.h"
 
 // What the engine needs and CPython's public API lacks. The setters work without the GIL, which the script to be
-// stopped may never give up.
+// stopped may never give up. glue/internals.py lists every private part that the engine uses.
 
 namespace koine::python {
+
+/// Throws unless the running library is of the release that the engine was written for.
+void check_version();
 
 /// Throws unless the running library lays its state out as its headers did. Call it on the thread that booted Python.
 void check_internals();
@@ -16,6 +19,9 @@ void check_internals();
 bool is_gil_free(PyInterpreterState* interpreter);
 
 void make_immortal(PyObject* object);
+
+/// Runs finalizers, under the GIL.
+void delete_state_of_ended_thread(PyThreadState* state);
 
 /// Makes `thread` the one that runs Python's signal handlers, which is what lets a signal end its sleeps, lock waits,
 /// system calls, regular expressions and long arithmetic.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engines/python/gate.h"
+#include "engines/python/internals.h"
 #include "engines/python/native_object.h"
 
 namespace koine::python {
@@ -20,8 +21,11 @@ struct Chores {
   std::mutex mutex;
   std::condition_variable added;
   std::vector<PyObject*> releases;
+  std::vector<PyThreadState*> ended_threads;
   bool collection = false;
   bool housekeeper_asleep = false;
+  /// Held by the housekeeper at work. Taken without the GIL.
+  std::mutex working;
 };
 
 Chores& chores() {
@@ -34,6 +38,8 @@ std::atomic<bool> releases_waiting = false;
 constexpr std::size_t least_weight_limit = std::size_t{64} << 20U;
 std::size_t foreign_weight = 0;
 std::size_t foreign_weight_limit = least_weight_limit;
+
+std::size_t next_weight_limit() { return std::max(least_weight_limit, 2 * foreign_weight); }
 
 template <class Edit>
 void add_chore(Edit&& edit) {
@@ -87,17 +93,35 @@ Kept::~Kept() {
   });
 }
 
+void define_finalizing(InPython& python) {
+  define(python, "finalize", 1, [](InPython& /*python*/, Arguments arguments) {
+    PyObject_CallFinalizer(arguments[0]);
+    return none();
+  });
+}
+
+void release_thread_state(PyThreadState* state) {
+  add_chore([state](Chores& list) {
+    list.ended_threads.push_back(state);
+    releases_waiting.store(true, std::memory_order_release);
+  });
+}
+
 void run_releases(InPython& python) {
   if (!releases_waiting.load(std::memory_order_acquire)) [[likely]] {
     return;
   }
   std::vector<PyObject*> releases;
+  std::vector<PyThreadState*> ended_threads;
   {
     const std::lock_guard lock(chores().mutex);
     releases.swap(chores().releases);
+    ended_threads.swap(chores().ended_threads);
     releases_waiting = false;
   }
   std::optional<Finalizing> finalizing;
+  if (!ended_threads.empty()) finalizing.emplace(python);
+  for (PyThreadState* state : ended_threads) delete_state_of_ended_thread(state);
   for (PyObject* object : releases) {
     forget_wrapper(python, object);
     if (!finalizing && Py_REFCNT(object) == 1) finalizing.emplace(python);
@@ -116,12 +140,13 @@ void keep_house() {
   Chores& list = chores();
   for (Clock::time_point next_collection;;) {
     std::unique_lock lock(list.mutex);
-    list.housekeeper_asleep = list.releases.empty() && !list.collection;
+    list.housekeeper_asleep = !releases_waiting && !list.collection;
     list.added.wait(lock, [&] { return !list.housekeeper_asleep; });
     list.added.wait_for(lock, pause, [] { return false; });
     const bool collect = Clock::now() >= next_collection && std::exchange(list.collection, false);
-    if (!collect && list.releases.empty()) continue;
+    if (!collect && !releases_waiting) continue;
     lock.unlock();
+    const std::lock_guard working(list.working);
     in_python([&](InPython& python) {
       if (!collect) return;
       const Finalizing finalizing(python);
@@ -132,14 +157,23 @@ void keep_house() {
   }
 }
 
-void add_foreign_weight(InPython& /*python*/, std::size_t bytes) {
-  foreign_weight += bytes;
-  if (foreign_weight < foreign_weight_limit) return;
-  PyGC_Collect();
-  foreign_weight_limit = std::max(least_weight_limit, 2 * foreign_weight);
+void dismiss_housekeeper(InPython& python) {
+  abroad(python, [] { chores().working.lock(); });
 }
 
-void remove_foreign_weight(std::size_t bytes) { foreign_weight -= bytes; }
+void add_foreign_weight(InPython& /*python*/, std::size_t bytes) {
+  // The newcomer is no garbage yet, so only the others can make a collection worth while.
+  const bool overdue = foreign_weight >= foreign_weight_limit;
+  foreign_weight += bytes;
+  if (!overdue) return;
+  PyGC_Collect();
+  foreign_weight_limit = next_weight_limit();
+}
+
+void remove_foreign_weight(std::size_t bytes) {
+  foreign_weight -= bytes;
+  foreign_weight_limit = std::min(foreign_weight_limit, next_weight_limit());
+}
 
 std::size_t weight_of(InPython& /*python*/, PyObject* object) {
   Neighbours near;

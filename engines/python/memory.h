@@ -33,7 +33,13 @@ class Finalizing {
   Attending attending_;
 };
 
-/// Drops the references that are queued.
+/// Defines the function with which the glue runs an object's finalizer ahead of its death.
+void define_finalizing(InPython& python);
+
+/// For a thread that is ending: the next holder of the GIL deletes its state.
+void release_thread_state(PyThreadState* state);
+
+/// Drops the references and thread states that are queued.
 void run_releases(InPython& python);
 
 /// Asks for a full collection soon, because a cycle probably holds a lot of memory.
@@ -41,6 +47,9 @@ void request_collection();
 
 /// Runs the releases that no visitor came for, and the collections that were asked for. Never returns.
 [[noreturn]] void keep_house();
+
+/// Waits for the chore in hand, and lets no other begin: a collection does nothing while another is under way.
+void dismiss_housekeeper(InPython& python);
 
 /// Count the foreign memory that proxies keep alive, and collect when it has doubled.
 void add_foreign_weight(InPython& python, std::size_t bytes);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "engines/python/gate.h"
+#include "engines/python/internals.h"
 #include "kobject/plugin.h"
 
 namespace koine::python {
@@ -27,6 +28,7 @@ void initialise() {
   PyConfig_InitPythonConfig(&config);
   const std::unique_ptr<PyConfig, void (*)(PyConfig*)> cleanup(&config, &PyConfig_Clear);
   config.install_signal_handlers = 0;
+  config.faulthandler = 0;
   config.configure_c_stdio = 0;
   config.parse_argv = 0;
   require_success(PyConfig_SetBytesString(&config, &config.home, prefix.c_str()));
@@ -64,7 +66,9 @@ PyObject* call_native(PyObject* capsule, PyObject* const* arguments, Py_ssize_t 
 void start_interpreter(Host& host, const std::filesystem::path& glue_folder) {
   runtime().host = &host;
   runtime().glue_folder = glue_folder.string();
+  check_version();
   initialise();
+  check_internals();
   runtime().interpreter = PyInterpreterState_Get();
   create_package();
   pthread_atfork(nullptr, nullptr, [] { runtime().forked = true; });

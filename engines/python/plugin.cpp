@@ -1,5 +1,7 @@
 #include "kobject/plugin.h"
 
+#include <cstdio>
+
 #include "engines/python/activity.h"
 #include "engines/python/convert.h"
 #include "engines/python/gate.h"
@@ -16,8 +18,10 @@ namespace koine::python {
 namespace {
 
 constinit Glue boot{"lifetime", "boot"};
-constinit Glue join_threads{"lifetime", "join_threads"};
-constinit Glue exit_hooks{"lifetime", "run_exit_hooks"};
+constinit Glue export_paths{"lifetime", "export_paths"};
+constinit Glue join_threads{"ending", "join_threads"};
+constinit Glue exit_hooks{"ending", "run_exit_hooks"};
+constinit Glue run_finalizers{"ending", "run_finalizers"};
 constinit Glue collect_garbage{"lifetime", "collect"};
 
 std::string running_version() {
@@ -53,11 +57,16 @@ class PythonEngine final : public Engine {
       define_names(python);
       define_scopes(python);
       define_hooks(python);
+      define_finalizing(python);
       boot(python, to_python(python, host.registry()), to_python(python, Value::list(paths_)));
     });
   }
 
-  void open() override { runtime().host->start_thread(&keep_house); }
+  void open() override {
+    // Not during the boot, while other runtimes copy the environment.
+    if (!paths_.empty()) in_python([](InPython& python) { export_paths(python); });
+    runtime().host->start_thread(&keep_house);
+  }
 
   std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) override {
     return make_python_scope(std::move(workspace));
@@ -86,12 +95,21 @@ class PythonEngine final : public Engine {
   }
 
   void finish() override {
-    in_python([](InPython& python) { join_threads(python); });
+    in_python([](InPython& python) {
+      runtime().program_failed = false;
+      join_threads(python);
+    });
   }
 
   std::optional<int> run_exit_hooks() override {
-    in_python([](InPython& python) { exit_hooks(python); });
-    return std::nullopt;  // As on the stock interpreter, they cannot change the status.
+    in_python([](InPython& python) {
+      // The daemon skips `finish` after a failure, yet Python waits for its threads even then.
+      exit_hooks(python, boolean(is_private() && runtime().program_failed));
+      dismiss_housekeeper(python);
+      run_finalizers(python);
+    });
+    std::ignore = std::fflush(nullptr);  // What extensions wrote through C's streams.
+    return std::nullopt;                 // As on the stock interpreter, they cannot change the status.
   }
 
  private:

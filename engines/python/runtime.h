@@ -23,6 +23,8 @@ struct Runtime {
   PyObject* builtins = nullptr;
   /// This process is a script's child, in which no other thread or engine lives.
   bool forked = false;
+  /// The latest program raised or exited, and its threads have not been waited for. Guarded by the GIL.
+  bool program_failed = false;
 };
 
 inline Runtime& runtime() {

@@ -40,6 +40,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       const Program program = compile(python, source);
       const PyRef top = globals(python);
       if (!source.filename.empty()) enter_file(python, top, text(source.filename));
+      if (!source.filename.empty() && !source.filename.ends_with(".py")) serves_others_ = true;
       if (program.deletes_names) before_deleting(python, top);
       if (program.awaits()) {
         const PyRef task = run_awaiting(python, top, or_none(program.statements), or_none(program.last_expression));
@@ -48,12 +49,20 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       const auto run = [&](const PyRef& code) {
         return code ? PyRef::adopt(PyEval_EvalCode(code.get(), top.get(), top.get())) : none();
       };
-      run(program.statements);
-      return from_python(python, run(program.last_expression).get(), pass);
+      try {
+        run(program.statements);
+        const PyRef result = run(program.last_expression);
+        runtime().program_failed = false;
+        return from_python(python, result.get(), pass);
+      } catch (const Raised&) {
+        runtime().program_failed = true;
+        throw;
+      }
     });
   }
 
   Ref names() override {
+    serves_others_ = true;
     if (const std::lock_guard lock(names_mutex_); names_) return names_;
     Ref made = in_python([&](InPython& python) { return wrap(python, names_object(python, globals(python)).get()); });
     const std::lock_guard lock(names_mutex_);
@@ -68,6 +77,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       checked(PyDict_GetItemRef(globals(python).get(), import_name(python, name).get(), &bound));
       const auto found = PyRef::adopt_optional(bound);
       if (!found || PyCallable_Check(found.get()) == 0 || name == "__loader__") return std::nullopt;
+      serves_others_.store(true, std::memory_order_relaxed);
       Value definition = from_python(python, found.get(), Pass::live);
       if (definition.is(Value::Type::object)) {
         recent_definitions_.at(std::hash<std::string_view>{}(name) % recent_definitions_.size()) =
@@ -117,6 +127,11 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     return PyRef::share(globals_->get());
   }
 
+  /// Lets go of the top level and leaves it whole, as the stock interpreter does at its end.
+  void abandon_globals(InPython& /*python*/) {
+    if (!serves_others_) globals_.reset();
+  }
+
  private:
   void drop_globals(InPython& python) {
     scopes().erase(workspace_.get());
@@ -138,6 +153,8 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   /// Guarded by the GIL. `used_` tells those without it that there is nothing to look at.
   std::optional<Kept> globals_;
   std::atomic<bool> used_ = false;
+  /// It is more than a Python program of its own, so other languages' exit hooks may need it after Python's.
+  std::atomic<bool> serves_others_ = false;
   /// Guarded by the GIL. Held so that each use of a bare name need not wrap its function again.
   std::array<Ref, 16> recent_definitions_;
   std::mutex names_mutex_;
@@ -179,9 +196,19 @@ PyRef api_member(InPython& python, Arguments arguments) {
   throw_raised();
 }
 
+PyRef abandon_top_levels(InPython& python, Arguments /*arguments*/) {
+  for (const auto& [workspace, known] : scopes()) {
+    if (const auto scope = known.lock()) scope->abandon_globals(python);
+  }
+  forget_recent_finds(python);
+  run_releases(python);
+  return none();
+}
+
 }  // namespace
 
 void define_scopes(InPython& python) {
+  define(python, "abandon_top_levels", 0, &abandon_top_levels);
   define(python, "current_globals", 0, &current_globals);
   define(python, "api_member", 1, &api_member);
   define(python, "api", 0,

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from . import call_spared, call_unspared, processes, threads
+from . import call_spared, call_unspared, processes, streams, threads
 
 _machinery: Any = importlib._bootstrap
 _stock_load = _machinery._load_unlocked
@@ -21,10 +21,12 @@ def _lazily(glue: str, function: str) -> Callable[[ModuleType], None]:
 _ADAPTERS: dict[str, Callable[[Any], None]] = {
     "asyncio": _lazily("asyncio_module", "install"),
     "concurrent.futures.thread": threads.adapt_executor,
+    "faulthandler": _lazily("faulthandler_module", "install"),
     "json.encoder": _lazily("libraries", "adapt_json"),
     "multiprocessing": processes.adapt_multiprocessing,
     "multiprocessing.spawn": processes.adapt_spawn,
     "pandas._libs.json": _lazily("libraries", "adapt_pandas_json"),
+    "pdb": streams.adapt_pdb,
     "pprint": _lazily("libraries", "adapt_pprint"),
     "threading": threads.adapt_threading,
     "yaml.representer": _lazily("libraries", "adapt_yaml"),

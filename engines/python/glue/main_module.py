@@ -18,6 +18,11 @@ def main_globals() -> dict[str, Any]:
     return current_globals() or _nobodys
 
 
+def folder_of(script: str) -> str:
+    """Where its neighbours are: beside the file itself, and not beside a link to it."""
+    return os.path.dirname(os.path.realpath(script))
+
+
 class MainModule(ModuleType):
     """Shows each workspace its own top level."""
 
@@ -50,7 +55,7 @@ class NeighbourFinder:
         top = None if path is not None else current_globals()
         if top is None:
             return None
-        folder = os.path.dirname(os.path.abspath(top["__file__"])) if "__file__" in top else ""
+        folder = folder_of(top["__file__"]) if "__file__" in top else ""
         return PathFinder.find_spec(name, [folder])
 
 

@@ -1,51 +1,17 @@
-"""Keeps signals the daemon's, and makes a forked child an ordinary Python process."""
+"""Keeps a script from replacing or ending the daemon, and gives the Pythons that it starts what they need."""
 
-import _signal  # type: ignore[import-not-found]
+import errno
 import os
-import sys
-from typing import Any
+import posix
+from typing import Any, NoReturn
 
-from . import log_warning, workspace_state
-
-_stock = {name: getattr(_signal, name) for name in ("signal", "getsignal", "set_wakeup_fd", "alarm", "setitimer")}
-
-
-def _get_handler(number: int) -> object:
-    stock = _stock["getsignal"](number) or _signal.SIG_DFL
-    return workspace_state(True).get(("signal", number), stock)
+from . import end_request, is_private
+from .main_module import folder_of
+from .overrides import override
 
 
-def _note_handler(number: int, handler: object) -> object:
-    before = _get_handler(number)
-    workspace_state(True)["signal", number] = handler
-    if callable(handler) and handler is not _signal.default_int_handler:
-        log_warning(f"a Python handler for signal {number} will never run: signals are the daemon's")
-    return before
-
-
-def _refuse_timer(seconds: float) -> int:
-    if seconds:
-        raise OSError("signals are the daemon's, so a script cannot set an alarm: use timeout_ms or threading.Timer")
-    return 0
-
-
-_IN_DAEMON = {
-    "signal": _note_handler,
-    "getsignal": _get_handler,
-    "set_wakeup_fd": lambda descriptor, **options: -1,
-    "alarm": _refuse_timer,
-    "setitimer": lambda which, seconds, interval=0.0: (_refuse_timer(seconds), 0),
-}
-
-
-def _become_child() -> None:
-    vars(_signal).update(_stock)
-    if signal := sys.modules.get("signal"):
-        vars(signal).update({name: function for name, function in _stock.items() if "signal" not in name})
-    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
-    for number in (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGALRM, _signal.SIGUSR1, _signal.SIGUSR2):
-        _signal.signal(number, _signal.SIG_DFL)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+def _refuse_exec(*arguments: object, **keywords: object) -> NoReturn:
+    raise PermissionError(errno.EPERM, "exec would replace the daemon that runs this script; use subprocess or fork")
 
 
 def adapt_multiprocessing(multiprocessing: Any) -> None:
@@ -61,7 +27,7 @@ def adapt_spawn(spawn: Any) -> None:
     def prepare(name: str) -> dict[str, Any]:
         data: dict[str, Any] = stock_prepare(name)
         script = data.pop("init_main_from_path", "")
-        data["sys_path"].append(os.path.dirname(script) or os.getcwd())
+        data["sys_path"].append(folder_of(script) if script else os.getcwd())
         if script.lower().endswith(".py") and os.path.isfile(script):
             data["init_main_from_path"] = script
         return data
@@ -70,5 +36,6 @@ def adapt_spawn(spawn: Any) -> None:
 
 
 def install() -> None:
-    vars(_signal).update(_IN_DAEMON)
-    os.register_at_fork(after_in_child=_become_child)
+    override(posix, os, execv=_refuse_exec, execve=_refuse_exec)
+    if not is_private():
+        override(posix, os, _exit=lambda status: end_request(status))

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Buffer
+from functools import wraps
 from typing import Any
 
 from . import write
@@ -56,3 +57,17 @@ class _Stream(io.TextIOWrapper):
 def standard_stream(descriptor: int, name: str) -> io.TextIOWrapper:
     channel: Any = _Channel(descriptor, f"<{name}>")
     return _Stream(channel, encoding="utf-8", errors="backslashreplace", newline="\n", write_through=True)
+
+
+def adapt_pdb(pdb: Any) -> None:
+    """At the end of its input the stock debugger exits, and a shared daemon's scripts have no input."""
+    stock = pdb.Pdb.do_EOF
+
+    @wraps(stock)
+    def go_on(debugger: Any, argument: str) -> Any:
+        if debugger.mode != "inline":
+            return stock(debugger, argument)
+        debugger.message("\nThe debugger has no input, so the script goes on.")
+        return debugger.do_continue("")
+
+    pdb.Pdb.do_EOF = go_on

@@ -72,6 +72,7 @@ def adapt_threading(threading: Any) -> None:
     vars(threading).update(main_thread=main_thread, enumerate=own_threads, active_count=lambda: len(own_threads()))
     threading.Thread.start = start
     threading._DummyThread.__init__ = adopt
+    threading._DummyThread.is_alive = lambda thread: stock_main().is_alive()
     threading.excepthook = threading.__excepthook__ = _log_thread_failure
 
 

@@ -1,0 +1,76 @@
+"""The stock interpreter's last steps. This one is never finalised, since other threads may still be in it."""
+
+import atexit
+import gc
+import io
+import sys
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+from . import Stopped, abandon_top_levels, finalize, is_private
+from .imports import is_installed
+
+_BUFFERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+
+# The collector might close a file before the object that has yet to write to it.
+_held_open: list[object] = []
+
+
+def join_threads() -> None:
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+
+
+def run_exit_hooks(after_threads: bool) -> None:
+    if after_threads:
+        with suppress(Stopped):
+            join_threads()
+    atexit._run_exitfuncs()
+
+
+def _flush_buffers() -> list[Any]:
+    """Gives those that write straight to a file."""
+    direct = []
+    for buffer in [value for value in gc.get_objects() if type(value) in _BUFFERS]:
+        with suppress(OSError, ValueError):
+            buffer.flush()
+            if type(getattr(getattr(buffer, "buffer", buffer), "raw", None)) is io.FileIO:
+                direct.append(buffer)
+    return direct
+
+
+def _forget_own_modules() -> None:
+    for name, module in sys.modules.copy().items():
+        # Reading an attribute would load a lazy module.
+        spec = object.__getattribute__(module, "__dict__").get("__spec__") if isinstance(module, type(sys)) else None
+        if spec and not is_installed(spec):
+            del sys.modules[name]
+
+
+def _has_own_finalizer(kind: type) -> bool:
+    finalizer = next((vars(base)["__del__"] for base in kind.__mro__ if "__del__" in vars(base)), None)
+    if finalizer is None or kind.__module__.partition(".")[0] in ("_io", "_koine", "asyncio"):
+        return False
+    return isinstance(finalizer, FunctionType) or issubclass(kind, io.IOBase)
+
+
+def _finalise_survivors() -> None:
+    """Those that a library, a thread or another language still holds."""
+    everything = gc.get_objects()
+    kinds = {key for key, kind in {id(type(v)): type(v) for v in everything}.items() if _has_own_finalizer(kind)}
+    for value in everything:
+        if id(type(value)) in kinds:
+            finalize(value)
+
+
+def run_finalizers() -> None:
+    gc.collect()
+    _held_open.extend(_flush_buffers())
+    if is_private():
+        abandon_top_levels()
+        _forget_own_modules()
+        gc.collect()
+    _flush_buffers()
+    _finalise_survivors()
+    _flush_buffers()

@@ -1,0 +1,157 @@
+"""The daemon owns the process's signals. A handler hears only those that its own workspace sends to the process."""
+
+import _signal  # type: ignore[import-not-found]
+import _thread
+import errno
+import os
+import posix
+import sys
+from _signal import getsignal, pthread_kill
+from contextlib import suppress
+from os import kill, killpg
+from types import FrameType
+from typing import Any
+
+from . import end_request, log_warning, workspace_state
+from .children import own_children
+from .errors import exit_status
+from .overrides import override
+
+_KILLED_BY = 128
+_AT_START = {
+    _signal.SIGINT: _signal.default_int_handler,
+    _signal.SIGPIPE: _signal.SIG_IGN,
+    _signal.SIGXFSZ: _signal.SIG_IGN,
+}
+# By default these end no process.
+_HARMLESS = {
+    getattr(_signal, f"SIG{name}") for name in ("CHLD", "URG", "WINCH", "CONT", "STOP", "TSTP", "TTIN", "TTOU")
+}
+
+
+def _get_handler(number: int, /) -> Any:
+    getsignal(number)  # It checks the number.
+    return workspace_state(True).get(("signal", number), _AT_START.get(number, _signal.SIG_DFL))
+
+
+def _set_handler(number: int, handler: object, /) -> object:
+    before = _get_handler(number)
+    if not callable(handler) and handler not in (_signal.SIG_DFL, _signal.SIG_IGN):
+        raise TypeError("signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object")
+    if number in (_signal.SIGKILL, _signal.SIGSTOP):
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+    workspace_state(True)["signal", number] = handler
+    # `asyncio.run` and `pdb` set one for SIGINT each time.
+    if callable(handler) and number != _signal.SIGINT:
+        log_warning(f"a Python handler for signal {number} hears only its own workspace: signals are the daemon's")
+    return before
+
+
+def _set_wakeup_fd(descriptor: int, /, *, warn_on_full_buffer: bool = True) -> object:
+    state = workspace_state(True)
+    before, state["wakeup_fd"] = state.get("wakeup_fd", -1), descriptor
+    return before
+
+
+def _refuse_timer(seconds: float) -> int:
+    if seconds:
+        raise OSError("signals are the daemon's, so a script cannot set an alarm: use timeout_ms or threading.Timer")
+    return 0
+
+
+def _script_frame() -> FrameType | None:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return frame
+
+
+def _run_handler(handler: Any, number: int) -> None:
+    if (descriptor := workspace_state(True).get("wakeup_fd", -1)) >= 0:
+        with suppress(BlockingIOError):
+            os.write(descriptor, bytes([number]))
+    try:
+        handler(number, _script_frame())
+    except (SystemExit, KeyboardInterrupt) as ending:
+        threading = sys.modules.get("threading")
+        if not threading or threading.current_thread() is threading.main_thread():
+            raise
+        # It is meant for the whole program, and would end only this thread.
+        end_request(exit_status(ending) if isinstance(ending, SystemExit) else _KILLED_BY + _signal.SIGINT)
+
+
+def die_of(number: int) -> None:
+    end_request(_KILLED_BY + number)
+
+
+def deliver(number: int, /) -> None:
+    """Does to the current request what the signal would do to a stock interpreter."""
+    if not 0 <= number < _signal.NSIG:
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+    if number == 0:
+        return
+    dump, chain = workspace_state(True).get(("dump", number), (None, True))
+    if dump:
+        dump()
+    handler = _get_handler(number) if chain else _signal.SIG_IGN
+    if callable(handler):
+        _run_handler(handler, int(number))
+    elif handler == _signal.SIG_DFL and number not in _HARMLESS:
+        die_of(number)
+
+
+def _is_daemon(pid: int) -> bool:
+    """The id of any of its threads stands for it."""
+    return os.path.exists(f"/proc/self/task/{pid:d}")
+
+
+def _kill(pid: int, number: int, /) -> None:
+    if pid in (0, -os.getpgrp()) and pid != -1:
+        _kill_group(0, number)
+    elif _is_daemon(pid):
+        deliver(number)
+    else:
+        kill(pid, number)
+
+
+def _kill_group(group: int, number: int, /) -> None:
+    if group not in (0, os.getpgrp()):
+        return killpg(group, number)
+    for child in own_children(group):
+        with suppress(ProcessLookupError):
+            kill(child, number)
+    deliver(number)
+
+
+def _kill_thread(thread: int, number: int, /) -> None:
+    pthread_kill(thread, 0)  # It checks the thread.
+    deliver(number)
+
+
+def _interrupt_main(number: int = _signal.SIGINT, /) -> None:
+    if callable(handler := _get_handler(number)):
+        _run_handler(handler, int(number))
+
+
+def _become_child() -> None:
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+    for number in (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGALRM, _signal.SIGUSR1, _signal.SIGUSR2):
+        _signal.signal(number, _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+
+
+def install() -> None:
+    override(
+        _signal,
+        signal=_set_handler,
+        getsignal=_get_handler,
+        set_wakeup_fd=_set_wakeup_fd,
+        siginterrupt=lambda number, interrupts: None,
+        alarm=_refuse_timer,
+        setitimer=lambda which, seconds, interval=0.0: (_refuse_timer(seconds), 0),
+        raise_signal=deliver,
+        pthread_kill=_kill_thread,
+    )
+    override(posix, os, kill=_kill, killpg=_kill_group, abort=lambda: die_of(_signal.SIGABRT))
+    override(_thread, interrupt_main=_interrupt_main)
+    os.register_at_fork(after_in_child=_become_child)

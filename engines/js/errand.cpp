@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "engines/js/natives.h"
+#include "engines/js/sweep.h"
 
 namespace koine::js {
 namespace {
@@ -39,19 +40,20 @@ void shield_context_from_scavenges(v8::Isolate* isolate) {
 }
 
 /// V8 offers a minor collection only as `gc`, which is installed here in a context that no script can reach.
+Handle find_collector(InJs& js, const Arguments& /*arguments*/) {
+  const char* name = "v8/gc";
+  v8::ExtensionConfiguration extensions(1, &name);
+  const auto context = v8::Context::New(js.isolate(), &extensions);
+  if (context.IsEmpty()) return js.boolean(false);
+  const v8::Context::Scope inside(context);
+  const Handle found = check(context->Global()->Get(context, js.name("gc")));
+  if (found->IsFunction()) collector.Set(js.isolate(), found.As<v8::Function>());
+  return js.boolean(found->IsFunction());
+}
+
 void scavenge(InJs& js) {
   young_errands = 0;
   const v8::TryCatch caught(js.isolate());
-  if (collector.IsEmpty()) {
-    const char* name = "v8/gc";
-    v8::ExtensionConfiguration extensions(1, &name);
-    const auto context = v8::Context::New(js.isolate(), &extensions);
-    Handle found;
-    if (context.IsEmpty()) return;
-    const v8::Context::Scope inside(context);
-    if (!context->Global()->Get(context, js.name("gc")).ToLocal(&found) || !found->IsFunction()) return;
-    collector.Set(js.isolate(), found.As<v8::Function>());
-  }
   v8::Local<v8::Name> key = js.name("type");
   Handle type = js.name("minor");
   Handle options = v8::Object::New(js.isolate(), v8::Null(js.isolate()), &key, &type, 1);
@@ -74,7 +76,10 @@ Handle workspace_of(InJs& js, const Arguments& arguments) {
 
 }  // namespace
 
-Errand::~Errand() { errands.erase(activity_.get()); }
+Errand::~Errand() {
+  errands.erase(activity_.get());
+  exclude_from_sweeps(*this);
+}
 
 Errand* Errand::current(InJs& js) {
   const auto data = js.isolate()->GetContinuationPreservedEmbedderDataV2();
@@ -131,6 +136,7 @@ void add_errand_natives(Natives& natives) {
   context_template.Set(js.isolate(), errand_class->InstanceTemplate());
   natives.set("Errand", check(errand_class->GetFunction(js.context())));
   natives.add<current_errand>("currentErrand");
+  natives.add<find_collector>("findCollector");
   natives.add<is_stopped>("isStopped");
   natives.add<workspace_of>("workspaceOf");
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engines/js/errand.h"
+#include "engines/js/heap.h"
 #include "engines/js/natives.h"
 #include "engines/js/stack.h"
 #include "kobject/log.h"
@@ -11,8 +12,6 @@
 namespace koine::js {
 namespace {
 
-/// V8 aborts if the allocation that filled the heap fails again, and its largest objects take this much.
-constexpr std::size_t room_to_unwind = std::size_t{1280} << 20U;
 /// How long a library's callback may hold the loop for a stopped Activity. It gets that much because it may be serving
 /// others, as a pooled connection does after the request that opened it.
 constexpr std::chrono::milliseconds library_allowance{100};
@@ -22,11 +21,8 @@ constexpr std::chrono::milliseconds hook_allowance{2000};
 enum class Heap : std::uint8_t { normal, filled, unwinding };
 
 thread_local Heap heap = Heap::normal;
-std::atomic<bool> needs_sweeps = false;
-std::atomic<bool> sweep_posted = false;
 
 // These need the lock.
-std::size_t initial_heap_limit = 0;
 bool loop_is_terminating = false;
 bool needs_repair = false;
 int guards = 0;
@@ -67,13 +63,12 @@ void after_jobs(v8::Isolate* isolate, void* /*data*/) {
   runtime().jobs.restore(js);
 }
 
-void stop_for_full_heap(InJs& js) {
-  heap = Heap::unwinding;
-  const Error reason(Fault::exhausted,
-                     Error::past_limit("JavaScript heap", runtime().settings.heap_bytes, "js.heap_bytes").what());
+Error stop_for_full_heap(InJs& js) {
+  Error reason(Fault::exhausted,
+               Error::past_limit("JavaScript heap", runtime().settings.heap_bytes, "js.heap_bytes").what());
   log(LogLevel::warn, reason.what());
   Errand::current_activity(js)->stop(reason);
-  terminate(js, reason);
+  return reason;
 }
 
 void sample_loop(InJs& js) {
@@ -94,7 +89,8 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
   const v8::HandleScope handles(isolate);
   InJs js = InJs::in_callback(isolate);
   if (heap == Heap::filled) {
-    stop_for_full_heap(js);
+    heap = Heap::unwinding;
+    terminate(js, stop_for_full_heap(js));
   } else if (hold->is_turn()) {
     sample_loop(js);
   } else if (Strand* const strand = Strand::current(); strand != nullptr && strand->urgency() != Urgency::none) {
@@ -103,11 +99,9 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
   }
 }
 
-std::size_t on_full_heap(void* /*data*/, std::size_t limit, std::size_t initial_limit) {
-  initial_heap_limit = initial_limit;
+void on_full_heap() {
   heap = Heap::filled;
   request_sample();
-  return limit + room_to_unwind;
 }
 
 /// A stop or an exit in a callback of the loop has no caller to go to.
@@ -165,29 +159,16 @@ Handle exit_script(InJs& js, const Arguments& arguments) {
   throw Error::exit(check(arguments[0]->Int32Value(js.context())));
 }
 
-Handle set_needs_sweeps(InJs& js, const Arguments& arguments) {
-  needs_sweeps = arguments[0]->IsTrue();
-  return js.undefined();
-}
+Handle overflow_heap(InJs& js, const Arguments& /*arguments*/) { throw stop_for_full_heap(js); }
 
 }  // namespace
 
 void prepare_interrupts(InJs& js) {
-  constexpr double usage_that_restores_limit = 0.8;
   js.context()->GetMicrotaskQueue()->AddMicrotasksCompletedCallback(after_jobs);
-  js.isolate()->AddNearHeapLimitCallback(on_full_heap, nullptr);
-  js.isolate()->AutomaticallyRestoreInitialHeapLimit(usage_that_restores_limit);
+  lend_room_when_full(js.isolate(), on_full_heap);
 }
 
 void request_sample() { runtime().isolate->RequestInterrupt(sample, nullptr); }
-
-void request_sweep() {
-  if (!needs_sweeps || sweep_posted.exchange(true)) return;
-  runtime().loop.post([](InJs& js) {
-    sweep_posted = false;
-    js.glue("sweep");
-  });
-}
 
 void end_script(InJs& js, const Error& reason) {
   if (Hold::current()->is_turn()) report_from_loop(js, reason);
@@ -210,16 +191,16 @@ void resume_loop(InJs& js) {
 
 void relax_heap_limit(InJs& js) {
   if (std::exchange(heap, Heap::normal) == Heap::normal) return;
-  // V8 keeps the limit a quarter above what is still in use, so that other workspaces can go on.
-  js.isolate()->RemoveNearHeapLimitCallback(on_full_heap, initial_heap_limit);
-  js.isolate()->AddNearHeapLimitCallback(on_full_heap, nullptr);
+  // What the script dropped would count as in use, and each full heap would raise the limit for the next.
+  js.isolate()->LowMemoryNotification();
+  limit_heap(js.isolate(), runtime().settings.heap_bytes, on_full_heap);
 }
 
 void add_interrupt_natives(Natives& natives) {
   natives.add<guard>("guard");
   natives.add<check_running>("checkRunning");
   natives.add<exit_script>("exit");
-  natives.add<set_needs_sweeps>("setNeedsSweeps");
+  natives.add<overflow_heap>("overflowHeap");
 }
 
 }  // namespace koine::js

@@ -13,8 +13,6 @@ void prepare_interrupts(InJs& js);
 
 /// Has the thread that runs JavaScript look whether it should go on. Any thread may ask, and none waits.
 void request_sample();
-/// Has the loop end the timers, servers and workers of stopped Activities, if scripts have any.
-void request_sweep();
 
 /// Terminates the running script at once, for a stop or an exit. The caller must return to V8.
 void end_script(InJs& js, const Error& reason);

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "kobject/error.h"
+#include "engines/js/natives.h"
 
 namespace koine::js {
 namespace {
@@ -32,14 +32,12 @@ std::unique_ptr<v8::MicrotaskQueue> spare_queue(InJs& js) {
   return v8::MicrotaskQueue::New(js.isolate(), v8::MicrotasksPolicy::kExplicit);
 }
 
-void verify_layout(InJs& js) {
+Handle knows_layout(InJs& js, const Arguments& /*arguments*/) {
   constexpr std::intptr_t jobs = 3;
   const auto trial = spare_queue(js);
   for (std::intptr_t count = 0; count < jobs; ++count) trial->EnqueueMicrotask(js.isolate(), [](void* /*data*/) {});
   const Ring ring = ring_of(*trial);
-  if (ring.size != jobs || ring.capacity <= jobs || ring.start != 0 || ring.jobs == nullptr) {
-    throw Error(Fault::invalid, "this build of V8 lays out its microtask queue in a way that Koine does not know");
-  }
+  return js.boolean(ring.size == jobs && ring.capacity > jobs && ring.start == 0 && ring.jobs != nullptr);
 }
 
 template <class Field>
@@ -51,7 +49,6 @@ Field* shared_field(InJs& js, Handle fields, const char* name) {
 }  // namespace
 
 void JobQueue::prepare(InJs& js) {
-  verify_layout(js);
   queue_ = js.context()->GetMicrotaskQueue();
   const Handle fields = js.glue("sharedFields");
   tick_scheduled_ = shared_field<std::uint8_t>(js, fields, "tickScheduled");
@@ -89,5 +86,7 @@ void JobQueue::rewind(InJs& /*js*/, const AsyncMark& mark) {
   // Enabling an async hook switches the checks on, and the pops that are still to come would fail them.
   *async_checks_ = 0;
 }
+
+void add_job_queue_natives(Natives& natives) { natives.add<knows_layout>("knowsJobQueue"); }
 
 }  // namespace koine::js

@@ -19,7 +19,6 @@ class JobQueue {
     double trigger_id = 0;
   };
 
-  /// Throws if V8's queue is not laid out as this class expects.
   void prepare(InJs& js);
 
   /// Whether the loop has a job, a tick or a rejection to see to.

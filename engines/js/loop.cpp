@@ -147,7 +147,7 @@ bool Loop::is_alive(InJs& js) {
 }
 
 void Loop::check_finished(InJs& js) {
-  if (is_alive(js) || node::EmitProcessBeforeExit(environment_).IsNothing() || is_alive(js)) return;
+  if (is_alive(js) || (node::EmitProcessBeforeExit(environment_).IsJust() && is_alive(js))) return;
   finishing_ = false;
   finished_.notify();
 }

@@ -37,10 +37,12 @@ void add_convert_natives(Natives& natives);
 void add_errand_natives(Natives& natives);
 void add_hook_natives(Natives& natives);
 void add_interrupt_natives(Natives& natives);
+void add_job_queue_natives(Natives& natives);
 void add_output_natives(Natives& natives);
 void add_promise_natives(Natives& natives);
 void add_proxy_natives(Natives& natives);
 void add_scope_natives(Natives& natives);
+void add_sweep_natives(Natives& natives);
 void add_view_natives(Natives& natives);
 
 }  // namespace koine::js

@@ -1,13 +1,14 @@
 #include "kobject/plugin.h"
 
-#include <node_version.h>
+#include <node.h>
 
-#include <charconv>
+#include <CLI/CLI.hpp>
 
 #include "engines/js/crossing.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/proxy.h"
 #include "engines/js/scope.h"
+#include "engines/js/sweep.h"
 
 namespace koine::js {
 namespace {
@@ -15,14 +16,15 @@ namespace {
 constexpr std::size_t smallest_heap = std::size_t{32} << 20U;
 
 std::size_t parse_heap_bytes(const std::string& text) {
-  std::size_t bytes = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, bytes);
-  if (failure != std::errc() || end != last || bytes < smallest_heap) {
-    throw Error(Fault::invalid, "js.heap_bytes must be a number of bytes, at least " + std::to_string(smallest_heap) +
-                                    ", not '" + text + "'");
+  const auto refusal = "js.heap_bytes must be a size of at least 32MiB, not '" + text + "'";
+  std::string digits = text;
+  try {
+    CLI::AsSizeValue(false)(digits);
+  } catch (const CLI::ValidationError&) {
+    throw Error(Fault::invalid, refusal);
   }
-  return bytes;
+  if (std::stoull(digits) < smallest_heap) throw Error(Fault::invalid, refusal);
+  return std::stoull(digits);
 }
 
 class JsEngine final : public Engine {
@@ -58,12 +60,14 @@ class JsEngine final : public Engine {
   bool interrupt() override {
     // With nobody inside, the request would wait for the next script, and requests would pile up.
     if (runtime().gate.is_held()) request_sample();
-    request_sweep();
-    return false;
+    return !request_sweep();
   }
 
   void collect() override {
-    enter([](InJs& js) { runtime().loop.run_chores(js); });
+    enter([](InJs& js) {
+      runtime().loop.run_chores(js);
+      sweep(js);
+    });
     // Freeing a proxy can release one of this engine's objects, which may hold further proxies.
     std::size_t before = 0;
     do {
@@ -79,14 +83,22 @@ class JsEngine final : public Engine {
     runtime().gate.leave();
   }
 
-  void finish() override { failure_ = runtime().loop.finish(); }
+  void finish() override {
+    is_cut_short_ = false;
+    failure_ = runtime().loop.finish();
+  }
 
   std::optional<int> run_exit_hooks() override {
     try {
-      return enter([&](InJs& js) -> std::optional<int> {
-        const Handle status = js.glue("runExitHooks", failure_ ? js.number(*failure_) : js.undefined());
+      const auto asked = enter([&](InJs& js) -> std::optional<int> {
+        const Handle failure = failure_ ? js.number(*failure_) : js.undefined();
+        const Handle status = js.glue("runExitHooks", failure, js.boolean(is_cut_short_));
+        // This writes the compile cache, for one.
+        node::RunAtExit(node::GetCurrentEnvironment(js.context()));
         return status->IsInt32() ? std::optional(status.As<v8::Int32>()->Value()) : std::nullopt;
       });
+      runtime().loop.let_jobs_run();
+      return asked;
     } catch (const Error& error) {
       if (error.fault() != Fault::exit) throw;
       return error.detail().exit_status;
@@ -102,6 +114,7 @@ class JsEngine final : public Engine {
       .settings = {{.name = "paths", .summary = "A project's folder, or its node_modules, to load packages from."},
                    {.name = "heap_bytes", .summary = "The size of the JavaScript heap (2 GiB)."}}};
   std::optional<int> failure_;
+  std::atomic<bool> is_cut_short_ = true;
 };
 
 }  // namespace

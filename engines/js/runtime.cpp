@@ -6,8 +6,10 @@
 
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
+#include "engines/js/heap.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/natives.h"
+#include "engines/js/worker.h"
 #include "kobject/log.h"
 #include "kobject/plugin.h"
 
@@ -38,6 +40,8 @@ node::CommonEnvironmentSetup& start_node() {
       node->platform(), &errors, program, std::vector<std::string>{},
       static_cast<environment::Flags>(environment::kOwnsProcessState | environment::kNoStartDebugSignalHandler));
   if (!setup) fail_to_start(errors);
+  // The flag wins over a Worker's `resourceLimits`, and the main heap has its size by now.
+  v8::V8::SetFlagsFromString("--max-old-space-size=0");
   return *setup.release();
 }
 
@@ -48,26 +52,32 @@ void preload(node::Environment* /*environment*/, Handle process, Handle require_
   v8::Local<v8::String> program;
   if (!v8::String::NewFromUtf8(isolate, node_program().c_str()).ToLocal(&program)) return;
   const auto key = v8::String::NewFromUtf8Literal(isolate, "execPath");
-  if (process.As<v8::Object>()->Set(context, key, program).IsNothing() || isolate != runtime().isolate) return;
+  if (process.As<v8::Object>()->Set(context, key, program).IsNothing()) return;
+  if (isolate != runtime().isolate) return confine_worker(isolate, require_internal);
 
   const InJs js = InJs::in_callback(isolate);
   Natives(js).set("requireInternal", require_internal);
 }
 
+/// Gives the functions of the glue, or a string that says why it cannot run on this Node.
 Handle load_glue(InJs& js, Handle require_builtin) {
   const Settings& settings = runtime().settings;
   Natives natives(js);
   natives.set("missing", js.missing());
+  // Only a daemon that serves one command has no other work to protect, and so no background limit.
+  natives.set("isPrivate", js.boolean(stop_times().background >= std::chrono::years(1)));
   natives.set("paths", to_js(js, Value::list({settings.paths.begin(), settings.paths.end()})));
   add_attachment_natives(natives);
   add_convert_natives(natives);
   add_errand_natives(natives);
   add_hook_natives(natives);
   add_interrupt_natives(natives);
+  add_job_queue_natives(natives);
   add_output_natives(natives);
   add_promise_natives(natives);
   add_proxy_natives(natives);
   add_scope_natives(natives);
+  add_sweep_natives(natives);
   add_view_natives(natives);
 
   std::array<Handle, 1> module{js.name("module")};
@@ -104,11 +114,13 @@ void boot(Host& host) {
     }
   };
   if (node::LoadEnvironment(setup.env(), node::StartExecutionCallback(start), preload).IsEmpty()) fail_to_start({});
+  if (const Handle glue = state.glue.Get(state.isolate); glue->IsString()) fail_to_start({js.text(glue)});
 
   state.jobs.prepare(js);
   state.loop.prepare(setup.env(), setup.event_loop());
   prepare_errors(js);
   prepare_interrupts(js);
+  prepare_weights(js);
   refuse_entry_after_fork();
 }
 

@@ -3,10 +3,14 @@
 /**
  * Sets Node up for life inside the daemon.
  * @param {import('./types').Native} natives
- * @returns the functions that the C++ half calls by name.
+ * @returns the functions that the C++ half calls by name, or the reason why this Node will not do.
  */
 exports.start = (natives) => {
   Object.assign(require('./native'), natives);
+  const mismatch = require('./node/internals').findMismatch();
+  if (mismatch) return mismatch;
+  require('./node/bindings').guardBindings();
+
   const { adapterFor, isAwaitable } = require('./exported/adapters');
   const { flatten } = require('./exported/flatten');
   const { hook, unhook } = require('./exported/hooks');
@@ -16,9 +20,12 @@ exports.start = (natives) => {
   const { describeThrown, escape, foreignError, refusal } = require('./errors');
   const { layoutOf } = require('./memory');
   const { carryErrands, repair, sharedFields } = require('./node/async_state');
+  const { runExitHooks, runProgram } = require('./node/ending');
+  const { refuseHugeArrays } = require('./node/huge_arrays');
   const { extendResolution } = require('./node/packages');
-  const { confineProcess, runExitHooks } = require('./node/process');
+  const { confineProcess } = require('./node/process');
   const { trackResources } = require('./node/resources');
+  const { confineSignals, hearWorkersSignal } = require('./node/signals');
   const { redirectStreams } = require('./node/streams');
   const { sweep } = require('./node/sweep');
   const { guardTimers } = require('./node/timers');
@@ -29,6 +36,8 @@ exports.start = (natives) => {
   carryErrands();
   redirectStreams();
   confineProcess();
+  confineSignals();
+  refuseHugeArrays(natives.overflowHeap);
   guardTimers();
   trackResources();
   extendResolution();
@@ -38,7 +47,7 @@ exports.start = (natives) => {
     /** @type {(link: import('./types').Holder, workspace: number) => InstanceType<typeof Scope>} */
     makeScope: (link, workspace) => new Scope(link, workspace),
     /** @type {(scope: InstanceType<typeof Scope>, code: string, filename: string) => unknown} */
-    evaluate: (scope, code, filename) => scope.evaluate(code, filename),
+    evaluate: (scope, code, filename) => (natives.isPrivate ? runProgram(() => scope.evaluate(code, filename)) : scope.evaluate(code, filename)),
     /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
     definition: (scope, name) => scope.definition(name),
     spin() {
@@ -51,6 +60,7 @@ exports.start = (natives) => {
     escape,
     flatten,
     foreignError,
+    hearWorkersSignal,
     hook,
     ignoreRejection,
     isAwaitable,

@@ -10,13 +10,19 @@ export type Access = 'member' | 'item' | 'either';
 export interface Native {
   missing: symbol;
   paths: string[];
+  /** Whether the daemon serves one command. */
+  isPrivate: boolean;
   requireInternal(id: string): any;
   Holder: new () => Holder;
   Errand: new () => Errand;
+  knowsJobQueue(): boolean;
+  findCollector(): boolean;
 
   currentErrand(): Errand | undefined;
   isStopped(errand: Errand): boolean;
   workspaceOf(errand: Errand): number;
+  /** Has `sweep` called once its Activity has been stopped. */
+  sweepWhenStopped(errand: Errand): void;
   /** Makes a new errand of the linked workspace current. */
   beginErrand(link: Holder): Errand;
 
@@ -30,6 +36,8 @@ export interface Native {
   call(handler: Holder, ...args: unknown[]): any;
   construct(handler: Holder, ...args: unknown[]): any;
   get(handler: Holder, key: unknown): any;
+  /** As `get`, where a negative index counts from the end. */
+  item(handler: Holder, key: unknown): any;
   set(handler: Holder, key: unknown, value: unknown): void;
   has(handler: Holder, key: unknown): boolean;
   remove(handler: Holder, key: unknown): boolean;
@@ -39,6 +47,12 @@ export interface Native {
   size(handler: Holder): number;
   contents(handler: Holder): any;
   splice(handler: Holder, start: number, count: number, items: unknown[]): any[];
+  portion(handler: Holder, start: number, count: number): any[];
+  /** Gives the new length. */
+  insert(handler: Holder, start: number, items: unknown[]): number;
+  /** Stores what `edit` makes of a list's items as one edit. It is called again if another thread came between. */
+  revise(handler: Holder, edit: (items: any[]) => void): void;
+  clear(handler: Holder): void;
   operate(handler: Holder, operator: string, operand?: unknown): any;
   display(handler: Holder): string;
   iterate(handler: Holder): any;
@@ -62,8 +76,9 @@ export interface Native {
   /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */
   guard(callback: Function, receiver: unknown, isTimer: boolean, ...args: unknown[]): boolean;
   checkRunning(isScript: boolean): void;
-  setNeedsSweeps(needs: boolean): void;
   exit(status: number): never;
+  /** Ends the script as a full heap does. */
+  overflowHeap(): never;
   write(descriptor: 1 | 2, chunk: string | Uint8Array): void;
   reportUncaught(thrown: unknown): void;
 }

@@ -2,15 +2,12 @@
 // The parts of Node's async bookkeeping that Koine shares.
 
 const native = require('../native');
+const { binding } = require('./internals');
 
-const { internalBinding } = native.requireInternal('internal/bootstrap/realm');
-const asyncWrap = internalBinding('async_wrap');
+const asyncWrap = binding('async_wrap');
 
 /** An AsyncLocalStorage copies the current context as it would a Map, so an errand reads as one that holds itself. */
 exports.carryErrands = () => {
-  if (!native.requireInternal('internal/async_context_frame').enabled) {
-    throw new Error('Koine needs Node to run with --async-context-frame');
-  }
   Object.assign(native.Errand.prototype, {
     has: () => false,
     get() {},
@@ -23,7 +20,7 @@ exports.carryErrands = () => {
 
 /** For job_queue.cpp: one-item views of the arrays that Node's own C++ reads. */
 exports.sharedFields = () => {
-  const { tickInfo } = internalBinding('task_queue');
+  const { tickInfo } = binding('task_queue');
   const { async_hook_fields: hookFields, async_id_fields: idFields, constants } = asyncWrap;
   return {
     tickScheduled: tickInfo.subarray(0),
@@ -46,5 +43,5 @@ exports.repair = () => {
   }
   // Node may have been part way through its ticks.
   process.nextTick(() => {});
-  internalBinding('task_queue').tickInfo[0] = 1;
+  binding('task_queue').tickInfo[0] = 1;
 };

@@ -2,8 +2,10 @@
 // Keeps `process` from ending the daemon.
 
 const path = require('node:path');
-const { signals } = require('node:os').constants;
 const native = require('../native');
+const { exitProgram } = require('./ending');
+const { binding } = require('./internals');
+const { followWorkingFolder } = require('./whole_process');
 
 const abortStatus = 134;
 
@@ -17,7 +19,7 @@ function exit(status) {
   process.exitCode = status ?? before;
   const checked = Number(process.exitCode ?? 0);
   process.exitCode = status === undefined ? undefined : before;
-  return native.exit(checked);
+  return exitProgram(checked);
 }
 
 function logUncaughtErrors() {
@@ -56,38 +58,17 @@ function provideArguments() {
   });
 }
 
+function execve() {
+  throw new Error('process.execve would replace the daemon that runs this script; use child_process');
+}
+
 function confineProcess() {
-  Object.assign(process, { exit, reallyExit: exit, abort: () => native.exit(abortStatus) });
-  const { kill } = process;
-  process.kill = (pid, signal = 'SIGTERM') => {
-    if (Number(pid) !== process.pid || signal === 0) return kill(pid, signal);
-    const name = /** @type {NodeJS.Signals} */ (Object.entries(signals).find((entry) => entry.includes(signal))?.[0]);
-    if (!name) return kill(pid, signal);
-    if (process.listenerCount(name) === 0) native.exit(128 + signals[name]);
-    setImmediate(() => process.emit(name, name));
-    return true;
-  };
-  // These two would take over a signal when a script listens for it. The daemon owns the signals.
-  process.removeAllListeners('removeListener');
-  process.removeAllListeners('newListener');
+  Object.assign(process, { exit, reallyExit: exit, abort: () => exitProgram(abortStatus), execve });
+  followWorkingFolder(binding('process_methods').cwd);
   // Every workspace may add its hooks.
   process.setMaxListeners(0);
   logUncaughtErrors();
   provideArguments();
 }
 
-/** @type {(failure: number | undefined) => number | undefined} */
-function runExitHooks(failure) {
-  if (failure !== undefined) process.exitCode = failure;
-  for (const hook of process.rawListeners('exit')) {
-    try {
-      hook.call(process, Number(process.exitCode ?? 0));
-    } catch (error) {
-      native.reportUncaught(error);
-      process.exitCode = 1;
-    }
-  }
-  return process.exitCode === undefined ? undefined : Number(process.exitCode);
-}
-
-module.exports = { confineProcess, openScopes, runExitHooks };
+module.exports = { confineProcess, openScopes };

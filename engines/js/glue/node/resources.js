@@ -4,17 +4,16 @@
 const channels = require('node:diagnostics_channel');
 const { getCallSites } = require('node:util');
 const native = require('../native');
+const { heldByErrand } = require('./sweep');
 
-/** @type {Map<object, { errand: import('../types').Errand, end(): void }>} */
-const running = new Map();
-
-/** @type {(resource: NodeJS.EventEmitter, lastEvent: string, end: () => void) => void} */
-function own(resource, lastEvent, end) {
+/** @type {(resource: NodeJS.EventEmitter, lastEvent: string, close: () => void) => void} */
+function own(resource, lastEvent, close) {
   const errand = native.currentErrand();
   if (!errand) return;
-  running.set(resource, { errand, end });
-  resource.once(lastEvent, () => running.delete(resource));
-  native.setNeedsSweeps(true);
+  const held = { close };
+  const holdings = heldByErrand(errand);
+  holdings.add(held);
+  resource.once(lastEvent, () => holdings.delete(held));
 }
 
 /** A library's workers are a pool that may serve other workspaces too. */
@@ -30,12 +29,4 @@ exports.trackResources = () => {
   channels.subscribe('tracing:net.server.listen:asyncEnd', (/** @type {any} */ { server }) => {
     own(server, 'close', () => server.close().closeAllConnections?.());
   });
-};
-
-/** Ends those whose Activity has been stopped, and says whether any are left. */
-exports.sweepResources = () => {
-  for (const [resource, { errand, end }] of running) {
-    if (native.isStopped(errand) && running.delete(resource)) end();
-  }
-  return running.size > 0;
 };

@@ -1,11 +1,60 @@
 'use strict';
+// Timers, servers and workers are filed under their owner, so that its end costs no more than it had running.
 
 const native = require('../native');
-const { sweepResources } = require('./resources');
-const { sweepTimers } = require('./timers');
 
-/** Ends what stopped Activities and closed workspaces have left running. */
-exports.sweep = () => {
-  const left = [sweepTimers(), sweepResources()];
-  native.setNeedsSweeps(left.includes(true));
+/** @typedef {{ close(): unknown, _destroyed?: boolean }} Resource A Timeout is one. */
+/** @typedef {import('../types').Errand} Errand */
+/** @typedef {{ isClosed: boolean }} Scope */
+
+const fewestToPrune = 16;
+
+class Holdings {
+  /** @type {Set<Resource>} */
+  #resources = new Set();
+  #pruneAt = fewestToPrune;
+
+  /** @param {Resource} resource */
+  add(resource) {
+    if (this.#resources.add(resource).size < this.#pruneAt) return;
+    // Nothing tells of a timer that is cleared.
+    for (const held of this.#resources) if (held._destroyed) this.#resources.delete(held);
+    this.#pruneAt = fewestToPrune + 2 * this.#resources.size;
+  }
+
+  /** @param {Resource} resource */
+  delete(resource) {
+    this.#resources.delete(resource);
+  }
+
+  close() {
+    for (const resource of this.#resources) resource.close();
+    this.#resources.clear();
+  }
+}
+
+/** @type {WeakMap<Errand | Scope, Holdings>} */
+const holdings = new WeakMap();
+
+/** @param {Errand | Scope} owner */
+function heldBy(owner) {
+  let held = holdings.get(owner);
+  if (!held) holdings.set(owner, (held = new Holdings()));
+  return held;
+}
+
+/** @type {(errand: Errand) => Holdings} What ends when its Activity is stopped. */
+exports.heldByErrand = (errand) => {
+  if (!holdings.has(errand)) native.sweepWhenStopped(errand);
+  return heldBy(errand);
+};
+
+/** @type {(scope: Scope) => Holdings} What ends with its workspace. */
+exports.heldByScope = heldBy;
+
+/** @type {(owner: Errand | Scope) => void} Ends what it has left running. */
+exports.sweep = (owner) => {
+  const held = holdings.get(owner);
+  holdings.delete(owner);
+  held?.close();
 };

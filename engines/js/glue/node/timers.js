@@ -3,8 +3,9 @@
 
 const timers = require('node:timers');
 const native = require('../native');
+const { heldByErrand, heldByScope } = require('./sweep');
 
-const { immediateQueue, timerListMap } = native.requireInternal('internal/timers');
+const { immediateQueue } = native.requireInternal('internal/timers');
 
 /** @typedef {{ isClosed: boolean, workspace: number, link: import('../types').Holder }} Scope */
 
@@ -13,17 +14,19 @@ const names = /** @type {const} */ (['setTimeout', 'setInterval', 'setImmediate'
 /** @type {Record<string, any>} */
 const stock = { ...timers };
 
-/** Marks the callback of a script's timer with the test of whether it should be dropped. */
-const isOver = Symbol('isOver');
-
-let hasTimers = false;
+/** Marks the callback of a script's timer with the function that files the timer under its owner. */
+const hold = Symbol('hold');
 
 /** @type {(name: string, prepare: (callback: Function) => Function) => Function} It inherits `util.promisify.custom`. */
 function scheduler(name, prepare) {
   /** @type {(callback: unknown, ...rest: unknown[]) => unknown} */
   const schedule = (callback, ...rest) => {
     native.checkRunning(false);
-    return stock[name](typeof callback === 'function' ? prepare(callback) : callback, ...rest);
+    /** @type {any} */
+    const prepared = typeof callback === 'function' ? prepare(callback) : callback;
+    const timer = stock[name](prepared, ...rest);
+    if (name !== 'setImmediate') prepared[hold]?.(timer);
+    return timer;
   };
   return Object.setPrototypeOf(schedule, stock[name]);
 }
@@ -46,7 +49,8 @@ function owned(callback, scope) {
   let isAdopted = false;
   const isStopped = () => errand !== undefined && native.isStopped(errand);
   const over = () => (isLent ? scope.isClosed || (isAdopted && isStopped()) : isStopped());
-  if (!hasTimers) native.setNeedsSweeps((hasTimers = true));
+  /** @type {ReturnType<typeof heldByScope> | undefined} */
+  let holdings;
 
   /** @this {any} */
   function fire(/** @type {unknown[]} */ ...args) {
@@ -56,8 +60,16 @@ function owned(callback, scope) {
       isAdopted = true;
     }
     native.guard(callback, this, true, ...args);
+    // An interval comes again, and so does a timer that its callback has refreshed.
+    if (this._repeat || this._idleNext) holdings?.add(this);
+    else holdings?.delete(this);
   }
-  return Object.assign(fire, { [isOver]: over });
+  return Object.assign(fire, {
+    [hold](/** @type {NodeJS.Timeout} */ timer) {
+      holdings = isLent ? heldByScope(scope) : errand && heldByErrand(errand);
+      holdings?.add(timer);
+    },
+  });
 }
 
 /** @type {(scope: Scope) => Record<string, Function>} */
@@ -72,7 +84,7 @@ exports.guardTimers = () => {
   // Immediates get their guard here, so that Node's own have one too.
   const { append } = immediateQueue;
   immediateQueue.append = (/** @type {any} */ immediate) => {
-    if (!immediate._onImmediate[isOver]) immediate._onImmediate = guarded(immediate._onImmediate);
+    if (!immediate._onImmediate[hold]) immediate._onImmediate = guarded(immediate._onImmediate);
     append.call(immediateQueue, immediate);
   };
   const { nextTick } = process;
@@ -80,18 +92,4 @@ exports.guardTimers = () => {
     if (typeof callback !== 'function') nextTick(callback);
     nextTick(native.guard, callback, undefined, false, ...args);
   };
-};
-
-/** Drops the timers that are over, which would otherwise hold their workspaces until they are due. Says whether any are left. */
-exports.sweepTimers = () => {
-  if (!hasTimers) return false;
-  const scripts = [];
-  for (const list of Object.values(timerListMap)) {
-    for (let timer = list._idleNext; timer && timer !== list; timer = timer._idleNext) {
-      if (timer._onTimeout?.[isOver]) scripts.push(timer);
-    }
-  }
-  const over = scripts.filter((timer) => timer._onTimeout[isOver]());
-  for (const timer of over) timer.close();
-  return (hasTimers = over.length < scripts.length);
 };

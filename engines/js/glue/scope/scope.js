@@ -122,7 +122,7 @@ exports.Scope = class Scope {
   close() {
     this.isClosed = true;
     if (openScopes.get(this.workspace) === this) openScopes.delete(this.workspace);
-    sweep();
+    sweep(this);
   }
 
   dissolve() {

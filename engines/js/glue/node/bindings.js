@@ -1,0 +1,68 @@
+'use strict';
+// Keeps Node's C++ from aborting on what it does not expect: a live container, or a script that is stopped half way.
+
+const { types } = require('node:util');
+const vm = require('node:vm');
+const native = require('../native');
+const { binding, compressors } = require('./internals');
+
+/** @type {(value: unknown) => boolean} */
+const isLiveList = (value) => Array.isArray(value) && native.handlerOf(value) !== undefined;
+
+/** @type {(value: any) => any} */
+const plain = (value) => (isLiveList(value) ? native.contents(native.handlerOf(value)) : value);
+
+/** @type {(args: any[]) => unknown[]} */
+const allPlain = (args) => args.map(plain);
+
+/** @type {(holder: any, name: string, convert?: (args: any[]) => unknown[]) => void} */
+function adapt(holder, name, convert = allPlain) {
+  holder[name] = new Proxy(holder[name], {
+    apply: (stock, receiver, args) => Reflect.apply(stock, receiver, convert(args)),
+    construct: (stock, args) => Reflect.construct(stock, convert(args)),
+  });
+}
+
+/** A live list passes `Array.isArray`, but is no array to C++. */
+function acceptLiveLists() {
+  adapt(binding('crypto'), 'resetRootCertStore');
+  adapt(binding('trace_events'), 'CategorySet');
+  adapt(binding('worker'), 'Worker');
+  adapt(binding('fs'), 'writeBuffers');
+  adapt(binding('fs'), 'readBuffers', (args) => {
+    if (args.some(isLiveList)) throw new TypeError('cannot read into a live list, whose bytes arrive as copies');
+    return args;
+  });
+  adapt(process, 'setgroups');
+  adapt(vm, 'compileFunction', ([code, parameters, options]) => {
+    const extensions = plain(options?.contextExtensions);
+    if (!Array.isArray(extensions)) return [code, plain(parameters), options];
+    if (extensions.some(types.isProxy)) throw new TypeError('a context extension cannot be a proxy: use koine.copy');
+    return [code, plain(parameters), { ...options, contextExtensions: extensions }];
+  });
+}
+
+/** Node aborts where it collects a compressor that was made and never initialised. */
+function keepUnfinishedCompressors() {
+  const unfinished = new Set();
+  const zlib = binding('zlib');
+  for (const name of compressors) {
+    zlib[name] = class extends zlib[name] {
+      constructor(/** @type {unknown[]} */ ...args) {
+        super(...args);
+        unfinished.add(this);
+      }
+
+      init(/** @type {unknown[]} */ ...args) {
+        super.init(...args);
+        unfinished.delete(this);
+      }
+    };
+  }
+}
+
+/** It must come before `tls`, `trace_events` and `worker_threads` are loaded, since they keep what they find. */
+exports.guardBindings = () => {
+  acceptLiveLists();
+  keepUnfinishedCompressors();
+};

@@ -1,0 +1,82 @@
+'use strict';
+// Every private part of Node and V8 that the engine relies on, and the check that this build has it.
+
+const Module = require('node:module');
+const native = require('../native');
+
+/** The release line that all of this holds for. It has one version of V8 throughout. */
+const nodeMajor = 26;
+
+const internal = native.requireInternal;
+/** @type {(name: string) => any} */
+const binding = (name) => internal('internal/bootstrap/realm').internalBinding(name);
+
+/** @type {(holder: any, ...names: string[]) => boolean} */
+const has = (holder, ...names) => names.every((name) => holder[name] !== undefined);
+
+/** @type {(...ids: string[]) => boolean} */
+const areBuiltIn = (...ids) => ids.every((id) => binding('builtins').builtinIds.includes(id));
+
+const compressors = ['Zlib', 'BrotliEncoder', 'BrotliDecoder', 'ZstdCompress', 'ZstdDecompress'];
+
+/** @type {Record<string, () => boolean>} */
+const parts = {
+  // job_queue.cpp and errand.cpp, which try them out.
+  "the layout of V8's MicrotaskQueue": () => native.knowsJobQueue(),
+  "V8's extension v8/gc": () => native.findCollector(),
+  // stack.cpp knows frames by these names.
+  'the modules that hold the queues of timers and ticks': () =>
+    areBuiltIn('internal/timers', 'internal/linkedlist', 'internal/priority_queue', 'internal/fixed_queue') &&
+    areBuiltIn('internal/async_hooks', 'internal/process/task_queues', 'internal/process/promises'),
+  processImmediate: () => has(internal('internal/timers').getTimerCallbacks(Function.prototype), 'processImmediate'),
+  // async_state.js
+  'async context frames, which --no-async-context-frame turns off': () =>
+    internal('internal/async_context_frame').enabled,
+  'the fields of async_wrap': () =>
+    has(binding('async_wrap'), 'async_hook_fields', 'async_id_fields', 'execution_async_resources') &&
+    has(binding('async_wrap').constants, 'kStackLength', 'kCheck', 'kExecutionAsyncId', 'kTriggerAsyncId') &&
+    has(binding('async_wrap').constants, 'kDefaultTriggerAsyncId'),
+  "task_queue's tickInfo": () => binding('task_queue').tickInfo.length === 2,
+  // timers.js
+  'the queue of immediates': () => has(internal('internal/timers').immediateQueue, 'append'),
+  'the fields of Immediate and Timeout': () =>
+    String(internal('internal/timers').Immediate).includes('_onImmediate') &&
+    ['_destroyed', '_idleNext', '_repeat'].every((name) => String(internal('internal/timers').Timeout).includes(name)),
+  // process.js, signals.js and worker.js
+  'process._fatalException, _kill, _exiting and reallyExit': () =>
+    has(process, '_fatalException', '_kill', '_exiting', 'reallyExit'),
+  "process_methods' cwd": () => has(binding('process_methods'), 'cwd'),
+  ERR_WORKER_OUT_OF_MEMORY: () => has(internal('internal/errors').codes, 'ERR_WORKER_OUT_OF_MEMORY'),
+  // streams.js
+  'console._ignoreErrors': () => has(console, '_ignoreErrors'),
+  // bindings.js
+  "zlib's handles": () => compressors.every((name) => has(binding('zlib')[name].prototype, 'init')),
+  'the bindings that take arrays': () =>
+    has(binding('fs'), 'readBuffers', 'writeBuffers') &&
+    has(binding('crypto'), 'resetRootCertStore') &&
+    has(binding('trace_events'), 'CategorySet') &&
+    has(binding('worker'), 'Worker'),
+  // packages.js, and the files in scope/ and source/
+  'Module._nodeModulePaths and load': () => has(Module, '_nodeModulePaths') && has(Module.prototype, 'load'),
+  'the cascaded loader of ES modules': () =>
+    has(internal('internal/modules/esm/loader'), 'getOrInitializeCascadedLoader'),
+};
+
+/** @param {() => boolean} check */
+function passes(check) {
+  try {
+    return check();
+  } catch {
+    return false;
+  }
+}
+
+exports.binding = binding;
+exports.compressors = compressors;
+
+/** @returns {string | undefined} Why the engine cannot run on this Node. */
+exports.findMismatch = () => {
+  if (parseInt(process.versions.node) !== nodeMajor) return `Koine needs Node ${nodeMajor}, not ${process.version}`;
+  const absent = Object.keys(parts).filter((name) => !passes(parts[name]));
+  if (absent.length > 0) return `Node ${process.version} lacks private parts that Koine uses: ${absent.join('; ')}`;
+};

@@ -1,17 +1,17 @@
 #include "engines/js/native_object.h"
 
+#include <unordered_map>
 #include <utility>
 
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
 #include "engines/js/errand.h"
+#include "engines/js/heap.h"
 #include "engines/js/proxy.h"
 #include "engines/js/traits.h"
 
 namespace koine::js {
 namespace {
-
-constexpr std::size_t object_weight = 128;
 
 Handle key_to_js(InJs& js, const Value& key) {
   return key.is(Value::Type::string) ? js.string(key.as_string(), v8::NewStringType::kInternalized) : to_js(js, key);
@@ -19,13 +19,6 @@ Handle key_to_js(InJs& js, const Value& key) {
 
 Handle access_to_js(InJs& js, Access access) {
   return js.name(access == Access::member ? "member" : access == Access::item ? "item" : "either");
-}
-
-std::size_t weight_of(Handle value) {
-  if (value->IsArrayBufferView()) return object_weight + value.As<v8::ArrayBufferView>()->ByteLength();
-  if (value->IsArrayBuffer()) return object_weight + value.As<v8::ArrayBuffer>()->ByteLength();
-  if (value->IsArray()) return object_weight + value.As<v8::Array>()->Length() * sizeof(void*);
-  return object_weight;
 }
 
 std::string type_name_of(InJs& js, Handle value) {
@@ -57,6 +50,39 @@ void keep_for_next_read(InJs& js, const Ref& function) {
   js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
 }
 
+/// A list, or a map from its keys and values in turn.
+Value container_of(Kind kind, std::vector<Value> items) {
+  if (kind == Kind::list) return Value::list(std::move(items));
+  std::vector<Entry> entries;
+  entries.reserve(items.size() / 2);
+  for (std::size_t at = 0; at < items.size(); at += 2)
+    entries.emplace_back(std::move(items[at]), std::move(items[at + 1]));
+  return Value::map(std::move(entries));
+}
+
+/// Whether `item` is still what was read as `expected`.
+bool is_unchanged(InJs& js, Handle item, const Value& expected) {
+  return (expected.is(Value::Type::object) && to_js(js, expected) == item) || from_js(js, item, Pass::live) == expected;
+}
+
+/// An item that only moves is taken from `list`, since its Value does not tell undefined from null, or 1n from 1.
+Handle incoming_items(InJs& js, Handle list, const ListEdit& edit) {
+  std::unordered_map<Value, std::vector<std::uint32_t>, ValueHash> places;
+  for (std::size_t index = edit.start + edit.count; index-- > edit.start;)
+    places[edit.expected[index]].push_back(index);
+  v8::LocalVector<v8::Value> items(js.isolate());
+  for (const Value& item : edit.items) {
+    const auto found = places.find(item);
+    if (found == places.end() || found->second.empty()) {
+      items.push_back(to_js(js, item));
+    } else {
+      items.push_back(js.item(list, found->second.back()));
+      found->second.pop_back();
+    }
+  }
+  return v8::Array::New(js.isolate(), items.data(), items.size());
+}
+
 }  // namespace
 
 Ref export_value(InJs& js, Handle value, Handle receiver) {
@@ -66,7 +92,7 @@ Ref export_value(InJs& js, Handle value, Handle receiver) {
   const Handle adapter = js.glue("adapterFor", value);
   Traits traits = traits_from_js(js.invoke(adapter, "traits", value));
   if (traits.is_class && !receiver.IsEmpty()) return export_value(js, value);
-  traits.weight = weight_of(value);
+  traits.weight = weight_of(js, value);
   if (traits.kind == Kind::promise) hand_promise_over(js, value);
   Export& roots = add_export(js, value, receiver, adapter);
   Ref object = std::make_shared<JsObject>(roots, type_name_of(js, value), traits);
@@ -132,13 +158,53 @@ std::size_t JsObject::size() {
 }
 
 Value JsObject::contents() {
-  std::vector<Value> items = enter([&](InJs& js) { return items_from_js(js, ask(js, "contents")); });
-  if (kind() == Kind::list) return Value::list(std::move(items));
-  std::vector<Entry> entries;
-  entries.reserve(items.size() / 2);
-  for (std::size_t at = 0; at < items.size(); at += 2)
-    entries.emplace_back(std::move(items[at]), std::move(items[at + 1]));
-  return Value::map(std::move(entries));
+  return container_of(kind(), enter([&](InJs& js) { return items_from_js(js, ask(js, "contents")); }));
+}
+
+Value JsObject::portion(std::int64_t start, std::int64_t count) {
+  if (kind() != Kind::list && kind() != Kind::map) return KObject::portion(start, count);
+  return enter([&](InJs& js) {
+    const auto [first, length] = clamp_range(start, count, check(ask(js, "size")->Uint32Value(js.context())));
+    const Handle items =
+        ask(js, "portion", js.number(static_cast<double>(first)), js.number(static_cast<double>(length)));
+    return container_of(kind(), items_from_js(js, items));
+  });
+}
+
+bool JsObject::splice_if(const ListEdit& edit) {
+  if (kind() != Kind::list) refuse("be edited as a list");
+  return enter([&](InJs& js) {
+    const Handle now = ask(js, "contents");
+    if (!edit.fits(now.As<v8::Array>()->Length())) return false;
+    for (std::uint32_t index = 0; index < edit.expected.size(); ++index) {
+      const v8::HandleScope handles(js.isolate());
+      if (!is_unchanged(js, js.item(now, index), edit.expected[index])) return false;
+    }
+    ask(js, "splice", js.number(static_cast<double>(edit.start)), js.number(static_cast<double>(edit.count)),
+        incoming_items(js, now, edit));
+    return true;
+  });
+}
+
+bool JsObject::edit_if(std::span<const KeyEdit> edits) {
+  return enter([&](InJs& js) {
+    const Handle access = access_to_js(js, Access::item);
+    // All is converted first, so that a value which JavaScript cannot hold leaves the map as it was.
+    v8::LocalVector<v8::Value> writes(js.isolate());
+    for (const KeyEdit& edit : edits) {
+      const Handle key = key_to_js(js, edit.key);
+      const Handle found = ask(js, "get", key, access);
+      if (found == js.missing() ? edit.before.has_value() : !edit.before || !is_unchanged(js, found, *edit.before)) {
+        return false;
+      }
+      const Handle after = !edit.after ? js.missing() : edit.after == edit.before ? found : to_js(js, *edit.after);
+      writes.insert(writes.end(), {key, after});
+    }
+    for (std::size_t at = 0; at < writes.size(); at += 2) {
+      ask(js, writes[at + 1] == js.missing() ? "remove" : "set", writes[at], access, writes[at + 1]);
+    }
+    return true;
+  });
 }
 
 std::vector<Value> JsObject::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {

@@ -24,6 +24,9 @@ class JsObject final : public KObject {
   std::size_t size() override;
   Value contents() override;
   std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  Value portion(std::int64_t start, std::int64_t count) override;
+  bool splice_if(const ListEdit& edit) override;
+  bool edit_if(std::span<const KeyEdit> edits) override;
   Value pass(Pass mode) override;
 
   Value call(const Call& call) override;

@@ -6,11 +6,13 @@
 #include "engines/js/convert.h"
 #include "engines/js/natives.h"
 #include "engines/js/traits.h"
+#include "kobject/revision.h"
 
 namespace koine::js {
 namespace {
 
 constexpr std::size_t arguments_without_allocation = 6;
+constexpr std::chrono::milliseconds longest_insertion{50};
 
 struct Foreign;
 
@@ -141,18 +143,66 @@ Handle set(InJs& js, const Arguments& arguments) {
   return js.undefined();
 }
 
-/// splice(handler, start, count, items), where the numbers are integers or infinite.
+/// From an integer or an infinity.
+std::int64_t bound_from_js(Handle bound) {
+  const double number = bound.As<v8::Number>()->Value();
+  return number > INT32_MAX ? KObject::to_end : static_cast<std::int64_t>(std::max<double>(number, INT32_MIN));
+}
+
+Value items_for(InJs& js, const KObject& target, Handle array) {
+  return pass_for_storing(target) == Pass::copy ? from_js(js, array, Pass::copy)
+                                                : Value::list(items_from_js(js, array));
+}
+
+/// portion(handler, start, count)
+Handle portion(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const std::int64_t start = bound_from_js(arguments[1]);
+  const std::int64_t count = bound_from_js(arguments[2]);
+  return to_js(js, abroad(js, [&] { return target.portion(start, count); }));
+}
+
+/// splice(handler, start, count, items)
 Handle splice(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  const auto bound = [&](int index) {
-    const double number = arguments[index].As<v8::Number>()->Value();
-    return number > INT32_MAX ? KObject::to_end : static_cast<std::int64_t>(std::max<double>(number, INT32_MIN));
-  };
-  const std::int64_t start = bound(1);
-  const std::int64_t count = bound(2);
-  const Value items = pass_for_storing(target) == Pass::copy ? from_js(js, arguments[3], Pass::copy)
-                                                             : Value::list(items_from_js(js, arguments[3]));
+  const std::int64_t start = bound_from_js(arguments[1]);
+  const std::int64_t count = bound_from_js(arguments[2]);
+  const Value items = items_for(js, target, arguments[3]);
   return to_js(js, Value::list(abroad(js, [&] { return target.splice(start, count, items.as_list().items); })));
+}
+
+/// insert(handler, start, items) gives the length that the list has by this edit.
+Handle insert(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const std::int64_t start = bound_from_js(arguments[1]);
+  const Value items = items_for(js, target, arguments[2]);
+  return js.number(abroad(js, [&] {
+    const auto precedence = target.take_precedence(longest_insertion);
+    target.splice(start, 0, items.as_list().items);
+    return static_cast<double>(target.size());
+  }));
+}
+
+/// revise(handler, edit) has `edit` change an array of a list's items, and stores that as one edit.
+Handle revise_list(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  const Ref revision = abroad(js, [&] { return revise(target.shared_from_this()); });
+  while (true) {
+    const v8::HandleScope handles(js.isolate());
+    Handle items = to_js(js, revision->contents());
+    const Value seen = Value::list(items_from_js(js, items));
+    js.apply(arguments[1], js.undefined(), {&items, 1});
+    const std::array versions{seen, Value::list(items_from_js(js, items))};
+    if (abroad(js, [&] { return revision->call({.arguments = versions}).as_boolean(); })) break;
+  }
+  return js.undefined();
+}
+
+Value clear(KObject& container) {
+  const Ref revision = revise(container.shared_from_this());
+  while (!revision->call({.arguments = std::array{revision->contents(), Value::list()}}).as_boolean()) {
+  }
+  return {};
 }
 
 Handle operate(InJs& js, const Arguments& arguments) {
@@ -203,6 +253,7 @@ void add_proxy_natives(Natives& natives) {
   natives.add<forward_call<&KObject::call>>("call");
   natives.add<forward_call<&KObject::construct>>("construct");
   natives.add<forward_key<[](KObject& it, Key key) { return it.get(key, Access::either, Pass::live); }>>("get");
+  natives.add<forward_key<[](KObject& it, Key key) { return it.get(key, Access::item, Pass::live); }>>("item");
   natives.add<forward_key<[](KObject& it, Key key) { return it.has(key, Access::either); }>>("has");
   natives.add<forward_key<[](KObject& it, Key key) { return it.remove(key, Access::either); }>>("remove");
   natives.add<forward<[](KObject& it) { return Value::list(it.keys()); }>>("keys");
@@ -222,7 +273,11 @@ void add_proxy_natives(Natives& natives) {
     return Value::list({names.begin(), names.end()});
   }>>("members");
   natives.add<set>("set");
+  natives.add<portion>("portion");
   natives.add<splice>("splice");
+  natives.add<insert>("insert");
+  natives.add<revise_list>("revise");
+  natives.add<forward<clear>>("clear");
   natives.add<operate>("operate");
   natives.add<handler_of>("handlerOf");
   natives.add<registry>("registry");

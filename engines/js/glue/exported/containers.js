@@ -10,6 +10,8 @@ const { isPlaceholder } = require('./property_hooks');
 /** @typedef {import('../types').Access} Access */
 
 const digits = /^(0|[1-9]\d*)$/;
+/** As arguments to Array's own splice, many items would overflow the stack. */
+const mostArguments = 1000;
 
 /** A list or map, whose members are only what a subclass adds. */
 class ContainerAdapter extends ObjectAdapter {
@@ -108,13 +110,20 @@ class ListAdapter extends ContainerAdapter {
     return types.isProxy(list) ? Array.from(list) : list;
   }
 
+  /** @type {(list: unknown[], first: number, length: number) => unknown[]} */
+  portion(list, first, length) {
+    return Array.from({ length }, (_, index) => list[first + index]);
+  }
+
   /** @type {(list: unknown[], start: number, count: number, items: unknown[]) => unknown[]} */
   splice(list, start, count, items) {
     const { length } = list;
     const from = start < 0 ? Math.max(length + start, 0) : Math.min(start, length);
     const to = Math.min(from + Math.max(count, 0), length);
-    const removed = Array.from({ length: to - from }, (_, index) => list[from + index]);
-    // As arguments to Array's own splice, many items would overflow the stack.
+    if (items.length <= mostArguments && Object.getPrototypeOf(list) === Array.prototype) {
+      return Array.prototype.splice.call(list, from, to - from, ...items);
+    }
+    const removed = this.portion(list, from, to - from);
     const growth = items.length - removed.length;
     if (growth > 0) list.length += growth;
     if (growth !== 0) Array.prototype.copyWithin.call(list, to + growth, to, length);
@@ -171,6 +180,11 @@ class MapAdapter extends ContainerAdapter {
   contents(map) {
     return [...map].flat();
   }
+
+  /** @type {(map: Map<unknown, unknown>, first: number, length: number) => unknown[]} */
+  portion(map, first, length) {
+    return Iterator.from(map).drop(first).take(length).toArray().flat();
+  }
 }
 
 class RecordAdapter extends ObjectAdapter {
@@ -216,6 +230,12 @@ class RecordAdapter extends ObjectAdapter {
   /** @param {object} record */
   size(record) {
     return Object.keys(record).length;
+  }
+
+  /** @type {(record: any, first: number, length: number) => unknown[]} */
+  portion(record, first, length) {
+    const keys = Object.keys(record).slice(first, first + length);
+    return keys.flatMap((key) => [key, record[key]]);
   }
 
   /** @param {object} record */

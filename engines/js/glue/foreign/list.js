@@ -20,25 +20,58 @@ function indexOf(key) {
 /** @type {(value: unknown) => number} */
 const toInteger = (value) => Math.trunc(Number(value)) || 0;
 
-/** @type {(name: 'copyWithin' | 'fill' | 'reverse' | 'sort') => Function} Works on a snapshot, and stores it in one edit. */
+/** @type {(name: 'copyWithin' | 'fill' | 'reverse' | 'sort') => Function} */
 const rearranging = (name) =>
   /** @this {unknown} */
   function (/** @type {unknown[]} */ ...args) {
-    const items = native.contents(handlerOf(this));
-    native.splice(handlerOf(this), 0, items.length, items[name](...args));
+    native.revise(handlerOf(this), (items) => Reflect.apply(items[name], items, args));
     return this;
   };
 
-/** Array's own methods would edit an item at a time, and other threads could come in between. */
+/** @type {(name: keyof unknown[]) => Function} For a method that reads every item, and is to see one moment's. */
+const surveying = (name) =>
+  /** @this {unknown} */
+  function (/** @type {unknown[]} */ ...args) {
+    return Reflect.apply(Reflect.get(Array.prototype, name), native.contents(handlerOf(this)), args);
+  };
+
+/** @type {(items: unknown[], length: number) => void} */
+function pad(items, length) {
+  if (length - items.length > longestGap) {
+    throw new RangeError(`a live list can grow by at most ${longestGap} empty items at once`);
+  }
+  while (items.length < length) items.push(null);
+}
+
+/** Array's own methods would take an item at a time, and other threads could come in between. */
 const listNatives = {
   __proto__: Array.prototype,
+  /** @param {unknown} index */
+  at(index) {
+    const place = toInteger(index);
+    const found = Number.isSafeInteger(place) ? native.item(handlerOf(this), place) : missing;
+    return found === missing ? undefined : found;
+  },
+  /** @type {(start?: unknown, end?: unknown) => unknown[]} */
+  slice(start, end = Infinity) {
+    const handler = handlerOf(this);
+    const [from, to] = [toInteger(start), toInteger(end)];
+    if (to < 0 || to === Infinity) return native.portion(handler, from, Infinity).slice(0, to);
+    const first = from < 0 ? Math.max(native.size(handler) + from, 0) : from;
+    return native.portion(handler, first, Math.max(to - first, 0));
+  },
+  concat: surveying('concat'),
+  flat: surveying('flat'),
+  join: surveying('join'),
+  toReversed: surveying('toReversed'),
+  toSorted: surveying('toSorted'),
+  toSpliced: surveying('toSpliced'),
+  with: surveying('with'),
   push(/** @type {unknown[]} */ ...items) {
-    native.splice(handlerOf(this), Infinity, 0, items);
-    return native.size(handlerOf(this));
+    return native.insert(handlerOf(this), Infinity, items);
   },
   unshift(/** @type {unknown[]} */ ...items) {
-    native.splice(handlerOf(this), 0, 0, items);
-    return native.size(handlerOf(this));
+    return native.insert(handlerOf(this), 0, items);
   },
   pop() {
     return native.splice(handlerOf(this), -1, 1, [])[0];
@@ -82,16 +115,27 @@ exports.ListHandler = class ListHandler extends ObjectHandler {
     if (key === 'length') return this.#resize(Array(Number(value)).length);
     const index = indexOf(key);
     if (index < 0) return super.set(target, key, value);
-    if (index > 0 && index > native.size(this)) this.#resize(index);
-    native.set(this, index, value);
+    if (index === 0 || index <= native.size(this)) {
+      native.set(this, index, value);
+    } else {
+      native.revise(this, (items) => {
+        pad(items, index);
+        items[index] = value;
+      });
+    }
     return true;
   }
 
   /** @param {number} length */
   #resize(length) {
-    const gap = length === 0 ? 0 : length - native.size(this);
-    if (gap > longestGap) throw new RangeError(`a live list can grow by at most ${longestGap} empty items at once`);
-    native.splice(this, length, gap > 0 ? 0 : Infinity, Array(Math.max(gap, 0)).fill(null));
+    if (length === 0 || length <= native.size(this)) {
+      native.splice(this, length, Infinity, []);
+    } else {
+      native.revise(this, (items) => {
+        pad(items, length);
+        items.length = length;
+      });
+    }
     return true;
   }
 

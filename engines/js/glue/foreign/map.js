@@ -36,7 +36,7 @@ const mapNatives = {
     return native.remove(handlerOf(this), key);
   },
   clear() {
-    for (const key of native.keys(handlerOf(this))) native.remove(handlerOf(this), key);
+    native.clear(handlerOf(this));
   },
   keys() {
     return native.keys(handlerOf(this)).values();
@@ -76,6 +76,11 @@ exports.MapHandler = class MapHandler extends ObjectHandler {
   /** @type {(key: string | symbol, receiver: unknown) => unknown} */
   readNative(key, receiver) {
     return key === '__proto__' ? undefined : Reflect.get(mapNatives, key, receiver);
+  }
+
+  /** @type {(target: object, key: string | symbol) => boolean} A library that asks for an iterator expects a sequence. */
+  has(target, key) {
+    return key !== Symbol.iterator && super.has(target, key);
   }
 
   /** @type {(target: object, key: string | symbol) => PropertyDescriptor | undefined} */

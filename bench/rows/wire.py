@@ -76,7 +76,6 @@ def remote_peers() -> Iterator[Row]:
 
 
 def fresh_source() -> Iterator[Row]:
-    """JavaScript rewrites only a source that has names in it, so both kinds are measured."""
     sum_alone = f"{FRESH}-{FRESH}+2"
     sources = {
         "a sum": (sum_alone, f"return {sum_alone}"),

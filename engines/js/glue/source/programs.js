@@ -7,9 +7,6 @@ const { rewrite } = require('./rewrite');
 /** @typedef {{ plan: import('./rewrite').Plan, filename: string, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
-/** @type {Program['plan']} */
-const emptyPlan = { dynamic: false, cells: [], fileNames: [], direct: [], declared: [], borrowed: [] };
-
 /** In characters of source, with an allowance for each program's fixed cost. */
 const generationSize = 4 << 20;
 const programSize = 4096;
@@ -25,22 +22,6 @@ function remember(code, program) {
   recentSize += code.length + programSize;
   if (recentSize > generationSize) [older, recent, recentSize] = [recent, new Map(), 0];
   if (code.length < generationSize) recent.set(code, program);
-}
-
-/**
- * Arithmetic on literals has no name to bind and no effect, so it needs no rewrite and its value can be kept.
- * @type {(code: string, filename: string) => Program | undefined}
- */
-function constantProgram(code, filename) {
-  if (!/^[\d\s.+*/%()-]+$/.test(code)) return undefined;
-  try {
-    const value = native.compile(code, filename);
-    const run = () => value;
-    return typeof value === 'number' ? { plan: emptyPlan, filename, runFor: () => run } : undefined;
-  } catch {
-    // The usual way reports the error with its line.
-    return undefined;
-  }
 }
 
 /**
@@ -67,7 +48,7 @@ exports.programFor = (code, filename, names) => {
   const cached = recent.get(code);
   let program = cached ?? older.get(code);
   if (program?.filename !== filename || program.plan.direct.some(names.isBound, names)) {
-    program = constantProgram(code, filename) ?? compile(code, filename, names);
+    program = compile(code, filename, names);
   }
   if (program !== cached) remember(code, program);
   return program;

@@ -1,6 +1,7 @@
 #include "engines/js/scope.h"
 
 #include "engines/js/convert.h"
+#include "engines/js/crossing.h"
 #include "engines/js/errand.h"
 #include "engines/js/native_object.h"
 #include "engines/js/natives.h"
@@ -105,6 +106,10 @@ Handle compile(InJs& js, const Arguments& arguments) {
   return check(check(v8::ScriptCompiler::Compile(js.context(), &source))->Run(js.context()));
 }
 
+Handle current_entry(InJs& js, const Arguments& /*arguments*/) {
+  return js.number(static_cast<double>(reinterpret_cast<std::uintptr_t>(Hold::current())));
+}
+
 Handle find_name(InJs& js, const Arguments& arguments) {
   const Link& link = *Attachment::of<Link>(js, arguments[0]);
   const std::string name = js.text(arguments[1]);
@@ -134,6 +139,7 @@ std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) {
 void add_scope_natives(Natives& natives) {
   natives.add<begin_errand>("beginErrand");
   natives.add<compile>("compile");
+  natives.add<current_entry>("currentEntry");
   natives.add<find_name>("findName");
   natives.add<workspace_api>("workspaceApi");
 }

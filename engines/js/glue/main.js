@@ -22,7 +22,7 @@ exports.start = (natives) => {
   const { carryErrands, repair, sharedFields } = require('./node/async_state');
   const { runExitHooks, runProgram } = require('./node/ending');
   const { refuseHugeArrays } = require('./node/huge_arrays');
-  const { extendResolution } = require('./node/packages');
+  const { extendResolution, trackLoads } = require('./node/packages');
   const { confineProcess } = require('./node/process');
   const { trackResources } = require('./node/resources');
   const { confineSignals, hearWorkersSignal } = require('./node/signals');
@@ -41,6 +41,7 @@ exports.start = (natives) => {
   guardTimers();
   trackResources();
   extendResolution();
+  trackLoads();
   hideRewrite();
 
   return {

@@ -27,6 +27,8 @@ export interface Native {
   beginErrand(link: Holder): Errand;
 
   compile(code: string, filename: string): any;
+  /** Differs between all the entries into JavaScript that are under way, on any thread. */
+  currentEntry(): number;
   findName(link: Holder, name: string): any;
   workspaceApi(link: Holder): any;
   libraryApi(): any;

@@ -3,6 +3,7 @@
 
 const native = require('../native');
 const { binding } = require('./internals');
+const { forgetCutLoads } = require('./packages');
 
 const asyncWrap = binding('async_wrap');
 
@@ -37,10 +38,7 @@ exports.repair = () => {
   const { async_hook_fields: hookFields, async_id_fields: idFields, constants } = asyncWrap;
   idFields[constants.kDefaultTriggerAsyncId] = -1;
   asyncWrap.execution_async_resources.length = hookFields[constants.kStackLength];
-  // A module that was cut short would be taken for one in a cycle, and its half-made exports handed out.
-  for (const [filename, module] of Object.entries(require.cache)) {
-    if (module && !module.loaded) delete require.cache[filename];
-  }
+  forgetCutLoads();
   // Node may have been part way through its ticks.
   process.nextTick(() => {});
   binding('task_queue').tickInfo[0] = 1;

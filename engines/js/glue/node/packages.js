@@ -1,10 +1,15 @@
 'use strict';
-// Where packages are found besides Node's usual places.
+// Where packages are found besides Node's usual places, and what becomes of one whose loading is stopped.
 
 const Module = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const native = require('../native');
+
+const { internalBinding } = native.requireInternal('internal/bootstrap/realm');
+
+const loader = native.requireInternal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
+exports.loader = loader;
 
 const library = pathToFileURL(path.join(__dirname, '..', 'library')).href;
 
@@ -36,4 +41,38 @@ exports.extendResolution = () => {
   Module.registerHooks({ resolve });
   const usualFolders = Reflect.get(Module, '_nodeModulePaths');
   Reflect.set(Module, '_nodeModulePaths', (/** @type {string} */ from) => [...usualFolders(from), ...packageFolders]);
+};
+
+/** @type {Map<NodeJS.Module, number>} The modules that are loading, each with the entry that loads it. */
+const loading = new Map();
+
+exports.trackLoads = () => {
+  const load = Reflect.get(Module.prototype, 'load');
+  /** @type {(this: NodeJS.Module, ...args: unknown[]) => unknown} */
+  function loadTracked(...args) {
+    loading.set(this, native.currentEntry());
+    try {
+      return load.apply(this, args);
+    } finally {
+      loading.delete(this);
+    }
+  }
+  Reflect.set(Module.prototype, 'load', loadTracked);
+};
+
+/**
+ * Lets the modules that the current entry was loading when it was terminated load again. Node would hand out the
+ * half-made exports of a CommonJS module, and throw null for an ES module.
+ */
+exports.forgetCutLoads = () => {
+  const entry = native.currentEntry();
+  for (const [module, loadedBy] of loading) {
+    if (loadedBy !== entry) continue;
+    loading.delete(module);
+    if (require.cache[module.filename] === module) delete require.cache[module.filename];
+  }
+  const { kErrored } = internalBinding('module_wrap');
+  for (const [url, { javascript: job }] of loader.loadCache) {
+    if (job?.module?.getStatus() === kErrored && job.module.getError() === null) loader.loadCache.delete(url);
+  }
 };

@@ -98,10 +98,15 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   Ref last_definition_;
 };
 
-/// compile(code, filename) runs a script in the global scope. V8 keeps the compiled form of a source that it has seen.
+/// compile(code, filename, referrer) runs a script in the global scope. V8 keeps the compiled form of a source that it
+/// has seen. The referrer is a symbol, by which Node finds the handler of the script's `import()`.
 Handle compile(InJs& js, const Arguments& arguments) {
+  // The layout of HostDefinedOptions in Node's module_wrap.h.
+  constexpr int referrer_index = 8;
+  const auto options = v8::PrimitiveArray::New(js.isolate(), referrer_index + 1);
+  options->Set(js.isolate(), referrer_index, arguments[2].As<v8::Symbol>());
   // Node marks no script as opaque, so the mark tells these functions from its libraries'.
-  const v8::ScriptOrigin origin(arguments[1], 0, 0, false, -1, {}, true);
+  const v8::ScriptOrigin origin(arguments[1], 0, 0, false, -1, {}, true, false, false, options);
   v8::ScriptCompiler::Source source(arguments[0].As<v8::String>(), origin);
   return check(check(v8::ScriptCompiler::Compile(js.context(), &source))->Run(js.context()));
 }

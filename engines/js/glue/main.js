@@ -30,6 +30,8 @@ exports.start = (natives) => {
   const { sweep } = require('./node/sweep');
   const { guardTimers } = require('./node/timers');
   const { completions } = require('./scope/completions');
+  const { separateTimers } = require('./scope/globals');
+  const { exposeRunningFiles } = require('./scope/running');
   const { Scope } = require('./scope/scope');
   const { hideRewrite } = require('./source/spelling');
 
@@ -42,6 +44,8 @@ exports.start = (natives) => {
   trackResources();
   extendResolution();
   trackLoads();
+  exposeRunningFiles();
+  separateTimers();
   hideRewrite();
 
   return {

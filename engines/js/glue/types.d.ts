@@ -26,7 +26,7 @@ export interface Native {
   /** Makes a new errand of the linked workspace current. */
   beginErrand(link: Holder): Errand;
 
-  compile(code: string, filename: string): any;
+  compile(code: string, filename: string, referrer: symbol): any;
   /** Differs between all the entries into JavaScript that are under way, on any thread. */
   currentEntry(): number;
   findName(link: Holder, name: string): any;

@@ -10,6 +10,7 @@ const nodeMajor = 26;
 const internal = native.requireInternal;
 /** @type {(name: string) => any} */
 const binding = (name) => internal('internal/bootstrap/realm').internalBinding(name);
+const esmLoader = () => internal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
 
 /** @type {(holder: any, ...names: string[]) => boolean} */
 const has = (holder, ...names) => names.every((name) => holder[name] !== undefined);
@@ -57,9 +58,16 @@ const parts = {
     has(binding('trace_events'), 'CategorySet') &&
     has(binding('worker'), 'Worker'),
   // packages.js, and the files in scope/ and source/
-  'Module._nodeModulePaths and load': () => has(Module, '_nodeModulePaths') && has(Module.prototype, 'load'),
+  'Module._cache, _nodeModulePaths and load': () =>
+    has(Module, '_cache', '_nodeModulePaths') && has(Module.prototype, 'load'),
   'the cascaded loader of ES modules': () =>
-    has(internal('internal/modules/esm/loader'), 'getOrInitializeCascadedLoader'),
+    has(esmLoader(), 'eval', 'getOrCreateModuleJob', 'import', 'loadCache', 'resolveSync') &&
+    has(binding('module_wrap'), 'kErrored', 'kEvaluationPhase'),
+  getNearestParentPackageJSON: () => has(internal('internal/modules/package_json_reader'), 'getNearestParentPackageJSON'),
+  // scope.cpp puts the symbol where Node looks for it.
+  'the registry of handlers for import()': () =>
+    has(internal('internal/modules/esm/utils'), 'registerModule') &&
+    has(binding('util').privateSymbols, 'host_defined_option_symbol'),
 };
 
 /** @param {() => boolean} check */
@@ -73,6 +81,7 @@ function passes(check) {
 
 exports.binding = binding;
 exports.compressors = compressors;
+exports.esmLoader = esmLoader;
 
 /** @returns {string | undefined} Why the engine cannot run on this Node. */
 exports.findMismatch = () => {

@@ -5,10 +5,9 @@ const Module = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const native = require('../native');
+const { binding, esmLoader } = require('./internals');
 
-const { internalBinding } = native.requireInternal('internal/bootstrap/realm');
-
-const loader = native.requireInternal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
+const loader = esmLoader();
 exports.loader = loader;
 
 const library = pathToFileURL(path.join(__dirname, '..', 'library')).href;
@@ -71,7 +70,7 @@ exports.forgetCutLoads = () => {
     loading.delete(module);
     if (require.cache[module.filename] === module) delete require.cache[module.filename];
   }
-  const { kErrored } = internalBinding('module_wrap');
+  const { kErrored } = binding('module_wrap');
   for (const [url, { javascript: job }] of loader.loadCache) {
     if (job?.module?.getStatus() === kErrored && job.module.getError() === null) loader.loadCache.delete(url);
   }

@@ -19,7 +19,8 @@ function own(resource, lastEvent, close) {
 /** A library's workers are a pool that may serve other workspaces too. */
 function isCalledByScript() {
   const caller = getCallSites().find(({ scriptName }) => scriptName !== __filename && !scriptName.startsWith('node:'));
-  return caller !== undefined && !caller.scriptName.startsWith('file:') && !(caller.scriptName in require.cache);
+  if (caller === undefined || caller.scriptName.startsWith('file:')) return false;
+  return [undefined, process.mainModule].includes(require.cache[caller.scriptName]);
 }
 
 exports.trackResources = () => {

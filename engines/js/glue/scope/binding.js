@@ -1,8 +1,18 @@
 'use strict';
 
 const native = require('../native');
+const { globals, isAddedGlobal } = require('./globals');
 
-/** @typedef {{ inherited(name: string): unknown, view: object }} Surroundings */
+const { defineProperty } = Object;
+
+/**
+ * @typedef {object} Surroundings
+ * @property {(name: string) => unknown} builtIn
+ * @property {(name: string) => unknown} inherited
+ * @property {object} view
+ * @property {number} workspace
+ * @property {boolean} isClosed
+ */
 
 /**
  * What rewritten code reads a name from. A bound name is an own property, which V8 compiles to a field access.
@@ -35,7 +45,7 @@ Object.setPrototypeOf(
       return found;
     },
     set(_, name, value, /** @type {Cell} */ cell) {
-      cell.$koineBinding.bind(value);
+      cell.$koineBinding.assignUnbound(value, false);
       return true;
     },
   }),
@@ -46,8 +56,7 @@ const refusal = {
   get: (cell, name) => cell[name],
   set(/** @type {Cell} */ { $koineBinding: binding }, _, value) {
     if (binding.isBound) throw new TypeError('Assignment to constant variable.');
-    if (!binding.kind && !(binding.name in globalThis)) throw notDefined(binding.name);
-    binding.assign(value);
+    binding.assignUnbound(value, true);
     return true;
   },
 };
@@ -62,8 +71,13 @@ class Binding {
   /** @type {any} */
   cell = new Cell(this);
   #refusal = new Proxy(this.cell, refusal);
-  /** @type {{ value: unknown } | undefined} Holds the value while the name is observed. */
-  #watched;
+  /** @type {{ value: unknown } | undefined} Holds the value while its changes must be heard. */
+  #held;
+  #isObserved = false;
+  /** @type {((value: unknown) => void) | undefined} */
+  #follower;
+  /** @type {(() => void) | undefined} Takes a name that was assigned but never declared off `globalThis`. */
+  #uncover;
 
   /**
    * @param {string} name
@@ -80,6 +94,10 @@ class Binding {
     return this.isBound ? this.cell[this.name] : native.missing;
   }
 
+  get isConstant() {
+    return this.isBound && (this.kind === 'const' || this.kind === 'import');
+  }
+
   /** As a script would read it, or `missing`. */
   lookUp() {
     return this.isBound ? this.cell[this.name] : this.surroundings.inherited(this.name);
@@ -87,67 +105,114 @@ class Binding {
 
   /** @param {unknown} value */
   assign(value) {
-    this.cell[this.name] = value;
+    this.#announce(() => {
+      if (this.#held) this.#held.value = value;
+      else this.#define({ value, writable: true });
+      this.isBound = true;
+      this.#route();
+      this.#follower?.(value);
+    });
   }
 
-  /** @param {unknown} value */
-  bind(value) {
-    if (this.#watched) this.#watched.value = value;
-    else this.#define({ value, writable: true });
-    this.isBound = true;
-    this.#route();
+  /** @type {(value: unknown, isStrict: boolean) => void} A script assigns a name that the workspace does not have. */
+  assignUnbound(value, isStrict) {
+    const { name, surroundings } = this;
+    if (isAddedGlobal(name)) {
+      if (Reflect.set(globalThis, name, value) || !isStrict) return;
+      throw new TypeError(`Cannot assign to read only property '${name}' of object '#<Object>'`);
+    }
+    const isNew = surroundings.builtIn(name) === native.missing;
+    if (isNew && isStrict) throw notDefined(name);
+    this.assign(value);
+    if (isNew && !surroundings.isClosed) this.#uncover ??= globals.cover(name, surroundings.workspace, this);
   }
 
   /** @param {() => unknown} read An import follows its module's variable. */
   link(read) {
-    if (this.#watched) return this.assign(read());
-    this.#define({ get: read, set: (value) => this.bind(value) });
+    if (this.#held) return this.assign(read());
+    this.#define({ get: read, set: (value) => this.assign(value) });
     this.isBound = true;
     this.#route();
   }
 
+  /** As `delete` does, which leaves a name that was declared. */
+  remove() {
+    if (this.kind) return false;
+    if (!this.isBound) return !isAddedGlobal(this.name) || Reflect.deleteProperty(globalThis, this.name);
+    this.unbind();
+    return true;
+  }
+
   unbind() {
-    const forget = () => {
-      if (!this.#watched) delete this.cell[this.name];
+    this.#announce(() => {
+      if (!this.#held) delete this.cell[this.name];
       this.isBound = false;
       this.kind = undefined;
+      this.leaveGlobals();
       this.#route();
-    };
-    if (this.#watched) native.announce(this.surroundings.view, this.name, forget);
-    else forget();
+    });
+  }
+
+  leaveGlobals() {
+    this.#uncover?.();
+    this.#uncover = undefined;
   }
 
   /** @param {import('../source/references').Declaration} kind */
   declare(kind) {
     this.kind = kind;
     this.isBorrowed = kind === 'import';
-    if (kind === 'var' && !this.isBound) this.assign(undefined);
+    this.leaveGlobals();
     this.#route();
   }
 
   watch() {
-    const watched = (this.#watched = { value: this.value });
-    this.#define({
-      get: () => (this.isBound ? watched.value : Reflect.get(Cell.prototype, this.name, this.cell)),
-      set: (value) => native.announce(this.surroundings.view, this.name, () => this.bind(value)),
-    });
+    this.#isObserved = true;
+    this.#hold();
   }
 
   unwatch() {
+    this.#isObserved = false;
+    this.#release();
+  }
+
+  /** @param {((value: unknown) => void) | undefined} follower Gets the value now, and after each change. */
+  follow(follower) {
+    this.#follower = follower;
+    if (!follower) return this.#release();
+    this.#hold();
+    follower(this.isBound ? this.value : undefined);
+  }
+
+  /** @param {() => void} change */
+  #announce(change) {
+    if (this.#isObserved) native.announce(this.surroundings.view, this.name, change);
+    else change();
+  }
+
+  #hold() {
+    const held = (this.#held = { value: this.value });
+    this.#define({
+      get: () => (this.isBound ? held.value : Reflect.get(Cell.prototype, this.name, this.cell)),
+      set: (value) => (this.isBound ? this.assign(value) : this.assignUnbound(value, false)),
+    });
+  }
+
+  #release() {
+    if (this.#isObserved || this.#follower) return;
     const { value } = this;
-    this.#watched = undefined;
-    if (this.isBound) this.bind(value);
+    this.#held = undefined;
+    if (this.isBound) this.assign(value);
     else delete this.cell[this.name];
   }
 
   /** @param {PropertyDescriptor} descriptor */
   #define(descriptor) {
-    Object.defineProperty(this.cell, this.name, { ...descriptor, configurable: true });
+    defineProperty(this.cell, this.name, /** @type {object} */ ({ __proto__: null, ...descriptor, configurable: true }));
   }
 
   #route() {
-    const { cell } = this;
-    const isConstant = this.isBound && (this.kind === 'const' || this.kind === 'import');
+    const { cell, isConstant } = this;
     cell.$koineSloppy = isConstant ? this.#refusal : cell;
     cell.$koineStrict = isConstant || !this.isBound ? this.#refusal : cell;
   }

@@ -2,43 +2,46 @@
 
 const Module = require('node:module');
 const path = require('node:path');
-const { pathToFileURL } = require('node:url');
-const native = require('../native');
-const { tidy } = require('../source/spelling');
+const { loader } = require('../node/packages');
+const { reexport } = require('../source/modules');
+const { Binding } = require('./binding');
 
-/** @typedef {{ $koineBinding: InstanceType<typeof import('./binding').Binding> }} Cell */
-/** @typedef {((specifier: string, options?: ImportCallOptions) => Promise<any>) & { meta: object }} Import */
+/** @typedef {InstanceType<typeof import('./scope').Scope>} Scope */
 
-/** What a script has because of where it lies, and what its rewritten form calls. Each part is made when first used. */
-exports.File = class File {
+/** What a script has because of where it lies. Each part is made when first used. */
+class File {
   #scope;
-  #name;
-  /** @type {any} */
-  #module;
-  /** @type {NodeJS.Require | undefined} */
-  #require;
-  /** @type {Import | undefined} */
-  #import;
+  /** @type {{ filename: string, module?: NodeJS.Module, require?: NodeJS.Require, meta?: object } | undefined} */
+  #made;
+  /** @type {InstanceType<typeof Binding> | undefined} */
+  #default;
 
   /**
-   * @param {{ binding(name: string): Cell['$koineBinding'] }} scope
-   * @param {string} name
+   * @param {Scope} scope
+   * @param {InstanceType<typeof import('./origin').Origin>} origin
    */
-  constructor(scope, name) {
+  constructor(scope, origin) {
     this.#scope = scope;
-    this.#name = name;
+    this.origin = origin;
+  }
+
+  /** Code that stands for no file gets new ones when the working folder changes. */
+  get #parts() {
+    const { filename } = this.origin;
+    return this.#made?.filename === filename ? this.#made : (this.#made = { filename });
   }
 
   get __filename() {
-    return path.resolve(this.#name);
+    return this.origin.filename;
   }
 
   get __dirname() {
     return path.dirname(this.__filename);
   }
 
+  /** @returns {NodeJS.Module} */
   get module() {
-    return (this.#module ??= Object.assign(new Module('.'), {
+    return (this.#parts.module ??= Object.assign(new Module('.', /** @type {any} */ (null)), {
       filename: this.__filename,
       path: this.__dirname,
       paths: /** @type {any} */ (Module)._nodeModulePaths(this.__dirname),
@@ -49,57 +52,72 @@ exports.File = class File {
     return this.module.exports;
   }
 
+  /** @returns {NodeJS.Require} */
   get require() {
-    return (this.#require ??= Object.assign(Module.createRequire(this.__filename), { main: this.module }));
+    const parts = this.#parts;
+    if (parts.require) return parts.require;
+    const { module } = this;
+    const usual = Module.createRequire(this.__filename);
+    // A library holds on to its parent for good, so only a real file becomes one.
+    const require = this.origin.exists ? (/** @type {string} */ id) => module.require(id) : usual;
+    return (parts.require = Object.assign(require, usual, { main: module }));
   }
 
-  /** @returns {Import} */
-  get import() {
-    if (this.#import) return this.#import;
-    const { __filename: filename, __dirname: dirname } = this;
-    const url = pathToFileURL(filename).href;
-    const loader = native.requireInternal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
-    /** @type {(specifier: string) => string} */
-    const resolve = (specifier) => loader.resolveSync(url, { specifier, attributes: { __proto__: null } }).url;
-    /** @type {(specifier: string, options?: ImportCallOptions) => Promise<any>} */
-    const load = async (specifier, options) =>
-      loader.import(`${specifier}`, url, { __proto__: null, ...options?.with });
-    return (this.#import = Object.assign(load, { meta: { url, filename, dirname, main: true, resolve } }));
-  }
-
-  /** @param {import('../source/rewrite').Import[]} imports */
-  async link(imports) {
-    for (const { specifier, attributes, names } of imports) {
-      const namespace = await this.import(specifier, { with: attributes });
-      for (const [local, exported] of names) {
-        if (exported !== null && !(exported in namespace)) {
-          throw new SyntaxError(`The requested module '${specifier}' does not provide an export named '${exported}'`);
-        }
-        this.#scope.binding(local).link(exported === null ? () => namespace : () => namespace[exported]);
+  get meta() {
+    const { url } = this.origin;
+    /** @param {string} specifier */
+    function resolve(specifier) {
+      try {
+        return loader.resolveSync(url, { specifier, __proto__: null }).url;
+      } catch (/** @type {any} */ error) {
+        // A relative name need not exist.
+        if (error?.url) return error.url;
+        throw error;
       }
+    }
+    return (this.#parts.meta ??= {
+      __proto__: null,
+      dirname: this.__dirname,
+      filename: this.__filename,
+      main: true,
+      resolve,
+      url,
+    });
+  }
+
+  /** @type {(specifier: string) => Promise<any>} */
+  import(specifier) {
+    return loader.import(specifier, this.origin.url, { __proto__: null });
+  }
+
+  /** @param {import('../source/modules').Import[]} imports A real module makes them, in Node's own order. */
+  async link(imports) {
+    const source = imports.map((from) => reexport(from.names, from.specifier, from.attributes)).join('\n');
+    const url = `${this.origin.url}#imports`;
+    const evaluation = loader.eval(source, url);
+    loader.loadCache.delete(url);
+    const { namespace } = await evaluation;
+    for (const local of Object.getOwnPropertyNames(namespace)) {
+      const binding = this.#scope.binding(local);
+      binding.declare('import');
+      binding.link(() => namespace[local]);
     }
   }
 
-  /** @param {Cell} cell The operand of `typeof`. */
-  peek(cell) {
-    const value = cell.$koineBinding.lookUp();
-    return value === native.missing ? undefined : value;
+  /** @type {(local: string) => InstanceType<typeof Binding>} The name is one of a Linkage's `exports`. */
+  exported(local) {
+    return local === 'default' ? (this.#default ??= new Binding(local, this.#scope)) : this.#scope.binding(local);
   }
 
-  /** @param {Cell} cell The operand of `delete`, which only removes a name that was never declared. */
-  target({ $koineBinding: binding }) {
-    if (binding.kind) return Object.freeze({ [binding.name]: true });
-    binding.unbind();
-    return {};
+  /** @param {unknown} value */
+  exportDefault(value) {
+    this.exported('default').assign(value);
   }
 
-  /** @param {unknown} thrown What a `catch` has caught. */
-  tidy(thrown) {
-    tidy(thrown);
+  /** @param {Function} anonymous Declared by `export default`. */
+  exportFunction(anonymous) {
+    this.exportDefault(Object.defineProperty(anonymous, 'name', { value: 'default' }));
   }
+}
 
-  /** Lets a stop end a loop that spends its time waiting, where no interrupt would find it. */
-  checkRunning() {
-    native.checkRunning(true);
-  }
-};
+module.exports = { File };

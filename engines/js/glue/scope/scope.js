@@ -11,20 +11,26 @@ const { fileNames } = require('../source/rewrite');
 const { Binding } = require('./binding');
 const { holdsForeignObject } = require('./dissolve');
 const { File } = require('./file');
-const { dynamicView, makeView } = require('./view');
+const { globals, isReplacedTimer } = require('./globals');
+const { Origin } = require('./origin');
+const { Run } = require('./running');
+const { Support } = require('./support');
+const { makeView } = require('./view');
 
 const { missing } = native;
-const unnamed = '<evaluate>';
+
+const providedNames = new Set(['koine', 'shared', 'setTimeout', 'setInterval', 'setImmediate']);
 
 /** JavaScript's top level in one workspace. */
-exports.Scope = class Scope {
+class Scope {
   isClosed = false;
-  /** @type {Map<string, InstanceType<typeof Binding>>} */
-  bindings = new Map();
-  /** The latest that a client named. */
-  filename = unnamed;
-  #file = new File(this, unnamed);
-  #namedFile = this.#file;
+  /** @type {Record<string, InstanceType<typeof Binding> | undefined>} No Map, whose methods a script may replace. */
+  #bindings = Object.create(null);
+  #unnamed = new Support(this, new File(this, Origin.none));
+  /** That of the latest file that a client named. */
+  #named = this.#unnamed;
+  /** @type {InstanceType<typeof Run> | undefined} */
+  #run;
   /** @type {Record<string, unknown> | undefined} */
   #provided;
   /** @type {object | undefined} */
@@ -40,7 +46,11 @@ exports.Scope = class Scope {
     openScopes.set(workspace, this);
   }
 
-  /** `koine.js`. */
+  get filename() {
+    return this.#named.file.origin.name;
+  }
+
+  /** @returns {object} `koine.js`. */
   get view() {
     return (this.#view ??= adoptAdapter(...makeView(this)));
   }
@@ -53,82 +63,106 @@ exports.Scope = class Scope {
     }));
   }
 
-  /** @param {string} name */
+  /** @type {(name: string) => InstanceType<typeof Binding>} */
   binding(name) {
-    let binding = this.bindings.get(name);
-    if (!binding) this.bindings.set(name, (binding = new Binding(name, this)));
-    return binding;
+    return (this.#bindings[name] ??= new Binding(name, this));
+  }
+
+  /** Those that have a value. */
+  get bindings() {
+    return Object.keys(this.#bindings)
+      .map((name) => this.binding(name))
+      .filter(({ isBound }) => isBound);
   }
 
   /** @param {string} name */
   isBound(name) {
-    return this.bindings.get(name)?.isBound ?? false;
+    return this.#bindings[name]?.isBound ?? false;
   }
 
   /** @type {(name: string) => unknown} Or `missing`. */
   builtIn(name) {
-    const provided = this.provided[name];
-    if (provided !== undefined) return provided;
-    if (Object.hasOwn(globalThis, name)) return Reflect.get(globalThis, name);
-    return fileNames.has(name) ? Reflect.get(this.#namedFile, name) : missing;
+    if (providedNames.has(name) && !isReplacedTimer(name)) return this.provided[name];
+    if (globals.hasCommon(name)) return Reflect.get(globalThis, name);
+    return fileNames.has(name) ? Reflect.get(this.#named.file, name) : missing;
   }
 
   /** @type {(name: string) => unknown} What a name means where no script has bound it, or `missing`. */
   inherited(name) {
-    const builtIn = this.builtIn(name);
-    return builtIn === missing ? native.findName(this.link, name) : builtIn;
+    let found = this.builtIn(name);
+    if (found === missing) found = native.findName(this.link, name);
+    return found === missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
   }
 
   /** @type {(code: string, filename: string) => unknown} */
   evaluate(code, filename) {
-    if (filename && filename !== this.filename) {
-      this.filename = filename;
-      this.#namedFile = new File(this, filename);
+    if (!filename) return this.#start(programFor(code, Origin.none, this), this.#unnamed);
+    const origin = new Origin(filename);
+    const program = programFor(code, origin, this);
+    if (!origin.equals(this.#named.file.origin)) this.#named = new Support(this, new File(this, origin));
+    const { file } = this.#named;
+    if (this.#run?.file !== file || this.#run.linkage !== program.plan.linkage) {
+      this.#run?.end();
+      this.#run = origin.exists ? new Run(this.workspace, file, program.plan) : undefined;
     }
-    const file = filename ? this.#namedFile : this.#file;
-    const { plan, runFor } = programFor(code, filename || unnamed, this);
-    const run = runFor(this);
+    const result = this.#start(program, this.#named);
+    this.#run?.markLoaded();
+    return result;
+  }
+
+  /** @type {(program: import('../source/programs').Program, support: InstanceType<typeof Support>) => unknown} */
+  #start({ plan, runFor }, support) {
+    const { file } = support;
+    for (const name of plan.declared) this.binding(name);
     /** @type {unknown[]} */
-    const parameters = [file];
+    const parameters = [support];
     for (const name of plan.cells) parameters.push(this.binding(name).cell);
     for (const name of plan.fileNames) parameters.push(Reflect.get(file, name));
-    for (const [name, kind] of plan.declared) this.binding(name).declare(kind);
-    for (const name of plan.borrowed) this.binding(name).isBorrowed = true;
-    return Reflect.apply(plan.dynamic ? run(dynamicView(this)) : run, globalThis, parameters);
+    for (const name of plan.hoisted) {
+      const binding = this.binding(name);
+      binding.declare('var');
+      binding.isBorrowed = plan.borrowed.includes(name);
+      if (!binding.isBound) binding.assign(fileNames.has(name) ? Reflect.get(file, name) : undefined);
+    }
+    const run = runFor(this);
+    const receiver = plan.isModule ? undefined : file.origin.format ? file.exports : globalThis;
+    return Reflect.apply(plan.evaluates ? run(support.cells) : run, receiver, parameters);
   }
 
   /** @param {string} name */
   definition(name) {
-    const value = this.bindings.get(name)?.value;
+    const value = this.#bindings[name]?.value;
     return typeof value === 'function' && !native.handlerOf(value) ? value : undefined;
   }
 
   definitions() {
-    return [...this.bindings.values()]
-      .filter(({ name, isBorrowed }) => !isBorrowed && this.definition(name))
-      .map(({ name }) => name);
+    return this.bindings.filter(({ name, isBorrowed }) => !isBorrowed && this.definition(name)).map(({ name }) => name);
   }
 
   /** @type {(name: string) => unknown} The library, or a promise of one that only `import` can load. */
   load(name) {
     try {
-      return this.#namedFile.require(name);
+      return this.#named.file.require(name);
     } catch (/** @type {any} */ error) {
       if (!['ERR_REQUIRE_ASYNC_MODULE', 'ERR_PACKAGE_PATH_NOT_EXPORTED'].includes(error?.code)) throw error;
-      return this.#namedFile.import(name);
+      return this.#named.file.import(name);
     }
   }
 
   close() {
     this.isClosed = true;
     if (openScopes.get(this.workspace) === this) openScopes.delete(this.workspace);
+    this.#run?.end();
+    for (const binding of this.bindings) binding.leaveGlobals();
     sweep(this);
   }
 
   dissolve() {
     this.close();
-    for (const binding of this.bindings.values()) {
+    for (const binding of this.bindings) {
       if (!binding.isBorrowed && holdsForeignObject(binding.value)) binding.unbind();
     }
   }
-};
+}
+
+module.exports = { Scope };

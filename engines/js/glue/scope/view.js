@@ -52,7 +52,7 @@ class ScopeAdapter extends ObjectAdapter {
   }
 
   keys() {
-    return [...this.scope.bindings.keys()].filter((name) => this.scope.isBound(name));
+    return this.scope.bindings.map(({ name }) => name);
   }
 
   contents() {
@@ -97,11 +97,3 @@ exports.makeView = (scope) => {
   );
   return [view, names];
 };
-
-/** @type {(scope: Scope) => object} What `with` and a direct `eval` look their names up in. */
-exports.dynamicView = (scope) =>
-  new Proxy(Object.create(null), {
-    has: (_, name) => typeof name === 'string' && name !== 'eval' && scope.binding(name).lookUp() !== missing,
-    get: (_, name) => (typeof name === 'string' ? scope.binding(name).lookUp() : undefined),
-    set: (_, name, value) => Reflect.set(scope.binding(String(name)).cell.$koineSloppy, name, value),
-  });

@@ -3,18 +3,34 @@
 const acorn = require('acorn');
 const { syntaxError } = require('../errors');
 
-/** A script is the body of a function here, so it may hold `using` as a file does. */
+/** It allows what depends on where the code stands, which V8 judges when it compiles the rewritten form. */
 const Parser = acorn.Parser.extend(
+  /** @type {(Base: any) => any} */
   (Base) =>
     class extends Base {
       get allowUsing() {
         return true;
       }
+      get allowNewDotTarget() {
+        return true;
+      }
+      get allowDirectSuper() {
+        return true;
+      }
+      // Sloppy code may assign to a call, which fails when it runs.
+      /** @type {(node: acorn.Node, ...rest: unknown[]) => acorn.Node} */
+      toAssignable(node, ...rest) {
+        return node?.type === 'CallExpression' ? node : super.toAssignable(node, ...rest);
+      }
+      /** @type {(node: acorn.Node, ...rest: unknown[]) => void} */
+      checkLValSimple(node, ...rest) {
+        if (node.type !== 'CallExpression' || Reflect.get(this, 'strict')) super.checkLValSimple(node, ...rest);
+      }
     },
 );
 
 /** @type {acorn.Options} */
-const options = {
+const scriptOptions = {
   ecmaVersion: 'latest',
   allowAwaitOutsideFunction: true,
   allowImportExportEverywhere: true,
@@ -35,26 +51,43 @@ function isIncomplete(code, failure) {
   return failure.pos >= code.length;
 }
 
-/**
- * @param {string} text
- * @param {string} filename
- * @returns {{ code: string, tree: acorn.Program }} the tree, and the text that its positions refer to.
- */
-exports.parse = (text, filename) => {
-  const code = text.replace(/^\uFEFF?#!/, '//');
-  if (objectLiteral.test(code)) {
-    try {
-      return { code: `(${code})`, tree: Parser.parse(`(${code})`, options) };
-    } catch {
-      // It is a block after all, or its error is reported below.
-    }
-  }
+/** @typedef {{ code: string, tree: acorn.Program }} Parsed The tree, and the text that its positions refer to. */
+
+/** @param {string} text These comments must start a line, where the rewrite puts code of its own. */
+const withoutHashbang = (text) => text.replace(/^\uFEFF?#!|^(?:[ \t]|\/\*(?:(?!\*\/).)*\*\/)*-->/, '//');
+
+/** @type {(code: string, options: acorn.Options) => Parsed | undefined} */
+function attempt(code, options) {
   try {
     return { code, tree: Parser.parse(code, options) };
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(text: string, filename: string, isModule: boolean) => Parsed} */
+exports.parse = (text, filename, isModule) => {
+  const code = withoutHashbang(text);
+  /** @type {acorn.Options} */
+  const options = isModule ? { ...scriptOptions, sourceType: 'module' } : scriptOptions;
+  try {
+    return (objectLiteral.test(code) && attempt(`(${code})`, options)) || { code, tree: Parser.parse(code, options) };
   } catch (/** @type {any} */ failure) {
     if (failure.loc === undefined) throw failure;
+    const incomplete = isIncomplete(code, failure);
+    const withAwaitAsName = !incomplete && attempt(code, { ...options, allowAwaitOutsideFunction: false });
+    if (withAwaitAsName) return withAwaitAsName;
     const message =
       failure.pos >= code.length ? 'Unexpected end of input' : failure.message.replace(/ \(\d+:\d+\)$/, '');
-    throw syntaxError(message, { file: filename, line: failure.loc.line, incomplete: isIncomplete(code, failure) });
+    throw syntaxError(message, { file: filename, line: failure.loc.line, incomplete });
   }
 };
+
+/** @type {(text: string, strict: boolean) => Parsed | undefined} What a direct `eval` is given. */
+exports.parseEvaluated = (text, strict) =>
+  attempt(withoutHashbang(text), {
+    ecmaVersion: 'latest',
+    allowSuperOutsideMethod: true,
+    checkPrivateFields: false,
+    strict,
+  });

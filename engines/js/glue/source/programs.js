@@ -4,7 +4,8 @@
 const native = require('../native');
 const { rewrite } = require('./rewrite');
 
-/** @typedef {{ plan: import('./rewrite').Plan, filename: string, runFor(names: Names): Function }} Program */
+/** @typedef {InstanceType<typeof import('../scope/origin').Origin>} Origin */
+/** @typedef {{ plan: import('./rewrite').Plan, origin: Origin, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
 /** In characters of source, with an allowance for each program's fixed cost. */
@@ -27,28 +28,29 @@ function remember(code, program) {
 /**
  * V8 compiles a function's cells in as constants only while it has one closure, so each workspace gets its own
  * instance of a script that defines functions. The instances share their bytecode.
- * @type {(rewritten: string, filename: string, instances: WeakMap<Names, Function>) => Program['runFor']}
+ * @type {(instantiate: () => Function, instances: WeakMap<Names, Function>) => Program['runFor']}
  */
-const instancesOf = (rewritten, filename, instances) => (names) => {
+const instancesOf = (instantiate, instances) => (names) => {
   let run = instances.get(names);
-  if (!run) instances.set(names, (run = /** @type {Function} */ (native.compile(rewritten, filename))));
+  if (!run) instances.set(names, (run = instantiate()));
   return run;
 };
 
-/** @type {(code: string, filename: string, names: Names) => Program} */
-function compile(code, filename, names) {
-  const { code: rewritten, plan } = rewrite(code, filename, (name) => names.isBound(name));
-  const run = native.compile(rewritten, filename);
-  if (plan.declared.length === 0 || !/\bfunction\b|\bclass\b|=>/.test(code)) return { plan, filename, runFor: () => run };
-  return { plan, filename, runFor: instancesOf(rewritten, filename, new WeakMap([[names, run]])) };
+/** @type {(code: string, origin: Origin, names: Names) => Program} */
+function compile(code, origin, names) {
+  const { code: rewritten, plan } = rewrite(code, origin, names.isBound.bind(names));
+  const instantiate = native.compile.bind(undefined, rewritten, origin.name, origin.referrer);
+  const run = instantiate();
+  if (plan.declared.length === 0 || !/\bfunction\b|\bclass\b|=>/.test(code)) return { plan, origin, runFor: () => run };
+  return { plan, origin, runFor: instancesOf(instantiate, new WeakMap([[names, run]])) };
 }
 
-/** @type {(code: string, filename: string, names: Names) => Program} */
-exports.programFor = (code, filename, names) => {
+/** @type {(code: string, origin: Origin, names: Names) => Program} */
+exports.programFor = (code, origin, names) => {
   const cached = recent.get(code);
   let program = cached ?? older.get(code);
-  if (program?.filename !== filename || program.plan.direct.some(names.isBound, names)) {
-    program = compile(code, filename, names);
+  if (!program?.origin.equals(origin) || program.plan.direct.some(names.isBound, names)) {
+    program = compile(code, origin, names);
   }
   if (program !== cached) remember(code, program);
   return program;

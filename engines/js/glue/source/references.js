@@ -6,8 +6,17 @@ const walk = require('acorn-walk');
 /** @typedef {any} Node */
 /** @typedef {'read' | 'call' | 'typeof' | 'delete' | 'write' | 'strictWrite' | 'initialise'} Use */
 /** @typedef {'var' | 'let' | 'const' | 'import'} Declaration */
-/** @typedef {{ names: Set<string>, outer: Block | null }} Block */
-/** @typedef {{ node: Node, use: Use, block: Block }} Reference */
+/** @typedef {{ names: Set<string>, outer: Block | null, allowsVar?: boolean }} Block */
+/** @typedef {{ node: Node, use: Use, place: Place }} Reference */
+
+/**
+ * @typedef {object} Site Where a direct `eval` stands.
+ * @property {string[]} locals The names that the functions and blocks around it declare.
+ * @property {string[]} lexical The top-level names that its `var` may not take.
+ * @property {boolean} strict
+ * @property {boolean} inWith
+ * @property {boolean} inFunction
+ */
 
 /**
  * @typedef {object} Place Where the walk is.
@@ -17,35 +26,47 @@ const walk = require('acorn-walk');
  * @property {boolean} strict
  * @property {boolean} inWith
  * @property {Node | null} loop The innermost of this function.
- * @property {{ block: Block, kind: Declaration } | null} declaring Null in the pattern of an assignment.
+ * @property {{ block: Block, kind: Declaration, declarator?: Node } | null} declaring Null in an assignment's pattern.
  */
 
 class Findings {
   /** @type {Block} */
   top = { names: new Set(), outer: null };
+  /** Where the code's outermost `let` declares, which in an `eval` is not the top. */
+  outermost = this.top;
+  /** @type {Set<string>} The variables that an `eval` adds to the function around it. */
+  addedLocals = new Set();
   /** @type {Map<string, Declaration>} */
   declared = new Map();
+  /** @type {Map<string, Node>} For each top-level name with a dead zone, its declarator or class. */
+  lexical = new Map();
   /** @type {Reference[]} */
   references = [];
-  /** @type {Node[]} The declarations of top-level names, other than imports. */
+  /** @type {Node[]} The declarations of top-level variables and classes. */
   declarations = [];
+  /** @type {Node[]} Those of the functions that are hoisted to the top. */
+  functions = [];
+  /** @type {Map<Node, Place>} Those of sloppy functions in blocks, which may also declare a `var`. */
+  blockFunctions = new Map();
   /** @type {Map<Node, Node>} For a declaration in the head of a loop, that loop. */
   heads = new Map();
   /** @type {Set<number>} Where a name stands for both a key and its value. */
   shorthands = new Set();
-  /** @type {Set<number>} Where a statement starts that a parenthesis would join to the one before. */
-  statementStarts = new Set();
+  /** @type {Node[]} The statements that follow another, to which the rewrite might join them. */
+  followers = [];
   /** @type {Map<Node, Node>} For a name that is assigned an anonymous function, that function. */
   christenings = new Map();
-  /** @type {Node[]} `import()` and `import.meta`. */
-  importUses = [];
+  /** @type {Node[]} `import.meta`. */
+  metas = [];
   /** @type {Node[]} The `catch` clauses that name what they catch. */
   catches = [];
   /** @type {Set<Node>} */
   awaitingLoops = new Set();
+  /** @type {Map<Node, Place>} The calls of a direct `eval`. */
+  evals = new Map();
+  /** @type {Map<Node, Place>} The outermost `with` statements. */
+  withs = new Map();
   awaits = false;
-  /** It has `with` or a direct `eval`, whose names are only known when it runs. */
-  dynamic = false;
 }
 
 /** @type {(place: Place) => Place} */
@@ -67,9 +88,9 @@ function declare({ found }, block, name, kind) {
 }
 
 /** @type {(node: Node, place: Place, use: Use) => void} */
-function refer(node, { found, block, inWith, strict }, use) {
-  if (inWith && use !== 'initialise') return;
-  found.references.push({ node, block, use: use === 'write' && strict ? 'strictWrite' : use });
+function refer(node, place, use) {
+  if (place.inWith) return;
+  place.found.references.push({ node, place, use: use === 'write' && place.strict ? 'strictWrite' : use });
 }
 
 /** @typedef {(node: Node, place: Place, as?: string) => void} Visit */
@@ -83,7 +104,7 @@ function visitOperand(node, place, visit, use) {
 /** @type {(statements: Node[], place: Place, visit: Visit) => void} */
 function visitStatements(statements, place, visit) {
   for (const statement of statements) {
-    if (statement.type === 'ExpressionStatement') place.found.statementStarts.add(statement.start);
+    if (statement.type === 'ExpressionStatement' && statement !== statements[0]) place.found.followers.push(statement);
     visit(statement, place, 'Statement');
   }
 }
@@ -111,7 +132,7 @@ function visitLoop(node, outer, visit) {
   if (head?.type === 'VariableDeclaration') place.found.heads.set(head, node);
   if (!node.left) return base[node.type](node, place, visit);
   visit(head, place, head.type === 'VariableDeclaration' ? undefined : 'Pattern');
-  visit(node.right, outer, 'Expression');
+  visit(node.right, { ...place, loop: outer.loop }, 'Expression');
   visit(node.body, place, 'Statement');
 }
 
@@ -130,14 +151,22 @@ const visitors = {
   },
   CatchClause(node, outer, visit) {
     const place = inBlock(outer);
-    if (node.param?.type === 'Identifier') place.found.catches.push(node);
+    place.block.allowsVar = node.param?.type === 'Identifier';
+    if (place.block.allowsVar && !place.inWith) place.found.catches.push(node);
     if (node.param) visit(node.param, { ...place, declaring: { block: place.block, kind: 'let' } }, 'Pattern');
     visit(node.body, place, 'Statement');
   },
   WithStatement(node, place, visit) {
-    place.found.dynamic = true;
+    if (!place.inWith) place.found.withs.set(node, place);
     visit(node.object, place, 'Expression');
     visit(node.body, { ...place, inWith: true }, 'Statement');
+  },
+  IfStatement(node, place, visit) {
+    visit(node.test, place, 'Expression');
+    for (const branch of [node.consequent, node.alternate]) {
+      if (branch?.type === 'FunctionDeclaration') visit(Object.assign(branch, { isBranch: true }), inBlock(place));
+      else if (branch) visit(branch, place, 'Statement');
+    }
   },
   ForStatement: visitLoop,
   ForInStatement: visitLoop,
@@ -146,24 +175,29 @@ const visitors = {
   DoWhileStatement: visitLoop,
 
   VariableDeclaration(node, place, visit) {
-    const { top, declarations } = place.found;
+    const { top, declarations, lexical } = place.found;
     // A resource ends with its script, so it is none of the workspace's names.
     const isResource = node.kind.endsWith('using');
+    if (node.kind === 'await using') noteAwait(place);
     const block = node.kind === 'var' ? place.body : place.block;
     if (block === top && !isResource) declarations.push(node);
-    for (const { id, init } of node.declarations) {
+    for (const declarator of node.declarations) {
+      const { id, init } = declarator;
+      declarator.names = [];
       if (isResource) block.names.add(id.name);
-      else visit(id, { ...place, declaring: { block, kind: node.kind } }, 'Pattern');
+      else visit(id, { ...place, declaring: { block, kind: node.kind, declarator } }, 'Pattern');
+      if (block === top && node.kind !== 'var') for (const name of declarator.names) lexical.set(name, declarator);
       noteChristening(id, init, place);
       if (init) visit(init, place, 'Expression');
     }
   },
   FunctionDeclaration(node, place, visit) {
     if (node.id) {
-      const leavesBlock = !place.strict && !node.async && !node.generator;
-      declare(place, place.block, node.id.name, 'let');
-      if (leavesBlock && place.block !== place.body) declare(place, place.body, node.id.name, 'var');
-      if ((leavesBlock ? place.body : place.block) === place.found.top) place.found.declarations.push(node);
+      const { found, block, body } = place;
+      const home = block === found.outermost ? body : block;
+      declare(place, home, node.id.name, 'var');
+      if (home === found.top) found.functions.push(node);
+      if (home !== body && !place.strict && !node.async && !node.generator) found.blockFunctions.set(node, place);
     }
     visit(node, place, 'Function');
   },
@@ -180,12 +214,19 @@ const visitors = {
   Class(node, outer, visit) {
     if (node.id && node.type === 'ClassDeclaration') {
       declare(outer, outer.block, node.id.name, 'let');
-      if (outer.block === outer.found.top) outer.found.declarations.push(node);
+      if (outer.block === outer.found.top) {
+        outer.found.declarations.push(node);
+        outer.found.lexical.set(node.id.name, node);
+      }
     }
     const place = { ...inBlock(outer), strict: true };
     if (node.id) place.block.names.add(node.id.name);
     if (node.superClass) visit(node.superClass, place, 'Expression');
     visit(node.body, place);
+  },
+  PropertyDefinition(node, place, visit) {
+    if (node.computed) visit(node.key, place, 'Expression');
+    if (node.value) visit(node.value, inBody(place), 'Expression');
   },
   ImportDeclaration(node, place) {
     for (const { local } of node.specifiers) declare(place, place.block, local.name, 'import');
@@ -196,8 +237,10 @@ const visitors = {
   Identifier: (node, place) => refer(node, place, 'read'),
   VariablePattern(node, place) {
     if (!place.declaring) return refer(node, place, 'write');
-    declare(place, place.declaring.block, node.name, place.declaring.kind);
-    if (place.declaring.block === place.found.top) refer(node, place, 'initialise');
+    const { block, kind, declarator } = place.declaring;
+    declare(place, block, node.name, kind);
+    declarator?.names.push(node.name);
+    if (block === place.found.top && kind === 'var') refer(node, place, 'initialise');
   },
   ObjectPattern(node, place, visit) {
     for (const property of node.properties) if (property.shorthand) place.found.shorthands.add(property.start);
@@ -208,11 +251,13 @@ const visitors = {
     base.Property(node, place, visit);
   },
   AssignmentPattern(node, place, visit) {
+    if (place.declaring?.declarator) place.declaring.declarator.hasDefaults = true;
     noteChristening(node.left, node.right, place);
     base.AssignmentPattern(node, place, visit);
   },
   AssignmentExpression(node, place, visit) {
-    noteChristening(node.left, node.right, place);
+    const isNaming = node.left.start === node.start && ['=', '&&=', '||=', '??='].includes(node.operator);
+    if (isNaming) noteChristening(node.left, node.right, place);
     base.AssignmentExpression(node, place.declaring ? { ...place, declaring: null } : place, visit);
   },
   UpdateExpression: (node, place, visit) => visitOperand(node.argument, place, visit, 'write'),
@@ -220,7 +265,7 @@ const visitors = {
     visitOperand(argument, place, visit, operator === 'typeof' || operator === 'delete' ? operator : 'read');
   },
   CallExpression(node, place, visit) {
-    if (node.callee.name === 'eval') place.found.dynamic = true;
+    if (node.callee.name === 'eval' && !node.optional && node.arguments.length > 0) place.found.evals.set(node, place);
     visitOperand(node.callee, place, visit, 'call');
     for (const argument of node.arguments) visit(argument, place, 'Expression');
   },
@@ -232,31 +277,65 @@ const visitors = {
     noteAwait(place);
     visit(node.argument, place, 'Expression');
   },
-  ImportExpression(node, place, visit) {
-    place.found.importUses.push(node);
-    base.ImportExpression(node, place, visit);
-  },
-  MetaProperty: (node, place) => node.meta.name === 'import' && place.found.importUses.push(node),
+  MetaProperty: (node, place) => node.meta.name === 'import' && place.found.metas.push(node),
 };
 
 const walker = walk.make(/** @type {any} */ (visitors));
 
 /** @param {Reference} reference */
-function isFree({ node, block }) {
-  for (let around = /** @type {Block | null} */ (block); around; around = around.outer) {
+function isFree({ node, place }) {
+  for (let around = /** @type {Block | null} */ (place.block); around; around = around.outer) {
     if (around.names.has(node.name)) return false;
   }
   return node.name !== 'arguments' && node.name !== 'eval';
 }
 
-/** @type {(tree: Node, strict: boolean) => Findings} */
-function analyse(tree, strict) {
+/** @type {(block: Block | null) => string[]} */
+const localsOf = (block) => (block ? [...block.names, ...localsOf(block.outer)] : []);
+
+/** @type {(place: Place) => Site} */
+const siteOf = ({ found, block, body, strict, inWith }) => ({
+  locals: localsOf(block),
+  lexical: body === found.top ? [...found.lexical.keys()] : [],
+  strict,
+  inWith,
+  inFunction: body !== found.top,
+});
+
+/**
+ * A sloppy function in a block also declares a `var`, unless that would clash with a name on its way out.
+ * @type {(found: Findings, lexical: string[]) => void}
+ */
+function hoistBlockFunctions(found, lexical) {
+  for (const [node, place] of found.blockFunctions) {
+    const { name } = node.id;
+    const isTop = place.body === found.top;
+    let clashes = isTop && (lexical.includes(name) || (found.declared.get(name) ?? 'var') !== 'var');
+    for (let around = place.block.outer; around && around !== place.body; around = around.outer) {
+      clashes ||= around.names.has(name) && !around.allowsVar;
+    }
+    if (!clashes) declare(place, place.body, name, 'var');
+    if (clashes || !isTop) found.blockFunctions.delete(node);
+  }
+}
+
+/** @type {(place: Place, site: Site) => Place} An `eval` keeps its `let`, and if it is strict its `var` too. */
+function inEval(place, { locals, inWith, inFunction }) {
+  const { found, strict } = place;
+  const around = { names: new Set(locals), outer: found.top };
+  const variables = { names: strict ? new Set() : found.addedLocals, outer: around };
+  found.outermost = { names: new Set(), outer: variables };
+  return { ...place, block: found.outermost, body: strict || inFunction ? variables : found.top, inWith };
+}
+
+/** @type {(tree: Node, strict: boolean, site?: Site) => Findings} The site is that of the `eval` that runs the code. */
+function analyse(tree, strict, site) {
   const found = new Findings();
   const place = { found, block: found.top, body: found.top, strict, inWith: false, loop: null, declaring: null };
-  walk.recursive(tree, place, /** @type {any} */ (undefined), walker);
+  walk.recursive(tree, site ? inEval(place, site) : place, /** @type {any} */ (undefined), walker);
+  hoistBlockFunctions(found, site?.lexical ?? []);
   found.references = found.references.filter(isFree);
-  found.awaits ||= tree.body.some((/** @type {Node} */ { kind }) => kind === 'await using');
   return found;
 }
 
-module.exports = { analyse, Findings, usesStrict };
+module.exports = { analyse, Findings, siteOf, usesStrict };

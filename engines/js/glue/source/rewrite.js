@@ -2,30 +2,30 @@
 // Turns a script into a function of the cells that hold its workspace's names, with every line kept in place.
 
 const { Edits } = require('./edits');
-const { parse } = require('./parse');
+const { isModuleSyntax, takeModuleSyntax } = require('./modules');
+const names = require('./names');
+const { parse, parseEvaluated } = require('./parse');
 const { analyse, usesStrict } = require('./references');
-const { added, cell, prefix, spell } = require('./spelling');
+const { added, cell, prefix } = require('./spelling');
 
 /** @typedef {import('./references').Node} Node */
+/** @typedef {import('./references').Reference} Reference */
 /** @typedef {InstanceType<typeof import('./references').Findings>} Findings */
 /** @typedef {InstanceType<typeof Edits>} Changes */
+/** @typedef {'module' | 'commonjs' | 'either' | undefined} Format How Node would read the file, if it is JavaScript's. */
 
 /**
- * @typedef {object} Import
- * @property {string} specifier
- * @property {Record<string, string>} attributes
- * @property {[local: string, exported: string | null][]} names Null stands for the namespace.
- */
-
-/**
- * @typedef {object} Plan How to call a rewritten script, which is a function of the File, the `cells` and the
- *   `fileNames`. If `dynamic`, it takes the scope as an object first, and gives that function.
- * @property {boolean} dynamic
+ * @typedef {object} Plan How to call a rewritten script, which is a function of the Support, the `cells` and the
+ *   `fileNames`. If it `evaluates`, it first takes an object with the cells of a direct `eval`, and gives that function.
+ * @property {boolean} evaluates
+ * @property {boolean} isModule Node would run it as an ES module.
  * @property {string[]} cells
  * @property {string[]} fileNames
  * @property {string[]} direct The names that it does not look for in the workspace.
- * @property {[string, import('./references').Declaration][]} declared
+ * @property {string[]} declared
+ * @property {string[]} hoisted Its functions and `var`s.
  * @property {string[]} borrowed The declared names that come straight from a library.
+ * @property {import('./modules').Linkage} linkage
  */
 
 /** stack.cpp knows a script's frames by this. */
@@ -37,113 +37,23 @@ exports.fileNames = fileNames;
 
 /** V8 compiles these into hot loops only while they stay global. */
 const intrinsics = new Set(
-  `undefined NaN Infinity globalThis isFinite isNaN parseFloat parseInt Array ArrayBuffer Atomics BigInt BigInt64Array
-  BigUint64Array Boolean Buffer DataView Date Error Float32Array Float64Array Int8Array Int16Array Int32Array JSON Map
-  Math Number Object Promise Reflect RegExp Set String Symbol Uint8Array Uint8ClampedArray Uint16Array Uint32Array
-  WeakMap WeakSet`.split(/\s+/),
+  `globalThis isFinite isNaN parseFloat parseInt Array ArrayBuffer Atomics BigInt BigInt64Array BigUint64Array Boolean
+  Buffer DataView Date Error Float32Array Float64Array Int8Array Int16Array Int32Array JSON Map Math Number Object
+  Promise Reflect RegExp Set String Symbol Uint8Array Uint8ClampedArray Uint16Array Uint32Array WeakMap
+  WeakSet`.split(/\s+/),
 );
 
-/** @type {(found: Findings, isBound: (name: string) => boolean, edits: Changes) => Record<'cells' | 'direct', string[]>} */
-function bindReferences(found, isBound, edits) {
-  const cells = new Set(found.declared.keys());
-  const direct = new Set();
-  for (const { node, use } of found.references) {
-    const { name } = node;
-    const isGiven = intrinsics.has(name) || fileNames.has(name);
-    if (!isGiven || use === 'write' || use === 'strictWrite' || isBound(name)) cells.add(name);
-  }
-  for (const { node, use } of found.references) {
-    const { name, start, end } = node;
-    if (!cells.has(name)) {
-      direct.add(name);
-      continue;
-    }
-    const separator = use === 'call' && found.statementStarts.has(start) ? added(';') : '';
-    const key = found.shorthands.has(start) ? added(name === '__proto__' ? '["__proto__"]:' : `${name}:`) : '';
-    edits.replace(start, end, separator + key + spell[use](name));
-    const christened = found.christenings.get(node);
-    if (christened) edits.wrap(christened, added(`{["${name}"]:`), added(`}.${name}`));
-  }
-  return { cells: [...cells], direct: [...direct] };
-}
-
-/** @type {(node: Node, loop: Node | undefined, edits: Changes) => void} */
-function turnIntoAssignments(node, loop, edits) {
-  const { declarations, kind, start } = node;
-  if (loop?.left) return edits.replace(start, declarations[0].start, ' ');
-  edits.replace(start, start + kind.length, 'void(');
-  for (const declarator of declarations) {
-    if (!declarator.init && kind === 'let') edits.wrap(declarator, '', '=void 0');
-  }
-  const end = declarations.at(-1).end;
-  edits.wrap({ start, end }, '', loop || end !== node.end ? ')' : ');');
-}
-
-/** @type {(tree: Node, found: Findings, edits: Changes) => string} Gives what must run first. */
-function publishDeclarations(tree, found, edits) {
-  const outermost = new Set(tree.body.map((/** @type {Node} */ node) => node.declaration ?? node));
-  let hoisted = '';
-  for (const node of found.declarations) {
-    if (node.type === 'VariableDeclaration') {
-      turnIntoAssignments(node, found.heads.get(node), edits);
-      continue;
-    }
-    const publish = `${spell.initialise(node.id.name)}=${node.id.name};`;
-    if (node.type === 'FunctionDeclaration' && outermost.has(node)) hoisted += publish;
-    else edits.wrap(node, '', publish);
-  }
-  return hoisted;
-}
-
-/** @type {(statement: Node, code: string) => number} Where it ends, less its semicolon. */
-const valueEnd = ({ end }, code) => (code[end - 1] === ';' ? end - 1 : end);
-
-/** @type {(node: Node) => string} */
-const nameOf = (node) => node.name ?? node.value;
-
-/**
- * Every top-level name is visible anyway, so `export` is dropped.
- * @type {(tree: Node, code: string, edits: Changes) => Import[]}
- */
-function takeModuleSyntax(tree, code, edits) {
-  /** @type {Import[]} */
-  const imports = [];
-  for (const node of tree.body) {
-    if (!/^(Import|Export)/.test(node.type)) continue;
-    const { declaration, source, attributes, start, end } = node;
-    if (!declaration) edits.replace(start, end, ';');
-    else if (node.type === 'ExportNamedDeclaration' || declaration.id) edits.replace(start, declaration.start, ';');
-    else {
-      edits.replace(start, code.indexOf('default', start) + 'default'.length, ';void(');
-      edits.wrap({ start, end: valueEnd(node, code) }, '', ');');
-    }
-    if (!source) continue;
-    /** @type {Node[]} */
-    const specifiers = node.type === 'ImportDeclaration' ? node.specifiers : [];
-    imports.push({
-      specifier: source.value,
-      attributes: Object.fromEntries(
-        attributes.map((/** @type {Node} */ { key, value }) => [nameOf(key), value.value]),
-      ),
-      names: specifiers.map(({ type, local, imported }) => [
-        local.name,
-        type === 'ImportNamespaceSpecifier' ? null : imported ? nameOf(imported) : 'default',
-      ]),
-    });
-  }
-  return imports;
-}
-
-/** @type {(statements: Node[], code: string, found: Findings, edits: Changes) => void} */
-function keepResult(statements, code, found, edits) {
+/** @type {(statements: Node[], code: string, edits: Changes) => void} */
+function keepResult(statements, code, edits) {
   const last = statements.findLast((node) => node && !/^(Empty|Break)Statement|FunctionDeclaration/.test(node.type));
   /** @type {Node[][]} */
   let branches = [];
   switch (last?.type) {
-    case 'ExpressionStatement':
-      found.statementStarts.delete(last.start);
+    case 'ExpressionStatement': {
+      const end = code[last.end - 1] === ';' ? last.end - 1 : last.end;
       // After the comma, a function gets no name from the assignment.
-      return edits.wrap({ start: last.start, end: valueEnd(last, code) }, `${result}=(0,`, ')');
+      return edits.wrap({ start: last.start, end }, `${result}=(0,`, ')');
+    }
     case 'BlockStatement':
       branches = [last.body];
       break;
@@ -159,59 +69,95 @@ function keepResult(statements, code, found, edits) {
     case 'LabeledStatement':
       branches = [[last.body]];
   }
-  for (const branch of branches) keepResult(branch, code, found, edits);
+  for (const branch of branches) keepResult(branch, code, edits);
 }
 
-/** @type {(node: Node) => boolean} */
-function isLibrary(node) {
-  if (node?.type === 'MemberExpression') return isLibrary(node.object);
-  if (node?.type === 'AwaitExpression') return node.argument.type === 'ImportExpression';
-  return node?.type === 'CallExpression' && node.callee.name === 'require';
-}
-
-/** @param {Findings} found */
-function borrowedNames({ declarations, references }) {
-  return declarations
-    .flatMap((node) => node.declarations ?? [])
-    .filter(({ init }) => isLibrary(init))
-    .flatMap(({ id }) => references.filter(({ node }) => node.start >= id.start && node.end <= id.end))
-    .map(({ node }) => node.name);
-}
-
-/** @type {(text: string, filename: string, isBound: (name: string) => boolean) => { code: string, plan: Plan }} */
-exports.rewrite = (text, filename, isBound) => {
-  const { code, tree } = parse(text, filename);
-  const strict = usesStrict(tree.body) || /\.mjs$/i.test(filename);
-  const found = analyse(tree, strict);
-  const edits = new Edits();
-
-  keepResult(tree.body, code, found, edits);
-  const { cells, direct } = bindReferences(found, isBound, edits);
-  let prologue = publishDeclarations(tree, found, edits);
-  const imports = takeModuleSyntax(tree, code, edits);
-  if (imports.length > 0) prologue += `await ${prefix}.link(${JSON.stringify(imports)});`;
-  for (const node of found.importUses) {
-    if (node.type === 'MetaProperty') edits.replace(node.start, node.end, `${prefix}.import.meta`);
-    else edits.replace(node.start, node.start, `${prefix}.`);
-  }
+/**
+ * The edits that a script and the code of an `eval` both get, once their references are bound.
+ * @type {(found: Findings, code: string, edits: Changes) => string} Gives what must run first.
+ */
+function adapt(found, code, edits) {
+  names.bindDynamicNames(found, edits);
+  names.separateStatements(found, code, edits);
   for (const { body, param } of found.catches) {
     edits.wrap({ start: body.start, end: body.start + 1 }, '', added(`${prefix}.tidy(${param.name});`));
   }
   for (const { body } of found.awaitingLoops) edits.wrap(body, added(`{${prefix}.checkRunning();`), added('}'));
+  return names.publishDeclarations(found, edits);
+}
 
+/** @type {(found: Findings, kind: string) => string[]} */
+const declaredAs = ({ declared }, kind) => [...declared.keys()].filter((name) => declared.get(name) === kind);
+
+/**
+ * @param {string} text
+ * @param {{ name: string, format: Format }} file
+ * @param {(name: string) => boolean} isBound
+ * @returns {{ code: string, plan: Plan }}
+ */
+exports.rewrite = (text, { name: filename, format }, isBound) => {
+  const { code, tree } = parse(text, filename, format === 'module');
+  const isModule = format === 'module' || (format === 'either' && tree.body.some(isModuleSyntax));
+  const strict = isModule || usesStrict(tree.body);
+  const found = analyse(tree, strict);
+  const evaluates = found.evals.size > 0;
+  const edits = new Edits();
+
+  /** @param {Reference} reference */
+  function needsCell({ node: { name }, use }) {
+    if (isBound(name)) return true;
+    if (names.constants.has(name)) return false;
+    if (evaluates) return true;
+    return !fileNames.has(name) && !(intrinsics.has(name) && ['read', 'call', 'typeof'].includes(use));
+  }
+  keepResult(tree.body, code, edits);
+  const { cells: used, direct } = names.bindReferences(found, needsCell, edits);
+  let prologue = adapt(found, code, edits);
+  const { prologue: exporting, ...linkage } = takeModuleSyntax(tree, code, edits);
+  const links = linkage.imports.length > 0;
+  prologue += exporting + (links ? `await ${prefix}.file.link(${JSON.stringify(linkage.imports)});` : '');
+  for (const node of found.metas) edits.replace(node.start, node.start, `${prefix}.`);
+
+  const cells = used.filter((name) => !found.lexical.has(name));
   const given = [...fileNames].filter((name) => direct.includes(name));
-  const parameters = [prefix, ...cells.map(cell), ...given];
-  const head = `${found.awaits || imports.length > 0 ? 'async ' : ''}function(${parameters}){${strict ? '"use strict";' : ''}`;
-  const script = `${head}let ${result};${prologue}${edits.applyTo(code)}\n;return ${result}}`;
+  const hoisted = declaredAs(found, 'var');
+  const head = `${found.awaits || links ? 'async ' : ''}function(${[prefix, ...cells.map(cell), ...given]})`;
+  const start = `${strict ? '"use strict";' : ''}var ${[result, ...hoisted]};${prologue}`;
+  const script = `${head}{${start}${edits.applyTo(code)}\n;return ${result}}`;
   return {
-    code: `${signature}(${found.dynamic ? `function(${prefix}){with(${prefix})return ${script}}` : script})`,
+    code: `${signature}(${evaluates ? `function(${prefix}){with(${prefix})return ${script}}` : script})`,
     plan: {
-      dynamic: found.dynamic,
+      evaluates,
+      isModule,
       cells,
       fileNames: given,
       direct,
-      declared: [...found.declared],
-      borrowed: borrowedNames(found),
+      declared: [...found.declared.keys()],
+      hoisted,
+      borrowed: names.borrowedNames(found),
+      linkage,
     },
   };
+};
+
+/**
+ * The same for the code of a direct `eval`. A `var` that it adds to a function gets a cell there, which hides the
+ * workspace's from the rest of that function.
+ * @type {(text: string, site: import('./references').Site) => { code: string, cells: string[] }}
+ */
+exports.rewriteEvaluated = (text, site) => {
+  const parsed = parseEvaluated(text, site.strict);
+  // V8 reports the error.
+  if (!parsed) return { code: text, cells: [] };
+  const { code, tree } = parsed;
+  const found = analyse(tree, site.strict || usesStrict(tree.body), site);
+  const edits = new Edits();
+  const { cells } = names.bindReferences(found, ({ node }) => !names.constants.has(node.name), edits);
+  const publishing = adapt(found, code, edits);
+
+  const hoisted = declaredAs(found, 'var');
+  const locals = [...found.addedLocals].map((name) => names.localCell(name, `delete ${name}&&delete ${cell(name)}`));
+  let prologue = [...locals, ...hoisted].map((declarator) => `var ${declarator};`).join('');
+  if (hoisted.length > 0) prologue += names.effect(`${prefix}.hoist(${JSON.stringify(hoisted)})`);
+  return { code: prologue + publishing + edits.applyTo(code), cells };
 };

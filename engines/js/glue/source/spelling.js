@@ -4,7 +4,7 @@
 const path = require('node:path');
 const { types } = require('node:util');
 
-/** What every name that the rewrite brings in starts with. By itself it names the script's File. */
+/** What every name that the rewrite brings in starts with. By itself it names the script's Support. */
 const prefix = '$koine';
 
 /** @param {string} name */
@@ -35,6 +35,7 @@ const spellings = new RegExp(
     String.raw`\$koine\.peek\(\$koine\$(${word})\)`,
     String.raw`\$koine\.target\(\$koine\$${word}\)\.`,
     String.raw`\$koine\$${word}\.(?:\$koine(?:Sloppy|Strict)\.)?`,
+    String.raw`(?<=')\$koine\$`,
     String.raw`\$koine\.(?=import)`,
   ].join('|'),
   'gu',

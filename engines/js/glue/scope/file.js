@@ -4,6 +4,7 @@ const Module = require('node:module');
 const path = require('node:path');
 const { loader } = require('../node/packages');
 const { reexport } = require('../source/modules');
+const { fileNames } = require('../source/rewrite');
 const { Binding } = require('./binding');
 
 /** @typedef {InstanceType<typeof import('./scope').Scope>} Scope */
@@ -83,6 +84,11 @@ class File {
       resolve,
       url,
     });
+  }
+
+  /** @type {(name: string) => unknown} What a new `var` holds. As in Node, one named `module` or the like keeps it. */
+  initialValue(name) {
+    return fileNames.has(name) ? Reflect.get(this, name) : undefined;
   }
 
   /** @type {(specifier: string) => Promise<any>} */

@@ -122,7 +122,7 @@ class Scope {
       const binding = this.binding(name);
       binding.declare('var');
       binding.isBorrowed = plan.borrowed.includes(name);
-      if (!binding.isBound) binding.assign(fileNames.has(name) ? Reflect.get(file, name) : undefined);
+      if (!binding.isBound) binding.assign(file.initialValue(name));
     }
     const run = runFor(this);
     const receiver = plan.isModule ? undefined : file.origin.format ? file.exports : globalThis;

@@ -72,7 +72,7 @@ class Support {
   hoist(names) {
     for (const name of names) {
       const binding = this.#scope.binding(name);
-      if (!binding.isBound) binding.assign(undefined);
+      if (!binding.isBound) binding.assign(this.file.initialValue(name));
       else if (binding.isConstant) binding.declare('var');
     }
   }

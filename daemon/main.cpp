@@ -14,6 +14,7 @@
 #include "daemon/process/private_client.h"
 #include "daemon/process/process.h"
 #include "daemon/process/shutdown.h"
+#include "daemon/process/signal_guard.h"
 #include "daemon/process/supervisor.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
@@ -45,6 +46,7 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
   // Never unwound: its threads run on even where a later step fails.
   Runtime& runtime = *new Runtime(settings, Engines(settings));
   log_crashes();
+  guard_signals();
   Services services(settings, runtime);
   Modules modules(runtime);
   add_methods(services, modules);

@@ -10,6 +10,7 @@
 
 #include "daemon/process/process.h"
 #include "daemon/session/request.h"
+#include "kobject/thread.h"
 
 namespace koine {
 namespace {
@@ -41,19 +42,23 @@ void report(int number, std::string_view verdict) {
   write_fully(log, "\n");
 }
 
+void pass_on(int number, siginfo_t* info, void* context) {
+  const struct sigaction& earlier = earlier_actions.at(number);
+  if ((earlier.sa_flags & SA_SIGINFO) != 0) return earlier.sa_sigaction(number, info, context);
+  const SignalSetup dying;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
 void on_fatal_signal(int number, siginfo_t* info, void* context) {
   if (is_stack_overflow(*info, *static_cast<const ucontext_t*>(context))) {
     report(number, ": a native stack overflowed while running ");
-  } else if (!reported.test_and_set()) {
-    report(number, ": the daemon crashed while running ");
+    // No destructor may be pending, since an engine jumps out of this.
+    return pass_on(number, info, context);
   }
-  const struct sigaction& earlier = earlier_actions.at(number);
-  if ((earlier.sa_flags & SA_SIGINFO) != 0) {
-    earlier.sa_sigaction(number, info, context);
-  } else {
-    std::signal(number, SIG_DFL);
-    std::raise(number);
-  }
+  if (!reported.test_and_set()) report(number, ": the daemon crashed while running ");
+  const SignalSetup dying;
+  pass_on(number, info, context);
 }
 
 }  // namespace

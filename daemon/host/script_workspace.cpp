@@ -1,17 +1,17 @@
 #include "daemon/host/script_workspace.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "daemon/host/runtime.h"
 #include "daemon/script/api.h"
 #include "daemon/script/attachments.h"
 #include "kobject/log.h"
+#include "kobject/strand.h"
 
 namespace koine {
 namespace {
-
-/// A workspace that reads other workspaces' functions all day must not keep every one of those alive.
-constexpr std::size_t most_anchors = 16;
 
 void logging_failure(const std::function<void()>& step) {
   try {
@@ -39,13 +39,43 @@ struct ScriptWorkspace::Anchor {
   std::shared_ptr<ScriptWorkspace> workspace;
 };
 
+/// A workspace's own anchor, and those of all whose objects it has read, since what it stores may refer to them.
+/// It holds no other lease, so leases make no cycle.
+class ScriptWorkspace::Lease {
+ public:
+  explicit Lease(std::shared_ptr<Anchor> own) : own_(std::move(own)) {}
+
+  void add(const Lease& other) {
+    if (&other == this) return;
+    const std::scoped_lock lock(mutex_, other.mutex_);
+    borrowed_.insert(other.own_);
+    std::size_t& known = known_[other.serial_];
+    if (std::exchange(known, other.borrowed_.size()) != other.borrowed_.size())
+      borrowed_.insert(other.borrowed_.begin(), other.borrowed_.end());
+  }
+
+ private:
+  static inline std::atomic<std::uint64_t> leases_ever = 0;
+
+  const std::uint64_t serial_ = ++leases_ever;
+  const std::shared_ptr<Anchor> own_;
+  mutable std::mutex mutex_;
+  std::unordered_set<std::shared_ptr<Anchor>> borrowed_;
+  /// How much each other lease had borrowed when it was last added.
+  std::unordered_map<std::uint64_t, std::size_t> known_;
+};
+
 ScriptWorkspace::ScriptWorkspace(Runtime& runtime)
-    : runtime_(runtime), scopes_(runtime.engines().all().size()), root_(std::make_shared<Activity>()) {}
+    : runtime_(runtime),
+      scopes_(runtime.engines().all().size()),
+      making_(scopes_.size()),
+      root_(std::make_shared<Activity>()) {}
 
 std::shared_ptr<ScriptWorkspace> ScriptWorkspace::make(Runtime& runtime) {
   auto workspace = std::make_shared<ScriptWorkspace>(runtime);
-  workspace->lease_ = std::make_shared<Anchors>(1, std::make_shared<Anchor>(workspace));
-  workspace->anchor_ = workspace->lease_->front();
+  const auto anchor = std::make_shared<Anchor>(workspace);
+  workspace->lease_ = std::make_shared<Lease>(anchor);
+  workspace->anchor_ = anchor;
   return workspace;
 }
 
@@ -73,24 +103,26 @@ std::shared_ptr<void> ScriptWorkspace::lease() {
   const std::lock_guard lock(mutex_);
   if (lease_) return lease_;
   auto anchor = anchor_.lock();
-  return anchor ? std::make_shared<Anchors>(1, std::move(anchor)) : nullptr;
+  return anchor ? std::make_shared<Lease>(std::move(anchor)) : nullptr;
 }
 
 void ScriptWorkspace::borrow(const std::shared_ptr<void>& lease, const Ref&) {
-  if (!lease) return;
-  const Anchors& wanted = *static_cast<const Anchors*>(lease.get());
-  std::shared_ptr<Anchors> replaced;
   const std::lock_guard lock(mutex_);
-  // The first anchor is that of the workspace that stored the object, which matters most.
-  if (!lease_ || std::ranges::find(*lease_, wanted.front()) != lease_->end()) return;
-  auto merged = std::make_shared<Anchors>(1, lease_->front());
-  for (const Anchors* source : std::initializer_list<const Anchors*>{&wanted, lease_.get()}) {
-    for (const auto& anchor : *source) {
-      if (merged->size() < most_anchors && std::ranges::find(*merged, anchor) == merged->end())
-        merged->push_back(anchor);
-    }
-  }
-  replaced = std::exchange(lease_, std::move(merged));
+  if (!lease || !lease_) return;
+  lease_->add(*static_cast<const Lease*>(lease.get()));
+  has_borrowed_ = true;
+}
+
+void ScriptWorkspace::return_borrowed() {
+  std::shared_ptr<Lease> returned;
+  const std::lock_guard lock(mutex_);
+  if (!has_borrowed_ || !lease_ || !closers_.empty() || has_scopes(lock)) return;
+  returned = std::exchange(lease_, std::make_shared<Lease>(anchor_.lock()));
+  has_borrowed_ = false;
+}
+
+bool ScriptWorkspace::has_scopes(const std::lock_guard<std::mutex>&) const {
+  return std::ranges::any_of(scopes_, [](const auto& scope) { return scope != nullptr; });
 }
 
 std::shared_ptr<Scope> ScriptWorkspace::scope_at(std::size_t index) const {
@@ -101,11 +133,13 @@ std::shared_ptr<Scope> ScriptWorkspace::scope_at(std::size_t index) const {
 std::shared_ptr<Scope> ScriptWorkspace::scope(std::string_view language) {
   const std::size_t index = runtime_.engines().index_of(language);
   if (auto known = scope_at(index)) return known;
+  std::unique_lock making(making_[index], std::defer_lock);
+  while (!making.try_lock_for(std::chrono::milliseconds(5))) check_stop();
+  if (auto known = scope_at(index)) return known;
   const auto made = runtime_.engines().all()[index]->make_scope(shared_from_this());
   const std::lock_guard lock(mutex_);
   if (dissolved_) throw Error(Fault::not_found, "the workspace that this code came from has ended");
-  if (!scopes_[index]) scopes_[index] = made;
-  return scopes_[index];
+  return scopes_[index] = made;
 }
 
 std::vector<std::shared_ptr<Scope>> ScriptWorkspace::scopes() const {
@@ -166,7 +200,7 @@ void ScriptWorkspace::on_close(std::function<void()> action) {
 
 bool ScriptWorkspace::needs_engines_to_close() const {
   const std::lock_guard lock(mutex_);
-  return !closers_.empty() || std::ranges::any_of(scopes_, [](const auto& scope) { return scope != nullptr; });
+  return !closers_.empty() || has_scopes(lock);
 }
 
 void ScriptWorkspace::close() {

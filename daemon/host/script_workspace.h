@@ -32,6 +32,9 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
   std::shared_ptr<void> lease() override;
   void borrow(const std::shared_ptr<void>& lease, const Ref& object) override;
 
+  /// Lets go of what it has borrowed, if it has no scope. Only while its clients hold no object either.
+  void return_borrowed();
+
   /// May enter the engine. Throws `Fault::not_found` for an unknown language.
   std::shared_ptr<Scope> scope(std::string_view language);
   /// Those made so far.
@@ -63,22 +66,26 @@ class ScriptWorkspace final : public Workspace, public std::enable_shared_from_t
 
  private:
   struct Anchor;
-  using Anchors = std::vector<std::shared_ptr<Anchor>>;
+  class Lease;
 
   std::shared_ptr<Scope> scope_at(std::size_t index) const;
+  bool has_scopes(const std::lock_guard<std::mutex>& lock) const;
   void dissolve();
 
   Runtime& runtime_;
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Scope>> scopes_;
+  /// One for each scope, held while that is made.
+  std::vector<std::timed_mutex> making_;
   std::shared_ptr<Activity> root_;
   Ref api_;
   std::shared_ptr<Attachments> attachments_;
   Invocation invocation_;
   std::vector<std::function<void()>> closers_;
-  /// This workspace's anchor first, and then those that it borrowed, latest first. Null once closed.
-  std::shared_ptr<Anchors> lease_;
+  /// Null once closed.
+  std::shared_ptr<Lease> lease_;
   std::weak_ptr<Anchor> anchor_;
+  bool has_borrowed_ = false;
   bool closing_ = false;
   bool dissolved_ = false;
 };

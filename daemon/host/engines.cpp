@@ -91,12 +91,16 @@ void Engines::start(Host& host) const {
   for (auto& boot : boots) boot.get();
 }
 
-std::size_t Engines::index_of(std::string_view language) const {
+Engine* Engines::find(std::string_view language) const {
   const std::string name = lower_case(language);
-  for (std::size_t index = 0; index < engines_.size(); ++index) {
-    const EngineInfo& info = engines_[index]->info();
-    if (info.name == name || std::ranges::find(info.aliases, name) != info.aliases.end()) return index;
-  }
+  const auto found = std::ranges::find_if(engines_, [&](const Engine* engine) {
+    return engine->info().name == name || std::ranges::count(engine->info().aliases, name) > 0;
+  });
+  return found == engines_.end() ? nullptr : *found;
+}
+
+std::size_t Engines::index_of(std::string_view language) const {
+  if (const Engine* engine = find(language)) return std::ranges::find(engines_, engine) - engines_.begin();
   std::string known;
   for (const Engine* engine : engines_) known.append(known.empty() ? "" : ", ").append(engine->info().name);
   throw Error(Fault::not_found,

@@ -24,6 +24,8 @@ class Engines {
   [[nodiscard]] const std::vector<Engine*>& all() const { return engines_; }
   /// By name or MIME type, in any letter case. Throws `Fault::not_found`.
   [[nodiscard]] std::size_t index_of(std::string_view language) const;
+  /// As `index_of`, but null where there is none.
+  [[nodiscard]] Engine* find(std::string_view language) const;
   /// Null where none has that ending, in any letter case.
   [[nodiscard]] Engine* for_file(const std::filesystem::path& file) const;
   /// Null where no engine needs threads of its own making.

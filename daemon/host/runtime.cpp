@@ -3,9 +3,9 @@
 #include <optional>
 #include <thread>
 
+#include "daemon/host/task_thread.h"
 #include "daemon/script/api.h"
 #include "kobject/strand.h"
-#include "kobject/thread.h"
 
 namespace koine {
 namespace {
@@ -20,7 +20,7 @@ bool was_told(const Strand& strand) { return strand.activity()->stopped() && str
 Runtime::Runtime(const Settings& settings, Engines engines)
     : settings_(settings),
       engines_(std::move(engines)),
-      script_workers_({.spawn = [this](const WorkerPool::Task& body) { start_thread(body); },
+      script_workers_({.spawn = [this](const WorkerPool::Task& body) { script_threads_.start(body); },
                        .at_thread_end = [this] { forget_thread(); },
                        .most_threads = settings.limits.pool_threads,
                        .spares = 4}),
@@ -36,11 +36,25 @@ Runtime::Runtime(const Settings& settings, Engines engines)
 }
 
 void Runtime::start_thread(std::function<void()> body) {
-  if (Engine* supplier = engines_.thread_supplier()) {
-    supplier->start_thread(body);
-  } else {
-    start_plain_thread(body);
-  }
+  const auto turn_loop = [this, body = std::move(body)] {
+    std::unique_lock lock(mutex_);
+    loops_.insert(logical_thread());
+    lock.unlock();
+    body();
+    lock.lock();
+    loops_.erase(logical_thread());
+  };
+  script_threads_.insist([this](const WorkerPool::Task& task) { script_threads_.start(task); }, turn_loop);
+}
+
+void Runtime::run_script(WorkerPool::Task task) {
+  if (script_workers_.run_if_idle(task)) return;
+  script_threads_.insist([this](const WorkerPool::Task& once) { script_workers_.run(once); }, std::move(task));
+}
+
+bool Runtime::holds_up_others() const {
+  const std::lock_guard lock(mutex_);
+  return KeptLock::held_here() || loops_.contains(logical_thread());
 }
 
 void Runtime::hand_over(const std::function<void()>& body) {
@@ -48,7 +62,7 @@ void Runtime::hand_over(const std::function<void()>& body) {
   const LogicalThread chain = logical_thread();
   std::optional<Error> failure;
   Signal done;
-  const bool started = script_workers_.try_run([&] {
+  const auto task = [&] {
     {
       const StandIn stand_in(chain);
       // The two strands are one line of work, so a stop is told to it once.
@@ -63,8 +77,12 @@ void Runtime::hand_over(const std::function<void()>& body) {
       if (strand && was_told(*strand)) waiting->tell();
     }
     done.notify();
-  });
-  if (!started) throw Error::past_limit("number of busy threads", settings_.limits.pool_threads, "max-pool-threads");
+  };
+  if (TaskThread* partner = script_threads_.partner()) {
+    partner->run(task);
+  } else if (!script_workers_.try_run(task)) {
+    throw Error::past_limit("number of busy threads", settings_.limits.pool_threads, "max-pool-threads");
+  }
   done.wait_through_stops();
   if (failure) throw Error(*failure);
 }

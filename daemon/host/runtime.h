@@ -1,13 +1,18 @@
 #pragma once
 
+#include <mutex>
+#include <set>
+
 #include "daemon/host/engines.h"
 #include "daemon/host/interrupter.h"
+#include "daemon/host/script_threads.h"
 #include "daemon/host/timers.h"
 #include "daemon/host/worker_pool.h"
 #include "daemon/script/jobs.h"
 #include "daemon/settings.h"
 #include "kobject/events.h"
 #include "kobject/registry.h"
+#include "kobject/thread.h"
 
 namespace koine {
 
@@ -30,11 +35,16 @@ class Runtime final : public Host {
   /// The daemon's own, which run for no workspace.
   Jobs& jobs() { return *jobs_; }
   Timers& timers() { return timers_; }
+  ScriptThreads& script_threads() { return script_threads_; }
   /// Threads that may enter every engine in place.
   WorkerPool& script_workers() { return script_workers_; }
   /// Ordinary threads, which come even while an engine is stuck: for the registry.
   WorkerPool& plain_workers() { return plain_workers_; }
 
+  /// Runs the task on a script worker, or on a substitute while the engine that makes those is held up.
+  void run_script(WorkerPool::Task task);
+  /// Whether other workspaces wait for this chain of calls: it turns an event loop, or keeps an engine's lock.
+  [[nodiscard]] bool holds_up_others() const;
   /// Drops what scripts left in this thread's local storage.
   void forget_thread() const;
 
@@ -45,10 +55,14 @@ class Runtime final : public Host {
   Events events_;
   std::shared_ptr<Jobs> jobs_ = std::make_shared<Jobs>(*this, std::weak_ptr<ScriptWorkspace>());
   Timers timers_;
+  ScriptThreads script_threads_{*this};
   WorkerPool script_workers_;
   WorkerPool plain_workers_;
   Interrupter interrupter_;
   Ref api_;
+  mutable std::mutex mutex_;
+  /// The threads that engines have asked for.
+  std::set<LogicalThread> loops_;
 };
 
 }  // namespace koine

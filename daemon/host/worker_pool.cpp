@@ -31,6 +31,16 @@ bool WorkerPool::try_run(Task task) {
   return true;
 }
 
+bool WorkerPool::run_if_idle(Task& task) {
+  std::unique_lock lock(mutex_);
+  if (free_ - starting_ <= tasks_.size()) return false;
+  tasks_.push_back(std::move(task));
+  add_threads(lock);
+  lock.unlock();
+  more_.notify_one();
+  return true;
+}
+
 void WorkerPool::exempt(std::ptrdiff_t threads) {
   const std::unique_lock lock(mutex_);
   exempt_ += threads;
@@ -51,6 +61,7 @@ void WorkerPool::add_threads(const std::unique_lock<std::mutex>&) {
       return;
     }
     ++threads_;
+    ++starting_;
     ++free_;
   }
 }
@@ -58,6 +69,7 @@ void WorkerPool::add_threads(const std::unique_lock<std::mutex>&) {
 void WorkerPool::work() {
   const auto has_task = [this] { return !tasks_.empty(); };
   std::unique_lock lock(mutex_);
+  --starting_;
   for (;;) {
     // One more than the spares stays, so that a lone client does not make a thread for each request.
     if (free_ <= options_.spares + 1) {

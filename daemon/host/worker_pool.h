@@ -30,6 +30,8 @@ class WorkerPool {
   void run(Task task);
   /// As `run`, but false where the task would have to wait.
   bool try_run(Task task);
+  /// Takes the task only where an idle thread can start on it at once.
+  bool run_if_idle(Task& task);
   /// A task that keeps its thread for long says so, and then does not count against the limit.
   void exempt(std::ptrdiff_t threads);
 
@@ -46,6 +48,7 @@ class WorkerPool {
   std::size_t threads_ = 0;
   /// Waiting for a task, or still starting.
   std::size_t free_ = 0;
+  std::size_t starting_ = 0;
   std::size_t exempt_ = 0;
 };
 

@@ -66,8 +66,8 @@ void Jobs::rouse(const Lock& lock) {
   if (served_ || !has_work(lock)) return;
   served_ = true;
   // The daemon's own jobs may have no script to call, and must then run even while an engine is stuck.
-  WorkerPool& workers = workspace_.expired() ? runtime_.plain_workers() : runtime_.script_workers();
-  workers.run([self = shared_from_this()] { self->work(); });
+  const auto serve = [self = shared_from_this()] { self->work(); };
+  workspace_.expired() ? runtime_.plain_workers().run(serve) : runtime_.run_script(serve);
 }
 
 void Jobs::work() {

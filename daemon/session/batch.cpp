@@ -11,7 +11,7 @@ Batch::Batch(std::shared_ptr<Connection> connection, std::size_t size, std::size
 
 void Batch::enqueued(std::size_t index, std::shared_ptr<WorkspaceQueue> workspace) {
   const std::lock_guard lock(mutex_);
-  members_[index].workspace = std::move(workspace);
+  if (index < members_.size()) members_[index].workspace = std::move(workspace);
 }
 
 bool Batch::has_open_before(std::size_t index) const {
@@ -46,7 +46,7 @@ void Batch::answer(std::size_t index, Answer answer) {
     if (next) next->reconsider();
     return;
   }
-  const auto members = std::move(members_);
+  const auto members = std::exchange(members_, {});
   lock.unlock();
   send(members);
 }

@@ -56,10 +56,12 @@ class ClientCallback final : public KObject {
       Tags tags(connection, home);
       return decode(response.payload, tags);
     });
-    const auto answered = [&] { return answer->arrived.load(); };
     try {
-      auto* request = dynamic_cast<Request*>(Activity::current());
-      (request != nullptr ? request->queue() : *home).step_aside(request, answer->signal, answered);
+      if (auto* request = dynamic_cast<Request*>(Activity::current())) {
+        request->queue().step_aside(*request, answer->signal, answer->arrived);
+      } else {
+        while (!answer->arrived) answer->signal.wait();
+      }
     } catch (...) {
       connection->forget(*answer);
       throw;

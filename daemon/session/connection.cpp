@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/host/runtime.h"
 #include "daemon/live/disconnect.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
@@ -13,6 +14,8 @@ namespace {
 
 /// Streamed output gains nothing from a longer backlog than this.
 constexpr std::size_t output_backlog = std::size_t{1} << 20U;
+/// How long an event loop waits for a client to read that much.
+constexpr std::chrono::milliseconds longest_hold_up{250};
 
 }  // namespace
 
@@ -21,6 +24,7 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
       admission_(std::move(admission)),
       caller_(std::make_shared<Caller>(
           Caller{.id = ++services.connections_ever, .name = admission_.scope ? admission_.scope->name : ""})),
+      outbox_(services.settings.limits.unsent_bytes),
       link_(std::move(link)) {
   const std::size_t limit = services.settings.limits.connections;
   if (++services.connections > limit) {
@@ -37,16 +41,15 @@ std::shared_ptr<Link> Connection::link() const {
 }
 
 void Connection::send(std::string_view message, Flush flush) {
-  if (const auto open = link()) open->send(message, flush);
+  if (const auto open = link()) outbox_.send(*open, message, flush);
 }
 
-std::size_t Connection::unsent() const {
-  const Lock lock(mutex_);
-  return link_ ? link_->unsent() : 0;
-}
+std::size_t Connection::unsent() const { return unsent(Lock(mutex_)); }
+
+std::size_t Connection::unsent(const Lock&) const { return link_ ? link_->unsent() + outbox_.bytes_in_file() : 0; }
 
 void Connection::close() {
-  if (const auto open = link()) open->close();
+  if (const auto open = link()) outbox_.close(*open);
 }
 
 void Connection::drop() {
@@ -66,8 +69,7 @@ bool Connection::is_full(const Lock&, std::size_t times) const {
 bool Connection::wants_input() {
   const Lock lock(mutex_);
   // The answer to a callback must get through even a full queue, so then the excess is refused instead.
-  paused_ =
-      (is_full(lock, 1) && answers_.empty()) || (link_ && link_->unsent() > 2 * services_.settings.limits.unsent_bytes);
+  paused_ = (is_full(lock, 1) && answers_.empty()) || (unsent(lock) > 2 * services_.settings.limits.unsent_bytes);
   return !paused_;
 }
 
@@ -134,17 +136,18 @@ void Connection::on_hang_up(std::function<void()> action) {
 
 bool Connection::when_drained(std::size_t bytes, std::function<void()> action) {
   const Lock lock(mutex_);
-  if (!link_ || link_->unsent() <= bytes) return false;
+  if (unsent(lock) <= bytes) return false;
   drain_actions_.emplace(bytes, std::move(action));
   return true;
 }
 
 void Connection::drained() {
+  if (const auto open = link()) outbox_.refill(*open);
   Lock lock(mutex_);
-  const std::size_t unsent = link_ ? link_->unsent() : 0;
-  if (unsent <= services_.settings.limits.unsent_bytes) held_back_.clear();
+  const std::size_t left = unsent(lock);
+  if (left <= services_.settings.limits.unsent_bytes) held_back_.clear();
   std::vector<std::function<void()>> due;
-  for (auto entry = drain_actions_.lower_bound(unsent); entry != drain_actions_.end();
+  for (auto entry = drain_actions_.lower_bound(left); entry != drain_actions_.end();
        entry = drain_actions_.erase(entry)) {
     due.push_back(std::move(entry->second));
   }
@@ -153,16 +156,22 @@ void Connection::drained() {
 }
 
 void Connection::wait_for_room() {
-  const std::size_t room = std::min(output_backlog, services_.settings.limits.unsent_bytes);
-  if (unsent() <= room) return;
+  const std::size_t limit = services_.settings.limits.unsent_bytes;
+  const std::size_t room = std::min(output_backlog, limit);
+  const std::size_t backlog = unsent();
+  if (backlog <= room) return;
+  const bool holds_up_others = services_.runtime.holds_up_others();
+  if (holds_up_others && backlog <= limit) return;
   const auto drained = std::make_shared<Signal>();
-  if (when_drained(room / 2, [drained] { drained->notify(); })) drained->wait();
+  if (!when_drained(holds_up_others ? backlog - room : room / 2, [drained] { drained->notify(); })) return;
+  if (!drained->wait(holds_up_others ? std::optional(Clock::now() + longest_hold_up) : std::nullopt))
+    throw Error::past_limit("output that the client has not read", limit, "max-unsent-bytes");
 }
 
 bool Connection::hold_back(WorkspaceQueue& queue) {
   const std::size_t limit = services_.settings.limits.unsent_bytes;
   const Lock lock(mutex_);
-  if (!link_ || link_->unsent() <= limit) return false;
+  if (unsent(lock) <= limit) return false;
   if (std::ranges::find(held_back_, &queue) == held_back_.end()) {
     held_back_.push_back(&queue);
     drain_actions_.emplace(limit, [held = queue.shared_from_this()] { held->reconsider(); });
@@ -193,7 +202,7 @@ std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std
   const auto open = link_;
   carry_on(std::move(lock));
   open->reclaim();
-  open->send(begin_request(answer->id, method).append(params) += '}', Flush::now);
+  outbox_.send(*open, begin_request(answer->id, method).append(params) += '}', Flush::now);
   return answer;
 }
 

@@ -12,6 +12,7 @@
 
 #include "daemon/access/admission.h"
 #include "daemon/session/link.h"
+#include "daemon/session/outbox.h"
 #include "kobject/activity.h"
 #include "kobject/strand.h"
 #include "protocol/envelope.h"
@@ -62,6 +63,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Runs `action` at the hang-up, or at once if that is past. It must not wait.
   void on_hang_up(std::function<void()> action);
   /// Makes a script that streams output wait for a slow client. A stop ends the wait.
+  /// Throws `Fault::limit` where that would hold up other workspaces for long.
   void wait_for_room();
   /// Whether its requests must wait because it leaves too much unread. If so, `queue` is told when that ends.
   bool hold_back(WorkspaceQueue& queue);
@@ -94,6 +96,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Lock = std::unique_lock<std::mutex>;
 
   [[nodiscard]] std::shared_ptr<Link> link() const;
+  [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
   std::shared_ptr<Request> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
@@ -108,6 +111,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const Admission admission_;
   std::shared_ptr<const Caller> caller_;
   std::function<void()> when_finished_;
+  Outbox outbox_;
 
   mutable std::mutex mutex_;
   /// Null after the hang-up.

@@ -49,6 +49,8 @@ std::shared_ptr<Request> Request::self() { return std::static_pointer_cast<Reque
 
 void Request::start() {
   if (!queue_) return conclude(execute());
+  // Before the deadline is set, since that may answer it and so finish the batch.
+  if (slot_.batch) slot_.batch->enqueued(slot_.index, queue_);
   if (timeout_.count() > 0) {
     // Under the lock, since the deadline may pass, and the answer be given, before `at` returns.
     const std::lock_guard lock(mutex_);
@@ -56,7 +58,6 @@ void Request::start() {
       request->abort(Error(Fault::timeout, "timed out after " + std::to_string(request->timeout_.count()) + " ms"));
     });
   }
-  if (slot_.batch) slot_.batch->enqueued(slot_.index, queue_);
   queue_->submit(self());
 }
 
@@ -218,6 +219,10 @@ void Request::write(Stream stream, std::string_view text) {
     return check_stop();
   }
   Activity::write(stream, text);
+}
+
+void Request::await(Signal& signal, const std::atomic<bool>& done) {
+  queue_ ? queue_->await(*this, signal, done) : Activity::await(signal, done);
 }
 
 std::optional<milliseconds> Request::callback_budget() const {

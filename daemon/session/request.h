@@ -13,6 +13,7 @@
 #include "daemon/session/request_output.h"
 #include "kobject/activity.h"
 #include "kobject/kobject.h"
+#include "kobject/thread.h"
 #include "protocol/decode.h"
 #include "protocol/rpc_error.h"
 
@@ -20,6 +21,7 @@ namespace koine {
 
 class Batch;
 class Connection;
+class Engine;
 class WorkspaceQueue;
 struct Services;
 
@@ -84,6 +86,7 @@ class Request final : public Activity, private TagResolver {
   void write(Stream stream, std::string_view text) override;
   [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
   [[nodiscard]] bool pending() const override { return !decided_; }
+  void await(Signal& signal, const std::atomic<bool>& done) override;
 
  private:
   friend class Connection;
@@ -98,6 +101,16 @@ class Request final : public Activity, private TagResolver {
     bool due = true;
   };
 
+  /// How it stands in its workspace while it runs.
+  struct Turn {
+    std::list<std::shared_ptr<Request>>::iterator place;
+    bool on_own_thread = false;
+    LogicalThread thread = nullptr;
+    /// The callbacks that it waits for, and the requests that run on top of it.
+    int pauses = 0;
+    Clock::time_point first_aside = Clock::time_point::max();
+  };
+
   Value handle(const std::string& id) override;
   Value callback(const Value& id) override;
   Value earlier_result(const Value& request_id) override;
@@ -105,6 +118,8 @@ class Request final : public Activity, private TagResolver {
   [[nodiscard]] std::shared_ptr<Request> self();
   [[nodiscard]] bool needs_script_thread() const;
   [[nodiscard]] bool waits_for_its_batch() const;
+  [[nodiscard]] bool is_for(const Engine* engine) const;
+  [[nodiscard]] bool brings_callback() const;
 
   Reply execute();
   bool decide();
@@ -140,6 +155,7 @@ class Request final : public Activity, private TagResolver {
 
   // Each is guarded by the lock of the list that it points into.
   std::optional<std::list<std::shared_ptr<Request>>::iterator> place_in_queue_;
+  std::optional<Turn> turn_;
   std::list<std::shared_ptr<Request>>::iterator place_in_connection_;
 };
 

@@ -1,12 +1,15 @@
 // How a request's values come in and go out, and how it describes itself.
+#include <algorithm>
 #include <array>
 #include <charconv>
 
 #include "daemon/access/permissions.h"
+#include "daemon/host/runtime.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/client_callback.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
+#include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
 #include "kobject/text.h"
@@ -28,7 +31,26 @@ void write_number(void (*write)(std::string_view), std::int64_t number) {
   write({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
 }
 
+bool holds_callback(const Value& json) {
+  if (json.is(Value::Type::list)) return std::ranges::any_of(json.as_list().items, holds_callback);
+  if (!json.is(Value::Type::map)) return false;
+  const Value* tag = json.as_map().find("$k");
+  return (tag != nullptr && *tag == Value("callback")) ||
+         std::ranges::any_of(json.as_map().entries, holds_callback, &Entry::second);
+}
+
 }  // namespace
+
+bool Request::brings_callback() const {
+  return std::ranges::any_of(method_.spec.params, [&](const ParamSpec& param) {
+    const Value* given = params_.find(param.name);
+    return given != nullptr && holds_callback(*given);
+  });
+}
+
+bool Request::is_for(const Engine* engine) const {
+  return engine != nullptr && engine == services().runtime.engines().find(params_.string("language"));
+}
 
 Value Request::decoded(std::string_view name) {
   const Value* json = params_.find(name);

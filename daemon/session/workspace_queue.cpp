@@ -52,37 +52,48 @@ void WorkspaceQueue::keep_thread() {
 }
 
 void WorkspaceQueue::rouse(Lock& lock) {
-  if (!running_.empty()) {
-    if (running_.back().aside != nullptr) running_.back().aside->notify();
-  } else if (served_) {
+  if (running_.empty() && active_ == 0) return rouse_server(lock);
+  pass_turn(lock, nullptr);
+}
+
+void WorkspaceQueue::rouse_server(Lock& lock) {
+  if (served_) {
     if (loan_) loan_->wake();
     roused_.notify_one();
   } else if (ending_ && waiting_.empty() && !scripts_->needs_engines_to_close()) {
     end(lock);
   } else if (!waiting_.empty() || (ending_ && !ended_)) {
     served_ = true;
-    const bool for_scripts = waiting_.empty() || keeps_thread_ || waiting_.front()->needs_script_thread();
-    Runtime& runtime = services_.runtime;
-    (for_scripts ? runtime.script_workers() : runtime.plain_workers()).run([self = shared_from_this(), for_scripts] {
-      self->serve(for_scripts);
-    });
+    if (waiting_.empty() || keeps_thread_ || waiting_.front()->needs_script_thread()) return find_script_thread(lock);
+    services_.runtime.plain_workers().run([self = shared_from_this()] { self->serve(false); });
   }
+}
+
+void WorkspaceQueue::find_script_thread(const Lock&) {
+  Runtime& runtime = services_.runtime;
+  auto task = [self = shared_from_this()] { self->serve(true); };
+  // A substitute is of no use to a request for the very engine that is held up.
+  if (!waiting_.empty() && waiting_.front()->is_for(runtime.engines().thread_supplier()))
+    return runtime.script_workers().run(std::move(task));
+  runtime.run_script(std::move(task));
 }
 
 void WorkspaceQueue::serve(bool on_script_thread) {
   Lock lock(mutex_);
   bool worked = false;
   for (;;) {
-    const auto next = running_.empty() ? next_ready(lock, false) : waiting_.end();
-    const bool at_end = ending_ && waiting_.empty() && running_.empty();
+    const auto next = pass_turn(lock, this);
+    const bool at_end = ending_ && waiting_.empty() && running_.empty() && active_ == 0;
     const bool needs_scripts = keeps_thread_ || (next != waiting_.end() && (*next)->needs_script_thread()) ||
                                (at_end && scripts_->needs_engines_to_close());
     if (needs_scripts && !on_script_thread) {
       loan_.reset();
-      return services_.runtime.script_workers().run([self = shared_from_this()] { self->serve(true); });
+      return find_script_thread(lock);
     }
     if (next != waiting_.end()) {
-      borrow_if_chatty(lock, *run(lock, next));
+      const RequestPointer request = begin(lock, next, true);
+      run(lock, *request);
+      borrow_if_chatty(lock, *request);
       worked = true;
     } else if (at_end) {
       loan_.reset();
@@ -116,28 +127,42 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
   return waiting_.end();
 }
 
-WorkspaceQueue::RequestPointer WorkspaceQueue::run(Lock& lock, Waiting::iterator next) {
-  RequestPointer request = std::move(*next);
-  waiting_.erase(next);
-  request->place_in_queue_.reset();
-  running_.push_back({.request = request});
-  lock.unlock();
-  Request::Reply reply = request->execute();
+WorkspaceQueue::RequestPointer WorkspaceQueue::begin(const Lock& lock, Waiting::iterator next, bool on_own_thread) {
+  Request& request = **next;
+  running_.splice(running_.end(), waiting_, next);
+  request.place_in_queue_.reset();
+  request.turn_ = {.place = next, .on_own_thread = on_own_thread};
+  if (on_own_thread) on_own_thread_.push_back(&request);
+  take_turn(lock, request);
+  return *next;
+}
 
-  // It leaves before its reply does, so a client that has the reply never sees it running.
-  lock.lock();
-  std::erase_if(running_, [&](const Running& running) { return running.request == request; });
+void WorkspaceQueue::run(Lock& lock, Request& request) {
+  request.turn_->thread = logical_thread();
   lock.unlock();
-  request->conclude(std::move(reply));
+  Request::Reply reply = request.execute();
+
+  // It leaves before its reply does, so a client that has the reply never sees it running. It keeps the turn until
+  // then, so that replies keep their order.
   lock.lock();
-  return request;
+  const Request::Turn turn = *std::exchange(request.turn_, std::nullopt);
+  running_.erase(turn.place);
+  if (turn.pauses > 0) take_turn(lock, request);
+  const bool holds_nothing = running_.empty() && !keeps_thread_ && handles_.size() == 0;
+  lock.unlock();
+  request.conclude(std::move(reply));
+  if (holds_nothing) scripts_->return_borrowed();
+  lock.lock();
+  --active_;
+  if (latest_ == &request) latest_ = nullptr;
+  if (turn.on_own_thread) on_own_thread_.pop_back();
 }
 
 void WorkspaceQueue::borrow_if_chatty(Lock&, const Request& served) {
   const bool chatty = served.caller()->id == last_caller_ && served.arrival() - last_arrival_ < chatty_gap;
   last_caller_ = served.caller()->id;
   last_arrival_ = served.arrival();
-  if (chatty && !loan_ && waiting_.empty()) loan_ = served.connection().lend();
+  if (chatty && !loan_ && waiting_.empty() && running_.empty()) loan_ = served.connection().lend();
 }
 
 void WorkspaceQueue::await_input(Lock& lock, bool worked) {
@@ -159,48 +184,11 @@ void WorkspaceQueue::end(Lock& lock) {
   services_.workspaces.ended(self, held_thread);
 }
 
-void WorkspaceQueue::step_aside(const Activity* waiter, Signal& signal, const std::function<bool()>& done) {
-  Lock lock(mutex_);
-  const auto own_turn = [&] { return !running_.empty() && running_.back().request.get() == waiter; };
-  const auto stand_down = [&] {
-    for (Running& running : running_) {
-      if (running.aside == &signal) running.aside = nullptr;
-    }
-    rouse(lock);
-  };
-  try {
-    while (!done()) {
-      if (own_turn() && running_.back().aside == nullptr) running_.back().aside = &signal;
-      const auto next = own_turn() && running_.back().aside == &signal ? next_ready(lock, true) : waiting_.end();
-      if (next != waiting_.end()) {
-        run(lock, next);
-        lock.unlock();
-        check_stop();
-      } else {
-        lock.unlock();
-        signal.wait();
-      }
-      lock.lock();
-    }
-  } catch (...) {
-    if (!lock) lock.lock();
-    stand_down();
-    throw;
-  }
-  stand_down();
-}
-
-bool WorkspaceQueue::has_stepped_aside(const Request& request) const {
-  const Lock lock(mutex_);
-  return std::ranges::any_of(
-      running_, [&](const Running& running) { return running.request.get() == &request && running.aside; });
-}
-
 bool WorkspaceQueue::abort_current(const Error& reason) {
   Lock lock(mutex_);
   RequestPointer current;
   if (!running_.empty()) {
-    current = running_.back().request;
+    current = latest_ != nullptr && latest_->turn_ ? *latest_->turn_->place : running_.back();
   } else if (!waiting_.empty()) {
     current = waiting_.front();
   }
@@ -213,7 +201,7 @@ bool WorkspaceQueue::abort_current(const Error& reason) {
 void WorkspaceQueue::abort_all(const Error& reason) {
   Lock lock(mutex_);
   std::vector<RequestPointer> requests(waiting_.begin(), waiting_.end());
-  for (const Running& running : running_) requests.push_back(running.request);
+  requests.insert(requests.end(), running_.begin(), running_.end());
   lock.unlock();
   for (const RequestPointer& request : requests) request->abort(reason);
 }
@@ -226,7 +214,7 @@ void WorkspaceQueue::end_when_idle() {
 
 std::size_t WorkspaceQueue::inspect(const std::function<void(const Request&)>& visit) const {
   const Lock lock(mutex_);
-  for (const Running& running : running_) visit(*running.request);
+  for (const RequestPointer& request : running_) visit(*request);
   return waiting_.size();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
+#include <exception>
 #include <functional>
 #include <list>
 #include <memory>
@@ -39,8 +41,10 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// Keeps the thread that serves it until it ends. Throws past the limit.
   void keep_thread();
 
-  /// Waits on `signal` until `done`. Meanwhile, if `waiter` is the request that runs here, runs those behind it.
-  void step_aside(const Activity* waiter, Signal& signal, const std::function<bool()>& done);
+  /// Waits on `signal` until `done`, for a client's callback. Meanwhile the requests behind `waiter` have their turns.
+  void step_aside(Request& waiter, Signal& signal, const std::atomic<bool>& done);
+  /// Waits for a promise. If `waiter` steps aside on another thread meanwhile, this one runs the requests behind it.
+  void await(Request& waiter, Signal& signal, const std::atomic<bool>& done);
   [[nodiscard]] bool has_stepped_aside(const Request& request) const;
 
   /// Aborts the request whose turn it is. With none, stops the timers, tasks and threads of earlier ones, and says no.
@@ -55,19 +59,31 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Running {
-    RequestPointer request;
-    /// Set while it waits for a client's callback.
-    Signal* aside = nullptr;
-  };
+  struct Host;
 
   void rouse(Lock& lock);
+  void rouse_server(Lock& lock);
+  void find_script_thread(const Lock& lock);
   void serve(bool on_script_thread);
   Waiting::iterator next_ready(const Lock& lock, bool may_overtake);
-  RequestPointer run(Lock& lock, Waiting::iterator next);
+  RequestPointer begin(const Lock& lock, Waiting::iterator next, bool on_own_thread);
+  void run(Lock& lock, Request& request);
   void borrow_if_chatty(Lock& lock, const Request& served);
   void await_input(Lock& lock, bool worked);
   void end(Lock& lock);
+
+  /// Gives the request that `asker` is to run, or else wakes whoever is to go on. The asker is a Host, or the queue
+  /// itself for `serve`.
+  Waiting::iterator pass_turn(Lock& lock, const void* asker);
+  /// False where that time has come.
+  bool postpone(const Lock& lock, Clock::time_point until);
+  void run_elsewhere(Lock& lock, Waiting::iterator next);
+  void pause(const Lock& lock, Request& request);
+  void resume(const Lock& lock, Request& request);
+  void take_turn(const Lock& lock, Request& request);
+  /// Both give the stop that ended the wait, if one did.
+  std::exception_ptr host_until(Lock& lock, Request& waiter, Signal& signal, const std::atomic<bool>& done);
+  std::exception_ptr await_turn(Lock& lock, Signal& signal);
 
   Services& services_;
   const std::string name_;
@@ -77,8 +93,19 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   mutable std::mutex mutex_;
   std::condition_variable roused_;
   Waiting waiting_;
-  /// More than one only while some have stepped aside. The last is the one whose turn it is.
-  std::vector<Running> running_;
+  /// More than one only where some have stepped aside.
+  Waiting running_;
+  /// How many of those have not, and the last of them to get the turn.
+  std::size_t active_ = 0;
+  Request* latest_ = nullptr;
+  /// Each lies on the stack above the one before it.
+  std::vector<Request*> on_own_thread_;
+  std::vector<Host*> hosts_;
+  /// Those whose callbacks have been answered, and that wait for the turn.
+  std::list<Signal*> resuming_;
+  Clock::time_point turn_taken_at_;
+  Clock::time_point stepped_aside_at_;
+  Clock::time_point next_look_;
   std::unique_ptr<Loan> loan_;
   std::int64_t last_caller_ = 0;
   Clock::time_point last_arrival_;

@@ -70,6 +70,20 @@ void Workspaces::take_thread() {
   services_.runtime.script_workers().exempt(1);
 }
 
+bool Workspaces::take_extra_thread() {
+  const std::lock_guard lock(mutex_);
+  if (extra_threads_ >= services_.settings.limits.queued_requests) return false;
+  ++extra_threads_;
+  services_.runtime.script_workers().exempt(1);
+  return true;
+}
+
+void Workspaces::give_back_extra_thread() {
+  const std::lock_guard lock(mutex_);
+  --extra_threads_;
+  services_.runtime.script_workers().exempt(-1);
+}
+
 void Workspaces::ended(const Pointer& workspace, bool held_thread) {
   const std::lock_guard lock(mutex_);
   all_.erase(workspace);

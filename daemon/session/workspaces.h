@@ -41,6 +41,9 @@ class Workspaces {
 
   /// Throws past the limit.
   void take_thread();
+  /// For a request that runs beside one that waits for a callback. False past the limit.
+  bool take_extra_thread();
+  void give_back_extra_thread();
   void ended(const Pointer& workspace, bool held_thread);
 
   Services& services_;
@@ -48,6 +51,7 @@ class Workspaces {
   std::unordered_set<Pointer> all_;
   std::map<std::string, Pointer, std::less<>> named_;
   std::size_t holding_threads_ = 0;
+  std::size_t extra_threads_ = 0;
 };
 
 }  // namespace koine

@@ -1,0 +1,70 @@
+#include "daemon/session/outbox.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "daemon/process/process.h"
+#include "kobject/log.h"
+
+namespace koine {
+namespace {
+
+/// Read as the daemon starts, since a script may set the variable for its own files.
+const char* const given_folder = std::getenv("TMPDIR");
+
+const char* folder() { return given_folder != nullptr ? given_folder : "/tmp"; }
+
+}  // namespace
+
+Outbox::~Outbox() { empty(); }
+
+void Outbox::empty() {
+  if (file_ >= 0) ::close(std::exchange(file_, -1));
+  lengths_.clear();
+  first_ = 0;
+  bytes_ = 0;
+}
+
+void Outbox::send(Link& link, std::string_view message, Flush flush) {
+  const std::lock_guard lock(mutex_);
+  if (lengths_.empty() && link.unsent() <= most_in_memory_) return link.send(message, flush);
+  if (file_ < 0) file_ = open(folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file_ < 0 || !write_fully(file_, message)) return give_up(link);
+  lengths_.push_back(message.size());
+  bytes_ += message.size();
+}
+
+void Outbox::refill(Link& link) {
+  const std::lock_guard lock(mutex_);
+  if (lengths_.empty()) return;
+  for (; !lengths_.empty() && link.unsent() <= most_in_memory_; lengths_.pop_front()) {
+    std::string message(lengths_.front(), '\0');
+    if (std::cmp_not_equal(pread(file_, message.data(), message.size(), first_), message.size())) return give_up(link);
+    link.send(message, Flush::now);
+    first_ += std::ssize(message);
+    bytes_ -= message.size();
+  }
+  if (!lengths_.empty()) return;
+  empty();
+  if (closing_) link.close();
+}
+
+void Outbox::close(Link& link) {
+  const std::lock_guard lock(mutex_);
+  closing_ = true;
+  if (lengths_.empty()) link.close();
+}
+
+void Outbox::give_up(Link& link) {
+  log(LogLevel::warn, "a client that is past max-unsent-bytes is dropped, since its replies cannot wait in " +
+                          std::string(folder()) + ": " + std::strerror(errno));
+  empty();
+  link.drop();
+}
+
+}  // namespace koine

@@ -71,7 +71,7 @@ PyRef as_look_up(InPython& python, Arguments given) {
       const Strand* strand = attended(python);
       if (!stand_in || strand == nullptr || !is_stop_of(*strand->activity())) throw;
       postpone_stop(python);
-      return stand_in;
+      return PyRef::share(stand_in.get());
     }
   };
   return PyRef::adopt(PyInstanceMethod_New(native_callable(python, "look_up", 1, call).get()));

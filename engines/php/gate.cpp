@@ -76,8 +76,6 @@ zend_execute_data* InPhp::top_level_frame(const Realm* realm) const {
 class Entrance {
  public:
   Entrance() { prepare_thread_for_overflow(); }
-  Entrance(const Entrance&) = delete;
-  ~Entrance() { php_lock().release(); }
 
   void run(Realm* realm, FunctionRef<void(InPhp&)> body) {
     if (innermost == nullptr && !is_running()) {
@@ -123,6 +121,7 @@ class Entrance {
     if (late) throw Error(*late);
   }
 
+  Turn turn_;
   std::optional<Error> failure_;
 };
 

@@ -12,6 +12,12 @@ Lock& php_lock() {
   return *lock;
 }
 
+Turn::~Turn() {
+  // First, because the next holder makes its own at once.
+  kept_.reset();
+  php_lock().release();
+}
+
 Lock::Entrant Lock::this_thread() {
   const Activity* activity = Activity::current();
   if (activity != nullptr && activity->parent()) activity = activity->parent().get();

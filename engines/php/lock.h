@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "kobject/strand.h"
@@ -47,5 +48,17 @@ class Lock {
 };
 
 Lock& php_lock();
+
+/// Owns the turn that this thread has just acquired, and tells the daemon which chain of calls has it.
+class Turn {
+ public:
+  Turn() = default;
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+ private:
+  std::optional<KeptLock> kept_{std::in_place};
+};
 
 }  // namespace koine::php

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "engines/php/zend.h"
+#include "kobject/thread.h"
 
 namespace koine::php {
 namespace {
@@ -48,6 +49,7 @@ void on_fault(int number, siginfo_t* fault, void* context) {
     zend_bailout();
   }
   if ((earlier.sa_flags & SA_SIGINFO) != 0) return earlier.sa_sigaction(number, fault, context);
+  const SignalSetup setup;
   sigaction(number, &earlier, nullptr);
 }
 
@@ -60,11 +62,13 @@ class SignalStack {
     constexpr std::size_t size = std::size_t{64} << 10U;
     memory_ = std::make_unique_for_overwrite<char[]>(size);
     stack = {.ss_sp = memory_.get(), .ss_size = size};
+    const SignalSetup setup;
     sigaltstack(&stack, nullptr);
   }
   SignalStack(const SignalStack&) = delete;
   ~SignalStack() {
     const stack_t none{.ss_flags = SS_DISABLE};
+    const SignalSetup setup;
     if (memory_) sigaltstack(&none, nullptr);
   }
 
@@ -80,6 +84,7 @@ void catch_native_overflows() {
   action.sa_sigaction = on_fault;
   // The handler jumps out, which would leave the signal blocked.
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  const SignalSetup setup;
   sigaction(SIGSEGV, &action, &earlier);
 }
 

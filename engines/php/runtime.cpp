@@ -94,7 +94,10 @@ void start_request(InPhp& php) {
   zend_execute_data* const bottom = EG(current_execute_data);
   const zend_result started = php_request_startup();
   EG(current_execute_data) = bottom;
-  sigaction(SIGPROF, &profiling, nullptr);
+  {
+    const SignalSetup setup;
+    sigaction(SIGPROF, &profiling, nullptr);
+  }
   if (started != SUCCESS) throw Error(Fault::invalid, "PHP could not start: see the log");
   request_started = true;
   SG(headers_sent) = 1;

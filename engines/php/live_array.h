@@ -26,6 +26,9 @@ class LiveArray final : public Exported {
   std::size_t size() override;
   Value contents() override;
   std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  Value portion(std::int64_t start, std::int64_t count) override;
+  bool splice_if(const ListEdit& edit) override;
+  bool edit_if(std::span<const KeyEdit> edits) override;
   Value pass(Pass mode) override;
   std::string display() override;
   Ref iterate() override;
@@ -34,6 +37,10 @@ class LiveArray final : public Exported {
   Owned own_value(InPhp& php) override;
   zval* array(InPhp& php, bool for_writing = false);
   Owned key_for(InPhp& php, const Value& key, Access access);
+  Owned key_to_write(InPhp& php, const Value& key, Access access);
+  /// An empty `item` removes the entry. Gives what was there, to be dropped last, since a destructor may edit this.
+  Owned store(InPhp& php, const Owned& place, const Owned& item);
+  Value items_in(InPhp& php, std::int64_t start, std::int64_t count);
   std::vector<Value> replace(InPhp& php, std::int64_t start, std::int64_t count, std::span<const Value> items);
 
   std::shared_ptr<Exported> holder_;

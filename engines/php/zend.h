@@ -99,11 +99,11 @@ class Owned {
   mutable zval value_{};
 };
 
-/// Calls `visit(name, index, value)` for the entries of a table from position `first` on. `name` is null where the
-/// key is `index`. `visit` may add to the table.
+/// Calls `visit(name, index, value)` for the entries of a table in the slots from `first` up to `end`. `name` is null
+/// where the key is `index`. `visit` may add to the table.
 template <typename Visit>
-void for_each(const HashTable* table, const Visit& visit, std::uint32_t first = 0) {
-  for (std::uint32_t at = first; at < table->nNumUsed; ++at) {
+void for_each(const HashTable* table, const Visit& visit, std::uint32_t first = 0, std::uint32_t end = UINT32_MAX) {
+  for (std::uint32_t at = first; at < table->nNumUsed && at < end; ++at) {
     const bool packed = HT_IS_PACKED(table);
     zval* value = packed ? table->arPacked + at : &table->arData[at].val;
     if (Z_TYPE_P(value) == IS_INDIRECT) value = Z_INDIRECT_P(value);

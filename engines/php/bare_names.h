@@ -4,8 +4,8 @@
 
 namespace koine::php {
 
-/// Where PHP knows no function or class of some name, makes it try the workspace's other languages. Gives each realm
-/// its own autoloaders too, which come first.
+/// Where PHP knows no function or class of some name, makes it try the workspace's other languages, after its own
+/// autoloaders.
 void install_bare_names();
 
 /// Finds a class with the help of the autoloaders, but not of other languages.

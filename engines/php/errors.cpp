@@ -5,6 +5,7 @@
 
 #include "engines/php/convert.h"
 #include "engines/php/native_object.h"
+#include "engines/php/process.h"
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
 #include "kobject/text.h"
@@ -167,6 +168,33 @@ void raise_script_error(InPhp& php, const Error& error) {
   throw_object(std::move(original));
 }
 
+Owned take_pending() {
+  Owned thrown = Owned::share(EG(exception));
+  zend_clear_exception();
+  return thrown;
+}
+
+/// Empty for all but a CompileError that stands for a fatal error.
+std::optional<int> fatal_type_of(zend_object* thrown) {
+  const auto code = thrown->ce == zend_ce_compile_error ? zval_get_long(property(thrown, "code").get()) : 0;
+  return code == 0 ? std::nullopt : std::optional(static_cast<int>(code));
+}
+
+void note_as_fatal(Owned thrown) {
+  zend_object* const object = thrown.object();
+  const int usual = object->ce == zend_ce_parse_error     ? E_PARSE
+                    : object->ce == zend_ce_compile_error ? E_COMPILE_ERROR
+                                                          : E_ERROR;
+  const int type = fatal_type_of(object).value_or(usual | E_DONT_BAIL);
+  const Owned shown =
+      Owned::adopt(zval_get_string(usual == E_ERROR ? thrown.get() : property(object, "message").get()));
+  const Owned message =
+      Owned::adopt(zend_strpprintf(0, usual == E_ERROR ? "Uncaught %s\n  thrown" : "%s", ZSTR_VAL(shown.string())));
+  note_last_error(type, message.string(), Owned::text(text_of(property(object, "file").get())).string(),
+                  line_of(property(object, "line").get()));
+  if (EG(exception) == nullptr) throw_object(std::move(thrown));
+}
+
 }  // namespace
 
 void register_foreign_error() {
@@ -181,13 +209,33 @@ void register_foreign_error() {
 }
 
 Error take_exception(InPhp& php) {
-  const Owned thrown = Owned::share(EG(exception));
-  zend_clear_exception();
+  const Owned thrown = take_pending();
   for (const InPhp::Passing* known : {&php.returning, &php.ending}) {
     if (known->thrown && known->thrown.object() == thrown.object()) return *known->error;
   }
   if (ends_script(thrown.object())) return Error::exit(std::exchange(EG(exit_status), 0));
   return error_of(php, thrown, 0);
+}
+
+void handle_uncaught(InPhp&) {
+  if (ends_script(EG(exception))) return;
+  if (!Z_ISUNDEF(EG(user_exception_handler)) && !fatal_type_of(EG(exception))) {
+    const Owned handler = Owned::share(&EG(user_exception_handler));
+    const Owned thrown = take_pending();
+    const Owned unused;
+    call_user_function(nullptr, nullptr, handler.get(), unused.get(), 1, thrown.get());
+  }
+  if (EG(exception) != nullptr && !ends_script(EG(exception)) && serves_one_program()) note_as_fatal(take_pending());
+}
+
+void note_last_error(int type, zend_string* message, zend_string* file, int line) {
+  for (const auto& [slot, text] :
+       {std::pair(&PG(last_error_message), message), std::pair(&PG(last_error_file), file)}) {
+    if (zend_string* old = std::exchange(*slot, zend_string_copy(text))) zend_string_release(old);
+  }
+  PG(last_error_type) = type & E_ALL;
+  PG(last_error_lineno) = line;
+  if ((type & E_DONT_BAIL) == 0) zend_objects_store_mark_destructed(&EG(objects_store));
 }
 
 void end_script(InPhp& php, const Error& error, Cleanup finally_blocks) {

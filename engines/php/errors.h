@@ -12,6 +12,14 @@ void register_foreign_error();
 /// Clears PHP's pending exception, and gives it as an Error.
 Error take_exception(InPhp& php);
 
+/// The pending exception has left a script's top level. Gives it to the script's handler, if there is one; whatever is
+/// pending afterwards is the script's failure.
+void handle_uncaught(InPhp& php);
+
+/// For `error_get_last` in the shutdown functions of a program that this error ends. After any but an uncaught
+/// exception, which has E_DONT_BAIL, no destructor runs.
+void note_last_error(int type, zend_string* message, zend_string* file, int line);
+
 /// Makes `error` PHP's pending exception.
 void raise(InPhp& php, const Error& error);
 

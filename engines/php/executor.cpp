@@ -17,6 +17,7 @@ namespace {
 constexpr std::uintptr_t stack_reserve = std::uintptr_t{512} << 10U;
 
 int realm_slot = 0;
+int body_slot = 0;
 int epoch_slot = 0;
 std::uintptr_t epoch = 1;
 std::uintptr_t lowest_address = 0;
@@ -73,6 +74,7 @@ void install_executor() {
       .copyright = const_cast<char*>(""),
       .op_array_ctor = [](zend_op_array* code) { code->reserved[realm_slot] = Realm::current(); }};
   realm_slot = zend_get_resource_handle("koine");
+  body_slot = zend_get_resource_handle("koine");
   epoch_slot = zend_get_op_array_extension_handle("koine");
   zend_register_extension(&extension, nullptr);
   zend_execute_ex = execute;
@@ -80,12 +82,24 @@ void install_executor() {
   zend_observer_fiber_destroy_register([](zend_fiber_context* ended) { resting_fibers.erase(ended); });
 }
 
+bool has_executor() { return body_slot >= 0 && zend_execute_ex == execute; }
+
 Realm* realm_of(const zend_function& function) {
   return static_cast<Realm*>(function.type == ZEND_INTERNAL_FUNCTION ? function.internal_function.reserved[realm_slot]
                                                                      : function.op_array.reserved[realm_slot]);
 }
 
 void set_realm_of(zend_internal_function& function, Realm* realm) { function.reserved[realm_slot] = realm; }
+
+void intercept(zend_function* function, zif_handler wrapper) {
+  if (function == nullptr || function->internal_function.reserved[body_slot] != nullptr) return;
+  zend_internal_function& built_in = function->internal_function;
+  built_in.reserved[body_slot] = reinterpret_cast<void*>(std::exchange(built_in.handler, wrapper));
+}
+
+void proceed(zend_execute_data* call, zval* result) {
+  reinterpret_cast<zif_handler>(call->func->internal_function.reserved[body_slot])(call, result);
+}
 
 void forget_inline_caches() { ++epoch; }
 

@@ -10,10 +10,18 @@ class Realm;
 
 /// Stands between PHP and each function that it runs, to switch realms and to watch the stack. From module start-up.
 void install_executor();
+/// False where other extensions have taken its place, or the slots that PHP reserves in each function.
+bool has_executor();
 
 /// The realm that compiled it. Null for built-in functions and glue.
 Realm* realm_of(const zend_function& function);
 void set_realm_of(zend_internal_function& function, Realm* realm);
+
+/// Puts `wrapper` in front of a built-in function or method, unless it has one already. Null is a function that
+/// this PHP lacks. Only while booting.
+void intercept(zend_function* function, zif_handler wrapper);
+/// From such a wrapper: runs the function's own body.
+void proceed(zend_execute_data* call, zval* result);
 
 /// Makes every function look up again the functions, classes and constants that it has cached.
 void forget_inline_caches();

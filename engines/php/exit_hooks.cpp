@@ -1,66 +1,77 @@
 #include "engines/php/exit_hooks.h"
 
-#include <deque>
+#include <ranges>
 
-#include "engines/php/chores.h"
-#include "engines/php/native_object.h"
+#include "engines/php/output.h"
 #include "engines/php/runtime.h"
+#include "engines/php/sweep.h"
 #include "kobject/log.h"
+
+extern "C" {
+#include <ext/standard/basic_functions.h>
+}
 
 namespace koine::php {
 namespace {
 
-struct Hooks {
-  std::mutex mutex;
-  std::deque<Ref> due;
-};
-
-Hooks& hooks() {
-  static auto* const made = new Hooks;
-  return *made;
+/// With no frame below it, PHP itself reports what is thrown, skips the rest of the step and sets the status.
+template <void (*Step)()>
+void with_no_frame(InPhp& php) {
+  EG(exit_status) = 0;
+  zend_execute_data* const bottom = std::exchange(EG(current_execute_data), nullptr);
+  Step();
+  EG(current_execute_data) = bottom;
+  if (php.ending.error) throw Error(*php.ending.error);
+  if (EG(exit_status) != 0) throw Error::exit(std::exchange(EG(exit_status), 0));
 }
 
-void register_hook(zend_execute_data* call, zval*) {
-  zend_fcall_info callable{};
-  zend_fcall_info_cache resolved{};
-  zval* rest = nullptr;
-  int count = 0;
-  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "f*", &callable, &resolved, &rest, &count) != SUCCESS) return;
-  from_script([&](InPhp& php) {
-    const Owned function = Owned::share(&callable.function_name);
-    const Owned arguments = Owned::array();
-    for (zval& argument : std::span(rest, count)) arguments.append(Owned::share(&argument));
-    Ref hook = wrap(php, call_glue(php, "with_arguments", {&function, &arguments}).get());
-    const std::lock_guard lock(hooks().mutex);
-    hooks().due.push_back(std::move(hook));
-  });
+void flush_output(InPhp&) {
+  keep_output_buffers(false);
+  end_output_buffers_of_call();
 }
 
-Ref next_hook() {
-  const std::lock_guard lock(hooks().mutex);
-  if (hooks().due.empty()) return nullptr;
-  Ref hook = std::move(hooks().due.front());
-  hooks().due.pop_front();
-  return hook;
+/// The newest first, since it may write to an older one.
+void close_resources(InPhp&) {
+  std::vector<Owned> open;
+  for_each_value(&EG(regular_list), [&](zval* resource) { open.push_back(Owned::share(resource)); });
+  for (const Owned& resource : open | std::views::reverse) zend_list_close(Z_RES_P(resource.get()));
 }
 
 }  // namespace
 
-void install_exit_hooks() { replace_function("register_shutdown_function", register_hook); }
+int status_after(const Error& ending) {
+  constexpr int failed = 255;
+  return ending.fault() == Fault::exit ? ending.detail().exit_status : failed;
+}
 
 std::optional<int> run_exit_hooks() {
-  // What PHP gives for an uncaught exception.
-  constexpr int failed = 255;
+  if (!is_running()) return std::nullopt;
+  std::vector<RealmHold> realms;
+  enter(nullptr, [&](InPhp&) {
+    for (const auto& [serial, realm] : Realm::all()) realms.emplace_back(realm);
+  });
+
   std::optional<int> status;
-  while (const Ref hook = next_hook()) {
-    try {
-      hook->call({.result = Pass::discard});
-    } catch (const Error& error) {
-      status = error.fault() == Fault::exit ? error.detail().exit_status : failed;
-      if (error.fault() != Fault::exit) log(LogLevel::warn, "a PHP shutdown function failed: " + error.report());
+  const auto run_for = [&](const auto& some, void (*step)(InPhp&)) {
+    for (const RealmHold& realm : some) {
+      try {
+        if (!realm->is_lost()) enter(realm.get(), [step](InPhp& php) { step(php); });
+      } catch (const Error& error) {
+        status = status_after(error);
+        if (error.fault() != Fault::exit) log(LogLevel::warn, "while PHP ended: " + error.report());
+      }
     }
-  }
-  if (has_chores(false)) do_soon([](InPhp&) {});
+  };
+  // These steps take in every realm. The newest is the program, and the others are its modules.
+  const auto newest = realms | std::views::reverse | std::views::take(1);
+  run_for(realms, with_no_frame<php_call_shutdown_functions>);
+  run_for(newest, with_no_frame<zend_call_destructors>);
+  run_for(newest, flush_output);
+  run_for(newest, [](InPhp& php) { call_glue(php, "save_session", {}); });
+  run_for(realms, [](InPhp&) { php_free_shutdown_functions(); });
+  run_for(newest, close_resources);
+  run_for(realms, drop_native_objects);
+  run_for(newest, [](InPhp&) { zend_gc_collect_cycles(); });
   return status;
 }
 

@@ -2,8 +2,13 @@
 
 #include "engines/php/errors.h"
 #include "engines/php/overflow.h"
+#include "engines/php/process.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
+
+extern "C" {
+#include <ext/standard/basic_functions.h>
+}
 
 namespace koine::php {
 namespace {
@@ -48,8 +53,8 @@ void break_down(ErrorDetail detail) {
 }
 
 /// Returns if the script can be unwound in good order, and otherwise gives the place to jump to.
-JMP_BUF* take_fatal(int type, const Refusal& refusal) {
-  if (type == E_USER_ERROR) {
+JMP_BUF* take_fatal(const Refusal& refusal) {
+  if (refusal.type == E_USER_ERROR) {
     end_script(InPhp::current(), Error(describe(refusal)), Cleanup::skip);
     return nullptr;
   }
@@ -61,11 +66,30 @@ JMP_BUF* take_fatal(int type, const Refusal& refusal) {
   return EG(bailout);
 }
 
+/// PHP would display it on the process's standard error. Its log, unless that is a file, is the request's.
+void report_to_request(int type, zend_string* file, const std::uint32_t line, zend_string* message) {
+  PG(display_errors) = 0;
+  if (PG(log_errors) && PG(error_log) != nullptr) report_as_usual(type, file, line, message);
+  const bool logs = std::exchange(PG(log_errors), true);
+  char* const log_file = std::exchange(PG(error_log), nullptr);
+  report_as_usual(type, file, line, message);
+  PG(error_log) = log_file;
+  PG(log_errors) = logs;
+  PG(display_errors) = PHP_DISPLAY_ERRORS_STDERR;
+}
+
 void on_error(int type, zend_string* file, const std::uint32_t line, zend_string* message) {
-  if ((type & E_FATAL_ERRORS) == 0 || (type & E_DONT_BAIL) != 0) return report_as_usual(type, file, line, message);
-  JMP_BUF* const landing = take_fatal(type & E_ALL, {.message = scrub_utf8(view(message)),
-                                                     .file = file == nullptr ? "" : scrub_utf8(view(file)),
-                                                     .line = static_cast<int>(line)});
+  if ((type & E_FATAL_ERRORS) == 0 || (type & E_DONT_BAIL) != 0) {
+    const bool goes_astray = PG(display_errors) == PHP_DISPLAY_ERRORS_STDERR && !serves_one_program();
+    return (goes_astray ? report_to_request : report_as_usual)(type, file, line, message);
+  }
+  JMP_BUF* const landing = take_fatal({.message = scrub_utf8(view(message)),
+                                       .file = file == nullptr ? "" : scrub_utf8(view(file)),
+                                       .line = static_cast<int>(line),
+                                       .type = type & E_ALL});
+  if (serves_one_program() && (broken || landing == nullptr)) {
+    note_last_error(type & E_ALL, message, file == nullptr ? zend_empty_string : file, static_cast<int>(line));
+  }
   if (broken) zend_bailout();
   if (landing != nullptr) LONGJMP(*landing, FAILURE);
 }
@@ -89,6 +113,28 @@ void install_fatal_handler() { report_as_usual = std::exchange(zend_error_cb, on
 
 bool is_broken() { return broken; }
 Error fatal_error() { return Error(cause); }
+
+void check_heap() {
+#ifdef ZEND_HAS_OOM
+  if (ZEND_HAS_OOM()) zend_handle_delayed_oom();
+#endif
+}
+
+void end_broken_program() {
+  // Otherwise it was an overflow, which may have left any structure half changed.
+  if ((PG(last_error_type) & E_FATAL_ERRORS) == 0) return;
+  if (cause->fault == Fault::limit) survives([] { php_output_discard_all(); });
+#ifdef ZEND_HAS_OOM
+  // A PHP that delays the report of a full heap makes no call while this is set.
+  EG(delayed_oom).state = ZEND_OOM_STATE_NONE;
+#endif
+  forget_fatal_error();
+  survives([] {
+    php_call_shutdown_functions();
+    php_output_end_all();
+  });
+  broken = true;
+}
 
 void forget_fatal_error() {
   broken = false;
@@ -117,7 +163,7 @@ std::optional<Refusal> attempt(FunctionRef<void()> body) {
 }
 
 void Refusal::raise() const {
-  zend_object* const error = zend_throw_exception(zend_ce_compile_error, message.c_str(), 0);
+  zend_object* const error = zend_throw_exception(zend_ce_compile_error, message.c_str(), type);
   zend_update_property_stringl(zend_ce_error, error, ZEND_STRL("file"), file.data(), file.size());
   zend_update_property_long(zend_ce_error, error, ZEND_STRL("line"), line);
 }

@@ -12,8 +12,14 @@ void install_fatal_handler();
 /// Runs `body`, and returns false if a fatal error jumped out of it. Then PHP `is_broken()`.
 bool survives(FunctionRef<void()> body);
 
+/// Some builds of PHP report a full heap only at the next instruction, which may be another request's. This does it
+/// now.
+void check_heap();
+
 /// What broke PHP.
 Error fatal_error();
+/// Ends the program as PHP does after a fatal error: with its shutdown functions and output buffers.
+void end_broken_program();
 /// PHP has been shut down, and may start again.
 void forget_fatal_error();
 
@@ -21,8 +27,9 @@ struct Refusal {
   std::string message;
   std::string file;
   int line = 0;
+  int type = E_ERROR;
 
-  /// Throws it in PHP, as a CompileError.
+  /// Throws it in PHP, as a CompileError whose code is `type`.
   void raise() const;
 };
 

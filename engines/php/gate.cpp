@@ -8,6 +8,7 @@
 #include "engines/php/fatal.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
+#include "engines/php/process.h"
 #include "engines/php/realm.h"
 #include "engines/php/runtime.h"
 
@@ -82,11 +83,13 @@ class Entrance {
       const InPhp booting;
       start_runtime();
     }
-    check_still_running();
+    const bool was_child = is_forked_child();
+    resume();
     if (realm != nullptr) realm->check_not_lost();
 
     if (innermost == nullptr && has_chores(true)) stay(nullptr, [](InPhp& inner) { do_chores(inner); });
     if (!failure_) stay(realm, body);
+    if (is_forked_child() && !was_child) end_forked_child(failure_);
     if (innermost == nullptr && has_chores(true) && !is_broken()) stay(nullptr, [](InPhp& inner) { do_chores(inner); });
     if (is_broken() && innermost == nullptr) {
       const InPhp ending;
@@ -105,12 +108,13 @@ class Entrance {
       if (realm != nullptr) Realm::switch_to(realm);
       note(failure_of(php, body));
       if (!is_broken()) note(failure_of(php, [](InPhp& same) { tidy(same); }));
+      if (!is_broken()) check_heap();
     });
     if (is_broken()) failure_ = fatal_error();
   }
 
   static void tidy(InPhp& php) {
-    if (php.is_outermost()) end_output_buffers();
+    if (php.is_outermost()) end_output_buffers_of_call();
     // The destructor of a temporary, or of an exception, may have thrown.
     std::optional<Error> late;
     while (EG(exception) != nullptr || php.returning.thrown || php.ending.thrown) {
@@ -154,8 +158,14 @@ void from_script(FunctionRef<void(InPhp&)> body) {
   if (is_broken()) zend_bailout();
 }
 
-void check_still_running() {
+void step_out() {
+  if (is_forked_child()) throw Error(Fault::denied, "a forked child has only PHP, and cannot reach the daemon");
+  php_lock().step_out();
+}
+
+void resume() {
   if (is_broken()) throw fatal_error();
+  forget_files();
 }
 
 }  // namespace koine::php

@@ -79,14 +79,16 @@ auto enter(Realm* realm, const Body& body) {
 /// The one way from PHP into C++: what `body` throws is raised in PHP.
 void from_script(FunctionRef<void(InPhp&)> body);
 
-/// Throws if PHP met a fatal error while this thread was in another language.
-void check_still_running();
+/// Lets others have their turn. Throws in a forked child, where there are none.
+void step_out();
+/// Takes up PHP's work after others have had their turn. Throws if PHP met a fatal error meanwhile.
+void resume();
 
 /// Runs `body`, which may call other languages and must not touch PHP.
 template <typename Body>
 auto outside(InPhp&, const Body& body) {
   struct Away {
-    Away() { php_lock().step_out(); }
+    Away() { step_out(); }
     Away(const Away&) = delete;
     ~Away() { php_lock().step_in(); }
   };
@@ -96,10 +98,10 @@ auto outside(InPhp&, const Body& body) {
   };
   if constexpr (std::is_void_v<decltype(body())>) {
     away();
-    check_still_running();
+    resume();
   } else {
     auto result = away();
-    check_still_running();
+    resume();
     return result;
   }
 }

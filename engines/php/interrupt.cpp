@@ -4,6 +4,7 @@
 
 #include "engines/php/errors.h"
 #include "engines/php/executor.h"
+#include "engines/php/process.h"
 
 namespace koine::php {
 namespace {
@@ -50,31 +51,28 @@ void pause_for(Seconds time) {
   });
 }
 
-bool refuses_negative(zend_long amount, std::uint32_t position) {
-  if (amount < 0) zend_argument_value_error(position, "must be greater than or equal to 0");
-  return amount < 0;
-}
+// These leave a time that is out of range to PHP's own function, which complains and does not wait.
 
 void sleep_seconds(zend_execute_data* call, zval* result) {
   zend_long seconds = 0;
-  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &seconds) != SUCCESS || refuses_negative(seconds, 1)) return;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &seconds) != SUCCESS) return;
+  if (seconds < 0) return proceed(call, result);
   pause_for(Seconds(seconds));
   ZVAL_LONG(result, 0);
 }
 
-void sleep_microseconds(zend_execute_data* call, zval*) {
+void sleep_microseconds(zend_execute_data* call, zval* result) {
   zend_long amount = 0;
-  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &amount) != SUCCESS || refuses_negative(amount, 1)) return;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &amount) != SUCCESS) return;
+  if (amount < 0) return proceed(call, result);
   pause_for(std::chrono::microseconds(amount));
 }
 
 void sleep_nanoseconds(zend_execute_data* call, zval* result) {
   zend_long seconds = 0;
   zend_long nanoseconds = 0;
-  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "ll", &seconds, &nanoseconds) != SUCCESS ||
-      refuses_negative(seconds, 1) || refuses_negative(nanoseconds, 2)) {
-    return;
-  }
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "ll", &seconds, &nanoseconds) != SUCCESS) return;
+  if (seconds < 0 || nanoseconds < 0 || nanoseconds >= std::nano::den) return proceed(call, result);
   pause_for(Seconds(seconds) + std::chrono::nanoseconds(nanoseconds));
   ZVAL_TRUE(result);
 }
@@ -83,18 +81,19 @@ void sleep_until(zend_execute_data* call, zval* result) {
   double moment = 0;
   if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "d", &moment) != SUCCESS) return;
   const Seconds left = Seconds(moment) - std::chrono::system_clock::now().time_since_epoch();
-  ZVAL_BOOL(result, left.count() > 0);
-  if (left.count() > 0) pause_for(left);
+  if (left.count() <= 0) return proceed(call, result);
+  pause_for(left);
+  ZVAL_TRUE(result);
 }
 
 }  // namespace
 
 void install_interrupt() {
   zend_interrupt_function = on_interrupt;
-  replace_function("sleep", sleep_seconds);
-  replace_function("usleep", sleep_microseconds);
-  replace_function("time_nanosleep", sleep_nanoseconds);
-  replace_function("time_sleep_until", sleep_until);
+  replace_in_daemon<sleep_seconds>("sleep");
+  replace_in_daemon<sleep_microseconds>("usleep");
+  replace_in_daemon<sleep_nanoseconds>("time_nanosleep");
+  replace_in_daemon<sleep_until>("time_sleep_until");
   // The limit would be one timer for all workspaces, and end in a fatal error. Requests have deadlines instead.
   static_cast<zend_ini_entry*>(zend_hash_str_find_ptr(EG(ini_directives), ZEND_STRL("max_execution_time")))->on_modify =
       nullptr;

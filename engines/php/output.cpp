@@ -3,22 +3,31 @@
 #include <ext/standard/php_fopen_wrappers.h>
 
 #include "engines/php/gate.h"
-#include "kobject/activity.h"
+#include "engines/php/process.h"
 #include "kobject/text.h"
 
 namespace koine::php {
 namespace {
 
+bool keeps_buffers = false;
+
 void print(Stream stream, std::string_view text) {
-  if (!is_broken()) from_script([&](InPhp&) { write_output(stream, text); });
+  if (!is_broken()) from_script([&](InPhp&) { write_to(stream, text); });
 }
 
 template <int Descriptor>
 int cast_to(php_stream*, int form, void** result) {
-  if (form != PHP_STREAM_AS_FD) return FAILURE;
+  if (form != PHP_STREAM_AS_FD && form != PHP_STREAM_AS_FD_FOR_SELECT) return FAILURE;
   if (result != nullptr) *reinterpret_cast<int*>(result) = Descriptor;
   return SUCCESS;
 }
+
+template <int Descriptor>
+int stat_of(php_stream*, php_stream_statbuf* result) {
+  return fstat(Descriptor, &result->sb);
+}
+
+constexpr int descriptor_of(Stream stream) { return stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO; }
 
 template <Stream Which>
 const php_stream_ops stream_operations{.write =
@@ -30,8 +39,9 @@ const php_stream_ops stream_operations{.write =
                                        .close = [](php_stream*, int) { return 0; },
                                        .flush = [](php_stream*) { return 0; },
                                        .label = "Output",
-                                       // A child process that is given the stream writes to the daemon's log.
-                                       .cast = cast_to<STDERR_FILENO>};
+                                       // A child process that is given the stream writes to the daemon's own.
+                                       .cast = cast_to<descriptor_of(Which)>,
+                                       .stat = stat_of<descriptor_of(Which)>};
 
 /// Unlike PHP's own, it takes no descriptor, of which there would be one for each workspace.
 const php_stream_ops input_operations{.write = [](php_stream*, const char*, std::size_t) -> ssize_t { return -1; },
@@ -44,7 +54,8 @@ const php_stream_ops input_operations{.write = [](php_stream*, const char*, std:
                                       .close = [](php_stream*, int) { return 0; },
                                       .flush = [](php_stream*) { return 0; },
                                       .label = "Input",
-                                      .cast = cast_to<STDIN_FILENO>};
+                                      .cast = cast_to<STDIN_FILENO>,
+                                      .stat = stat_of<STDIN_FILENO>};
 
 php_stream* open_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
                          zend_string** opened, php_stream_context* context) {
@@ -66,6 +77,13 @@ void define_stream(std::string_view name, const char* url, const char* mode) {
 }
 
 }  // namespace
+
+void write_to(Stream stream, std::string_view text) {
+  if (!is_forked_child()) return write_output(stream, text);
+  std::FILE* const file = stream == Stream::out ? stdout : stderr;
+  std::fwrite(text.data(), 1, text.size(), file);
+  std::fflush(file);
+}
 
 void route_output(sapi_module_struct& sapi) {
   sapi.ub_write = [](const char* text, std::size_t length) {
@@ -89,8 +107,10 @@ void define_standard_streams() {
   define_stream("STDERR", "php://stderr", "wb");
 }
 
-void end_output_buffers() {
-  if (OG(active) != nullptr) php_output_end_all();
+void end_output_buffers_of_call() {
+  if (OG(active) != nullptr && !keeps_buffers) php_output_end_all();
 }
+
+void keep_output_buffers(bool keep) { keeps_buffers = keep; }
 
 }  // namespace koine::php

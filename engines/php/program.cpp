@@ -3,6 +3,8 @@
 #include <zend_inheritance.h>
 #include <zend_language_scanner.h>
 
+#include <cstring>
+
 #include "engines/php/errors.h"
 #include "engines/php/fatal.h"
 #include "engines/php/realm.h"
@@ -97,7 +99,12 @@ int go_on(zend_execute_data* frame) {
 
 int declare_class(zend_execute_data* frame) {
   zval* const names = RT_CONSTANT(frame->opline, frame->opline->op1);
-  link_carefully(Z_STR(names[1]), [&] { do_bind_class(names, parent_named_by(frame->opline)); });
+  const auto bind = [&] { do_bind_class(names, parent_named_by(frame->opline)); };
+  if (!zend_hash_exists(EG(class_table), Z_STR(names[0]))) {
+    link_carefully(Z_STR(names[1]), bind);
+  } else if (const auto name_in_use = attempt(bind)) {
+    name_in_use->raise();
+  }
   return go_on(frame);
 }
 
@@ -133,18 +140,29 @@ zend_op_array* compile_evaluated(const Prepared& prepared, bool adds_semicolon, 
   return code;
 }
 
-zend_op_array* compile_source(InPhp& php, const Source& source) {
-  const Prepared prepared = prepare(source.code);
-  const std::string filename(source.filename.empty() ? "<php>" : source.filename);
+/// Null, with `mistake` set to the first one, if the code does not parse even with a last semicolon.
+zend_op_array* compile_leniently(InPhp& php, const Prepared& prepared, const std::string& filename,
+                                 ErrorDetail& mistake) {
   if (zend_op_array* code = compile_evaluated(prepared, false, filename)) return code;
-  const bool did_not_parse = EG(exception)->ce == zend_ce_parse_error;
-  ErrorDetail first = take_exception(php).detail();
-  first.incomplete = did_not_parse && could_be_mended(first.message);
-  if (!first.incomplete) throw Error(first);
+  if (EG(exception)->ce != zend_ce_parse_error) php.check();
+  mistake = take_exception(php).detail();
+  mistake.incomplete = could_be_mended(mistake.message);
+  if (!mistake.incomplete) return nullptr;
   if (zend_op_array* code = compile_evaluated(prepared, true, filename)) return code;
   const Error second = take_exception(php);
-  const bool is_worse = second.detail().type == "ParseError" || second.detail().message == missing_body;
-  throw is_worse ? Error(first) : second;
+  if (second.detail().type != "ParseError" && second.detail().message != missing_body) throw Error(second);
+  return nullptr;
+}
+
+zend_op_array* compile_source(InPhp& php, const Source& source) {
+  const std::string filename(source.filename.empty() ? "<php>" : source.filename);
+  ErrorDetail mistake;
+  zend_op_array* code = compile_leniently(php, prepare(source.code), filename, mistake);
+  if (code == nullptr && filename.ends_with(".php") && may_start_with_text(source.code)) {
+    code = compile_leniently(php, {std::string(source.code), ZEND_COMPILE_POSITION_AT_SHEBANG}, filename, mistake);
+  }
+  if (code == nullptr) throw Error(mistake);
+  return code;
 }
 
 }  // namespace
@@ -191,8 +209,11 @@ std::shared_ptr<Program> Program::from_source(InPhp& php, const Source& source) 
 }
 
 std::shared_ptr<Program> Program::from_file(InPhp& php, const std::filesystem::path& file) {
+  // A stream would use up the numbers of the first resources, which scripts expect to be their standard streams.
+  FILE* const opened = std::fopen(file.c_str(), "rbe");
+  if (opened == nullptr) throw Error(Fault::not_found, "cannot read " + file.native() + ": " + std::strerror(errno));
   zend_file_handle handle;
-  zend_stream_init_filename(&handle, file.c_str());
+  zend_stream_init_fp(&handle, opened, file.c_str());
   zend_op_array* const code = zend_compile_file(&handle, ZEND_REQUIRE);
   zend_destroy_file_handle(&handle);
   php.check();
@@ -213,7 +234,6 @@ Owned Program::run(InPhp& php) const {
     zend_attach_symbol_table(outer);
     ZEND_ADD_CALL_FLAG(outer, ZEND_CALL_NEEDS_REATTACH);
   }
-  php.check();
   return result;
 }
 

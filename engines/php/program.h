@@ -22,6 +22,7 @@ class Program {
   static std::shared_ptr<Program> from_source(InPhp& php, const Source& source);
   static std::shared_ptr<Program> from_file(InPhp& php, const std::filesystem::path& file);
 
+  /// What it throws is left pending.
   Owned run(InPhp& php) const;
 
  private:

@@ -8,6 +8,10 @@
 #include "engines/php/program.h"
 #include "engines/php/sweep.h"
 
+extern "C" {
+#include <ext/standard/basic_functions.h>
+}
+
 namespace koine::php {
 namespace {
 
@@ -17,6 +21,8 @@ constexpr std::size_t arena_bytes = std::size_t{16} << 10U;
 struct {
   std::uint32_t functions, classes, constants;
 } built_in;
+
+std::uint64_t realms_set_up = 0;
 
 /// The copy owns no entry: `Realm::destroy` frees those that scripts add.
 HashTable* copy_of(HashTable* table) {
@@ -59,6 +65,7 @@ void Globals::swap_with_php() {
   std::swap(error_handlers, EG(user_error_handlers));
   std::swap(error_handlers_levels, EG(user_error_handlers_error_reporting));
   std::swap(exception_handlers, EG(user_exception_handlers));
+  std::swap(shutdown_functions, BG(user_shutdown_function_names));
 }
 
 Realm::Realm(std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope)
@@ -67,11 +74,11 @@ Realm::Realm(std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope)
 Realm::~Realm() = default;
 
 RealmHold::~RealmHold() {
-  if (--realm_->holds == 0) ask_for_sweep();
+  if (--realm_->holds == 0) ask_for_sweep(realm_);
 }
 
-std::set<Realm*>& Realm::all() {
-  static auto* const realms = new std::set<Realm*>;
+std::map<std::uint64_t, Realm*>& Realm::all() {
+  static auto* const realms = new std::map<std::uint64_t, Realm*>;
   return *realms;
 }
 
@@ -88,9 +95,10 @@ void Realm::finish_booting() {
 
 void Realm::lose_all() {
   if (in_use != nullptr) std::exchange(in_use, nullptr)->parked_.swap_with_php();
-  for (Realm* realm : std::exchange(all(), {})) {
+  for (const auto& [serial, realm] : std::exchange(all(), {})) {
     realm->programs.clear();
     realm->lost_ = true;
+    if (realm->pinned) ask_for_sweep(realm);
   }
 }
 
@@ -117,7 +125,8 @@ void Realm::set_up() {
   parked_ = {.functions = copy_of(EG(function_table)),
              .classes = copy_of(EG(class_table)),
              .constants = copy_of(EG(zend_constants)),
-             .arena = zend_arena_create(arena_bytes)};
+             .arena = zend_arena_create(arena_bytes),
+             .error_reporting = EG(error_reporting)};
   zend_hash_init(&parked_.variables, 16, nullptr, ZVAL_PTR_DTOR, false);
   zend_hash_copy(&parked_.variables, &EG(symbol_table), zval_add_ref);
   zend_hash_init(&parked_.included_files, 0, nullptr, nullptr, false);
@@ -125,7 +134,8 @@ void Realm::set_up() {
   zend_stack_init(&parked_.error_handlers_levels, sizeof(int));
   zend_stack_init(&parked_.exception_handlers, sizeof(zval));
   ZVAL_EMPTY_ARRAY(&autoloaders);
-  all().insert(this);
+  serial_ = ++realms_set_up;
+  all().emplace(serial_, this);
   set_up_ = true;
 }
 
@@ -261,7 +271,7 @@ void Realm::destroy() {
     zend_stack_destroy(stack);
   }
   zend_arena_destroy(parked_.arena);
-  all().erase(this);
+  all().erase(serial_);
   forget_inline_caches();
 }
 

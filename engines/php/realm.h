@@ -32,6 +32,7 @@ struct Globals {
   zend_stack error_handlers{};
   zend_stack error_handlers_levels{};
   zend_stack exception_handlers{};
+  HashTable* shutdown_functions = nullptr;
 
   /// Exchanges these with those that PHP is using.
   void swap_with_php();
@@ -56,8 +57,8 @@ class Realm {
   static void finish_booting();
   /// After a fatal error: every realm is lost, along with PHP's heap.
   static void lose_all();
-  /// The realms that have been entered and are not lost.
-  static std::set<Realm*>& all();
+  /// The realms that have been entered and are not lost, in the order of their first entry.
+  static std::map<std::uint64_t, Realm*>& all();
 
   /// Any thread may ask.
   [[nodiscard]] bool is_lost() const { return lost_; }
@@ -95,7 +96,7 @@ class Realm {
   bool mingled = false;
   /// Some table of the whole process may refer to its code.
   bool pinned = false;
-  /// The callables of spl_autoload_register, as an array.
+  /// An array with a pair for each autoloader: as `spl_autoload_functions` shows it, and as it is called.
   zval autoloaders{};
   std::unordered_map<std::string, std::shared_ptr<Program>> programs;
   /// What a call of each undefined function runs.
@@ -120,6 +121,7 @@ class Realm {
   /// Its own while it is not current, and otherwise those that PHP booted with.
   Globals parked_;
   std::vector<Retired> retired_;
+  std::uint64_t serial_ = 0;
   std::atomic<bool> set_up_ = false;
   std::atomic<bool> lost_ = false;
 

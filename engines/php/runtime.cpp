@@ -2,9 +2,12 @@
 
 #include <sapi/embed/php_embed.h>
 
+#include <atomic>
 #include <csignal>
+#include <cstring>
 
 #include "engines/php/api.h"
+#include "engines/php/autoloaders.h"
 #include "engines/php/bare_names.h"
 #include "engines/php/chores.h"
 #include "engines/php/errors.h"
@@ -12,9 +15,11 @@
 #include "engines/php/exit_hooks.h"
 #include "engines/php/fatal.h"
 #include "engines/php/hooks.h"
+#include "engines/php/internals.h"
 #include "engines/php/interrupt.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
+#include "engines/php/process.h"
 #include "engines/php/program.h"
 #include "engines/php/proxy.h"
 #include "engines/php/scope.h"
@@ -23,21 +28,38 @@
 namespace koine::php {
 namespace {
 
-/// These win over php.ini, which still chooses the extensions.
+/// These win over php.ini. PHP's own command fixes the first line of them too.
 constexpr std::string_view fixed_settings =
-    "display_errors=0\nlog_errors=1\nerror_log=\nhtml_errors=0\nerror_reporting=E_ALL\noutput_buffering=0\n"
-    "implicit_flush=0\nmax_execution_time=0\nmax_input_time=-1\nauto_globals_jit=0\nvariables_order=EGPCS\n"
-    "register_argc_argv=0\nzend.exception_ignore_args=1\nzend.assertions=1\nopcache.enable=0\n";
+    "html_errors=0\noutput_buffering=0\nmax_execution_time=0\nmax_input_time=-1\n"
+    "implicit_flush=0\nauto_globals_jit=0\nvariables_order=EGPCS\nregister_argc_argv=0\nopcache.enable=0\n";
 
 Options* given_options = nullptr;
 bool module_started = false;
-bool request_started = false;
+std::atomic<bool> request_started = false;
+/// Why PHP cannot be used. It is not tried again, as it is left half started.
+std::shared_ptr<const ErrorDetail> refusal;
+
+/// These yield to php.ini.
+void set_defaults(HashTable* settings) {
+  for (const auto& [name, text] :
+       {std::pair("display_errors", "0"), std::pair("log_errors", "1"), std::pair("zend.exception_ignore_args", "1")}) {
+    zval value;
+    ZVAL_NEW_STR(&value, zend_string_init(text, std::strlen(text), true));
+    zend_hash_str_update(settings, name, std::strlen(name), &value);
+  }
+}
+
+void list_functions(zend_execute_data* call, zval* result) {
+  const Owned all;
+  proceed(call, all.get());
+  if (all.type() == IS_ARRAY) from_script([&](InPhp& php) { call_glue(php, "without_glue", {&all}).move_to(result); });
+}
 
 zend_result start_koine_module(int, int) {
-  install_executor();
   register_foreign_error();
   register_proxy();
   register_api();
+  install_executor();
   return SUCCESS;
 }
 
@@ -49,6 +71,10 @@ void start_module() {
       new std::string(std::string(fixed_settings) + "memory_limit=" + std::to_string(options().heap_bytes) + "\n");
   static sapi_module_struct sapi = php_embed_module;
   route_output(sapi);
+  // Programs ask for this name before they use `$argv` and the standard streams.
+  sapi.name = const_cast<char*>("cli");
+  sapi.executable_location = const_cast<char*>(KOINE_PHP_BINARY);
+  sapi.ini_defaults = set_defaults;
   sapi.deactivate = nullptr;
   sapi.php_ini_ignore_cwd = 1;
   sapi.phpinfo_as_text = 1;
@@ -58,8 +84,9 @@ void start_module() {
   SIGG(reset) = false;
   sapi_startup(&sapi);
   sapi.ini_entries = settings->data();
-  if (php_module_startup(&sapi, &module) != SUCCESS) throw Error(Fault::invalid, "PHP could not start: see the log");
+  if (php_module_startup(&sapi, &module) != SUCCESS) throw Error(Fault::invalid, "see the log");
   SG(options) |= SAPI_OPTION_NO_CHDIR;
+  check_internals();
 
   install_fatal_handler();
   catch_native_overflows();
@@ -68,7 +95,9 @@ void start_module() {
   install_hooks();
   install_interrupt();
   install_pinning();
-  install_exit_hooks();
+  install_autoloaders();
+  confine_process();
+  intercept(find_function("get_defined_functions"), list_functions);
   install_standard_streams();
 }
 
@@ -98,10 +127,11 @@ void start_request(InPhp& php) {
     const SignalSetup setup;
     sigaction(SIGPROF, &profiling, nullptr);
   }
-  if (started != SUCCESS) throw Error(Fault::invalid, "PHP could not start: see the log");
-  request_started = true;
-  SG(headers_sent) = 1;
-  SG(request_info).no_headers = true;
+  if (started != SUCCESS) throw Error(Fault::invalid, "see the log");
+  // Until then, PHP blames its own start for every warning of a built-in function.
+  PG(during_request_startup) = false;
+  // Otherwise one workspace's `echo` would make another's `header` fail.
+  SG(headers_sent) = SG(request_info).no_headers = !serves_one_program();
   stop_interning();
   // Functions and constants may be declared again, so no code may be compiled against one.
   CG(compiler_options) |= ZEND_COMPILE_IGNORE_USER_FUNCTIONS | ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
@@ -111,6 +141,7 @@ void start_request(InPhp& php) {
   for (const std::string& path : options().paths) paths.append(Owned::text(path));
   call_glue(php, "add_include_paths", {&paths});
   Realm::finish_booting();
+  request_started = true;
 }
 
 }  // namespace
@@ -120,11 +151,18 @@ const Options& options() { return *given_options; }
 bool is_running() { return request_started; }
 
 void start_runtime() {
-  if (!std::exchange(module_started, true)) start_module();
-  start_request(InPhp::current());
+  if (refusal) throw Error(refusal);
+  try {
+    if (!std::exchange(module_started, true)) start_module();
+    start_request(InPhp::current());
+  } catch (const Error& error) {
+    refusal = Error(Fault::invalid, std::string("PHP cannot start: ") + error.what()).shared_detail();
+    throw Error(refusal);
+  }
 }
 
 void discard_runtime() {
+  if (serves_one_program()) end_broken_program();
   Realm::lose_all();
   zend_objects_store_mark_destructed(&EG(objects_store));
   survives([] {
@@ -145,7 +183,10 @@ Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const O
   return result;
 }
 
-void run_glue_file(InPhp& php, std::string_view name) { Program::from_file(php, options().glue / name)->run(php); }
+void run_glue_file(InPhp& php, std::string_view name) {
+  Program::from_file(php, options().glue / name)->run(php);
+  php.check();
+}
 
 }  // namespace koine::php
 

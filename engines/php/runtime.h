@@ -9,8 +9,9 @@ namespace koine::php {
 
 const Options& options();
 
-/// These three are for the outermost holder of the lock. PHP runs one request, which lasts until a fatal error.
+/// PHP runs one request, which lasts until a fatal error. Any thread may ask.
 bool is_running();
+/// These two are for the outermost holder of the lock.
 void start_runtime();
 void discard_runtime();
 

@@ -2,11 +2,16 @@
 
 #include "engines/php/chores.h"
 #include "engines/php/convert.h"
+#include "engines/php/errors.h"
 #include "engines/php/names.h"
 #include "engines/php/native_object.h"
+#include "engines/php/output.h"
+#include "engines/php/process.h"
 #include "engines/php/program.h"
+#include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
 #include "engines/php/sweep.h"
+#include "engines/php/syntax.h"
 #include "kobject/path.h"
 
 namespace koine::php {
@@ -18,8 +23,18 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
 
   Value evaluate(const Source& source, Pass pass) override {
     return in_php([&](InPhp& php) {
-      if (!source.filename.empty()) define_arguments(php, source.filename);
-      return from_php(php, Program::from_source(php, source)->run(php).get(), pass);
+      const std::string file = source.filename.empty() ? "" : begin_script(php, source.filename);
+      const auto program = Program::from_source(php, {.code = source.code, .filename = file});
+      const std::string_view space = file.ends_with(".php") ? space_before_tag(source.code) : "";
+      if (!space.empty()) php_output_write(space.data(), space.size());
+      php.check();
+      Owned result = program->run(php);
+      const bool is_foreign = result.type() == IS_OBJECT && as_proxy(result.object()) != nullptr;
+      // Its destructor is still part of the script.
+      if (pass == Pass::discard && !is_foreign) result = {};
+      if (EG(exception) != nullptr && php.is_outermost()) handle_uncaught(php);
+      php.check();
+      return from_php(php, result.get(), pass);
     });
   }
 
@@ -69,7 +84,7 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
     lock.unlock();
     if (!ended || !(*ended)->is_set_up() || (*ended)->is_lost()) return;
     Chore unbind = [own = *ended](InPhp& php) {
-      if (own->is_lost() || own->holds == 1) return;
+      if (own->is_lost() || (own->holds == 1 && !own->pinned)) return;
       Realm::switch_to(own.get());
       unbind_foreign_objects(php);
     };
@@ -78,12 +93,18 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   }
 
  private:
-  /// `$argv` and `$argc`, for the first file that runs here.
-  void define_arguments(InPhp& php, std::string_view filename) const {
-    if (find_in(&EG(symbol_table), Owned::text("argv")) != nullptr) return;
+  /// Sets up what PHP gives the file that it starts with, and gives the file's real name, as `__FILE__` has it.
+  std::string begin_script(InPhp& php, std::string_view filename) const {
     const Owned script = Owned::text(filename);
     const Owned arguments = to_php(php, workspace_->api()->get("args", Access::member, Pass::copy).value_or(Value()));
-    call_glue(php, "define_arguments", {&script, &arguments});
+    call_glue(php, "describe_script", {&script, &arguments});
+    note_script_file(filename);
+    if (serves_one_program()) keep_output_buffers(true);
+    std::error_code missing;
+    std::string real = std::filesystem::canonical(filename, missing);
+    if (missing) return std::string(filename);
+    zend_hash_str_add_empty_element(&EG(included_files), real.data(), real.size());
+    return real;
   }
 
   /// A new one where a fatal error has taken the old.

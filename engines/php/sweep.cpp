@@ -4,6 +4,7 @@
 #include <zend_fibers.h>
 #include <zend_generators.h>
 
+#include <deque>
 #include <list>
 #include <unordered_set>
 
@@ -14,12 +15,15 @@
 namespace koine::php {
 namespace {
 
-/// Freeing takes a pass over all objects, so it waits for this many realms.
-constexpr std::size_t batch = 16;
+constexpr std::size_t least_batch = 16;
+/// About what a realm's own tables take of PHP's heap.
+constexpr std::size_t realm_bytes = std::size_t{256} << 10U;
 
 struct Realms {
   std::mutex mutex;
-  std::list<std::unique_ptr<Realm>> in_use;
+  std::unordered_map<const Realm*, std::unique_ptr<Realm>> in_use;
+  /// Keys of `in_use` to look at. Some may be held again, or be there no more.
+  std::deque<const Realm*> let_go;
   /// Their values have been dropped, and their code is left. Guarded by PHP's lock.
   std::list<std::unique_ptr<Realm>> emptied;
   std::size_t survivors = 0;
@@ -31,7 +35,6 @@ Realms& realms() {
 }
 
 std::atomic<bool> sweep_asked = false;
-std::unordered_map<const zend_string*, zif_handler> pinning_functions;
 
 /// In place, because caches and closures point at the slot.
 void drop(zval* slot) {
@@ -42,17 +45,21 @@ void drop(zval* slot) {
   ZVAL_NULL(slot);
 }
 
-void drop_statics(zend_function& function) {
-  if (function.type != ZEND_USER_FUNCTION || function.op_array.static_variables == nullptr) return;
-  if (auto* statics = static_cast<HashTable*>(ZEND_MAP_PTR_GET(function.op_array.static_variables_ptr))) {
-    for_each_value(statics, drop);
-  }
-}
+using SlotVisitor = FunctionRef<void(zval*)>;
 
-void drop_statics_of_class(zend_class_entry& type) {
-  for_each_value(&type.function_table, [](zval* method) { drop_statics(*Z_FUNC_P(method)); });
-  if (type.default_static_members_count == 0 || CE_STATIC_MEMBERS(&type) == nullptr) return;
-  for (zval& member : std::span(CE_STATIC_MEMBERS(&type), type.default_static_members_count)) drop(&member);
+void for_each_static(const Realm& realm, SlotVisitor visit) {
+  const auto visit_function = [&](zend_function& function) {
+    if (function.type != ZEND_USER_FUNCTION || function.op_array.static_variables == nullptr) return;
+    if (auto* statics = static_cast<HashTable*>(ZEND_MAP_PTR_GET(function.op_array.static_variables_ptr))) {
+      for_each_value(statics, visit);
+    }
+  };
+  realm.for_each_function(visit_function);
+  realm.for_each_class([&](zend_class_entry& type) {
+    for_each_value(&type.function_table, [&](zval* method) { visit_function(*Z_FUNC_P(method)); });
+    if (type.default_static_members_count == 0 || CE_STATIC_MEMBERS(&type) == nullptr) return;
+    for (zval& member : std::span(CE_STATIC_MEMBERS(&type), type.default_static_members_count)) visit(&member);
+  });
 }
 
 /// Enum cases live in these.
@@ -64,13 +71,7 @@ void drop_constants_of_class(zend_class_entry& type) {
   for (zval& value : std::span(type.default_properties_table, type.default_properties_count)) drop(&value);
 }
 
-void drop_values(Realm& realm) {
-  Realm::switch_to(&realm);
-  while (zend_hash_num_elements(&EG(symbol_table)) > 0 && EG(exception) == nullptr) {
-    zend_hash_reverse_apply(&EG(symbol_table), [](zval*) { return ZEND_HASH_APPLY_REMOVE; });
-  }
-  realm.for_each_function(drop_statics);
-  realm.for_each_class(drop_statics_of_class);
+void drop_handlers() {
   for (zval* handler : {&EG(user_error_handler), &EG(user_exception_handler)}) {
     const Owned dropped = Owned::adopt(*handler);
     ZVAL_UNDEF(handler);
@@ -78,8 +79,21 @@ void drop_values(Realm& realm) {
   for (zend_stack* handlers : {&EG(user_error_handlers), &EG(user_exception_handlers)}) {
     zend_stack_clean(handlers, [](void* handler) { zval_ptr_dtor(static_cast<zval*>(handler)); }, true);
   }
+}
+
+void drop_autoloaders(Realm& realm) {
   const Owned autoloaders = Owned::adopt(realm.autoloaders);
   ZVAL_EMPTY_ARRAY(&realm.autoloaders);
+}
+
+void drop_values(Realm& realm) {
+  Realm::switch_to(&realm);
+  while (zend_hash_num_elements(&EG(symbol_table)) > 0 && EG(exception) == nullptr) {
+    zend_hash_reverse_apply(&EG(symbol_table), [](zval*) { return ZEND_HASH_APPLY_REMOVE; });
+  }
+  for_each_static(realm, [](zval* slot) { drop(slot); });
+  drop_handlers();
+  drop_autoloaders(realm);
 }
 
 /// Only once the realm's destructors have run, and only where no other realm can be using its classes.
@@ -135,22 +149,34 @@ void free_unused() {
   realms().survivors = realms().emptied.size();
 }
 
+/// Null where no other has ended.
+Realm* take_ended_realm() {
+  const std::lock_guard lock(realms().mutex);
+  for (auto& let_go = realms().let_go; !let_go.empty(); let_go.pop_front()) {
+    const auto found = realms().in_use.find(let_go.front());
+    if (found == realms().in_use.end()) continue;
+    const Realm& realm = *found->second;
+    if (realm.holds > 0 || (realm.pinned && !realm.is_lost())) continue;
+    return realms().emptied.emplace_back(std::move(realms().in_use.extract(found).mapped())).get();
+  }
+  return nullptr;
+}
+
 void empty_ended_realms(InPhp& php) {
-  for (;;) {
-    Realm* ended = nullptr;
-    {
-      const std::lock_guard lock(realms().mutex);
-      auto& in_use = realms().in_use;
-      const auto found = std::ranges::find_if(
-          in_use, [](const auto& realm) { return realm->holds == 0 && (!realm->pinned || realm->is_lost()); });
-      if (found == in_use.end()) return;
-      ended = found->get();
-      realms().emptied.splice(realms().emptied.end(), in_use, found);
-    }
+  while (Realm* ended = take_ended_realm()) {
     if (ended->is_set_up() && !ended->is_lost()) drop_values(*ended);
-    if (EG(exception) != nullptr) ask_for_sweep();
+    // For the others that have ended.
+    if (EG(exception) != nullptr) ask_for_sweep(ended);
     php.check();
   }
+}
+
+/// Freeing takes a pass over the whole heap, so it waits until it gains a share of that, or of the room that is left.
+bool is_worth_freeing() {
+  const std::size_t waiting = realms().emptied.size() - realms().survivors;
+  const std::size_t used = zend_memory_usage(false);
+  const std::size_t room = std::max(static_cast<std::size_t>(PG(memory_limit)), used) - used;
+  return waiting >= least_batch && waiting * realm_bytes >= std::min(used, room) / 3;
 }
 
 void sweep(InPhp& php, bool thorough) {
@@ -158,10 +184,12 @@ void sweep(InPhp& php, bool thorough) {
   if (!php.is_outermost()) return defer_until_idle([thorough](InPhp& later) { sweep(later, thorough); });
   sweep_asked = false;
   empty_ended_realms(php);
-  if (thorough || realms().emptied.size() >= realms().survivors + batch) free_unused();
+  if (thorough || is_worth_freeing()) free_unused();
 }
 
-bool reaches_proxy(zval* root) {
+using ObjectTest = FunctionRef<bool(zend_object*)>;
+
+bool reaches(zval* root, ObjectTest is_wanted) {
   std::unordered_set<const void*> seen;
   std::vector<zval> open{*root};
   const auto add = [&](zval* value) {
@@ -175,7 +203,7 @@ bool reaches_proxy(zval* root) {
     open.pop_back();
     if (Z_TYPE(next) == IS_ARRAY) for_each_value(Z_ARRVAL(next), add);
     if (Z_TYPE(next) != IS_OBJECT) continue;
-    if (as_proxy(Z_OBJ(next)) != nullptr) return true;
+    if (is_wanted(Z_OBJ(next))) return true;
     zval* members = nullptr;
     int count = 0;
     const HashTable* const more = Z_OBJ(next)->handlers->get_gc(Z_OBJ(next), &members, &count);
@@ -185,19 +213,34 @@ bool reaches_proxy(zval* root) {
   return false;
 }
 
+void unbind_where(ObjectTest is_wanted) {
+  std::vector<Owned> names;
+  for_each(&EG(symbol_table), [&](zend_string* name, zend_long, zval* value) {
+    if (name != nullptr && reaches(value, is_wanted)) names.push_back(Owned::adopt(zend_string_copy(name)));
+  });
+  for (const Owned& name : names) zend_hash_del_ind(&EG(symbol_table), name.string());
+}
+
 void pin_and_call(zend_execute_data* call, zval* result) {
   Realm::current()->pinned = true;
-  pinning_functions.at(call->func->common.function_name)(call, result);
+  proceed(call, result);
 }
 
 }  // namespace
 
 RealmHold make_realm(std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope) {
+  auto made = std::make_unique<Realm>(std::move(workspace), std::move(scope));
+  RealmHold hold(made.get());
   const std::lock_guard lock(realms().mutex);
-  return RealmHold(realms().in_use.emplace_back(std::make_unique<Realm>(std::move(workspace), std::move(scope))).get());
+  realms().in_use.emplace(hold.get(), std::move(made));
+  return hold;
 }
 
-void ask_for_sweep() {
+void ask_for_sweep(const Realm* realm) {
+  {
+    const std::lock_guard lock(realms().mutex);
+    realms().let_go.push_back(realm);
+  }
   if (!sweep_asked.exchange(true)) add_chore([](InPhp& php) { sweep(php, false); });
 }
 
@@ -207,21 +250,31 @@ void collect_garbage(InPhp& php) {
 }
 
 void unbind_foreign_objects(InPhp&) {
-  std::vector<Owned> names;
-  for_each(&EG(symbol_table), [&](zend_string* name, zend_long, zval* value) {
-    if (name != nullptr && reaches_proxy(value)) names.push_back(Owned::adopt(zend_string_copy(name)));
-  });
-  for (const Owned& name : names) zend_hash_del_ind(&EG(symbol_table), name.string());
+  unbind_where([](zend_object* object) { return as_proxy(object) != nullptr; });
+}
+
+void drop_native_objects(InPhp&) {
+  const auto is_native = [](zend_object* object) {
+    return object->handlers->free_obj != zend_object_std_dtor && object->ce != zend_ce_closure &&
+           as_proxy(object) == nullptr;
+  };
+  const auto drop_if_native = [&](zval* slot) {
+    if (reaches(slot, is_native)) drop(slot);
+  };
+  Realm& realm = *Realm::current();
+  unbind_where(is_native);
+  for_each_static(realm, drop_if_native);
+  realm.for_each_constant([&](zend_constant& constant) { drop_if_native(&constant.value); });
+  drop_handlers();
+  if (reaches(&realm.autoloaders, is_native)) drop_autoloaders(realm);
 }
 
 void install_pinning() {
   for (const char* name :
        {"stream_wrapper_register", "stream_register_wrapper", "stream_filter_register", "register_tick_function",
-        "header_register_callback", "session_set_save_handler", "libxml_set_external_entity_loader"}) {
-    if (zend_function* function = find_function(name)) {
-      pinning_functions[function->common.function_name] =
-          std::exchange(function->internal_function.handler, pin_and_call);
-    }
+        "header_register_callback", "session_set_save_handler", "libxml_set_external_entity_loader",
+        "register_shutdown_function", "session_register_shutdown"}) {
+    intercept(find_function(name), pin_and_call);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "engines/php/syntax.h"
 
+#include <algorithm>
 #include <span>
 
 #include "engines/php/realm.h"
@@ -7,6 +8,8 @@
 
 namespace koine::php {
 namespace {
+
+using namespace std::string_view_literals;
 
 struct {
   bool expected = false;
@@ -48,6 +51,10 @@ void retire_redeclared(zend_ast* statement, std::string& prefix) {
       for (zend_ast* constant : children_of(statement)) {
         retire(EG(zend_constants), prefix + std::string(view(zend_ast_get_str(constant->child[0]))));
       }
+      break;
+    case ZEND_AST_HALT_COMPILER:
+      evaluated.has_constants = true;
+      retire(EG(zend_constants), std::string("\0__COMPILER_HALT_OFFSET__\0"sv).append(view(CG(compiled_filename))));
       break;
     default:
       break;
@@ -120,21 +127,47 @@ void edit_tree(zend_ast* root) {
   retire_redeclared(root, prefix);
 }
 
+constexpr std::string_view open_tag = "<?php";
+
+std::size_t mark_length(std::string_view code) { return code.starts_with("\xEF\xBB\xBF") ? 3 : 0; }
+
+/// The length of a byte order mark and a `#!` line.
+std::size_t header_length(std::string_view code) {
+  const std::size_t mark = mark_length(code);
+  return code.substr(mark).starts_with("#!") ? std::min(code.find('\n'), code.size() - 1) + 1 : mark;
+}
+
+std::size_t start_of(std::string_view code) {
+  return std::min(code.find_first_not_of(" \t\r\n", header_length(code)), code.size());
+}
+
+bool starts_with_tag(std::string_view code) { return lower_case(code.substr(0, open_tag.size())) == open_tag; }
+
 }  // namespace
 
 Prepared prepare(std::string_view code) {
-  if (code.starts_with("\xEF\xBB\xBF")) code.remove_prefix(3);
-  const std::size_t shebang = code.starts_with("#!") ? std::min(code.find('\n'), code.size()) : 0;
-  const std::size_t first = std::min(code.find_first_not_of(" \t\r\n", shebang), code.size());
+  const std::size_t first = start_of(code);
   const std::string_view rest = code.substr(first);
-  constexpr std::string_view tag = "<?php";
-  if (lower_case(rest.substr(0, tag.size())) == tag) {
-    return {std::string(code).erase(first, tag.size()), ZEND_COMPILE_POSITION_AFTER_OPEN_TAG};
-  }
+  const bool has_tag = starts_with_tag(rest);
   // No statement starts with `<` but a heredoc, so this is a template.
-  if (rest.starts_with('<') && !rest.starts_with("<<<")) return {std::string(code), ZEND_COMPILE_POSITION_AT_SHEBANG};
+  if (!has_tag && rest.starts_with('<') && !rest.starts_with("<<<")) {
+    return {std::string(code.substr(mark_length(code))), ZEND_COMPILE_POSITION_AT_SHEBANG};
+  }
   // The compiler gives no program for no text.
-  return {code.empty() ? " " : std::string(code), ZEND_COMPILE_POSITION_AFTER_OPEN_TAG};
+  std::string blanked = code.empty() ? " " : std::string(code);
+  const auto lead = std::span(blanked).first(first + (has_tag ? open_tag.size() : 0));
+  std::ranges::replace_if(lead, [](char letter) { return letter != '\n' && letter != '\r'; }, ' ');
+  return {std::move(blanked), ZEND_COMPILE_POSITION_AFTER_OPEN_TAG};
+}
+
+std::string_view space_before_tag(std::string_view code) {
+  const std::size_t first = start_of(code);
+  return starts_with_tag(code.substr(first)) ? code.substr(0, first).substr(header_length(code)) : "";
+}
+
+bool may_start_with_text(std::string_view code) {
+  const std::string rest = lower_case(code.substr(start_of(code)));
+  return !rest.starts_with('<') && (rest.find(open_tag) != std::string::npos || rest.find("<?=") != std::string::npos);
 }
 
 bool could_be_mended(std::string_view message) {

@@ -13,8 +13,14 @@ struct Prepared {
   zend_compile_position start;
 };
 
-/// Code with or without `<?php`, as the compiler should take it. Line numbers are kept.
+/// Code with or without `<?php`, as the compiler should take it. Line numbers and offsets are kept.
 Prepared prepare(std::string_view code);
+
+/// What `prepare` drops, and a file would print.
+std::string_view space_before_tag(std::string_view code);
+
+/// Whether what `prepare` takes for code has a tag further on, and so may be a template.
+bool may_start_with_text(std::string_view code);
 
 /// Whether more input could mend the parse error with this message.
 bool could_be_mended(std::string_view message);

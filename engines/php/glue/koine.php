@@ -6,7 +6,6 @@
 namespace Koine\Glue;
 
 use ArrayAccess;
-use Closure;
 use Countable;
 use DateTimeImmutable;
 use DateTimeInterface;
@@ -19,14 +18,6 @@ use ReflectionProperty;
 use Stringable;
 use Traversable;
 use TypeError;
-
-const KEYWORDS = [
-    'abstract', 'array', 'break', 'callable', 'case', 'catch', 'class', 'clone', 'const', 'continue', 'declare',
-    'default', 'echo', 'else', 'elseif', 'empty', 'enum', 'exit', 'extends', 'false', 'final', 'finally', 'for',
-    'foreach', 'function', 'global', 'implements', 'include', 'include_once', 'instanceof', 'interface', 'isset',
-    'list', 'match', 'namespace', 'new', 'null', 'print', 'private', 'protected', 'public', 'readonly', 'require',
-    'require_once', 'return', 'static', 'switch', 'throw', 'trait', 'true', 'try', 'unset', 'use', 'while', 'yield',
-];
 
 /** Other languages probe for these, so a `__get` or `__call` that answers to anything must not answer to them. */
 function is_probe(string $name): bool
@@ -128,29 +119,46 @@ function split_date(DateTimeInterface $date): array
     return [date_timestamp_get($date), (int) date_format($date, 'u')];
 }
 
-function with_arguments(callable $function, array $arguments): Closure
+function add_autoloader(array $loaders, array $entry, bool $first): array
 {
-    $resolved = $function(...);
-    return fn (): mixed => $resolved(...$arguments);
-}
-
-function add_autoloader(array $loaders, callable $loader, bool $first): array
-{
-    if (in_array($loader, $loaders, true)) {
+    if (in_array($entry[0], array_column($loaders, 0), true)) {
         return $loaders;
     }
-    return $first ? [$loader, ...$loaders] : [...$loaders, $loader];
+    return $first ? [$entry, ...$loaders] : [...$loaders, $entry];
 }
 
-function drop_autoloader(array $loaders, callable $loader): array
+/** To PHP, `spl_autoload_call` means all of them. */
+function drop_autoloader(array $loaders, array $entry): array
 {
-    return array_values(array_filter($loaders, fn (callable $other): bool => $other != $loader));
+    $stays = fn (array $other): bool => $entry[0] !== $other[0] && $entry[0] !== 'spl_autoload_call';
+    return array_values(array_filter($loaders, $stays));
 }
 
-function define_arguments(string $script, ?array $arguments): void
+function describe_script(string $script, ?array $arguments): void
 {
-    $GLOBALS['argv'] = $_SERVER['argv'] = [$script, ...$arguments ?? []];
-    $GLOBALS['argc'] = $_SERVER['argc'] = count($GLOBALS['argv']);
+    $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = $script;
+    $_SERVER['PATH_TRANSLATED'] = $script;
+    $_SERVER['DOCUMENT_ROOT'] = '';
+    $_SERVER['REQUEST_TIME'] = (int) ($_SERVER['REQUEST_TIME_FLOAT'] = microtime(true));
+    // What a script or a client has put there stays.
+    if (($GLOBALS['argv'] ?? null) === ($_SERVER['argv'] ?? null)) {
+        $GLOBALS['argv'] = $_SERVER['argv'] = [$script, ...$arguments ?? []];
+        $GLOBALS['argc'] = $_SERVER['argc'] = count($GLOBALS['argv']);
+    }
+}
+
+function save_session(): void
+{
+    if (extension_loaded('session')) {
+        session_write_close();
+    }
+}
+
+function without_glue(array $functions): array
+{
+    $is_own = fn (string $name): bool => !str_starts_with($name, 'koine\\glue\\');
+    $functions['user'] = array_values(array_filter($functions['user'], $is_own));
+    return $functions;
 }
 
 function add_include_paths(array $paths): void
@@ -177,7 +185,11 @@ function top_level_words(): array
 {
     $functions = get_defined_functions();
     return [
-        ...KEYWORDS,
+        'abstract', 'array', 'break', 'callable', 'case', 'catch', 'class', 'clone', 'const', 'continue', 'declare',
+        'default', 'echo', 'else', 'elseif', 'empty', 'enum', 'exit', 'extends', 'false', 'final', 'finally', 'for',
+        'foreach', 'function', 'global', 'implements', 'include', 'include_once', 'instanceof', 'interface', 'isset',
+        'list', 'match', 'namespace', 'new', 'null', 'print', 'private', 'protected', 'public', 'readonly', 'require',
+        'require_once', 'return', 'static', 'switch', 'throw', 'trait', 'true', 'try', 'unset', 'use', 'while', 'yield',
         ...array_map(fn (string|int $name): string => "\$$name", array_keys($GLOBALS)),
         ...$functions['internal'],
         ...array_map(fn (string $name): string => (new \ReflectionFunction($name))->name, $functions['user']),

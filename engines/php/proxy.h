@@ -49,6 +49,9 @@ const zend_function_entry* proxy_methods();
 void set_proxy_handlers(zend_object_handlers& handlers);
 zend_object_iterator* iterate_proxy(zend_class_entry* type, zval* object, int by_reference);
 
+bool is_live_container(const zval* value);
+/// A list or map as an array, to any depth.
+Owned copy_of(InPhp& php, zend_object* object);
 /// One level of a list or map, or an object's own data, as an array.
 Owned contents_of(InPhp& php, zend_object* object);
 zend_long count_of(InPhp& php, zend_object* object);

@@ -17,6 +17,11 @@ bool is_container(zend_object* object) {
   return proxy != nullptr && proxy->target && is_container(*proxy->target);
 }
 
+/// As `from_script`. A built-in function may go on to its next item after a throw or a stop, and then nothing runs.
+void unless_unwinding(FunctionRef<void(InPhp&)> body) {
+  if (EG(exception) == nullptr) from_script(body);
+}
+
 /// A name, or what stands between brackets, which may be nothing.
 struct Key {
   zend_string* name = nullptr;
@@ -29,17 +34,31 @@ struct Key {
   }
 };
 
-/// PHP makes "1" and 1 one key of an array, and hands back the integer.
+/// To PHP, "1" and 1 are one key of an array. Gives the other of the two, where there is such a pair.
+std::optional<Value> other_spelling(const KObject& target, const Value& key) {
+  if (target.kind() == Kind::map && key.is(Type::integer)) return std::to_string(key.as_integer());
+  zend_ulong index = 0;
+  const bool is_number = is_container(target) && key.is(Type::string) &&
+                         ZEND_HANDLE_NUMERIC_STR(key.as_string().c_str(), key.as_string().size(), index);
+  return is_number ? std::optional<Value>(static_cast<zend_long>(index)) : std::nullopt;
+}
+
 std::optional<Value> look_up(KObject& target, const Value& key, Access access) {
   auto found = target.get(key, access, Pass::live);
-  const bool may_be_text = !found && target.kind() == Kind::map && key.is(Type::integer);
-  return may_be_text ? target.get(std::to_string(key.as_integer()), access, Pass::live) : found;
+  const auto other = found || access != Access::item ? std::nullopt : other_spelling(target, key);
+  return other ? target.get(*other, access, Pass::live) : found;
+}
+
+/// The key to write or remove: as the container has it already, if it does.
+Value as_stored(KObject& target, const Value& key, Access access) {
+  const auto other = access == Access::item ? other_spelling(target, key) : std::nullopt;
+  return other && target.has(*other, access) && !target.has(key, access) ? *other : key;
 }
 
 zval* read(zend_object* object, Key place, int purpose, zval* result) {
   ZVAL_NULL(result);
   bool is_missing = false;
-  from_script([&](InPhp& php) {
+  unless_unwinding([&](InPhp& php) {
     const Value key = place.value(php);
     const auto found = ask(php, object, [&](KObject& target) { return look_up(target, key, place.access()); });
     if ((purpose == BP_VAR_W || purpose == BP_VAR_RW) && !(found && found->is(Type::object))) {
@@ -60,19 +79,21 @@ zval* read(zend_object* object, Key place, int purpose, zval* result) {
 }
 
 void write(zend_object* object, Key place, zval* assigned) {
-  from_script([&](InPhp& php) {
+  unless_unwinding([&](InPhp& php) {
     const Value value = from_php(php, assigned, Pass::copy);
     if (place.name == nullptr && place.offset == nullptr) {
       ask(php, object, [&](KObject& target) { target.splice(KObject::to_end, 0, {&value, 1}); });
     } else {
-      ask(php, object, [&, key = place.value(php)](KObject& target) { target.set(key, value, place.access()); });
+      ask(php, object, [&, key = place.value(php)](KObject& target) {
+        target.set(as_stored(target, key, place.access()), value, place.access());
+      });
     }
   });
 }
 
 int has(zend_object* object, Key place, int check) {
   bool answer = false;
-  from_script([&](InPhp& php) {
+  unless_unwinding([&](InPhp& php) {
     const Value key = place.value(php);
     const auto found = ask(php, object, [&](KObject& target) { return look_up(target, key, place.access()); });
     if (!found) return;
@@ -83,15 +104,17 @@ int has(zend_object* object, Key place, int check) {
 }
 
 void unset(zend_object* object, Key place) {
-  from_script([&](InPhp& php) {
-    ask(php, object, [&, key = place.value(php)](KObject& target) { target.remove(key, place.access()); });
+  unless_unwinding([&](InPhp& php) {
+    ask(php, object, [&, key = place.value(php)](KObject& target) {
+      target.remove(as_stored(target, key, place.access()), place.access());
+    });
   });
 }
 
 /// Sets `result` only where the owner has the operation.
 zend_result operate(zend_object* object, Operator what, zval* operand, bool reflected, zval* result) {
   bool is_answered = false;
-  from_script([&](InPhp& php) {
+  unless_unwinding([&](InPhp& php) {
     const Operation operation{what, operand == nullptr ? Value() : from_php(php, operand, Pass::copy), reflected};
     const auto answer = ask(php, object, [&](KObject& target) { return target.operate(operation); });
     if (answer) to_php(php, *answer).move_to(result);
@@ -129,20 +152,16 @@ zend_result do_operation(zend_uchar instruction, zval* result, zval* left, zval*
 
 /// A list or map as an array, and anything else as it is.
 Owned comparable(InPhp& php, zval* value) {
-  if (Z_TYPE_P(value) != IS_OBJECT || !is_container(Z_OBJ_P(value))) return Owned::share(value);
-  return to_php(
-      php, ask(php, Z_OBJ_P(value), [](KObject& target) { return expand(target.shared_from_this(), Pass::deep); }));
+  return is_live_container(value) ? copy_of(php, Z_OBJ_P(value)) : Owned::share(value);
 }
 
 int compare(zval* left, zval* right) {
+  if (EG(exception) != nullptr) return ZEND_UNCOMPARABLE;
   if (Z_TYPE_P(left) <= IS_TRUE || Z_TYPE_P(right) <= IS_TRUE) return zend_std_compare_objects(left, right);
   if (is_container(Z_OBJ_P(is_proxy(left) ? left : right))) {
     int order = ZEND_UNCOMPARABLE;
-    from_script([&](InPhp& php) {
-      const Owned first = comparable(php, left);
-      const Owned second = comparable(php, right);
-      if (first.type() == IS_ARRAY && second.type() == IS_ARRAY) order = zend_compare(first.get(), second.get());
-    });
+    unless_unwinding(
+        [&](InPhp& php) { order = zend_compare(comparable(php, left).get(), comparable(php, right).get()); });
     return order;
   }
   const auto holds = [&](Operator what) {
@@ -157,17 +176,39 @@ int compare(zval* left, zval* right) {
 }
 
 zend_result cast(zend_object* object, zval* result, int type) {
+  if (is_container(object) && (type == _IS_BOOL || type == IS_LONG || type == IS_DOUBLE)) {
+    ZVAL_FALSE(result);
+    unless_unwinding([&](InPhp& php) { ZVAL_BOOL(result, count_of(php, object) > 0); });
+    if (type == IS_LONG) convert_to_long(result);
+    if (type == IS_DOUBLE) convert_to_double(result);
+    return SUCCESS;
+  }
   if (type == IS_LONG) return operate(object, Operator::to_integer, nullptr, false, result);
   if (type == IS_DOUBLE) return operate(object, Operator::to_real, nullptr, false, result);
-  if (type != _IS_BOOL || !is_container(object)) return zend_std_cast_object_tostring(object, result, type);
-  ZVAL_FALSE(result);
-  from_script([&](InPhp& php) { ZVAL_BOOL(result, count_of(php, object) > 0); });
-  return SUCCESS;
+  return zend_std_cast_object_tostring(object, result, type);
+}
+
+/// JSON asks for an object's table only to mark it, and reflection only to list what is there.
+bool wants_no_data() {
+  const zend_function* const asker = EG(current_execute_data) == nullptr ? nullptr : EG(current_execute_data)->func;
+  if (asker == nullptr || asker->type != ZEND_INTERNAL_FUNCTION) return false;
+  const zend_class_entry* const owner = asker->common.scope;
+  return owner == nullptr ? view(asker->common.function_name) == "json_encode"
+                          : view(owner->name).starts_with("Reflection");
+}
+
+/// Whoever else asks this way takes the table for the object's own storage, and would find it empty or edit it in vain.
+HashTable* refuse_properties(zend_object* object) {
+  unless_unwinding([](InPhp&) {
+    if (wants_no_data()) return;
+    throw Error(Fault::invalid, "this function cannot reach into a Koine\\Proxy: give it a copy, as (array) makes");
+  });
+  return zend_std_get_properties(object);
 }
 
 HashTable* properties_for(zend_object* object, zend_prop_purpose purpose) {
   Owned shown = Owned::array();
-  from_script([&](InPhp& php) {
+  unless_unwinding([&](InPhp& php) {
     if (purpose != ZEND_PROP_PURPOSE_DEBUG || is_container(object)) {
       shown = contents_of(php, object);
     } else {
@@ -180,6 +221,12 @@ HashTable* properties_for(zend_object* object, zend_prop_purpose purpose) {
 }
 
 }  // namespace
+
+bool is_live_container(const zval* value) { return Z_TYPE_P(value) == IS_OBJECT && is_container(Z_OBJ_P(value)); }
+
+Owned copy_of(InPhp& php, zend_object* object) {
+  return to_php(php, ask(php, object, [](KObject& target) { return expand(target.shared_from_this(), Pass::deep); }));
+}
 
 Owned contents_of(InPhp& php, zend_object* object) {
   return to_php(php, ask(php, object, [](KObject& target) { return target.contents(); }));
@@ -213,7 +260,7 @@ void set_proxy_handlers(zend_object_handlers& handlers) {
   handlers.get_property_ptr_ptr = [](zend_object*, zend_string*, int, void**) -> zval* { return nullptr; };
   handlers.count_elements = [](zend_object* object, zend_long* count) -> zend_result {
     *count = 0;
-    from_script([&](InPhp& php) { *count = count_of(php, object); });
+    unless_unwinding([&](InPhp& php) { *count = count_of(php, object); });
     return SUCCESS;
   };
   handlers.get_closure = [](zend_object* object, zend_class_entry** type, zend_function** function, zend_object** self,
@@ -226,6 +273,12 @@ void set_proxy_handlers(zend_object_handlers& handlers) {
   handlers.compare = compare;
   handlers.cast_object = cast;
   handlers.get_properties_for = properties_for;
+  handlers.get_properties = refuse_properties;
+  handlers.get_gc = [](zend_object*, zval** members, int* count) -> HashTable* {
+    *members = nullptr;
+    *count = 0;
+    return nullptr;
+  };
 }
 
 }  // namespace koine::php

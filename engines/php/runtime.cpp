@@ -19,6 +19,7 @@
 #include "engines/php/interrupt.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
+#include "engines/php/plain_arguments.h"
 #include "engines/php/process.h"
 #include "engines/php/program.h"
 #include "engines/php/proxy.h"
@@ -96,6 +97,7 @@ void start_module() {
   install_interrupt();
   install_pinning();
   install_autoloaders();
+  install_plain_arguments();
   confine_process();
   intercept(find_function("get_defined_functions"), list_functions);
   install_standard_streams();

@@ -19,6 +19,7 @@ constexpr std::uintptr_t stack_reserve = std::uintptr_t{512} << 10U;
 int realm_slot = 0;
 int body_slot = 0;
 int epoch_slot = 0;
+bool has_run = false;
 std::uintptr_t epoch = 1;
 std::uintptr_t lowest_address = 0;
 
@@ -41,6 +42,7 @@ void execute(zend_execute_data* frame) {
   // Only between two instructions can the error be raised safely, and that is where PHP handles an interrupt.
   if (stack_is_low()) zend_atomic_bool_store_ex(&EG(vm_interrupt), true);
   if ((frame->func->common.fn_flags & ZEND_ACC_CALL_VIA_TRAMPOLINE) != 0) return execute_ex(frame);
+  has_run = true;
   note_script_running();
   refresh_cache(frame);
   Realm* const home = realm_of(*frame->func);
@@ -82,7 +84,9 @@ void install_executor() {
   zend_observer_fiber_destroy_register([](zend_fiber_context* ended) { resting_fibers.erase(ended); });
 }
 
-bool has_executor() { return body_slot >= 0 && zend_execute_ex == execute; }
+bool has_reserved_slots() { return body_slot >= 0; }
+
+bool executor_has_run() { return has_run; }
 
 Realm* realm_of(const zend_function& function) {
   return static_cast<Realm*>(function.type == ZEND_INTERNAL_FUNCTION ? function.internal_function.reserved[realm_slot]

@@ -10,8 +10,10 @@ class Realm;
 
 /// Stands between PHP and each function that it runs, to switch realms and to watch the stack. From module start-up.
 void install_executor();
-/// False where other extensions have taken its place, or the slots that PHP reserves in each function.
-bool has_executor();
+/// False where other extensions have used up the slots that PHP reserves in each function.
+bool has_reserved_slots();
+/// An extension may stand in front of it, as debuggers do, as long as it passes calls on.
+bool executor_has_run();
 
 /// The realm that compiled it. Null for built-in functions and glue.
 Realm* realm_of(const zend_function& function);

@@ -1,7 +1,7 @@
 #pragma once
 
 // The parts of PHP that the engine uses and that PHP does not promise to keep. They hold for PHP 8.2.x without thread
-// safety. The compiler checks their names, the loader their symbols, and the function below the rest. For another
+// safety. The compiler checks their names, the loader their symbols, and the functions below the rest. For another
 // version, read each against PHP's source.
 //
 // | File           | Relies on                                                                                        |
@@ -32,5 +32,7 @@ namespace koine::php {
 
 /// Once PHP's extensions have started: throws, naming the part, if one is missing or another extension has taken it.
 void check_internals();
+/// Likewise, once some PHP code has run.
+void check_executor();
 
 }  // namespace koine::php

@@ -42,8 +42,7 @@ std::shared_ptr<const ErrorDetail> refusal;
 
 /// These yield to php.ini.
 void set_defaults(HashTable* settings) {
-  for (const auto& [name, text] :
-       {std::pair("display_errors", "0"), std::pair("log_errors", "1"), std::pair("zend.exception_ignore_args", "1")}) {
+  for (const auto& [name, text] : {std::pair("display_errors", "0"), std::pair("log_errors", "1")}) {
     zval value;
     ZVAL_NEW_STR(&value, zend_string_init(text, std::strlen(text), true));
     zend_hash_str_update(settings, name, std::strlen(name), &value);
@@ -139,6 +138,7 @@ void start_request(InPhp& php) {
   CG(compiler_options) |= ZEND_COMPILE_IGNORE_USER_FUNCTIONS | ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
 
   run_glue_file(php, "koine.php");
+  check_executor();
   const Owned paths = Owned::array();
   for (const std::string& path : options().paths) paths.append(Owned::text(path));
   call_glue(php, "add_include_paths", {&paths});

@@ -33,8 +33,24 @@ VALUE call_super(InRuby& ruby, Arguments arguments) {
   });
 }
 
-VALUE raise_again(InRuby& ruby, VALUE exception) {
-  return protect(ruby, [&]() -> VALUE { rb_exc_raise(exception); });
+/// Raises Ruby's complaint about a missing name as if nothing had stood between the caller and Ruby.
+VALUE complain(InRuby& ruby, VALUE error) {
+  send(ruby, glue().bare_names, rb_intern("unframe"), {error});
+  return protect(ruby, [&]() -> VALUE { rb_exc_raise(error); });
+}
+
+VALUE give_up(InRuby& ruby, FunctionRef<VALUE()> fallback) {
+  try {
+    return fallback();
+  } catch (const Jump& jump) {
+    const VALUE error = jump.rescue(ruby);
+    if (NIL_P(error)) throw;
+    return complain(ruby, error);
+  }
+}
+
+VALUE leave_to_ruby(InRuby& ruby, Arguments arguments) {
+  return give_up(ruby, [&] { return call_super(ruby, arguments); });
 }
 
 std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Arguments arguments) {
@@ -59,7 +75,7 @@ VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
   const VALUE name = arguments[0];
   const VALUE lexical = scope_around(caller_nesting(ruby));
   const VALUE scope = NIL_P(lexical) && RTEST(rb_hash_lookup(top_level_names, name)) ? current_scope(ruby) : lexical;
-  if (NIL_P(scope)) return call_super(ruby, arguments);
+  if (NIL_P(scope)) return leave_to_ruby(ruby, arguments);
   VALUE error = Qnil;
   try {
     return call_super(ruby, arguments);
@@ -67,7 +83,7 @@ VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
     error = jump.rescue(ruby);
     if (NIL_P(error)) throw;
   }
-  if (!RTEST(send(ruby, glue().bare_names, rb_intern("bare_call?"), {error, name}))) return raise_again(ruby, error);
+  if (!RTEST(send(ruby, glue().bare_names, rb_intern("bare_call?"), {error, name}))) return complain(ruby, error);
   const Arguments rest = arguments.subspan(1);
   if (const VALUE method = send(ruby, scope, rb_intern("lend"), {self, name}); !NIL_P(method)) {
     return protect(ruby, [&] {
@@ -75,7 +91,7 @@ VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
     });
   }
   const std::optional<VALUE> result = NIL_P(lexical) ? std::nullopt : call_foreign(ruby, scope, name, rest);
-  if (!result) return raise_again(ruby, error);
+  if (!result) return complain(ruby, error);
   send(ruby, scope, rb_intern("lend_foreign"), {self, name});
   return *result;
 }
@@ -85,7 +101,7 @@ VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   const VALUE scope = RB_TYPE_P(self, T_OBJECT) ? scope_attached_to(self) : Qnil;
   if (NIL_P(scope)) return answer_for_other_object(ruby, self, arguments);
   const std::optional<VALUE> result = call_foreign(ruby, scope, arguments[0], arguments.subspan(1));
-  if (!result) return call_super(ruby, arguments);
+  if (!result) return leave_to_ruby(ruby, arguments);
   send(ruby, scope, rb_intern("lend_foreign"), {self, arguments[0]});
   return *result;
 }
@@ -96,7 +112,7 @@ VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
   VALUE owner = Qnil;
   rb_frame_method_id_and_class(&name, &owner);
   if (const auto result = call_foreign(ruby, scope_attached_to(owner), ID2SYM(name), arguments)) return *result;
-  return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)});
+  return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)}); });
 }
 
 VALUE define_shortcut(InRuby& ruby, VALUE klass, VALUE name) {
@@ -118,12 +134,15 @@ VALUE respond_to_missing(VALUE self, VALUE name, VALUE include_private) {
 
 VALUE note_top_level_name(InRuby& /*ruby*/, VALUE name) { return rb_hash_aset(top_level_names, name, Qtrue); }
 
+VALUE is_top_level_name(InRuby& /*ruby*/, VALUE name) { return rb_hash_lookup2(top_level_names, name, Qfalse); }
+
 VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   if (arguments.size() != 1) return call_super(ruby, arguments);
   const VALUE nesting = caller_nesting(ruby);
   const VALUE lexical = scope_around(nesting);
   // Anything else was written as `Outer::Name`.
-  if (self == rb_cObject || self == rb_ary_entry(nesting, 0)) {
+  if (self == rb_cObject || self == rb_ary_entry(nesting, 0) ||
+      RTEST(send(ruby, glue().bare_names, rb_intern("in_const_get?")))) {
     const VALUE scope = NIL_P(lexical) ? current_scope(ruby) : lexical;
     const VALUE found = NIL_P(scope)
                             ? glue().missing
@@ -132,8 +151,16 @@ VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   }
   // The error should not name the workspace's module.
   if (self == rb_ary_entry(nesting, -1) && !NIL_P(lexical))
-    return send(ruby, glue().bare_names, rb_intern("uninitialized"), {arguments[0]});
-  return call_super(ruby, arguments);
+    return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("uninitialized"), {arguments[0]}); });
+  return leave_to_ruby(ruby, arguments);
+}
+
+/// `Body`, except in another Ractor, which has no workspace and must not touch the engine's state.
+template <VALUE (*Body)(InRuby&, VALUE, Arguments)>
+VALUE in_main_ractor(int count, VALUE* arguments, VALUE self) {
+  if (this_thread().role != Role::unknown || RTEST(rb_funcall(rb_path2class("Ractor"), rb_intern("main?"), 0)))
+    return variadic<Body>(count, arguments, self);
+  return rb_call_super_kw(count, arguments, RB_PASS_CALLED_KEYWORDS);
 }
 
 VALUE koine_object(InRuby& ruby, VALUE self, Arguments /*none*/) {
@@ -173,14 +200,15 @@ void define_bare_names() {
   const VALUE names = rb_define_module_under(koine, "BareNames");
   rb_define_private_method(names, "koine", variadic<koine_object>, -1);
   rb_define_private_method(names, "shared", variadic<registry>, -1);
-  rb_define_private_method(names, "method_missing", variadic<method_missing>, -1);
-  rb_define_method(rb_define_module_under(koine, "BareConstants"), "const_missing", variadic<const_missing>, -1);
   rb_define_private_method(rb_define_module_under(koine, "Main"), "using", variadic<main_using>, -1);
   define_native<define_shortcut>("define_shortcut");
   define_native<note_top_level_name>("note_top_level_name");
+  define_native<is_top_level_name>("top_level_name?");
 
-  // Ractors ask this too, and never about a workspace's names.
+  // Ractors ask these too, and never about a workspace's names.
   rb_ext_ractor_safe(true);
+  rb_define_private_method(names, "method_missing", in_main_ractor<method_missing>, -1);
+  rb_define_method(rb_define_module_under(koine, "BareConstants"), "const_missing", in_main_ractor<const_missing>, -1);
   rb_define_private_method(names, "respond_to_missing?", respond_to_missing, 2);
   rb_ext_ractor_safe(false);
 }

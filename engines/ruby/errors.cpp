@@ -7,7 +7,6 @@
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
-#include "kobject/log.h"
 #include "kobject/text.h"
 
 namespace koine::ruby {
@@ -124,11 +123,7 @@ VALUE refusal_trail(InRuby& /*ruby*/, VALUE name, VALUE message) {
   return Trail::make(opaque_class(), Error(refusal->fault, scrub_utf8(bytes_of(message))));
 }
 
-VALUE log_failure(InRuby& ruby, VALUE context, VALUE exception) {
-  const std::string report = error_from(ruby, exception).report();
-  log(LogLevel::warn, std::string(bytes_of(context)) + ": " + report);
-  return Qnil;
-}
+VALUE exit_trail(InRuby& /*ruby*/, VALUE status) { return Trail::make(opaque_class(), Error::exit(FIX2INT(status))); }
 
 }  // namespace
 
@@ -166,7 +161,7 @@ VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason) {
 
 void define_errors() {
   define_native<refusal_trail>("refusal");
-  define_native<log_failure>("log_failure");
+  define_native<exit_trail>("exit_trail");
 }
 
 }  // namespace koine::ruby

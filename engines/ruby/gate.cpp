@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engines/ruby/doorway.h"
+#include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/roots.h"
@@ -87,6 +88,7 @@ class Entry {
   void* with_gvl() noexcept {
     doorway_.pass();
     InRuby ruby = Gates::token(thread_);
+    const Visit visit(ruby);
     Strand* const outer_strand = std::exchange(thread_.strand, errand_ == Errand::script ? Strand::current() : nullptr);
     ++thread_.depth;
     thread_.used = true;
@@ -272,6 +274,7 @@ void escape(InRuby& ruby) {
 
 void run_in_ruby(FunctionRef<void(InRuby&)> body, Errand errand) {
   if (in_forked_child()) throw Error(Fault::invalid, "a forked child cannot call Ruby: it runs only in the daemon");
+  if (has_ended()) throw Error(Fault::invalid, "Ruby has ended, since the daemon is stopping");
   ThreadState& thread = this_thread();
   if (!thread.crosses_in_place() || !on_own_stack()) return host().hand_over([&] { run_in_ruby(body, errand); });
   check_stack();
@@ -311,6 +314,14 @@ VALUE from_script(FunctionRef<VALUE(InRuby&)> body) {
 
 void run_as_main(VALUE (*body)(InRuby&)) {
   if (run_method([body](InRuby& ruby) { return body(ruby); }).tag != 0) rb_set_errinfo(Qnil);
+}
+
+VALUE has_known_tags(InRuby& ruby) {
+  try {
+    return protect(ruby, []() -> VALUE { rb_raise(rb_eRuntimeError, "a trial"); });
+  } catch (const Jump& jump) {
+    return boolean(!NIL_P(jump.rescue(ruby)));
+  }
 }
 
 VALUE native_module() {

@@ -115,6 +115,9 @@ struct Native<Body> {
   }
 };
 
+/// Whether this Ruby numbers its kinds of jump as the gates assume.
+VALUE has_known_tags(InRuby& ruby);
+
 /// `Koine::Native`, the module through which the glue reaches C++.
 VALUE native_module();
 

@@ -3,6 +3,7 @@
 #include <ruby/debug.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "engines/ruby/errors.h"
 #include "engines/ruby/runtime.h"
@@ -17,8 +18,7 @@ namespace {
 constexpr int rounds_before_snares = 2;
 constexpr long most_snared_frames = 200;
 
-/// Guarded by the GVL.
-bool snares_laid = false;
+std::atomic<bool> snares_laid = false;
 
 /// Keeps a thread from leaving Ruby while another raises in it, which takes several steps.
 class Aim {
@@ -34,10 +34,6 @@ class Aim {
   InRuby& ruby_;
   VALUE thread_;
 };
-
-Urgency urgency_of(const ThreadState& thread) {
-  return thread.strand == nullptr ? Urgency::none : thread.strand->urgency();
-}
 
 /// A worker takes interrupts only from the request that it serves, and from libraries' threads such as Timeout's.
 bool accepts(const ThreadState& target, const ThreadState& sender) {
@@ -73,7 +69,7 @@ VALUE running_code(const rb_debug_inspector_t* stack, void* /*nothing*/) {
 
 /// Past the grace a stop is a jump, which no `rescue` can catch.
 VALUE escape_if_insistent(InRuby& ruby) {
-  if (urgency_of(ruby.thread()) != Urgency::insistent) return Qnil;
+  if (ruby.thread().urgency() != Urgency::insistent) return Qnil;
   if (on_own_stack()) escape(ruby);
   snares_laid = true;
   return send(ruby, glue().threads, rb_intern("leave_fiber"));
@@ -91,7 +87,7 @@ VALUE meet_stop(InRuby& ruby) {
 }
 
 void raise_stop(InRuby& ruby, VALUE thread, ThreadState& state) {
-  const Urgency urgency = state.outside ? Urgency::none : urgency_of(state);
+  const Urgency urgency = state.outside ? Urgency::none : state.urgency();
   if (urgency == Urgency::none) return;
   const bool insistent = urgency == Urgency::insistent;
   if (insistent) ++state.halt_rounds;
@@ -113,7 +109,7 @@ void check_interrupts(InRuby& ruby) {
 
 void deliver_due_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
-  if (urgency_of(thread) != Urgency::none) throw thread.strand->tell();
+  if (thread.urgency() != Urgency::none) throw thread.strand->tell();
   while (!thread.deferred.empty()) {
     const VALUE interrupt = thread.deferred.front().get();
     thread.deferred.erase(thread.deferred.begin());
@@ -145,18 +141,20 @@ Error stop_of(ThreadState& thread) {
 }
 
 void raise_stops(InRuby& ruby) {
-  VALUE threads = known_threads(ruby);
+  VALUE threads = urgent_threads(ruby);
   bool any_resists = false;
   for (long index = 0; index < RARRAY_LEN(threads); ++index) {
     const VALUE thread = RARRAY_AREF(threads, index);
     ThreadState* state = state_of(ruby, thread);
     if (state == nullptr) continue;
-    any_resists = any_resists || urgency_of(*state) == Urgency::insistent;
+    any_resists = any_resists || state->urgency() == Urgency::insistent;
     raise_stop(ruby, thread, *state);
   }
-  if (!any_resists && std::exchange(snares_laid, false)) send(ruby, glue().threads, rb_intern("lift_snares"));
+  if (!any_resists && snares_laid.exchange(false)) send(ruby, glue().threads, rb_intern("lift_snares"));
   RB_GC_GUARD(threads);
 }
+
+bool has_snares() { return snares_laid; }
 
 void define_interrupts() {
   define_native<interrupt_safely>("interrupt_safely");

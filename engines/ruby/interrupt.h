@@ -27,6 +27,9 @@ Error stop_of(ThreadState& thread);
 /// Raises the stop in each thread whose Strand has an urgency.
 void raise_stops(InRuby& ruby);
 
+/// Whether `raise_stops` has yet to tidy up after a script that resisted. For any thread.
+bool has_snares();
+
 void define_interrupts();
 
 }  // namespace koine::ruby

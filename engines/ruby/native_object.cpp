@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engines/ruby/calls.h"
+#include "engines/ruby/containers.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/roots.h"
 #include "engines/ruby/runtime.h"
@@ -90,16 +91,23 @@ class RubyObject final : public KObject {
 
   std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override {
     if (kind() != Kind::list) return KObject::splice(start, count, items);
-    return enter([&](InRuby& ruby) {
-      const VALUE added = Importer(ruby).array_of(items);
-      // No other thread runs between the reading of the length and the edit.
-      const std::int64_t length = RARRAY_LEN(object());
-      const std::int64_t from = std::clamp<std::int64_t>(start < 0 ? start + length : start, 0, length);
-      const std::int64_t taken = std::clamp<std::int64_t>(count, 0, length - from);
-      const VALUE removed = rb_ary_new_from_values(taken, RARRAY_CONST_PTR(object()) + from);
-      send(ruby, object(), rb_intern("[]="), {LONG2FIX(from), LONG2FIX(taken), added});
-      return Exporter(ruby, Pass::live).items_of(removed);
-    });
+    return enter([&](InRuby& ruby) { return array_splice(ruby, object(), start, count, items); });
+  }
+
+  Value portion(std::int64_t start, std::int64_t count) override {
+    if (!is_container()) return KObject::portion(start, count);
+    const auto read = kind() == Kind::list ? array_portion : hash_portion;
+    return enter([&](InRuby& ruby) { return read(ruby, object(), start, count); });
+  }
+
+  bool splice_if(const ListEdit& edit) override {
+    if (kind() != Kind::list) return KObject::splice_if(edit);
+    return enter([&](InRuby& ruby) { return array_splice_if(ruby, object(), edit); });
+  }
+
+  bool edit_if(std::span<const KeyEdit> edits) override {
+    if (kind() != Kind::map || !traits().plain) return KObject::edit_if(edits);
+    return enter([&](InRuby& ruby) { return hash_edit_if(ruby, object(), edits); });
   }
 
   Value pass(Pass mode) override {

@@ -1,5 +1,6 @@
 #include "engines/ruby/output.h"
 
+#include <array>
 #include <map>
 
 #include "engines/ruby/convert.h"
@@ -39,10 +40,16 @@ VALUE write_text(InRuby& ruby, VALUE is_error, VALUE string) {
 
 VALUE variables() { return rb_const_get(rb_define_module("Koine"), rb_intern("Variables")); }
 
-VALUE read_variable(ID name, VALUE* /*data*/) { return rb_funcall(variables(), rb_intern("read"), 1, ID2SYM(name)); }
+constexpr std::array variable_names{"$stdout", "$>", "$stderr", "$0", "$PROGRAM_NAME"};
 
-void write_variable(VALUE value, ID name, VALUE* /*data*/) {
-  rb_funcall(variables(), rb_intern("write"), 2, ID2SYM(name), value);
+/// Ruby tells an accessor the name that the script used, which may be an alias.
+template <std::size_t Index>
+void take_over_variable() {
+  static const VALUE name = ID2SYM(rb_intern(variable_names[Index]));
+  rb_define_virtual_variable(
+      variable_names[Index], +[](ID, VALUE*) { return rb_funcall(variables(), rb_intern("read"), 1, name); },
+      +[](VALUE value, ID, VALUE*) { rb_funcall(variables(), rb_intern("write"), 2, name, value); });
+  if constexpr (Index + 1 < variable_names.size()) take_over_variable<Index + 1>();
 }
 
 }  // namespace
@@ -52,10 +59,6 @@ void define_output() {
   define_native<write_text>("write");
 }
 
-void take_over_variables() {
-  for (const char* name : {"$stdout", "$>", "$stderr", "$0", "$PROGRAM_NAME"}) {
-    rb_define_virtual_variable(name, read_variable, write_variable);
-  }
-}
+void take_over_variables() { take_over_variable<0>(); }
 
 }  // namespace koine::ruby

@@ -3,6 +3,7 @@
 #include <ruby.h>
 #include <ruby/version.h>
 
+#include "engines/ruby/ending.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/runtime.h"
@@ -38,13 +39,14 @@ class RubyEngine final : public Engine {
   void start_thread(const std::function<void()>& body) override { start_worker(body); }
 
   void forget_thread() override {
-    if (!this_thread().used) return;
+    if (!this_thread().used || has_ended()) return;
     enter([](InRuby& ruby) { send(ruby, glue().threads, rb_intern("forget")); }, Errand::upkeep);
     this_thread().used = false;
   }
 
   bool interrupt() override {
-    ask_steward(raise_stops);
+    // Every client that leaves is a stop, and mostly nothing runs for it any more.
+    if (Strand::rouse_stopped() || has_snares()) ask_steward(raise_stops);
     return false;
   }
 
@@ -58,13 +60,7 @@ class RubyEngine final : public Engine {
     ask_steward([](InRuby&) {});
   }
 
-  std::optional<int> run_exit_hooks() override {
-    return enter([](InRuby& ruby) -> std::optional<int> {
-      const VALUE status = send(ruby, glue().process, rb_intern("run_exit_hooks"));
-      if (!RB_FIXNUM_P(status)) return std::nullopt;
-      return static_cast<int>(FIX2LONG(status));
-    });
-  }
+  std::optional<int> run_exit_hooks() override { return end_runtime(); }
 
  private:
   EngineInfo info_{

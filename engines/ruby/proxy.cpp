@@ -1,5 +1,6 @@
 #include "engines/ruby/proxy.h"
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 
@@ -8,18 +9,25 @@
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/roots.h"
 #include "engines/ruby/runtime.h"
+#include "engines/ruby/threads.h"
 #include "kobject/copier.h"
+#include "kobject/revision.h"
 #include "kobject/text.h"
 
 namespace koine::ruby {
 namespace {
 
+constexpr std::size_t least_weight_to_collect = std::size_t{64} << 20;
+
 std::atomic<std::size_t> proxy_count = 0;
+/// Of the objects behind all proxies, now and at its lowest since `collect_if_heavy` last collected.
+std::size_t total_weight = 0;
+std::size_t lowest_weight = 0;
 
 /// An ObjectSpace::WeakMap from a KObject's address to its proxy.
 VALUE proxies = Qnil;
 
-/// What a proxy holds. It counts itself, and tells the collector of the memory behind it.
+/// What a proxy holds. It counts itself, and the memory behind it.
 class Foreign {
  public:
   explicit Foreign(Ref object) : object_(std::move(object)) { account(1); }
@@ -34,12 +42,27 @@ class Foreign {
  private:
   void account(ssize_t sign) const {
     proxy_count.fetch_add(sign, std::memory_order_relaxed);
-    if (const std::size_t weight = object_->traits().weight)
-      rb_gc_adjust_memory_usage(sign * static_cast<ssize_t>(weight));
+    total_weight += sign * object_->traits().weight;
+    lowest_weight = std::min(lowest_weight, total_weight);
   }
 
   Ref object_;
 };
+
+/// Ruby cannot be told of that memory: it would sweep lazily, and take what it frees off what was added meanwhile.
+void collect_if_heavy(InRuby& ruby) {
+  if (total_weight - lowest_weight < std::max(least_weight_to_collect, lowest_weight)) return;
+  lowest_weight = total_weight;
+  protect(ruby, [] { return rb_gc_start(); });
+}
+
+/// `Array === list` and `Hash === map`, by which libraries tell data apart.
+VALUE is_case_of(VALUE klass, VALUE object) {
+  if (RTEST(rb_obj_is_kind_of(object, klass))) return Qtrue;
+  if (proxied(object) == nullptr) return Qfalse;
+  const VALUE live = rb_obj_class(object);
+  return boolean((klass == rb_cArray && live == glue().list) || (klass == rb_cHash && live == glue().map));
+}
 
 VALUE class_for(const Traits& traits) {
   if (traits.kind == Kind::list) return glue().list;
@@ -115,9 +138,49 @@ VALUE size(InRuby& ruby, VALUE proxy) { return SIZET2NUM(ask(ruby, proxy, std::m
 
 VALUE contents(InRuby& ruby, VALUE proxy) { return to_ruby(ruby, ask(ruby, proxy, std::mem_fn(&KObject::contents))); }
 
-/// nil, as `start` or `count`, is the end of the list.
+/// nil, as a start or a count, is the end of the list.
+std::int64_t bound(VALUE number) { return RB_FIXNUM_P(number) ? FIX2LONG(number) : KObject::to_end; }
+
+VALUE portion(InRuby& ruby, VALUE proxy, VALUE start, VALUE count) {
+  return to_ruby(ruby, ask(ruby, proxy, [&](KObject& target) { return target.portion(bound(start), bound(count)); }));
+}
+
+/// A revision's contents as an Array or a Hash.
+VALUE draft_of(InRuby& ruby, const Value& contents, Kind kind) {
+  if (kind == Kind::list) return to_ruby(ruby, contents);
+  std::vector<Entry> entries;
+  for (const Value& pair : contents.as_list().items)
+    entries.emplace_back(pair.as_list().items[0], pair.as_list().items[1]);
+  return to_ruby(ruby, Value::map(std::move(entries)));
+}
+
+Value contents_of_draft(Exporter& exporter, VALUE draft) {
+  if (RB_TYPE_P(draft, T_ARRAY)) return Value::list(exporter.items_of(draft));
+  std::vector<Value> pairs;
+  for (auto& [key, value] : exporter.entries_of(draft))
+    pairs.push_back(Value::list({std::move(key), std::move(value)}));
+  return Value::list(std::move(pairs));
+}
+
+/// Has the block edit a draft of `part` of the container, until no other edit comes between. Gives its last result.
+VALUE edit_atomically(InRuby& ruby, VALUE proxy, VALUE part) {
+  const Visit visit(ruby);
+  const Ref& container = ref_of(proxy);
+  const Value wanted = from_ruby(ruby, part, Pass::copy);
+  const Ref revision = abroad(ruby, [&] { return revise(container, wanted); });
+  while (true) {
+    // Made twice, since the block may edit a String in place.
+    const Value contents = revision->contents();
+    const VALUE seen = draft_of(ruby, contents, container->kind());
+    const VALUE draft = draft_of(ruby, contents, container->kind());
+    const VALUE result = protect(ruby, [&] { return rb_yield(draft); });
+    Exporter exporter(ruby, pass_into(*container));
+    const std::array versions{contents_of_draft(exporter, seen), contents_of_draft(exporter, draft)};
+    if (abroad(ruby, [&] { return revision->call({.arguments = versions}).as_boolean(); })) return result;
+  }
+}
+
 VALUE splice(InRuby& ruby, VALUE proxy, VALUE start, VALUE count, VALUE items) {
-  const auto bound = [](VALUE number) { return RB_FIXNUM_P(number) ? FIX2LONG(number) : KObject::to_end; };
   const std::vector<Value> added = Exporter(ruby, pass_into(*ref_of(proxy))).items_of(items);
   const auto edit = [&](KObject& list) { return list.splice(bound(start), bound(count), added); };
   return Importer(ruby).array_of(ask(ruby, proxy, edit));
@@ -193,6 +256,7 @@ VALUE use_member(InRuby& ruby, VALUE self, Arguments arguments) {
 
 VALUE proxy_for(InRuby& ruby, const Ref& object) {
   const VALUE address = SIZET2NUM(reinterpret_cast<std::size_t>(object.get()));
+  if (object->traits().weight > 0) collect_if_heavy(ruby);
   // Ruby may switch threads as the look-up returns, and another may make this very proxy.
   static std::size_t made = 0;
   std::size_t made_before = 0;
@@ -234,6 +298,8 @@ void define_proxies() {
   define_native<members>("members");
   define_native<size>("size");
   define_native<contents>("contents");
+  define_native<portion>("portion");
+  define_native<edit_atomically>("revise");
   define_native<splice>("splice");
   define_native<copy>("copy");
   define_native<operate>("operate");
@@ -244,6 +310,10 @@ void define_proxies() {
   define_native<is_plain>("plain?");
   define_native<is_class>("class?");
   define_native<label>("label");
+
+  rb_ext_ractor_safe(true);
+  for (const VALUE klass : {rb_cArray, rb_cHash}) rb_define_singleton_method(klass, "===", is_case_of, 1);
+  rb_ext_ractor_safe(false);
 }
 
 }  // namespace koine::ruby

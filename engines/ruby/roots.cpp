@@ -31,8 +31,22 @@ Roots& roots() {
   return *instance;
 }
 
+void release_dropped() {
+  Roots& all = roots();
+  if (!all.any_dropped.load(std::memory_order_acquire)) return;
+  const std::lock_guard lock(all.mutex);
+  for (const VALUE object : all.dropped) {
+    const auto found = all.objects.find(object);
+    if (--found->second.count == 0) all.objects.erase(found);
+  }
+  all.dropped.clear();
+  all.any_dropped.store(false, std::memory_order_relaxed);
+}
+
 /// rb_gc_mark also pins, so an address identifies its object for as long as it is rooted.
 void mark(void* /*roots*/) {
+  // A script may run for long with no crossing.
+  if (!in_forked_child()) release_dropped();
   for (const auto& [object, rooted] : roots().objects) rb_gc_mark(object);
   for (const auto& pinned : roots().pins) {
     for (const VALUE object : *pinned) rb_gc_mark(object);
@@ -70,17 +84,7 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
 
-void release_dropped_roots(InRuby& /*ruby*/) {
-  Roots& all = roots();
-  if (!all.any_dropped.load(std::memory_order_acquire)) return;
-  const std::lock_guard lock(all.mutex);
-  for (const VALUE object : all.dropped) {
-    const auto found = all.objects.find(object);
-    if (--found->second.count == 0) all.objects.erase(found);
-  }
-  all.dropped.clear();
-  all.any_dropped.store(false, std::memory_order_relaxed);
-}
+void release_dropped_roots(InRuby& /*ruby*/) { release_dropped(); }
 
 VALUE opaque_class() {
   static const VALUE klass = rb_define_class_under(native_module(), "Opaque", rb_cObject);

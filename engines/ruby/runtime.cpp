@@ -1,11 +1,14 @@
 #include "engines/ruby/runtime.h"
 
 #include <fcntl.h>
+#include <langinfo.h>
 #include <pthread.h>
+#include <ruby/version.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <future>
@@ -15,6 +18,7 @@
 #include "engines/ruby/bare_names.h"
 #include "engines/ruby/calls.h"
 #include "engines/ruby/convert.h"
+#include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/native_object.h"
@@ -78,6 +82,18 @@ class KeptSignal {
   struct sigaction before_{};
 };
 
+/// Ruby takes the encoding of `ENV` from the locale. A service often has none, and its text is UTF-8 all the same.
+void adopt_locale() {
+  std::setlocale(LC_CTYPE, "");
+  if (std::string_view(nl_langinfo(CODESET)) == "ANSI_X3.4-1968") std::setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/// The headers inline the layout of Ruby's objects. glue/internals.rb checks the rest.
+void check_library_version() {
+  if (ruby_api_version[0] == RUBY_API_VERSION_MAJOR && ruby_api_version[1] == RUBY_API_VERSION_MINOR) return;
+  throw Error(Fault::invalid, std::string("the Ruby engine was built for another Ruby than ") + ruby_version);
+}
+
 void start_interpreter() {
   // Ruby keeps these, and writes a process title over them.
   static std::array<std::string, 7> words{"koined", "--yjit", "--yjit-code-gc", "--disable-gems", "-EUTF-8", "-e", ""};
@@ -111,6 +127,7 @@ Glue find_glue() {
           .scope = glue_constant("Scope"),
           .names = glue_constant("Names"),
           .cursor = glue_constant("Cursor"),
+          .each_cursor = glue_constant("EachCursor"),
           .stop = glue_constant("Stop"),
           .halt = glue_constant("Halt"),
           .ref_marker = glue_constant("RefMarker"),
@@ -154,6 +171,8 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_announcements();
     define_scopes();
     define_bare_names();
+    define_ending();
+    define_native<has_known_tags>("known_tags?");
     define_native<leave_daemon>("leave_daemon");
     rb_ext_ractor_safe(true);
     rb_require_string(entry);
@@ -214,6 +233,8 @@ Host& host() { return *daemon_host; }
 bool in_forked_child() { return forked; }
 
 void prepare_runtime() {
+  check_library_version();
+  adopt_locale();
   const StartupVariable stack_size("RUBY_THREAD_MACHINE_STACK_SIZE", "16777216");
   const StartupVariable time_slice("RUBY_THREAD_TIMESLICE", "1");
   // A Ruby thread must stay on one native thread, whose stack the other engines share.

@@ -18,7 +18,7 @@ struct Glue {
   VALUE missing;
   VALUE errors, threads, process, hooks, operators, iteration, bare_names;
   VALUE object_owner, list_owner, map_owner, names_owner;
-  VALUE scope, names, cursor, stop, halt;
+  VALUE scope, names, cursor, each_cursor, stop, halt;
   VALUE ref_marker, keywords_marker, block_marker;
   VALUE proxy, function, collection, callable_collection, iterator, list, map;
 };

@@ -17,6 +17,9 @@ using Link = Box<WorkspaceLink>;
 /// An ObjectSpace::WeakMap from a Workspace's address to its `Koine::Scope`, which keeps that address taken.
 VALUE scopes = Qnil;
 
+/// The `Koine::Scope` whose exit hook is running, which is on behalf of no workspace.
+VALUE exiting_scope = Qnil;
+
 VALUE address_of(const Workspace& workspace) { return SIZET2NUM(reinterpret_cast<std::size_t>(&workspace)); }
 
 /// A thin layer over the glue's `Koine::Scope`. May be destroyed on any thread.
@@ -113,6 +116,8 @@ VALUE attach_scope(InRuby& /*ruby*/, VALUE object, VALUE scope) { return rb_ivar
 
 VALUE attached_scope(InRuby& /*ruby*/, VALUE object) { return scope_attached_to(object); }
 
+VALUE exit_from(InRuby& /*ruby*/, VALUE scope) { return exiting_scope = scope; }
+
 VALUE definitions_changed(InRuby& ruby, VALUE scope) {
   if (in_forked_child()) return Qnil;
   if (const auto open = link_of(scope).scope.lock()) static_cast<RubyScope&>(*open).forget_definitions(ruby);
@@ -174,12 +179,14 @@ const WorkspaceLink& link_of(VALUE scope) { return *Link::open(rb_attr_get(scope
 VALUE current_scope(InRuby& ruby) {
   const Activity* activity = Activity::current();
   const std::shared_ptr<Workspace> workspace = activity == nullptr ? nullptr : activity->workspace();
-  return workspace ? send(ruby, scopes, rb_intern("[]"), {address_of(*workspace)}) : Qnil;
+  return workspace ? send(ruby, scopes, rb_intern("[]"), {address_of(*workspace)}) : exiting_scope;
 }
 
 void define_scopes() {
   scopes = rb_class_new_instance(0, nullptr, rb_path2class("ObjectSpace::WeakMap"));
   rb_gc_register_mark_object(scopes);
+  rb_gc_register_address(&exiting_scope);
+  define_native<exit_from>("exit_from");
   define_native<attach_scope>("attach_scope");
   define_native<attached_scope>("attached_scope");
   define_native<current_scope>("current_scope");

@@ -26,7 +26,7 @@ VALUE scope_attached_to(VALUE object);
 /// Valid while `scope` lives.
 const WorkspaceLink& link_of(VALUE scope);
 
-/// The `Koine::Scope` of the current Activity's workspace, or nil.
+/// The `Koine::Scope` of the current Activity's workspace or of the running exit hook, or nil.
 VALUE current_scope(InRuby& ruby);
 
 void define_scopes();

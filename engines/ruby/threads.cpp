@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "engines/ruby/convert.h"
+#include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/runtime.h"
@@ -164,6 +165,8 @@ VALUE is_daemon_thread(InRuby& ruby, VALUE thread) {
   return boolean(state != nullptr && state->role != Role::script);
 }
 
+VALUE current_visit(InRuby& ruby) { return SIZET2NUM(ruby.thread().visit); }
+
 VALUE is_forked(InRuby& /*ruby*/) { return boolean(in_forked_child()); }
 
 }  // namespace
@@ -178,9 +181,11 @@ ThreadState* state_of(InRuby& /*ruby*/, VALUE thread) {
   return found == threads().known.end() ? nullptr : found->second;
 }
 
-VALUE known_threads(InRuby& /*ruby*/) {
+VALUE urgent_threads(InRuby& /*ruby*/) {
   const VALUE all = rb_ary_new();
-  for (const auto& [thread, state] : threads().known) rb_ary_push(all, thread);
+  for (const auto& [thread, state] : threads().known) {
+    if (state->urgency() != Urgency::none) rb_ary_push(all, thread);
+  }
   return all;
 }
 
@@ -190,6 +195,7 @@ void start_steward(InRuby& ruby) {
 }
 
 void start_worker(std::function<void()> body) {
+  if (has_ended()) return std::thread(std::move(body)).detach();
   add_chore([body = std::move(body)](InRuby& ruby) { create_worker(ruby, body); });
 }
 
@@ -208,6 +214,7 @@ void define_threads() {
   define_native<work_for>("work_for");
   define_native<carry>("carry");
   define_native<is_daemon_thread>("daemon_thread?");
+  define_native<current_visit>("visit");
   define_native<is_forked>("forked?");
 }
 

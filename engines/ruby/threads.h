@@ -33,6 +33,8 @@ struct ThreadState {
   bool used = false;
   /// How many entries into Ruby are on its stack.
   int depth = 0;
+  /// Names the innermost Visit.
+  std::size_t visit = 0;
   /// That of the innermost entry. Null where no stop applies.
   Strand* strand = nullptr;
   /// The innermost call abroad.
@@ -48,14 +50,30 @@ struct ThreadState {
   int halt_rounds = 0;
 
   [[nodiscard]] bool crosses_in_place() const { return role == Role::worker || role == Role::script; }
+  [[nodiscard]] Urgency urgency() const { return strand == nullptr ? Urgency::none : strand->urgency(); }
 };
 
 ThreadState& this_thread();
 
+/// A stretch of Ruby code above frames that must be left exactly once, so no continuation may lead into or out of it.
+class Visit {
+ public:
+  explicit Visit(InRuby& ruby) : thread_(ruby.thread()), outer_(std::exchange(thread_.visit, ++latest)) {}
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() { thread_.visit = outer_; }
+
+ private:
+  static inline std::size_t latest = 0;
+
+  ThreadState& thread_;
+  std::size_t outer_;
+};
+
 /// Null for a thread whose role is unknown, and for one that has ended.
 ThreadState* state_of(InRuby& ruby, VALUE thread);
-/// An Array of the threads that `state_of` knows.
-VALUE known_threads(InRuby& ruby);
+/// An Array of the threads in which a stop is due.
+VALUE urgent_threads(InRuby& ruby);
 
 /// Called on the main thread. The steward is the Ruby thread that acts for those who cannot enter Ruby.
 void start_steward(InRuby& ruby);

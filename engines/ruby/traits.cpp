@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t sample_size = 16;
 constexpr std::size_t bytes_per_pair = 3 * sizeof(VALUE);
 
+/// The thread that reads an `each` for another language, whose collector alone can tell that the reader has left.
+constexpr std::size_t bytes_per_thread = std::size_t{1} << 20;
+
 bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
 
 bool has_public_method(VALUE object, ID name) { return rb_method_boundp(CLASS_OF(object), name, 1) == 1; }
@@ -81,6 +84,7 @@ Traits traits_of(VALUE object) {
   } else {
     traits.callable = has_public_method(object, rb_intern("call"));
     traits.iterator = is_a(object, glue().cursor) || is_a(object, rb_cEnumerator);
+    if (is_a(object, glue().each_cursor) || is_a(object, rb_cEnumerator)) traits.weight += bytes_per_thread;
   }
   return traits;
 }

@@ -13,18 +13,36 @@ module Koine
     Gem.use_paths(Gem.dir, *gem_homes, *Gem.path) unless gem_homes.empty?
     $LOAD_PATH.unshift(*folders)
     $LOADED_FEATURES << 'koine.rb'
-    Object.include(BareNames)
-    Object.extend(Declarations::Arrivals)
-    Module.prepend(BareConstants)
-    [Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText].each(&:install)
+    Unseen.behind(Object, BareNames)
+    Unseen.behind(Object.singleton_class, Declarations::Arrivals)
+    Unseen.before(Module, BareConstants, Unseen::Listing)
+    [Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText, Definitions].each(&:install)
   end
-end
 
-%w[
-  reflection display_text errors api iteration hooks relay
-  owners/object_owner owners/container_owners owners/operators
-  proxies/proxy proxies/list proxies/map
-  scope/top_level scope/declarations scope/loans scope/names scope/completion scope/dissolution
-  scope/repeats scope/scope scope/serializers
-  process/streams process/threads process/lifetime process/signals process/children
-].each { |part| require_relative part }
+  class << self
+    private
+
+    # Ruby shows the frames of code with such a name as it shows C's: at the caller's line, and one for many.
+    def compile(part)
+      RubyVM::InstructionSequence.compile(File.read("#{GLUE_FOLDER}#{part}.rb"), "<internal:koine/#{part}>")
+    end
+
+    # Machine code keeps for good each class that it has met as a receiver, and so that class's whole workspace.
+    # YJIT leaves traced code alone.
+    def interpreted(code)
+      TracePoint.new(:call, :b_call, &:itself).enable(target: code, target_thread: nil)
+      code
+    end
+  end
+
+  %w[internals errors].each { |part| require_relative part }
+  %w[
+    unseen reflection display_text api iteration hooks relay
+    owners/object_owner owners/container_owners owners/operators proxies/proxy proxies/list proxies/map
+    process/streams process/threads process/continuations process/lifetime process/signals process/children
+    scope/bare_names scope/names scope/completion scope/repeats scope/links
+  ].each { |part| compile(part).eval }
+  %w[
+    top_level declarations definitions loans standing_loans dissolution scope serializers
+  ].each { |part| interpreted(compile("scope/#{part}")).eval }
+end

@@ -5,15 +5,20 @@ module Koine
   module DisplayText
     BINARY_BY_DEFAULT = { Kernel => %i[inspect to_s], Struct => %i[inspect to_s], Data => %i[inspect to_s],
                           Exception => %i[inspect full_message], Module => %i[inspect to_s] }.freeze
+    ORIGINALS = []
 
+    # By `def`, since a backtrace would show the frame of a `define_method` as a second one of its caller.
     def self.install
       BINARY_BY_DEFAULT.each do |owner, names|
         names.each do |name|
-          original = owner.instance_method(name)
+          ORIGINALS << owner.instance_method(name)
+          given = ORIGINALS.last.arity.zero? ? '' : '...'
+          call = "::Koine::DisplayText::ORIGINALS[#{ORIGINALS.size - 1}].bind_call(self, #{given})"
           owner.remove_method(name)
-          owner.define_method(name) { |**options| DisplayText.of(original.bind_call(self, **options)) }
+          owner.module_eval("def #{name}(#{given}) = ::Koine::DisplayText.of(#{call})", __FILE__, __LINE__)
         end
       end
+      Ractor.make_shareable(ORIGINALS)
     end
 
     def self.of(string) = string.encoding == Encoding::BINARY ? string.dup.force_encoding(Encoding::UTF_8) : string

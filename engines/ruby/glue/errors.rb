@@ -57,7 +57,6 @@ module Koine
       # The type, the message, whether more input could mend it, and the cause.
       def describe(exception)
         message = message_of(exception)
-        message = message.sub(/ for an instance of main\z/, ' for main') if NameError === exception
         [Reflection.type_of(exception), message, incomplete?(exception, message), exception.cause]
       end
 
@@ -103,7 +102,7 @@ module Koine
         end
       end
 
-      def function_of(location) = location.label.to_s.sub('<top (required)>', '<main>').sub("#{TopLevel::NAME}#", '')
+      def function_of(location) = location.label.to_s.sub('<top (required)>', '<main>').sub(/\b(?<!:)Object#/, '')
 
       def glue?(location)
         path = location.path

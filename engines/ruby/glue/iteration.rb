@@ -30,31 +30,31 @@ module Koine
   class EachCursor < Cursor
     Failure = Struct.new(:exception)
     FEWEST_BEFORE_COLLECTING = 64
+    # The demands of each cursor that has a thread, until it is closed or collected.
+    OPEN = Set.new.compare_by_identity
 
-    @running = 0
     @collect_at = FEWEST_BEFORE_COLLECTING
 
     class << self
       # Nothing here may hold the cursor, whose collection ends the thread.
       def start(source, demands, answers)
-        collect_abandoned if @running >= @collect_at
-        @running += 1
+        collect_abandoned if OPEN.size >= @collect_at
+        OPEN << demands
         Threads.detached do
           produce(source, demands, answers)
         ensure
-          @running -= 1
+          OPEN.delete(demands)
           answers.close
         end
       end
 
-      def closer(demands) = proc { demands.close }
+      def closer(demands) = proc { OPEN.delete(demands.close) }
 
       private
 
       def collect_abandoned
         GC.start
-        Thread.pass
-        @collect_at = @running + FEWEST_BEFORE_COLLECTING
+        @collect_at = OPEN.size + [OPEN.size / 2, FEWEST_BEFORE_COLLECTING].max
       end
 
       def produce(source, demands, answers)

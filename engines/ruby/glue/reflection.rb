@@ -6,6 +6,8 @@ module Koine
     KERNEL = %i[class frozen? method public_method public_methods public_send respond_to? singleton_class
                 instance_variables instance_variable_get].to_h { |name| [name, Kernel.instance_method(name)] }.freeze
     MODULE_NAME = Module.instance_method(:name)
+    METHOD_DEFINED = Module.instance_method(:method_defined?)
+    PRIVATE_METHOD_DEFINED = Module.instance_method(:private_method_defined?)
     CONSTANT_NAME = /\A[[:upper:]][[:word:]]*\z/
 
     module_function
@@ -21,11 +23,12 @@ module Koine
     def any_method_of(object, name) = KERNEL[:method].bind_call(object, name)
     def method_of(object, name) = (KERNEL[:public_method].bind_call(object, name) if answers?(object, name))
     def method_names_of(object) = KERNEL[:public_methods].bind_call(object)
+    def integer(value) = Integer.try_convert(value) || raise(TypeError, "#{type_of(value)} is no Integer")
     def constant_name?(name) = CONSTANT_NAME.match?(name)
 
     # Whether `mod` has an instance method of that name, whatever its visibility.
     def defines?(mod, name, inherit: true)
-      mod.method_defined?(name, inherit) || mod.private_method_defined?(name, inherit)
+      METHOD_DEFINED.bind_call(mod, name, inherit) || PRIVATE_METHOD_DEFINED.bind_call(mod, name, inherit)
     end
 
     # What an object holds directly.

@@ -81,15 +81,17 @@ module Koine
         return map[stored] = value unless MISSING.equal?(stored)
         return map.public_send(:"#{key}=", value) if added_setter?(map, key, access)
 
-        # A new key is spelled as the first one is.
-        map[text?(key) && Symbol === map.first&.first ? key.to_sym : key] = value
+        map[new_key(map, key)] = value
       end
+
+      # The key as it is stored, or would be.
+      def key_for(map, key) = find(map, key, :item).then { MISSING.equal?(it) ? new_key(map, key) : it }
 
       def remove(map, key, access)
         stored = find(map, key, access)
         return false if MISSING.equal?(stored)
 
-        map.delete(stored)
+        map.delete(stored) { return false }
         true
       end
 
@@ -99,6 +101,9 @@ module Koine
 
       def base = Hash
       def text?(key) = String === key && key.encoding != Encoding::BINARY
+
+      # It is spelled as the first one is.
+      def new_key(map, key) = text?(key) && Symbol === map.first&.first ? key.to_sym : key
 
       def find(map, key, access)
         return key if map.key?(key)

@@ -1,63 +1,67 @@
 # frozen_string_literal: true
 
 module Koine
-  # Exit hooks, which wait for the daemon to stop.
+  # Exit hooks, which wait for the daemon to stop. Ruby keeps and runs them, along with `END` blocks.
   module Lifetime
     # A hook may use its workspace's names in every language, so it holds a lease on that workspace.
-    Hook = Data.define(:block, :scope, :lease)
-    HOOKS = []
+    Hook = Data.define(:block, :scope, :lease) do
+      def self.here(block) = Native.current_scope.then { new(block, it, it && Native.lease(it)) }
+
+      def run
+        return if Native.forked?
+
+        Native.exit_from(scope)
+        ARGV.replace(scope.top_level::ARGV) if scope&.top_level&.const_defined?(:ARGV, false)
+        return block.call if $! || !scope&.failure
+
+        begin
+          raise scope.failure
+        rescue Exception
+          block.call
+        end
+      end
+    end
+    AT_EXIT = Kernel.method(:at_exit)
+    # The traps of `EXIT`, by scope.
+    FAREWELLS = {}
+    LATEST = ObjectSpace::WeakMap.new
 
     module Functions
       def at_exit(&block)
         return super if Native.forked? || block.nil?
 
-        scope = Variables.scope
-        HOOKS << Hook.new(block, scope, scope && Native.lease(scope))
+        Lifetime.add(Hook.here(block))
         block
       end
     end
 
     class << self
-      def install = override_kernel(Functions)
-
-      # Puts `functions` before Kernel's, both as private methods of every object and as `Kernel.name`.
-      def override_kernel(functions)
-        Kernel.singleton_class.prepend(functions)
-        hidden = functions.dup
-        hidden.__send__(:private, *hidden.instance_methods)
-        Kernel.prepend(hidden)
+      def install
+        AT_EXIT.call { after_hooks($!) unless Native.forked? }
+        Unseen.before_kernel(Functions)
       end
 
       def collect = GC.start
+      def add(hook) = AT_EXIT.call { hook.run }
 
-      # The status that the last `exit` asked for, or nil. A hook may add others.
-      def run_exit_hooks
-        status = nil
-        while (hook = HOOKS.pop)
-          begin
-            Variables.exiting = hook.scope
-            ARGV.replace(hook.scope.top_level::ARGV) if hook.scope&.top_level&.const_defined?(:ARGV, false)
-            hook.block.call
-          rescue SystemExit => e
-            status = e.status
-          rescue StandardError, ScriptError, SystemStackError => e
-            Native.log_failure('a Ruby exit hook failed', e)
-            status = 1
-          end
-        end
-        flush_files
-        status
+      # `END` blocks and finalizers name no workspace, so they get that of the latest program.
+      def note_program(scope) = LATEST[:program] = scope
+
+      def trap_exit(handler)
+        FAREWELLS.delete(Native.current_scope)
+        FAREWELLS[Native.current_scope] = Hook.here(-> { handler.call(0) }) if handler.respond_to?(:call)
+      end
+
+      def prepare_to_end
+        Native.exit_from(LATEST[:program])
+        FAREWELLS.each_value { add(it) }
       end
 
       private
 
-      # The daemon ends without Ruby's finalizers, which would have done this.
-      def flush_files
-        ObjectSpace.each_object(File) do |file|
-          file.flush
-        rescue IOError, SystemCallError
-          next
-        end
+      def after_hooks(failure)
+        Native.note_exit_status(SystemExit === failure ? failure.status : 1) if failure
+        Threads.end_all
       end
     end
   end

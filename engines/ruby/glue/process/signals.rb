@@ -1,9 +1,16 @@
 # frozen_string_literal: true
 
 module Koine
-  # The daemon owns the process's signals. A script's trap hears only those that its workspace sends to the process.
+  # The daemon owns the process's signals. One that a script sends to the process reaches only its own workspace.
   module Signals
-    RESERVED = %w[KILL STOP SEGV BUS ILL FPE VTALRM].map { Signal.list[it] }.freeze
+    RESERVED = %w[SEGV BUS ILL FPE VTALRM].map { Signal.list[it] }.freeze
+    UNCATCHABLE = %w[KILL STOP].map { Signal.list[it] }.freeze
+    SPELLINGS = { '' => 'IGNORE', 'SIG_IGN' => 'IGNORE', 'SIG_DFL' => 'DEFAULT' }.freeze
+    HIGHEST = 64
+    # What Ruby does with a signal that has no trap. Any other ends it at once.
+    RAISED = %w[INT HUP QUIT ALRM USR1 USR2 TERM].map { Signal.list[it] }.freeze
+    IGNORED = %w[CHLD CONT URG WINCH PIPE VTALRM].map { Signal.list[it] }.freeze
+    SUSPENDING = %w[STOP TSTP TTIN TTOU].map { Signal.list[it] }.freeze
 
     module Trapping
       def trap(signal, *command, &block)
@@ -16,41 +23,79 @@ module Koine
 
     module Sending
       def kill(signal, *pids)
-        handler = Signals.handler(signal) if !Native.forked? && pids.include?(Process.pid)
-        return super if handler.nil? || handler == 'DEFAULT'
+        return super if Native.forked? || pids.empty?
 
-        others = pids - [Process.pid]
-        super(signal, *others) unless others.empty?
-        handler.call(Signals.number_of(signal)) if handler.respond_to?(:call)
+        signal = String.try_convert(signal) || signal
+        to_groups = signal.to_s.start_with?('-')
+        unsigned = Integer === signal ? signal.abs : signal.to_s.delete_prefix('-')
+        number = Signals.number_of(to_groups ? unsigned : signal)
+        return super unless number.between?(1, Signals::HIGHEST)
+
+        pids.map { Reflection.integer(it) }.each do |pid|
+          case to_groups ? -pid : pid
+          when Process.pid then Signals.deliver(number)
+          when 0, -Process.getpgrp
+            Children.own.in_group(0).each { super(number, it) }
+            Signals.deliver(number)
+          else super(signal, pid)
+          end
+        end
         pids.size
       end
     end
 
     class << self
       def install
-        Lifetime.override_kernel(Trapping)
-        Signal.singleton_class.prepend(Trapping)
-        Process.singleton_class.prepend(Sending)
+        Unseen.before_kernel(Trapping)
+        Unseen.before(Signal.singleton_class, Trapping)
+        Unseen.before(Process.singleton_class, Sending)
       end
 
       def number_of(signal)
         return signal if Integer === signal
 
-        name = signal.to_s.delete_prefix('SIG')
+        name = Symbol === signal ? signal.name : String.try_convert(signal)
+        raise ArgumentError, "bad signal type #{Reflection.type_of(signal)}" unless name
+
+        name = name.delete_prefix('SIG')
         Signal.list.fetch(name) { raise ArgumentError, "unsupported signal 'SIG#{name}'" }
       end
 
       # Gives the handler that it replaces.
       def keep(number, handler)
-        raise ArgumentError, "can't trap reserved signal SIG#{Signal.signame(number)}" if RESERVED.include?(number)
+        raise ArgumentError, "invalid signal number (#{number})" unless number.between?(0, HIGHEST)
+        raise ArgumentError, "can't trap reserved signal: SIG#{Signal.signame(number)}" if RESERVED.include?(number)
+        raise Errno::EINVAL, "SIG#{Signal.signame(number)}" if UNCATCHABLE.include?(number)
 
-        Kernel.at_exit { handler.call(0) } if number.zero? && handler.respond_to?(:call)
-        traps.fetch(number, 'DEFAULT').tap { traps[number] = handler || 'IGNORE' }
+        handler = SPELLINGS.fetch(handler.to_s, handler.to_s) if String === handler || Symbol === handler
+        Lifetime.trap_exit(handler) if number.zero?
+        traps.fetch(number, 'DEFAULT').tap { traps[number] = handler }
       end
 
-      def handler(signal) = (traps[number_of(signal)] unless signal == 0 || signal.to_s.start_with?('-'))
+      def deliver(number)
+        case (handler = traps.fetch(number, 'DEFAULT'))
+        when 'IGNORE', nil then nil
+        when 'DEFAULT' then RAISED.include?(number) ? raise_signal(number) : act_as_system(number)
+        when 'SYSTEM_DEFAULT' then act_as_system(number)
+        when 'EXIT' then Thread.main.raise(SystemExit)
+        when String then Native.current_scope.evaluate(handler, nil)
+        else handler.call(number)
+        end
+      end
 
       private
+
+      # Where nothing rescues it, the request ends with the status that a shell would report.
+      def raise_signal(number)
+        exception = number == Signal.list['INT'] ? Interrupt.new('') : SignalException.new(number)
+        Thread.main.raise(Errors.remember(exception, Native.exit_trail(128 + number), false))
+      end
+
+      def act_as_system(number)
+        raise Errno::EPERM, 'that signal would suspend the daemon that runs this script' if SUSPENDING.include?(number)
+
+        Thread.main.raise(SystemExit.new(128 + number)) unless IGNORED.include?(number)
+      end
 
       def traps = Native.current_scope&.traps || {}
     end

@@ -6,18 +6,13 @@ module Koine
     STREAMS = { '$stdout': STDOUT, '$>': STDOUT, '$stderr': STDERR }.freeze
 
     class << self
-      # The scope whose exit hook is running.
-      attr_writer :exiting
-
-      def scope = Native.current_scope || @exiting
-
       def read(name)
-        stream = STREAMS[name] or return scope&.program || Scope::UNNAMED_FILE
+        stream = STREAMS[name] or return Native.current_scope&.program || Scope::UNNAMED_FILE
         Native.redirections(false)&.[](stream) || stream
       end
 
       def write(name, value)
-        stream = STREAMS[name] or return scope&.program = String.new(value)
+        stream = STREAMS[name] or return Native.current_scope&.program = String.new(value)
         raise TypeError, "#{name} must have write method, #{value.class} given" unless value.respond_to?(:write)
 
         Native.redirections(true)[stream] = value
@@ -30,11 +25,16 @@ module Koine
     # What Ruby's own C code takes for `$stdout` or `$stderr`.
     class Router
       def initialize(variable) = @variable = variable
-      def write(*texts) = texts.map { target.write(it) }.grep(Integer).sum
       def puts(...) = target.then { it.respond_to?(:puts) ? it.puts(...) : super(...) }
       def putc(...) = target.putc(...)
       def flush = self
       def tty? = false
+
+      def write(*texts)
+        return target.write(*texts) if texts.size == 1 || Reflection.any_method_of(target, :write).arity != 1
+
+        texts.map { target.write(it) }.grep(Integer).sum
+      end
 
       private
 
@@ -78,11 +78,11 @@ module Koine
     def self.attribute(io, stream)
       io.instance_variable_set(:@koine_stream, stream)
       io.sync = true
-      io.extend(Attributed)
+      io.tap { Unseen.behind(it.singleton_class, Attributed) }
     end
 
     def self.install
-      [STDIN, STDOUT, STDERR].each { it.extend(Unclosable) }
+      [STDIN, STDOUT, STDERR].each { Unseen.behind(it.singleton_class, Unclosable) }
       attribute(STDOUT, :out)
       attribute(STDERR, :err)
       $stdout = Router.new(:$stdout)

@@ -4,9 +4,12 @@ module Koine
   # Scripts' threads work for the request that started them, and see the daemon's as little as may be.
   module Threads
     RAISE = Thread.instance_method(:raise)
+    KILL = Thread.instance_method(:kill)
+    WAKEUP = Thread.instance_method(:wakeup)
     START = Thread.method(:start)
-    # For each script's thread, the daemon's thread from which it descends and the workspace's identity.
-    Origin = Data.define(:main, :scope_id)
+    LIST = Thread.method(:list)
+    # For each script's thread: the daemon's thread from which it descends, the workspace's identity, its block's place.
+    Origin = Data.define(:main, :scope_id, :place)
     ORIGINS = ObjectSpace::WeakKeyMap.new
     SNARES = {}.compare_by_identity
 
@@ -15,7 +18,7 @@ module Koine
         return super unless block
 
         super(*arguments, &Threads.carrying(block))
-        ORIGINS[self] = Threads.origin
+        ORIGINS[self] = Threads.origin_for(block)
       end
 
       def raise(*arguments, **options)
@@ -30,16 +33,21 @@ module Koine
       end
       alias terminate kill
       alias exit kill
+
+      def to_s = super.sub(/ <internal:koine[^ ]+/) { ORIGINS[self]&.place&.then { " #{it.join(':')}" } }
+      alias inspect to_s
     end
 
     module Statics
       ruby2_keywords def start(*arguments, &block)
-        block ? super(*arguments, &Threads.carrying(block)).tap { ORIGINS[it] = Threads.origin } : super
+        return super unless block
+
+        super(*arguments, &Threads.carrying(block)).tap { ORIGINS[it] = Threads.origin_for(block) }
       end
       alias fork start
 
       def exit = current.kill
-      def kill(thread) = thread.kill
+      def kill(thread) = Thread === thread ? thread.kill : super
       def main = Native.forked? ? super : Threads.origin.main
 
       def list
@@ -54,14 +62,23 @@ module Koine
 
     class << self
       def install
-        Thread.prepend(Instances)
-        Thread.singleton_class.prepend(Statics)
+        Unseen.before(Thread, Instances)
+        Unseen.before(Thread.singleton_class, Statics)
       end
 
-      def origin = ORIGINS[Thread.current] || Origin.new(Thread.current, Native.current_scope&.object_id)
+      def origin = ORIGINS[Thread.current] || Origin.new(Thread.current, Native.current_scope&.object_id, nil)
 
-      # Native code takes no interrupts, so more would only pile up.
-      def stop(thread, exception) = (RAISE.bind_call(thread, exception) unless thread.pending_interrupt?(Halt))
+      def origin_for(block)
+        (timer?(block) ? Origin.new(Thread.current, nil, nil) : origin).with(place: block.source_location)
+      end
+
+      # Native code takes no interrupts, so more would only pile up. Yet a thread that has raised one of two does not
+      # look for the other until it is woken.
+      def stop(thread, exception)
+        thread.pending_interrupt?(Halt) ? WAKEUP.bind_call(thread) : RAISE.bind_call(thread, exception)
+      rescue ThreadError
+        nil # It has ended.
+      end
 
       # Makes a stopped thread leave again at each line and call of `code`, so that its `ensure` blocks get nowhere.
       def lay_snares(code)
@@ -91,14 +108,26 @@ module Koine
       def carrying(block)
         return block if Native.forked?
 
-        # Timeout keeps one thread for the whole process, which must outlast the request that happened to start it.
-        timer = block.source_location&.first&.end_with?('/timeout.rb')
-        activity = Native.activity unless timer
-        origin = timer ? Origin.new(Thread.current, nil) : self.origin
-        proc do |*arguments|
+        activity = Native.activity unless timer?(block)
+        origin = origin_for(block)
+        life = lambda do |arguments|
           ORIGINS[Thread.current] = origin
-          live(activity) { block.call(*arguments) }
-        end.ruby2_keywords
+          live(activity) { reporting { block.call(*arguments) } }
+        end
+        home_of(block).eval('->(life) { ->(*arguments) { life.(arguments) } }', __FILE__).call(life).ruby2_keywords
+      end
+
+      # Kills scripts' threads and waits for their `ensure` blocks, but not for another language's code.
+      def end_all
+        killed = []
+        LIST.call.select { ORIGINS.key?(it) }.each do |thread|
+          Native.interrupt_safely(thread) { killed << KILL.bind_call(thread) }
+        end
+        killed.each do |thread|
+          thread.join
+        rescue StandardError
+          next # The thread has reported it.
+        end
       end
 
       # Leaves a worker as a new thread would be.
@@ -114,6 +143,30 @@ module Koine
       end
 
       private
+
+      # Timeout keeps one thread for the whole process, which must outlast the request that happened to start it.
+      def timer?(block) = block.source_location&.first&.end_with?('/timeout.rb')
+
+      # Ruby would report a failure only once the thread has left its request.
+      def reporting
+        yield
+      rescue Stop, SystemExit
+        raise
+      rescue Exception => e
+        thread = Thread.current
+        if thread.report_on_exception
+          thread.report_on_exception = false
+          $stderr.write("#{thread} terminated with exception (report_on_exception is true):\n#{e.full_message}")
+        end
+        raise
+      end
+
+      # A thread has its own `$~` and `$_` only for the method in which its first block was written.
+      def home_of(block)
+        block.binding
+      rescue ArgumentError
+        binding # It is written in C.
+      end
 
       def live(activity, &)
         Native.carry(activity, &)

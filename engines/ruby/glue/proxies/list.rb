@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Koine
-  # A live list with Array's methods. Each of the edits written out here is one atomic splice.
+  # A live list with Array's methods. Those written out here cost only as much as the part that they touch.
   class List < Container
     def to_a = Native.contents(self)
     alias to_ary to_a
@@ -12,7 +12,7 @@ module Koine
     def ==(other) = equal?(other) || (other.respond_to?(:to_ary) && Native.copy(self) == __data__(other))
 
     def [](index, *count)
-      return to_a[index, *count] unless Integer === index && count.empty?
+      return __slice__(index, *count) unless Integer === index && count.empty?
 
       item = Native.get(self, index, :item)
       item unless MISSING.equal?(item)
@@ -20,8 +20,15 @@ module Koine
     alias at []
     alias slice []
 
-    def first(*count) = count.empty? ? self[0] : to_a.first(*count)
-    def last(*count) = count.empty? ? self[-1] : to_a.last(*count)
+    def first(*count) = count.empty? ? self[0] : take(*count)
+    def last(*count) = count.empty? ? self[-1] : __count__(*count).then { Native.portion(self, -it, it) }
+    def take(count) = Native.portion(self, 0, __count__(count))
+    def drop(count) = Native.portion(self, __count__(count), nil)
+
+    def fetch(index, *default, &)
+      item = Integer === index ? Native.get(self, index, :item) : MISSING
+      MISSING.equal?(item) ? to_a.fetch(index, *default, &) : item
+    end
 
     def each(&)
       return enum_for(:each) { size } unless block_given?
@@ -37,8 +44,7 @@ module Koine
       if place.size == 1 && Integer === place.first && place.first.between?(-size, size)
         Native.set(self, place.first, :item, value)
       else
-        before = to_a
-        __restore__(before, before.dup.tap { it[*place] = value })
+        __revise__ { |draft| draft[*place] = value }
       end
     end
 
@@ -54,41 +60,49 @@ module Koine
     def pop(count = nil)
       return Native.splice(self, -1, 1, []).first unless count
 
-      Native.splice(self, -__count__(count), count, [])
+      __count__(count).then { Native.splice(self, -it, it, []) }
     end
 
     def shift(count = nil) = count ? Native.splice(self, 0, __count__(count), []) : Native.splice(self, 0, 1, []).first
-    def delete_at(index) = (Native.splice(self, index.to_int, 1, []).first if index >= -size)
+
+    def delete_at(index)
+      index = Reflection.integer(index)
+      # A splice would take the first item for one that lies before it.
+      index < -1 ? __revise__ { it.delete_at(index) } : Native.splice(self, index, 1, []).first
+    end
 
     def insert(index, *items)
-      length = size
-      raise IndexError, "index #{index} too small for array; minimum: -#{length + 1}" if index < -length - 1
-      return self if items.empty?
-      return __splice__(index == -1 ? nil : index + 1, 0, items) if index.negative?
+      return __splice__(nil, 0, items) if index == -1
+      return __revise__ { it.insert(index, *items) } unless Integer === index && index.abs <= size
 
-      __splice__(index, 0, Array.new([index - length, 0].max) + items)
+      __splice__(index.negative? ? index + 1 : index, 0, items)
     end
 
     imitate Array, %i[delete delete_if keep_if fill]
 
     private
 
-    def __data__(other) = Proxy === other ? Native.copy(other) : other.to_ary
-    def __count__(count) = count.negative? ? raise(ArgumentError, 'negative array size') : count.to_int
+    def __slice__(place, *count)
+      start, length = count.empty? ? __stretch__(place) : [place, *count]
+      return to_a[place, *count] unless Integer === start && Integer === length && count.size <= 1
+
+      Native.portion(self, start, length) if length >= 0 && start.abs <= size
+    end
+
+    # The start and the length of a Range, where those do not depend on the size of the list.
+    def __stretch__(range)
+      return unless Range === range && [range.begin, range.end].compact.all?(Integer)
+
+      start, stop = __bounds__(range)
+      start ||= 0
+      return [start, MOST] unless stop
+
+      [start, [stop - start, 0].max] if start.negative? == stop.negative?
+    end
 
     def __splice__(start, count, items)
       Native.splice(self, start, count, items)
       self
-    end
-
-    # Writes only the stretch that differs, so that observers hear of no more than changed.
-    def __restore__(before, after)
-      most = [before.size, after.size].min
-      head = (0...most).find { !__same__(before[it], after[it]) } || most
-      tail = (0...most - head).find { !__same__(before[-1 - it], after[-1 - it]) } || (most - head)
-      added = after[head, after.size - head - tail]
-      removed = before.size - head - tail
-      __splice__(head, removed, added) unless added.empty? && removed.zero?
     end
   end
 end

@@ -46,27 +46,25 @@ module Koine
     def store(key, value) = Native.set(self, key, :item, value)
 
     def delete(key)
-      value = Native.get(self, key, :item)
-      return value if !MISSING.equal?(value) && Native.remove(self, key, :item)
+      taken = __revise__([key], &:shift)
+      return taken.last if taken
 
       yield key if block_given?
     end
 
-    def update(*others)
-      others.each do |other|
-        other.to_hash.each { |key, value| self[key] = block_given? && key?(key) ? yield(key, self[key], value) : value }
-      end
-      self
+    def update(*others, &)
+      others = others.map { __respelled__(it) }
+      __revise__(others.flat_map(&:keys).uniq) { |draft| draft.update(*others, &) }
     end
     alias merge! update
 
-    def replace(other)
-      __restore__(to_hash, __respelled__(other))
-      self
-    end
+    def replace(other) = __respelled__(other).then { |pairs| __revise__ { it.replace(pairs) } }
+    def shift = __revise__(0, &:shift)
+    def first(*count) = count.empty? ? take(1).first : take(*count)
+    def take(count) = Native.portion(self, 0, __count__(count)).to_a
 
     # These tell of, or set, what only a real Hash has. Their names stay free for keys.
-    imitate Hash, %i[clear delete_if keep_if shift]
+    imitate Hash, %i[clear delete_if keep_if]
     remove_method :default, :default=, :default_proc, :default_proc=, :compare_by_identity, :rehash
 
     private
@@ -84,12 +82,6 @@ module Koine
       end
 
       Native.set(self, name, !Native.plain?(self) && Native.has?(self, name, :member) ? :member : :item, value)
-    end
-
-    def __restore__(before, after)
-      after = __respelled__(after)
-      (before.keys - after.keys).each { Native.remove(self, it, :item) }
-      after.each { |key, value| self[key] = value unless before.key?(key) && __same__(before[key], value) }
     end
   end
 end

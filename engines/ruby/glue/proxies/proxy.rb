@@ -170,36 +170,66 @@ module Koine
     def close = Native.has?(self, :close, :member) ? method_missing(:close) : Native.close(self)
   end
 
-  # What lists and maps share. Each supplies `__snapshot__`, one level of it as an Array or Hash, and `__restore__`.
+  # What lists and maps share. Each supplies `__snapshot__`, which is one level of it as an Array or a Hash.
   class Container < Proxy
     include Enumerable
 
-    # Gives the class the rest of `native`'s methods, which run on a snapshot. Those in `editors` write it back.
-    def self.imitate(native, editors)
-      names = native.instance_methods(false) - instance_methods(false) - Container.instance_methods(false)
-      (names - [:freeze]).each do |name|
-        edits = name.end_with?('!') || editors.include?(name)
+    # The largest count that C++ takes as a number.
+    MOST = (2**62) - 1
+    private_constant :MOST
+
+    class << self
+      # Array or Hash.
+      attr_reader :native
+
+      # Takes on methods that a library or a script has added to `native`. Any of them may be an edit.
+      def learn(*names)
+        names.each do |name|
+          define_editor(name) if native.public_method_defined?(name) && !@written.include?(name)
+        end
+      end
+
+      private
+
+      # Gives the class the rest of `native`'s methods. Those in `editors` edit it, and so do those that end in `!`.
+      def imitate(native, editors)
+        @native = native
+        own = instance_methods(false) + Container.instance_methods(false) + [:freeze]
+        (native.instance_methods(false) - own).each do |name|
+          name.end_with?('!') || editors.include?(name) ? define_editor(name) : define_reader(name)
+        end
+        @written = instance_methods(false) | own | Proxy.instance_methods(false)
+      end
+
+      def define_reader(name)
         define_method(name) do |*arguments, &block|
           snapshot = __snapshot__
-          before = snapshot.dup if edits
           result = snapshot.public_send(name, *arguments, &block)
-          next enum_for(name, *arguments) if edits && Enumerator === result
-
-          __restore__(before, snapshot) if edits
           snapshot.equal?(result) ? self : result
         end
         ruby2_keywords(name)
       end
-    end
-    private_class_method :imitate
 
+      def define_editor(name)
+        remove_method(name) if method_defined?(name, false)
+        define_method(name) do |*arguments, &block|
+          result = __revise__ { |draft| draft.public_send(name, *arguments, &block) }
+          block.nil? && Enumerator === result ? enum_for(name, *arguments) : result
+        end
+        ruby2_keywords(name)
+      end
+    end
+
+    def is_a?(type) = super || (Module === type && true.equal?(self.class.native <= type))
+    alias kind_of? is_a?
+    def instance_of?(type) = super || (self.class.native.equal?(type) && Native.plain?(self))
     def size = Native.size(self)
     alias length size
     def empty? = size.zero?
     def dup = __snapshot__
     def clone(...) = __snapshot__.clone(...)
     def !=(other) = !(self == other)
-    def eql?(other) = equal?(other) || (self.class === other && Native.copy(self).eql?(Native.copy(other)))
+    def eql?(other) = equal?(other) || (self.class.native === other && Native.copy(self).eql?(__data__(other)))
     def hash = Native.copy(self).hash
     def inspect = Native.copy(self).inspect
     alias to_s inspect
@@ -212,8 +242,21 @@ module Koine
       rest.empty? || value.nil? ? value : value.dig(*rest)
     end
 
+    # Libraries ask for these to tell a number from a collection.
+    undef_method :coerce, :to_i, :to_f, :abs, :div
+
     private
 
-    def __same__(one, other) = one.equal?(other) || (!(Proxy === one) && one.eql?(other))
+    def __data__(other) = Proxy === other ? Native.copy(other) : other
+
+    def __count__(count)
+      count = Reflection.integer(count)
+      count.negative? ? raise(ArgumentError, 'negative array size') : [count, MOST].min
+    end
+
+    # What the block does to a draft is one atomic edit. It runs again where another edit came between.
+    def __revise__(part = nil)
+      Native.revise(self, part) { |draft| yield(draft).then { draft.equal?(it) ? self : it } }
+    end
   end
 end

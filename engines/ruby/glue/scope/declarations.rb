@@ -15,6 +15,8 @@ module Koine
         return if !equal?(Object) || autoload?(name) || !Serializers.global?(name)
 
         Serializers.arrived(name)
+        Continuations.install if name == :Continuation
+        Unseen.before(::PTY.singleton_class, Children::Terminals) if name == :PTY
         Native.current_scope&.declarations&.arrived(name)
       end
     end

@@ -48,10 +48,11 @@ module Koine
         method = lendable(name)
         next unless method && Reflection.defines?(heir, name) && Object <= heir.instance_method(name).owner
 
-        heir.define_method(name, method)
-        note(heir, name)
+        give(heir, name) { it.define_method(name, method) }
       end
     end
+
+    def review(names) = (renew if !@lending && @copies.any? { |_, name, _| names.include?(name) })
 
     # Takes the copies back, before new definitions can make them wrong.
     def recall
@@ -72,17 +73,20 @@ module Koine
       !holder.frozen? && holder.private_method_defined?(name, false) && holder.instance_method(name) == copy
     end
 
-    def copy(receiver, name)
+    def copy(receiver, name, &)
       holder = holder_for(receiver)
       return if holder.nil? || holder.frozen? || Reflection.defines?(holder, name)
 
-      yield holder
-      note(holder, name)
+      give(holder, name, &)
     end
 
-    def note(holder, name)
+    def give(holder, name)
+      @lending = true # A copy is a new method too.
+      yield holder
       holder.__send__(:private, name)
       @copies << [holder, name, holder.instance_method(name)]
+    ensure
+      @lending = false
     end
 
     def holder_for(receiver)

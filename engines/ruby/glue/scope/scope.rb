@@ -10,7 +10,9 @@ module Koine
     NUMBERED_PARAMETER = /\A_[1-9]\z/
     NO_VARIABLES = binding
 
-    attr_reader :top_level, :main, :names, :declarations, :loans
+    attr_reader :top_level, :main, :names, :declarations, :loans, :standing_loans
+    # The exception that ended its latest program, which exit hooks see as `$!`.
+    attr_reader :failure
     # The workspace's `$0`.
     attr_accessor :program
 
@@ -24,6 +26,7 @@ module Koine
       @names = Names.new(self)
       @declarations = Declarations.new(@top_level)
       @loans = Loans.new(self)
+      @standing_loans = StandingLoans.new(self)
       @functions = {}
       @deleted = []
     end
@@ -38,6 +41,8 @@ module Koine
       raise unless e.reason == :return && e.backtrace_locations.first.base_label.start_with?('<')
 
       e.exit_value
+    ensure
+      @failure = $! if file
     end
 
     def require_library(name)
@@ -48,8 +53,7 @@ module Koine
     def completions(path) = Completion.after(self, path)
     # Signal handlers, by number.
     def traps = @traps ||= {}
-    # The ids of the child processes that it has yet to wait for.
-    def children = @children ||= Set.new
+    def children = @children ||= Children::Brood.new
     def lend(...) = @loans.lend(...)
     def lend_now(...) = @loans.lend_now(...)
     def lend_foreign(...) = @loans.lend_foreign(...)
@@ -65,6 +69,12 @@ module Koine
       @functions.clear
       @loans.renew
       Native.definitions_changed(self)
+    end
+
+    # Some class has gained methods of these names, which may now come before the top level's.
+    def review(*names)
+      @loans.review(names)
+      @standing_loans.review(*names)
     end
 
     def lasting_definition(name)
@@ -124,8 +134,9 @@ module Koine
     end
 
     def dissolve
-      @api = @traps = nil
+      @api = @traps = @failure = nil
       @loans.recall
+      @standing_loans.recall
       Dissolution.release_methods(self)
       clean = {}.compare_by_identity
       declared.each { |name| undeclare(name.name) if Dissolution.holds_proxy?(read(name.name), clean) }
@@ -140,10 +151,13 @@ module Koine
 
     def begin_program(code, file)
       @program = file
+      Lifetime.note_program(self)
+      Links.note(file)
       lend_data(code)
       return if @top_level.const_defined?(:ARGV, false)
 
-      @declarations.borrow(:ARGV, api[:args].to_a.dup)
+      files = @declarations.borrow(:ARGF, ARGF.class.new(*api[:args]))
+      @declarations.borrow(:ARGV, files.argv)
     end
 
     def lend_data(code)

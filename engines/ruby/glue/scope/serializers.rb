@@ -1,37 +1,56 @@
 # frozen_string_literal: true
 
-require 'monitor'
-
 module Koine
   # Marshal and YAML find a class by its name under Object, with no `const_missing`, and a workspace's are not there.
   module Serializers
-    LOCK = Monitor.new
-    PUBLISHED = Set.new
+    LOCK = Thread::Mutex.new
+    WITHDRAWN = Thread::ConditionVariable.new
+    Publication = Struct.new(:scope, :users)
+    # By name.
+    PUBLISHED = {}
 
-    # Whether Object has that constant, and not just for the moment.
-    def self.global?(name) = Object.const_defined?(name) && !PUBLISHED.include?(name.to_sym)
+    class << self
+      # Whether Object has that constant, and not just for the moment.
+      def global?(name) = Object.const_defined?(name) && !PUBLISHED.key?(name.to_sym)
 
-    # Puts the current workspace's classes under Object while the block runs.
-    def self.publishing
-      scope = Native.current_scope
-      names = scope ? scope.declarations.own.select { Module === scope.top_level.const_get(it) } : []
-      return yield if names.empty?
+      # Puts the current workspace's classes under Object while the block runs.
+      def publishing
+        scope = Native.current_scope
+        names = scope ? scope.declarations.own.select { Module === scope.top_level.const_get(it) } : []
+        return yield if names.empty?
 
-      LOCK.synchronize do
-        names.reject! { Object.const_defined?(it) }
-        PUBLISHED.merge(names)
-        names.each { Object.const_set(it, scope.top_level.const_get(it)) }
-        yield
-      ensure
-        names.each { Object.__send__(:remove_const, it) if PUBLISHED.include?(it) && Object.const_defined?(it) }
-        PUBLISHED.subtract(names)
+        published = []
+        begin
+          LOCK.synchronize do
+            WITHDRAWN.wait(LOCK) while names.any? { PUBLISHED.key?(it) && !PUBLISHED[it].scope.equal?(scope) }
+            names.each { published << publish(scope, it) unless global?(it) }
+          end
+          yield
+        ensure
+          LOCK.synchronize { published.each { withdraw(it) } }
+        end
+      end
+
+      private
+
+      def publish(scope, name)
+        publication = PUBLISHED[name] ||= Publication.new(scope, 0)
+        Object.const_set(name, scope.top_level.const_get(name)) if (publication.users += 1) == 1
+        name
+      end
+
+      def withdraw(name)
+        return unless (PUBLISHED[name].users -= 1).zero?
+
+        Object.__send__(:remove_const, name) if Object.const_defined?(name)
+        PUBLISHED.delete(name)
+        WITHDRAWN.broadcast
       end
     end
 
     module Marshalling
-      # Marshal refuses an object with singleton methods, as an observed one has.
-      def dump(...) = Serializers.publishing { Hooks.lifted { super(...) } }
-      def load(...) = Serializers.publishing { super(...) }
+      def dump(...) = Ractor.main? ? Serializers.publishing { Hooks.dumping { super(...) } } : super
+      def load(...) = Ractor.main? ? Serializers.publishing { super(...) } : super
     end
 
     module YamlClasses
@@ -51,11 +70,11 @@ module Koine
     # Adapts a library as it begins to load.
     def self.arrived(name)
       case name
-      when :OptionParser then ::OptionParser.prepend(ProgramArguments)
-      when :YAML then ::Psych::ClassLoader.prepend(YamlClasses)
+      when :OptionParser then Unseen.before(::OptionParser, ProgramArguments)
+      when :YAML then Unseen.before(::Psych::ClassLoader, YamlClasses)
       end
     end
 
-    def self.install = Marshal.singleton_class.prepend(Marshalling)
+    def self.install = Unseen.before(Marshal.singleton_class, Marshalling)
   end
 end

@@ -3,10 +3,12 @@
 module Koine
   # Stands in for Object at a workspace's top level: it holds the methods and constants defined there.
   class TopLevel < Module
-    NAME = '(workspace)'
+    include Unseen
+
+    NAME = 'Object'
     # How Ruby begins the name of a class defined in one.
     PREFIX = "#{NAME}::".freeze
-    FRESH_BINDING = File.join(__dir__, 'fresh_binding.rb')
+    FRESH_BINDING = "#{GLUE_FOLDER}scope/fresh_binding.rb".freeze
 
     # Gives `mod` the name that it would have under Object.
     def self.name_plainly(mod, name)
@@ -37,11 +39,15 @@ module Koine
     def method_added(name)
       Native.note_top_level_name(name)
       scope.loans.override(name) if Kernel.private_method_defined?(name)
-      scope.changed
+      method_changed(name)
     end
 
-    def method_removed(_name) = scope.changed
-    def method_undefined(_name) = scope.changed
+    def method_changed(name)
+      scope.changed
+      scope.standing_loans.review(name)
+    end
+    alias method_removed method_changed
+    alias method_undefined method_changed
 
     def const_added(name)
       value = const_get(name, false) unless autoload?(name)
@@ -60,8 +66,12 @@ module Koine
     private
 
     def include(*modules)
-      modules.flat_map { it.instance_methods + it.private_instance_methods }.each { Native.note_top_level_name(it) }
-      Native.attached_scope(self).top_level.include(*modules)
+      scope = Native.attached_scope(self)
+      scope.top_level.include(*modules)
+      names = modules.flat_map { it.instance_methods + it.private_instance_methods }
+      names.each { Native.note_top_level_name(it) }
+      scope.review(*names)
+      Object
     end
 
     %i[public private].each do |name|
@@ -77,40 +87,7 @@ module Koine
     end
 
     def autoload(name, path) = Object.autoload(name, path)
+    def autoload?(...) = Object.autoload?(...)
     private :public, :private, :define_method, :ruby2_keywords
-  end
-
-  # C++ defines the methods that every object gains.
-  module BareNames
-    class << self
-      # Whether `error` is Ruby's complaint about `name`, called with no receiver.
-      def bare_call?(error, name)
-        NameError === error && error.name == name && (!(NoMethodError === error) || error.private_call?)
-      end
-
-      def undefined(receiver, name)
-        raise NameError.new("undefined local variable or method '#{name}'", name, receiver:)
-      end
-
-      def uninitialized(name) = raise(NameError.new("uninitialized constant #{name}", name, receiver: Object))
-    end
-  end
-
-  # C++ defines `const_missing`.
-  module BareConstants
-    # `inherited` runs before `const_added`, and often asks for the name.
-    def name = TopLevel.name_plainly(self, super)
-  end
-
-  # Top-level names may be declared again, so Ruby's two warnings about that are dropped.
-  module Redeclaration
-    def warn(message, ...)
-      thread = Thread.current
-      follows = thread[:koine_redeclared] && message.include?('previous definition of')
-      thread[:koine_redeclared] = message.include?("already initialized constant #{TopLevel::PREFIX}") || nil
-      super unless follows || thread[:koine_redeclared]
-    end
-
-    Warning.extend(self)
   end
 end

@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module Koine
+  # Hears of methods as classes gain them: live containers follow Array and Hash, and loans follow `method_missing`.
+  module Definitions
+    module OfModules
+      private
+
+      def method_added(name) = super.tap { Definitions.added(self, name) }
+      def append_features(base) = super.tap { Definitions.mixed(self, base) }
+      def prepend_features(base) = super.tap { Definitions.mixed(self, base) }
+      def extend_object(base) = super.tap { Definitions.extended_by(self, base) }
+    end
+
+    module OfClasses
+      private
+
+      def inherited(heir) = super.tap { Definitions.born(heir) }
+    end
+
+    class << self
+      def install
+        Unseen.before(Module, OfModules)
+        Unseen.behind(Object.singleton_class, OfClasses)
+        BareNames.module_eval do
+          def singleton_method_added(name) = super.tap { Definitions.added_to_object(self, name) }
+        end
+      end
+
+      def added(mod, name)
+        return unless Ractor.main?
+
+        live_class_of(mod)&.learn(name)
+        notice(mod) if name == :method_missing
+        Native.current_scope&.review(name) if Native.top_level_name?(name)
+      end
+
+      def added_to_object(object, name)
+        notice(Reflection.singleton_of(object)) if name == :method_missing && Ractor.main?
+      end
+
+      def mixed(mod, base)
+        return unless Ractor.main?
+
+        live_class_of(base)&.learn(*mod.instance_methods)
+        notice(base)
+        names = (mod.instance_methods + mod.private_instance_methods).select { Native.top_level_name?(it) }
+        Native.current_scope&.review(*names) unless names.empty?
+      end
+
+      # A loan to a plain object would keep Marshal from dumping it.
+      def extended_by(mod, base) = (mixed(mod, Reflection.singleton_of(base)) if Ractor.main? && Module === base)
+      def born(heir) = ([heir, Reflection.singleton_of(heir)].each { notice(it) } if Ractor.main?)
+
+      private
+
+      def live_class_of(mod) = Array.equal?(mod) ? List : (Map if Hash.equal?(mod))
+      def notice(mod) = (Native.current_scope&.standing_loans&.admit(mod) if StandingLoans.needed_by?(mod))
+    end
+  end
+end

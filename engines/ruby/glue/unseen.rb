@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+module Koine
+  # Marks the modules that the engine puts among other classes' ancestors, so that programs list what Ruby alone would.
+  module Unseen
+    module Listing
+      def ancestors = super.grep_v(Unseen)
+      def included_modules = super.grep_v(Unseen)
+    end
+
+    def self.before(base, *modules) = base.prepend(*modules.each { it.extend(self) })
+    def self.behind(base, mod) = base.include(mod.extend(self))
+
+    # Puts `functions` before Kernel's, both as private methods of every object and as `Kernel.name`.
+    def self.before_kernel(functions)
+      before(Kernel.singleton_class, functions)
+      before(Kernel, functions.dup.tap { it.__send__(:private, *it.instance_methods) })
+    end
+  end
+end

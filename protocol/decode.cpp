@@ -46,7 +46,7 @@ class Decoder {
   std::optional<Value> change(const Value& json, std::size_t depth) {
     if (json.is(Type::list)) return change_list(json.as_list(), deeper(depth));
     if (!json.is(Type::map)) {
-      check_number(json);
+      check_refused(json);
       return std::nullopt;
     }
     if (const Value* tag = json.as_map().find("$k")) return read_tagged(*tag, json.as_map(), depth);
@@ -89,7 +89,7 @@ class Decoder {
     const auto member = [&](std::string_view name) -> const Value& {
       const Value* found = json.find(name);
       if (found == nullptr) throw malformed("the member '" + std::string(name) + "'");
-      check_number(*found);
+      check_refused(*found);
       return *found;
     };
     const auto scalar = [&](auto read, std::string_view need) -> Value {

@@ -11,6 +11,8 @@ bool may_be_id(const Value& id) {
   return id.is_null() || id.is(Type::string) || id.is(Type::integer) || id.is(Type::big_integer) || id.is(Type::real);
 }
 
+bool may_be_params(const Value& json) { return json.is(Type::map) || json.is(Type::list) || json.is(Type::object); }
+
 std::string begin_with_id(const Value& id) {
   std::string message;
   message.reserve(128);
@@ -64,9 +66,7 @@ Envelope read_envelope(Value& json) {
         .id = std::move(id), .failed = failed, .payload = std::move(*(failed ? members.error : members.result))};
   }
   if (members.method == nullptr || !members.method->is(Type::string)) return invalid("'method' must be a string");
-  if (members.params != nullptr && !members.params->is(Type::map) && !members.params->is(Type::list)) {
-    return invalid("'params' must be an object");
-  }
+  if (members.params != nullptr && !may_be_params(*members.params)) return invalid("'params' must be an object");
   RpcRequest request{.method = members.method->as_string()};
   if (members.id != nullptr) request.id = std::move(id);
   if (members.params != nullptr) request.params = std::move(*members.params);

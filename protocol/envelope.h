@@ -14,7 +14,7 @@ struct RpcRequest {
   /// Empty for a notification.
   std::optional<Value> id;
   std::string method;
-  /// A map, a list, or null where there were none.
+  /// A map, a list, the placeholder of what was refused, or null where there were none.
   Value params;
 };
 

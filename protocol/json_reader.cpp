@@ -14,9 +14,8 @@ namespace {
 using Problem = boost::system::error_code;
 using Text = boost::json::string_view;
 
-/// Stands in for a number that was refused.
-struct RefusedNumber final : KObject {
-  explicit RefusedNumber(Error reason) : KObject("koine", "number", {}), reason(std::move(reason)) {}
+struct Refused final : KObject {
+  explicit Refused(Error reason) : KObject("koine", "refused", {}), reason(std::move(reason)) {}
   Error reason;
 };
 
@@ -31,7 +30,7 @@ Value read_number(std::string_view text) {
     throw Error(Fault::conversion,
                 "the number " + std::string(text.substr(0, 40)) + " is outside the range of a float");
   } catch (const Error& reason) {
-    return std::make_shared<RefusedNumber>(reason);
+    return refused(reason);
   }
 }
 
@@ -133,11 +132,9 @@ Value parse(std::string_view text, bool replace_lone_surrogates) {
                             parser.handler().id_so_far());
   }
   if (problem && !replace_lone_surrogates && text.find("\\u") != std::string_view::npos) {
-    // If this reads, then a lone surrogate was the only fault, and the reply can have the request's id.
-    const Value lossy = parse(text, true);
-    const Value* id = lossy.is(Value::Type::map) ? lossy.as_map().find("id") : nullptr;
-    throw UnreadableMessage({Code::not_convertible, "a string holds a lone surrogate, which is no Unicode text"},
-                            id != nullptr && is_usual_id(*id) ? *id : Value());
+    // If this reads, then a lone surrogate was the only fault.
+    parse(text, true);
+    throw UnreadableMessage({Code::not_convertible, "a string holds a lone surrogate, which is no Unicode text"}, {});
   }
   if (!problem && used < text.size()) problem = boost::json::error::extra_data;
   if (problem) {
@@ -149,12 +146,14 @@ Value parse(std::string_view text, bool replace_lone_surrogates) {
 
 }  // namespace
 
-Value read_json(std::string_view text) {
-  return parse(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text, false);
+Value read_json(std::string_view text, LoneSurrogates lone) {
+  return parse(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text, lone == LoneSurrogates::replace);
 }
 
-void check_number(const Value& json) {
-  if (json.is(Value::Type::object)) throw Error(static_cast<const RefusedNumber&>(*json.as_object()).reason);
+Value refused(const Error& reason) { return std::make_shared<Refused>(reason); }
+
+void check_refused(const Value& json) {
+  if (json.is(Value::Type::object)) throw Error(static_cast<const Refused&>(*json.as_object()).reason);
 }
 
 }  // namespace koine

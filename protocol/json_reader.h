@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "kobject/value.h"
@@ -14,12 +15,16 @@ struct UnreadableMessage : RpcError {
   Value id;
 };
 
-/// JSON as it stands, with no tags read: integers of any size, keys in order and repeats kept.
-/// A number that cannot be held becomes a placeholder, so that only its own request fails: see `check_number`.
-/// Throws UnreadableMessage.
-Value read_json(std::string_view text);
+enum class LoneSurrogates : std::uint8_t { refuse, replace };
 
-/// Throws where this is the placeholder of a number that would lose data or is past a limit.
-void check_number(const Value& json);
+/// JSON as it stands, with no tags read: integers of any size, keys in order and repeats kept.
+/// A number that cannot be held becomes a placeholder, so that only its own request fails.
+/// Throws UnreadableMessage.
+Value read_json(std::string_view text, LoneSurrogates lone = LoneSurrogates::refuse);
+
+/// The placeholder of a part that would lose data or is past a limit.
+Value refused(const Error& reason);
+/// Throws its reason where this is such a placeholder.
+void check_refused(const Value& json);
 
 }  // namespace koine

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "protocol/json_reader.h"
 #include "protocol/rpc_error.h"
 
 namespace koine {
@@ -71,6 +72,7 @@ void check(const MethodSpec& method, const ParamSpec& spec, Value& json) {
 }  // namespace
 
 Params::Params(const MethodSpec& method, Value json) {
+  check_refused(json);
   if (json.is(Type::list) && !json.as_list().items.empty()) {
     throw RpcError(Code::invalid_params, std::string(method.name) + ": parameters go by name, in an object");
   }

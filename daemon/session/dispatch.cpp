@@ -7,13 +7,14 @@
 #include "daemon/session/workspace_queue.h"
 #include "kobject/log.h"
 #include "protocol/json_reader.h"
+#include "protocol/message_reader.h"
 
 namespace koine {
 
 void Connection::receive(std::string_view message) {
   Value json;
   try {
-    json = read_json(message);
+    json = read_message(message, services_.settings.limits.batch);
   } catch (const UnreadableMessage& error) {
     return refuse(error.id, error, {});
   }

@@ -83,6 +83,22 @@ TEST_CASE_FIXTURE(Wire, "a batch runs in order across workspaces, and its member
   CHECK(client.refused("get", {{"target", result_of("a")}})["code"] == -32004);
 }
 
+TEST_CASE_FIXTURE(Wire, "a lone surrogate fails only its own request, notification or callback") {
+  const Json replies = exchange(R"([{"jsonrpc":"2.0","id":1,"method":"ping"},)"
+                                R"({"jsonrpc":"2.0","id":2,"method":"set","params":{"path":"lone","value":"\ud800"}},)"
+                                R"({"jsonrpc":"2.0","method":"set","params":{"path":"lone","value":"\ud800"}},)"
+                                R"({"jsonrpc":"2.0","id":3,"method":"has","params":{"path":"lone"}}])");
+  REQUIRE(replies.size() == 3);
+  CHECK(replies[0]["result"] == "pong");
+  CHECK(Json{replies[1]["id"], replies[1]["error"]["code"]} == Json{2, -32008});
+  CHECK(replies[2]["result"] == false);
+
+  const auto id = client.send("evaluate", asking("python", "ask()"));
+  client.channel().write(R"({"jsonrpc":"2.0","result":"\ud800","id":)" + client.incoming("callback")["id"].dump() +
+                         "}");
+  CHECK(client.reply(id)["error"]["message"].get<std::string>().find("surrogate") != std::string::npos);
+}
+
 TEST_CASE_FIXTURE(Wire, "pipelined requests are answered in order") {
   std::string flood;
   for (int id = 0; id < 3000; ++id)

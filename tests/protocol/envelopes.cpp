@@ -1,7 +1,10 @@
 #include <doctest/doctest.h>
 
+#include <format>
+
 #include "protocol/envelope.h"
 #include "protocol/json_reader.h"
+#include "protocol/message_reader.h"
 #include "protocol/method_spec.h"
 
 using namespace koine;
@@ -38,6 +41,35 @@ TEST_CASE("an invalid request keeps its id where that is valid") {
 TEST_CASE("a response is told from a request") {
   CHECK_FALSE(std::get<RpcResponse>(envelope(R"({"jsonrpc":"2.0","id":1,"result":null})")).failed);
   CHECK(std::get<RpcResponse>(envelope(R"({"jsonrpc":"2.0","id":1,"error":{"code":1}})")).failed);
+}
+
+TEST_CASE("bad content spoils only its own member of a batch") {
+  const std::string fine = R"({"jsonrpc":"2.0","id":1,"method":"m","params":{"a":"],\\\"{\\","b":"\ud83d\ude00"}})";
+  const std::vector<std::pair<std::string, std::string>> flaws{
+      {R"("\ud800")", "surrogate"},       {R"("\udc00x")", "surrogate"},
+      {R"("\ud800\ud800")", "surrogate"}, {R"("\ud800\n")", "surrogate"},
+      {R"({"\ud800":1})", "surrogate"},   {std::string(5000, '[') + std::string(5000, ']'), "max-nesting"}};
+  for (const auto& flaw : flaws) {
+    CAPTURE(flaw.first.substr(0, 20));
+    const std::string bad = R"({"jsonrpc":"2.0","method":"m","params":{"a":)" + flaw.first + R"(},"id":2})";
+    Value batch = read_message(std::format(" [{0} , {1},7,{0}] ", fine, bad), 4);
+    auto& members = batch.as_list().items;
+    REQUIRE(members.size() == 4);
+    CHECK(members[0] == read_json(fine));
+    CHECK(members[2] == 7);
+    CHECK(members[3] == read_json(fine));
+    const auto request = std::get<RpcRequest>(read_envelope(members[1]));
+    CHECK(request.id == Value(2));
+    CHECK_THROWS_WITH(check_refused(request.params), doctest::Contains(flaw.second.c_str()));
+  }
+}
+
+TEST_CASE("a batch that is not JSON fails whole, whatever else it holds") {
+  const std::string deep = R"({"a":)" + std::string(5000, '[') + std::string(5000, ']') + "}";
+  for (const std::string rest : {",]", ",{]", R"(,{"a":nope}])", "] 1", R"(,"open])"}) {
+    CHECK_THROWS_AS(read_message('[' + deep + rest, 9), UnreadableMessage);
+    CHECK_THROWS_AS(read_message(R"([{"a":"\ud800"})" + rest, 9), UnreadableMessage);
+  }
 }
 
 TEST_CASE("an id is echoed as it came") {

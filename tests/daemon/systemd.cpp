@@ -157,6 +157,9 @@ TEST_CASE("the installed units name the installed program, and systemd finds no 
                                   .environment = {"XDG_RUNTIME_DIR=" + folder.path().string()}});
     CHECK(verdict.status == 0);
     CHECK_MESSAGE(verdict.err.find("koine") == std::string::npos, verdict.err);
+    for (const char* line : {"\nRestartSec=2\n", "\nOOMPolicy=continue\n"}) {
+      CHECK(read_file(units / (name + ".service")).find(line) != std::string::npos);
+    }
     CHECK(read_file(units / (name + ".socket")).find("\nSocketMode=0600\n") != std::string::npos);
   }
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { call, Daemon, makeFolder, project, pythonOnly, runKoined, token } from './support.mjs';
+import { call, Daemon, makeCertificate, makeFolder, project, pythonOnly, runKoined, token } from './support.mjs';
 
 const check = (text, files) => runKoined(makeFolder({ 'koine.toml': text, ...files }), ['--config', 'koine.toml', '--check-config']);
 const scope = (more) => `[[token]]\nname = "ui"\ntoken-file = "token"\n${more}\n`;
@@ -89,9 +89,32 @@ test('the check also reads what the file names', () => {
   assert.match(runKoined(makeFolder(), ['--config', 'absent.toml']).stderr, /absent.toml: No such file/);
 });
 
-test('the example is valid', () => {
-  const { status, stdout, stderr } = check(fs.readFileSync(path.join(project, 'examples/koine.toml')), { 'admin.token': 'a', 'ui.token': 'b', 'lib/board.py': '' });
-  assert.deepEqual([status, stdout, stderr], [0, 'the configuration is valid\n', '']);
+const read = (name) => fs.readFileSync(path.join(project, name), 'utf8');
+const pages = ['README.md', ...fs.globSync('docs/*.md', { cwd: project })];
+const examples = [
+  ['examples/koine.toml', read('examples/koine.toml')],
+  ...pages.flatMap((page) => [...read(page).matchAll(/(## module\.toml\s+)?```toml.*\n([^`]*)```/g)].filter((match) => !match[1]).map((match) => [page, match[2]])),
+];
+
+for (const [page, text] of examples) {
+  test(`a daemon runs with the settings in ${page}`, () => {
+    const files = { 'koine.toml': text };
+    for (const [, name] of text.matchAll(/^token-file = "(.*)"/gm)) files[name] = `the secret in ${name}`;
+    for (const [, name] of text.matchAll(/^(?:paths|modules) = \[?"(.*?)"/gm)) files[`${name}/.keep`] = '';
+    const folder = makeCertificate(makeFolder(files));
+    const checked = runKoined(folder, ['--config', 'koine.toml', '--check-config']);
+    assert.deepEqual([checked.status, checked.stdout, checked.stderr], [0, 'the configuration is valid\n', '']);
+    const input = JSON.stringify(['js', 'python', 'ruby'].map((language) => call(language, 'evaluate', { language, code: '6 * 7' })));
+    const { stdout } = runKoined(folder, ['--config', 'koine.toml', '--listen', 'stdio'], { input });
+    assert.deepEqual(JSON.parse(stdout).map((reply) => reply.result), [42, 42, 42]);
+  });
+}
+
+test('the manual has examples, and each default in its tables may be written down', () => {
+  assert(examples.length >= 4);
+  const rows = [...read('docs/configuration.md').matchAll(/^\| `([a-z-]+)` \| `?([\d,]+(?: MiB)?|false|info|text)`? \|/gm)];
+  assert(rows.length > 20);
+  assert.equal(check(rows.map(([, key, value]) => `${key} = "${value.replaceAll(',', '')}"`).join('\n')).stderr, '');
 });
 
 test('the manual lists every flag', () => {

@@ -20,6 +20,12 @@ std::string single(std::string_view name, std::uint64_t value, std::string_view 
   return heading(name, name.ends_with("_total") ? "counter" : "gauge", help) + std::format("{} {}\n", name, value);
 }
 
+/// It has no type, since a counter of that name would be of one family with the gauge `koine_connections`.
+std::string connections_alias(std::uint64_t value) {
+  return std::format("# HELP {0} The same as koine_connections_opened_total.\n{0} {1}\n", "koine_connections_total",
+                     value);
+}
+
 std::uint64_t resident_bytes() {
   std::uint64_t mapped_pages = 0;
   std::uint64_t resident_pages = 0;
@@ -30,17 +36,18 @@ std::uint64_t resident_bytes() {
 std::string gauges(const Services& services) {
   Runtime& runtime = services.runtime;
   const auto uptime = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - services.started);
+  const std::uint64_t opened = services.connections_ever;
   std::string text =
       single("koine_uptime_seconds", uptime.count(), "Time since the daemon started.") +
       single("koine_connections", services.connections, "Open connections.") +
-      single("koine_connections_total", services.connections_ever, "Connections made; each HTTP POST is one.") +
+      single("koine_connections_opened_total", opened, "Connections made; each HTTP POST is one.") +
       single("koine_requests_pending", services.unanswered, "Requests that run or wait.") +
       single("koine_workspaces", services.workspaces.all().size(), "Private and named workspaces.") +
       single("koine_workspace_threads", services.workspaces.holding_threads(), "Workspaces that hold a thread.") +
       single("koine_workers", runtime.script_workers().threads() + runtime.plain_workers().threads(),
              "Worker threads.") +
       single("koine_handles", services.handles, "Handles that clients hold.") +
-      single("process_resident_memory_bytes", resident_bytes(), "Resident memory.") +
+      single("process_resident_memory_bytes", resident_bytes(), "Resident memory.") + connections_alias(opened) +
       heading("koine_proxies", "gauge", "Proxies of foreign objects in each engine's heap.");
   for (const Engine* engine : runtime.engines().all()) {
     text += std::format("koine_proxies{{engine=\"{}\"}} {}\n", engine->info().name, engine->live_proxies());

@@ -1,11 +1,12 @@
 #include "daemon/process/logging.h"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/pattern_formatter.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <optional>
 
+#include "daemon/process/log_queue.h"
 #include "daemon/process/private_client.h"
 #include "daemon/process/process.h"
 #include "daemon/session/request.h"
@@ -44,27 +45,39 @@ std::string indented(std::string_view text) {
   return lines;
 }
 
+std::string pattern_for(const Settings& settings) {
+  if (settings.log_format == "json") return R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v)";
+  return settings.is_private() || settings.check_only ? "koined: %v" : "%Y-%m-%dT%H:%M:%S.%eZ %l %v";
+}
+
+/// A file waits for no reader. A private daemon's log is its command's own output, which must lose nothing.
+bool needs_queue(const Settings& settings) {
+  struct stat found{};
+  fstat(log_descriptor(), &found);
+  return !S_ISREG(found.st_mode) && !settings.is_private();
+}
+
 class Log {
  public:
   explicit Log(const Settings& settings)
-      : json_(settings.log_format == "json"), logger_("koined", std::make_shared<Sink>(fdopen(log_descriptor(), "w"))) {
-    const char* const text =
-        settings.is_private() || settings.check_only ? "koined: %v" : "%Y-%m-%dT%H:%M:%S.%eZ %l %v";
-    logger_.set_pattern(json_ ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v)" : text,
-                        spdlog::pattern_time_type::utc);
-    logger_.set_level(spdlog::level::from_str(settings.log_level));
+      : json_(settings.log_format == "json"),
+        pattern_(pattern_for(settings)),
+        least_(spdlog::level::from_str(settings.log_level)) {
+    if (!needs_queue(settings)) return;
+    queue_.emplace(log_descriptor(), [this](std::size_t count) {
+      return line(LogLevel::warn, std::to_string(count) + " lines were dropped here, since the log was not read", {});
+    });
   }
 
-  [[nodiscard]] bool wants(LogLevel level) const { return logger_.should_log(spdlog_level(level)); }
+  [[nodiscard]] bool wants(LogLevel level) const { return spdlog_level(level) >= least_; }
 
   void message(LogLevel level, std::string_view text, const Fields& fields) {
-    if (json_) {
-      Fields record{{"message", text}};
-      record.insert(record.end(), fields.begin(), fields.end());
-      logger_.log(spdlog_level(level), std::string_view(json_of(record)).substr(1));
-    } else {
-      logger_.log(spdlog_level(level), indented(text) + (fields.empty() ? "" : ' ' + json_of(fields)));
-    }
+    if (is_queued()) return queue_->add(line(level, text, fields));
+    write_fully(log_descriptor(), line(level, text, fields));
+  }
+
+  void drain() {
+    if (is_queued()) queue_->drain();
   }
 
   void output(Stream stream, std::string_view text) {
@@ -84,7 +97,23 @@ class Log {
   }
 
  private:
-  using Sink = spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>;
+  /// A forked child has no thread that would empty the queue.
+  [[nodiscard]] bool is_queued() const { return queue_ && getpid() == daemon_; }
+
+  [[nodiscard]] std::string line(LogLevel level, std::string_view text, const Fields& fields) const {
+    std::string payload;
+    if (json_) {
+      Fields record{{"message", text}};
+      record.insert(record.end(), fields.begin(), fields.end());
+      payload = json_of(record).substr(1);
+    } else {
+      payload = indented(text) + (fields.empty() ? "" : ' ' + json_of(fields));
+    }
+    spdlog::memory_buf_t whole;
+    spdlog::pattern_formatter(pattern_, spdlog::pattern_time_type::utc)
+        .format({"koined", spdlog_level(level), payload}, whole);
+    return {whole.data(), whole.size()};
+  }
 
   /// LogLevel lists spdlog's levels in spdlog's order.
   static spdlog::level::level_enum spdlog_level(LogLevel level) {
@@ -92,7 +121,10 @@ class Log {
   }
 
   const bool json_;
-  spdlog::logger logger_;
+  const std::string pattern_;
+  const spdlog::level::level_enum least_;
+  const pid_t daemon_ = getpid();
+  std::optional<LogQueue> queue_;
 };
 
 /// Never destroyed: threads log until the process ends.
@@ -110,6 +142,12 @@ void start_logging(const Settings& settings) {
   } else {
     log_sinks().output = [](Stream stream, std::string_view text) { the_log->output(stream, text); };
   }
+}
+
+void exit_after_log(int status) {
+  if (the_log != nullptr) the_log->drain();
+  // No runtime here survives its own destructors while other threads run.
+  std::_Exit(status);
 }
 
 void log_answer(const Request& request, int code) {

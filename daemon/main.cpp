@@ -9,6 +9,7 @@
 #include "daemon/methods/methods.h"
 #include "daemon/modules/modules.h"
 #include "daemon/process/crash_log.h"
+#include "daemon/process/descriptors.h"
 #include "daemon/process/health.h"
 #include "daemon/process/logging.h"
 #include "daemon/process/private_client.h"
@@ -26,10 +27,11 @@
 namespace koine {
 namespace {
 
-void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& services, Shutdown& shutdown) {
+void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown) {
   const auto prepare = [&shutdown](Connection& connection) { live_for(connection, shutdown); };
-  serve_socket({.loop = loop, .loans = loans, .services = services, .prepare = prepare},
-               services.settings.private_descriptor);
+  serve_socket(
+      {.loop = gate.loop, .loans = loans, .roster = gate.roster, .services = gate.services, .prepare = prepare},
+      gate.services.settings.private_descriptor);
 }
 
 /// Builds the parts and serves until Shutdown ends the process, so none of them is ever destroyed.
@@ -54,7 +56,8 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);
 
-  Shutdown shutdown(services);
+  Roster roster(loop);
+  Shutdown shutdown(services, loop, roster);
   if (!settings.modules.empty()) shutdown.add_step([&] { modules.shut_down(); });
   reload = [&] {
     listeners.reload_tls();
@@ -66,11 +69,11 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
     shutdown.stop();
   };
   LoanWatch loans(runtime.timers());
-  Gate gate(loop, services, tokens, health);
+  Gate gate(loop, services, tokens, health, roster);
   const auto admit_clients = [&] {
     if (services.stopping) return;
     listeners.start(gate, loans, [&] { loop.post(stop); });
-    if (settings.is_private()) serve_private_client(loop, loans, services, shutdown);
+    if (settings.is_private()) serve_private_client(gate, loans, shutdown);
     supervisor.ready();
   };
   // The loop turns meanwhile, so that a signal ends a daemon whose module hangs.
@@ -85,7 +88,7 @@ void serve_private_client(const IoLoop& loop, LoanWatch& loans, Services& servic
     if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
   }
   std::cout << "the configuration is valid\n" << std::flush;
-  std::_Exit(EXIT_SUCCESS);
+  exit_after_log(EXIT_SUCCESS);
 }
 
 }  // namespace
@@ -103,6 +106,7 @@ int main(int argc, char** argv) {
     if (settings.is_private() && fcntl(settings.private_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw Error(Fault::invalid, "--private-fd names no open descriptor");
     }
+    keep_own(settings.private_descriptor);
     IoLoop loop;
     Listeners listeners(settings, inheritance);
     Tokens tokens(settings.network, listeners.needs_token() ? inheritance.token : "");
@@ -113,5 +117,5 @@ int main(int argc, char** argv) {
   } catch (...) {
     log(LogLevel::critical, current_error().report());
   }
-  std::_Exit(EXIT_FAILURE);
+  exit_after_log(EXIT_FAILURE);
 }

@@ -1,5 +1,6 @@
 #include "protocol/framing.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "kobject/text.h"
@@ -9,6 +10,7 @@ namespace koine {
 namespace {
 
 constexpr std::size_t longest_header = 8192;
+constexpr std::string_view length_header = "Content-Length: ";
 constexpr auto npos = std::string_view::npos;
 
 void check_length(std::size_t length, std::size_t longest) {
@@ -100,10 +102,17 @@ std::optional<std::string_view> Framer::next_lsp(std::size_t longest) {
   return message;
 }
 
-void append_framed(std::string& out, std::string_view message, Framing framing) {
-  if (framing == Framing::lsp) out.append("Content-Length: ").append(std::to_string(message.size())).append("\r\n\r\n");
+void append_framed(std::string& out, std::string_view message, Framing framing, std::size_t begun) {
+  if (framing == Framing::lsp) {
+    out.append(length_header.substr(std::min(begun, length_header.size())));
+    out.append(std::to_string(message.size())).append("\r\n\r\n");
+  }
   out.append(message);
   if (framing == Framing::lines) out += '\n';
+}
+
+void append_filler(std::string& out, Framing framing, std::size_t begun) {
+  out += framing == Framing::lsp && begun < length_header.size() ? length_header[begun] : ' ';
 }
 
 }  // namespace koine

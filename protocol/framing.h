@@ -38,6 +38,9 @@ class Framer {
   bool ended_ = false;
 };
 
-void append_framed(std::string& out, std::string_view message, Framing framing);
+/// `begun` counts the calls of `append_filler` since the last message.
+void append_framed(std::string& out, std::string_view message, Framing framing, std::size_t begun = 0);
+/// One byte with which the next message may begin, whatever that message will be.
+void append_filler(std::string& out, Framing framing, std::size_t begun);
 
 }  // namespace koine

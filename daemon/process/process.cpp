@@ -4,12 +4,14 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
 
+#include "daemon/process/descriptors.h"
 #include "kobject/activity.h"
 #include "kobject/copier.h"
 #include "protocol/scalars.h"
@@ -62,7 +64,14 @@ void prepare_process(const Settings& settings) {
   // A private daemon has no other work to protect, and the `koine` command keeps the time.
   if (settings.is_private()) stop_times().background = std::chrono::years(1);
 
-  kept_standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, first_private_descriptor);
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  disown_descriptors_at_fork();
+
+  // This also grows the table of descriptors, which takes milliseconds once there are threads.
+  kept_standard_error = out_of_scripts_way(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, first_private_descriptor));
   if (!settings.is_private() && !settings.check_only) {
     restore_standard_descriptor(STDIN_FILENO);
     restore_standard_descriptor(STDOUT_FILENO);
@@ -75,11 +84,6 @@ void prepare_process(const Settings& settings) {
   sigaction(SIGPIPE, &ignore, nullptr);
   pthread_atfork(hold_signals, release_signals, forget_signal_handlers);
 
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
-
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, thread_stack_bytes);
@@ -89,9 +93,15 @@ void prepare_process(const Settings& settings) {
 
 int log_descriptor() { return kept_standard_error; }
 
-int away_from_standard_descriptors(int descriptor) {
-  if (descriptor < 0 || descriptor >= first_private_descriptor) return descriptor;
-  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, first_private_descriptor);
+int out_of_scripts_way(int descriptor) {
+  if (descriptor < 0 || descriptor >= FD_SETSIZE) return descriptor;
+  int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, FD_SETSIZE);
+  if (descriptor >= first_private_descriptor) {
+    if (moved < 0) return descriptor;
+    close(descriptor);
+    return moved;
+  }
+  if (moved < 0) moved = fcntl(descriptor, F_DUPFD_CLOEXEC, first_private_descriptor);
   restore_standard_descriptor(descriptor);
   return moved;
 }

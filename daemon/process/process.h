@@ -12,9 +12,9 @@ void prepare_process(const Settings& settings);
 /// A copy of standard error that no script knows of, and so none closes.
 int log_descriptor();
 
-/// A script may have closed a standard descriptor, whose number then goes to the next socket. This moves such a
-/// socket away, so that nothing printed can enter the protocol. Returns its number.
-int away_from_standard_descriptors(int descriptor);
+/// Moves a new descriptor past FD_SETSIZE where the limit allows, and in any case off a standard descriptor that a
+/// script has closed, so that nothing printed can enter the protocol. Returns its number.
+int out_of_scripts_way(int descriptor);
 
 /// Writes all of `bytes`, or as much as the descriptor takes before it fails. Then it returns false, with the cause
 /// in errno. Safe in a signal handler.

@@ -2,11 +2,14 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <thread>
 
 #include "daemon/host/runtime.h"
+#include "daemon/process/logging.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "daemon/transport/roster.h"
 #include "kobject/log.h"
 
 namespace koine {
@@ -17,6 +20,7 @@ using std::chrono::milliseconds;
 
 /// Lets the last replies reach their sockets.
 constexpr auto last_writes = 15ms;
+constexpr auto least_patience = 500ms;
 
 }  // namespace
 
@@ -49,9 +53,20 @@ void Shutdown::run() {
       if (const int asked = engine->run_exit_hooks().value_or(0); asked != 0 && status == 0) status = asked;
     });
   }
+  const int outcome = hurried_ ? 0 : status.load();
+  see_clients_off();
   log(LogLevel::info, "stopped");
-  // No runtime here survives its own destructors while other threads run.
-  std::_Exit(hurried_ ? 0 : status.load());
+  exit_after_log(outcome);
+}
+
+void Shutdown::see_clients_off() const {
+  const Waits& waits = services_.settings.waits;
+  const auto done = std::make_shared<std::promise<void>>();
+  const auto delivered = done->get_future();
+  loop_.post([this, done, patience = std::max(milliseconds(waits.shutdown), least_patience)] {
+    roster_.see_off(patience, [done] { done->set_value(); });
+  });
+  delivered.wait_for(milliseconds(waits.peer));
 }
 
 void Shutdown::end_requests() const {

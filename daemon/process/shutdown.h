@@ -10,18 +10,21 @@
 
 namespace koine {
 
+class IoLoop;
+class Roster;
 struct Services;
 
 /// Ends the process, however the scripts behave. Thread-safe, and neither way of ending waits for its caller.
 class Shutdown {
  public:
-  explicit Shutdown(Services& services) : services_(services) {}
+  Shutdown(Services& services, const IoLoop& loop, Roster& roster)
+      : services_(services), loop_(loop), roster_(roster) {}
 
   /// Adds a step that runs scripts, after the requests and before the exit hooks. Before either way of ending.
   void add_step(std::function<void()> step) { steps_.push_back(std::move(step)); }
 
   /// For SIGTERM: running work gets the grace time and is then cancelled, each engine's exit hooks get half as long,
-  /// and the status is 0.
+  /// clients that still read get the rest of their output, and the status is 0.
   void stop();
   /// For a private daemon: waits for the scripts' timers and threads, runs their exit hooks with no time limit, and
   /// exits with the status that they ask for. `stop` cuts it short.
@@ -33,10 +36,13 @@ class Shutdown {
   void begin();
   [[noreturn]] void run();
   void end_requests() const;
+  void see_clients_off() const;
   /// Runs it on a thread that may enter engines. After `stop`, it is interrupted at `patience` and then left behind.
   void run_scripts(Clock::duration patience, std::function<void()> body);
 
   Services& services_;
+  const IoLoop& loop_;
+  Roster& roster_;
   std::vector<std::function<void()>> steps_;
   std::atomic<bool> begun_ = false;
   std::atomic<bool> hurried_ = false;

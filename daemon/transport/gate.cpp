@@ -47,10 +47,32 @@ std::chrono::milliseconds Gate::auth_time() const { return std::chrono::millisec
 
 std::chrono::milliseconds Gate::peer_time() const { return std::chrono::milliseconds(services.settings.waits.peer); }
 
-std::shared_ptr<Connection> Gate::connect(std::string_view greeting, std::shared_ptr<Link> link,
-                                          std::string workspace) const {
+bool Gate::take_turn(const std::string& source, std::function<void()> resume) {
+  const Throttle::Turn turn = throttle_.ask(source, std::move(resume));
+  if (turn != Throttle::Turn::refused) return turn == Throttle::Turn::now;
+  constexpr const char* cause = "too many wrong tokens came from this address, so this one was not checked; try again";
+  note_refusal(cause);
+  throw Error(Fault::limit, cause);
+}
+
+bool Gate::take_turn(const std::string& source, std::string_view greeting, std::function<void()> resume) {
+  try {
+    return take_turn(source, std::move(resume));
+  } catch (const Error& crowded) {
+    throw UnreadableMessage(RpcError(crowded), read_greeting(greeting).id);
+  }
+}
+
+std::optional<Admission> Gate::admit(const std::string& source, std::string_view token) {
+  auto admission = tokens_.admit(token);
+  if (!admission) throttle_.note_wrong(source);
+  return admission;
+}
+
+std::shared_ptr<Connection> Gate::connect(const std::string& source, std::string_view greeting,
+                                          std::shared_ptr<Link> link, std::string workspace) {
   const auto [id, token] = read_greeting(greeting);
-  auto admission = token ? tokens.admit(*token) : std::nullopt;
+  auto admission = token ? admit(source, *token) : std::nullopt;
   if (!admission) {
     const char* const cause = token ? "the token is wrong" : "the first message must be auth, with a token";
     note_refusal(cause);

@@ -5,12 +5,14 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
+#include <format>
 
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
 #include "daemon/transport/gate.h"
 #include "daemon/transport/io.h"
 #include "daemon/transport/post.h"
+#include "daemon/transport/socket_address.h"
 #include "daemon/transport/web_routes.h"
 #include "daemon/transport/websocket_link.h"
 #include "daemon/transport/wire.h"
@@ -26,38 +28,45 @@ using Event = DescriptorWatcher::Event;
 
 constexpr std::uint32_t longest_head = 8192;
 constexpr std::string_view json_type = "application/json";
+/// How a reply to a request with an id begins. Blanks may follow.
+constexpr std::string_view reply_start = "HTTP/1.1 200 OK\r\nDate: ";
 
-WebHead head_of(const Parser& parser) {
+WebHead head_of(const Parser& parser, const SocketAddress& peer) {
   const auto& request = parser.get();
   WebHead head{.method = request.method_string(),
                .target = request.target(),
                .is_http_1_0 = request.version() == 10,
                .asks_for_websocket = boost::beast::websocket::is_upgrade(request)};
   for (const auto& field : request) head.headers.emplace_back(lower_case(field.name_string()), field.value());
+  head.source = peer.source();
   return head;
 }
 
-std::string head_text(const WebResponse& response, bool keeps_alive) {
+std::string head_text(const WebResponse& response, bool keeps_alive, bool chunked = false) {
   std::string text = "HTTP/1.1 " + std::to_string(response.status) + ' ';
   text.append(http::obsolete_reason(http::int_to_status(response.status))).append("\r\n");
   const auto add = [&](std::string_view name, std::string_view value) {
     text.append(name).append(": ").append(value).append("\r\n");
   };
+  add("Date", http_date());
   for (const auto& [name, value] : response.headers) add(name, value);
   if (response.status != 204) {
     add("Content-Type", response.content_type);
-    add("Content-Length", std::to_string(response.body.size()));
+    chunked ? add("Transfer-Encoding", "chunked") : add("Content-Length", std::to_string(response.body.size()));
   }
   add("Connection", keeps_alive ? "keep-alive" : "close");
   return text + "\r\n";
 }
 
+std::string as_chunk(std::string_view text) { return std::format("{:x}\r\n{}\r\n", text.size(), text); }
+
 /// One HTTP connection, with one request at a time. Between requests it holds no buffer. On the loop's thread.
-class HttpSession : public std::enable_shared_from_this<HttpSession> {
+class HttpSession final : public Carrier, public std::enable_shared_from_this<HttpSession> {
  public:
-  HttpSession(const Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor)
+  HttpSession(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor)
       : gate_(gate),
         own_host_(own_host),
+        peer_(SocketAddress::peer_of(descriptor)),
         wire_(std::make_unique<Wire>(descriptor, tls)),
         watcher_(gate.loop, descriptor),
         deadline_(gate.loop) {
@@ -67,7 +76,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   /// Does what can be done without waiting. It may be called at any time.
   void advance() {
     watcher_.cancel();
-    if (phase_ == Phase::over || !flush()) return;
+    if (phase_ == Phase::over || !flush() || phase_ == Phase::awaiting_turn) return;
     if (phase_ == Phase::closing) {
       wire_->take_leave(gate_.loop);
       return end();
@@ -77,8 +86,13 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     if (phase_ != Phase::over) gate_.loop.post([self = shared_from_this()] { self->advance(); });
   }
 
+  std::size_t undelivered() override {
+    if (phase_ == Phase::over) return 0;
+    return phase_ == Phase::running ? unknown : output_.size() - sent_ + wire_->in_flight();
+  }
+
  private:
-  enum class Phase : std::uint8_t { head, body, running, closing, over };
+  enum class Phase : std::uint8_t { head, awaiting_turn, body, running, closing, over };
 
   void wait(Event event) {
     watcher_.cancel();
@@ -93,7 +107,13 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     if (std::exchange(phase_, Phase::over) != Phase::closing && wire_) shutdown(wire_->descriptor(), SHUT_RDWR);
     deadline_.clear();
     watcher_.release();
-    if (const auto connection = std::move(connection_)) connection->hang_up();
+    hang_up();
+  }
+
+  void hang_up() {
+    if (!connection_) return;
+    gate_.prober.clear(*connection_);
+    std::exchange(connection_, nullptr)->hang_up();
   }
 
   /// Whether all is written.
@@ -120,8 +140,9 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     if (state == State::ended && phase_ == Phase::running) {
       // A client that half-closed wants its reply, and one that left does not. The reply's first letter tells
       // them apart, since the one that left answers it with a reset.
-      output_ = "H";
-      began_reply_ = true;
+      input_ended_ = true;
+      suspect();
+      if (begun_ == 0) output_ += reply_start[begun_++];
       if (flush()) wait(Event::hang_up);
     } else if (state == State::ended || state == State::failed) {
       end();
@@ -133,21 +154,45 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   }
 
   void mind_the_client() {
-    if (!began_reply_ && input_.size() < longest_head) {
+    if (!input_ended_ && input_.size() < longest_head) {
       read();
     } else if (wire_->is_hung_up()) {
       end();
     } else {
+      suspect();
       watcher_.wait(Event::hang_up, [self = shared_from_this()] {
         if (self->phase_ == Phase::running && self->wire_->is_hung_up()) self->end();
       });
     }
   }
 
+  void suspect() {
+    gate_.prober.suspect(*connection_, [self = shared_from_this()] {
+      if (self->output_.empty()) self->fill();
+      self->advance();
+    });
+  }
+
+  /// Adds to the reply what does not depend on the result. A proxy holds a head back until it is whole, and passes on
+  /// only the blanks before the JSON.
+  void fill() {
+    if (!through_proxy_) {
+      output_ += begun_ < reply_start.size() ? reply_start[begun_] : ' ';
+    } else if (!std::exchange(chunked_, true)) {
+      const WebResponse response{.content_type = json_type, .headers = route_->response.headers};
+      output_ += head_text(response, parser_->keep_alive(), /*chunked=*/true).substr(begun_);
+    } else {
+      output_ += as_chunk(" ");
+    }
+    ++begun_;
+  }
+
   /// Whether the input so far led to something other than a need for more.
   bool parse() {
     while (!input_.empty()) {
       if (!parser_) {
+        input_.erase(0, input_.find_first_not_of("\r\n"));
+        if (input_.empty()) break;
         parser_ = std::make_unique<Parser>();
         parser_->header_limit(longest_head);
         parser_->body_limit(boost::none);
@@ -159,10 +204,11 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
       if (problem == http::error::body_limit) {
         refuse_size();
       } else if (problem) {
-        const unsigned status = problem == http::error::header_limit ? 431 : 400;
+        const unsigned too_long = parser_->get().target().empty() ? 414 : 431;
+        const unsigned status = problem == http::error::header_limit ? too_long : 400;
         respond({.status = status, .body = "this is not HTTP as it should be: " + problem.message() + '\n'}, false);
       } else if (phase_ == Phase::head && parser_->is_header_done()) {
-        take_head();
+        take_turn();
       } else if (parser_->is_done()) {
         run();
       } else {
@@ -173,8 +219,26 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     return false;
   }
 
-  void take_head() {
-    const WebHead head = head_of(*parser_);
+  void take_turn() {
+    const WebHead head = head_of(*parser_, peer_);
+    if (!head.header("authorization")) return take_head(head);
+    const auto resume = [self = shared_from_this()] {
+      if (self->phase_ != Phase::awaiting_turn) return;
+      self->take_head(head_of(*self->parser_, self->peer_));
+      self->advance();
+    };
+    phase_ = Phase::awaiting_turn;
+    try {
+      if (!gate_.take_turn(head.source, resume)) return;
+    } catch (const Error& crowded) {
+      WebResponse refusal{.status = 429, .body = std::string(crowded.what()) + '\n', .headers = {{"Retry-After", "3"}}};
+      add_cors_headers(head, gate_.services.settings.network, refusal);
+      return respond(refusal, false);
+    }
+    take_head(head);
+  }
+
+  void take_head(const WebHead& head) {
     route_ = std::make_unique<WebRoute>(route(head, gate_, own_host_));
     trusted_ = route_->admission.has_value();
     if (route_->kind == WebRoute::Kind::respond) {
@@ -189,8 +253,12 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
     }
     if (parser_->content_length().value_or(0) > longest_message()) return refuse_size();
     parser_->body_limit(longest_message());
+    through_proxy_ =
+        !head.is_http_1_0 && (head.header("via") || head.header("forwarded") || head.header("x-forwarded-for"));
     if (parser_->is_done()) return run();
-    if (lower_case(head.header("expect").value_or("")) == "100-continue") output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+    if (!head.is_http_1_0 && lower_case(head.header("expect").value_or("")) == "100-continue") {
+      output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+    }
     phase_ = Phase::body;
     allow(gate_.peer_time());
   }
@@ -209,6 +277,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
       connection_ = run_post(gate_, std::move(*route_->admission), message,
                              [self = shared_from_this()](std::string text) { self->finish(std::move(text)); });
       seat_.reset();
+      if (through_proxy_) suspect();
     } catch (const Error& crowded) {
       refuse(503, crowded);
     }
@@ -216,7 +285,7 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
 
   void finish(std::string text) {
     if (phase_ != Phase::running) return;
-    std::exchange(connection_, nullptr)->hang_up();
+    hang_up();
     seat_ = gate_.seat();
     const unsigned status = text.empty() ? 204 : 200;
     reply(status, std::move(text), parser_->keep_alive() && !gate_.services.stopping);
@@ -229,16 +298,23 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   }
 
   void respond(const WebResponse& response, bool goes_on) {
-    output_ += head_text(response, goes_on).substr(std::exchange(began_reply_, false) ? 1 : 0);
-    if (parser_->get().method() != http::verb::head) output_ += response.body;
+    if (chunked_) {
+      output_ += as_chunk(response.body) + as_chunk("");
+    } else {
+      output_ += head_text(response, goes_on).substr(std::min(begun_, reply_start.size()));
+      if (parser_->get().method() != http::verb::head) output_ += response.body;
+    }
+    begun_ = 0;
+    chunked_ = input_ended_ = false;
     parser_.reset();
     route_.reset();
     phase_ = goes_on ? Phase::head : Phase::closing;
     allow(trusted_ ? gate_.peer_time() : gate_.auth_time());
   }
 
-  const Gate& gate_;
+  Gate& gate_;
   const std::string_view own_host_;
+  const SocketAddress peer_;
   Gate::Seat seat_ = gate_.seat();
   std::unique_ptr<Wire> wire_;
   DescriptorWatcher watcher_;
@@ -246,7 +322,11 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
   Phase phase_ = Phase::head;
   /// Its last request had a token.
   bool trusted_ = false;
-  bool began_reply_ = false;
+  bool through_proxy_ = false;
+  bool input_ended_ = false;
+  /// How often the reply has been filled, and whether its head has gone so.
+  std::size_t begun_ = 0;
+  bool chunked_ = false;
   std::string input_;
   std::unique_ptr<Parser> parser_;
   std::unique_ptr<WebRoute> route_;
@@ -257,8 +337,10 @@ class HttpSession : public std::enable_shared_from_this<HttpSession> {
 
 }  // namespace
 
-void serve_http(const Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor) {
-  std::make_shared<HttpSession>(gate, tls, own_host, descriptor)->advance();
+void serve_http(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor) {
+  const auto session = std::make_shared<HttpSession>(gate, tls, own_host, descriptor);
+  gate.roster.add(session);
+  session->advance();
 }
 
 }  // namespace koine

@@ -8,6 +8,6 @@ class Gate;
 class TlsIdentity;
 
 /// Serves HTTP on a connected socket, which it then owns. `own_host` outlives it. On the loop's thread.
-void serve_http(const Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor);
+void serve_http(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor);
 
 }  // namespace koine

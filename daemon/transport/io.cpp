@@ -13,7 +13,7 @@
 #include <cstring>
 #include <list>
 
-#include "daemon/process/process.h"
+#include "daemon/process/descriptors.h"
 #include "kobject/error.h"
 #include "kobject/log.h"
 
@@ -39,6 +39,7 @@ class Acceptor final : public Listener {
     socket_.native_non_blocking(true);
     await_clients();
   }
+  ~Acceptor() override { close_own(socket_.release()); }
 
  private:
   void await_clients() { socket_.async_wait(asio::posix::stream_descriptor::wait_read, resume()); }
@@ -52,8 +53,8 @@ class Acceptor final : public Listener {
   void accept_clients() {
     constexpr int most_in_a_turn = 64;
     for (int taken = 0; taken < most_in_a_turn; ++taken) {
-      const int client = away_from_standard_descriptors(
-          accept4(socket_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+      const int client =
+          open_own([this] { return accept4(socket_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
       if (client >= 0) {
         starved_ = false;
         accepted_(client);

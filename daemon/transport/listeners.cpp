@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "daemon/process/descriptors.h"
 #include "daemon/transport/gate.h"
 #include "daemon/transport/http_session.h"
 #include "daemon/transport/socket_link.h"
@@ -95,13 +96,20 @@ void Listeners::bind() {
     }
     log(LogLevel::warn, "not listening on " + spot.place->text() + ": " + std::strerror(cause));
   }
+  for (const Spot& spot : spots_) keep_own(spot.descriptor);
+  keep_own(inheritance_.input);
+  keep_own(inheritance_.output);
 }
 
 void Listeners::start(Gate& gate, LoanWatch& loans, const std::function<void()>& parent_left) {
   for (const Spot& spot : spots_) {
     if (spot.address.transport == Transport::stdio) {
-      serve_socket({.loop = gate.loop, .loans = loans, .services = gate.services, .framing = spot.address.framing},
-                   bridge_to_socket(inheritance_.input, inheritance_.output, parent_left));
+      serve_socket({.loop = gate.loop,
+                    .loans = loans,
+                    .roster = gate.roster,
+                    .services = gate.services,
+                    .framing = spot.address.framing},
+                   bridge_to_socket(inheritance_.input, inheritance_.output, gate.roster, parent_left));
     } else if (spot.descriptor >= 0) {
       accept_at(spot, gate, loans);
     } else {
@@ -114,15 +122,13 @@ void Listeners::start(Gate& gate, LoanWatch& loans, const std::function<void()>&
 void Listeners::accept_at(const Spot& spot, Gate& gate, LoanWatch& loans) {
   const SocketSetting setting{.loop = gate.loop,
                               .loans = loans,
+                              .roster = gate.roster,
                               .services = gate.services,
                               .framing = spot.address.framing,
                               .gate = spot.place ? &gate : nullptr,
                               .tls = spot.address.tls ? &*tls_ : nullptr};
   accepting_.push_back(accept_on(gate.loop, spot.descriptor, [&spot, &gate, setting](int client) {
-    if (spot.place && gate.is_full()) {
-      ::close(client);
-      return;
-    }
+    if (spot.place && gate.is_full()) return close_own(client);
     if (spot.place) tune_tcp(client, gate.peer_time());
     if (spot.address.transport == Transport::http) return serve_http(gate, setting.tls, spot.address.host, client);
     serve_socket(setting, client);

@@ -1,11 +1,14 @@
 #include "daemon/transport/socket_address.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include "kobject/error.h"
 
@@ -40,6 +43,20 @@ SocketAddress SocketAddress::of(int descriptor) {
   return own;
 }
 
+SocketAddress SocketAddress::peer_of(int descriptor) {
+  SocketAddress peer;
+  getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer.storage_), &peer.size_);
+  return peer;
+}
+
+std::optional<SocketAddress> SocketAddress::parse(const std::string& host) {
+  SocketAddress found;
+  found.storage_.ss_family = host.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  void* const number = found.is_ipv6() ? static_cast<void*>(&reinterpret_cast<sockaddr_in6&>(found.storage_).sin6_addr)
+                                       : &reinterpret_cast<sockaddr_in&>(found.storage_).sin_addr;
+  return inet_pton(found.storage_.ss_family, host.c_str(), number) == 1 ? std::optional(found) : std::nullopt;
+}
+
 bool SocketAddress::is_loopback() const {
   if (is_ipv6()) {
     return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(storage_).sin6_addr);
@@ -56,6 +73,23 @@ std::string SocketAddress::text() const {
               NI_NUMERICHOST | NI_NUMERICSERV);
   const std::string name = host.data();
   return (is_ipv6() ? '[' + name + ']' : name) + ':' + port.data();
+}
+
+std::string SocketAddress::host() const {
+  constexpr std::string_view mapped = "::ffff:";
+  std::array<char, NI_MAXHOST> host{};
+  getnameinfo(reinterpret_cast<const sockaddr*>(&storage_), size_, host.data(), host.size(), nullptr, 0,
+              NI_NUMERICHOST);
+  const std::string name = host.data();
+  return name.starts_with(mapped) && name.find('.') != std::string::npos ? name.substr(mapped.size()) : name;
+}
+
+std::string SocketAddress::source() const {
+  const in6_addr& number = reinterpret_cast<const sockaddr_in6&>(storage_).sin6_addr;
+  if (!is_ipv6() || IN6_IS_ADDR_V4MAPPED(&number)) return host();
+  SocketAddress network = *this;
+  std::ranges::fill(std::span(reinterpret_cast<sockaddr_in6&>(network.storage_).sin6_addr.s6_addr).subspan(8), 0);
+  return network.host();
 }
 
 int SocketAddress::listen() const {

@@ -2,8 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "daemon/access/tokens.h"
 #include "daemon/session/connection.h"
+#include "daemon/transport/socket_address.h"
 #include "protocol/json_reader.h"
 
 namespace koine {
@@ -30,8 +33,10 @@ SocketLink::SocketLink(const SocketSetting& setting, int descriptor)
       watcher_(setting.loop, descriptor) {}
 
 void SocketLink::start(const SocketSetting& setting) {
+  setting.roster.add(weak_from_this());
   if (gate_ != nullptr) {
-    stranger_ = std::make_unique<Stranger>(gate_->seat(), Alarm(loop_));
+    stranger_ =
+        std::make_unique<Stranger>(gate_->seat(), Alarm(loop_), SocketAddress::peer_of(wire_.descriptor()).source());
     stranger_->deadline.set(gate_->auth_time(), [this] { turn_away(gate_->too_late()); });
     return read_and_watch();
   }
@@ -47,7 +52,7 @@ void SocketLink::start(const SocketSetting& setting) {
 void SocketLink::send(std::string_view message, Flush when) {
   const Lock lock(mutex_);
   if (broken_ || closing_) return;
-  append_framed(output_, message, framing_);
+  append_framed(output_, message, framing_, std::exchange(probes_, 0));
   // A thread that is working through this connection's input writes all its replies at once.
   const bool more_follows = reader_ == std::this_thread::get_id() || (loan_ && borrower_ == std::this_thread::get_id());
   if (when == Flush::soon && !flush_posted_ && !awaits_room_) {
@@ -76,9 +81,25 @@ void SocketLink::resume_reading() {
   loop_.post([self = shared_from_this()] { self->read_and_watch(); });
 }
 
+std::size_t SocketLink::undelivered() {
+  const std::size_t backlog = connection_ ? connection_->unsent() : 0;
+  const Lock lock(mutex_);
+  flush(lock);
+  const std::size_t unsent = std::max(backlog, output_.size() - sent_);
+  // What a Unix socket has taken outlasts the daemon. Over TCP, more input would then reset the connection.
+  return !broken_ && (gate_ != nullptr || unsent > 0) ? unsent + wire_.in_flight() : 0;
+}
+
+void SocketLink::probe() {
+  const Lock lock(mutex_);
+  if (broken_ || closing_ || !output_.empty()) return;
+  append_filler(output_, framing_, probes_++);
+  flush(lock);
+}
+
 /// Hands one chunk of input to the connection. Returns whether there was any.
 bool SocketLink::read_once(const Lock& reading) {
-  if ((!connection_ && !stranger_) || input_ended_) return false;
+  if ((!connection_ && !stranger_) || input_ended_ || awaits_turn()) return false;
   const std::span<char> chunk = Wire::chunk();
   const auto [state, size] = wire_.read(chunk);
   read_needs_room_ = state == State::needs_room;
@@ -90,16 +111,14 @@ bool SocketLink::read_once(const Lock& reading) {
   framer_.feed({chunk.data(), size});
   dispatch(reading);
   reader_ = std::thread::id();
-  if (size == 0 && !input_ended_.exchange(true)) connection_ ? connection_->end_input() : close();
+  if (size == 0 && !awaits_turn() && !input_ended_.exchange(true)) connection_ ? connection_->end_input() : close();
   return size > 0;
 }
 
-void SocketLink::dispatch(const Lock& /*reading*/) {
+void SocketLink::dispatch(const Lock& reading) {
   try {
-    while (const auto message = framer_.next(connection_ ? connection_->longest_message() : longest_greeting)) {
-      if (!connection_) greet(*message);
-      connection_->receive(*message);
-    }
+    if (!connection_ && !greet(reading)) return;
+    while (const auto message = framer_.next(connection_->longest_message())) connection_->receive(*message);
   } catch (const UnreadableMessage& refusal) {
     turn_away(error_reply(refusal.id, refusal));
   } catch (const RpcError& refusal) {
@@ -107,9 +126,26 @@ void SocketLink::dispatch(const Lock& /*reading*/) {
   }
 }
 
-void SocketLink::greet(std::string_view message) {
-  connection_ = gate_->connect(message, shared_from_this());
-  stranger_.reset();
+/// Whether the client is in now.
+bool SocketLink::greet(const Lock& /*reading*/) {
+  if (!awaits_turn()) {
+    stranger_->greeting = framer_.next(longest_greeting);
+    if (!stranger_->greeting) return false;
+    if (!gate_->take_turn(stranger_->source, *stranger_->greeting,
+                          [self = shared_from_this()] { self->take_turn(); })) {
+      // What follows the greeting still lies in this thread's buffer.
+      framer_.feed({});
+      return false;
+    }
+  }
+  connection_ = gate_->connect(stranger_->source, *stranger_->greeting, shared_from_this());
+  connection_->receive(*std::exchange(stranger_, nullptr)->greeting);
+  return true;
+}
+
+void SocketLink::take_turn() {
+  if (const Lock reading(reading_); awaits_turn() && !input_ended_) dispatch(reading);
+  read_and_watch();
 }
 
 void SocketLink::turn_away(std::string_view reply) {
@@ -122,9 +158,15 @@ void SocketLink::turn_away(std::string_view reply) {
 void SocketLink::read_and_watch() {
   const Lock reading(reading_);
   if (!connection_ && !stranger_) return;
-  const auto is_wanted = [this] { return !input_ended_ && (!connection_ || connection_->wants_input()); };
+  const auto is_wanted = [this] {
+    return !input_ended_ && (connection_ ? connection_->wants_input() : !awaits_turn());
+  };
   if (!is_lent() && is_wanted()) read_once(reading);
   const bool wants_input = is_wanted();
+  if (gate_ != nullptr && connection_) {
+    wants_input ? gate_->prober.clear(*connection_)
+                : gate_->prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
+  }
   const Lock lock(mutex_);
   if (loan_) return;
   flush(lock);
@@ -209,7 +251,7 @@ void SocketLink::break_off(const Lock& lock) {
 
 void SocketLink::hang_up(bool on_purpose) {
   const Lock reading(reading_);
-  // A forked child may hold a copy of the descriptor, so closing it would tell the client nothing.
+  // Others may hold this link, and so its descriptor, for a while yet.
   if (gate_ != nullptr && on_purpose) {
     wire_.take_leave(loop_);
   } else {
@@ -219,6 +261,7 @@ void SocketLink::hang_up(bool on_purpose) {
   while (!on_purpose && read_once(reading)) {
   }
   stranger_.reset();
+  if (gate_ != nullptr && connection_) gate_->prober.clear(*connection_);
   if (const auto connection = std::move(connection_)) connection->hang_up();
 }
 

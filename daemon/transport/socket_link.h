@@ -23,10 +23,11 @@ struct LoanState;
 struct SocketSetting {
   const IoLoop& loop;
   LoanWatch& loans;
+  Roster& roster;
   Services& services;
   Framing framing = Framing::lines;
   /// Set where the client must send `auth` first.
-  const Gate* gate = nullptr;
+  Gate* gate = nullptr;
   const TlsIdentity* tls = nullptr;
   /// Sees each new connection before any input is read. Not with a gate.
   std::function<void(Connection&)> prepare{};
@@ -37,7 +38,7 @@ void serve_socket(const SocketSetting& setting, int descriptor);
 
 /// Any thread writes to the socket directly. The I/O thread reads it, unless that is lent to a worker; Asio is then
 /// rid of the descriptor, or each message would wake the I/O thread for nothing.
-class SocketLink final : public Link, public std::enable_shared_from_this<SocketLink> {
+class SocketLink final : public Link, public Carrier, public std::enable_shared_from_this<SocketLink> {
  public:
   SocketLink(const SocketSetting& setting, int descriptor);
 
@@ -50,6 +51,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   void resume_reading() override;
   std::unique_ptr<Loan> lend() override;
   void reclaim() override { end_loan(Lock(mutex_)); }
+  std::size_t undelivered() override;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -59,11 +61,17 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   struct Stranger {
     Gate::Seat seat;
     Alarm deadline;
+    std::string source;
+    /// Its first message, while that waits to be judged. Nothing is read meanwhile.
+    std::optional<std::string> greeting{};
   };
 
   bool read_once(const Lock& reading);
   void dispatch(const Lock& reading);
-  void greet(std::string_view message);
+  bool greet(const Lock& reading);
+  void take_turn();
+  [[nodiscard]] bool awaits_turn() const { return stranger_ && stranger_->greeting; }
+  void probe();
   void turn_away(std::string_view reply);
   void read_and_watch();
   void check_hang_up();
@@ -79,7 +87,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
 
   const IoLoop& loop_;
   LoanWatch& loans_;
-  const Gate* const gate_;
+  Gate* const gate_;
   const Framing framing_;
   Wire wire_;
 
@@ -100,6 +108,8 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   std::uint64_t era_ = 0;
   std::string output_;
   std::size_t sent_ = 0;
+  /// Since the last message.
+  std::size_t probes_ = 0;
   std::atomic<std::size_t> unsent_ = 0;
   std::shared_ptr<LoanState> loan_;
   std::thread::id borrower_;

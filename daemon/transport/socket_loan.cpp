@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "daemon/process/process.h"
+#include "daemon/process/descriptors.h"
 #include "daemon/session/connection.h"
 #include "daemon/transport/loan_watch.h"
 #include "daemon/transport/socket_link.h"
@@ -17,7 +17,7 @@ class SocketLink::SocketLoan final : public Loan {
       : link_(std::move(link)), state_(std::move(state)), alarm_(alarm) {}
   ~SocketLoan() override {
     state_->reclaim();
-    ::close(alarm_);
+    close_own(alarm_);
   }
 
   bool await_input(bool worked) override {
@@ -61,7 +61,7 @@ std::unique_ptr<Loan> SocketLink::lend() {
     if (self->loan_.get() == own) self->end_loan(lock);
   };
   if (!loans_.watch(state)) return nullptr;
-  const int alarm = away_from_standard_descriptors(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  const int alarm = open_own([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
   if (alarm < 0) return nullptr;
   stop_watching(lock);
   loan_ = state;

@@ -4,8 +4,10 @@
 
 namespace koine {
 
+class Roster;
+
 /// Joins the parent's input and output, which may be pipes, files or a terminal, to a socket, and gives the other
 /// end of that. `ended` runs on a thread of its own once all output is written, or the parent takes no more.
-int bridge_to_socket(int input, int output, std::function<void()> ended);
+int bridge_to_socket(int input, int output, Roster& roster, std::function<void()> ended);
 
 }  // namespace koine

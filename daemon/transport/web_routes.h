@@ -12,6 +12,7 @@
 namespace koine {
 
 class Gate;
+struct NetworkSettings;
 
 using WebHeaders = std::vector<std::pair<std::string, std::string>>;
 
@@ -23,6 +24,8 @@ struct WebHead {
   WebHeaders headers{};
   bool is_http_1_0 = false;
   bool asks_for_websocket = false;
+  /// Whom a wrong token counts against.
+  std::string source{};
 
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
 };
@@ -33,6 +36,12 @@ struct WebResponse {
   std::string_view content_type = "text/plain; charset=utf-8";
   WebHeaders headers{};
 };
+
+/// The time now, for a Date header.
+std::string http_date();
+
+/// Where the request has an allowed Origin.
+void add_cors_headers(const WebHead& head, const NetworkSettings& settings, WebResponse& response);
 
 /// What is to be done with a request.
 struct WebRoute {
@@ -46,6 +55,6 @@ struct WebRoute {
 };
 
 /// Checks the Host, the Origin and the token, in that order. `own_host` is the host in the listener's address.
-WebRoute route(const WebHead& head, const Gate& gate, std::string_view own_host);
+WebRoute route(const WebHead& head, Gate& gate, std::string_view own_host);
 
 }  // namespace koine

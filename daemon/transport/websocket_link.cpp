@@ -22,9 +22,9 @@ using Problem = WireStream::Problem;
 constexpr std::size_t idle_buffer_bytes = 2048;
 
 /// Any thread queues messages. All else happens on the loop.
-class WebSocketLink final : public Link, public std::enable_shared_from_this<WebSocketLink> {
+class WebSocketLink final : public Link, public Carrier, public std::enable_shared_from_this<WebSocketLink> {
  public:
-  WebSocketLink(const Gate& gate, std::unique_ptr<Wire> wire)
+  WebSocketLink(Gate& gate, std::unique_ptr<Wire> wire)
       : gate_(gate), socket_(gate.loop, std::move(wire)), deadline_(gate.loop) {
     socket_.auto_fragment(false);
     // The limit is checked here, so that the client hears which one it passed.
@@ -35,8 +35,11 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
     websocket::request_type request(beast::http::verb::get, head.target, 11);
     for (const auto& [name, value] : head.headers) request.insert(name, value);
     workspace_ = head.header("koine-workspace").value_or("");
-    socket_.set_option(websocket::stream_base::decorator(
-        [](websocket::response_type& response) { response.set(beast::http::field::server, "koined"); }));
+    source_ = head.source;
+    socket_.set_option(websocket::stream_base::decorator([](websocket::response_type& response) {
+      response.set(beast::http::field::server, "koined");
+      response.set(beast::http::field::date, http_date());
+    }));
     deadline_.set(gate_.auth_time(), [this] { hang_up(); });
     socket_.async_accept(request, [self = shared_from_this(), admission = std::move(admission)](
                                       const Problem& problem) { problem ? self->hang_up() : self->open(admission); });
@@ -67,8 +70,23 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
     gate_.loop.post([self = shared_from_this()] { self->read(); });
   }
 
+  void go_away() override {
+    if (!deaf_) close_code_ = websocket::close_code::going_away;
+    connection_ ? connection_->close() : close();
+  }
+
+  std::size_t undelivered() override {
+    const WireStream& stream = socket_.next_layer();
+    if (stream.is_closed()) return 0;
+    const std::size_t begun = stream.written() - frame_start_;
+    const std::size_t unsent = connection_ ? connection_->unsent() : unsent_.load();
+    const bool said_goodbye = says_goodbye_ && begun > 0;
+    return unsent - std::min(unsent, begun) + (said_goodbye ? 0 : 1) + stream.wire().in_flight();
+  }
+
  private:
   void open(const std::optional<Admission>& admission) {
+    gate_.roster.add(weak_from_this());
     if (!admission) {
       deadline_.set(gate_.auth_time(), [this] { turn_away(gate_.too_late(), websocket::close_code::policy_error); });
       return read();
@@ -98,15 +116,25 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
   void read() {
     if (reading_ || deaf_) return;
     if (connection_ && !connection_->wants_input()) {
+      gate_.prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
       if (std::exchange(minds_hang_up_, true)) return;
       return socket_.next_layer().on_hang_up([self = shared_from_this()] { self->hang_up(); });
     }
+    if (connection_) gate_.prober.clear(*connection_);
     reading_ = true;
     socket_.async_read_some(input_, Wire::chunk_bytes,
                             [self = shared_from_this()](const Problem& problem, std::size_t) {
                               self->reading_ = false;
                               problem ? self->hang_up() : self->take_input();
                             });
+  }
+
+  void probe() {
+    if (says_goodbye_ || std::exchange(pinging_, true)) return;
+    socket_.async_ping({}, [self = shared_from_this()](const Problem& problem) {
+      self->pinging_ = false;
+      if (problem) self->hang_up();
+    });
   }
 
   void take_input() {
@@ -117,13 +145,26 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
       return turn_away(connection_ ? error_reply({}, excess) : gate_.too_long(), websocket::close_code::too_big);
     }
     if (!socket_.is_message_done()) return read();
-    const std::string_view message(static_cast<const char*>(input_.data().data()), input_.size());
     try {
-      if (!connection_) connected(gate_.connect(message, shared_from_this(), std::move(workspace_)));
+      if (connection_ || gate_.take_turn(source_, message(), [self = shared_from_this()] { self->take_message(); }))
+        take_message();
+    } catch (const UnreadableMessage& crowded) {
+      turn_away(error_reply(crowded.id, crowded), websocket::close_code::try_again_later);
+    }
+  }
+
+  [[nodiscard]] std::string_view message() const {
+    return {static_cast<const char*>(input_.data().data()), input_.size()};
+  }
+
+  void take_message() {
+    if (deaf_) return;
+    try {
+      if (!connection_) connected(gate_.connect(source_, message(), shared_from_this(), std::move(workspace_)));
     } catch (const UnreadableMessage& refusal) {
       return turn_away(error_reply(refusal.id, refusal), websocket::close_code::policy_error);
     }
-    connection_->receive(message);
+    connection_->receive(message());
     input_.clear();
     if (input_.capacity() > idle_buffer_bytes) input_.shrink_to_fit();
     read();
@@ -135,12 +176,14 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
 
   void write() {
     const std::lock_guard lock(mutex_);
+    frame_start_ = socket_.next_layer().written();
     if (!outbox_.empty()) {
       socket_.async_write(boost::asio::buffer(outbox_.front()),
                           [self = shared_from_this()](const Problem& problem, std::size_t) {
                             problem ? self->hang_up() : self->written();
                           });
     } else if (closing_) {
+      says_goodbye_ = true;
       deadline_.set(gate_.auth_time(), [this] { hang_up(); });
       socket_.async_close(close_code_, [self = shared_from_this()](const Problem&) { self->hang_up(); });
     } else {
@@ -167,13 +210,15 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
     deaf_ = true;
     deadline_.clear();
     socket_.next_layer().close();
+    if (connection_) gate_.prober.clear(*connection_);
     if (const auto connection = std::move(connection_)) connection->hang_up();
   }
 
-  const Gate& gate_;
+  Gate& gate_;
   Gate::Seat seat_ = gate_.seat();
   websocket::stream<WireStream, /*deflateSupported=*/false> socket_;
   Alarm deadline_;
+  std::string source_;
   std::string workspace_;
   std::shared_ptr<Connection> connection_;
   beast::flat_buffer input_;
@@ -181,6 +226,10 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
   bool reading_ = false;
   bool deaf_ = false;
   bool minds_hang_up_ = false;
+  bool pinging_ = false;
+  bool says_goodbye_ = false;
+  /// What had been written when the latest message, or the closing frame, began.
+  std::size_t frame_start_ = 0;
 
   std::mutex mutex_;
   /// The first is being written.
@@ -192,8 +241,7 @@ class WebSocketLink final : public Link, public std::enable_shared_from_this<Web
 
 }  // namespace
 
-void serve_websocket(const Gate& gate, std::unique_ptr<Wire> wire, const WebHead& head,
-                     std::optional<Admission> admission) {
+void serve_websocket(Gate& gate, std::unique_ptr<Wire> wire, const WebHead& head, std::optional<Admission> admission) {
   std::make_shared<WebSocketLink>(gate, std::move(wire))->accept(head, std::move(admission));
 }
 

@@ -1,15 +1,18 @@
 #include "daemon/transport/wire.h"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
 
+#include "daemon/process/descriptors.h"
 #include "daemon/transport/io.h"
 #include "kobject/error.h"
 
@@ -96,7 +99,7 @@ Wire::Wire(int descriptor, const TlsIdentity* tls)
   if (tls == nullptr) return;
   if (tls_ == nullptr || SSL_set_fd(tls_, descriptor) != 1) {
     SSL_free(tls_);
-    close(descriptor);
+    close_own(descriptor);
     throw std::bad_alloc();
   }
   SSL_set_accept_state(tls_);
@@ -104,7 +107,7 @@ Wire::Wire(int descriptor, const TlsIdentity* tls)
 
 Wire::~Wire() {
   if (tls_ != nullptr) SSL_free(tls_);
-  close(descriptor_);
+  close_own(descriptor_);
 }
 
 Wire::Progress Wire::read(std::span<char> buffer) {
@@ -154,6 +157,12 @@ bool Wire::is_hung_up() const {
   return poll(&state, 1, 0) > 0;
 }
 
+std::size_t Wire::in_flight() const {
+  int bytes = 0;
+  ioctl(descriptor_, SIOCOUTQ, &bytes);
+  return bytes;
+}
+
 void Wire::take_leave(const IoLoop& loop) {
   if (tls_ != nullptr) {
     const std::lock_guard lock(tls_mutex_);
@@ -162,7 +171,7 @@ void Wire::take_leave(const IoLoop& loop) {
   }
   shutdown(descriptor_, SHUT_WR);
   if (Farewell::count >= most_farewells) return;
-  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int copy = open_own([this] { return fcntl(descriptor_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); });
   if (copy >= 0) std::make_shared<Farewell>(loop, copy)->discard();
 }
 

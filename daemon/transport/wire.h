@@ -47,7 +47,7 @@ class Wire {
   /// This thread's buffer of that size. Not on the stack, which the dispatch of a nested message needs.
   static std::span<char> chunk();
 
-  /// `tls` is null for none.
+  /// The descriptor is one of the daemon's own. `tls` is null for none.
   Wire(int descriptor, const TlsIdentity* tls);
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
@@ -60,6 +60,8 @@ class Wire {
   Progress write(std::string_view bytes);
   /// Whether the peer has reset or closed both ways, as opposed to half-closed.
   [[nodiscard]] bool is_hung_up() const;
+  /// What the kernel has taken and not yet handed to the peer.
+  [[nodiscard]] std::size_t in_flight() const;
 
   /// Ends the output, and discards input for a moment: closing on unread input would reset the connection, and the
   /// peer might lose the last reply. On the loop's thread.

@@ -39,10 +39,17 @@ class WireStream {
   auto async_write_some(const Buffers& buffers, Handler&& handler) {
     const auto attempt = [this, buffers] {
       const std::span<char> chunk = Wire::chunk();
-      return wire_->write({chunk.data(), boost::asio::buffer_copy(boost::asio::buffer(chunk), buffers)});
+      const auto progress = wire_->write({chunk.data(), boost::asio::buffer_copy(boost::asio::buffer(chunk), buffers)});
+      written_ += progress.bytes;
+      return progress;
     };
     return persevere(attempt, boost::asio::buffer_size(buffers) == 0, std::forward<Handler>(handler));
   }
+
+  [[nodiscard]] const Wire& wire() const { return *wire_; }
+  [[nodiscard]] bool is_closed() const { return closed_; }
+  /// In all.
+  [[nodiscard]] std::size_t written() const { return written_; }
 
   /// Runs `action` if the peer hangs up while nothing reads.
   void on_hang_up(std::function<void()> action) {
@@ -94,6 +101,7 @@ class WireStream {
   const IoLoop& loop_;
   std::unique_ptr<Wire> wire_;
   Watched watched_;
+  std::size_t written_ = 0;
   bool closed_ = false;
 };
 

@@ -10,6 +10,7 @@ const ping = call(1, 'ping');
 const python = (code, more) => call(1, 'evaluate', { language: 'python', code, ...more });
 const head = (...lines) => ['POST /rpc HTTP/1.1', 'Host: localhost', `Authorization: Bearer ${token}`, ...lines, '', ''].join('\r\n');
 const whole = (message, ...lines) => head(`Content-Length: ${JSON.stringify(message).length}`, ...lines) + JSON.stringify(message);
+const upgrade = (...lines) => head('Connection: Upgrade', 'Upgrade: websocket', ...lines).replace('POST', 'GET');
 
 async function exchange(text) {
   const socket = await daemon.raw('http');
@@ -130,12 +131,44 @@ test('a request may come a byte at a time, in chunks, or after 100 Continue', as
   assert.match(await socket.over, /200 OK.*"pong"/s);
 });
 
+test('a target may be in absolute form, whose host is the one that counts', async () => {
+  const to = (target, host = 'localhost') => exchange(whole(ping).replace('/rpc', target).replace('Host: localhost', `Host: ${host}`));
+  for (const target of ['http://localhost/rpc', 'HTTPS://[::1]:80/rpc?a=//b']) assert.match(await to(target, 'other.example'), /pong/);
+  assert.match(await to('http://other.example/rpc'), /^HTTP\/1.1 403/);
+  for (const target of ['http://user@localhost/rpc', 'http:///rpc']) assert.match(await to(target), /^HTTP\/1.1 400/);
+  for (const target of ['http://localhost', 'http://localhost?/rpc', '//localhost/rpc']) assert.match(await to(target), /^HTTP\/1.1 404/);
+  assert.match(await exchange('OPTIONS * HTTP/1.1\r\nHost: localhost\r\n\r\n'), /^HTTP\/1.1 204/);
+});
+
+test('empty lines between requests are skipped', async () => {
+  assert.deepEqual((await exchange(`\r\n${whole(ping)}\r\n\r\n${whole(ping)}\r\n`)).match(/HTTP\/1.1 \d+/g), ['HTTP/1.1 200', 'HTTP/1.1 200']);
+});
+
+test('every answer has the date', async () => {
+  const handshake = (version) => upgrade(`Sec-WebSocket-Version: ${version}`, `Sec-WebSocket-Key: ${'A'.repeat(22)}==`);
+  for (const request of [whole(ping), whole(call(undefined, 'ping')), 'nonsense\r\n\r\n', handshake(13), handshake(7)]) {
+    const [, date] = /\r\nDate: (.*)\r\n/.exec(await exchange(request));
+    assert.equal(new Date(date).toUTCString(), date);
+    assert(Math.abs(Date.parse(date) - Date.now()) < 600_000);
+  }
+});
+
 test('what is malformed or too large is refused before its body is read', async () => {
   const cases = [
     ['nonsense\r\n\r\n', /^HTTP\/1.1 400/],
     ['GET /healthz HTTP/1.1\r\n\r\n', /^HTTP\/1.1 400.*Host/s],
     [whole(ping, 'Koine-Workspace: a', 'Koine-Workspace: b'), /^HTTP\/1.1 400.*twice/s],
     [head('Content-Length: 4', 'Transfer-Encoding: chunked'), /^HTTP\/1.1 400/],
+    [head('Transfer-Encoding: gzip'), /^HTTP\/1.1 400/],
+    [head('Transfer-Encoding: chunked', 'Transfer-Encoding: gzip'), /^HTTP\/1.1 400/],
+    [head('Transfer-Encoding: chunked').replace('1.1', '1.0'), /^HTTP\/1.1 400/],
+    [head('Transfer-Encoding: gzip, chunked'), /^HTTP\/1.1 501/],
+    [whole(ping, 'Content-Encoding: gzip'), /^HTTP\/1.1 415/],
+    [whole(ping, 'Expect: 100-continue').replace('1.1', '1.0'), /^HTTP\/1.1 200/],
+    ...['localhost:port', 'local host', '[::1', '[::1]x', ''].map((host) => [whole(ping).replace('localhost', host), /^HTTP\/1.1 400/]),
+    [upgrade('Sec-WebSocket-Version: 13', 'Sec-WebSocket-Key: c2hvcnQ='), /^HTTP\/1.1 400.*16 bytes/s],
+    [upgrade('Sec-WebSocket-Version: 8', `Sec-WebSocket-Key: ${'A'.repeat(22)}==`), /^HTTP\/1.1 426.*Version: 13\r\nUpgrade: websocket/s],
+    [`GET /${'x'.repeat(20_000)} HTTP/1.1\r\n\r\n`, /^HTTP\/1.1 414/],
     [head(`Cookie: ${'x'.repeat(20_000)}`), /^HTTP\/1.1 431/],
     [head(...Array.from({ length: 3000 }, (_, index) => `A${index}: b`)), /^HTTP\/1.1 431/],
     [head('Content-Length: 99999999999'), /^HTTP\/1.1 413.*-32005.*max-message-bytes/s],

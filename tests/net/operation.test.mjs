@@ -1,11 +1,10 @@
 // Logs, health, metrics and the load balancer.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { bearer, call, Daemon, eventually, listenOn, makeFolder, project, pythonOnly } from './support.mjs';
+import { bearer, call, Daemon, eventually, listenOn, makeFolder, pythonOnly, startProxy } from './support.mjs';
 import { fetchFrom } from './transports.mjs';
 
 const web = [...listenOn('http'), ...pythonOnly];
@@ -28,6 +27,25 @@ test('in a text log, printed text cannot pass for a record, and the level holds'
   assert.doesNotMatch(daemon.log, /^2031|answered/m);
 });
 
+test('a log that nobody reads stops nothing, and then says how many lines it lacks', async (t) => {
+  const daemon = await Daemon.start(t, [...pythonOnly, '--log-level', 'debug']);
+  daemon.process.stderr.pause();
+  await daemon.owner.run('python', 'for n in range(5000): print(f"line {n} " + "x" * 1000)');
+  assert.equal((await daemon.owner.refused('evaluate', { language: 'python', code: 'while True: pass', timeout_ms: 50 })).code, -32001);
+  daemon.process.stderr.resume();
+  await eventually(() => daemon.log.includes('lines were dropped'));
+  await daemon.owner.run('python', 'print("the end")');
+  await eventually(() => daemon.log.includes('the end'));
+  const dropped = [...daemon.log.matchAll(/warning (\d+) lines were dropped/g)].reduce((sum, match) => sum + Number(match[1]), 0);
+  const kept = daemon.log.split('the end')[0].match(/stdout: line \d+ x{1000}\n| answered /g).length;
+  assert.equal(kept + dropped, 5000 + 3);
+
+  daemon.process.stderr.pause();
+  await daemon.owner.run('python', 'for n in range(5000): print("x" * 1000)');
+  daemon.process.kill('SIGTERM');
+  assert.deepEqual(await daemon.ended, [0, null]);
+});
+
 test('metrics need the token, and count what happened', async (t) => {
   const daemon = await Daemon.start(t, web);
   assert.equal((await daemon.fetch('/metrics')).status, 401);
@@ -37,7 +55,12 @@ test('metrics need the token, and count what happened', async (t) => {
   assert.match(headers['content-type'], /^text\/plain; version=0.0.4/);
   const lines = text.trim().split('\n').filter((line) => !line.startsWith('#'));
   for (const line of lines) assert.match(line, /^[a-z_]+(\{[a-z]+="[^"]*"(,[a-z]+="[^"]*")*\})? [\d.e-]+$/);
+  const families = [...text.matchAll(/^# TYPE (\w+?)(?:_total)? /gm)].map((match) => match[1]);
+  assert.deepEqual([...new Set(families)], families);
   const expected = [
+    'koine_connections 1',
+    'koine_connections_opened_total 1',
+    'koine_connections_total 1',
     'koine_handles 1',
     'koine_clients_refused_total 1',
     'koine_requests_total{method="get",code="-32004"} 2',
@@ -77,11 +100,7 @@ test('HAProxy spreads work, keeps a workspace on one daemon, and drops a dead on
   const daemons = await Promise.all([1, 2, 3].map(() => Daemon.start(t, web)));
   const folder = makeFolder();
   const socketPath = path.join(folder, 'front.sock');
-  const example = fs.readFileSync(path.join(project, 'examples/haproxy.cfg'), 'utf8');
-  const config = example.replace(/127\.0\.0\.1:700(\d)/g, (_, digit) => (digit === '0' ? socketPath : `127.0.0.1:${daemons[digit - 1].listener('http').port}`));
-  fs.writeFileSync(path.join(folder, 'haproxy.cfg'), `global\n    maxconn 100\n${config}`);
-  const proxy = spawn('haproxy', ['-db', '-f', 'haproxy.cfg'], { cwd: folder, env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio: 'ignore' });
-  t.after(() => proxy.kill('SIGKILL'));
+  startProxy(t, daemons, socketPath);
 
   const front = (target, options) => fetchFrom({ url: 'http://localhost' }, target, { socketPath, ...options });
   await eventually(() => front('/healthz').catch(() => false));

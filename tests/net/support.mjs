@@ -140,10 +140,10 @@ export class Daemon {
   }
 
   /** On http and https, a WebSocket. */
-  async stranger(scheme, options) {
+  async stranger(scheme, { query, ...options } = {}) {
     const client = new Client();
     const open = scheme.startsWith('http') ? openWebSocket : openSocket;
-    client.channel = await open(this.listener(scheme), client.receive, options);
+    client.channel = await open(this.listener(scheme, query), client.receive, options);
     return client;
   }
 
@@ -172,6 +172,25 @@ export class Daemon {
   }
 
   running = async () => (await this.owner.ask('status')).running.length;
+}
+
+/** Runs the example's HAProxy in front of these daemons, bound to `front`. */
+export function startProxy(t, daemons, front, stdio = 'ignore') {
+  const example = fs.readFileSync(path.join(project, 'examples/haproxy.cfg'), 'utf8');
+  const place = (_, digit) => (digit === '0' ? front : `127.0.0.1:${daemons[(digit - 1) % daemons.length].listener('http').port}`);
+  const folder = makeFolder({ 'haproxy.cfg': `global\n    maxconn 500\n${example.replace(/127\.0\.0\.1:700(\d)/g, place)}` });
+  const proxy = spawn('haproxy', ['-db', '-f', 'haproxy.cfg'], { cwd: folder, env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio });
+  t.after(() => proxy.kill('SIGKILL'));
+}
+
+/** The same on a TCP port. Gives a listener. */
+export async function proxyFor(t, daemon) {
+  const server = net.createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  startProxy(t, [daemon], 'fd@3', ['ignore', 'ignore', 'ignore', server._handle.fd]);
+  server.close();
+  return { scheme: 'http', host: '127.0.0.1', port, url: `http://127.0.0.1:${port}` };
 }
 
 export const listenOn = (...schemes) => schemes.flatMap((scheme) => ['--listen', `${scheme}:127.0.0.1:0`]);

@@ -31,8 +31,8 @@ export function framed(input, output, framing, receive) {
   };
 }
 
-export async function openSocket({ scheme, host, port, framing, ca }, receive) {
-  const socket = (scheme === 'tls' ? tls : net).connect({ host, port, ca, noDelay: true });
+export async function openSocket({ scheme, host, port, framing, ca }, receive, options) {
+  const socket = (scheme === 'tls' ? tls : net).connect({ host, port, ca, noDelay: true, ...options });
   await once(socket, scheme === 'tls' ? 'secureConnect' : 'connect');
   return framed(socket, socket, framing, receive);
 }

@@ -1,15 +1,15 @@
 // Event listeners and mirrors. Both start again by themselves after a reconnect.
 import { notify } from './callbacks.js';
 import { ConnectionLost } from './errors.js';
-import { patched } from './patch.js';
+import { Replica } from './replica.js';
 import { decode } from './values.js';
 
 /** @import { Context } from './context.js' */
-/** @import { Mirror, OnChange, OnEvent, Subscription as PublicSubscription } from './index.js' */
+/** @import { Mirror, OnChange, OnEvent, PatchStep, Subscription as PublicSubscription } from './index.js' */
 /** @import { Place } from './places.js' */
 /** @import { Request } from './request.js' */
 
-/** @typedef {{ask(): Request, start?(reply: any): void, take(notification: any): void}} Topic */
+/** @typedef {{ask(): Request, start?(reply: any): void, take(notification: any): void, stop?(): void}} Topic */
 
 /** @implements {PublicSubscription} */
 export class Subscription {
@@ -36,6 +36,7 @@ export class Subscription {
 
   close() {
     this.#closed = true;
+    this.#topic.stop?.();
     this.#connection.subscriptions.delete(this);
     if (!this.live) return;
     this.#connection.routes.delete(this.#id);
@@ -117,11 +118,14 @@ export function subscribe(context, name, onEvent) {
  * @returns {Promise<Mirror>}
  */
 export async function mirror(context, place, onChange) {
-  /** @type {unknown} */
-  let value;
+  let replica = new Replica(null);
   /** @type {unknown} */
   let cursor;
   let hasProxies = false;
+  /** @type {PatchStep[][]} The changes that wait until the replica has rested. */
+  const untold = [];
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let alarm;
 
   /** @param {unknown} json */
   const read = (json) =>
@@ -133,8 +137,18 @@ export async function mirror(context, place, onChange) {
   /** @param {{cursor: unknown, patch: unknown}} change */
   function take(change) {
     const steps = read(change.patch);
-    [value, cursor] = [patched(value, steps), change.cursor];
-    notify(() => onChange?.(value, steps));
+    const rest = replica.restedAt - performance.now();
+    replica.apply(steps);
+    cursor = change.cursor;
+    if (!onChange || untold.push(steps) > 1) return;
+    if (rest > 0) alarm = setTimeout(tell, rest);
+    else tell();
+  }
+
+  function tell() {
+    const value = replica.snapshot();
+    for (const steps of untold) notify(() => onChange?.(value, steps));
+    untold.length = 0;
   }
 
   const subscription = await new Subscription(context, {
@@ -143,10 +157,14 @@ export async function mirror(context, place, onChange) {
     start(reply) {
       if (reply.resumed) return;
       hasProxies = false;
-      if (cursor === undefined) [value, cursor] = [read(reply.value), reply.cursor];
+      if (cursor === undefined) [replica, cursor] = [new Replica(read(reply.value)), reply.cursor];
       else take({ cursor: reply.cursor, patch: [{ op: 'replace', path: '', value: reply.value }] });
     },
     take,
+    stop() {
+      clearTimeout(alarm);
+      untold.length = 0;
+    },
   }).begin();
 
   return /** @type {Subscription & Mirror} */ (
@@ -154,7 +172,7 @@ export async function mirror(context, place, onChange) {
       enumerable: true,
       get() {
         if (subscription.error) throw subscription.error;
-        return value;
+        return replica.snapshot();
       },
     })
   );

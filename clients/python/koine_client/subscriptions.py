@@ -1,19 +1,21 @@
 """Event listeners and mirrors. Both start again by themselves after a reconnect."""
 
+import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Self
 
 from .context import Context
 from .errors import ConnectionLost, KoineError
-from .patch import patched
 from .places import Place
+from .replica import Replica, Steps
 from .request import Request
 from .values import decode
 
 OnEvent = Callable[[Any, str], object]
-OnChange = Callable[[Any, list[dict[str, Any]]], object]
+OnChange = Callable[[Any, Steps], object]
 
 
 class Subscription:
@@ -121,7 +123,9 @@ class Mirror(Subscription):
         super().__init__(context.around(place))
         self._place = place
         self._on_change = on_change
-        self._value: Any = None
+        self._replica = Replica(None)
+        # The changes that wait until the replica has rested.
+        self._untold: list[Steps] = []
         self._cursor: Any = None
         self._has_proxies = False
 
@@ -130,7 +134,7 @@ class Mirror(Subscription):
         """A snapshot, to be read only. A change makes a new one, which shares the unchanged parts."""
         if self.error:
             raise self.error
-        return self._value
+        return self._replica.snapshot()
 
     def _ask(self) -> Request:
         # Proxies may have died with the last connection, and only a whole value brings new ones.
@@ -142,15 +146,30 @@ class Mirror(Subscription):
             return
         self._has_proxies = False
         if self._cursor is None:
-            self._value, self._cursor = decode(reply["value"], self._proxy), reply["cursor"]
+            self._replica, self._cursor = Replica(decode(reply["value"], self._proxy)), reply["cursor"]
         else:
             self._take({"cursor": reply["cursor"], "patch": [{"op": "replace", "path": "", "value": reply["value"]}]})
 
     def _take(self, notification: dict[str, Any]) -> None:
         steps = decode(notification["patch"], self._proxy)
-        self._value, self._cursor = patched(self._value, steps), notification["cursor"]
-        if self._on_change:
-            self._tell(self._on_change, self._value, steps)
+        rest = self._replica.rested_at - time.monotonic()
+        self._replica.apply(steps)
+        self._cursor = notification["cursor"]
+        if not self._on_change:
+            return
+        self._untold.append(steps)
+        if len(self._untold) > 1:
+            return
+        if rest > 0:
+            asyncio.get_running_loop().call_later(rest, self._tell_changes, self._on_change)
+        else:
+            self._tell_changes(self._on_change)
+
+    def _tell_changes(self, on_change: OnChange) -> None:
+        value = self._replica.snapshot()
+        for steps in self._untold:
+            self._tell(on_change, value, steps)
+        self._untold.clear()
 
     def _proxy(self, tag: dict[str, Any]) -> Any:
         self._has_proxies = True

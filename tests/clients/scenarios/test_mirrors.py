@@ -46,6 +46,27 @@ class Mirrors(Scenario):
         self.assertEqual([value["items"] for value, _ in calls], [[0], [0, 1], [0, 1, 2]])
         self.assertEqual([patch[0]["value"] for _, patch in calls], [0, 1, 2])
 
+    def test_quick_changes_of_a_large_map_are_each_heard_and_leave_snapshots_alone(self):
+        start = {"rows": {f"r{n}": None for n in range(1100)}, "log": []}
+        self.client.set(self.name, start)
+        mirror = self.client.mirror(self.name, Local("record"))
+        self.other.evaluate("python", f"for n in range(40): shared[{self.name!r}].rows[f'new{{n}}'] = n")
+        calls = self.hear(40)
+        self.assertEqual([patch[0]["value"] for _, patch in calls], list(range(40)))
+        added = [len(value["rows"]) - 1100 for value, _ in calls]
+        self.assertEqual((added[0], added), (1, sorted(added)))
+        self.assertTrue(all(count > n for n, count in enumerate(added)), added)
+        self.assertEqual(self.driver.value(mirror), self.other.get(self.name))
+
+    def test_random_edits_with_no_look_in_between(self):
+        dice = random.Random(12)
+        self.client.set(self.name, value := {})
+        mirror = self.client.mirror(self.name)
+        for _ in range(150):
+            self.client.patch(self.name, [random_edit(dice, value)])
+            value = self.client.get(self.name)
+        self.assertEqual(self.driver.value(mirror), value)
+
     def test_random_edits(self):
         dice = random.Random(11)
         self.client.set(self.name, value := {})

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "patch"
+require_relative "replica"
 require_relative "values"
 
 module KoineClient
@@ -87,6 +87,9 @@ module KoineClient
     def initialize(context, place, listener)
       super(context.around(place), listener)
       @place = place
+      # The changes that wait until the replica has rested.
+      @untold = []
+      @telling = Mutex.new
       @decoder = Decoder.new do |tag|
         @has_proxies = true
         @context.proxy(tag)
@@ -94,7 +97,7 @@ module KoineClient
     end
 
     # A snapshot, to be read only. A change makes a new one, which shares the unchanged parts.
-    def value = error ? raise(error) : @value
+    def value = error ? raise(error) : @replica.snapshot
 
     private
 
@@ -107,15 +110,32 @@ module KoineClient
       @has_proxies = false
       return take(reply.merge("patch" => [{ "op" => "replace", "path" => "", "value" => reply["value"] }])) if @cursor
 
-      @value = @decoder.decode(reply["value"])
+      @replica = Replica.new(@decoder.decode(reply["value"]))
       @cursor = reply["cursor"]
     end
 
     def take(change)
       steps = @decoder.decode(change["patch"])
-      @value = Patch.apply(@value, steps)
-      @cursor = change["cursor"]
-      tell(@value, steps)
+      @telling.synchronize do
+        rest = @replica.rest
+        @replica.apply(steps)
+        @cursor = change["cursor"]
+        next unless @listener && (@untold << steps).size == 1
+
+        rest.zero? ? tell_changes : tell_after(rest)
+      end
+    end
+
+    def tell_after(seconds)
+      Thread.new do
+        sleep(seconds)
+        @telling.synchronize { tell_changes }
+      end
+    end
+
+    def tell_changes
+      value = @replica.snapshot
+      @untold.each { tell(value, _1) }.clear
     end
   end
 end

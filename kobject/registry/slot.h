@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <memory>
@@ -17,6 +18,8 @@ struct Tree {
   std::mutex mutex;
   /// While this is 0, an edit does no work for observers.
   std::size_t watches = 0;
+  /// The same for `copy_lazily`. It falls with no lock held.
+  std::atomic<std::size_t> journals = 0;
 
   /// While it lives and until its time, only one thread may edit. See `KObject::take_precedence`.
   struct Precedence {

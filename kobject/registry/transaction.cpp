@@ -61,14 +61,17 @@ void Transaction::apply(Edit edit) {
   } else {
     apply_watched(lock_, kept, hits_);
   }
+  recorder_.note(lock_, kept);
 }
 
 void Transaction::rewind() {
   for (Edit& edit : std::views::reverse(edits_)) edit.node->exchange(lock_, edit);
+  recorder_.rewind();
 }
 
 bool Transaction::commit(bool warned) {
   if (hits_.empty()) {
+    recorder_.commit(lock_);
     lock_.unlock();
     return true;
   }
@@ -87,6 +90,7 @@ bool Transaction::commit(bool warned) {
     }
   }
   if (warns) rewind();
+  recorder_.commit(lock_);
   lock_.unlock();
   Delivery::run(calls);
   return !warns;
@@ -119,11 +123,13 @@ void Transaction::merge(std::vector<Audience>& audiences) {
   rewind();
   for (Hit* hit : merged) {
     hit->old = reach(lock_, *hit->watch->node, hit->keys);
-    std::size_t bytes = 0;
-    if (hit->old.slot) hit->old.slot = clone(lock_, *hit->old.slot, bytes);
+    if (hit->old.slot) hit->old.slot = copy_lazily(lock_, *hit->old.slot);
     if (hit->old.slot && !hit->now.slot) hit->kind = ChangeKind::remove;
   }
-  for (Edit& edit : edits_) edit.node->exchange(lock_, edit);
+  for (Edit& edit : edits_) {
+    edit.node->exchange(lock_, edit);
+    recorder_.note(lock_, edit);
+  }
 }
 
 }  // namespace koine

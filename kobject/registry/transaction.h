@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "kobject/registry/former.h"
 #include "kobject/registry/watch.h"
 
 namespace koine {
@@ -44,6 +45,7 @@ class Transaction {
   // Declared before the lock, so that what came out of the tree is dropped after it is let go.
   std::vector<Edit> edits_;
   std::vector<Hit> hits_;
+  Recorder recorder_;
   InTree lock_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,6 +15,7 @@ namespace koine {
 
 enum class ChangeKind : std::uint8_t { set, insert, remove };
 
+class Journal;
 struct Watch;
 
 /// What one edit did to one watch.
@@ -24,6 +26,8 @@ struct Hit {
   ChangeKind kind = ChangeKind::set;
   Reach old{};
   Reach now{};
+  /// It stands for a snapshot that was not taken, and has no keys or values.
+  bool skipped = false;
 };
 
 /// Hears the edits of a tree.
@@ -62,6 +66,8 @@ struct Watch {
   std::shared_ptr<Watcher> watcher;
   /// For the watcher's own use: the keys that lead to `node`, or none where the watch only serves a dependent key.
   std::optional<Path> lead = Path{};
+  /// When its snapshots of large tagged maps will have been paid for. Guarded by the tree's lock.
+  mutable std::chrono::steady_clock::time_point rested_at{};
 };
 
 void start_watch(const InTree& lock, const std::shared_ptr<const Watch>& watch);
@@ -76,7 +82,7 @@ class WatchTrie {
 
   void add(std::span<const Value> path, const std::shared_ptr<const Watch>& watch);
   void remove(std::span<const Value> path, const std::shared_ptr<const Watch>& watch);
-  [[nodiscard]] bool empty() const { return here_.empty() && named_.empty() && indexed_.empty(); }
+  [[nodiscard]] bool empty() const { return here_.empty() && named_.empty() && indexed_.empty() && journal.expired(); }
 
   /// Those whose paths end here.
   [[nodiscard]] const Watches& here() const { return here_; }
@@ -85,6 +91,9 @@ class WatchTrie {
   void each(const Visitor& visit) const;
   /// Visits those whose next step is an index from `first` up to, but not including, `last`.
   void each_between(std::int64_t first, std::int64_t last, const Visitor& visit) const;
+
+  /// In the trie of a node itself: what keeps that node's edits for `copy_lazily`.
+  std::weak_ptr<Journal> journal;
 
  private:
   Watches here_;

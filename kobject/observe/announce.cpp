@@ -11,7 +11,13 @@ void will_change(KObject& object, const std::string& key) {
   if (observations.empty()) return;
   Delivery::check_depth();
   Delivery::run_each(observations, [](const auto& observation) { observation->warn_of_assignment(); });
-  for (const auto& observation : observations) observation->begin_assignment(object, key);
+  auto next = observations.begin();
+  try {
+    for (; next != observations.end(); ++next) (*next)->begin_assignment(object, key);
+  } catch (...) {
+    while (next != observations.begin()) (*--next)->abandon_assignment(object, key);
+    throw;
+  }
 }
 
 void did_change(KObject& object, const std::string& key) {

@@ -1,11 +1,10 @@
 #include "kobject/observe/mirror.h"
 
 #include <algorithm>
-#include <array>
 
 #include "kobject/copier.h"
-#include "kobject/delivery.h"
 #include "kobject/log.h"
+#include "kobject/observe/unfinished.h"
 
 namespace koine {
 namespace {
@@ -23,16 +22,6 @@ bool needs_engine(const Value& value) {
 
 bool step_needs_engine(const PatchStep& step) {
   return (step.old && needs_engine(*step.old)) || (step.value && needs_engine(*step.value));
-}
-
-/// The revisions behind this one wait for it, so it must not fail.
-Value or_null(const std::function<Value()>& read) {
-  try {
-    return read();
-  } catch (...) {
-    log(LogLevel::warn, "an observed value is sent as null, since it cannot be read: " + current_error().report());
-    return {};
-  }
 }
 
 std::optional<Value> stored(const Reach& side) { return side.slot ? std::optional(side.slot->value) : std::nullopt; }
@@ -108,6 +97,7 @@ std::function<void()> Mirror::note(const InTree&, std::vector<Hit> hits) {
   std::vector<PatchStep> steps;
   steps.reserve(hits.size());
   for (const Hit& hit : hits) {
+    if (hit.skipped) continue;
     const auto below = hit.keys.begin() + std::ssize(hit.watch->path);
     PatchStep step{.path = Path(below, hit.keys.end()), .old = stored(hit.old), .value = stored(hit.now)};
     if (step.path.empty()) {
@@ -119,11 +109,9 @@ std::function<void()> Mirror::note(const InTree&, std::vector<Hit> hits) {
     steps.push_back(std::move(step));
   }
   const auto pending = enqueue(lock, std::move(steps));
+  pending->revision.skipped = std::ranges::any_of(hits, &Hit::skipped);
   if (pending->ready && !before) return [self = shared_from_this()] { self->publish(); };
-  return [self = shared_from_this(), pending, crossing = crossing_] {
-    Delivery::run(
-        std::array<std::function<void()>, 2>{[&] { self->follow(crossing, true); }, [&] { self->complete(*pending); }});
-  };
+  return [self = shared_from_this(), pending] { self->complete(pending, true); };
 }
 
 Mirror::CrossingRef Mirror::crossing_of(const Reach& found) {
@@ -146,7 +134,7 @@ void Mirror::follow(const CrossingRef& crossing, bool lenient) {
 void Mirror::reread(const CrossingRef& crossing) {
   std::shared_ptr<Pending> pending;
   if (const std::lock_guard lock(mutex_); crossing == crossing_) pending = enqueue(lock, {PatchStep{}});
-  if (pending) complete(*pending);
+  if (pending) complete(pending, false);
 }
 
 std::shared_ptr<Mirror::Pending> Mirror::enqueue(const std::lock_guard<std::mutex>&, std::vector<PatchStep> steps) {
@@ -155,7 +143,38 @@ std::shared_ptr<Mirror::Pending> Mirror::enqueue(const std::lock_guard<std::mute
   return queue_.emplace_back(std::make_shared<Pending>(std::move(revision), crossing_, ready));
 }
 
-void Mirror::complete(Pending& pending) {
+/// A stopped writer tries once more, in the time that cleanup has, and then leaves it to another thread.
+void Mirror::complete(const std::shared_ptr<Pending>& pending, bool follows) {
+  try {
+    attempt(*pending, follows, false);
+  } catch (const Error&) {
+    try {
+      attempt(*pending, follows, false);
+    } catch (const Error&) {
+      finish_elsewhere([self = shared_from_this(), pending, follows] { self->attempt(*pending, follows, true); });
+    }
+    throw;
+  }
+}
+
+/// The revisions behind this one wait for it, so only the writer's stop is thrown, and that not the last time.
+void Mirror::attempt(Pending& pending, bool follows, bool is_last) {
+  const auto or_null = [is_last](const std::function<Value()>& read) {
+    try {
+      return read();
+    } catch (...) {
+      const Error error = current_error();
+      if (is_own_stop(error) && !is_last) throw Error(error);
+      log(LogLevel::warn, "an observed value is sent as null, since it cannot be read: " + error.report());
+      return Value();
+    }
+  };
+  if (follows) {
+    or_null([&] {
+      follow(pending.source, true);
+      return Value();
+    });
+  }
   // Only this thread changes `ready`, and until it does no other looks at the steps.
   if (!pending.ready) {
     for (PatchStep& step : pending.revision.steps) {

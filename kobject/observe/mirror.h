@@ -27,6 +27,8 @@ struct Revision {
   std::vector<PatchStep> steps{};
   /// The path now leads into a script's object, which is hooked.
   bool hooked = false;
+  /// Its steps would have cost too much and are not all there, so a copy needs a new snapshot.
+  bool skipped = false;
 };
 
 /// Turns the changes at a path into the patches that keep a JSON copy of it equal, in one order whatever threads
@@ -76,7 +78,8 @@ class Mirror final : public Watcher, public std::enable_shared_from_this<Mirror>
   void follow(const CrossingRef& crossing, bool lenient);
   void reread(const CrossingRef& crossing);
   std::shared_ptr<Pending> enqueue(const std::lock_guard<std::mutex>& lock, std::vector<PatchStep> steps);
-  void complete(Pending& pending);
+  void complete(const std::shared_ptr<Pending>& pending, bool follows);
+  void attempt(Pending& pending, bool follows, bool is_last);
   void publish();
 
   const Sink sink_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kobject/activity.h"
 #include "kobject/delivery.h"
+#include "kobject/observe/unfinished.h"
 
 namespace koine {
 namespace {
@@ -96,20 +98,56 @@ void Observation::begin_assignment(const KObject& object, const std::string& key
 
 std::function<void()> Observation::end_assignment(const KObject& object, const std::string& key) {
   const auto assignment = take_assignment(object, key);
-  Change change{.path = path_, .old = assignment ? assignment->old : last_value()};
-  change.now = relink();
-  if (assignment && assignment->told && change.old == change.now) return [] {};
+  const Value old = assignment ? assignment->old : last_value();
+  return prepare([&]() -> std::optional<Change> {
+    const Value now = relink();
+    if (assignment && assignment->told && old == now) return std::nullopt;
 
-  const std::lock_guard lock(mutex_);
-  for (Assignment& outer : assignments_) {
-    if (outer.thread != logical_thread()) continue;
-    outer.old = change.now;
-    outer.told = true;
-  }
-  return [self = shared_from_this(), change = std::move(change)] { self->tell(change); };
+    const std::lock_guard lock(mutex_);
+    for (Assignment& outer : assignments_) {
+      if (outer.thread != logical_thread()) continue;
+      outer.old = now;
+      outer.told = true;
+    }
+    return Change{.path = path_, .old = old, .now = now};
+  });
 }
 
-void Observation::abandon_assignment(const KObject& object, const std::string& key) { take_assignment(object, key); }
+void Observation::abandon_assignment(const KObject& object, const std::string& key) {
+  take_assignment(object, key);
+  // A setter that was stopped may have stored the value first.
+  if (const Activity* writer = Activity::current(); writer != nullptr && writer->stopped()) catch_up_elsewhere(false);
+}
+
+/// Reads a change that has happened, and gives the call that tells it. After a stop it reads once more, in the time
+/// that cleanup has.
+std::function<void()> Observation::prepare(FunctionRef<std::optional<Change>()> read) {
+  std::optional<Change> change;
+  std::optional<Error> stop;
+  for (bool again = true; again;) {
+    try {
+      change = read();
+      again = false;
+    } catch (const Error& error) {
+      if (!is_own_stop(error)) throw;
+      again = !std::exchange(stop, error);
+      if (!again) catch_up_elsewhere(true);
+    }
+  }
+  return [self = shared_from_this(), change = std::move(change), stop = std::move(stop)] {
+    if (!stop) return change ? self->tell(*change) : void();
+    // What the observer raises must not take the stop's place.
+    if (change) Delivery::run_each(std::array{*change}, [&](const Change& only) { self->tell(only); });
+    throw Error(*stop);
+  };
+}
+
+void Observation::catch_up_elsewhere(bool surely_changed) {
+  finish_elsewhere([self = shared_from_this(), surely_changed] {
+    const Change change{.path = self->path_, .old = self->last_value(), .now = self->relink()};
+    if (surely_changed || change.old != change.now) self->tell(change);
+  });
+}
 
 std::optional<Observation::Assignment> Observation::take_assignment(const KObject& object, const std::string& key) {
   const std::lock_guard lock(mutex_);
@@ -138,13 +176,20 @@ std::function<void()> Observation::note(const InTree&, std::vector<Hit> hits) {
 void Observation::hear(const std::vector<Hit>& hits) {
   if (std::ranges::any_of(hits, serves_dependent_key)) {
     const Value old = last_value();
-    return tell({.path = path_, .old = old, .now = relink()});
+    return prepare([&]() -> std::optional<Change> { return Change{.path = path_, .old = old, .now = relink()}; })();
   }
+  const auto change_in = [](const Hit& hit) {
+    return Change{.path = path_of(hit), .kind = hit.kind, .old = value_of(hit.old), .now = value_of(hit.now)};
+  };
   Delivery::run_each(hits, [&](const Hit& hit) {
-    const bool links_objects = !hit.old.rest.empty() || !hit.now.rest.empty();
-    if (links_objects) relink();
-    const Change change{.path = path_of(hit), .kind = hit.kind, .old = value_of(hit.old), .now = value_of(hit.now)};
-    if (!links_objects && change.path.size() == path_.size()) {
+    if (!hit.old.rest.empty() || !hit.now.rest.empty()) {
+      return prepare([&]() -> std::optional<Change> {
+        relink();
+        return change_in(hit);
+      })();
+    }
+    const Change change = change_in(hit);
+    if (change.path.size() == path_.size()) {
       const std::lock_guard lock(mutex_);
       route_.value = change.now;
     }

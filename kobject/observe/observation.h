@@ -3,9 +3,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "kobject/function_ref.h"
 #include "kobject/observe/route.h"
 #include "kobject/registry/watch.h"
 #include "kobject/thread.h"
@@ -47,8 +49,9 @@ class Observation final : public Watcher, public std::enable_shared_from_this<Ob
   // An assignment to a hooked key, in the order of these calls.
   void warn_of_assignment();
   void begin_assignment(const KObject& object, const std::string& key);
-  /// Gives the call that tells the observer.
+  /// Gives the call that tells the observer, and that raises a stop which came meanwhile.
   std::function<void()> end_assignment(const KObject& object, const std::string& key);
+  /// Enters no engine.
   void abandon_assignment(const KObject& object, const std::string& key);
 
   void warn(const std::vector<Hit>& hits) override;
@@ -66,6 +69,8 @@ class Observation final : public Watcher, public std::enable_shared_from_this<Ob
 
   std::optional<Assignment> take_assignment(const KObject& object, const std::string& key);
   void hear(const std::vector<Hit>& hits);
+  std::function<void()> prepare(FunctionRef<std::optional<Change>()> read);
+  void catch_up_elsewhere(bool surely_changed);
   Value last_value();
   void tell(const Change& change);
 

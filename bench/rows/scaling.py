@@ -33,6 +33,21 @@ def _watchers(daemon: Server, size: int) -> float:
     return koine_fan_out(daemon, size) * size
 
 
+def _observed_patches(daemon: Server, size: int) -> float:
+    client = daemon.connect()
+    setup = "shared.doc = {f'k{n}': n for n in range(size)}\nkoine.observe(shared, 'doc', lambda change: None)"
+    client.run("python", setup, bindings={"size": size})
+    steps = "[{'op': 'replace', 'path': path, 'value': n} for path in ('/k0', '/k1')]"
+    return timed(lambda: client.run("python", f"for n in range(size): koine.patch('doc', {steps})"))
+
+
+def _integer_keys(daemon: Server, size: int) -> float:
+    client, watcher = daemon.connect(), daemon.connect()
+    client.ask("set", path="table", value={})
+    watcher.ask("observe", path="table")
+    return timed(lambda: client.run("python", "for n in range(size): shared.table[n] = n", bindings={"size": size}))
+
+
 def _workspaces(daemon: Server, size: int) -> float:
     client = daemon.connect()
     return timed(lambda: [client.run("python", "x = 1", workspace=f"w{index}") for index in range(size)])
@@ -51,6 +66,8 @@ def ten_times() -> Iterator[Row]:
         "registry keys": (_registry, 20_000),
         "handles": (_handles, 20_000),
         "watchers": (_watchers, 500),
+        "patches of an observed map": (_observed_patches, 5000),
+        "integer keys in a watched map": (_integer_keys, 20_000),
         "workspaces": (_workspaces, 100),
     }
     for name, (work, size) in works.items():

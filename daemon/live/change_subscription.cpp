@@ -1,5 +1,6 @@
 #include "daemon/live/change_subscription.h"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -10,11 +11,12 @@
 namespace koine {
 namespace {
 
-/// Each connection keeps its own copy of a backlog, so the more watch one path, the less each may fall behind.
+/// As a multiple of the time that it took, so that reading a large value again and again holds up no writer.
+constexpr int rest_after_catching_up = 4;
+
 /// It stays far below the limit on unsent bytes, so that a slow watcher's own requests still run.
-std::size_t allowed_backlog(const Limits& limits, std::size_t readers) {
-  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-  return std::min(std::clamp(128 * mebibyte / readers, mebibyte / 4, 8 * mebibyte), limits.unsent_bytes / 2);
+std::size_t allowed_backlog(const Limits& limits, const Outlet& outlet) {
+  return std::min({std::size_t{8} << 20U, limits.unsent_bytes / 2, outlet.share_of_room()});
 }
 
 }  // namespace
@@ -24,23 +26,21 @@ ChangeSubscription::ChangeSubscription(Runtime& runtime, Feeds& feeds, Outlet ou
       feeds_(feeds),
       outlet_(std::move(outlet)),
       feed_(feeds.acquire(root, path)),
-      most_backlog_(allowed_backlog(runtime.settings().limits, 1)) {}
+      most_backlog_(allowed_backlog(runtime.settings().limits, outlet_)) {}
 
 std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> since) {
   const std::uint64_t joined_after = feed_->add(*this);
+  // The handles in the client's copy went with its last connection.
+  if (const auto missed = since ? feed_->since(*since, joined_after) : std::nullopt; missed && feed_->is_plain()) {
+    const Lock lock(mutex_);
+    held_.insert(held_.begin(), missed->begin(), missed->end());
+    return {{"cursor", *since}, {"resumed", true}};
+  }
   Mirror::Snapshot snapshot = feed_->snapshot();
   if (snapshot.hooked && outlet_.is_scoped()) {
     throw Error(Fault::denied, "a scoped token cannot follow a path into a script's object");
   }
-  // The handles in the client's copy went with its last connection.
-  const bool may_resume = since && !snapshot.hooked && !holds_objects(snapshot.value);
-  const auto missed = may_resume ? feed_->since(*since, joined_after) : std::nullopt;
-
   const Lock lock(mutex_);
-  if (missed) {
-    held_.insert(held_.begin(), missed->begin(), missed->end());
-    return {{"cursor", *since}, {"resumed", true}};
-  }
   told_ = snapshot.revision;
   return {{"cursor", feed_->cursor(snapshot.revision)}, {"value", std::move(snapshot.value)}};
 }
@@ -58,11 +58,13 @@ void ChangeSubscription::end(Cleanup cleanup) {
   runtime_.plain_workers().run([feed = feed_] { feed->stop(); });
 }
 
-void ChangeSubscription::take(const UpdateRef& update, std::size_t readers) {
+void ChangeSubscription::take(const UpdateRef& update) {
   const Lock lock(mutex_);
   // What is being held was measured against the allowance of its time.
-  if (state_ == State::flowing) most_backlog_ = allowed_backlog(runtime_.settings().limits, readers);
-  if (state_ == State::flowing) pass_on(lock, *update);
+  if (state_ == State::flowing) {
+    most_backlog_ = allowed_backlog(runtime_.settings().limits, outlet_);
+    pass_on(lock, *update);
+  }
   if (state_ == State::holding) {
     held_bytes_ += update->notice.bytes();
     if (held_bytes_ <= most_backlog_) held_.push_back(update);
@@ -72,7 +74,7 @@ void ChangeSubscription::take(const UpdateRef& update, std::size_t readers) {
 
 void ChangeSubscription::pass_on(const Lock& lock, const Update& update) {
   if (update.number <= told_) return;
-  const bool is_hidden = withheld_ || (update.hooked && outlet_.is_scoped());
+  const bool is_hidden = withheld_ || update.skipped || (update.hooked && outlet_.is_scoped());
   if (is_hidden || !outlet_.send(update.notice, most_backlog_)) fall_behind(lock);
 }
 
@@ -87,8 +89,8 @@ void ChangeSubscription::release_held(const Lock& lock) {
 
 void ChangeSubscription::fall_behind(const Lock&) {
   state_ = State::behind;
-  const auto catch_up_elsewhere = [self = shared_from_this()] {
-    self->runtime_.plain_workers().run([self] { self->catch_up(); });
+  const auto catch_up_elsewhere = [self = shared_from_this(), rested_at = rested_at_] {
+    self->runtime_.timers().at(rested_at, [self] { self->runtime_.plain_workers().run([self] { self->catch_up(); }); });
   };
   if (!outlet_.connection().when_drained(most_backlog_ / 8, catch_up_elsewhere)) catch_up_elsewhere();
 }
@@ -107,6 +109,7 @@ void ChangeSubscription::catch_up() {
     state_ = State::holding;
   }
   try {
+    const auto start = Clock::now();
     Mirror::Snapshot snapshot = feed_->snapshot();
     const bool withholds = snapshot.hooked && outlet_.is_scoped();
     const std::array whole{PatchStep{.old = Value(), .value = withholds ? Value() : std::move(snapshot.value)}};
@@ -116,6 +119,7 @@ void ChangeSubscription::catch_up() {
     if (state_ == State::ended) return;
     if (!withholds || !withheld_) outlet_.send(notice, std::numeric_limits<std::size_t>::max());
     withheld_ = withholds;
+    rested_at_ = Clock::now() + rest_after_catching_up * (Clock::now() - start);
     told_ = snapshot.revision;
     release_held(lock);
   } catch (...) {

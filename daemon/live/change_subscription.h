@@ -9,6 +9,7 @@
 #include "daemon/live/feeds.h"
 #include "daemon/live/outlet.h"
 #include "daemon/live/subscription.h"
+#include "kobject/activity.h"
 
 namespace koine {
 
@@ -30,7 +31,7 @@ class ChangeSubscription final : public Subscription,
 
   enum class State : std::uint8_t { holding, flowing, behind, ended };
 
-  void take(const UpdateRef& update, std::size_t readers) override;
+  void take(const UpdateRef& update) override;
   void pass_on(const Lock& lock, const Update& update);
   void release_held(const Lock& lock);
   void fall_behind(const Lock& lock);
@@ -52,6 +53,8 @@ class ChangeSubscription final : public Subscription,
   std::uint64_t told_ = 0;
   std::vector<UpdateRef> held_;
   std::size_t held_bytes_ = 0;
+  /// It catches up no sooner, except for the client's own write.
+  Clock::time_point rested_at_;
   /// The client's token may not see the script's object that the path now leads into, so it was told null.
   bool withheld_ = false;
 };

@@ -28,6 +28,24 @@ void Feed::remove(Reader& reader) {
   readers_.erase(&reader);
 }
 
+Mirror::Snapshot Feed::snapshot() {
+  Mirror::Snapshot now = mirror_->snapshot();
+  if (is_known_plain() || now.hooked || holds_objects(now.value)) return now;
+  const std::lock_guard lock(mutex_);
+  found_plain_ = now.revision;
+  return now;
+}
+
+bool Feed::is_plain() {
+  if (!is_known_plain() && !hooked()) snapshot();
+  return is_known_plain();
+}
+
+bool Feed::is_known_plain() {
+  const std::lock_guard lock(mutex_);
+  return found_plain_ && *found_plain_ >= last_not_plain_;
+}
+
 std::optional<std::vector<UpdateRef>> Feed::since(std::string_view cursor, std::uint64_t last) const {
   if (!cursor.starts_with(cursor_stem_)) return std::nullopt;
   std::uint64_t revision = 0;
@@ -37,12 +55,13 @@ std::optional<std::vector<UpdateRef>> Feed::since(std::string_view cursor, std::
 }
 
 void Feed::publish(const Revision& revision) {
-  const auto update = std::make_shared<const Update>(number_, revision.number, revision.hooked,
+  const auto update = std::make_shared<const Update>(number_, revision.number, revision.hooked, revision.skipped,
                                                      Notice::change(cursor(revision.number), revision.steps));
   const auto place = history_.record(update);
   std::unique_lock lock(mutex_);
   published_ = revision.number;
-  for (Reader* reader : readers_) reader->take(update, readers_.size());
+  if (!update->is_plain()) last_not_plain_ = published_;
+  for (Reader* reader : readers_) reader->take(update);
   if (!readers_.empty()) return;
   if (!first_unread_) first_unread_ = place;
   if (place && history_.still_holds(*first_unread_)) return;

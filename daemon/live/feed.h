@@ -19,7 +19,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
    public:
     virtual ~Reader() = default;
     /// In order, on the writer's thread. It must not wait, enter an engine or leave the feed.
-    virtual void take(const UpdateRef& update, std::size_t readers) = 0;
+    virtual void take(const UpdateRef& update) = 0;
   };
 
   struct Identity {
@@ -34,7 +34,9 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   // These may enter engines.
   void start(const Ref& root, Path path);
-  Mirror::Snapshot snapshot() { return mirror_->snapshot(); }
+  Mirror::Snapshot snapshot();
+  /// Whether the value is free of scripts' objects. It is read only where a change may have brought one in.
+  bool is_plain();
   void stop() { mirror_->cancel(); }
 
   [[nodiscard]] bool hooked() const { return mirror_->hooked(); }
@@ -48,6 +50,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   [[nodiscard]] std::optional<std::vector<UpdateRef>> since(std::string_view cursor, std::uint64_t last) const;
 
  private:
+  bool is_known_plain();
   void publish(const Revision& revision);
 
   const std::uint64_t number_;
@@ -59,6 +62,9 @@ class Feed : public std::enable_shared_from_this<Feed> {
   std::mutex mutex_;
   std::unordered_set<Reader*> readers_;
   std::uint64_t published_ = 0;
+  /// The last revision whose value was found to be plain, and the last whose update was not.
+  std::optional<std::uint64_t> found_plain_;
+  std::uint64_t last_not_plain_ = 0;
   /// The place in the history of the first update since the last reader left.
   std::optional<std::uint64_t> first_unread_;
 };

@@ -1,19 +1,22 @@
 #include "daemon/live/history.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace koine {
 
 std::optional<std::uint64_t> History::record(const UpdateRef& update) {
-  if (update->hooked || !update->notice.is_common() || update->notice.bytes() > most_bytes_) return std::nullopt;
+  if (!update->is_plain() || update->notice.bytes() > most_bytes_) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  updates_.push_back(update);
+  updates_[update->feed].push_back(update);
+  order_.push_back(update->feed);
   for (bytes_ += update->notice.bytes(); bytes_ > most_bytes_; ++dropped_) {
-    bytes_ -= updates_.front()->notice.bytes();
-    updates_.pop_front();
+    const auto oldest = updates_.find(order_.front());
+    bytes_ -= oldest->second.front()->notice.bytes();
+    oldest->second.pop_front();
+    if (oldest->second.empty()) updates_.erase(oldest);
+    order_.pop_front();
   }
-  return dropped_ + updates_.size() - 1;
+  return dropped_ + order_.size() - 1;
 }
 
 bool History::still_holds(std::uint64_t place) const {
@@ -23,17 +26,14 @@ bool History::still_holds(std::uint64_t place) const {
 
 std::optional<std::vector<UpdateRef>> History::between(std::uint64_t feed, std::uint64_t since,
                                                        std::uint64_t last) const {
-  std::vector<UpdateRef> found;
+  if (since == last) return std::vector<UpdateRef>();
   const std::lock_guard lock(mutex_);
-  for (const UpdateRef& update : std::views::reverse(updates_)) {
-    if (last <= since) break;
-    if (update->feed != feed || update->number != last) continue;
-    found.push_back(update);
-    --last;
-  }
-  if (last != since) return std::nullopt;
-  std::ranges::reverse(found);
-  return found;
+  const auto kept = updates_.find(feed);
+  if (since > last || kept == updates_.end()) return std::nullopt;
+  const auto first = std::ranges::upper_bound(kept->second, since, {}, &Update::number);
+  const auto end = std::ranges::upper_bound(kept->second, last, {}, &Update::number);
+  if (static_cast<std::uint64_t>(end - first) != last - since) return std::nullopt;
+  return std::vector(first, end);
 }
 
 }  // namespace koine

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "daemon/live/notice.h"
@@ -17,7 +18,12 @@ struct Update {
   std::uint64_t number;
   /// It was read from a script's object.
   bool hooked;
+  /// As `Revision::skipped`.
+  bool skipped;
   Notice notice;
+
+  /// Whether it could be sent again to any client, and so brought no script's object in.
+  [[nodiscard]] bool is_plain() const { return !hooked && !skipped && notice.is_common(); }
 };
 
 using UpdateRef = std::shared_ptr<const Update>;
@@ -37,7 +43,10 @@ class History {
  private:
   const std::size_t most_bytes_;
   mutable std::mutex mutex_;
-  std::deque<UpdateRef> updates_;
+  /// By feed, and then by number.
+  std::unordered_map<std::uint64_t, std::deque<UpdateRef>> updates_;
+  /// The feed of each update, the oldest first.
+  std::deque<std::uint64_t> order_;
   std::size_t bytes_ = 0;
   std::uint64_t dropped_ = 0;
 };

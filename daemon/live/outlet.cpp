@@ -3,7 +3,6 @@
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/workspace_queue.h"
-#include "kobject/log.h"
 #include "protocol/json_writer.h"
 
 namespace koine {
@@ -24,14 +23,15 @@ Outlet::Outlet(const Request& request, std::string_view method, std::string_view
 }
 
 bool Outlet::send(const Notice& notice, std::size_t most_bytes) const {
-  const std::size_t counted = backlog_->load(std::memory_order_relaxed);
+  const std::size_t counted = backlog_->bytes.load(std::memory_order_relaxed);
   const std::size_t unread = std::min(counted, connection_->unsent());
+  backlog_->common.charge(connection_, unread);
   if (unread > most_bytes) return false;
 
   thread_local std::string message;
   try {
     append(message, notice);
-    backlog_->store(unread + message.size(), std::memory_order_relaxed);
+    backlog_->bytes.store(unread + message.size(), std::memory_order_relaxed);
     connection_->send(message, Flush::soon);
   } catch (const Error& error) {
     drop_client(error.what());
@@ -50,11 +50,6 @@ void Outlet::append(std::string& message, const Notice& notice) const {
     }
   }
   notice.append_to(message = opening_, nullptr);
-}
-
-void Outlet::drop_client(std::string_view reason) const {
-  log(LogLevel::warn, "connection " + std::to_string(connection_->caller()->id) + " is closed: " + std::string(reason));
-  connection_->drop();
 }
 
 }  // namespace koine

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/live/backlogs.h"
 #include "daemon/live/notice.h"
 
 namespace koine {
@@ -15,7 +16,10 @@ class WorkspaceQueue;
 
 /// How much of what a connection leaves unread is notifications of one kind. Replies do not count, so that a large
 /// one does not make a client seem slow.
-using Backlog = std::atomic<std::size_t>;
+struct Backlog {
+  Backlogs& common;
+  std::atomic<std::size_t> bytes = 0;
+};
 
 /// Where the notifications of one subscription go. Thread-safe, and it never waits.
 class Outlet {
@@ -31,8 +35,8 @@ class Outlet {
   /// False, with nothing sent, where the backlog is past `most_bytes`. A notice that is past a limit cannot be
   /// passed over, so it ends the connection.
   bool send(const Notice& notice, std::size_t most_bytes) const;
-  /// Ends the connection, whatever it has not read, and logs why.
-  void drop_client(std::string_view reason) const;
+  [[nodiscard]] std::size_t share_of_room() const { return backlog_->common.share_of_room(); }
+  void drop_client(std::string_view reason) const { koine::drop_client(*connection_, reason); }
 
  private:
   void append(std::string& message, const Notice& notice) const;

@@ -5,13 +5,26 @@
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
+#include "kobject/observe/unfinished.h"
 
 namespace koine {
+namespace {
+
+/// What all connections together may leave unread, as multiples of what one may.
+constexpr std::size_t common_changes = 2;
+constexpr std::size_t common_events = 4;
+
+}  // namespace
 
 Subscriptions::Subscriptions(Services& services)
     : services_(services),
       feeds_(services.runtime, services.instance),
-      topics_(services.runtime.events(), services.settings.limits.unsent_bytes) {}
+      topics_(services.runtime.events(), services.settings.limits.unsent_bytes),
+      changes_(common_changes * services.settings.limits.unsent_bytes, Backlogs::Excess::is_held_back),
+      events_(common_events * services.settings.limits.unsent_bytes, Backlogs::Excess::closes_the_furthest_behind) {
+  take_unfinished_work(
+      [&jobs = services.runtime.jobs()](std::function<void()> work) { jobs.add({}, std::move(work)); });
+}
 
 Value Subscriptions::observe(Request& request, const Ref& root, const Path& path,
                              std::optional<std::string_view> since) {
@@ -51,7 +64,8 @@ Outlet Subscriptions::outlet_for(const Request& request, const std::string& id, 
   const std::size_t limit = services_.settings.limits.handles;
   std::unique_lock lock(mutex_);
   const auto [entry, is_first] = clients_.try_emplace(connection);
-  const Client& client = entry->second;
+  Client& client = entry->second;
+  if (is_first) client = {.changes = std::make_shared<Backlog>(changes_), .events = std::make_shared<Backlog>(events_)};
   if (client.subscriptions.size() >= limit) {
     throw Error::past_limit("number of this connection's subscriptions", limit, "max-handles");
   }

@@ -28,9 +28,9 @@ class Subscriptions {
 
  private:
   struct Client {
-    std::shared_ptr<Backlog> changes = std::make_shared<Backlog>();
-    std::shared_ptr<Backlog> events = std::make_shared<Backlog>();
-    std::unordered_map<std::string, std::shared_ptr<Subscription>> subscriptions;
+    std::shared_ptr<Backlog> changes;
+    std::shared_ptr<Backlog> events;
+    std::unordered_map<std::string, std::shared_ptr<Subscription>> subscriptions{};
   };
 
   /// Throws where the connection has gone, or has too many.
@@ -42,6 +42,8 @@ class Subscriptions {
   Services& services_;
   Feeds feeds_;
   Topics topics_;
+  Backlogs changes_;
+  Backlogs events_;
   std::atomic<std::uint64_t> made_ = 0;
   std::mutex mutex_;
   std::unordered_map<std::int64_t, Client> clients_;

@@ -2,10 +2,24 @@
 
 #include <algorithm>
 
+#include "kobject/registry/former.h"
+
 namespace koine {
 namespace {
 
 using WatchRef = std::shared_ptr<const Watch>;
+
+/// Some twenty times what an item takes to copy and send.
+constexpr std::chrono::microseconds rest_per_item{20};
+/// How much rest a watch may put off, so that a short burst of edits is still heard one by one.
+constexpr std::chrono::milliseconds most_owed_rest{500};
+
+std::int64_t count_items(const InTree& lock, const Slot& slot) {
+  std::int64_t count = 1;
+  if (slot.node != nullptr)
+    slot.node->each(lock, [&](const Value&, const Slot& item) { count += count_items(lock, item); });
+  return count;
+}
 
 /// Finds the watches of one edit, and reads their values on both sides of it.
 class Impact {
@@ -69,11 +83,21 @@ class Impact {
   void add_enclosing(const WatchRef& watch, std::size_t top, std::size_t level) {
     for (std::size_t at = level; watch->watcher->needs().snapshots && at < nodes_.size(); ++at) {
       if (!nodes_[at]->addressable(lock_, at == keys_.size() ? &edit_ : nullptr)) {
-        start_whole(watch, std::span(keys_).subspan(top, at - top));
-        return;
+        if (!affords(*watch, nodes_[at]->as_slot())) return hits_.push_back({.watch = watch, .skipped = true});
+        return start_whole(watch, std::span(keys_).subspan(top, at - top));
       }
     }
     enclosing_.emplace_back(watch, top);
+  }
+
+  /// No pointer leads into a tagged map, so each edit copies it whole. Edits of a large one that come in quick
+  /// succession would spend all their time on that.
+  [[nodiscard]] bool affords(const Watch& watch, const Slot& map) const {
+    if (is_small(lock_, map)) return true;
+    const auto now = std::chrono::steady_clock::now();
+    if (now + most_owed_rest < watch.rested_at) return false;
+    watch.rested_at = std::max(watch.rested_at, now) + rest_per_item * count_items(lock_, map);
+    return true;
   }
 
   void start_whole(const WatchRef& watch, std::span<const Value> path) {

@@ -53,10 +53,9 @@ Client::Client(const Invocation& invocation)
   }
 }
 
-Json Client::request(std::string_view method, Json params, Deadline deadline) {
+Json Client::request(std::string_view method, const Json& params, Deadline deadline) {
   const Json id = ++last_id_;
-  link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"id", id}, {"method", method}, {"params", std::move(params)}}),
-                      deadline);
+  link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"id", id}, {"method", method}, {"params", params}}), deadline);
   Json reply;
   try {
     reply = await_reply(id, deadline);
@@ -73,13 +72,30 @@ Json Client::request(std::string_view method, Json params, Deadline deadline) {
 }
 
 Json Client::request_in_workspace(std::string_view method, Json params, Deadline deadline) {
+  params = with_workspace(std::move(params));
   params["timeout_ms"] = timeout_ms(deadline);
-  return request(method, with_workspace(std::move(params)), with_grace(deadline));
+  try {
+    return request(method, params, with_grace(deadline));
+  } catch (const RemoteError& error) {
+    // A limit that the user did not ask for gives way to the daemon's shorter one.
+    if (options_.timeout || !error.denies("timeout_ms")) throw;
+  }
+  params.erase("timeout_ms");
+  return request(method, params, with_grace(deadline));
 }
 
 Json Client::run_script(std::string_view method, Json params, Deadline deadline) {
+  try {
+    if (!link_.daemon) return run_with_output(method, params, deadline);
+  } catch (const RemoteError& error) {
+    if (!error.denies("output")) throw;
+  }
+  return request_in_workspace(method, std::move(params), deadline);
+}
+
+Json Client::run_with_output(std::string_view method, Json params, Deadline deadline) {
   if (!link_.posts) {
-    if (!link_.daemon) params["output"] = "stream";
+    params["output"] = "stream";
     return request_in_workspace(method, std::move(params), deadline);
   }
   params["output"] = "capture";

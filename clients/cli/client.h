@@ -17,10 +17,10 @@ class Client {
   /// The invocation must outlive this.
   explicit Client(const Invocation& invocation);
 
-  Json request(std::string_view method, Json params, Deadline deadline);
+  Json request(std::string_view method, const Json& params, Deadline deadline);
   /// A request in the user's workspace, which the daemon stops at the deadline.
   Json request_in_workspace(std::string_view method, Json params, Deadline deadline);
-  /// The same, with what its scripts print passed on.
+  /// The same, with what its scripts print passed on, unless the token may not read that.
   Json run_script(std::string_view method, Json params, Deadline deadline);
   /// The parameters of the next notification of that kind.
   Json await_notification(std::string_view method, Deadline deadline);
@@ -41,6 +41,7 @@ class Client {
   std::function<void(int descriptor, std::string_view text)> on_output;
 
  private:
+  Json run_with_output(std::string_view method, Json params, Deadline deadline);
   void notify(std::string_view method, Json params, Deadline deadline) const;
   Json receive(Deadline deadline);
   Json await_reply(const Json& id, Deadline deadline);

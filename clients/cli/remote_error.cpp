@@ -75,6 +75,10 @@ bool RemoteError::is(ErrorCode code) const { return has_code(error_, code); }
 
 bool RemoteError::is_incomplete_input() const { return member(member(error_, "data"), "incomplete") == true; }
 
+bool RemoteError::denies(std::string_view parameter) const {
+  return is(ErrorCode::not_allowed) && text_of(member(error_, "data"), "parameter") == parameter;
+}
+
 std::string RemoteError::type() const { return text_of(member(error_, "data"), "type"); }
 
 bool RemoteError::mentions(const std::string& file) const {

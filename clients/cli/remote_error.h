@@ -13,6 +13,7 @@ enum class ErrorCode : std::int16_t {
   timed_out = -32001,
   exited = -32003,
   not_found = -32004,
+  not_allowed = -32006,
 };
 
 /// An error that the daemon answered with.
@@ -22,6 +23,8 @@ class RemoteError final : public Failure {
 
   [[nodiscard]] bool is(ErrorCode code) const;
   [[nodiscard]] bool is_incomplete_input() const;
+  /// Whether the request did not run because the token may not give that parameter.
+  [[nodiscard]] bool denies(std::string_view parameter) const;
   [[nodiscard]] const Json& json() const { return error_; }
   /// The script's name for the exception's class, if it raised one.
   [[nodiscard]] std::string type() const;

@@ -5,6 +5,7 @@
 #include "daemon/settings.h"
 #include "kobject/path.h"
 #include "kobject/registry/patch.h"
+#include "protocol/rpc_error.h"
 
 namespace koine {
 namespace {
@@ -15,9 +16,11 @@ using Steps = std::span<const Value>;
 /// They touch only the connection itself, so every token has them.
 constexpr std::array<std::string_view, 5> free_methods{"auth", "ping", "cancel", "$/cancelRequest", "unsubscribe"};
 
-[[noreturn]] void deny(const TokenScope& scope, const std::string& action) {
-  throw Error(Fault::denied, "the token '" + scope.name + "' may not " + action);
+Error denial(const TokenScope& scope, const std::string& action) {
+  return {Fault::denied, "the token '" + scope.name + "' may not " + action};
 }
+
+[[noreturn]] void deny(const TokenScope& scope, const std::string& action) { throw denial(scope, action); }
 
 /// Whether the two agree as far as the shorter goes.
 bool overlap(const std::vector<std::string>& granted, Steps path) {
@@ -97,16 +100,23 @@ class Checker {
   const TokenScope& scope_;
 };
 
+/// It names the parameter, so that a client knows that nothing has run, and what to leave out when it asks again.
+[[noreturn]] void deny_parameter(const TokenScope& scope, const char* name, const std::string& action) {
+  RpcError refusal(denial(scope, action));
+  refusal.data.emplace_back("parameter", name);
+  throw RpcError(refusal);
+}
+
 void check_script_params(const TokenScope& scope, const Params& params, std::int64_t longest_ms) {
   for (const char* name : {"workspace", "language", "target", "block"}) {
-    if (params.has(name)) deny(scope, "give the parameter '" + std::string(name) + "'");
+    if (params.has(name)) deny_parameter(scope, name, "give the parameter '" + std::string(name) + "'");
   }
   const std::string_view as = params.string("as", "value");
-  if (as != "value" && as != "none") deny(scope, "ask for a result as " + std::string(as));
-  if (params.string("output", "log") != "log") deny(scope, "read what scripts print");
+  if (as != "value" && as != "none") deny_parameter(scope, "as", "ask for a result as " + std::string(as));
+  if (params.string("output", "log") != "log") deny_parameter(scope, "output", "read what scripts print");
   const std::int64_t timeout = params.count("timeout_ms", longest_ms);
   if (longest_ms > 0 && (timeout == 0 || timeout > longest_ms)) {
-    deny(scope, "run for longer than " + std::to_string(longest_ms) + " ms");
+    deny_parameter(scope, "timeout_ms", "run for longer than " + std::to_string(longest_ms) + " ms");
   }
 }
 

@@ -10,10 +10,14 @@ namespace {
 
 /// A shell whose folder has the files `token` and `cert.pem`, for a daemon with one network listener.
 struct RemoteShell : Shell {
-  explicit RemoteShell(const std::string& listener) {
+  explicit RemoteShell(const std::string& listener, const std::string& configuration = "") {
     save("token", "a-long-enough-secret-for-the-tests\r\n");
     std::filesystem::permissions(folder / "token", std::filesystem::perms::owner_read);
     std::vector<std::string> flags{"--engines", "python", "--listen", listener, "--token-file", folder / "token"};
+    save("koine.toml", configuration);
+    save("ui.token", "a-secret-for-the-scoped-token");
+    std::filesystem::permissions(folder / "ui.token", std::filesystem::perms::owner_read);
+    flags.insert(flags.end(), {"--config", folder / "koine.toml"});
     if (listener.starts_with("tls:") || listener.starts_with("https:")) {
       make_certificate();
       flags.insert(flags.end(), {"--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"});
@@ -87,4 +91,42 @@ TEST_CASE("a certificate must be trusted, and name the host") {
   CHECK(shell.failure(69, status + "-c tls:127.0.0.1:" + shell.port) == has("--ca-file"));
   CHECK(shell.failure(69, status + "--ca-file cert.pem -c tls:localhost:" + shell.port) == has("hostname mismatch"));
   CHECK(shell.failure(2, status + "--ca-file token -c tls:127.0.0.1:" + shell.port) == has("PEM"));
+}
+
+TEST_CASE("the system's authorities are trusted, or those that OpenSSL's variables name") {
+  const RemoteShell shell("tls:127.0.0.1:0");
+  const std::string keys = "koine keys --token-file token -c tls:127.0.0.1:" + shell.port;
+  CHECK(shell.output("SSL_CERT_FILE=cert.pem " + keys) == "");
+  shell.output("mkdir -p ssl/certs && cp cert.pem ssl/certs/ca-certificates.crt");
+  CHECK(shell.output("env -u SSL_CERT_FILE unshare -rm sh -c 'mount --bind ssl /etc/ssl && " + keys + "'") == "");
+}
+
+TEST_CASE("every command works as far as a scoped token allows") {
+  for (const std::string scheme : {"tcp", "http"}) {
+    CAPTURE(scheme);
+    const RemoteShell shell(scheme + ":127.0.0.1:0", R"(timeout-ms = 40000
+[[token]]
+name = "ui"
+token-file = "ui.token"
+methods = ["call", "get", "set", "keys", "observe"]
+read = ["state"]
+write = ["state"]
+call = ["count"]
+)");
+    const std::string address = std::format("-c {}:127.0.0.1:{} ", scheme, shell.port);
+    shell.output("koine --token-file token " + address + R"(eval -l py 'shared.state = {"n": 0}
+def count(by, times=1):
+    print("not for the token")
+    shared.state.n += by * times
+    return shared.state.n
+shared.count = count')");
+    const std::string koine = "koine --token-file ui.token " + address;
+    CHECK(shell.output(koine + "call count 2 --kwarg times=3") == "6\n");
+    CHECK(shell.output(koine + "call count 1 --json -t 30") == "7\n");
+    CHECK(shell.output(koine + "set state.m 1 && " + koine + "keys state") == "n\nm\n");
+    CHECK(shell.output(koine + "wait state.n 7 && " + koine + "get state.n") == "7\n");
+    CHECK(prints(Process(shell.command("exec " + koine + "watch state.n")), "7\n"));
+    CHECK(shell.failure(1, koine + "call count 1 -t 50") == has("longer than 40000 ms"));
+    CHECK(shell.failure(1, koine + "call state") == has("may not call 'state'"));
+  }
 }

@@ -2,6 +2,10 @@
 #include <openssl/ssl.h>
 #include <poll.h>
 
+#include <algorithm>
+#include <array>
+
+#include "clients/cli/console.h"
 #include "clients/cli/failure.h"
 #include "clients/cli/full/parts.h"
 #include "clients/cli/link/endpoint.h"
@@ -12,12 +16,28 @@ namespace {
 
 using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
+/// Where the distributions keep their authorities. OpenSSL's own defaults name the toolchain's.
+constexpr std::array system_bundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                    "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+constexpr const char* system_folder = "/etc/ssl/certs";
+
+void trust_system(SSL_CTX* context) {
+  const std::string file(environment("SSL_CERT_FILE"));
+  const std::string folders(environment("SSL_CERT_DIR"));
+  if (!file.empty()) {
+    SSL_CTX_load_verify_file(context, file.c_str());
+  } else if (const auto bundle = std::ranges::find_if(system_bundles, is_file); bundle != system_bundles.end()) {
+    SSL_CTX_load_verify_file(context, *bundle);
+  }
+  SSL_CTX_load_verify_dir(context, folders.empty() ? system_folder : folders.c_str());
+}
+
 Context trusting(const std::optional<std::string>& ca_file) {
   Context context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   if (!ca_file) {
-    SSL_CTX_set_default_verify_paths(context.get());
+    trust_system(context.get());
   } else if (SSL_CTX_load_verify_file(context.get(), ca_file->c_str()) != 1) {
     throw UsageError("cannot read PEM certificates from " + *ca_file);
   }

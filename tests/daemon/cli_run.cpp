@@ -120,6 +120,32 @@ TEST_CASE_FIXTURE(ServedShell, "a failure stops the run, unless it is to keep go
         "\"outcome\":\"passed\"\n\"outcome\":\"failed\"\n\"outcome\":\"skipped\"\n");
 }
 
+TEST_CASE_FIXTURE(Shell, "a report has only the attributes that junit-10.xsd allows") {
+  save("page.md", three_blocks);
+  failure(1, "koine run page.md --junit report.xml");
+  CHECK(output(R"sh(koine run --engines python -l py <<'END'
+import re
+from xml.etree.ElementTree import parse
+for tag in "testsuites", "testsuite", "testcase", "failure":
+    for element in list(parse("report.xml").iter(tag))[:1]:
+        assert re.fullmatch(r"\d+\.\d{3}", element.get("time", "0.000"))
+        print(tag + ":", *sorted(element.attrib))
+END)sh") == R"(testsuites: errors failures tests time
+testsuite: errors failures file name skipped tests time
+testcase: classname name time
+failure: message type
+)");
+}
+
+TEST_CASE_FIXTURE(Shell, "the command waits until its private daemon has ended, however the script did") {
+  const std::string hook = "import atexit, time\natexit.register(lambda: (time.sleep(0.2), print('closed')))\n";
+  for (const char* ending : {"pass", "1 / 0", "raise SystemExit(3)"}) {
+    CAPTURE(ending);
+    save("script.py", hook + ending);
+    CHECK(sh("koine run --engines python script.py >log; cat log").out == "closed\n");
+  }
+}
+
 TEST_CASE_FIXTURE(ServedShell, "exit ends its file, and its status is the command's") {
   save("zero.md", "```py\nraise SystemExit\n```\n```py\nprint('unreached')\n```\n");
   save("five.rb", "puts 'five'; exit 5");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <format>
 #include <span>
 
 #include "clients/cli/failure.h"
@@ -44,21 +45,23 @@ std::string element(const std::string& name, const std::string& attributes, std:
   return "      <" + name + attributes + '>' + escaped(text) + "</" + name + ">\n";
 }
 
+/// Some releases of the schema allow only three decimals.
+std::string time_taken(double seconds) { return attribute("time", std::format("{:.3f}", seconds)); }
+
+std::string count(std::span<const Outcome> outcomes, Verdict verdict) {
+  return std::to_string(std::ranges::count(outcomes, verdict, &Outcome::verdict));
+}
+
 std::string totals(std::span<const Outcome> outcomes) {
-  const auto count = [&](Verdict verdict) {
-    return std::to_string(std::ranges::count(outcomes, verdict, &Outcome::verdict));
-  };
   double seconds = 0;
   for (const Outcome& outcome : outcomes) seconds += outcome.time.count();
-  return attribute("tests", std::to_string(outcomes.size())) + attribute("failures", count(Verdict::failed)) +
-         attribute("errors", "0") + attribute("skipped", count(Verdict::skipped)) +
-         attribute("time", std::to_string(seconds));
+  return attribute("tests", std::to_string(outcomes.size())) + attribute("failures", count(outcomes, Verdict::failed)) +
+         attribute("errors", "0") + time_taken(seconds);
 }
 
 std::string test_case(const Outcome& outcome) {
   std::string xml = "    <testcase" + attribute("name", outcome.name) + attribute("classname", outcome.file) +
-                    attribute("file", outcome.file) + attribute("line", std::to_string(outcome.line)) +
-                    attribute("time", std::to_string(outcome.time.count())) + ">\n";
+                    time_taken(outcome.time.count()) + ">\n";
   if (outcome.verdict == Verdict::skipped) xml += "      <skipped/>\n";
   if (outcome.verdict == Verdict::failed) {
     xml += element("failure", attribute("type", outcome.type) + attribute("message", outcome.message), outcome.trace);
@@ -93,7 +96,8 @@ void JunitReport::write(const std::vector<Outcome>& outcomes) const {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites" + totals(outcomes) + ">\n";
   for (auto first = outcomes.begin(); first != outcomes.end();) {
     const auto end = std::find_if(first, outcomes.end(), [&](const Outcome& next) { return next.file != first->file; });
-    xml += "  <testsuite" + attribute("name", first->file) + totals({first, end}) + ">\n";
+    xml += "  <testsuite" + attribute("name", first->file) + attribute("file", first->file) + totals({first, end}) +
+           attribute("skipped", count({first, end}, Verdict::skipped)) + ">\n";
     for (; first != end; ++first) xml += test_case(*first);
     xml += "  </testsuite>\n";
   }

@@ -8,6 +8,7 @@
 
 namespace koine::cli {
 
+/// Keeps to Jenkins' junit-10.xsd, which has no attribute for a line: a block's name holds it.
 class JunitReport {
  public:
   /// Empties or makes the file at once, so that a bad name costs no run and an old report is never taken for

@@ -20,7 +20,8 @@ class LineEditor {
  public:
   virtual ~LineEditor() = default;
 
-  /// A line with no line ending, or nothing at the end of input. Throws Interrupted.
+  /// A line with no line ending, or several that were pasted, or nothing at the end of input. It takes no more from
+  /// standard input than it gives. Throws Interrupted.
   virtual std::optional<std::string> read_line(const std::string& prompt) = 0;
 };
 

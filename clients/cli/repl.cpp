@@ -1,4 +1,7 @@
+#include <poll.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <csignal>
 #include <map>
@@ -30,6 +33,8 @@ std::optional<std::string_view> directive_in(std::string_view line) {
   return is_directive ? std::optional(words[0]) : std::nullopt;
 }
 
+bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r\n") == std::string_view::npos; }
+
 bool is_indented(std::string_view line) {
   const auto start = line.find_first_not_of(" \t\r");
   return start != 0 && start != std::string_view::npos;
@@ -41,6 +46,18 @@ bool opens_indented_block(std::string_view code) {
     if (code.find_first_of("#\n", colon) == code.find_first_not_of(" \t\r", colon + 1)) return true;
   }
   return false;
+}
+
+/// Whether the line belongs to an indented block that stands before it.
+bool goes_on_with_block(std::string_view line) {
+  constexpr std::array<std::string_view, 4> clauses{"elif", "else", "except", "finally"};
+  const std::string_view word = line.substr(0, line.find_first_of(" \t(*:"));
+  return is_blank(line) || is_indented(line) || line.starts_with('#') || std::ranges::count(clauses, word) != 0;
+}
+
+bool more_input_waits() {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, 0) == 1 && (input.revents & POLLIN) != 0;
 }
 
 class Repl {
@@ -57,10 +74,11 @@ class Repl {
     if (interactive_) print_line("Koine, with " + join(languages_.names(), ", ") + ". Type .help for help.");
     while (!exit_status_) {
       try {
-        take_line();
+        take_entry();
       } catch (const Interrupted& interrupt) {
         if (!interactive_ || interrupt.status() != exit_status::signal_base + SIGINT) throw;
         unfinished_.clear();
+        block_may_have_ended_ = false;
       } catch (const UsageError& mistake) {
         mistake.report(false);
       }
@@ -70,19 +88,43 @@ class Repl {
   }
 
  private:
-  void take_line() {
-    const auto line =
+  void take_entry() {
+    const auto entry =
         editor_->read_line(unfinished_.empty() ? language_ + "> " : std::string(language_.size(), '.') + "> ");
-    if (!line) {
+    if (!entry) {
       exit_status_ = exit_status::success;
-      if (!unfinished_.empty()) evaluate();
-    } else if (const auto directive = directive_in(*line); directive && unfinished_.empty()) {
-      obey(*directive);
-    } else if (!unfinished_.empty() || !split(*line, " \t\r").empty()) {
-      const bool block_may_go_on = is_indented(*line) && opens_indented_block(unfinished_);
-      unfinished_ += *line + '\n';
-      if (!block_may_go_on) evaluate();
+      return evaluate();
     }
+    std::string_view rest = *entry;
+    // Pasted lines run together, up to a directive.
+    for (auto end = rest.find('\n'); end != std::string_view::npos && !exit_status_; end = rest.find('\n')) {
+      add_line(rest.substr(0, end));
+      rest.remove_prefix(end + 1);
+    }
+    if (exit_status_ || !add_line(rest)) return;
+    const std::string_view earlier(unfinished_.data(), unfinished_.size() - rest.size() - 1);
+    const bool in_block = opens_indented_block(earlier);
+    // An empty line that others follow at once was not typed, so the next one tells whether the block goes on.
+    block_may_have_ended_ = in_block && is_blank(rest) && more_input_waits();
+    if (!block_may_have_ended_ && !(in_block && (is_indented(rest) || rest.starts_with('#')))) evaluate();
+  }
+
+  /// Returns whether it was code.
+  bool add_line(std::string_view line) {
+    const bool ends_block = block_may_have_ended_ && !goes_on_with_block(line);
+    const auto directive = directive_in(line);
+    if (ends_block || (directive && line.starts_with('.') && is_known(*directive))) evaluate();
+    if (exit_status_ || (unfinished_.empty() && is_blank(line))) return false;
+    if (directive && unfinished_.empty()) {
+      obey(*directive);
+      return false;
+    }
+    unfinished_.append(line) += '\n';
+    return true;
+  }
+
+  [[nodiscard]] bool is_known(std::string_view directive) const {
+    return directive == ".exit" || directive == ".help" || languages_.find(directive);
   }
 
   void obey(std::string_view directive) {
@@ -96,6 +138,8 @@ class Repl {
   }
 
   void evaluate() {
+    block_may_have_ended_ = false;
+    if (unfinished_.empty()) return;
     std::string code = std::exchange(unfinished_, {});
     try {
       const std::string& nothing = display_of_nothing();
@@ -142,6 +186,7 @@ class Repl {
   std::string language_;
   std::unique_ptr<LineEditor> editor_;
   std::string unfinished_;
+  bool block_may_have_ended_ = false;
   std::map<std::string, std::string> nothings_;
   std::optional<int> exit_status_;
 };

@@ -73,6 +73,42 @@ process.exit(4)
   CHECK(sh("echo '(1 +' | koine repl").err == has("SyntaxError"));
 }
 
+TEST_CASE_FIXTURE(ServedShell, "in input that was not typed, an empty line ends a block only if the block is over") {
+  save("session", R"(class Answer:
+    def half(self):
+        n = 3
+
+        return n * 7
+
+# Twice that.
+    def whole(self): return 2 * self.half()
+
+try:
+    1 / 0
+
+except ZeroDivisionError:
+    print("caught")
+
+Answer().whole()
+)");
+  const Finished finished = sh("koine repl -l python <session");
+  CHECK(finished.out == "caught\n42\n");
+  CHECK(finished.err == "");
+}
+
+TEST_CASE_FIXTURE(Shell, "a block with an empty line can be pasted into the REPL") {
+  Terminal terminal(*this, "koine repl --engines python");
+  terminal.expect("\x1b[?2004h");
+  terminal.expect("python> ");
+  SUBCASE("where the terminal marks it") {
+    terminal.type("\x1b[200~def answer():\r\n\tn = 6\r\r\treturn n * 7007\r\x1b[201~\r");
+  }
+  SUBCASE("and where it does not") { terminal.type("def answer():\r    n = 6\r\r    return n * 7007\r\r"); }
+  terminal.expect("python> ");
+  terminal.type("answer()\r");
+  terminal.expect("42042");
+}
+
 TEST_CASE_FIXTURE(Shell, "on a terminal the REPL completes, survives Ctrl-C, colours errors and keeps a history") {
   Terminal terminal(*this, "koine repl -l python");
   const auto enter = [&](const std::string& keys, const std::string& reaction) {

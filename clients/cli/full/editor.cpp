@@ -16,6 +16,7 @@ namespace {
 
 constexpr int history_length = 1000;
 constexpr const char* indentation = "    ";
+constexpr std::wstring_view end_of_paste = L"\x1b[201~";
 
 /// Empty where there is no home. History is a convenience, so a folder that cannot be made is no error.
 std::string history_file() {
@@ -38,6 +39,16 @@ std::string common_start(const std::vector<std::string>& words) {
   return {least.begin(), end};
 }
 
+/// A line ends in CR, LF or both, and libedit has the terminal swap the two.
+std::wstring with_newlines(std::wstring_view text) {
+  std::wstring lines;
+  while (!text.empty()) {
+    lines += text.front() == L'\r' ? L'\n' : text.front();
+    text.remove_prefix(text.starts_with(L"\r\n") || text.starts_with(L"\n\r") ? 2 : 1);
+  }
+  return lines;
+}
+
 class TerminalEditor final : public LineEditor {
  public:
   explicit TerminalEditor(Completer completer) : completer_(std::move(completer)) {
@@ -56,12 +67,17 @@ class TerminalEditor final : public LineEditor {
     el_set(editor_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
     el_set(editor_.get(), EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
     el_source(editor_.get(), nullptr);
+    // After the user's settings, since choosing an editor there drops all bindings.
+    el_set(editor_.get(), EL_ADDFN, "paste", "", +[](EditLine* editor, int) { return of(editor).paste(); });
+    el_set(editor_.get(), EL_BIND, "\\e[200~", "paste", nullptr);
   }
 
   std::optional<std::string> read_line(const std::string& prompt) override {
     prompt_ = prompt;
     int count = 0;
+    ask_for_paste_marks(true);
     const char* const typed = el_gets(editor_.get(), &count);
+    ask_for_paste_marks(false);
     if (typed == nullptr) {
       std::cout << '\n' << std::flush;
       check_interrupt();
@@ -69,7 +85,7 @@ class TerminalEditor final : public LineEditor {
     }
     std::string line = typed;
     if (line.ends_with('\n')) line.pop_back();
-    if (!split(line, " \t").empty()) remember(line);
+    if (!split(line, " \t\n").empty()) remember(line);
     return line;
   }
 
@@ -84,6 +100,24 @@ class TerminalEditor final : public LineEditor {
     HistEvent event;
     history(history_.get(), &event, H_ENTER, line.c_str());
     history(history_.get(), &event, H_SAVE, history_file_.c_str());
+  }
+
+  void ask_for_paste_marks(bool wanted) {
+    int edits = 0;
+    el_get(editor_.get(), EL_EDITMODE, &edits);
+    if (edits == 0 || isatty(STDOUT_FILENO) == 0 || environment("TERM") == "dumb") return;
+    std::cout << (wanted ? "\x1b[?2004h" : "\x1b[?2004l") << std::flush;
+  }
+
+  /// Inserts what comes before the closing mark as text, so that no tab completes and no line ending runs it.
+  unsigned char paste() {
+    std::wstring text;
+    for (wchar_t letter = 0; !text.ends_with(end_of_paste); text += letter) {
+      if (el_wgetc(editor_.get(), &letter) != 1) return CC_EOF;
+    }
+    text.resize(text.size() - end_of_paste.size());
+    el_winsertstr(editor_.get(), with_newlines(text).c_str());
+    return CC_REFRESH;
   }
 
   unsigned char complete() {
@@ -115,6 +149,9 @@ class TerminalEditor final : public LineEditor {
 
 class PipedLines final : public LineEditor {
  public:
+  /// What a buffer had read ahead would no longer be seen to wait.
+  PipedLines() { std::setvbuf(stdin, nullptr, _IONBF, 0); }
+
   std::optional<std::string> read_line(const std::string& /*prompt*/) override {
     std::string line;
     const bool got_line = static_cast<bool>(std::getline(std::cin, line));

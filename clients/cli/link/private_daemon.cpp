@@ -18,7 +18,7 @@ namespace {
 /// How long a daemon gets for its exit hooks when the command is cut short.
 constexpr std::chrono::seconds last_words{5};
 
-pid_t spawn(std::vector<std::string> words, bool keep_off_standard_output) {
+pid_t spawn(std::vector<std::string> words, const Invocation& invocation) {
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
@@ -26,7 +26,11 @@ pid_t spawn(std::vector<std::string> words, bool keep_off_standard_output) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (keep_off_standard_output) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  if (invocation.options.json) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  // A script that read from the REPL's pipe or file would read ahead, and take the rest of the session.
+  if (invocation.command->edits_lines && isatty(STDIN_FILENO) == 0) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   pid_t process = 0;
   const int problem = posix_spawn(&process, argv.front(), &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -47,7 +51,7 @@ PrivateDaemon::PrivateDaemon(const Invocation& invocation) {
 
   std::vector<std::string> words{invocation.prefix + "/bin/koined", "--private-fd", std::to_string(theirs.get())};
   words.insert(words.end(), invocation.options.daemon_flags.begin(), invocation.options.daemon_flags.end());
-  process_ = spawn(std::move(words), invocation.options.json);
+  process_ = spawn(std::move(words), invocation);
 }
 
 PrivateDaemon::~PrivateDaemon() {

@@ -1,4 +1,5 @@
 #include "engines/js/convert.h"
+#include "engines/js/errand.h"
 #include "engines/js/native_object.h"
 #include "engines/js/natives.h"
 #include "kobject/announce.h"
@@ -30,14 +31,20 @@ Handle announce(InJs& js, const Arguments& arguments) {
   const Ref object = export_value(js, arguments[0]);
   const std::string key = js.text(arguments[1]);
   abroad(js, [&] { will_change(*object, key); }, Absence::Reason::aside);
+  bool announced = false;
   try {
     js.apply(arguments[2], js.undefined(), {});
-  } catch (const Thrown&) {
+    // A script that is being terminated gets no Absence, even where the write has returned.
+    const Absence absence(js, Absence::Reason::delivery);
+    announced = true;
+    did_change(*object, key);
+  } catch (...) {
+    if (announced) throw;
     // It reads nothing and runs no observer, so it needs no Absence, which a pending exception would not survive.
+    const Strand writer(Errand::current_activity(js));
     abandon_change(*object, key);
     throw;
   }
-  abroad(js, [&] { did_change(*object, key); }, Absence::Reason::delivery);
   return js.undefined();
 }
 

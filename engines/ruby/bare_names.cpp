@@ -141,8 +141,7 @@ VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   const VALUE nesting = caller_nesting(ruby);
   const VALUE lexical = scope_around(nesting);
   // Anything else was written as `Outer::Name`.
-  if (self == rb_cObject || self == rb_ary_entry(nesting, 0) ||
-      RTEST(send(ruby, glue().bare_names, rb_intern("in_const_get?")))) {
+  if (self == rb_cObject || self == rb_ary_entry(nesting, 0)) {
     const VALUE scope = NIL_P(lexical) ? current_scope(ruby) : lexical;
     const VALUE found = NIL_P(scope)
                             ? glue().missing

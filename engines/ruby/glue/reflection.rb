@@ -8,6 +8,7 @@ module Koine
     MODULE_NAME = Module.instance_method(:name)
     METHOD_DEFINED = Module.instance_method(:method_defined?)
     PRIVATE_METHOD_DEFINED = Module.instance_method(:private_method_defined?)
+    LISTINGS = %i[instance_methods private_instance_methods].map { Module.instance_method(it) }.freeze
     CONSTANT_NAME = /\A[[:upper:]][[:word:]]*\z/
 
     module_function
@@ -23,6 +24,7 @@ module Koine
     def any_method_of(object, name) = KERNEL[:method].bind_call(object, name)
     def method_of(object, name) = (KERNEL[:public_method].bind_call(object, name) if answers?(object, name))
     def method_names_of(object) = KERNEL[:public_methods].bind_call(object)
+    def instance_method_names(mod) = LISTINGS.flat_map { it.bind_call(mod) }
     def integer(value) = Integer.try_convert(value) || raise(TypeError, "#{type_of(value)} is no Integer")
     def constant_name?(name) = CONSTANT_NAME.match?(name)
 

@@ -57,7 +57,7 @@ module Koine
         [origin.main] | super.select { origin.scope_id && ORIGINS[it]&.scope_id == origin.scope_id } | [current]
       end
 
-      def handle_interrupt(mask, &) = super(mask.to_hash.merge(Halt => :immediate), &)
+      def handle_interrupt(mask, &) = super(Hash.try_convert(mask)&.merge(Halt => :immediate), &)
     end
 
     class << self

@@ -25,6 +25,8 @@ module Koine
     def take(count) = Native.portion(self, 0, __count__(count))
     def drop(count) = Native.portion(self, __count__(count), nil)
 
+    def values_at(*places) = places.all?(Integer) ? places.map { self[it] } : to_a.values_at(*places)
+
     def fetch(index, *default, &)
       item = Integer === index ? Native.get(self, index, :item) : MISSING
       MISSING.equal?(item) ? to_a.fetch(index, *default, &) : item
@@ -76,6 +78,10 @@ module Koine
       return __revise__ { it.insert(index, *items) } unless Integer === index && index.abs <= size
 
       __splice__(index.negative? ? index + 1 : index, 0, items)
+    end
+
+    def slice!(*place)
+      (place in [0, Integer => count]) && count >= 0 ? shift(count) : __revise__ { it.slice!(*place) }
     end
 
     imitate Array, %i[delete delete_if keep_if fill]

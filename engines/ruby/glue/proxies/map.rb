@@ -34,6 +34,7 @@ module Koine
     alias include? key?
     alias member? key?
 
+    def any?(*pattern, &) = pattern.empty? && !block_given? ? !empty? : to_hash.any?(*pattern, &)
     def values_at(*keys) = keys.map { self[it] }
     def fetch_values(*keys, &) = keys.map { fetch(it, &) }
     def slice(*keys) = keys.select { key?(it) }.to_h { [it, self[it]] }

@@ -18,9 +18,6 @@ module Koine
         error.set_backtrace(locations.drop_while { it.label&.start_with?('Koine::') })
       end
 
-      # Unlike `Outer::Name`, that also looks at the top level.
-      def in_const_get? = caller_locations(1, 3).any? { it.label == 'Module#const_get' }
-
       def undefined(receiver, name)
         raise NameError.new("undefined local variable or method '#{name}'", name, receiver:)
       end

@@ -9,7 +9,12 @@ module Koine
       def method_added(name) = super.tap { Definitions.added(self, name) }
       def append_features(base) = super.tap { Definitions.mixed(self, base) }
       def prepend_features(base) = super.tap { Definitions.mixed(self, base) }
-      def extend_object(base) = super.tap { Definitions.extended_by(self, base) }
+
+      def extend_object(base)
+        super
+        Definitions.extended_by(self, base)
+        base
+      end
     end
 
     module OfClasses
@@ -42,15 +47,16 @@ module Koine
       def mixed(mod, base)
         return unless Ractor.main?
 
-        live_class_of(base)&.learn(*mod.instance_methods)
+        names = Reflection.instance_method_names(mod)
+        live_class_of(base)&.learn(*names)
         notice(base)
-        names = (mod.instance_methods + mod.private_instance_methods).select { Native.top_level_name?(it) }
+        names.select! { Native.top_level_name?(it) }
         Native.current_scope&.review(*names) unless names.empty?
       end
 
       # A loan to a plain object would keep Marshal from dumping it.
       def extended_by(mod, base) = (mixed(mod, Reflection.singleton_of(base)) if Ractor.main? && Module === base)
-      def born(heir) = ([heir, Reflection.singleton_of(heir)].each { notice(it) } if Ractor.main?)
+      def born(heir) = ([heir, Reflection.singleton_of(heir)].each { notice(it) } if Ractor.main? && Class === heir)
 
       private
 

@@ -24,7 +24,7 @@ module Koine
 
       @copies.select! { |id, _| @holders.key?(id) } if @copies.size > 2 * @holders.size
       @holders[holder.__id__] = holder
-      renew([holder], @scope.top_level.instance_methods + @scope.top_level.private_instance_methods)
+      renew([holder], Reflection.instance_method_names(@scope.top_level))
     end
 
     # Methods of these names have come or gone, at top level or in some class.

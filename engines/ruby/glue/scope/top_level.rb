@@ -68,7 +68,7 @@ module Koine
     def include(*modules)
       scope = Native.attached_scope(self)
       scope.top_level.include(*modules)
-      names = modules.flat_map { it.instance_methods + it.private_instance_methods }
+      names = modules.flat_map { Reflection.instance_method_names(it) }
       names.each { Native.note_top_level_name(it) }
       scope.review(*names)
       Object

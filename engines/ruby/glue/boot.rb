@@ -40,9 +40,9 @@ module Koine
     unseen reflection display_text api iteration hooks relay
     owners/object_owner owners/container_owners owners/operators proxies/proxy proxies/list proxies/map
     process/streams process/threads process/continuations process/lifetime process/signals process/children
-    scope/bare_names scope/names scope/completion scope/repeats scope/links
+    scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
   %w[
-    top_level declarations definitions loans standing_loans dissolution scope serializers
+    top_level declarations loans standing_loans dissolution scope serializers
   ].each { |part| interpreted(compile("scope/#{part}")).eval }
 end

@@ -6,6 +6,7 @@ module Koine
     KERNEL = %i[class frozen? method public_method public_methods public_send respond_to? singleton_class
                 instance_variables instance_variable_get].to_h { |name| [name, Kernel.instance_method(name)] }.freeze
     MODULE_NAME = Module.instance_method(:name)
+    INSTANCE_METHOD = Module.instance_method(:instance_method)
     METHOD_DEFINED = Module.instance_method(:method_defined?)
     PRIVATE_METHOD_DEFINED = Module.instance_method(:private_method_defined?)
     LISTINGS = %i[instance_methods private_instance_methods].map { Module.instance_method(it) }.freeze
@@ -24,6 +25,7 @@ module Koine
     def any_method_of(object, name) = KERNEL[:method].bind_call(object, name)
     def method_of(object, name) = (KERNEL[:public_method].bind_call(object, name) if answers?(object, name))
     def method_names_of(object) = KERNEL[:public_methods].bind_call(object)
+    def instance_method_of(mod, name) = INSTANCE_METHOD.bind_call(mod, name)
     def instance_method_names(mod) = LISTINGS.flat_map { it.bind_call(mod) }
     def integer(value) = Integer.try_convert(value) || raise(TypeError, "#{type_of(value)} is no Integer")
     def constant_name?(name) = CONSTANT_NAME.match?(name)

@@ -61,7 +61,13 @@ module Koine
       private
 
       def live_class_of(mod) = Array.equal?(mod) ? List : (Map if Hash.equal?(mod))
-      def notice(mod) = (Native.current_scope&.standing_loans&.admit(mod) if StandingLoans.needed_by?(mod))
+      def notice(mod) = (Native.current_scope&.standing_loans&.admit(mod) if answers_every_name?(mod))
+
+      def answers_every_name?(mod)
+        Object > mod && !(Proxy > mod) && !BareNames.equal?(Reflection.instance_method_of(mod, :method_missing).owner)
+      rescue NameError
+        false # It has undefined `method_missing`.
+      end
     end
   end
 end

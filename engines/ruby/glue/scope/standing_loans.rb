@@ -3,14 +3,6 @@
 module Koine
   # A class with a `method_missing` of its own never asks for a loan, so it holds every top-level method in advance.
   class StandingLoans
-    INSTANCE_METHOD = Module.instance_method(:instance_method)
-
-    def self.needed_by?(mod)
-      Object > mod && !(Proxy > mod) && !BareNames.equal?(INSTANCE_METHOD.bind_call(mod, :method_missing).owner)
-    rescue NameError
-      false # It has undefined `method_missing`.
-    end
-
     def initialize(scope)
       @scope = scope
       @holders = ObjectSpace::WeakMap.new
@@ -58,14 +50,14 @@ module Koine
 
     def give(holder, name)
       holder.__send__(:private, holder.define_method(name, @scope.top_level.instance_method(name)))
-      copies_in(holder)[name] = INSTANCE_METHOD.bind_call(holder, name).hash
+      copies_in(holder)[name] = Reflection.instance_method_of(holder, name).hash
     end
 
     def take_back(holder, name)
       copy = copies_in(holder).delete(name)
       return unless copy && holder.private_method_defined?(name, false)
 
-      holder.remove_method(name) if INSTANCE_METHOD.bind_call(holder, name).hash == copy
+      holder.remove_method(name) if Reflection.instance_method_of(holder, name).hash == copy
     end
   end
 end

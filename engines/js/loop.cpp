@@ -135,6 +135,7 @@ void Loop::count_awaited(InJs& /*js*/, int change) { awaited_ += change; }
 void Loop::note_failure(int status) {
   const std::lock_guard lock(mutex_);
   if (!failure_) failure_ = status;
+  finishing_ = false;
   finished_.notify();
 }
 

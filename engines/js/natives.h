@@ -38,6 +38,7 @@ void add_errand_natives(Natives& natives);
 void add_hook_natives(Natives& natives);
 void add_interrupt_natives(Natives& natives);
 void add_job_queue_natives(Natives& natives);
+void add_one_thread_natives(Natives& natives);
 void add_output_natives(Natives& natives);
 void add_promise_natives(Natives& natives);
 void add_proxy_natives(Natives& natives);

@@ -73,6 +73,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_hook_natives(natives);
   add_interrupt_natives(natives);
   add_job_queue_natives(natives);
+  add_one_thread_natives(natives);
   add_output_natives(natives);
   add_promise_natives(natives);
   add_proxy_natives(natives);

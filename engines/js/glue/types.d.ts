@@ -77,6 +77,8 @@ export interface Native {
 
   /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */
   guard(callback: Function, receiver: unknown, isTimer: boolean, ...args: unknown[]): boolean;
+  /** Runs a short task on a thread that is always the same. */
+  onOneThread(task: () => void): void;
   checkRunning(isScript: boolean): void;
   exit(status: number): never;
   /** Ends the script as a full heap does. */

@@ -1,10 +1,10 @@
 'use strict';
-// Keeps Node's C++ from aborting on what it does not expect: a live container, or a script that is stopped half way.
+// Keeps Node's C++ from aborting on what it does not expect: a live container, a stop half way, or a second thread.
 
 const { types } = require('node:util');
 const vm = require('node:vm');
 const native = require('../native');
-const { binding, compressors } = require('./internals');
+const { binding, compressors, rootStoreMethods } = require('./internals');
 
 /** @type {(value: unknown) => boolean} */
 const isLiveList = (value) => Array.isArray(value) && native.handlerOf(value) !== undefined;
@@ -61,8 +61,26 @@ function keepUnfinishedCompressors() {
   }
 }
 
+/** @type {(holder: any, name: string) => void} */
+function pin(holder, name) {
+  const stock = holder[name];
+  holder[name] = function (/** @type {unknown[]} */ ...args) {
+    let result;
+    native.onOneThread(() => void (result = Reflect.apply(stock, this, args)));
+    return result;
+  };
+}
+
+/** Node keeps the trusted certificates for each thread, and aborts when a second thread makes its own. */
+function shareRootStore() {
+  const crypto = binding('crypto');
+  for (const name of rootStoreMethods) pin(crypto.SecureContext.prototype, name);
+  for (const name of ['resetRootCertStore', 'getUserRootCertificates']) pin(crypto, name);
+}
+
 /** It must come before `tls`, `trace_events` and `worker_threads` are loaded, since they keep what they find. */
 exports.guardBindings = () => {
+  shareRootStore();
   acceptLiveLists();
   keepUnfinishedCompressors();
 };

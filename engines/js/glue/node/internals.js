@@ -18,6 +18,7 @@ const has = (holder, ...names) => names.every((name) => holder[name] !== undefin
 /** @type {(...ids: string[]) => boolean} */
 const areBuiltIn = (...ids) => ids.every((id) => binding('builtins').builtinIds.includes(id));
 
+const rootStoreMethods = ['addRootCerts', 'addCACert', 'addCRL', 'loadPKCS12', 'setAllowPartialTrustChain'];
 const compressors = ['Zlib', 'BrotliEncoder', 'BrotliDecoder', 'ZstdCompress', 'ZstdDecompress'];
 
 /** @type {Record<string, () => boolean>} */
@@ -51,10 +52,12 @@ const parts = {
   // streams.js
   'console._ignoreErrors': () => has(console, '_ignoreErrors'),
   // bindings.js
+  'the functions that use the store of root certificates': () =>
+    has(binding('crypto').SecureContext.prototype, ...rootStoreMethods) &&
+    has(binding('crypto'), 'resetRootCertStore', 'getUserRootCertificates'),
   "zlib's handles": () => compressors.every((name) => has(binding('zlib')[name].prototype, 'init')),
   'the bindings that take arrays': () =>
     has(binding('fs'), 'readBuffers', 'writeBuffers') &&
-    has(binding('crypto'), 'resetRootCertStore') &&
     has(binding('trace_events'), 'CategorySet') &&
     has(binding('worker'), 'Worker'),
   // packages.js, and the files in scope/ and source/
@@ -82,6 +85,7 @@ function passes(check) {
 exports.binding = binding;
 exports.compressors = compressors;
 exports.esmLoader = esmLoader;
+exports.rootStoreMethods = rootStoreMethods;
 
 /** @returns {string | undefined} Why the engine cannot run on this Node. */
 exports.findMismatch = () => {

@@ -10,10 +10,11 @@ constexpr std::string_view script_signature = "/*koine*/";
 
 constexpr int frames_searched = 64;
 
-constexpr auto queue_modules = std::to_array<std::string_view>(
+/// A termination in one of these would leave Node's own state half made.
+constexpr auto fragile_modules = std::to_array<std::string_view>(
     {"node:timers", "node:internal/timers", "node:internal/linkedlist", "node:internal/priority_queue",
      "node:internal/fixed_queue", "node:internal/async_hooks", "node:internal/process/task_queues",
-     "node:internal/process/promises", "/glue/node/timers.js"});
+     "node:internal/process/promises", "/glue/node/timers.js", "/glue/node/bindings.js"});
 
 template <class Test>
 bool any_frame(InJs& js, int depth, Test test) {
@@ -44,7 +45,7 @@ bool is_editing_queues(InJs& js, bool or_helping) {
   for (int index = 0; index < trace->GetFrameCount(); ++index) {
     const std::string file = js.text(trace->GetFrame(js.isolate(), index)->GetScriptName());
     if (may_be_hook) return file == "node:internal/async_hooks";
-    if (std::ranges::any_of(queue_modules, [&](std::string_view module) { return file.ends_with(module); }))
+    if (std::ranges::any_of(fragile_modules, [&](std::string_view module) { return file.ends_with(module); }))
       return true;
     may_be_hook = !file.starts_with("node:");
   }

@@ -57,7 +57,7 @@ void limit_heap(v8::Isolate* isolate, std::size_t bytes, void (*on_full)()) {
 
 void prepare_weights(InJs& js) {
   js.isolate()->AddGCEpilogueCallback(note_survivors);
-  note_survivors(js.isolate(), {}, {});
+  note_survivors(js.isolate(), v8::kGCTypeAll, v8::kNoGCCallbackFlags);
   take_growth(js);
 }
 

@@ -43,3 +43,12 @@ TEST_CASE_FIXTURE(Shell, "exit hooks are told how the program ended, and their p
   CHECK(ending("await null; throw new Error") == "1\n1\n");
   CHECK(ending("process.on('beforeExit', () => { console.log('once'); throw new Error })") == "once\n1\n1\n");
 }
+
+TEST_CASE_FIXTURE(Shell, "an exit hook's timer never fires, though a later language's hook can still wait for one") {
+  save("end.js", R"(
+    process.on('exit', () => setTimeout(console.log, 0, 'late'));
+    shared.pause = () => new Promise((done) => process.nextTick(() => setTimeout(done, 20, 'paused')));
+  )");
+  save("end.py", "import atexit; atexit.register(lambda: print(koine.wait(shared.pause())))");
+  CHECK(output("koine run --engines js,python end.js end.py") == "paused\n");
+}

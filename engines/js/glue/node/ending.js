@@ -51,6 +51,8 @@ function runExitHooks(failure, isCutShort) {
   Reflect.set(process, '_exiting', true);
   // Libraries such as signal-exit hear of the end by replacing `emit`.
   reportingFailure(() => process.emit('exit', Number(process.exitCode ?? 0)));
+  // Other languages' exit hooks may still call JavaScript, and would get no ticks.
+  Reflect.set(process, '_exiting', false);
   return process.exitCode === reported ? undefined : Number(process.exitCode ?? 0);
 }
 

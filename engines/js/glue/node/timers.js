@@ -22,6 +22,8 @@ function scheduler(name, prepare) {
   /** @type {(callback: unknown, ...rest: unknown[]) => unknown} */
   const schedule = (callback, ...rest) => {
     native.checkRunning(false);
+    // The loop turns on for other languages' exit hooks, where Node's would have ended.
+    if (Reflect.get(process, '_exiting')) callback = () => {};
     /** @type {any} */
     const prepared = typeof callback === 'function' ? prepare(callback) : callback;
     const timer = stock[name](prepared, ...rest);

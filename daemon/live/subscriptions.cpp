@@ -2,6 +2,7 @@
 
 #include "daemon/host/runtime.h"
 #include "daemon/live/change_subscription.h"
+#include "daemon/live/follow_up.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
@@ -22,8 +23,7 @@ Subscriptions::Subscriptions(Services& services)
       topics_(services.runtime.events(), services.settings.limits.unsent_bytes),
       changes_(common_changes * services.settings.limits.unsent_bytes, Backlogs::Excess::is_held_back),
       events_(common_events * services.settings.limits.unsent_bytes, Backlogs::Excess::closes_the_furthest_behind) {
-  take_unfinished_work(
-      [&jobs = services.runtime.jobs()](std::function<void()> work) { jobs.add({}, std::move(work)); });
+  take_unfinished_work(std::bind_front(follow_up_write, std::ref(services.runtime.jobs())));
 }
 
 Value Subscriptions::observe(Request& request, const Ref& root, const Path& path,

@@ -109,6 +109,20 @@ TEST_CASE_FIXTURE(Shell, "a block with an empty line can be pasted into the REPL
   terminal.expect("42042");
 }
 
+TEST_CASE_FIXTURE(Shell, "a breakpoint leaves the REPL running, and on a terminal its debugger works") {
+  save("session", "kept = 6\nbreakpoint()\nkept * 7007\n");
+  CHECK(output("koine repl --engines python <session") == has("42042"));
+
+  Terminal terminal(*this, "koine repl --engines python");
+  for (const auto& [prompt, keys] :
+       {std::pair("python> ", "kept = 6; breakpoint()\n"), std::pair("(Pdb) ", "kept = 7\n"),
+        std::pair("(Pdb) ", "c\n"), std::pair("python> ", "kept * 7007\n")}) {
+    terminal.expect(prompt);
+    terminal.type(keys);
+  }
+  terminal.expect("49049");
+}
+
 TEST_CASE_FIXTURE(Shell, "on a terminal the REPL completes, survives Ctrl-C, colours errors and keeps a history") {
   Terminal terminal(*this, "koine repl -l python");
   const auto enter = [&](const std::string& keys, const std::string& reaction) {

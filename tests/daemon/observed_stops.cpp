@@ -83,7 +83,7 @@ shared()->churn = function () use ($box) {
 /// A daemon whose `path` is observed by a script, and mirrored by a client.
 struct Observed {
   explicit Observed(Daemon& daemon, const std::string& path) : client(daemon.connect()), mirror(daemon, path) {
-    client.run("python", "koine.observe(shared, path, lambda change: shared.update(heard=change.new))",
+    client.run("python", "heard = set(); koine.observe(shared, path, lambda change: heard.add(change.new))",
                {{"bindings", {{"path", path}}}});
   }
 
@@ -96,7 +96,7 @@ struct Observed {
 
   void check_next_write_is_heard(const Json& value) {
     client.ask("set", {{"path", mirror.path}, {"value", value}});
-    CHECK(eventually([&] { return client.eval("python", "shared.get('heard')") == value; }));
+    CHECK(client.eval("python", value.dump() + " in heard") == true);
     check_mirror();
   }
 

@@ -126,16 +126,20 @@ module Koine
       assignment = [Fiber.current, key]
       return yield unless @object.equal?(receiver) && @keys.include?(key) && !@under_way.include?(assignment)
 
-      Native.will_change(receiver, key)
-      ending = :abandon_change
+      # A stop may come between any two steps, and would cut an `ensure` short as well. So that only makes up for them.
       begin
+        Native.will_change(receiver, key)
         @under_way << assignment
         result = yield
-        ending = :did_change
+        @under_way.delete(assignment)
+        Native.did_change(receiver, key)
+        announced = true
         result
       ensure
-        @under_way.delete(assignment)
-        Native.public_send(ending, receiver, key)
+        unless announced
+          @under_way.delete(assignment)
+          Native.abandon_change(receiver, key)
+        end
       end
     end
 

@@ -13,7 +13,7 @@ class Shutdown;
 /// a hang-up stops it. Adds the method `abandon`, so call it before anything is served.
 void live_for(Connection& client, Shutdown& shutdown);
 
-/// Writes scripts' output to the standard streams that a private daemon shares with the command. Ends the process
+/// Writes scripts' output to the standard streams that a private daemon shares with the command. Stops the daemon
 /// where standard output takes no more, or a script could print for ever, or lose its output and still succeed.
 void write_for_command(Stream stream, std::string_view text);
 

@@ -56,7 +56,7 @@ void Shutdown::run() {
   const int outcome = hurried_ ? 0 : status.load();
   see_clients_off();
   log(LogLevel::info, "stopped");
-  exit_after_log(outcome);
+  exit_after_log(failure_ != 0 ? failure_.load() : outcome);
 }
 
 void Shutdown::see_clients_off() const {

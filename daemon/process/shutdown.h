@@ -31,6 +31,8 @@ class Shutdown {
   void finish();
   /// A later `finish` goes straight to the exit hooks.
   void abandon_background() { abandoned_ = true; }
+  /// However it ends, it is with that status.
+  void fail_with(int status) { failure_ = status; }
 
  private:
   void begin();
@@ -47,6 +49,7 @@ class Shutdown {
   std::atomic<bool> begun_ = false;
   std::atomic<bool> hurried_ = false;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<int> failure_ = 0;
   Signal news_;
 };
 

@@ -146,6 +146,12 @@ TEST_CASE_FIXTURE(Shell, "the command waits until its private daemon has ended, 
   }
 }
 
+TEST_CASE_FIXTURE(Shell, "a private daemon ends in order where its output takes no more") {
+  save("script.py", "import atexit, os\natexit.register(os.mkdir, 'closed')\nwhile True: print(1)\n");
+  CHECK(output("koine run --engines python script.py | head -n 1; echo ${PIPESTATUS[0]}; rmdir closed") == "1\n141\n");
+  CHECK(output("koine run --engines python script.py >/dev/full; echo $?; rmdir closed") == "1\n");
+}
+
 TEST_CASE_FIXTURE(ServedShell, "exit ends its file, and its status is the command's") {
   save("zero.md", "```py\nraise SystemExit\n```\n```py\nprint('unreached')\n```\n");
   save("five.rb", "puts 'five'; exit 5");

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "daemon/config/config_file.h"
+#include "daemon/transport/socket_address.h"
 #include "kobject/text.h"
 
 namespace koine {
@@ -90,6 +91,12 @@ std::string checked_host(const std::string& text) {
   return lower_case(text);
 }
 
+std::string checked_proxy(const std::string& text) {
+  const auto address = SocketAddress::parse(text);
+  if (!address) throw CLI::ValidationError("'" + text + "' is no IP address: give it in numbers, with no port");
+  return address->host();
+}
+
 void add_network(CLI::App& app, NetworkSettings& network) {
   for (CLI::Option* option :
        {add_path(app, "--token-file", network.token_file, "FILE",
@@ -102,7 +109,10 @@ void add_network(CLI::App& app, NetworkSettings& network) {
             ->transform(checked_origin),
         app.add_option("--allow-host", network.hosts, "A name by which HTTP clients reach the daemon; repeatable")
             ->type_name("NAME")
-            ->transform(checked_host)}) {
+            ->transform(checked_host),
+        app.add_option("--trust-proxy", network.proxies, "A proxy whose X-Forwarded-For is believed; repeatable")
+            ->type_name("IP")
+            ->transform(checked_proxy)}) {
     option->group("Network");
   }
 }

@@ -63,6 +63,8 @@ struct NetworkSettings {
   /// Both in lower case.
   std::vector<std::string> origins;
   std::vector<std::string> hosts;
+  /// As `SocketAddress::host` writes them.
+  std::vector<std::string> proxies;
 };
 
 struct EngineOption {

@@ -31,14 +31,24 @@ constexpr std::string_view json_type = "application/json";
 /// How a reply to a request with an id begins. Blanks may follow.
 constexpr std::string_view reply_start = "HTTP/1.1 200 OK\r\nDate: ";
 
-WebHead head_of(const Parser& parser, const SocketAddress& peer) {
+/// A proxy adds its client's address last. What stands before that is the client's own word.
+std::optional<SocketAddress> forwarded_for(const WebHead& head) {
+  std::optional<SocketAddress> client;
+  for (const auto& [name, value] : head.headers) {
+    if (name == "x-forwarded-for") client = SocketAddress::parse(value.substr(value.find_last_of(", \t") + 1));
+  }
+  return client;
+}
+
+WebHead head_of(const Parser& parser, const SocketAddress& peer, const NetworkSettings& settings) {
   const auto& request = parser.get();
   WebHead head{.method = request.method_string(),
                .target = request.target(),
                .is_http_1_0 = request.version() == 10,
                .asks_for_websocket = boost::beast::websocket::is_upgrade(request)};
   for (const auto& field : request) head.headers.emplace_back(lower_case(field.name_string()), field.value());
-  head.source = peer.source();
+  const bool trusts_peer = !settings.proxies.empty() && std::ranges::count(settings.proxies, peer.host()) > 0;
+  head.source = (trusts_peer ? forwarded_for(head).value_or(peer) : peer).source();
   return head;
 }
 
@@ -220,11 +230,11 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
   }
 
   void take_turn() {
-    const WebHead head = head_of(*parser_, peer_);
+    const WebHead head = head_of(*parser_, peer_, gate_.services.settings.network);
     if (!head.header("authorization")) return take_head(head);
     const auto resume = [self = shared_from_this()] {
       if (self->phase_ != Phase::awaiting_turn) return;
-      self->take_head(head_of(*self->parser_, self->peer_));
+      self->take_head(head_of(*self->parser_, self->peer_, self->gate_.services.settings.network));
       self->advance();
     };
     phase_ = Phase::awaiting_turn;

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { bearer, call, Daemon, eventually, listenOn, makeCertificate, makeFolder, pythonOnly, tlsFlags, token } from './support.mjs';
+import { bearer, call, Daemon, eventually, listenOn, makeCertificate, makeFolder, proxyFor, pythonOnly, tlsFlags, token } from './support.mjs';
 import { fetchFrom } from './transports.mjs';
 
 const flags = [...listenOn('tcp', 'tls', 'http'), ...tlsFlags, ...pythonOnly, '--auth-ms', '60000'];
@@ -59,4 +59,10 @@ test('a flood keeps out no other address, and no client that is in', async (t) =
   await flood(t, () => post(daemon.listener('http'), 'wrong'));
   assert.equal(await member.ask('ping'), 'pong');
   for (const scheme of ['tcp', 'tls', 'http']) await daemon.connect(scheme, token, { localAddress: '127.0.0.2' });
+});
+
+test('behind a trusted proxy a flood keeps out no other client, whatever address it claims', async (t) => {
+  const proxy = await proxyFor(t, await start(t, '--trust-proxy', '127.0.0.1'));
+  await flood(t, () => post(proxy, 'wrong', { localAddress: '127.0.0.3', headers: { 'X-Forwarded-For': '127.0.0.2' } }));
+  for (let count = 0; count < 5; count++) assert.equal(await post(proxy, token, { localAddress: '127.0.0.2' }), 200);
 });

@@ -145,6 +145,7 @@ test('a listener that cannot be safe is refused, with the cause', () => {
     [['--token-file', 'two'], /one line/],
     [['--token-file', 'wide'], /UTF-8/],
     [['--allow-origin', '*'], /no origin/],
+    [['--trust-proxy', 'localhost'], /no IP address/],
   ];
   for (const [words, cause] of mistakes) {
     const { status, stderr } = check(...words);

@@ -28,7 +28,7 @@ std::set<std::int64_t> callers_at_work(const Services& services) {
 }  // namespace
 
 void Prober::suspect(const Connection& connection, std::function<void()> probe) {
-  suspects_.try_emplace(connection.caller()->id, Clock::now() + first_probe, std::move(probe));
+  suspects_.try_emplace(connection.caller()->id, Suspect{.due = Clock::now() + first_probe, .probe = std::move(probe)});
   if (!next_round_.is_set()) next_round_.set(round_length, [this] { run_round(); });
 }
 

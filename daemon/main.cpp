@@ -47,6 +47,7 @@ void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown
 
   // Never unwound: its threads run on even where a later step fails.
   Runtime& runtime = *new Runtime(settings, Engines(settings));
+  runtime.start();
   log_crashes();
   guard_signals();
   Services services(settings, runtime);

@@ -75,6 +75,8 @@ class Host {
   virtual Ref registry() = 0;
   /// The `koine` object for libraries. Each use goes to the workspace of the current Activity.
   virtual Ref api() = 0;
+  /// Whether the daemon serves one `koine run --private`, and so has no other work to protect.
+  [[nodiscard]] virtual bool is_private() const = 0;
   /// Runs `body` on a thread of its own that may enter every engine in place. Not before `Engine::open`.
   virtual void start_thread(std::function<void()> body) = 0;
   /// Runs `body` on such a thread, under the current Activity, and waits for it; what it throws is thrown here.
@@ -141,6 +143,9 @@ class Engine {
   virtual void finish() {}
   /// Runs the scripts' exit hooks, once. Gives the exit status that they, or a failure during `finish`, asked for.
   virtual std::optional<int> run_exit_hooks() = 0;
+  /// Follows every engine's hooks: runs finalizers and completes files, as the stock interpreter does last.
+  /// Gives the exit status that they asked for.
+  virtual std::optional<int> finalize() { return std::nullopt; }
 };
 
 }  // namespace koine

@@ -28,7 +28,9 @@ Runtime::Runtime(const Settings& settings, Engines engines)
                       .at_thread_end = [this] { forget_thread(); },
                       .most_threads = settings.limits.pool_threads,
                       .spares = 0}),
-      api_(make_library_api(*this)) {
+      api_(make_library_api(*this)) {}
+
+void Runtime::start() {
   engines_.start(*this);
   interrupter_.start(engines_.all());
   for (Engine* engine : engines_.all()) engine->open();

@@ -20,11 +20,13 @@ namespace koine {
 /// Thread-safe, and never destroyed.
 class Runtime final : public Host {
  public:
-  /// Boots the engines. Throws where one cannot start.
   Runtime(const Settings& settings, Engines engines);
+  /// Boots the engines. Throws where one cannot start.
+  void start();
 
   Ref registry() override { return registry_.root(); }
   Ref api() override { return api_; }
+  [[nodiscard]] bool is_private() const override { return settings_.is_private(); }
   void start_thread(std::function<void()> body) override;
   void hand_over(const std::function<void()>& body) override;
 

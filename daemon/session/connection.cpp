@@ -119,6 +119,7 @@ void Connection::hang_up() {
   lock.lock();
   drop_answers(lock);
   lock.unlock();
+  outbox_.discard();
   drained();
   for (const auto& action : actions) action();
   --services_.connections;

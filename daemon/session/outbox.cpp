@@ -60,6 +60,11 @@ void Outbox::close(Link& link) {
   if (lengths_.empty()) link.close();
 }
 
+void Outbox::discard() {
+  const std::lock_guard lock(mutex_);
+  empty();
+}
+
 void Outbox::give_up(Link& link) {
   log(LogLevel::warn, "a client that is past max-unsent-bytes is dropped, since its replies cannot wait in " +
                           std::string(folder()) + ": " + std::strerror(errno));

@@ -26,6 +26,8 @@ class Outbox {
   void refill(Link& link);
   /// Closes the link once it has all the messages.
   void close(Link& link);
+  /// The client has hung up.
+  void discard();
   [[nodiscard]] std::size_t bytes_in_file() const { return bytes_; }
 
  private:

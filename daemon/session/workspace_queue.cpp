@@ -51,6 +51,14 @@ void WorkspaceQueue::keep_thread() {
   keeps_thread_ = true;
 }
 
+bool WorkspaceQueue::lend_thread(const std::function<void()>& task) {
+  Lock lock(mutex_);
+  if (!keeps_thread_ || ending_ || chore_ || !running_.empty()) return false;
+  chore_ = task;
+  rouse_server(lock);
+  return true;
+}
+
 void WorkspaceQueue::rouse(Lock& lock) {
   if (running_.empty() && active_ == 0) return rouse_server(lock);
   pass_turn(lock, nullptr);
@@ -90,7 +98,13 @@ void WorkspaceQueue::serve(bool on_script_thread) {
       loan_.reset();
       return find_script_thread(lock);
     }
-    if (next != waiting_.end()) {
+    if (chore_) {
+      loan_.reset();
+      const auto chore = std::exchange(chore_, nullptr);
+      lock.unlock();
+      chore();
+      lock.lock();
+    } else if (next != waiting_.end()) {
       const RequestPointer request = begin(lock, next, true);
       run(lock, *request);
       borrow_if_chatty(lock, *request);

@@ -40,6 +40,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   void reconsider();
   /// Keeps the thread that serves it until it ends. Throws past the limit.
   void keep_thread();
+  /// Runs the task on that thread. False where it keeps none, or that one is busy.
+  bool lend_thread(const std::function<void()>& task);
 
   /// Waits on `signal` until `done`, for a client's callback. Meanwhile the requests behind `waiter` have their turns.
   void step_aside(Request& waiter, Signal& signal, const std::atomic<bool>& done);
@@ -106,6 +108,7 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   Clock::time_point turn_taken_at_;
   Clock::time_point stepped_aside_at_;
   Clock::time_point next_look_;
+  std::function<void()> chore_;
   std::unique_ptr<Loan> loan_;
   std::int64_t last_caller_ = 0;
   Clock::time_point last_arrival_;

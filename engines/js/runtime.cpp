@@ -65,7 +65,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   Natives natives(js);
   natives.set("missing", js.missing());
   // Only a daemon that serves one command has no other work to protect, and so no background limit.
-  natives.set("isPrivate", js.boolean(stop_times().background >= std::chrono::years(1)));
+  natives.set("isPrivate", js.boolean(runtime().host->is_private()));
   natives.set("paths", to_js(js, Value::list({settings.paths.begin(), settings.paths.end()})));
   add_attachment_natives(natives);
   add_convert_natives(natives);

@@ -27,6 +27,7 @@ struct Backend {
   std::size_t (*live_proxies)();
   void (*touch)();
   std::optional<int> (*run_exit_hooks)();
+  std::optional<int> (*finalize)();
 };
 
 }  // namespace koine::php

@@ -37,6 +37,26 @@ void close_resources(InPhp&) {
   for (const Owned& resource : open | std::views::reverse) zend_list_close(Z_RES_P(resource.get()));
 }
 
+std::vector<RealmHold> all_realms() {
+  std::vector<RealmHold> realms;
+  if (!is_running()) return realms;
+  enter(nullptr, [&](InPhp&) {
+    for (const auto& [serial, realm] : Realm::all()) realms.emplace_back(realm);
+  });
+  return realms;
+}
+
+void run_for(const auto& realms, void (*step)(InPhp&), std::optional<int>& status) {
+  for (const RealmHold& realm : realms) {
+    try {
+      if (!realm->is_lost()) enter(realm.get(), [step](InPhp& php) { step(php); });
+    } catch (const Error& error) {
+      status = status_after(error);
+      if (error.fault() != Fault::exit) log(LogLevel::warn, "while PHP ended: " + error.report());
+    }
+  }
+}
+
 }  // namespace
 
 int status_after(const Error& ending) {
@@ -45,33 +65,23 @@ int status_after(const Error& ending) {
 }
 
 std::optional<int> run_exit_hooks() {
-  if (!is_running()) return std::nullopt;
-  std::vector<RealmHold> realms;
-  enter(nullptr, [&](InPhp&) {
-    for (const auto& [serial, realm] : Realm::all()) realms.emplace_back(realm);
-  });
-
   std::optional<int> status;
-  const auto run_for = [&](const auto& some, void (*step)(InPhp&)) {
-    for (const RealmHold& realm : some) {
-      try {
-        if (!realm->is_lost()) enter(realm.get(), [step](InPhp& php) { step(php); });
-      } catch (const Error& error) {
-        status = status_after(error);
-        if (error.fault() != Fault::exit) log(LogLevel::warn, "while PHP ended: " + error.report());
-      }
-    }
-  };
+  run_for(all_realms(), with_no_frame<php_call_shutdown_functions>, status);
+  return status;
+}
+
+std::optional<int> finalize() {
+  const std::vector<RealmHold> realms = all_realms();
   // These steps take in every realm. The newest is the program, and the others are its modules.
   const auto newest = realms | std::views::reverse | std::views::take(1);
-  run_for(realms, with_no_frame<php_call_shutdown_functions>);
-  run_for(newest, with_no_frame<zend_call_destructors>);
-  run_for(newest, flush_output);
-  run_for(newest, [](InPhp& php) { call_glue(php, "save_session", {}); });
-  run_for(realms, [](InPhp&) { php_free_shutdown_functions(); });
-  run_for(newest, close_resources);
-  run_for(realms, drop_native_objects);
-  run_for(newest, [](InPhp&) { zend_gc_collect_cycles(); });
+  std::optional<int> status;
+  run_for(newest, with_no_frame<zend_call_destructors>, status);
+  run_for(newest, flush_output, status);
+  run_for(newest, [](InPhp& php) { call_glue(php, "save_session", {}); }, status);
+  run_for(realms, [](InPhp&) { php_free_shutdown_functions(); }, status);
+  run_for(newest, close_resources, status);
+  run_for(realms, drop_native_objects, status);
+  run_for(newest, [](InPhp&) { zend_gc_collect_cycles(); }, status);
   return status;
 }
 

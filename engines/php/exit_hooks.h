@@ -6,9 +6,10 @@
 
 namespace koine::php {
 
-/// As Engine::run_exit_hooks. It ends every realm as PHP ends a program: shutdown functions, destructors, output
-/// buffers, streams, and what extensions' objects still have to write. The code stays, for other languages' hooks.
+/// As Engine::run_exit_hooks: the shutdown functions.
 std::optional<int> run_exit_hooks();
+/// As Engine::finalize: destructors, output buffers, streams, and what extensions' objects still have to write.
+std::optional<int> finalize();
 
 /// The exit status of a program that ends with this.
 int status_after(const Error& ending);

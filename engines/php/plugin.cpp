@@ -66,6 +66,11 @@ class PhpEngine final : public Engine {
     return backend == nullptr ? std::nullopt : backend->run_exit_hooks();
   }
 
+  std::optional<int> finalize() override {
+    const Backend* backend = backend_;
+    return backend == nullptr ? std::nullopt : backend->finalize();
+  }
+
  private:
   const Backend& load() {
     const std::lock_guard lock(loading_);

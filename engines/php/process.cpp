@@ -113,7 +113,7 @@ void note_script_file(std::string_view path) {
 }
 
 // Only such a daemon has no other work to protect from a background job.
-bool serves_one_program() { return stop_times().background >= std::chrono::years(1); }
+bool serves_one_program() { return options().host->is_private(); }
 
 bool is_forked_child() { return forked; }
 
@@ -121,7 +121,11 @@ void end_forked_child(const std::optional<Error>& failure) {
   if (failure && failure->fault() != Fault::exit) write_to(Stream::err, failure->report() + "\n");
   const int status = failure ? status_after(*failure) : 0;
   // Elsewhere the hooks are those of every workspace.
-  std::_Exit(serves_one_program() ? run_exit_hooks().value_or(status) : status);
+  if (serves_one_program()) {
+    status = run_exit_hooks().value_or(status);
+    status = finalize().value_or(status);
+  }
+  std::_Exit(status);
 }
 
 }  // namespace koine::php

@@ -173,7 +173,7 @@ void alert_loop() {
   if (const int alert = loop_alert; alert >= 0) eventfd_write(alert, 1);
 }
 
-bool is_private() { return stop_times().background >= std::chrono::years(1); }
+bool is_private() { return runtime().host->is_private(); }
 
 bool on_loop_thread() { return loop_thread == logical_thread(); }
 

@@ -10,7 +10,7 @@ void define_activities(InPython& python);
 /// Tells the asyncio loop, if there is one, to look for the tasks of stopped Activities. Needs no lock.
 void alert_loop();
 
-/// Whether the daemon serves one command. Only such a one has no other work to protect, and so no background limit.
+/// As `Host::is_private`.
 bool is_private();
 
 /// Whether `logical_thread()` is the one that turns the asyncio loop.

@@ -105,11 +105,17 @@ class PythonEngine final : public Engine {
     in_python([](InPython& python) {
       // The daemon skips `finish` after a failure, yet Python waits for its threads even then.
       exit_hooks(python, boolean(is_private() && runtime().program_failed));
+    });
+    return std::nullopt;  // As on the stock interpreter, they cannot change the status.
+  }
+
+  std::optional<int> finalize() override {
+    in_python([](InPython& python) {
       dismiss_housekeeper(python);
       run_finalizers(python);
     });
     std::ignore = std::fflush(nullptr);  // What extensions wrote through C's streams.
-    return std::nullopt;                 // As on the stock interpreter, they cannot change the status.
+    return std::nullopt;
   }
 
  private:

@@ -40,7 +40,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       const Program program = compile(python, source);
       const PyRef top = globals(python);
       if (!source.filename.empty()) enter_file(python, top, text(source.filename));
-      if (!source.filename.empty() && !source.filename.ends_with(".py")) serves_others_ = true;
       if (program.deletes_names) before_deleting(python, top);
       if (program.awaits()) {
         const PyRef task = run_awaiting(python, top, or_none(program.statements), or_none(program.last_expression));
@@ -62,7 +61,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   }
 
   Ref names() override {
-    serves_others_ = true;
     if (const std::lock_guard lock(names_mutex_); names_) return names_;
     Ref made = in_python([&](InPython& python) { return wrap(python, names_object(python, globals(python)).get()); });
     const std::lock_guard lock(names_mutex_);
@@ -77,7 +75,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       checked(PyDict_GetItemRef(globals(python).get(), import_name(python, name).get(), &bound));
       const auto found = PyRef::adopt_optional(bound);
       if (!found || PyCallable_Check(found.get()) == 0 || name == "__loader__") return std::nullopt;
-      serves_others_.store(true, std::memory_order_relaxed);
       Value definition = from_python(python, found.get(), Pass::live);
       if (definition.is(Value::Type::object)) {
         recent_definitions_.at(std::hash<std::string_view>{}(name) % recent_definitions_.size()) =
@@ -128,9 +125,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   }
 
   /// Lets go of the top level and leaves it whole, as the stock interpreter does at its end.
-  void abandon_globals(InPython& /*python*/) {
-    if (!serves_others_) globals_.reset();
-  }
+  void abandon_globals(InPython& /*python*/) { globals_.reset(); }
 
  private:
   void drop_globals(InPython& python) {
@@ -153,8 +148,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   /// Guarded by the GIL. `used_` tells those without it that there is nothing to look at.
   std::optional<Kept> globals_;
   std::atomic<bool> used_ = false;
-  /// It is more than a Python program of its own, so other languages' exit hooks may need it after Python's.
-  std::atomic<bool> serves_others_ = false;
   /// Guarded by the GIL. Held so that each use of a bare name need not wrap its function again.
   std::array<Ref, 16> recent_definitions_;
   std::mutex names_mutex_;

@@ -14,42 +14,53 @@ namespace koine::ruby {
 namespace {
 
 std::atomic<bool> ended = false;
-/// Written before the end is signalled.
+/// Written before `hooks_done` is signalled.
 std::optional<int> exit_status;
+Signal hooks_done;
+Signal may_finalize;
+Signal finalized;
 
-VALUE note_exit_status(InRuby& /*ruby*/, VALUE status) {
-  exit_status = FIX2INT(status);
+VALUE pause_after_hooks(InRuby& ruby, VALUE status) {
+  if (!NIL_P(status)) exit_status = FIX2INT(status);
+  hooks_done.notify();
+  abroad(ruby, [] { may_finalize.wait_through_stops(); }, Reach::daemon);
   return Qnil;
 }
 
-[[noreturn]] void finalize(InRuby& ruby, Signal& done) {
+[[noreturn]] void finalize(InRuby& ruby) {
   send(ruby, glue().process, rb_intern("prepare_to_end"));
   ruby_finalize();
   ended = true;
-  done.notify();
+  hooks_done.notify();
+  finalized.notify();
   // Ruby has freed objects that other threads would use, so this one keeps the GVL for good.
   while (true) pause();
 }
 
 }  // namespace
 
-std::optional<int> end_runtime() {
-  const auto done = std::make_shared<Signal>();
-  start_worker([done, activity = Strand::current()->activity()] {
+std::optional<int> begin_ending() {
+  start_worker([activity = Strand::current()->activity()] {
     const Strand strand(activity);
     try {
-      enter([&](InRuby& ruby) { finalize(ruby, *done); });
+      enter(finalize);
     } catch (const Error& error) {
       log(LogLevel::warn, "Ruby could not end: " + error.report());
-      done->notify();
+      hooks_done.notify();
+      finalized.notify();
     }
   });
-  done->wait();
+  hooks_done.wait();
   return exit_status;
+}
+
+void finish_ending() {
+  may_finalize.notify();
+  finalized.wait();
 }
 
 bool has_ended() { return ended.load(std::memory_order_relaxed); }
 
-void define_ending() { define_native<note_exit_status>("note_exit_status"); }
+void define_ending() { define_native<pause_after_hooks>("pause_after_hooks"); }
 
 }  // namespace koine::ruby

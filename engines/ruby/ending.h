@@ -4,9 +4,12 @@
 
 namespace koine::ruby {
 
-/// Ends Ruby as its own command does: exit hooks, threads, finalizers and files. Gives the status that a hook asked
-/// for. Hold no engine's lock. Nothing can enter Ruby afterwards.
-std::optional<int> end_runtime();
+// Ruby ends as its own command does, in one call that is paused after the exit hooks. Hold no engine's lock.
+
+/// Runs the exit hooks, and gives the status that they asked for.
+std::optional<int> begin_ending();
+/// Ends threads, runs finalizers and completes files. Nothing can enter Ruby afterwards.
+void finish_ending();
 
 /// For any thread.
 bool has_ended();

@@ -60,7 +60,12 @@ class RubyEngine final : public Engine {
     ask_steward([](InRuby&) {});
   }
 
-  std::optional<int> run_exit_hooks() override { return end_runtime(); }
+  std::optional<int> run_exit_hooks() override { return begin_ending(); }
+
+  std::optional<int> finalize() override {
+    finish_ending();
+    return std::nullopt;
+  }
 
  private:
   EngineInfo info_{

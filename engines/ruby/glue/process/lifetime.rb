@@ -60,7 +60,7 @@ module Koine
       private
 
       def after_hooks(failure)
-        Native.note_exit_status(SystemExit === failure ? failure.status : 1) if failure
+        Native.pause_after_hooks(failure && (SystemExit === failure ? failure.status : 1))
         Threads.end_all
       end
     end

@@ -1,5 +1,6 @@
 #include "kobject/strand.h"
 
+#include <unordered_set>
 #include <utility>
 
 namespace koine {
@@ -9,7 +10,12 @@ thread_local Strand* innermost = nullptr;
 
 /// Taken before any Signal's own mutex.
 std::mutex all_strands_mutex;
-Strand* all_strands = nullptr;
+
+/// No thread may link through another's stack, which a Ruby continuation puts back as it once was.
+std::unordered_set<const Strand*>& all_strands() {
+  static auto* const instance = new std::unordered_set<const Strand*>;
+  return *instance;
+}
 
 }  // namespace
 
@@ -17,15 +23,13 @@ Strand::Strand(std::shared_ptr<Activity> activity)
     : activity_(std::move(activity)), outer_(std::exchange(innermost, this)) {
   ++activity_->strands_;
   const std::lock_guard lock(all_strands_mutex);
-  next_ = std::exchange(all_strands, this);
-  if (next_ != nullptr) next_->previous_ = this;
+  all_strands().insert(this);
 }
 
 Strand::~Strand() {
   {
     const std::lock_guard lock(all_strands_mutex);
-    (previous_ == nullptr ? all_strands : previous_->next_) = next_;
-    if (next_ != nullptr) next_->previous_ = previous_;
+    all_strands().erase(this);
   }
   --activity_->strands_;
   innermost = outer_;
@@ -36,7 +40,7 @@ Strand* Strand::current() { return innermost; }
 bool Strand::rouse_stopped() {
   const std::lock_guard lock(all_strands_mutex);
   bool any = false;
-  for (const Strand* strand = all_strands; strand != nullptr; strand = strand->next_) {
+  for (const Strand* strand : all_strands()) {
     if (!strand->activity_->stopped()) continue;
     any = true;
     if (strand->awaited_ != nullptr && strand->urgency() != Urgency::none) {

@@ -51,8 +51,6 @@ class Strand {
   std::atomic<bool> told_ = false;
   Strand* outer_;
   // Guarded by the lock of the list of all strands.
-  Strand* previous_ = nullptr;
-  Strand* next_ = nullptr;
   Signal* awaited_ = nullptr;
 };
 

@@ -48,10 +48,12 @@ void Shutdown::run() {
   for (const auto& step : steps_) run_scripts(grace, step);
 
   static std::atomic<int> status = 0;
-  for (Engine* engine : engines) {
-    run_scripts(grace / 2, [engine] {
-      if (const int asked = engine->run_exit_hooks().value_or(0); asked != 0 && status == 0) status = asked;
-    });
+  for (const auto step : {&Engine::run_exit_hooks, &Engine::finalize}) {
+    for (Engine* engine : engines) {
+      run_scripts(grace / 2, [engine, step] {
+        if (const int asked = (engine->*step)().value_or(0); asked != 0 && status == 0) status = asked;
+      });
+    }
   }
   const int outcome = hurried_ ? 0 : status.load();
   see_clients_off();
@@ -83,10 +85,20 @@ void Shutdown::end_requests() const {
   std::this_thread::sleep_for(last_writes);
 }
 
+void Shutdown::start_task(const std::function<void()>& task) const {
+  // A program's hooks and finalizers may use what is bound to its thread, such as a sqlite3 connection.
+  if (services_.settings.is_private() && !hurried_) {
+    for (const auto& workspace : services_.workspaces.all()) {
+      if (workspace->lend_thread(task)) return;
+    }
+  }
+  services_.runtime.run_script(task);
+}
+
 void Shutdown::run_scripts(Clock::duration patience, std::function<void()> body) {
   const auto activity = std::make_shared<Activity>();
   const auto done = std::make_shared<std::atomic<bool>>(false);
-  services_.runtime.script_workers().run([this, activity, done, body = std::move(body)] {
+  start_task([this, activity, done, body = std::move(body)] {
     try {
       const Strand strand(activity);
       body();

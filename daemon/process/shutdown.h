@@ -39,6 +39,7 @@ class Shutdown {
   [[noreturn]] void run();
   void end_requests() const;
   void see_clients_off() const;
+  void start_task(const std::function<void()>& task) const;
   /// Runs it on a thread that may enter engines. After `stop`, it is interrupted at `patience` and then left behind.
   void run_scripts(Clock::duration patience, std::function<void()> body);
 

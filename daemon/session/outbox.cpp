@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "daemon/process/descriptors.h"
 #include "daemon/process/process.h"
 #include "kobject/log.h"
 
@@ -24,7 +25,7 @@ const char* folder() { return given_folder != nullptr ? given_folder : "/tmp"; }
 Outbox::~Outbox() { empty(); }
 
 void Outbox::empty() {
-  if (file_ >= 0) ::close(std::exchange(file_, -1));
+  if (file_ >= 0) close_own(std::exchange(file_, -1));
   lengths_.clear();
   first_ = 0;
   bytes_ = 0;
@@ -33,7 +34,7 @@ void Outbox::empty() {
 void Outbox::send(Link& link, std::string_view message, Flush flush) {
   const std::lock_guard lock(mutex_);
   if (lengths_.empty() && link.unsent() <= most_in_memory_) return link.send(message, flush);
-  if (file_ < 0) file_ = open(folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file_ < 0) file_ = open_own([] { return open(folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR); });
   if (file_ < 0 || !write_fully(file_, message)) return give_up(link);
   lengths_.push_back(message.size());
   bytes_ += message.size();

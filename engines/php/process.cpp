@@ -112,14 +112,13 @@ void note_script_file(std::string_view path) {
   BG(page_uid) = -1;
 }
 
-// Only such a daemon has no other work to protect from a background job.
 bool serves_one_program() { return options().host->is_private(); }
 
 bool is_forked_child() { return forked; }
 
 void end_forked_child(const std::optional<Error>& failure) {
   if (failure && failure->fault() != Fault::exit) write_to(Stream::err, failure->report() + "\n");
-  const int status = failure ? status_after(*failure) : 0;
+  int status = failure ? status_after(*failure) : 0;
   // Elsewhere the hooks are those of every workspace.
   if (serves_one_program()) {
     status = run_exit_hooks().value_or(status);

@@ -200,6 +200,7 @@ const koine::php::Backend* koine_php_backend(const koine::php::Options& given) {
                                .collect = [] { do_soon(collect_garbage); },
                                .live_proxies = live_proxies,
                                .touch = touch,
-                               .run_exit_hooks = run_exit_hooks, .finalize = finalize};
+                               .run_exit_hooks = run_exit_hooks,
+                               .finalize = finalize};
   return &backend;
 }

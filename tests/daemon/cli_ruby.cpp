@@ -55,4 +55,9 @@ TEST_CASE_FIXTURE(ServedShell, "compiled code keeps few of the Ruby workspaces t
   output("for n in $(seq 60); do koine run hot.rb; done; koine run --timeout 30 count.rb");
 }
 
+TEST_CASE_FIXTURE(Shell, "the daemon refuses to start with a Ruby that lacks a private part") {
+  save("lacking.rb", "Process.singleton_class.undef_method(:_fork)\n");
+  CHECK(failure(1, "RUBYOPT=-r./lacking.rb koined --listen unix:socket") == has("engine needs: Process._fork"));
+}
+
 }  // namespace koine::test

@@ -23,9 +23,6 @@ endfunction()
 
 koine_test_program(core_tests kobject protocol)
 target_link_libraries(core_tests PRIVATE protocol)
-if(KOINE_CORE_ONLY)
-  return()
-endif()
 
 find_package(nlohmann_json REQUIRED)
 add_library(test_support STATIC support/client.cpp support/daemon.cpp support/ending.cpp support/kits.cpp

@@ -105,7 +105,7 @@ struct ScriptThread {
     wait_for_interrupter();
     if (stop_is_due() || owes_stop()) {
       set_pending_exception(state, stopped);
-    } else if (state->async_exc == stopped) {
+    } else if (std::atomic_ref(state->async_exc).load() == stopped) {
       set_pending_exception(state, nullptr);
     }
   }

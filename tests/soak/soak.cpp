@@ -1,6 +1,5 @@
 // soak [SECONDS [CLIENTS [SEED]]]: many clients at once against one daemon, with every answer checked.
 #include <atomic>
-#include <csignal>
 #include <iostream>
 #include <mutex>
 #include <numeric>
@@ -8,6 +7,7 @@
 #include <thread>
 
 #include "tests/soak/visit.h"
+#include "tests/support/ending.h"
 
 using namespace koine::test;
 
@@ -30,7 +30,6 @@ double mean_of_third(std::span<const double> samples, std::size_t which) {
 class Soak {
  public:
   bool run(std::size_t seconds, std::size_t clients, unsigned seed) {
-    daemon_.connect();
     std::vector<double> memory;
     {
       std::vector<std::jthread> threads;
@@ -45,10 +44,7 @@ class Soak {
       over_ = true;
     }
     if (!failed_) check_end(memory);
-    if (failed_) {
-      const std::string log = daemon_.log();
-      std::cout << "The end of the daemon's log:\n" << log.substr(log.size() - std::min<std::size_t>(log.size(), 4000));
-    }
+    if (failed_) std::cout << last_words(daemon_);
     return !failed_;
   }
 
@@ -56,7 +52,7 @@ class Soak {
   void keep_visiting(unsigned seed, std::size_t number) try {
     std::seed_seq seeds{std::size_t{seed}, number};
     std::mt19937 random(seeds);
-    for (; !over_; ++visits_) answers_ += visit(connect(), "client " + std::to_string(number), random);
+    for (; !over_; ++visits_) answers_ += visit(connect(), containers_, "client " + std::to_string(number), random);
   } catch (const std::exception& error) {
     fail("client " + std::to_string(number) + ": " + error.what());
   }
@@ -72,7 +68,7 @@ class Soak {
     std::cout << "FAILED: " << reason << '\n' << std::flush;
   }
 
-  void check_end(const std::vector<double>& memory) {
+  void check_end(const std::vector<double>& memory) try {
     const double middle = mean_of_third(memory, 1);
     const double last = mean_of_third(memory, 2);
     std::cout << answers_ << " answers on " << visits_ << " connections, none wrong or missing. Memory: " << middle
@@ -86,12 +82,14 @@ class Soak {
       return status["workspaces"] == 0 && status["handles"] == 0 && status["connections"] == 1;
     };
     if (!eventually(nothing_is_left)) fail("something outlived its client: " + status.dump());
-    daemon_.process().signal(SIGTERM);
-    if (daemon_.process().wait() != 0) fail("the daemon did not stop cleanly");
+    stop_cleanly(daemon_);
+  } catch (const std::exception& error) {
+    fail(error.what());
   }
 
   // With more threads than cores a stop can be slow, and this run judges only whether it comes.
   Daemon daemon_{{"--give-up-ms", "30000", "--background-ms", "30000"}};
+  Containers containers_{daemon_.connect()};
   std::mutex mutex_;
   std::atomic<std::size_t> answers_ = 0;
   std::atomic<std::size_t> visits_ = 0;

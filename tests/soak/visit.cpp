@@ -3,19 +3,18 @@
 #include <array>
 #include <thread>
 
-#include "tests/support/kits.h"
-
 namespace koine::test {
 namespace {
 
 class Visit {
  public:
-  Visit(Client& client, std::string name, std::mt19937& random)
+  Visit(Client& client, Containers& containers, std::string name, std::mt19937& random)
       : client_(client),
         name_(std::move(name)),
         random_(random),
         common_(random() % 3 == 0 ? Json{{"workspace", name_}} : Json::object()),
-        kits_(client, common_) {}
+        kits_(client, common_),
+        edits_(containers, client, kits_, name_, random) {}
 
   void step() {
     owner_ = kits_.random_route(random_, 1).front();
@@ -23,8 +22,8 @@ class Visit {
       reader_ = kits_.random_route(random_, 1).front();
     } while (reader_ == owner_);
     // Endless loops and collections hold up every other client, so they are the rare ones.
-    constexpr std::array common{&Visit::relay, &Visit::relay, &Visit::store, &Visit::use_proxy,
-                                &Visit::await, &Visit::fail,  &Visit::print, &Visit::call_back};
+    constexpr std::array common{&Visit::relay, &Visit::relay, &Visit::store,     &Visit::use_proxy, &Visit::await,
+                                &Visit::fail,  &Visit::print, &Visit::call_back, &Visit::edit,      &Visit::edit};
     const auto roll = random_() % 2000;
     if (roll == 0) return collect();
     if (roll < 20) return time_out();
@@ -33,8 +32,9 @@ class Visit {
   }
 
   void leave() {
+    edits_.leave();
     if (random_() % 2 == 0) {
-      client_.send("call", through("spin"));
+      client_.send("call", endless());
       pause();
     }
     if (common_.contains("workspace")) client_.ask("workspace.close", common_);
@@ -55,14 +55,33 @@ class Visit {
     check(params, reply.value("result", reply), wanted);
   }
 
-  /// The reader calls a function of the owner's, with an argument or in an endless retry.
+  /// The reader calls a function of the owner's.
   Json through(const std::string& name, const Json& argument) {
     return kits_.call(reader_, "apply", {kits_.function(owner_, name), argument});
   }
-  Json through(const std::string& name) { return kits_.call(reader_, "keep_trying", {kits_.function(owner_, name)}); }
-  Json use(const std::string& how, const std::string& what) {
-    return kits_.call(reader_, how, {kits_.function(owner_, what)});
+  /// A function of the reader's is given some of the owner's.
+  template <class... Names>
+  Json use(const std::string& how, const Names&... names) {
+    return kits_.call(reader_, how, {kits_.function(owner_, names)...});
   }
+
+  /// A call that only a stop ends: in a retry loop, in library code, in a getter or in an observer.
+  Json endless() {
+    switch (random_() % 6) {
+      case 0:
+        return use("keep_trying", "spin");
+      case 1:
+      case 2:
+        return use("keep_libraries_busy", "make_list", "identity");
+      case 3:
+        return use(random_() % 2 == 0 ? "read_stuck" : "observe_stuck", "make_gauge");
+      default:
+        const char* const make = random_() % 2 == 0 ? "make_gauge" : "make_shared_gauge";
+        return use("keep_writing", make, random_() % 3 == 0 ? "spin" : "make_list");
+    }
+  }
+
+  void edit() { edits_.step(); }
 
   void relay() {
     const auto route = kits_.random_route(random_, 8);
@@ -123,14 +142,14 @@ class Visit {
   }
 
   void time_out() {
-    Json params = through("spin");
+    Json params = endless();
     params["timeout_ms"] = 1 + (random_() % 20);
     Json error = client_.refused("call", params);
     check(params, {error["code"], error["data"]["stopped"]}, {-32001, true});
   }
 
   void cancel() {
-    const Json params = through("spin");
+    const Json params = endless();
     const auto id = client_.send("call", params);
     pause();
     check(params, client_.ask("cancel", {{"id", id}}), true);
@@ -145,14 +164,15 @@ class Visit {
   std::mt19937& random_;
   const Json common_;
   Kits kits_;
+  Edits edits_;
   std::string owner_;
   std::string reader_;
 };
 
 }  // namespace
 
-std::size_t visit(Client client, const std::string& name, std::mt19937& random) {
-  Visit visit(client, name, random);
+std::size_t visit(Client client, Containers& containers, const std::string& name, std::mt19937& random) {
+  Visit visit(client, containers, name, random);
   const std::size_t steps = 1 + (random() % 300);
   for (std::size_t step = 0; step < steps; ++step) visit.step();
   visit.leave();

@@ -20,7 +20,11 @@ Command daemon_command(const std::string& address, const TemporaryFolder& folder
 
 }  // namespace
 
-std::string koined_program() { return build_folder() / "bin/koined"; }
+std::string koined_program() {
+  // `./dev sanitize` runs these same test programs against a daemon of its own.
+  const char* const other = std::getenv("KOINED");
+  return other != nullptr ? other : (build_folder() / "bin/koined").string();
+}
 
 std::string koine_program() { return build_folder() / "bin/koine"; }
 

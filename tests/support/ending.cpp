@@ -16,7 +16,9 @@ std::string last_words(Daemon& daemon) {
   Process& process = daemon.process();
   const std::string state = process.running() ? "is running" : "ended with status " + std::to_string(process.wait());
   const std::string log = daemon.log();
-  return "The daemon " + state + ". Its log ends:\n" + log.substr(log.size() - std::min(log.size(), longest));
+  // A runtime may follow a crash with pages of its own.
+  const std::size_t start = std::min(log.find(": the daemon crashed"), log.size() - std::min(log.size(), longest));
+  return "The daemon " + state + ". From its log:\n" + log.substr(log.rfind('\n', start) + 1, 2 * longest);
 }
 
 }  // namespace koine::test

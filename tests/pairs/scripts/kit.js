@@ -1,5 +1,5 @@
 // JavaScript's part of the every-pair suite and the soak. Each language's kit defines the same names.
-function lacks() { return ['whole floats', 'microseconds', 'nanoseconds', 'threads']; }
+function lacks() { return ['whole floats', 'microseconds', 'nanoseconds', 'threads', 'removal by value']; }
 
 // As the owner.
 class Counter {
@@ -61,3 +61,41 @@ async function await_later(foreign_later) { return await foreign_later(7); }
 function pass_keywords(fn) { return fn(6, koine.kwargs({ by: 7 })); }
 function keep_trying(fn) { for (;;) try { fn(); } catch { /* tries again */ } }
 function sink(next) { return next(sink) + 1; }
+
+// For the soak to stop.
+class Gauge {
+  level = 0;
+  get stuck() { return spin(); }
+}
+function make_gauge() { return new Gauge(); }
+function make_shared_gauge() { shared.gauge = { level: 0 }; return shared.gauge; }
+function read_stuck(make) { return make().stuck; }
+function observe_stuck(make) { koine.observe(make(), 'stuck', identity, { initial: true }); }
+function keep_writing(make, observer) {
+  const gauge = make();
+  koine.observe(gauge, 'level', () => { observer(); });
+  for (;;) gauge.level += 1;
+}
+function keep_libraries_busy(make, fn) {
+  for (;;) {
+    [3, 1, 2].sort((a, b) => fn(a) - fn(b));
+    'a b c'.replace(/\w/g, letter => fn(letter));
+    JSON.stringify([make(), make()]);
+    structuredClone(Array.from(make(), item => fn(item)));
+  }
+}
+
+// For the soak's concurrent edits.
+function share_containers(list, map, queue) {
+  [shared[list], shared[map], shared[queue]] = [koine.ref([]), koine.ref({ first: 0 }), koine.ref([])];
+}
+function copy_shared(name) { return koine.copy(shared[name]); }
+function add_items(name, items) {
+  const list = shared[name];
+  for (const item of items) {
+    list[list.unshift(item) % 2 ? 'sort' : 'reverse']();
+  }
+}
+function add_keys(name, keys) { for (const key of keys) shared[name][key] = key; }
+function remove_keys(name, keys) { for (const key of keys) delete shared[name][key]; }
+function exchange(name, items) { return items.map(item => shared[name].push(item) && shared[name].shift()); }

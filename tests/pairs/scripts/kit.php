@@ -2,7 +2,8 @@
 
 // PHP's part of the every-pair suite and the soak. Each language's kit defines the same names.
 function lacks() {
-    return ['big integers', 'bytes that are text', 'nanoseconds', 'empty maps', 'keys of any type', 'cycles', 'promises', 'threads'];
+    return ['big integers', 'bytes that are text', 'nanoseconds', 'empty maps', 'keys of any type', 'cycles', 'promises', 'threads',
+        'removal by value', 'queue methods'];
 }
 
 // As the owner.
@@ -62,3 +63,36 @@ function await_later($foreign_later) { return koine()->wait($foreign_later(7)); 
 function pass_keywords($fn) { return $fn(6, by: 7); }
 function keep_trying($fn) { while (true) try { $fn(); } catch (Throwable) { /* tries again */ } }
 function sink($next) { return $next(sink(...)) + 1; }
+
+// For the soak to stop.
+class Gauge {
+    public $level = 0;
+    public function __isset($name) { return $name === 'stuck'; }
+    public function __get($name) { return $name === 'stuck' ? spin() : null; }
+}
+function make_gauge() { return new Gauge(); }
+function make_shared_gauge() { shared()->gauge = ['level' => 0]; return shared()->gauge; }
+function read_stuck($make) { return $make()->stuck; }
+function observe_stuck($make) { koine()->observe($make(), 'stuck', identity(...), initial: true); }
+function keep_writing($make, $observer) {
+    $gauge = $make();
+    koine()->observe($gauge, 'level', fn () => $observer());
+    while (true) $gauge->level += 1;
+}
+function keep_libraries_busy($make, $fn) {
+    while (true) {
+        $items = array_map($fn, iterator_to_array($make()));
+        usort($items, fn ($a, $b) => $fn($a) <=> $fn($b));
+        preg_replace_callback('/\w/', fn ($found) => $fn($found[0]), 'a b c');
+        json_encode([$make(), $make()]);
+    }
+}
+
+// For the soak's concurrent edits.
+function share_containers($list, $map, $queue) {
+    foreach ([$list => [], $map => ['first' => 0], $queue => []] as $name => $start) shared()[$name] = koine()->ref([...$start]);
+}
+function copy_shared($name) { return koine()->copy(shared()[$name]); }
+function add_items($name, $items) { $list = shared()[$name]; foreach ($items as $item) $list[] = $item; }
+function add_keys($name, $keys) { $map = shared()[$name]; foreach ($keys as $key) $map[$key] = $key; }
+function remove_keys($name, $keys) { $map = shared()[$name]; foreach ($keys as $key) unset($map[$key]); }

@@ -1,8 +1,13 @@
 """Python's part of the every-pair suite and the soak. Each language's kit defines the same names."""
 
 import itertools
+import json
+import pickle
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+
+import pandas
 
 import koine
 
@@ -174,3 +179,80 @@ def keep_trying(fn):
 
 def sink(following):
     return following(sink) + 1
+
+
+# For the soak to stop.
+class Gauge:
+    def __init__(self):
+        self.level = 0
+
+    @property
+    def stuck(self):
+        return spin()
+
+
+def make_gauge():
+    return Gauge()
+
+
+def make_shared_gauge():
+    koine.shared.gauge = {"level": 0}
+    return koine.shared.gauge
+
+
+def read_stuck(make):
+    return make().stuck
+
+
+def observe_stuck(make):
+    koine.observe(make(), "stuck", identity, initial=True)
+
+
+def keep_writing(make, observer):
+    gauge = make()
+    koine.observe(gauge, "level", lambda _: observer())
+    while True:
+        gauge.level += 1
+
+
+def keep_libraries_busy(make, fn):
+    while True:
+        sorted(make(), key=fn)
+        re.sub(r"\w", lambda found: fn(found[0]), "a b c")
+        json.dumps([make(), make()], default=list)
+        pickle.dumps(make())
+        pandas.Series([make(), make()]).to_json()
+
+
+# For the soak's concurrent edits.
+def share_containers(items, pairs, queue):
+    koine.shared.update({items: koine.ref([]), pairs: koine.ref({"first": 0}), queue: koine.ref([])})
+
+
+def copy_shared(name):
+    return koine.copy(koine.shared[name])
+
+
+def add_items(name, items):
+    for at, item in enumerate(items):
+        koine.shared[name].insert(at, item)
+        koine.shared[name].sort() if at % 2 else koine.shared[name].reverse()
+
+
+def remove_items(name, items):
+    for item in items:
+        koine.shared[name].remove(item)
+
+
+def add_keys(name, keys):
+    for key in keys:
+        koine.shared[name].setdefault(key, key)
+
+
+def remove_keys(name, keys):
+    for key in keys:
+        koine.shared[name].pop(key)
+
+
+def exchange(name, items):
+    return [koine.shared[name].append(item) or koine.shared[name].pop(0) for item in items]

@@ -1,4 +1,6 @@
 # Ruby's part of the every-pair suite and the soak. Each language's kit defines the same names.
+require 'json'
+
 def lacks = ['promises']
 
 # As the owner.
@@ -79,3 +81,44 @@ rescue Exception
 end
 
 def sink(following) = following.call(method(:sink)) + 1
+
+# For the soak to stop.
+class Gauge
+  attr_accessor :level
+  attr_writer :stuck
+
+  def initialize = @level = 0
+  def stuck = spin
+end
+
+def make_gauge = Gauge.new
+def make_shared_gauge = (shared.gauge = { level: 0 }).then { shared.gauge }
+def read_stuck(make) = make.call.stuck
+def observe_stuck(make) = koine.observe(make.call, 'stuck', method(:identity), initial: true)
+
+def keep_writing(make, observer)
+  gauge = make.call
+  koine.observe(gauge, 'level') { observer.call }
+  loop { gauge.level += 1 }
+end
+
+def keep_libraries_busy(make, fn)
+  loop do
+    make.call.sort_by(&fn)
+    'a b c'.gsub(/\w/, &fn)
+    JSON.generate([make.call, make.call])
+    [make.call, [make.call]].flatten.pack('C*')
+  end
+end
+
+# For the soak's concurrent edits.
+def share_containers(list, map, queue)
+  shared[list], shared[map], shared[queue] = koine.ref([]), koine.ref({ 'first' => 0 }), koine.ref([])
+end
+
+def copy_shared(name) = koine.copy(shared[name])
+def add_items(name, items) = items.each { shared[name].push(it).public_send(%i[sort! shuffle! rotate! uniq!].sample) }
+def remove_items(name, items) = items.each { shared[name].delete(it) }
+def add_keys(name, keys) = shared[name].merge!(keys.zip(keys).to_h)
+def remove_keys(name, keys) = shared[name].reject! { |key, _| keys.include?(key) }
+def exchange(name, items) = items.map { shared[name].unshift(it).pop }

@@ -1,0 +1,33 @@
+# What `./dev sanitize` needs of a build, beyond the compiler's flags.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  return()
+endif()
+
+target_sources(koined PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/options.cpp)
+set_source_files_properties(options.cpp TARGET_DIRECTORY koined PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+  "KOINE_REPORTS=\"${PROJECT_BINARY_DIR}/reports\";KOINE_SUPPRESSIONS=\"${CMAKE_CURRENT_SOURCE_DIR}/thread.supp\"")
+# Asio has fences, which TSan cannot follow, but also the mutexes that it can.
+file(GLOB transport ${PROJECT_SOURCE_DIR}/daemon/transport/*.cpp)
+set_source_files_properties(${transport} TARGET_DIRECTORY koined PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+
+# Ruby raises by __builtin_longjmp, which no sanitizer sees. The frames that it skips would stay poisoned for ASan, and
+# stay on TSan's stack.
+target_compile_options(engine_ruby PRIVATE --param=asan-stack=0 --param=tsan-instrument-func-entry-exit=0)
+
+list(TRANSFORM engines REPLACE "^engines/" "engine_" OUTPUT_VARIABLE plugins)
+# Parsing these again for each file would be a third of the build.
+foreach(target IN LISTS plugins ITEMS php_backend kobject protocol koined core_tests)
+  if(TARGET ${target} AND NOT target STREQUAL engine_php)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <condition_variable> <deque> <filesystem>
+      <functional> <map> <mutex> <ranges> <thread> <unordered_map> <unordered_set> ${PROJECT_SOURCE_DIR}/kobject/kobject.h)
+  endif()
+endforeach()
+target_precompile_headers(engine_js PRIVATE <node.h>)
+
+# PHP runs one script at a time, and brings the daemon no thread of its own to race with.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" OR NOT TARGET engine_php)
+  list(REMOVE_ITEM plugins engine_php)
+endif()
+add_custom_target(sanitized)
+add_dependencies(sanitized koined core_tests ${plugins})

@@ -1,7 +1,7 @@
 #include "kobject/activity.h"
 
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/strand.h"
 
 namespace koine {
 namespace {
@@ -28,8 +28,8 @@ Activity::Activity(std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity>
 Activity::~Activity() = default;
 
 Activity* Activity::current() {
-  const Strand* strand = Strand::current();
-  return strand == nullptr ? nullptr : strand->activity().get();
+  const ActivityFrame* activity_frame = ActivityFrame::current();
+  return activity_frame == nullptr ? nullptr : activity_frame->activity().get();
 }
 
 void Activity::write(Stream stream, std::string_view text) { log_sinks().output(stream, text); }

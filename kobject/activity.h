@@ -46,7 +46,7 @@ class Activity : public std::enable_shared_from_this<Activity> {
   Activity& operator=(const Activity&) = delete;
   virtual ~Activity();
 
-  /// That of this thread's innermost Strand, or null.
+  /// That of this thread's innermost ActivityFrame, or null.
   static Activity* current();
 
   /// May wait for a slow client and may throw, so hold no engine's lock. The text need not be valid UTF-8.
@@ -68,14 +68,16 @@ class Activity : public std::enable_shared_from_this<Activity> {
   [[nodiscard]] bool past_grace() const;
 
   /// How many threads run for it now.
-  [[nodiscard]] int strands() const { return strands_.load(); }
+  [[nodiscard]] int frames() const { return frames_.load(); }
+  /// The released name of `frames`.
+  [[nodiscard]] int strands() const { return frames(); }
   [[nodiscard]] std::shared_ptr<Workspace> workspace() const { return workspace_.lock(); }
   [[nodiscard]] const std::shared_ptr<Activity>& parent() const { return parent_; }
   /// Null where no connection caused it.
   [[nodiscard]] const std::shared_ptr<const Caller>& caller() const { return caller_; }
 
  private:
-  friend class Strand;
+  friend class ActivityFrame;
 
   std::weak_ptr<Workspace> workspace_;
   std::shared_ptr<Activity> parent_;
@@ -83,7 +85,7 @@ class Activity : public std::enable_shared_from_this<Activity> {
   std::atomic<bool> stopping_ = false;
   std::optional<Error> reason_;
   std::atomic<Clock::rep> stopped_at_ = 0;
-  std::atomic<int> strands_ = 0;
+  std::atomic<int> frames_ = 0;
 };
 
 /// Script output: to the current Activity, or with none to the log.

@@ -127,9 +127,10 @@ class Engine {
   /// Must not wait for the lock if the thread never entered the engine.
   virtual void forget_thread() {}
 
-  /// Raises the stop in each script whose Strand has an urgency, and in the jobs and tasks of stopped Activities.
-  /// Called after every stop, and then every few milliseconds while a stopped Strand lives or it returns true.
-  /// The calling thread serves only this engine, so it may wait for the lock; it cannot enter other engines.
+  /// Raises the stop in each script whose ActivityFrame has an urgency, and in the jobs and tasks of stopped
+  /// Activities. Called after every stop, and then every few milliseconds while a stopped ActivityFrame lives or it
+  /// returns true. The calling thread serves only this engine, so it may wait for the lock; it cannot enter other
+  /// engines.
   virtual bool interrupt() = 0;
 
   /// Runs a full collection, and the releases that are queued.

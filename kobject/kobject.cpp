@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 
@@ -39,7 +39,7 @@ void Interrupter::serve(Engine* engine) {
       if (news()) since = Clock::now();
       heard = alerts_;
     }
-    unfinished = Strand::rouse_stopped();
+    unfinished = ActivityFrame::rouse_stopped();
     if (engine != nullptr && engine->interrupt()) unfinished = true;
   }
 }

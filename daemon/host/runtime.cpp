@@ -5,15 +5,17 @@
 
 #include "daemon/host/task_thread.h"
 #include "daemon/script/api.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 namespace {
 
 void start_plain_thread(const std::function<void()>& body) { std::thread(body).detach(); }
 
-/// Whether the strand is in its cleanup after a stop.
-bool was_told(const Strand& strand) { return strand.activity()->stopped() && strand.urgency() == Urgency::none; }
+/// Whether the frame is in its cleanup after a stop.
+bool was_told(const ActivityFrame& activity_frame) {
+  return activity_frame.activity()->stopped() && activity_frame.urgency() == Urgency::none;
+}
 
 }  // namespace
 
@@ -60,23 +62,23 @@ bool Runtime::holds_up_others() const {
 }
 
 void Runtime::hand_over(const std::function<void()>& body) {
-  Strand* const waiting = Strand::current();
+  ActivityFrame* const waiting = ActivityFrame::current();
   const LogicalThread chain = logical_thread();
   std::optional<Error> failure;
   Signal done;
   const auto task = [&] {
     {
       const StandIn stand_in(chain);
-      // The two strands are one line of work, so a stop is told to it once.
-      std::optional<Strand> strand;
-      if (waiting != nullptr) strand.emplace(waiting->activity());
-      if (strand && was_told(*waiting)) strand->tell();
+      // The two frames are one line of work, so a stop is told to it once.
+      std::optional<ActivityFrame> activity_frame;
+      if (waiting != nullptr) activity_frame.emplace(waiting->activity());
+      if (activity_frame && was_told(*waiting)) activity_frame->tell();
       try {
         body();
       } catch (...) {
         failure = current_error();
       }
-      if (strand && was_told(*strand)) waiting->tell();
+      if (activity_frame && was_told(*activity_frame)) waiting->tell();
     }
     done.notify();
   };

@@ -7,8 +7,8 @@
 #include "daemon/host/runtime.h"
 #include "daemon/script/api.h"
 #include "daemon/script/attachments.h"
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/strand.h"
 
 namespace koine {
 namespace {

@@ -1,8 +1,8 @@
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
+#include "kobject/activity_frame.h"
 #include "kobject/copier.h"
-#include "kobject/strand.h"
 
 namespace koine {
 namespace {

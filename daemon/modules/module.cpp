@@ -6,9 +6,9 @@
 
 #include "daemon/host/runtime.h"
 #include "daemon/host/script_workspace.h"
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
 #include "kobject/registry/transaction.h"
-#include "kobject/strand.h"
 #include "kobject/text.h"
 
 namespace koine {
@@ -105,7 +105,7 @@ void Module::unload(Limit limit) {
   workspace_->begin_closing();
   workspace_->stop_work(Error(Fault::cancelled, "the module was unloaded"));
   // This must happen even where the reload that led here has been cancelled.
-  const Strand shield(std::make_shared<Activity>());
+  const ActivityFrame shield(std::make_shared<Activity>());
   logging_failure("unload", [&] {
     thread_.run(std::make_shared<Activity>(), limit,
                 [root = runtime_.registry(), name = source_.name, gone = names_, workspace = workspace_] {

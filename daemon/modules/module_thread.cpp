@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 
@@ -10,7 +10,7 @@ Value ModuleThread::run(const std::shared_ptr<Activity>& activity, std::chrono::
                         std::function<Value()> step) {
   const auto done = std::make_shared<Signal>();
   const auto task = std::make_shared<std::packaged_task<Value()>>([activity, step = std::move(step)] {
-    const Strand strand(activity);
+    const ActivityFrame activity_frame(activity);
     return step();
   });
   auto result = task->get_future();

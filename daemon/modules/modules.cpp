@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "daemon/host/runtime.h"
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/strand.h"
 #include "protocol/rpc_error.h"
 
 namespace koine {
@@ -26,7 +26,7 @@ void Modules::refresh_all(std::function<void()> done) {
   if (runtime_.settings().modules.empty()) return done();
   runtime_.plain_workers().run([this, done = std::move(done)] {
     try {
-      const Strand strand(background_);
+      const ActivityFrame activity_frame(background_);
       const Turn turn(turn_);
       const Names order = read_folders(turn);
       refresh(turn, order, [](const std::string&) { return true; });
@@ -164,7 +164,7 @@ void Modules::replace(const std::string& name, Loaded& loaded) {
     fresh->publish(&old, limit_);
     fresh->start(limit_);
   } catch (...) {
-    const Strand shield(std::make_shared<Activity>());
+    const ActivityFrame shield(std::make_shared<Activity>());
     fresh->unload(limit_);
     loaded.started = false;
     old.publish(nullptr, limit_);

@@ -100,7 +100,7 @@ void Shutdown::run_scripts(Clock::duration patience, std::function<void()> body)
   const auto done = std::make_shared<std::atomic<bool>>(false);
   start_task([this, activity, done, body = std::move(body)] {
     try {
-      const Strand strand(activity);
+      const ActivityFrame activity_frame(activity);
       body();
     } catch (...) {
       const Error error = current_error();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kobject/activity.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 

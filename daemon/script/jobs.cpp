@@ -2,8 +2,8 @@
 
 #include "daemon/host/runtime.h"
 #include "daemon/host/script_workspace.h"
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/strand.h"
 
 namespace koine {
 namespace {
@@ -109,7 +109,7 @@ bool Jobs::run(const std::function<void()>& body) {
                                              " ms (setting background-ms), and will not run again"));
   });
   try {
-    const Strand strand(activity);
+    const ActivityFrame activity_frame(activity);
     body();
   } catch (...) {
     const Error error = current_error();

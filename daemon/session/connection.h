@@ -14,7 +14,7 @@
 #include "daemon/session/link.h"
 #include "daemon/session/outbox.h"
 #include "kobject/activity.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 #include "protocol/envelope.h"
 
 namespace koine {

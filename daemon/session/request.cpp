@@ -71,7 +71,7 @@ Request::Reply Request::execute() {
   std::optional<RpcError> error;
   Value result;
   try {
-    const Strand strand(shared_from_this());
+    const ActivityFrame activity_frame(shared_from_this());
     check_stop();
     if (method_.spec.lane == Lane::thread_bound) queue_->keep_thread();
     result = connection_->admission().scope != nullptr ? run_scoped(*this) : method_.handler(*this);
@@ -98,8 +98,8 @@ void Request::run_before_reply() {
 
 bool Request::others_have_stopped() const {
   const auto patience = Clock::now() + milliseconds(services().settings.waits.give_up);
-  while (strands() > 0 && Clock::now() < patience) std::this_thread::sleep_for(std::chrono::microseconds(250));
-  return strands() == 0;
+  while (frames() > 0 && Clock::now() < patience) std::this_thread::sleep_for(std::chrono::microseconds(250));
+  return frames() == 0;
 }
 
 std::vector<Entry> Request::close_output() { return output_ ? output_->close() : std::vector<Entry>(); }
@@ -202,7 +202,7 @@ void Request::abort_unstarted(const Error& reason) {
 
 void Request::give_up() {
   // One that has stepped aside runs no code: it only waits for the request in front of it to leave its stack.
-  const bool has_stopped = queue_->has_stepped_aside(*this) || strands() == 0;
+  const bool has_stopped = queue_->has_stepped_aside(*this) || frames() == 0;
   if (!decide()) return;
   if (!has_stopped)
     log(LogLevel::warn, "a request cannot be stopped, and its workspace stays busy; status shows what it runs");

@@ -13,7 +13,7 @@
 #include "daemon/host/script_workspace.h"
 #include "daemon/session/handle_table.h"
 #include "daemon/session/link.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 

@@ -7,7 +7,7 @@
 #include "engines/js/convert.h"
 #include "engines/js/native_object.h"
 #include "engines/js/proxy.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 #include "kobject/thread.h"
 
 namespace koine::js {

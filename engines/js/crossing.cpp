@@ -109,7 +109,7 @@ Absence::Absence(InJs& js, Reason reason)
   if (hold_.is_turn()) {
     const auto activity = Errand::current_activity(js);
     if (reason != Reason::delivery && activity->stopped()) throw activity->stop_reason();
-    strand_.emplace(activity);
+    activity_frame_.emplace(activity);
     state.watchdog.go_abroad(activity);
   } else {
     if (hold_.ending) throw Error(*hold_.ending);
@@ -155,8 +155,8 @@ void run_entry(void (*body)(InJs&, void*), void* state) {
 
   Hold hold(Hold::Purpose::entry);
   check_stop();
-  const Strand* const strand = Strand::current();
-  if (strand != nullptr) Errand::resume(hold.js(), strand->activity());
+  const ActivityFrame* const activity_frame = ActivityFrame::current();
+  if (activity_frame != nullptr) Errand::resume(hold.js(), activity_frame->activity());
   const std::optional<Error> failure = hold.ending ? std::nullopt : run_body(hold, body, state);
   if (hold.ending) {
     resume_entry(hold.js());

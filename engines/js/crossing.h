@@ -75,8 +75,8 @@ class Absence {
   InJs& js_;
   Hold& hold_;
   bool aside_;
-  /// A callback of the loop has no Strand until it leaves JavaScript.
-  std::optional<Strand> strand_;
+  /// A callback of the loop has no ActivityFrame until it leaves JavaScript.
+  std::optional<ActivityFrame> activity_frame_;
   std::optional<v8::Unlocker> unlocker_;
 };
 

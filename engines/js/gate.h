@@ -5,7 +5,7 @@
 #include <list>
 #include <mutex>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine::js {
 

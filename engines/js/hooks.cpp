@@ -41,7 +41,7 @@ Handle announce(InJs& js, const Arguments& arguments) {
   } catch (...) {
     if (announced) throw;
     // It reads nothing and runs no observer, so it needs no Absence, which a pending exception would not survive.
-    const Strand writer(Errand::current_activity(js));
+    const ActivityFrame writer(Errand::current_activity(js));
     abandon_change(*object, key);
     throw;
   }

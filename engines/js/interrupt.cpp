@@ -93,9 +93,10 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
     terminate(js, stop_for_full_heap(js));
   } else if (hold->is_turn()) {
     sample_loop(js);
-  } else if (Strand* const strand = Strand::current(); strand != nullptr && strand->urgency() != Urgency::none) {
-    const bool is_polite = strand->urgency() == Urgency::polite;
-    if (!is_editing_queues(js, is_polite) && !is_loading_built_in(js)) terminate(js, strand->tell());
+  } else if (ActivityFrame* const activity_frame = ActivityFrame::current();
+             activity_frame != nullptr && activity_frame->urgency() != Urgency::none) {
+    const bool is_polite = activity_frame->urgency() == Urgency::polite;
+    if (!is_editing_queues(js, is_polite) && !is_loading_built_in(js)) terminate(js, activity_frame->tell());
   }
 }
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engines/js/in_js.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 #include "kobject/thread.h"
 
 namespace node {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine::js {
 

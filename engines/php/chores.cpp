@@ -85,7 +85,7 @@ bool has_chores(bool idle) {
 
 void do_chores(InPhp& php) {
   Overtime overtime;
-  const Strand strand(overtime.activity);
+  const ActivityFrame activity_frame(overtime.activity);
   Overtime* const outer = std::exchange(unstarted, &overtime);
   while (has_chores(php.is_outermost()) && !is_broken()) {
     std::vector<Chore> due;
@@ -96,7 +96,7 @@ void do_chores(InPhp& php) {
     }
     if (php.is_outermost()) std::ranges::move(std::exchange(queue().when_idle, {}), std::back_inserter(due));
     for (Chore& chore : due) {
-      // A fatal error must not jump over the Strand and the thread above.
+      // A fatal error must not jump over the ActivityFrame and the thread above.
       if (is_broken()) {
         add_chore(std::move(chore));
       } else {

@@ -248,8 +248,8 @@ void end_script(InPhp& php, const Error& error, Cleanup finally_blocks) {
 
 void raise(InPhp& php, const Error& error) {
   if (error.is_stop() || error.fault() == Fault::exit || error.fault() == Fault::unwind) {
-    const Strand* strand = Strand::current();
-    const bool is_late = strand != nullptr && strand->urgency() == Urgency::insistent;
+    const ActivityFrame* activity_frame = ActivityFrame::current();
+    const bool is_late = activity_frame != nullptr && activity_frame->urgency() == Urgency::insistent;
     return end_script(php, error, is_late ? Cleanup::skip : Cleanup::run);
   }
   if (EG(exception) != nullptr && ends_script(EG(exception))) return;

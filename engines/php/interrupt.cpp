@@ -35,8 +35,8 @@ bool make_ready_to_throw(zend_execute_data& frame) {
 /// Where nothing can be raised, the next interrupt will do it: they keep coming.
 void on_interrupt(zend_execute_data* frame) {
   ++interrupts_heard;
-  const Strand* const strand = Strand::current();
-  const bool is_stopped = strand != nullptr && strand->urgency() != Urgency::none;
+  const ActivityFrame* const activity_frame = ActivityFrame::current();
+  const bool is_stopped = activity_frame != nullptr && activity_frame->urgency() != Urgency::none;
   if ((!is_stopped && !stack_is_low()) || EG(exception) != nullptr || !make_ready_to_throw(*frame)) return;
   from_script([](InPhp&) {
     check_stop();

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 #include "kobject/thread.h"
 
 namespace koine::php {

@@ -26,10 +26,10 @@ enum class Place : std::uint8_t { thread, loop };
 PyRef run_for(InPython& python, Arguments arguments, Place place) {
   const auto call = [&] { return PyRef::adopt(PyObject_CallObject(arguments[1], arguments[2])); };
   if (runtime().forked) return call();
-  Strand strand(unbox<SharedActivity>(python, arguments[0]));
+  ActivityFrame activity_frame(unbox<SharedActivity>(python, arguments[0]));
   // A suspended task hears of its stop by being cancelled, and then needs its steps to clean up.
-  if (place == Place::loop && strand.activity()->stopped()) strand.tell();
-  const Attending attending(python, &strand);
+  if (place == Place::loop && activity_frame.activity()->stopped()) activity_frame.tell();
+  const Attending attending(python, &activity_frame);
   return call();
 }
 
@@ -61,12 +61,13 @@ SharedActivity root_of(SharedActivity activity) {
 /// one.
 PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
   static auto& states = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
-  const Strand* strand = Strand::current();
+  const ActivityFrame* activity_frame = ActivityFrame::current();
   static auto& latest = *new std::weak_ptr<Activity>;
   // Exit hooks and finalizers run for no workspace, and are still part of a private daemon's one program.
-  const bool is_program = strand != nullptr && is_private() && !strand->activity()->workspace() && !latest.expired();
+  const bool is_program =
+      activity_frame != nullptr && is_private() && !activity_frame->activity()->workspace() && !latest.expired();
   const std::weak_ptr<Activity> owner =
-      is_program ? latest.lock() : (strand != nullptr ? root_of(strand->activity()) : nullptr);
+      is_program ? latest.lock() : (activity_frame != nullptr ? root_of(activity_frame->activity()) : nullptr);
   if (const auto found = states.find(owner); found != states.end()) return found->second;
   if (arguments[0] != Py_True) return none();
 
@@ -110,9 +111,9 @@ PyRef take_stopped_work(InPython& /*python*/, Arguments /*arguments*/) {
 
 PyRef end_request(InPython& python, Arguments arguments) {
   const Error exit = Error::exit(static_cast<int>(to_integer(python, arguments[0])));
-  const Strand* strand = attended(python);
-  if (strand == nullptr) throw Error(exit);
-  strand->activity()->stop(exit);
+  const ActivityFrame* activity_frame = attended(python);
+  if (activity_frame == nullptr) throw Error(exit);
+  activity_frame->activity()->stop(exit);
   throw take_stop(python);
 }
 
@@ -134,8 +135,8 @@ PyRef recursion_limit(InPython& python, Arguments arguments) {
 void define_activities(InPython& python) {
   define(python, "recursion_limit", 0, &recursion_limit);
   define(python, "current_activity", 0, [](InPython& python, Arguments /*arguments*/) {
-    const Strand* strand = Strand::current();
-    return box(python, strand != nullptr ? strand->activity() : std::make_shared<Activity>());
+    const ActivityFrame* activity_frame = ActivityFrame::current();
+    return box(python, activity_frame != nullptr ? activity_frame->activity() : std::make_shared<Activity>());
   });
   define(python, "lasting_activity", 0, [](InPython& python, Arguments /*arguments*/) {
     const Activity* current = Activity::current();

@@ -48,7 +48,7 @@ void take_gil(PyThreadState* state) {
 Visit::Visit(Stops stops) {
   take_gil(thread_state());
   run_releases(python_);
-  if (stops == Stops::raised) attend(python_, Strand::current());
+  if (stops == Stops::raised) attend(python_, ActivityFrame::current());
 }
 
 Visit::~Visit() {

@@ -42,7 +42,7 @@ class Absence {
 
  private:
   InPython& python_;
-  Strand* attended_;
+  ActivityFrame* attended_;
   PyThreadState* state_;
 };
 

@@ -38,7 +38,7 @@ ScriptThreads& script_threads() {
   return instance;
 }
 
-/// True while the interrupter holds the mutex and may be using any thread's Strand. Reading it spares a crossing
+/// True while the interrupter holds the mutex and may be using any thread's ActivityFrame. Reading it spares a crossing
 /// the mutex.
 std::atomic<bool> inspecting = false;
 
@@ -50,9 +50,9 @@ void wait_for_interrupter() {
 
 struct ScriptThread {
   const pthread_t id = pthread_self();
-  /// Valid while `strand` is set.
+  /// Valid while `frame` is set.
   PyThreadState* state = nullptr;
-  std::atomic<Strand*> strand = nullptr;
+  std::atomic<ActivityFrame*> activity_frame = nullptr;
   std::atomic<Clock::time_point> spared_until{};
   std::atomic<Clock::time_point> respite_until{};
   /// The Activity whose stop was postponed. Only its own thread reads this.
@@ -76,7 +76,7 @@ struct ScriptThread {
   }
 
   [[nodiscard]] bool stop_is_due() const {
-    const Strand* own = strand.load();
+    const ActivityFrame* own = activity_frame.load();
     const Urgency urgency = own != nullptr ? own->urgency() : Urgency::none;
     if (urgency == Urgency::none) return false;
     const auto now = Clock::now();
@@ -85,11 +85,11 @@ struct ScriptThread {
 
   [[nodiscard]] bool owes_stop() const {
     if (owed.expired()) return false;
-    const Strand* own = strand.load();
+    const ActivityFrame* own = activity_frame.load();
     return own != nullptr && owed.lock() == own->activity() && Clock::now() >= spared_until.load();
   }
 
-  Error take_stop(Strand& own) {
+  Error take_stop(ActivityFrame& own) {
     owed.reset();
     const auto now = Clock::now();
     if (own.urgency() == Urgency::insistent && now >= respite_until.load() + time_between_respites) {
@@ -100,7 +100,7 @@ struct ScriptThread {
     return reason;
   }
 
-  /// On its own thread: makes the pending exception agree with the Strand as it is now.
+  /// On its own thread: makes the pending exception agree with the ActivityFrame as it is now.
   void review() {
     wait_for_interrupter();
     if (stop_is_due() || owes_stop()) {
@@ -118,9 +118,9 @@ thread_local ScriptThread this_thread;
 int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return for_python([&](InPython& /*python*/) {
     PyRef reason = PyRef::share(arguments);
-    Strand* strand = this_thread.strand.load();
-    if (PyTuple_GET_SIZE(arguments) == 0 && strand != nullptr && strand->activity()->stopped()) {
-      reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread.take_stop(*strand).what()).get()));
+    ActivityFrame* activity_frame = this_thread.activity_frame.load();
+    if (PyTuple_GET_SIZE(arguments) == 0 && activity_frame != nullptr && activity_frame->activity()->stopped()) {
+      reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread.take_stop(*activity_frame).what()).get()));
       script_threads().told.notify_one();
     }
     checked(as_type(PyExc_SystemExit)->tp_init(self, reason.get(), keywords));
@@ -156,7 +156,7 @@ class Sparing {
  private:
   static void set(Clock::time_point until) {
     this_thread.spared_until = until;
-    if (this_thread.strand.load() != nullptr) this_thread.review();
+    if (this_thread.activity_frame.load() != nullptr) this_thread.review();
   }
 
   Clock::time_point before_ = this_thread.spared_until.load();
@@ -185,7 +185,7 @@ void install_wake_signal(InPython& python) {
   PyRef::adopt(PyObject_CallMethod(module.get(), "signal", "iO", wake_signal(), handler.get()));
 }
 
-/// Calls `inspect` while no thread can leave its Strand.
+/// Calls `inspect` while no thread can leave its ActivityFrame.
 template <class Inspect>
 void inspect_threads(const std::unique_lock<std::mutex>& /*lock*/, Inspect&& inspect) {
   inspecting = true;
@@ -217,21 +217,21 @@ PyObject* stopped_type() { return stopped; }
 
 bool stop_is_due(InPython& /*python*/) { return this_thread.stop_is_due() || this_thread.owes_stop(); }
 
-Error take_stop(InPython& /*python*/) { return this_thread.take_stop(*this_thread.strand.load()); }
+Error take_stop(InPython& /*python*/) { return this_thread.take_stop(*this_thread.activity_frame.load()); }
 
 void postpone_stop(InPython& /*python*/) {
-  this_thread.owed = this_thread.strand.load()->activity();
+  this_thread.owed = this_thread.activity_frame.load()->activity();
   this_thread.review();
 }
 
-Strand* attended(InPython& /*python*/) { return this_thread.strand.load(std::memory_order_relaxed); }
+ActivityFrame* attended(InPython& /*python*/) { return this_thread.activity_frame.load(std::memory_order_relaxed); }
 
-Strand* attend(InPython& /*python*/, Strand* strand) {
+ActivityFrame* attend(InPython& /*python*/, ActivityFrame* activity_frame) {
   ScriptThread& self = this_thread;
-  Strand* before = self.strand.load(std::memory_order_relaxed);
-  if (before == strand) return before;
+  ActivityFrame* before = self.activity_frame.load(std::memory_order_relaxed);
+  if (before == activity_frame) return before;
   if (before == nullptr) self.state = PyThreadState_GetUnchecked();
-  self.strand.store(strand);
+  self.activity_frame.store(activity_frame);
   self.review();
   return before;
 }

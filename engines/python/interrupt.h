@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engines/python/py_ref.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine::python {
 
@@ -12,30 +12,31 @@ void define_interrupts(InPython& python);
 PyObject* stopped_type();
 
 /// Says whose stop may be raised in the Python code that this thread runs from now on: with null, nobody's.
-/// Gives the Strand that it replaces.
-Strand* attend(InPython& python, Strand* strand);
+/// Gives the ActivityFrame that it replaces.
+ActivityFrame* attend(InPython& python, ActivityFrame* activity_frame);
 
-/// Attends to a Strand while it lives.
+/// Attends to an ActivityFrame while it lives.
 class Attending {
  public:
-  Attending(InPython& python, Strand* strand) : python_(python), before_(attend(python, strand)) {}
+  Attending(InPython& python, ActivityFrame* activity_frame)
+      : python_(python), before_(attend(python, activity_frame)) {}
   Attending(const Attending&) = delete;
   Attending& operator=(const Attending&) = delete;
   ~Attending() { attend(python_, before_); }
 
  private:
   InPython& python_;
-  Strand* before_;
+  ActivityFrame* before_;
 };
 
-/// Whether the Strand that this thread attends to must hear of its stop now.
+/// Whether the ActivityFrame that this thread attends to must hear of its stop now.
 bool stop_is_due(InPython& python);
-/// Gives the error to raise for the stop of the Strand that this thread attends to.
+/// Gives the error to raise for the stop of the ActivityFrame that this thread attends to.
 Error take_stop(InPython& python);
-/// Raises the stop of that Strand at its next bytecode, though it has been told.
+/// Raises the stop of that ActivityFrame at its next bytecode, though it has been told.
 void postpone_stop(InPython& python);
-/// That Strand, or null.
-Strand* attended(InPython& python);
+/// That ActivityFrame, or null.
+ActivityFrame* attended(InPython& python);
 
 /// Raises the stop in each thread for which one is due. Never waits for the GIL.
 void interrupt_scripts();

@@ -44,13 +44,13 @@ PyRef read_despite_stop(InPython& python, const std::shared_ptr<Activity>& activ
   thread_local Clock::time_point until;
   if (std::exchange(reprieved, activity).lock() != activity) until = Clock::now() + patience_in_all;
   if (Clock::now() < until) {
-    Strand strand(std::make_shared<Reprieve>(activity));
+    ActivityFrame activity_frame(std::make_shared<Reprieve>(activity));
     try {
-      const Watched watched(strand.activity(), "a look-up through a proxy ran after a stop");
-      const Attending attending(python, &strand);
+      const Watched watched(activity_frame.activity(), "a look-up through a proxy ran after a stop");
+      const Attending attending(python, &activity_frame);
       return read();
     } catch (...) {
-      if (!is_stop_of(*strand.activity())) throw;
+      if (!is_stop_of(*activity_frame.activity())) throw;
       // Native code that swallows the failure would otherwise wait as long again for each object.
       until = {};
     }
@@ -68,8 +68,8 @@ PyRef as_look_up(InPython& python, Arguments given) {
         return PyRef::adopt(PyObject_Vectorcall(method.get(), arguments.data(), arguments.size(), nullptr));
       });
     } catch (...) {
-      const Strand* strand = attended(python);
-      if (!stand_in || strand == nullptr || !is_stop_of(*strand->activity())) throw;
+      const ActivityFrame* activity_frame = attended(python);
+      if (!stand_in || activity_frame == nullptr || !is_stop_of(*activity_frame->activity())) throw;
       postpone_stop(python);
       return PyRef::share(stand_in.get());
     }
@@ -82,18 +82,18 @@ PyRef as_look_up(InPython& python, Arguments given) {
 void define_look_ups(InPython& python) { define(python, "look_up", 1, &as_look_up); }
 
 PyRef look_up(InPython& python, FunctionRef<PyRef()> read) {
-  const Strand* strand = attended(python);
-  if (strand == nullptr || runtime().forked) return read();
+  const ActivityFrame* activity_frame = attended(python);
+  if (activity_frame == nullptr || runtime().forked) return read();
   if (!stop_is_due(python)) {
     const auto start = Clock::now();
     try {
       return read();
     } catch (...) {
-      if (!is_stop_of(*strand->activity()) || Clock::now() - start > patience) throw;
+      if (!is_stop_of(*activity_frame->activity()) || Clock::now() - start > patience) throw;
       postpone_stop(python);
     }
   }
-  return read_despite_stop(python, strand->activity(), read);
+  return read_despite_stop(python, activity_frame->activity(), read);
 }
 
 }  // namespace koine::python

@@ -25,11 +25,11 @@ class Kept {
 /// nobody.
 class Finalizing {
  public:
-  explicit Finalizing(InPython& python) : attending_(python, &strand_) {}
+  explicit Finalizing(InPython& python) : attending_(python, &activity_frame_) {}
 
  private:
-  Strand strand_{std::make_shared<Activity>()};
-  Watched watched_{strand_.activity(), "a Python finalizer ran"};
+  ActivityFrame activity_frame_{std::make_shared<Activity>()};
+  Watched watched_{activity_frame_.activity(), "a Python finalizer ran"};
   Attending attending_;
 };
 

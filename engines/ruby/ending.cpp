@@ -7,8 +7,8 @@
 #include "engines/ruby/gate.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/strand.h"
 
 namespace koine::ruby {
 namespace {
@@ -40,8 +40,8 @@ VALUE pause_after_hooks(InRuby& ruby, VALUE status) {
 }  // namespace
 
 std::optional<int> begin_ending() {
-  start_worker([activity = Strand::current()->activity()] {
-    const Strand strand(activity);
+  start_worker([activity = ActivityFrame::current()->activity()] {
+    const ActivityFrame activity_frame(activity);
     try {
       enter(finalize);
     } catch (const Error& error) {

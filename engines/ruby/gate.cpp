@@ -89,7 +89,8 @@ class Entry {
     doorway_.pass();
     InRuby ruby = Gates::token(thread_);
     const Visit visit(ruby);
-    Strand* const outer_strand = std::exchange(thread_.strand, errand_ == Errand::script ? Strand::current() : nullptr);
+    ActivityFrame* const outer_activity_frame =
+        std::exchange(thread_.activity_frame, errand_ == Errand::script ? ActivityFrame::current() : nullptr);
     ++thread_.depth;
     thread_.used = true;
     release_dropped_roots(ruby);
@@ -100,7 +101,7 @@ class Entry {
     }
     if (tag_ != 0) hold_jump();
     if (--thread_.depth == 0 && thread_.role == Role::worker) forget_interrupts(ruby);
-    thread_.strand = outer_strand;
+    thread_.activity_frame = outer_activity_frame;
     return nullptr;
   }
 

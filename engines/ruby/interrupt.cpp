@@ -39,8 +39,8 @@ class Aim {
 bool accepts(const ThreadState& target, const ThreadState& sender) {
   if (target.role == Role::script) return true;
   if (target.role == Role::service || target.depth == 0) return false;
-  return sender.strand == nullptr ||
-         (target.strand != nullptr && target.strand->activity() == sender.strand->activity());
+  return sender.activity_frame == nullptr ||
+         (target.activity_frame != nullptr && target.activity_frame->activity() == sender.activity_frame->activity());
 }
 
 /// Runs the block, which raises in `thread` or kills it, as soon as that is safe.
@@ -91,7 +91,7 @@ void raise_stop(InRuby& ruby, VALUE thread, ThreadState& state) {
   if (urgency == Urgency::none) return;
   const bool insistent = urgency == Urgency::insistent;
   if (insistent) ++state.halt_rounds;
-  const Error reason = state.strand->tell();
+  const Error reason = state.activity_frame->tell();
   // From here on other threads may run, and `state` may go.
   const Aim aim(ruby, thread);
   const VALUE stop = stop_from(ruby, insistent ? glue().halt : glue().stop, reason);
@@ -109,7 +109,7 @@ void check_interrupts(InRuby& ruby) {
 
 void deliver_due_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
-  if (thread.urgency() != Urgency::none) throw thread.strand->tell();
+  if (thread.urgency() != Urgency::none) throw thread.activity_frame->tell();
   while (!thread.deferred.empty()) {
     const VALUE interrupt = thread.deferred.front().get();
     thread.deferred.erase(thread.deferred.begin());
@@ -136,7 +136,8 @@ void forget_interrupts(InRuby& ruby) {
 }
 
 Error stop_of(ThreadState& thread) {
-  if (thread.strand != nullptr && thread.strand->activity()->stopped()) return thread.strand->tell();
+  if (thread.activity_frame != nullptr && thread.activity_frame->activity()->stopped())
+    return thread.activity_frame->tell();
   return {Fault::cancelled, "the script was stopped"};
 }
 

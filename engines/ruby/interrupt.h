@@ -24,7 +24,7 @@ void forget_interrupts(InRuby& ruby);
 /// The reason why the thread's script was ended by `escape`.
 Error stop_of(ThreadState& thread);
 
-/// Raises the stop in each thread whose Strand has an urgency.
+/// Raises the stop in each thread whose ActivityFrame has an urgency.
 void raise_stops(InRuby& ruby);
 
 /// Whether `raise_stops` has yet to tidy up after a script that resisted. For any thread.

@@ -7,7 +7,7 @@
 #include "engines/ruby/roots.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/activity.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine::ruby {
 namespace {
@@ -24,8 +24,8 @@ Redirections& redirections() {
 VALUE redirections_here(InRuby& ruby, VALUE create) {
   Redirections& all = redirections();
   if (all.empty() && !RTEST(create)) return Qnil;
-  const Strand* strand = Strand::current();
-  const std::weak_ptr<Activity> activity = strand == nullptr ? nullptr : strand->activity();
+  const ActivityFrame* activity_frame = ActivityFrame::current();
+  const std::weak_ptr<Activity> activity = activity_frame == nullptr ? nullptr : activity_frame->activity();
   if (const auto found = all.find(activity); found != all.end()) return found->second.get();
   std::erase_if(all, [](const auto& entry) { return entry.first.expired(); });
   return RTEST(create) ? all.emplace(activity, Root(ruby, rb_hash_new())).first->second.get() : Qnil;

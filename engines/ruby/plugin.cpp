@@ -46,7 +46,7 @@ class RubyEngine final : public Engine {
 
   bool interrupt() override {
     // Every client that leaves is a stop, and mostly nothing runs for it any more.
-    if (Strand::rouse_stopped() || has_snares()) ask_steward(raise_stops);
+    if (ActivityFrame::rouse_stopped() || has_snares()) ask_steward(raise_stops);
     return false;
   }
 

@@ -132,26 +132,26 @@ void give_way(void* /*nothing*/) {
 }
 
 VALUE current_activity(InRuby& /*ruby*/) {
-  const Strand* strand = Strand::current();
-  return strand == nullptr ? Qnil : Carried::make(opaque_class(), strand->activity());
+  const ActivityFrame* activity_frame = ActivityFrame::current();
+  return activity_frame == nullptr ? Qnil : Carried::make(opaque_class(), activity_frame->activity());
 }
 
 /// Moves a script's thread to another Activity, or to none. Under foreign frames it keeps the one it has.
 VALUE work_for(InRuby& ruby, VALUE activity) {
   ThreadState& thread = ruby.thread();
   if (thread.carried == nullptr || thread.excursion != nullptr) return Qnil;
-  thread.strand = nullptr;
+  thread.activity_frame = nullptr;
   thread.carried->reset();
-  if (const auto* carried = Carried::open(activity)) thread.strand = &thread.carried->emplace(*carried);
+  if (const auto* carried = Carried::open(activity)) thread.activity_frame = &thread.carried->emplace(*carried);
   deliver_due_interrupts(ruby);
   return Qnil;
 }
 
 /// Runs the block as the whole life of a script's thread.
 VALUE carry(InRuby& ruby, VALUE activity) {
-  std::optional<Strand> strand;
+  std::optional<ActivityFrame> activity_frame;
   const Enrolment enrolment(ruby, Role::script);
-  ruby.thread().carried = &strand;
+  ruby.thread().carried = &activity_frame;
   VALUE result = Qnil;
   escapable(ruby, [&] {
     work_for(ruby, activity);

@@ -7,7 +7,7 @@
 
 #include "engines/ruby/gate.h"
 #include "engines/ruby/roots.h"
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine::ruby {
 
@@ -36,11 +36,11 @@ struct ThreadState {
   /// Names the innermost Visit.
   std::size_t visit = 0;
   /// That of the innermost entry. Null where no stop applies.
-  Strand* strand = nullptr;
+  ActivityFrame* activity_frame = nullptr;
   /// The innermost call abroad.
   Excursion* excursion = nullptr;
-  /// Where a script's thread keeps its Strand.
-  std::optional<Strand>* carried = nullptr;
+  /// Where a script's thread keeps its ActivityFrame.
+  std::optional<ActivityFrame>* carried = nullptr;
 
   /// How many threads are in the middle of raising in this one.
   int aimed_at = 0;
@@ -50,7 +50,9 @@ struct ThreadState {
   int halt_rounds = 0;
 
   [[nodiscard]] bool crosses_in_place() const { return role == Role::worker || role == Role::script; }
-  [[nodiscard]] Urgency urgency() const { return strand == nullptr ? Urgency::none : strand->urgency(); }
+  [[nodiscard]] Urgency urgency() const {
+    return activity_frame == nullptr ? Urgency::none : activity_frame->urgency();
+  }
 };
 
 ThreadState& this_thread();

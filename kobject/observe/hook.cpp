@@ -5,9 +5,9 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "kobject/activity_frame.h"
 #include "kobject/log.h"
 #include "kobject/observe/observation.h"
-#include "kobject/strand.h"
 
 namespace koine {
 
@@ -59,7 +59,7 @@ void Hook::leave() {
   }
   try {
     // The hook must come off even where the script that cancels has been stopped.
-    const Strand shield(std::make_shared<Activity>());
+    const ActivityFrame shield(std::make_shared<Activity>());
     reconcile();
   } catch (...) {
     log(LogLevel::warn, "an observed object could not be unhooked: " + current_error().report());

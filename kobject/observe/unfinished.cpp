@@ -1,6 +1,6 @@
 #include "kobject/observe/unfinished.h"
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 namespace koine {
 namespace {
@@ -10,7 +10,7 @@ using Runner = std::function<void(std::function<void()>)>;
 /// Never destroyed, like the table of hooks.
 Runner& current_runner() {
   static auto* const runner = new Runner([](const std::function<void()>& work) {
-    const Strand shield(std::make_shared<Activity>());
+    const ActivityFrame shield(std::make_shared<Activity>());
     work();
   });
   return *runner;

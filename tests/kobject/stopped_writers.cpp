@@ -1,5 +1,5 @@
+#include "kobject/activity_frame.h"
 #include "kobject/observe/mirror.h"
-#include "kobject/strand.h"
 #include "tests/kobject/live_support.h"
 
 using namespace koine;
@@ -38,12 +38,12 @@ class Gauge final : public KObject {
 /// Runs `write` with a deadline in its read of that number, and says whether it came to that.
 bool stops_at(int read, std::chrono::milliseconds grace, const std::function<void()>& write) {
   const auto usual = std::exchange(stop_times().grace, grace);
-  const Strand strand(std::make_shared<Activity>());
+  const ActivityFrame activity_frame(std::make_shared<Activity>());
   Gauge::reads_until_stop = read;
   const auto fault = fault_from(write);
   Gauge::reads_until_stop = -1;
   stop_times().grace = usual;
-  CHECK((fault == Fault::timeout) == strand.activity()->stopped());
+  CHECK((fault == Fault::timeout) == activity_frame.activity()->stopped());
   return fault.has_value();
 }
 

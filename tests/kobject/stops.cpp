@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 using namespace koine;
 
@@ -14,7 +14,7 @@ Error cancelled() { return {Fault::cancelled, "enough"}; }
 
 TEST_CASE("a stop is told once, so that cleanup can run, and again when the grace is over") {
   const auto activity = std::make_shared<Activity>();
-  const Strand strand(activity);
+  const ActivityFrame activity_frame(activity);
   CHECK_NOTHROW(check_stop());
   const auto grace = std::exchange(stop_times().grace, std::chrono::hours(1));
   activity->stop(cancelled());
@@ -22,17 +22,17 @@ TEST_CASE("a stop is told once, so that cleanup can run, and again when the grac
   CHECK_THROWS_WITH(check_stop(), "enough");
   CHECK_NOTHROW(check_stop());
   stop_times().grace = {};
-  CHECK(strand.urgency() == Urgency::insistent);
+  CHECK(activity_frame.urgency() == Urgency::insistent);
   CHECK_THROWS_WITH(check_stop(), "enough");
   stop_times().grace = grace;
 }
 
-TEST_CASE("a parent's stop reaches its children, and no other strand") {
+TEST_CASE("a parent's stop reaches its children, and no other activity_frame") {
   const auto parent = std::make_shared<Activity>();
-  const Strand outer(std::make_shared<Activity>(std::weak_ptr<Workspace>(), parent));
+  const ActivityFrame outer(std::make_shared<Activity>(std::weak_ptr<Workspace>(), parent));
   parent->stop(cancelled());
   {
-    const Strand inner(std::make_shared<Activity>());
+    const ActivityFrame inner(std::make_shared<Activity>());
     CHECK_NOTHROW(check_stop());
   }
   CHECK_THROWS_WITH(check_stop(), "enough");
@@ -42,14 +42,14 @@ TEST_CASE("a stop ends a wait on another thread") {
   const auto activity = std::make_shared<Activity>();
   std::atomic<bool> ended = false;
   const std::jthread waiter([&] {
-    const Strand strand(activity);
+    const ActivityFrame activity_frame(activity);
     Signal never;
     CHECK_THROWS_WITH(never.wait(), "enough");
     ended = true;
   });
-  while (activity->strands() == 0) std::this_thread::yield();
+  while (activity->frames() == 0) std::this_thread::yield();
   activity->stop(cancelled());
-  while (Strand::rouse_stopped()) std::this_thread::yield();
+  while (ActivityFrame::rouse_stopped()) std::this_thread::yield();
   CHECK(ended);
 }
 

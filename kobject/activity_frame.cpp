@@ -1,4 +1,4 @@
-#include "kobject/strand.h"
+#include "kobject/activity_frame.h"
 
 #include <unordered_set>
 #include <utility>
@@ -6,57 +6,57 @@
 namespace koine {
 namespace {
 
-thread_local Strand* innermost = nullptr;
+thread_local ActivityFrame* innermost = nullptr;
 
 /// Taken before any Signal's own mutex.
-std::mutex all_strands_mutex;
+std::mutex all_frames_mutex;
 
 /// No thread may link through another's stack, which a Ruby continuation puts back as it once was.
-std::unordered_set<const Strand*>& all_strands() {
-  static auto* const instance = new std::unordered_set<const Strand*>;
+std::unordered_set<const ActivityFrame*>& all_frames() {
+  static auto* const instance = new std::unordered_set<const ActivityFrame*>;
   return *instance;
 }
 
 }  // namespace
 
-Strand::Strand(std::shared_ptr<Activity> activity)
+ActivityFrame::ActivityFrame(std::shared_ptr<Activity> activity)
     : activity_(std::move(activity)), outer_(std::exchange(innermost, this)) {
-  ++activity_->strands_;
-  const std::lock_guard lock(all_strands_mutex);
-  all_strands().insert(this);
+  ++activity_->frames_;
+  const std::lock_guard lock(all_frames_mutex);
+  all_frames().insert(this);
 }
 
-Strand::~Strand() {
+ActivityFrame::~ActivityFrame() {
   {
-    const std::lock_guard lock(all_strands_mutex);
-    all_strands().erase(this);
+    const std::lock_guard lock(all_frames_mutex);
+    all_frames().erase(this);
   }
-  --activity_->strands_;
+  --activity_->frames_;
   innermost = outer_;
 }
 
-Strand* Strand::current() { return innermost; }
+ActivityFrame* ActivityFrame::current() { return innermost; }
 
-bool Strand::rouse_stopped() {
-  const std::lock_guard lock(all_strands_mutex);
+bool ActivityFrame::rouse_stopped() {
+  const std::lock_guard lock(all_frames_mutex);
   bool any = false;
-  for (const Strand* strand : all_strands()) {
-    if (!strand->activity_->stopped()) continue;
+  for (const ActivityFrame* activity_frame : all_frames()) {
+    if (!activity_frame->activity_->stopped()) continue;
     any = true;
-    if (strand->awaited_ != nullptr && strand->urgency() != Urgency::none) {
-      const std::lock_guard signal_lock(strand->awaited_->mutex_);
-      strand->awaited_->changed_.notify_all();
+    if (activity_frame->awaited_ != nullptr && activity_frame->urgency() != Urgency::none) {
+      const std::lock_guard signal_lock(activity_frame->awaited_->mutex_);
+      activity_frame->awaited_->changed_.notify_all();
     }
   }
   return any;
 }
 
-Urgency Strand::urgency_when_stopped() const {
+Urgency ActivityFrame::urgency_when_stopped() const {
   if (activity_->past_grace()) return Urgency::insistent;
   return told_ ? Urgency::none : Urgency::polite;
 }
 
-Error Strand::tell() {
+Error ActivityFrame::tell() {
   told_ = true;
   return activity_->stop_reason();
 }
@@ -78,13 +78,15 @@ bool Signal::wait(std::optional<Clock::time_point> until) {
     if (std::exchange(notified_, false)) return true;
     if (until && *until <= Clock::now()) return false;
   }
-  Strand* const strand = innermost;
-  const auto set_awaited = [strand](Signal* signal) {
-    if (strand == nullptr) return;
-    const std::lock_guard lock(all_strands_mutex);
-    strand->awaited_ = signal;
+  ActivityFrame* const activity_frame = innermost;
+  const auto set_awaited = [activity_frame](Signal* signal) {
+    if (activity_frame == nullptr) return;
+    const std::lock_guard lock(all_frames_mutex);
+    activity_frame->awaited_ = signal;
   };
-  const auto over = [&] { return notified_ || (strand != nullptr && strand->urgency() != Urgency::none); };
+  const auto over = [&] {
+    return notified_ || (activity_frame != nullptr && activity_frame->urgency() != Urgency::none);
+  };
 
   set_awaited(this);
   std::unique_lock lock(mutex_);

@@ -10,6 +10,7 @@
 #include "engines/php/exit_hooks.h"
 #include "engines/php/gate.h"
 #include "engines/php/output.h"
+#include "engines/php/runtime.h"
 
 extern "C" {
 #include <ext/standard/basic_functions.h>

@@ -43,7 +43,7 @@ std::optional<int> begin_ending() {
   start_worker([activity = ActivityFrame::current()->activity()] {
     const ActivityFrame activity_frame(activity);
     try {
-      enter(finalize);
+      enter([](InRuby& ruby) { finalize(ruby); });
     } catch (const Error& error) {
       log(LogLevel::warn, "Ruby could not end: " + error.report());
       hooks_done.notify();

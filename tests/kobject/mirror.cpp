@@ -16,6 +16,8 @@ struct Copy {
   Registry store;
   std::shared_ptr<Mirror> mirror;
   std::uint64_t revision = 0;
+  /// The revision of the last snapshot, which stands in for those that were skipped.
+  std::uint64_t caught_up_at = 0;
 
   Copy(const Ref& root, const Value& path)
       : mirror(Mirror::start(root, parse_path(path), [this](const Revision& next) { apply(next); })) {
@@ -27,6 +29,12 @@ struct Copy {
 
   void apply(const Revision& next) {
     CHECK(next.number == ++revision);
+    if (next.number <= caught_up_at) return;
+    if (next.skipped) {
+      const Mirror::Snapshot whole = mirror->snapshot();
+      caught_up_at = whole.revision;
+      return store.set(Path{"copy"}, whole.value);
+    }
     for (const PatchStep& change : next.steps) {
       std::string pointer = "/copy";
       for (const Value& key : change.path) pointer += "/" + path_text(std::span(&key, 1));

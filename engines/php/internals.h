@@ -17,7 +17,7 @@
 // |                | `__COMPILER_HALT_OFFSET__`                                                                       |
 // | bare_names     | The constants and cache slot of INIT_FCALL_BY_NAME and INIT_NS_FCALL_BY_NAME; `zend_autoload`    |
 // | hooks          | The cache slot of ASSIGN_OBJ, and handlers that belong to one object                             |
-// | interrupt      | `zend_interrupt_function`, and which temporaries PHP frees as it unwinds from an instruction     |
+// | interrupt      | `zend_interrupt_function` and its callers, and which temporaries PHP frees as it unwinds         |
 // | errors         | The objects that unwind for `exit` and for a destroyed Fiber; `PG(last_error_*)`                 |
 // | fatal          | `zend_error_cb`, `EG(bailout)`, the messages of a full heap, and `EG(delayed_oom)` if it exists  |
 // | overflow       | That a jump may leave PHP's own code from a signal handler                                       |

@@ -1,5 +1,7 @@
 #include "engines/php/interrupt.h"
 
+#include <dlfcn.h>
+
 #include <thread>
 
 #include "engines/php/errors.h"
@@ -32,12 +34,23 @@ bool make_ready_to_throw(zend_execute_data& frame) {
          next->opcode != ZEND_FAST_RET && next->opcode != ZEND_DISCARD_EXCEPTION;
 }
 
+/// PHP also hears interrupts as a callback returns to C code, where the frame is not between two instructions.
+bool is_end_of_callback(const void* return_address) {
+  Dl_info place{};
+  return dladdr(return_address, &place) != 0 && place.dli_saddr == reinterpret_cast<void*>(zend_call_function);
+}
+
 /// Where nothing can be raised, the next interrupt will do it: they keep coming.
 void on_interrupt(zend_execute_data* frame) {
   ++interrupts_heard;
   const ActivityFrame* const activity_frame = ActivityFrame::current();
   const bool is_stopped = activity_frame != nullptr && activity_frame->urgency() != Urgency::none;
-  if ((!is_stopped && !stack_is_low()) || EG(exception) != nullptr || !make_ready_to_throw(*frame)) return;
+  if ((!is_stopped && !stack_is_low()) || EG(exception) != nullptr) return;
+  if (frame == nullptr || frame->func == nullptr) return;
+  if (ZEND_USER_CODE(frame->func->type)) {
+    if (is_end_of_callback(__builtin_return_address(0))) return interrupt();
+    if (!make_ready_to_throw(*frame)) return;
+  }
   from_script([](InPhp&) {
     check_stop();
     throw Error(Fault::stack_overflow, "stack overflow: PHP's calls are nested too deeply");

@@ -105,6 +105,23 @@ TEST_CASE("a destructor that never returns does not keep PHP from the others") {
   CHECK(client.eval("php", "1") == 1);
 }
 
+TEST_CASE("a stop lands safely as a callback returns to a built-in function, or to an instruction") {
+  Daemon daemon({"--engines", "php,js"});
+  Client client = daemon.connect();
+  client.run("js", "function same(x) { return x; }");
+  client.run("php", "$same = koine()->js->same; $error = new Error; $kept = 7;");
+  for (const char* code : {R"(while (true) preg_replace_callback('/\w/', fn ($found) => $same($found[0]), 'a b c');)",
+                           "while (true) strlen(str_repeat('x', 9) . $error);",
+                           "iterator_apply(new InfiniteIterator(new ArrayIterator([1])), 'time');"}) {
+    CAPTURE(code);
+    for (int round = 0; round < 400; ++round) {
+      const Json error = client.refused("evaluate", {{"language", "php"}, {"code", code}, {"timeout_ms", 1}});
+      REQUIRE(error["code"] == -32001);
+    }
+  }
+  CHECK(client.eval("php", "$kept") == 7);
+}
+
 TEST_CASE("a PHP file is a module, and its shutdown function runs when the daemon stops") {
   const TemporaryFolder modules;
   write_file(modules / "till.php",

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import crossings, processes, scaling, wire
+from rows import crossings, parsing, processes, scaling, wire
 from table import HEADER
 
 ROWS = {
@@ -15,6 +15,7 @@ ROWS = {
     "registry": wire.registry,
     "fan-out": wire.fan_out,
     "deadlines": wire.deadlines,
+    "json": parsing.json_readers,
     "crossings": crossings.calls,
     "compute": crossings.compute,
     "arrays": crossings.arrays,

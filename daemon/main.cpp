@@ -5,38 +5,61 @@
 #include <iostream>
 
 #include "daemon/access/tokens.h"
-#include "daemon/host/runtime.h"
+#include "daemon/config/command_line.h"
+#include "daemon/lifecycle/crash_log.h"
+#include "daemon/lifecycle/private_client.h"
+#include "daemon/lifecycle/shutdown.h"
+#include "daemon/lifecycle/supervisor.h"
+#include "daemon/live/subscriptions.h"
 #include "daemon/methods/methods.h"
 #include "daemon/modules/modules.h"
-#include "daemon/process/crash_log.h"
-#include "daemon/process/descriptors.h"
-#include "daemon/process/health.h"
 #include "daemon/process/logging.h"
-#include "daemon/process/private_client.h"
-#include "daemon/process/process.h"
-#include "daemon/process/shutdown.h"
-#include "daemon/process/signal_guard.h"
-#include "daemon/process/supervisor.h"
 #include "daemon/session/connection.h"
+#include "daemon/session/health.h"
+#include "daemon/session/request_activity.h"
+#include "daemon/session/request_description.h"
 #include "daemon/session/services.h"
+#include "daemon/transport/direct_read_watch.h"
 #include "daemon/transport/listeners.h"
-#include "daemon/transport/loan_watch.h"
 #include "daemon/transport/socket_link.h"
+#include "host/process/descriptors.h"
+#include "host/process/process.h"
+#include "host/process/signal_guard.h"
+#include "host/script_host.h"
+#include "kobject/copier.h"
 #include "kobject/log.h"
+#include "protocol/scalars.h"
 
 namespace koine {
 namespace {
 
-void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown) {
+void set_limits(const Settings& settings) {
+  copy_limits() = {.nesting = settings.limits.nesting, .result_bytes = settings.limits.result_bytes};
+  wire_limits() = {.integer_digits = settings.limits.integer_digits};
+  stop_times() = {.grace = std::chrono::milliseconds(settings.waits.cleanup),
+                  .background = std::chrono::milliseconds(settings.waits.background)};
+  // A private daemon has no other work to protect, and the `koine` command keeps the time.
+  if (settings.is_private()) stop_times().background = std::chrono::years(1);
+}
+
+LogFields fields_of_current_request() {
+  const RequestActivity* const running = RequestActivity::current();
+  return running != nullptr ? log_fields(running->request()) : LogFields();
+}
+
+void serve_private_client(const NetworkContext& network, DirectReadWatch& direct_reads, Shutdown& shutdown) {
   const auto prepare = [&shutdown](Connection& connection) { live_for(connection, shutdown); };
-  serve_socket(
-      {.loop = gate.loop, .loans = loans, .roster = gate.roster, .services = gate.services, .prepare = prepare},
-      gate.services.settings.private_descriptor);
+  serve_socket({.loop = network.loop,
+                .direct_reads = direct_reads,
+                .open_links = network.open_links,
+                .services = network.services,
+                .prepare = prepare},
+               network.services.settings.private_descriptor);
 }
 
 /// Builds the parts and serves until Shutdown ends the process, so none of them is ever destroyed.
-[[noreturn]] void serve(const Settings& settings, const Inheritance& inheritance, const Tokens& tokens, IoLoop& loop,
-                        Listeners& listeners) {
+[[noreturn]] void serve(const Settings& settings, const Inheritance& inheritance, IoLoop& loop, Listeners& listeners,
+                        MethodTable& methods, MethodSubjects& subjects) {
   std::function<void()> stop;
   // Ctrl-C reaches a private daemon too, but it is for the `koine` command to act on.
   loop.on_signals({SIGTERM, SIGINT}, [&](int number) {
@@ -45,20 +68,22 @@ void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown
   std::function<void()> reload;
   loop.on_signals({SIGHUP}, [&](int) { reload(); });
 
-  // Never unwound: its threads run on even where a later step fails.
-  Runtime& runtime = *new Runtime(settings, Engines(settings));
-  runtime.start();
+  // Never unwound: their threads run on even where a later step fails.
+  LocalCommons& commons = *new LocalCommons;
+  ScriptHost& host = *new ScriptHost(settings.for_host(), commons);
+  host.start();
   log_crashes();
   guard_signals();
-  Services services(settings, runtime);
-  Modules modules(runtime);
-  add_methods(services, modules);
-  tokens.add_auth_method(services.methods);
+  Services services(settings, methods, commons, host);
+  Modules modules(settings, host);
+  Subscriptions subscriptions(services);
+  subjects.modules = &modules;
+  subjects.subscriptions = &subscriptions;
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);
 
-  Roster roster(loop);
-  Shutdown shutdown(services, loop, roster);
+  OpenLinks open_links(loop);
+  Shutdown shutdown(services, loop, open_links);
   if (!settings.modules.empty()) shutdown.add_step([&] { modules.shut_down(); });
   reload = [&] {
     listeners.reload_tls();
@@ -69,12 +94,12 @@ void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown
     listeners.close();
     shutdown.stop();
   };
-  LoanWatch loans(runtime.timers());
-  Gate gate(loop, services, tokens, health, roster);
+  DirectReadWatch direct_reads(host.threads().timers());
+  NetworkContext network(loop, services, *subjects.tokens, health, open_links);
   const auto admit_clients = [&] {
     if (services.stopping) return;
-    listeners.start(gate, loans, [&] { loop.post(stop); });
-    if (settings.is_private()) serve_private_client(gate, loans, shutdown);
+    listeners.start(network, direct_reads, [&] { loop.post(stop); });
+    if (settings.is_private()) serve_private_client(network, direct_reads, shutdown);
     supervisor.ready();
   };
   // The loop turns meanwhile, so that a signal ends a daemon whose module hangs.
@@ -84,7 +109,7 @@ void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown
 
 /// The rest of --check-config: what only the engines and the file system can tell.
 [[noreturn]] void finish_check(const Settings& settings) {
-  const Engines engines(settings);
+  const Engines engines(settings.for_host());
   for (const auto& folder : settings.modules) {
     if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
   }
@@ -97,13 +122,18 @@ void serve_private_client(const Gate& gate, LoanWatch& loans, Shutdown& shutdown
 
 int main(int argc, char** argv) {
   using namespace koine;
-  const auto read = read_settings(argc, argv);
+  MethodSubjects subjects;
+  MethodTable methods;
+  add_methods(methods, subjects);
+  const auto read = read_settings(argc, argv, methods.grantable());
   if (const int* status = std::get_if<int>(&read)) return *status;
   const auto& settings = std::get<Settings>(read);
   try {
     const Inheritance inheritance = take_inheritance(settings);
-    prepare_process(settings);
-    start_logging(settings);
+    set_limits(settings);
+    prepare_process(settings.is_private() || settings.check_only);
+    start_logging(settings, fields_of_current_request);
+    if (settings.is_private()) log_sinks().output = write_for_command;
     if (settings.is_private() && fcntl(settings.private_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw Error(Fault::invalid, "--private-fd names no open descriptor");
     }
@@ -114,7 +144,8 @@ int main(int argc, char** argv) {
     if (settings.check_only) finish_check(settings);
     listeners.bind();
     if (listeners.needs_token()) tokens.ensure_main_token();
-    serve(settings, inheritance, tokens, loop, listeners);
+    subjects.tokens = &tokens;
+    serve(settings, inheritance, loop, listeners, methods, subjects);
   } catch (...) {
     log(LogLevel::critical, current_error().report());
   }

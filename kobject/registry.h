@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -20,8 +21,9 @@ class Registry {
   /// A live map. Plain data stored in it, or in any list or map under it, is copied.
   [[nodiscard]] Ref root() const;
 
-  /// One atomic edit, which makes the maps that are missing on the way. A path may lead into a script's object.
-  void set(std::span<const Value> path, const Value& value);
+  /// One atomic edit, which makes the maps that are missing on the way. A path may lead into a script's object,
+  /// unless `before_leaving` throws.
+  void set(std::span<const Value> path, const Value& value, const std::function<void()>& before_leaving = {});
 
   /// Applies a list of RFC 6902 steps under `path`: all or nothing, and one change to observers.
   void patch(std::span<const Value> path, const Value& steps);

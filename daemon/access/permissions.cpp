@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
-#include "daemon/settings.h"
+#include "daemon/process/settings.h"
 #include "kobject/path.h"
 #include "kobject/registry/patch.h"
-#include "protocol/rpc_error.h"
 
 namespace koine {
 namespace {
 
 using Type = Value::Type;
 using Steps = std::span<const Value>;
-
-/// They touch only the connection itself, so every token has them.
-constexpr std::array<std::string_view, 5> free_methods{"auth", "ping", "cancel", "$/cancelRequest", "unsubscribe"};
 
 Error denial(const TokenScope& scope, const std::string& action) {
   return {Fault::denied, "the token '" + scope.name + "' may not " + action};
@@ -33,15 +29,26 @@ class Checker {
  public:
   explicit Checker(const TokenScope& scope) : scope_(scope) {}
 
-  void check(std::string_view method, const Params& params) const {
-    if (method == "subscribe") return need(scope_.subscribe, "subscribe to", path_in(params, "name"));
-    if (method == "emit") return need(scope_.emit, "emit", path_in(params, "name"));
-    const Path path = path_in(params, "path");
-    if (method == "call") return need(scope_.call, "call", path);
-    if (method == "set") return need(scope_.write, "write", path);
-    if (method == "delete") return need_to_reshape(path);
-    if (method == "patch") return check_patch(path, *params.find("patch"));
-    if (method != "rpc.discover") need(scope_.read, "read", path);
+  void check(const Permission& permission, const Params& params) const {
+    const Path path = path_in(params, permission.at);
+    switch (permission.right) {
+      case Right::none:
+        return;
+      case Right::read:
+        return need(scope_.read, "read", path);
+      case Right::write:
+        return need(scope_.write, "write", path);
+      case Right::remove:
+        return need_to_reshape(path);
+      case Right::call:
+        return need(scope_.call, "call", path);
+      case Right::subscribe:
+        return need(scope_.subscribe, "subscribe to", path);
+      case Right::emit:
+        return need(scope_.emit, "emit", path);
+      case Right::patch:
+        return check_patch(path, *params.find("patch"));
+    }
   }
 
  private:
@@ -122,30 +129,58 @@ void check_script_params(const TokenScope& scope, const Params& params, std::int
 
 }  // namespace
 
-void check_method(const Admission& admission, std::string_view method) {
-  if (admission.replies_only && (method == "observe" || method == "subscribe")) {
+void check_method(const Admission& admission, std::string_view method, const Permission& permission) {
+  if (admission.replies_only && permission.notifies) {
     throw Error(Fault::denied, "an HTTP POST cannot hold a subscription; use a WebSocket");
   }
   const TokenScope* scope = admission.scope;
-  if (scope == nullptr || method == "auth") return;
+  if (scope == nullptr || permission.scoped == ScopedUse::to_come_in) return;
   if (!admission.workspace.empty()) deny(*scope, "name a workspace");
-  if (std::ranges::count(free_methods, method) + std::ranges::count(scope->methods, method) == 0) {
-    deny(*scope, "use the method " + std::string(method));
-  }
+  const bool is_granted = permission.scoped == ScopedUse::if_listed && std::ranges::count(scope->methods, method) > 0;
+  if (!is_granted && permission.scoped != ScopedUse::always) deny(*scope, "use the method " + std::string(method));
 }
 
-void check_params(const Admission& admission, std::string_view method, const Params& params, const Settings& settings) {
+void check_params(const Admission& admission, const Permission& permission, const Params& params,
+                  const Settings& settings) {
   if (admission.replies_only && params.string("output") == "stream") {
     throw Error(Fault::denied, "an HTTP POST cannot stream output; use \"capture\", or a WebSocket");
   }
   if (admission.scope == nullptr) return;
   check_script_params(*admission.scope, params, settings.waits.request);
-  if (std::ranges::count(free_methods, method) == 0) Checker(*admission.scope).check(method, params);
+  Checker(*admission.scope).check(permission, params);
 }
 
 void check_callback(const Admission& admission) {
   if (admission.scope != nullptr) deny(*admission.scope, "pass a callback");
   if (admission.replies_only) throw Error(Fault::denied, "an HTTP POST cannot answer a callback; use a WebSocket");
+}
+
+void check_entry(const Admission& admission, Steps path) {
+  if (admission.scope == nullptr) return;
+  throw Error(Fault::denied, "a scoped token may not look inside a script's object, as '" + path_text(path) + "' does");
+}
+
+void check_result(const Admission& admission, const Value& value) {
+  if (admission.scope == nullptr) return;
+  if (value.is(Type::object) || value.is_back_reference()) {
+    throw Error(Fault::denied, "a scoped token may not receive a handle, and this value holds a script's object");
+  }
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) check_result(admission, item);
+  } else if (value.is(Type::map)) {
+    for (const auto& [key, item] : value.as_map().entries) {
+      check_result(admission, key);
+      check_result(admission, item);
+    }
+  }
+}
+
+void conceal_source(const Admission& admission, RpcError& error) {
+  if (admission.scope == nullptr) return;
+  std::erase_if(error.data, [](const Entry& entry) { return entry.first == "cause"; });
+  for (auto& [name, value] : error.data) {
+    if (name == "stack") value = Value::list();
+  }
 }
 
 }  // namespace koine

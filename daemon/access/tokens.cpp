@@ -10,10 +10,8 @@
 #include <format>
 #include <fstream>
 
-#include "daemon/process/process.h"
-#include "daemon/session/connection.h"
-#include "daemon/session/request.h"
-#include "daemon/transport/socket_file.h"
+#include "daemon/process/socket_file.h"
+#include "host/process/process.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
 
@@ -110,19 +108,11 @@ std::optional<Admission> Tokens::admit(std::string_view token) const {
   return admission;
 }
 
-void Tokens::add_auth_method(MethodTable& methods) const {
-  // The transport has let the connection in by the time that this runs, so it only confirms.
-  const auto confirm = [this](Request& request) -> Value {
-    if (known_.empty()) return {};
-    const auto admission = admit(request.params().string("token"));
-    if (admission && admission->scope == request.connection().admission().scope) return {};
-    throw Error(Fault::denied, "the token is wrong, or not the one that this connection came in with");
-  };
-  methods.add({.name = "auth",
-               .summary = "Show the token. On a network connection this comes first.",
-               .lane = Lane::control,
-               .params = {{"token", ParamType::string, "The token.", true}}},
-              confirm);
+void Tokens::confirm(std::string_view token, const Admission& admitted) const {
+  if (known_.empty()) return;
+  const auto shown = admit(token);
+  if (shown && shown->scope == admitted.scope) return;
+  throw Error(Fault::denied, "the token is wrong, or not the one that this connection came in with");
 }
 
 }  // namespace koine

@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "daemon/access/admission.h"
-#include "daemon/settings.h"
+#include "daemon/process/settings.h"
 
 namespace koine {
-
-class MethodTable;
 
 /// The most that a client may send before it has shown a token.
 constexpr std::size_t longest_greeting = 4096;
@@ -29,7 +27,8 @@ class Tokens {
   /// Takes the same time whichever token fits, if any.
   [[nodiscard]] std::optional<Admission> admit(std::string_view token) const;
 
-  void add_auth_method(MethodTable& methods) const;
+  /// Throws `Fault::denied` unless `token` is the one with which a connection was let in, or none is needed.
+  void confirm(std::string_view token, const Admission& admitted) const;
 
  private:
   using Digest = std::array<unsigned char, 32>;

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <set>
 
-#include "daemon/access/permissions.h"
 #include "kobject/path.h"
 #include "kobject/text.h"
 
@@ -73,18 +72,18 @@ TokenScope::Paths paths_of(const std::string& key, const toml::node& node) {
   return paths;
 }
 
-std::vector<std::string> methods_of(const toml::node& node) {
+std::vector<std::string> methods_of(const toml::node& node, std::span<const std::string_view> grantable) {
   auto methods = entry_of("methods", node).values;
   for (const std::string& method : methods) {
-    if (std::ranges::count(grantable_methods, method) > 0) continue;
+    if (std::ranges::count(grantable, method) > 0) continue;
     std::string cause = "a scoped token cannot have the method '" + method + "'; it can have:";
-    for (const std::string_view known : grantable_methods) cause.append(" ").append(known);
+    for (const std::string_view known : grantable) cause.append(" ").append(known);
     refuse(node, cause);
   }
   return methods;
 }
 
-TokenScope scope_of(const toml::node& table, const fs::path& folder) {
+TokenScope scope_of(const toml::node& table, const fs::path& folder, std::span<const std::string_view> grantable) {
   if (!table.is_table()) refuse(table, "a scoped token is a [[token]] table; the main token goes in token-file");
   TokenScope scope;
   const std::map<std::string, TokenScope::Paths*> lists{{"read", &scope.read},
@@ -98,7 +97,7 @@ TokenScope scope_of(const toml::node& table, const fs::path& folder) {
     } else if (key == "token-file") {
       scope.token_file = folder / text_of(key, node);
     } else if (key == "methods") {
-      scope.methods = methods_of(node);
+      scope.methods = methods_of(node, grantable);
     } else if (lists.contains(key)) {
       *lists.at(key) = paths_of(key, node);
     } else {
@@ -112,9 +111,10 @@ TokenScope scope_of(const toml::node& table, const fs::path& folder) {
   return scope;
 }
 
-void add_scopes(ConfigFile& file, const toml::node& node, const fs::path& folder) {
+void add_scopes(ConfigFile& file, const toml::node& node, const fs::path& folder,
+                std::span<const std::string_view> grantable) {
   for (const toml::node* table : items_of(node)) {
-    TokenScope scope = scope_of(*table, folder);
+    TokenScope scope = scope_of(*table, folder, grantable);
     if (std::ranges::count(file.scopes, scope.name, &TokenScope::name) > 0) {
       refuse(*table, "two tokens are named '" + scope.name + "'");
     }
@@ -154,11 +154,11 @@ toml::table parse(const fs::path& path) {
 
 }  // namespace
 
-ConfigFile read_config_file(const fs::path& path) {
+ConfigFile read_config_file(const fs::path& path, std::span<const std::string_view> grantable) {
   ConfigFile file;
   for_each_key(parse(path), [&](const std::string& key, const toml::node& node) {
     if (key == "token") {
-      add_scopes(file, node, path.parent_path());
+      add_scopes(file, node, path.parent_path(), grantable);
     } else if (key == "engine") {
       add_engines(file, node, path.parent_path());
     } else if (node.is_table() || node.is_array_of_tables()) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "daemon/settings.h"
+#include "daemon/process/settings.h"
 
 namespace koine {
 
@@ -26,6 +28,6 @@ struct ConfigFile {
 };
 
 /// Throws std::invalid_argument, with the file and the line.
-ConfigFile read_config_file(const std::filesystem::path& path);
+ConfigFile read_config_file(const std::filesystem::path& path, std::span<const std::string_view> grantable);
 
 }  // namespace koine

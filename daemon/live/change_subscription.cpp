@@ -4,9 +4,9 @@
 #include <array>
 #include <limits>
 
-#include "daemon/host/runtime.h"
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
+#include "daemon/session/services.h"
 
 namespace koine {
 namespace {
@@ -15,18 +15,19 @@ namespace {
 constexpr int rest_after_catching_up = 4;
 
 /// It stays far below the limit on unsent bytes, so that a slow watcher's own requests still run.
-std::size_t allowed_backlog(const Limits& limits, const Outlet& outlet) {
-  return std::min({std::size_t{8} << 20U, limits.unsent_bytes / 2, outlet.share_of_room()});
+std::size_t allowed_backlog(const Limits& limits, const Notifier& notifier) {
+  return std::min({std::size_t{8} << 20U, limits.unsent_bytes / 2, notifier.share_of_room()});
 }
 
 }  // namespace
 
-ChangeSubscription::ChangeSubscription(Runtime& runtime, Feeds& feeds, Outlet outlet, const Ref& root, const Path& path)
-    : runtime_(runtime),
+ChangeSubscription::ChangeSubscription(Services& services, Feeds& feeds, Notifier notifier, const Ref& root,
+                                       const Path& path)
+    : services_(services),
       feeds_(feeds),
-      outlet_(std::move(outlet)),
+      notifier_(std::move(notifier)),
       feed_(feeds.acquire(root, path)),
-      most_backlog_(allowed_backlog(runtime.settings().limits, outlet_)) {}
+      most_backlog_(allowed_backlog(services.settings.limits, notifier_)) {}
 
 std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> since) {
   const std::uint64_t joined_after = feed_->add(*this);
@@ -37,7 +38,7 @@ std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> sin
     return {{"cursor", *since}, {"resumed", true}};
   }
   Mirror::Snapshot snapshot = feed_->snapshot();
-  if (snapshot.hooked && outlet_.is_scoped()) {
+  if (snapshot.hooked && notifier_.is_scoped()) {
     throw Error(Fault::denied, "a scoped token cannot follow a path into a script's object");
   }
   const Lock lock(mutex_);
@@ -55,14 +56,14 @@ void ChangeSubscription::end(Cleanup cleanup) {
   }
   if (!feeds_.release(feed_)) return;
   if (cleanup == Cleanup::now) return feed_->stop();
-  runtime_.plain_workers().run([feed = feed_] { feed->stop(); });
+  services_.threads.plain_workers().run([feed = feed_] { feed->stop(); });
 }
 
 void ChangeSubscription::take(const UpdateRef& update) {
   const Lock lock(mutex_);
   // What is being held was measured against the allowance of its time.
   if (state_ == State::flowing) {
-    most_backlog_ = allowed_backlog(runtime_.settings().limits, outlet_);
+    most_backlog_ = allowed_backlog(services_.settings.limits, notifier_);
     pass_on(lock, *update);
   }
   if (state_ == State::holding) {
@@ -74,8 +75,8 @@ void ChangeSubscription::take(const UpdateRef& update) {
 
 void ChangeSubscription::pass_on(const Lock& lock, const Update& update) {
   if (update.number <= told_) return;
-  const bool is_hidden = withheld_ || update.skipped || (update.hooked && outlet_.is_scoped());
-  if (is_hidden || !outlet_.send(update.notice, most_backlog_)) fall_behind(lock);
+  const bool is_hidden = withheld_ || update.skipped || (update.hooked && notifier_.is_scoped());
+  if (is_hidden || !notifier_.send(update.notice, most_backlog_)) fall_behind(lock);
 }
 
 void ChangeSubscription::release_held(const Lock& lock) {
@@ -90,14 +91,15 @@ void ChangeSubscription::release_held(const Lock& lock) {
 void ChangeSubscription::fall_behind(const Lock&) {
   state_ = State::behind;
   const auto catch_up_elsewhere = [self = shared_from_this(), rested_at = rested_at_] {
-    self->runtime_.timers().at(rested_at, [self] { self->runtime_.plain_workers().run([self] { self->catch_up(); }); });
+    self->services_.threads.timers().at(
+        rested_at, [self] { self->services_.threads.plain_workers().run([self] { self->catch_up(); }); });
   };
-  if (!outlet_.connection().when_drained(most_backlog_ / 8, catch_up_elsewhere)) catch_up_elsewhere();
+  if (!notifier_.connection().when_drained(most_backlog_ / 8, catch_up_elsewhere)) catch_up_elsewhere();
 }
 
 void ChangeSubscription::catch_up_before_own_reply(const Lock&) {
-  auto* const writer = dynamic_cast<Request*>(Activity::current());
-  if (writer == nullptr || &writer->connection() != &outlet_.connection()) return;
+  RequestActivity* const writer = RequestActivity::current();
+  if (writer == nullptr || &writer->request().connection() != &notifier_.connection()) return;
   writer->before_reply(this, [self = shared_from_this()] { self->catch_up(); });
 }
 
@@ -111,19 +113,19 @@ void ChangeSubscription::catch_up() {
   try {
     const auto start = Clock::now();
     Mirror::Snapshot snapshot = feed_->snapshot();
-    const bool withholds = snapshot.hooked && outlet_.is_scoped();
+    const bool withholds = snapshot.hooked && notifier_.is_scoped();
     const std::array whole{PatchStep{.old = Value(), .value = withholds ? Value() : std::move(snapshot.value)}};
     const Notice notice = Notice::change(withholds ? "" : feed_->cursor(snapshot.revision), whole);
 
     const Lock lock(mutex_);
     if (state_ == State::ended) return;
-    if (!withholds || !withheld_) outlet_.send(notice, std::numeric_limits<std::size_t>::max());
+    if (!withholds || !withheld_) notifier_.send(notice, std::numeric_limits<std::size_t>::max());
     withheld_ = withholds;
     rested_at_ = Clock::now() + rest_after_catching_up * (Clock::now() - start);
     told_ = snapshot.revision;
     release_held(lock);
   } catch (...) {
-    outlet_.drop_client("what it observes cannot be read: " + current_error().report());
+    notifier_.drop_client("what it observes cannot be read: " + current_error().report());
   }
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/live/feeds.h"
-#include "daemon/live/outlet.h"
+#include "daemon/live/notifier.h"
 #include "daemon/live/subscription.h"
 #include "kobject/activity.h"
 
@@ -19,7 +19,7 @@ class ChangeSubscription final : public Subscription,
                                  public std::enable_shared_from_this<ChangeSubscription> {
  public:
   /// May enter engines, and throws where the path cannot be observed.
-  ChangeSubscription(Runtime& runtime, Feeds& feeds, Outlet outlet, const Ref& root, const Path& path);
+  ChangeSubscription(Services& services, Feeds& feeds, Notifier notifier, const Ref& root, const Path& path);
 
   /// Joins the feed, and gives `cursor` and either `value` or `resumed`. May enter engines.
   std::vector<Entry> begin(std::optional<std::string_view> since);
@@ -38,9 +38,9 @@ class ChangeSubscription final : public Subscription,
   void catch_up_before_own_reply(const Lock& lock);
   void catch_up();
 
-  Runtime& runtime_;
+  Services& services_;
   Feeds& feeds_;
-  const Outlet outlet_;
+  const Notifier notifier_;
   const std::shared_ptr<Feed> feed_;
 
   /// Taken first. Reading a script's object may run any code.

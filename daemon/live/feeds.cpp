@@ -1,18 +1,17 @@
 #include "daemon/live/feeds.h"
 
-#include "daemon/host/runtime.h"
+#include "daemon/session/services.h"
 
 namespace koine {
 
-Feeds::Feeds(Runtime& runtime, std::string instance)
-    : runtime_(runtime), instance_(std::move(instance)), history_(runtime.settings().limits.history_bytes) {}
+Feeds::Feeds(Services& services) : services_(services), history_(services.settings.limits.history_bytes) {}
 
 std::shared_ptr<Feed> Feeds::acquire(const Ref& root, const Path& path) {
-  const bool may_share = root == runtime_.registry();
+  const bool may_share = root == services_.commons.registry();
   const Value key = Value::list(path);
   if (auto known = may_share ? join(Lock(mutex_), key) : nullptr) return known;
 
-  auto made = std::make_shared<Feed>(Feed::Identity{.number = ++made_, .instance = instance_}, history_,
+  auto made = std::make_shared<Feed>(Feed::Identity{.number = ++made_, .instance = services_.instance}, history_,
                                      [this](const Feed& feed) { retire_if_idle(Lock(mutex_), feed); });
   made->start(root, path);
   if (!may_share) return made;
@@ -38,7 +37,7 @@ bool Feeds::release(const std::shared_ptr<Feed>& feed) {
   }
   found->second.place_in_idle = idle_.insert(idle_.end(), feed.get());
   // Enough for every client to come back to a path of its own.
-  if (idle_.size() > runtime_.settings().limits.connections) retire_if_idle(lock, *idle_.front());
+  if (idle_.size() > services_.settings.limits.connections) retire_if_idle(lock, *idle_.front());
   return false;
 }
 
@@ -60,7 +59,7 @@ void Feeds::retire_if_idle(const Lock& lock, const Feed& feed) {
   const auto found = shared_.find(&feed);
   if (found == shared_.end() || found->second.users > 0) return;
   idle_.erase(found->second.place_in_idle);
-  runtime_.plain_workers().run([retired = forget(lock, feed)] { retired->stop(); });
+  services_.threads.plain_workers().run([retired = forget(lock, feed)] { retired->stop(); });
 }
 
 }  // namespace koine

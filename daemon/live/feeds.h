@@ -11,13 +11,13 @@
 
 namespace koine {
 
-class Runtime;
+struct Services;
 
 /// Gives all the observers of one registry path the same feed, and keeps that for a while after the last has gone, so
 /// that they can resume. Thread-safe, and never destroyed.
 class Feeds {
  public:
-  Feeds(Runtime& runtime, std::string instance);
+  explicit Feeds(Services& services);
 
   /// May enter engines, and throws where the path cannot be observed. Each call needs its `release`.
   std::shared_ptr<Feed> acquire(const Ref& root, const Path& path);
@@ -39,8 +39,7 @@ class Feeds {
   std::shared_ptr<Feed> forget(const Lock& lock, const Feed& feed);
   void retire_if_idle(const Lock& lock, const Feed& feed);
 
-  Runtime& runtime_;
-  const std::string instance_;
+  Services& services_;
   History history_;
   std::atomic<std::uint64_t> made_ = 0;
 

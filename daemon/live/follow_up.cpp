@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "daemon/script/jobs.h"
-#include "daemon/session/request.h"
+#include "host/awaited_activity.h"
+#include "host/jobs.h"
 
 namespace koine {
 
@@ -11,7 +11,7 @@ void follow_up_write(Jobs& jobs, std::function<void()> work) {
   constexpr std::chrono::milliseconds longest_wait{100};
   // Work that throws breaks the promise, which ends the wait too.
   const auto done = std::make_shared<std::promise<void>>();
-  if (auto* const writer = dynamic_cast<Request*>(Activity::current())) {
+  if (AwaitedActivity* const writer = AwaitedActivity::current()) {
     const auto ended = std::make_shared<std::future<void>>(done->get_future());
     writer->before_reply(ended.get(), [ended, until = Clock::now() + longest_wait] { ended->wait_until(until); });
   }

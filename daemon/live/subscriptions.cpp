@@ -1,10 +1,9 @@
 #include "daemon/live/subscriptions.h"
 
-#include "daemon/host/runtime.h"
 #include "daemon/live/change_subscription.h"
 #include "daemon/live/follow_up.h"
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "kobject/observe/unfinished.h"
 
@@ -19,18 +18,18 @@ constexpr std::size_t common_events = 4;
 
 Subscriptions::Subscriptions(Services& services)
     : services_(services),
-      feeds_(services.runtime, services.instance),
-      topics_(services.runtime.events(), services.settings.limits.unsent_bytes),
+      feeds_(services),
+      topics_(services.commons.events, services.settings.limits.unsent_bytes),
       changes_(common_changes * services.settings.limits.unsent_bytes, Backlogs::Excess::is_held_back),
       events_(common_events * services.settings.limits.unsent_bytes, Backlogs::Excess::closes_the_furthest_behind) {
-  take_unfinished_work(std::bind_front(follow_up_write, std::ref(services.runtime.jobs())));
+  take_unfinished_work(std::bind_front(follow_up_write, std::ref(services.host.jobs())));
 }
 
 Value Subscriptions::observe(Request& request, const Ref& root, const Path& path,
                              std::optional<std::string_view> since) {
   const std::string id = next_id();
   const auto subscription =
-      std::make_shared<ChangeSubscription>(services_.runtime, feeds_, outlet_for(request, id, false), root, path);
+      std::make_shared<ChangeSubscription>(services_, feeds_, notifier_for(request, id, false), root, path);
   std::vector<Entry> result;
   try {
     result = subscription->begin(since);
@@ -45,7 +44,7 @@ Value Subscriptions::observe(Request& request, const Ref& root, const Path& path
 
 Value Subscriptions::subscribe(Request& request, const std::string& name) {
   const std::string id = next_id();
-  adopt(request, id, topics_.subscribe(name, outlet_for(request, id, true)));
+  adopt(request, id, topics_.subscribe(name, notifier_for(request, id, true)));
   return Value::map({{"subscription", id}});
 }
 
@@ -59,8 +58,8 @@ bool Subscriptions::unsubscribe(const Connection& connection, const std::string&
   return !ended.empty();
 }
 
-Outlet Subscriptions::outlet_for(const Request& request, const std::string& id, bool for_events) {
-  const std::int64_t connection = request.caller()->id;
+Notifier Subscriptions::notifier_for(const Request& request, const std::string& id, bool for_events) {
+  const std::int64_t connection = request.connection().caller()->id;
   const std::size_t limit = services_.settings.limits.handles;
   std::unique_lock lock(mutex_);
   const auto [entry, is_first] = clients_.try_emplace(connection);
@@ -78,12 +77,13 @@ Outlet Subscriptions::outlet_for(const Request& request, const std::string& id, 
 void Subscriptions::adopt(Request& request, const std::string& id, const std::shared_ptr<Subscription>& subscription) {
   {
     const std::lock_guard lock(mutex_);
-    if (const auto client = clients_.find(request.caller()->id); client != clients_.end()) {
+    if (const auto client = clients_.find(request.connection().caller()->id); client != clients_.end()) {
       client->second.subscriptions.emplace(id, subscription);
-      return request.after_reply([this, id, subscription, to = request.connection().shared_from_this()](bool ok) {
-        if (ok) return subscription->open();
-        unsubscribe(*to, id, Cleanup::later);
-      });
+      return RequestActivity::current()->reply().afterwards(
+          [this, id, subscription, to = request.connection().shared_from_this()](bool ok) {
+            if (ok) return subscription->open();
+            unsubscribe(*to, id, Cleanup::later);
+          });
     }
   }
   subscription->end(Cleanup::now);

@@ -34,7 +34,7 @@ class Subscriptions {
   };
 
   /// Throws where the connection has gone, or has too many.
-  Outlet outlet_for(const Request& request, const std::string& id, bool for_events);
+  Notifier notifier_for(const Request& request, const std::string& id, bool for_events);
   void adopt(Request& request, const std::string& id, const std::shared_ptr<Subscription>& subscription);
   void end_all(std::int64_t connection);
   std::string next_id() { return "s" + std::to_string(++made_); }

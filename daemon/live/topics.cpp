@@ -9,8 +9,8 @@ namespace koine {
 
 class Topics::Member final : public Subscription {
  public:
-  Member(Topics& topics, std::string name, Outlet outlet)
-      : topics_(topics), name_(std::move(name)), outlet_(std::move(outlet)) {}
+  Member(Topics& topics, std::string name, Notifier notifier)
+      : topics_(topics), name_(std::move(name)), notifier_(std::move(notifier)) {}
 
   void open() override {
     const std::lock_guard lock(mutex_);
@@ -34,17 +34,17 @@ class Topics::Member final : public Subscription {
 
  private:
   void send(const Notice& notice) {
-    if (!over_ && !outlet_.send(notice, topics_.most_backlog_)) give_up();
+    if (!over_ && !notifier_.send(notice, topics_.most_backlog_)) give_up();
   }
 
   void give_up() {
     if (std::exchange(over_, true)) return;
-    outlet_.drop_client(Error::past_limit("backlog of its events", topics_.most_backlog_, "max-unsent-bytes").what());
+    notifier_.drop_client(Error::past_limit("backlog of its events", topics_.most_backlog_, "max-unsent-bytes").what());
   }
 
   Topics& topics_;
   const std::string name_;
-  const Outlet outlet_;
+  const Notifier notifier_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<const Notice>> held_;
   std::size_t held_bytes_ = 0;
@@ -65,8 +65,8 @@ struct Topics::Topic {
   std::unordered_set<Member*> members;
 };
 
-std::shared_ptr<Subscription> Topics::subscribe(const std::string& name, Outlet outlet) {
-  auto member = std::make_shared<Member>(*this, name, std::move(outlet));
+std::shared_ptr<Subscription> Topics::subscribe(const std::string& name, Notifier notifier) {
+  auto member = std::make_shared<Member>(*this, name, std::move(notifier));
   const std::lock_guard lock(mutex_);
   if (!topics_.contains(name)) {
     const auto made = std::make_shared<Topic>();

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/live/outlet.h"
+#include "daemon/live/notifier.h"
 #include "daemon/live/subscription.h"
 #include "kobject/events.h"
 
@@ -20,7 +20,7 @@ class Topics {
   Topics(Events& events, std::size_t most_backlog) : events_(events), most_backlog_(most_backlog) {}
 
   /// Throws for a name with an empty part.
-  std::shared_ptr<Subscription> subscribe(const std::string& name, Outlet outlet);
+  std::shared_ptr<Subscription> subscribe(const std::string& name, Notifier notifier);
 
  private:
   class Member;

@@ -2,6 +2,7 @@
 #include <cctype>
 #include <set>
 
+#include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
@@ -53,7 +54,7 @@ std::vector<std::string> candidates(const Request& request, const std::vector<st
     if (error.is_stop()) throw;
   }
   if (!path.empty()) return names;
-  for (const auto& scope : request.queue().scripts()->scopes()) {
+  for (const auto& scope : request.queue()->scripts()->scopes()) {
     if (scope != own) std::ranges::move(scope->definitions(), std::back_inserter(names));
   }
   return names;

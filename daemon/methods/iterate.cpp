@@ -1,3 +1,4 @@
+#include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"

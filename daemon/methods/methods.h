@@ -4,18 +4,36 @@ namespace koine {
 
 class MethodTable;
 class Modules;
-struct Services;
+class Subscriptions;
+class Tokens;
+
+/// What methods act on besides a request's Services. The table is filled first, since the settings are checked against
+/// it; these are set before any request.
+struct MethodSubjects {
+  const Tokens* tokens = nullptr;
+  Subscriptions* subscriptions = nullptr;
+  Modules* modules = nullptr;
+};
 
 void add_script_methods(MethodTable& methods);
 void add_place_methods(MethodTable& methods);
 void add_iterate_method(MethodTable& methods);
 void add_complete_method(MethodTable& methods);
-void add_live_methods(Services& services);
+void add_live_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_workspace_methods(MethodTable& methods);
-void add_module_methods(MethodTable& methods, Modules& modules);
-void add_status_methods(MethodTable& methods);
+void add_module_methods(MethodTable& methods, const MethodSubjects& subjects);
+void add_status_methods(MethodTable& methods, const MethodSubjects& subjects);
 
 /// Fills the table, in the order of the reference page.
-void add_methods(Services& services, Modules& modules);
+inline void add_methods(MethodTable& methods, const MethodSubjects& subjects) {
+  add_script_methods(methods);
+  add_place_methods(methods);
+  add_iterate_method(methods);
+  add_complete_method(methods);
+  add_live_methods(methods, subjects);
+  add_workspace_methods(methods);
+  add_module_methods(methods, subjects);
+  add_status_methods(methods, subjects);
+}
 
 }  // namespace koine

@@ -1,12 +1,18 @@
 #include "daemon/methods/place.h"
 
-#include "daemon/host/runtime.h"
+#include <algorithm>
+
+#include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "kobject/registry/patch.h"
+#include "kobject/registry/transaction.h"
 
 namespace koine {
 namespace {
+
+using Type = Value::Type;
 
 Value root_of(Request& request) {
   const Params& params = request.params();
@@ -14,56 +20,111 @@ Value root_of(Request& request) {
     throw RpcError(Code::invalid_params, "give the parameter 'target' or 'language', not both");
   }
   if (params.has("language")) return scope_of(request)->names();
-  if (!params.has("target")) return request.services().runtime.registry();
+  if (!params.has("target")) return request.services().commons.registry();
   const Value target = request.decoded("target");
   return target.is_pinned() ? Value(target.as_object()) : target;
 }
 
 }  // namespace
 
-ParamSpec language_param() { return {"language", ParamType::string, "A language's name or MIME type.", true}; }
-
-ParamSpec workspace_param() {
-  return {"workspace", ParamType::string, "A named workspace, made at first use. Default: the connection's own."};
-}
-
-std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own) {
-  own.insert(
-      own.end(),
-      {workspace_param(),
-       {"timeout_ms", ParamType::count, "The deadline, counted from arrival; 0 for none. Default: 60,000."},
-       {"as", ParamType::string, "How the result comes back. Default: value.", false, {"value", "ref", "repr", "none"}},
-       {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
-       {"output", ParamType::string, "Where printed text goes. Default: log.", false, {"log", "stream", "capture"}}});
-  return own;
-}
-
-std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own) {
-  own.insert(own.begin(), {{"path", ParamType::path, "A dotted string or an array of keys. Default: the root itself."},
-                           {"target", ParamType::handle, "A handle as the root. Default: the registry."},
-                           {"language", ParamType::string, "That language's top level as the root."}});
-  return with_script_params(std::move(own));
-}
-
 std::shared_ptr<Scope> scope_of(const Request& request) {
-  return request.queue().scripts()->scope(request.params().string("language"));
+  return request.queue()->scripts()->scope(request.params().string("language"));
 }
 
 Place::Place(Request& request)
     : root(root_of(request)),
       path(parse_path(request.decoded("path"))),
-      in_registry(!request.params().has("target") && !request.params().has("language")) {}
+      admission_(request.connection().admission()),
+      registry_(request.params().has("target") || request.params().has("language") ? nullptr
+                                                                                   : &request.services().commons.tree) {
+}
 
-Ref Place::holder() const {
-  if (path.empty())
-    throw RpcError(Code::invalid_params,
-                   "the parameter 'path' is missing or empty: a root cannot be replaced or deleted");
+/// The registry's root, unless a step is an object: to read one as a key enters an engine, so no lock may be held.
+Node* Place::plain_tree() const {
+  const auto is_object = [](const Value& step) { return step.is(Type::object); };
+  if (registry_ == nullptr || std::ranges::any_of(path, is_object)) return nullptr;
+  return static_cast<Node*>(root.as_object().get());
+}
+
+std::optional<Reach> Place::follow(const InTree& lock, Node& tree, std::span<const Value> way) const {
+  Reach found = reach(lock, tree, way);
+  if (found.rest.empty()) return found;
+  check_entry(admission_, way);
+  return std::nullopt;
+}
+
+void Place::need_path() const {
+  if (!path.empty()) return;
+  throw RpcError(Code::invalid_params,
+                 "the parameter 'path' is missing or empty: a root cannot be replaced or deleted");
+}
+
+bool Place::exists() const {
+  if (path.empty()) return true;
+  if (Node* const tree = plain_tree()) {
+    if (const auto found = follow(tree->lock(), *tree, path)) return found->slot.has_value();
+  }
+  const auto parent = find_at(root, parent_path(), Pass::live);
+  if (!parent) return false;
+  if (parent->is(Type::object)) return parent->as_object()->has(path.back(), Access::either);
+  return find_at(*parent, std::span(path).last(1), Pass::discard).has_value();
+}
+
+Value Place::read(Pass pass) const {
+  if (!is_confined()) return value_at(root, path, pass);
+  // Passing a script's object on would run its code, and naming the missing step would tell of what lies above.
+  Node& tree = *plain_tree();
+  Reader reader;
+  InTree lock = tree.lock();
+  const std::optional<Slot> slot = follow(lock, tree, path)->slot;
+  if (!slot) throw Error(Fault::not_found, "there is nothing at " + path_text(path));
+  if (pass == Pass::discard) return {};
+  if (pass == Pass::live) {
+    if (slot->holds_script_object()) check_entry(admission_, path);
+    return slot->value;
+  }
+  Value copy = reader.copy(lock, *slot);
+  lock.unlock();
+  check_result(admission_, copy);
+  return copy;
+}
+
+void Place::write(const Value& value) const {
+  need_path();
+  if (registry_ != nullptr) return registry_->set(path, value, [this] { check_entry(admission_, path); });
   const Value parent = value_at(root, parent_path(), Pass::live);
-  if (!parent.is(Value::Type::object)) {
+  if (!parent.is(Type::object)) {
     throw Error(Fault::not_found, "there is nothing at " + path_text(path) + ": what holds it is " +
                                       std::string(describe(parent.type())));
   }
-  return parent.as_object();
+  parent.as_object()->set(path.back(), value, Access::either);
+}
+
+bool Place::remove() const {
+  need_path();
+  std::optional<bool> removed;
+  if (Node* const tree = plain_tree()) {
+    transact(*tree->tree(), [&](Transaction& edits) {
+      const auto found = follow(edits.lock(), *tree, path);
+      removed = found ? std::optional(found->slot.has_value()) : std::nullopt;
+      if (removed == true) edits.erase(*reach(edits.lock(), *tree, parent_path()).slot->node, found->keys.back());
+    });
+  }
+  if (removed) return *removed;
+  const auto parent = find_at(root, parent_path(), Pass::live);
+  return parent && parent->is(Type::object) && parent->as_object()->remove(path.back(), Access::either);
+}
+
+void Place::check_pointers(const Value& steps) const {
+  if (!is_confined()) return;
+  Node& tree = *plain_tree();
+  for (const Value& step : steps.as_list().items) {
+    for (const char* name : {"path", "from"}) {
+      const Value* pointer = step.as_map().find(name);
+      if (pointer == nullptr || !pointer->is(Type::string)) continue;
+      static_cast<void>(follow(tree.lock(), tree, parse_pointer(path, pointer->as_string())));
+    }
+  }
 }
 
 }  // namespace koine

@@ -1,38 +1,55 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
-#include <vector>
 
+#include "daemon/access/admission.h"
 #include "kobject/engine.h"
-#include "kobject/path.h"
-#include "protocol/method_spec.h"
+#include "kobject/registry/node.h"
 
 namespace koine {
 
+class Registry;
 class Request;
-
-/// `own`, and then `workspace`, `timeout_ms`, `as`, `await` and `output`.
-std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own);
-/// `target`, `language` and `path`, and then `with_script_params(own)`.
-std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own = {});
-ParamSpec language_param();
-ParamSpec workspace_param();
 
 /// The scope of the request's `language`, in its workspace.
 std::shared_ptr<Scope> scope_of(const Request& request);
 
-/// A path under a handle, a language's top level, or the registry.
-struct Place {
+/// A path under a handle, a language's top level, or the registry. Within the registry's own lists and maps, an
+/// operation checks the way and acts under one lock. Beyond them it enters scripts' objects, if the client may.
+class Place {
+ public:
   explicit Place(Request& request);
 
-  /// The object that holds the last step. Throws where there is none, or the path is empty.
-  [[nodiscard]] Ref holder() const;
+  [[nodiscard]] bool exists() const;
+  /// Throws where nothing is there.
+  [[nodiscard]] Value read(Pass pass) const;
+  void write(const Value& value) const;
+  /// Whether it was there.
+  [[nodiscard]] bool remove() const;
+
+  /// Whether the client is kept to the registry's own lists and maps.
+  [[nodiscard]] bool is_confined() const { return admission_.scope != nullptr; }
+  /// Throws as `read` would.
+  void check_read(Pass pass) const { static_cast<void>(read(pass)); }
+  /// A patch never enters a script's object; for a confined client, this makes the refusal a denial.
+  void check_pointers(const Value& steps) const;
+
   [[nodiscard]] std::span<const Value> parent_path() const { return std::span(path).first(path.size() - 1); }
 
-  Value root;
-  Path path;
-  bool in_registry;
+  const Value root;
+  const Path path;
+
+ private:
+  [[nodiscard]] Node* plain_tree() const;
+  /// Empty where `way` goes on into a script's object.
+  [[nodiscard]] std::optional<Reach> follow(const InTree& lock, Node& tree, std::span<const Value> way) const;
+  void need_path() const;
+
+  const Admission& admission_;
+  /// Null for any other root.
+  Registry* const registry_;
 };
 
 }  // namespace koine

@@ -1,8 +1,7 @@
-#include "daemon/host/runtime.h"
+#include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
-#include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
 
@@ -11,41 +10,20 @@ namespace {
 
 using Type = Value::Type;
 
-Value get(Request& request) {
-  const Place place(request);
-  return request.settle(value_at(place.root, place.path, request.pass()));
-}
+Value get(Request& request) { return request.settle(Place(request).read(request.pass())); }
 
 Value set(Request& request) {
   const Place place(request);
-  const Value value = request.decoded("value");
-  if (place.in_registry && !place.path.empty()) {
-    request.services().runtime.tree().set(place.path, value);
-  } else {
-    const Ref holder = place.holder();
-    holder->set(place.path.back(), value, Access::either);
-  }
+  place.write(request.decoded("value"));
   return {};
 }
 
-Value has(Request& request) {
-  const Place place(request);
-  if (place.path.empty()) return true;
-  const auto parent = find_at(place.root, place.parent_path(), Pass::live);
-  if (!parent) return false;
-  if (parent->is(Type::object)) return parent->as_object()->has(place.path.back(), Access::either);
-  return find_at(*parent, std::span(place.path).last(1), Pass::discard).has_value();
-}
+Value has(Request& request) { return Place(request).exists(); }
 
-Value remove(Request& request) {
-  const Place place(request);
-  const auto parent = place.path.empty() ? Value(place.holder()) : find_at(place.root, place.parent_path(), Pass::live);
-  return parent && parent->is(Type::object) && parent->as_object()->remove(place.path.back(), Access::either);
-}
+Value remove(Request& request) { return Place(request).remove(); }
 
 Value keys(Request& request) {
-  const Place place(request);
-  const Value found = value_at(place.root, place.path, Pass::live);
+  const Value found = Place(request).read(Pass::live);
   std::vector<Value> names;
   if (found.is(Type::object)) {
     names = found.as_object()->keys();
@@ -71,7 +49,7 @@ Value release(Request& request) {
     }
     ids.push_back(&id->as_string());
   }
-  for (const std::string* id : ids) request.queue().handles().release(*id);
+  for (const std::string* id : ids) request.queue()->handles().release(*id);
   return {};
 }
 
@@ -80,26 +58,26 @@ Value release(Request& request) {
 void add_place_methods(MethodTable& methods) {
   methods.add(
       {.name = "get", .summary = "Read the value at a place.", .params = with_place_params(), .result = "The value."},
-      get);
+      get, needs(Right::read));
   methods.add({.name = "set",
                .summary = "Write the value at a place. Missing registry maps on the way are made.",
                .params = with_place_params({{"value", ParamType::value, "What to store.", true}})},
-              set);
+              set, needs(Right::write));
   methods.add({.name = "has",
                .summary = "Ask whether a place exists.",
                .params = with_place_params(),
                .result = "Whether it does."},
-              has);
+              has, needs(Right::read));
   methods.add({.name = "delete",
                .summary = "Remove what is at a place.",
                .params = with_place_params(),
                .result = "Whether it was there."},
-              remove);
+              remove, needs(Right::remove));
   methods.add({.name = "keys",
                .summary = "List what is under a place.",
                .params = with_place_params(),
                .result = "Its keys, or its public member names."},
-              keys);
+              keys, needs(Right::read));
   methods.add({.name = "release",
                .summary = "Let go of handles. One that is gone already is passed over.",
                .params = {{"refs", ParamType::list, "The handles.", true}, workspace_param()},

@@ -1,3 +1,4 @@
+#include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
@@ -51,6 +52,7 @@ Value find_callee(const Request& request, const Place& place, Ref& receiver) {
 
 Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
+  if (place.is_confined()) place.check_read(Pass::discard);
   const Value arguments = request.decoded("args");
   const Value keywords = named_values(request, "kwargs");
   const Value block = request.decoded("block");
@@ -97,7 +99,7 @@ void add_script_methods(MethodTable& methods) {
        .lane = Lane::script,
        .params = call_params,
        .result = "What it returns."},
-      [](Request& request) { return invoke(request, &KObject::call); });
+      [](Request& request) { return invoke(request, &KObject::call); }, needs(Right::call));
   methods.add({.name = "construct",
                .summary = "Make an instance of the class at a place, as JavaScript's new does.",
                .lane = Lane::script,

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
-#include "daemon/host/runtime.h"
+#include "daemon/access/tokens.h"
 #include "daemon/methods/methods.h"
+#include "daemon/session/connection.h"
 #include "daemon/session/request.h"
+#include "daemon/session/request_description.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -15,7 +17,7 @@ Value status(Request& request) {
   Services& services = request.services();
   std::vector<Value> engines;
   std::size_t proxies = 0;
-  for (const Engine* engine : services.runtime.engines().all()) {
+  for (const Engine* engine : services.host.engines().all()) {
     const EngineInfo& info = engine->info();
     const std::size_t own_proxies = engine->live_proxies();
     proxies += own_proxies;
@@ -29,31 +31,30 @@ Value status(Request& request) {
   std::vector<Value> running;
   std::size_t queued = 0;
   for (const auto& workspace : workspaces) {
-    queued += workspace->inspect([&](const Request& other) { running.push_back(other.describe()); });
+    queued += workspace->inspect([&](const RequestActivity& other) { running.push_back(describe_running(other)); });
   }
   const auto uptime = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - services.started);
-  return Value::map(
-      {{"version", KOINE_VERSION},
-       {"instance", services.instance},
-       {"pid", getpid()},
-       {"uptime_ms", uptime.count()},
-       {"engines", Value::list(std::move(engines))},
-       {"connections", services.connections.load()},
-       {"workspaces", workspaces.size()},
-       {"workspace_threads", services.workspaces.holding_threads()},
-       {"workers", services.runtime.script_workers().threads() + services.runtime.plain_workers().threads()},
-       {"handles", services.handles.load()},
-       {"proxies", proxies},
-       {"queued", queued},
-       {"running", Value::list(std::move(running))}});
+  return Value::map({{"version", KOINE_VERSION},
+                     {"instance", services.instance},
+                     {"pid", getpid()},
+                     {"uptime_ms", uptime.count()},
+                     {"engines", Value::list(std::move(engines))},
+                     {"connections", services.connections.load()},
+                     {"workspaces", workspaces.size()},
+                     {"workspace_threads", services.workspaces.holding_threads()},
+                     {"workers", services.threads.workers()},
+                     {"handles", services.handles.load()},
+                     {"proxies", proxies},
+                     {"queued", queued},
+                     {"running", Value::list(std::move(running))}});
 }
 
 }  // namespace
 
-void add_status_methods(MethodTable& methods) {
+void add_status_methods(MethodTable& methods, const MethodSubjects& subjects) {
   methods.add(
       {.name = "ping", .summary = "Check that the daemon answers.", .lane = Lane::control, .result = "\"pong\""},
-      [](Request&) -> Value { return "pong"; });
+      [](Request&) -> Value { return "pong"; }, {.scoped = ScopedUse::always});
   methods.add(
       {.name = "status",
        .summary = "Describe the daemon, and the requests that are running.",
@@ -65,7 +66,18 @@ void add_status_methods(MethodTable& methods) {
                .summary = "Describe these methods.",
                .lane = Lane::control,
                .result = "An OpenRPC document."},
-              [&methods](Request&) { return describe_methods(methods.specs(), KOINE_VERSION); });
+              [](Request& request) { return describe_methods(request.services().methods.specs(), KOINE_VERSION); },
+              {.scoped = ScopedUse::if_listed});
+  // The transport has let the connection in by the time that this runs, so it only confirms.
+  methods.add({.name = "auth",
+               .summary = "Show the token. On a network connection this comes first.",
+               .lane = Lane::control,
+               .params = {{"token", ParamType::string, "The token.", true}}},
+              [&subjects](Request& request) {
+                subjects.tokens->confirm(request.params().string("token"), request.connection().admission());
+                return Value();
+              },
+              {.scoped = ScopedUse::to_come_in});
 }
 
 }  // namespace koine

@@ -1,5 +1,5 @@
+#include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
-#include "daemon/methods/place.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
@@ -22,7 +22,7 @@ Value list(Request& request) {
   std::vector<Value> rows;
   for (const auto& workspace : request.services().workspaces.all_named()) {
     bool busy = false;
-    const std::size_t queued = workspace->inspect([&](const Request&) { busy = true; });
+    const std::size_t queued = workspace->inspect([&](const RequestActivity&) { busy = true; });
     rows.push_back(Value::map(
         {{"name", workspace->name()}, {"busy", busy}, {"queued", queued}, {"handles", workspace->handles().size()}}));
   }
@@ -30,7 +30,7 @@ Value list(Request& request) {
 }
 
 Value configure(Request& request) {
-  ScriptWorkspace& scripts = *request.queue().scripts();
+  HostedWorkspace& scripts = *request.queue()->scripts();
   auto invocation = scripts.invocation();
   if (request.params().has("args")) invocation.args = request.decoded("args");
   if (request.params().has("env")) invocation.env = request.decoded("env");
@@ -48,10 +48,10 @@ void add_workspace_methods(MethodTable& methods) {
       .params = {{"id", ParamType::id, "A request of this connection."},
                  {"workspace", ParamType::string, "A named workspace, for what runs there."}},
       .result = "Whether a request was still pending."};
-  methods.add(cancel_spec, cancel);
+  methods.add(cancel_spec, cancel, {.scoped = ScopedUse::always});
   cancel_spec.name = "$/cancelRequest";
   cancel_spec.summary = "The same as cancel, under the Language Server Protocol's name.";
-  methods.add(cancel_spec, cancel);
+  methods.add(cancel_spec, cancel, {.scoped = ScopedUse::always});
 
   methods.add({.name = "workspace.list",
                .summary = "List the named workspaces.",

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "daemon/host/engines.h"
 #include "daemon/modules/manifest.h"
+#include "host/engines.h"
 #include "kobject/text.h"
 
 namespace koine {

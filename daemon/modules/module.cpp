@@ -4,8 +4,8 @@
 #include <fstream>
 #include <iterator>
 
-#include "daemon/host/runtime.h"
-#include "daemon/host/script_workspace.h"
+#include "host/local_workspace.h"
+#include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
 #include "kobject/registry/transaction.h"
@@ -23,7 +23,7 @@ std::string read_script(const std::filesystem::path& file) {
   return code;
 }
 
-Value run_script(const ModuleSource& source, ScriptWorkspace& workspace) {
+Value run_script(const ModuleSource& source, LocalWorkspace& workspace) {
   const auto scope = workspace.scope(source.language);
   wait_for(scope->evaluate({.code = read_script(source.entry), .filename = source.entry.native()}, Pass::discard),
            Pass::discard);
@@ -59,25 +59,24 @@ void exchange_names(Node& root, const Value& module, const Map& gone, const Map&
 
 }  // namespace
 
-Module::Module(Runtime& runtime, ModuleSource source)
-    : runtime_(runtime), source_(std::move(source)), workspace_(ScriptWorkspace::make(runtime)), thread_(runtime) {}
+Module::Module(ScriptHost& host, ModuleSource source)
+    : host_(host), source_(std::move(source)), workspace_(LocalWorkspace::make(host)), thread_(host.threads()) {}
 
 std::shared_ptr<Activity> Module::new_activity() const {
   return std::make_shared<Activity>(workspace_, workspace_->root());
 }
 
 void Module::initialise(Limit limit) {
-  const Value names =
-      thread_.run(new_activity(), limit, [&runtime = runtime_, source = source_, workspace = workspace_] {
-        return source.initialise ? source.initialise(runtime, workspace) : run_script(source, *workspace);
-      });
+  const Value names = thread_.run(new_activity(), limit, [&host = host_, source = source_, workspace = workspace_] {
+    return source.initialise ? source.initialise(host, workspace) : run_script(source, *workspace);
+  });
   if (!names.is(Value::Type::map)) throw Error(Fault::invalid, "its initialise must give a map of names");
   names_ = names;
 }
 
 void Module::publish(const Module* replaced, Limit limit) {
   const Value gone = replaced != nullptr ? replaced->names_ : Value::map();
-  thread_.run(new_activity(), limit, [root = runtime_.registry(), name = source_.name, gone, come = names_] {
+  thread_.run(new_activity(), limit, [root = host_.registry(), name = source_.name, gone, come = names_] {
     exchange_names(static_cast<Node&>(*root), name, gone.as_map(), come.as_map());
     return Value();
   });
@@ -108,7 +107,7 @@ void Module::unload(Limit limit) {
   const ActivityFrame shield(std::make_shared<Activity>());
   logging_failure("unload", [&] {
     thread_.run(std::make_shared<Activity>(), limit,
-                [root = runtime_.registry(), name = source_.name, gone = names_, workspace = workspace_] {
+                [root = host_.registry(), name = source_.name, gone = names_, workspace = workspace_] {
                   workspace->close();
                   exchange_names(static_cast<Node&>(*root), name, gone.as_map(), {});
                   return Value();

@@ -6,9 +6,11 @@
 
 #include "daemon/modules/catalogue.h"
 #include "daemon/modules/module_thread.h"
-#include "daemon/script/attachments.h"
+#include "host/attachments.h"
 
 namespace koine {
+
+class LocalWorkspace;
 
 /// One loading of a module, in a workspace of its own. For one thread at a time, which need not be able to enter
 /// engines. Each step waits for at most `limit`, and all but `stop` and `unload` throw what went wrong.
@@ -17,7 +19,7 @@ class Module {
   using Limit = std::chrono::milliseconds;
 
   /// Whoever makes one must `unload` it.
-  Module(Runtime& runtime, ModuleSource source);
+  Module(ScriptHost& host, ModuleSource source);
 
   [[nodiscard]] const ModuleSource& source() const { return source_; }
 
@@ -38,9 +40,9 @@ class Module {
                  Limit limit);
   void logging_failure(std::string_view step, const std::function<void()>& body) const;
 
-  Runtime& runtime_;
+  ScriptHost& host_;
   const ModuleSource source_;
-  const std::shared_ptr<ScriptWorkspace> workspace_;
+  const std::shared_ptr<LocalWorkspace> workspace_;
   ModuleThread thread_;
   Value names_ = Value::map();
 

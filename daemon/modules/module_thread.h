@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "daemon/host/task_thread.h"
+#include "host/threads/task_thread.h"
 #include "kobject/activity.h"
 
 namespace koine {
@@ -12,7 +12,7 @@ namespace koine {
 /// The thread on which one module's steps run.
 class ModuleThread {
  public:
-  explicit ModuleThread(Runtime& runtime) : thread_(runtime) {}
+  explicit ModuleThread(Threads& threads) : thread_(threads) {}
 
   /// Runs `step` for `activity` and waits for it. At the `limit` (zero for none), or a stop of the caller, the activity
   /// is stopped and left behind, so `step` must own all that it uses.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/host/runtime.h"
+#include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
 #include "protocol/rpc_error.h"
@@ -17,14 +17,15 @@ bool contains(const Range& names, const std::string& name) {
 
 }  // namespace
 
-Modules::Modules(Runtime& runtime)
-    : runtime_(runtime),
-      limit_(runtime.settings().waits.request),
-      catalogue_(find_modules(runtime.settings().modules, runtime.engines())) {}
+Modules::Modules(const Settings& settings, ScriptHost& host)
+    : settings_(settings),
+      host_(host),
+      limit_(settings.waits.request),
+      catalogue_(find_modules(settings.modules, host.engines())) {}
 
 void Modules::refresh_all(std::function<void()> done) {
-  if (runtime_.settings().modules.empty()) return done();
-  runtime_.plain_workers().run([this, done = std::move(done)] {
+  if (settings_.modules.empty()) return done();
+  host_.threads().plain_workers().run([this, done = std::move(done)] {
     try {
       const ActivityFrame activity_frame(background_);
       const Turn turn(turn_);
@@ -53,7 +54,7 @@ void Modules::shut_down() {
   background_->stop(Error(Fault::cancelled, "the daemon is stopping"));
   const Turn turn(turn_);
   // One that hangs must leave time for the others.
-  const Module::Limit limit(runtime_.settings().waits.shutdown / 2 + 1);
+  const Module::Limit limit(settings_.waits.shutdown / 2 + 1);
   const Names order = dependants_first();
   for (const std::string& name : order) {
     if (std::exchange(loaded_.at(name).started, false)) loaded_.at(name).module->stop(limit);
@@ -69,7 +70,7 @@ Value Modules::list() const {
 
 /// Gives the names of those that have files, in the order of loading.
 Modules::Names Modules::read_folders(const Turn&) {
-  Catalogue found = find_modules(runtime_.settings().modules, runtime_.engines());
+  Catalogue found = find_modules(settings_.modules, host_.engines());
   for (const auto& [name, known] : catalogue_) {
     // A manifest that no longer parses cannot give its name, but it is still the same module.
     const auto broken = std::ranges::find_if(
@@ -146,7 +147,7 @@ std::unique_ptr<Module> Modules::initialise(const std::string& name) {
   const ModuleSource& source = catalogue_.at(name);
   if (!source.problem.empty()) throw Error(Fault::invalid, source.problem);
   check_dependencies(name, false);
-  auto module = std::make_unique<Module>(runtime_, source);
+  auto module = std::make_unique<Module>(host_, source);
   try {
     module->initialise(limit_);
   } catch (...) {

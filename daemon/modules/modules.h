@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/modules/module.h"
+#include "daemon/process/settings.h"
 
 namespace koine {
 
@@ -16,7 +17,7 @@ namespace koine {
 class Modules {
  public:
   /// Loads nothing yet. Throws where a folder cannot be read.
-  explicit Modules(Runtime& runtime);
+  Modules(const Settings& settings, ScriptHost& host);
 
   /// Brings all in line with their files, on another thread, and then calls `done` there. Failures are logged.
   void refresh_all(std::function<void()> done);
@@ -52,7 +53,8 @@ class Modules {
   [[nodiscard]] Names dependants_first() const;
   void update_list();
 
-  Runtime& runtime_;
+  const Settings& settings_;
+  ScriptHost& host_;
   const Module::Limit limit_;
   /// What `refresh_all` runs for, so that a shutdown can end it.
   const std::shared_ptr<Activity> background_ = std::make_shared<Activity>();

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/settings.h"
+#include "daemon/process/settings.h"
 
 namespace koine {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/process/process.h"
+#include "host/process/process.h"
 
 namespace koine {
 namespace {

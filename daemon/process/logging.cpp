@@ -7,29 +7,13 @@
 #include <optional>
 
 #include "daemon/process/log_queue.h"
-#include "daemon/process/private_client.h"
-#include "daemon/process/process.h"
-#include "daemon/session/request.h"
-#include "daemon/session/workspace_queue.h"
-#include "kobject/log.h"
+#include "host/process/process.h"
 #include "protocol/json_writer.h"
 
 namespace koine {
 namespace {
 
-using Fields = std::vector<Entry>;
-
-Fields fields_of(const Request& request) {
-  Fields fields{{"connection", request.caller()->id}, {"method", request.method().spec.name}};
-  if (request.id()) fields.emplace_back("request", *request.id());
-  if (!request.caller()->name.empty()) fields.emplace_back("token", request.caller()->name);
-  if (request.method().spec.lane != Lane::control && !request.queue().name().empty()) {
-    fields.emplace_back("workspace", request.queue().name());
-  }
-  return fields;
-}
-
-std::string json_of(const Fields& fields) {
+std::string json_of(const LogFields& fields) {
   std::string text;
   write_plain(text, Value::map(fields));
   return text;
@@ -59,8 +43,9 @@ bool needs_queue(const Settings& settings) {
 
 class Log {
  public:
-  explicit Log(const Settings& settings)
-      : json_(settings.log_format == "json"),
+  Log(const Settings& settings, LogFields (*context)())
+      : context_(context),
+        json_(settings.log_format == "json"),
         pattern_(pattern_for(settings)),
         least_(spdlog::level::from_str(settings.log_level)) {
     if (!needs_queue(settings)) return;
@@ -71,7 +56,7 @@ class Log {
 
   [[nodiscard]] bool wants(LogLevel level) const { return spdlog_level(level) >= least_; }
 
-  void message(LogLevel level, std::string_view text, const Fields& fields) {
+  void message(LogLevel level, std::string_view text, const LogFields& fields) {
     if (is_queued()) return queue_->add(line(level, text, fields));
     write_fully(log_descriptor(), line(level, text, fields));
   }
@@ -85,25 +70,21 @@ class Log {
     if (text.empty() || !wants(LogLevel::info)) return;
     const std::string name = stream == Stream::out ? "stdout" : "stderr";
     if (!json_) return message(LogLevel::info, (name + ": ").append(text), {});
-    Fields fields = context();
+    LogFields fields = context();
     fields.emplace_back("stream", name);
     message(LogLevel::info, text, fields);
   }
 
-  /// In JSON, the request that this thread works for.
-  [[nodiscard]] Fields context() const {
-    const auto* request = json_ ? dynamic_cast<const Request*>(Activity::current()) : nullptr;
-    return request != nullptr ? fields_of(*request) : Fields();
-  }
+  [[nodiscard]] LogFields context() const { return json_ ? context_() : LogFields(); }
 
  private:
   /// A forked child has no thread that would empty the queue.
   [[nodiscard]] bool is_queued() const { return queue_ && getpid() == daemon_; }
 
-  [[nodiscard]] std::string line(LogLevel level, std::string_view text, const Fields& fields) const {
+  [[nodiscard]] std::string line(LogLevel level, std::string_view text, const LogFields& fields) const {
     std::string payload;
     if (json_) {
-      Fields record{{"message", text}};
+      LogFields record{{"message", text}};
       record.insert(record.end(), fields.begin(), fields.end());
       payload = json_of(record).substr(1);
     } else {
@@ -120,6 +101,7 @@ class Log {
     return static_cast<spdlog::level::level_enum>(level);
   }
 
+  LogFields (*const context_)();
   const bool json_;
   const std::string pattern_;
   const spdlog::level::level_enum least_;
@@ -132,16 +114,12 @@ Log* the_log = nullptr;
 
 }  // namespace
 
-void start_logging(const Settings& settings) {
-  the_log = new Log(settings);
+void start_logging(const Settings& settings, LogFields (*context)()) {
+  the_log = new Log(settings, context);
   log_sinks().message = [](LogLevel level, std::string_view text) {
     if (the_log->wants(level)) the_log->message(level, text, the_log->context());
   };
-  if (settings.is_private()) {
-    log_sinks().output = write_for_command;
-  } else {
-    log_sinks().output = [](Stream stream, std::string_view text) { the_log->output(stream, text); };
-  }
+  log_sinks().output = [](Stream stream, std::string_view text) { the_log->output(stream, text); };
 }
 
 void exit_after_log(int status) {
@@ -150,13 +128,8 @@ void exit_after_log(int status) {
   std::_Exit(status);
 }
 
-void log_answer(const Request& request, int code) {
-  if (!the_log->wants(LogLevel::debug)) return;
-  Fields fields = fields_of(request);
-  const auto elapsed = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - request.arrival());
-  fields.emplace_back("code", code);
-  fields.emplace_back("elapsed_us", elapsed.count());
-  the_log->message(LogLevel::debug, "answered", fields);
-}
+bool is_logged(LogLevel level) { return the_log->wants(level); }
+
+void log_with(LogLevel level, std::string_view text, const LogFields& fields) { the_log->message(level, text, fields); }
 
 }  // namespace koine

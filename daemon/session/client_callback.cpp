@@ -1,7 +1,7 @@
 #include "daemon/session/client_callback.h"
 
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
 #include "kobject/thread.h"
@@ -57,8 +57,8 @@ class ClientCallback final : public KObject {
       return decode(response.payload, tags);
     });
     try {
-      if (auto* request = dynamic_cast<Request*>(Activity::current())) {
-        request->queue().step_aside(*request, answer->signal, answer->arrived);
+      if (RequestActivity* const waiter = RequestActivity::current()) {
+        waiter->request().queue()->step_aside(*waiter, answer->signal, answer->arrived);
       } else {
         while (!answer->arrived) answer->signal.wait();
       }

@@ -3,9 +3,8 @@
 
 #include <algorithm>
 
-#include "daemon/host/runtime.h"
-#include "daemon/live/disconnect.h"
-#include "daemon/session/request.h"
+#include "daemon/session/disconnect.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -56,9 +55,9 @@ void Connection::drop() {
   if (const auto open = link()) open->drop();
 }
 
-std::unique_ptr<Loan> Connection::lend() {
+std::unique_ptr<DirectRead> Connection::read_directly() {
   const auto open = link();
-  return open ? open->lend() : nullptr;
+  return open ? open->read_directly() : nullptr;
 }
 
 bool Connection::is_full(const Lock&, std::size_t times) const {
@@ -85,11 +84,11 @@ void Connection::carry_on(Lock lock) {
   close();
 }
 
-void Connection::retire(Request& request) {
+void Connection::retire(RequestActivity& answered) {
   Lock lock(mutex_);
-  const auto retired = std::move(*request.place_in_connection_);
-  pending_.erase(request.place_in_connection_);
-  pending_bytes_ -= request.bytes();
+  const auto retired = std::move(*answered.place_in_connection);
+  pending_.erase(answered.place_in_connection);
+  pending_bytes_ -= answered.request().bytes();
   --services_.unanswered;
   carry_on(std::move(lock));
 }
@@ -113,8 +112,9 @@ void Connection::hang_up() {
 
   // Latest first, so that none starts because the one before it has gone.
   const Error reason(Fault::cancelled, "the client hung up");
-  for (auto request = requests.rbegin(); request != requests.rend(); ++request) {
-    if ((*request)->id() && (*request)->queue_ == workspace) (*request)->abort(reason);
+  for (auto next = requests.rbegin(); next != requests.rend(); ++next) {
+    const Request& request = (*next)->request();
+    if (request.id() && request.queue() == workspace) (*next)->abort(reason);
   }
   lock.lock();
   drop_answers(lock);
@@ -123,7 +123,7 @@ void Connection::hang_up() {
   drained();
   for (const auto& action : actions) action();
   --services_.connections;
-  announce_disconnect(services_.runtime, *caller_, workspace ? workspace->scripts() : nullptr);
+  announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
   if (workspace) workspace->end_when_idle();
 }
 
@@ -161,7 +161,7 @@ void Connection::wait_for_room() {
   const std::size_t room = std::min(output_backlog, limit);
   const std::size_t backlog = unsent();
   if (backlog <= room) return;
-  const bool holds_up_others = services_.runtime.holds_up_others();
+  const bool holds_up_others = services_.threads.holds_up_others();
   if (holds_up_others && backlog <= limit) return;
   const auto drained = std::make_shared<Signal>();
   if (!when_drained(holds_up_others ? backlog - room : room / 2, [drained] { drained->notify(); })) return;
@@ -182,8 +182,9 @@ bool Connection::hold_back(WorkspaceQueue& queue) {
 
 bool Connection::cancel(const Value& id) {
   Lock lock(mutex_);
-  std::vector<std::shared_ptr<Request>> matches;
-  std::ranges::copy_if(pending_, std::back_inserter(matches), [&](const auto& request) { return request->id() == id; });
+  std::vector<std::shared_ptr<RequestActivity>> matches;
+  std::ranges::copy_if(pending_, std::back_inserter(matches),
+                       [&](const auto& open) { return open->request().id() == id; });
   lock.unlock();
   const Error reason(Fault::cancelled, "cancelled by the client");
   return std::ranges::count_if(matches, [&](const auto& request) { return request->abort(reason); }) > 0;
@@ -202,7 +203,7 @@ std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std
   answers_.emplace(answer->id, answer);
   const auto open = link_;
   carry_on(std::move(lock));
-  open->reclaim();
+  open->end_direct_read();
   outbox_.send(*open, begin_request(answer->id, method).append(params) += '}', Flush::now);
   return answer;
 }

@@ -19,7 +19,7 @@
 
 namespace koine {
 
-class Request;
+class RequestActivity;
 class WorkspaceQueue;
 struct ReplySlot;
 struct Services;
@@ -67,12 +67,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wait_for_room();
   /// Whether its requests must wait because it leaves too much unread. If so, `queue` is told when that ends.
   bool hold_back(WorkspaceQueue& queue);
-  std::unique_ptr<Loan> lend();
+  std::unique_ptr<DirectRead> read_directly();
 
   /// Whether a request with that id was pending.
   bool cancel(const Value& id);
   /// A request has been answered.
-  void retire(Request& request);
+  void retire(RequestActivity& request);
 
   /// The client's answer to a request of the daemon's.
   struct Answer {
@@ -99,7 +99,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
-  std::shared_ptr<Request> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
+  std::shared_ptr<RequestActivity> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
   std::shared_ptr<WorkspaceQueue> private_workspace();
   void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
   void take_answer(const RpcResponse& response);
@@ -117,7 +117,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Null after the hang-up.
   std::shared_ptr<Link> link_;
   std::shared_ptr<WorkspaceQueue> workspace_;
-  std::list<std::shared_ptr<Request>> pending_;
+  std::list<std::shared_ptr<RequestActivity>> pending_;
   std::size_t pending_bytes_ = 0;
   std::map<std::int64_t, std::shared_ptr<Answer>> answers_;
   std::int64_t asked_ = 0;

@@ -1,8 +1,7 @@
 // From a connection's messages to requests.
-#include "daemon/access/permissions.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/log.h"
@@ -42,7 +41,7 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
     return;
   }
   auto& call = std::get<RpcRequest>(envelope);
-  std::shared_ptr<Request> request;
+  std::shared_ptr<RequestActivity> request;
   try {
     request = admit(call, slot, bytes);
   } catch (...) {
@@ -51,13 +50,13 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
   request->start();
 }
 
-std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
+std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
   const Method* method = services_.methods.find(call.method);
   if (method == nullptr)
     throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
-  check_method(admission_, method->spec.name);
+  check_method(admission_, method->spec.name, method->permission);
   Params params(method->spec, std::move(call.params));
-  check_params(admission_, method->spec.name, params, services_.settings);
+  check_params(admission_, method->permission, params, services_.settings);
 
   std::shared_ptr<WorkspaceQueue> workspace;
   if (method->spec.lane != Lane::control) {
@@ -72,19 +71,19 @@ std::shared_ptr<Request> Connection::admit(RpcRequest& call, const ReplySlot& sl
     }
     if (!workspace) workspace = private_workspace();
   }
-  auto request = std::make_shared<Request>(Request::Arrival{.connection = shared_from_this(),
-                                                            .method = *method,
-                                                            .id = call.id,
-                                                            .params = std::move(params),
-                                                            .workspace = std::move(workspace),
-                                                            .slot = slot,
-                                                            .bytes = bytes});
+  auto request = std::make_shared<RequestActivity>(Request::Arrival{.connection = shared_from_this(),
+                                                                    .method = *method,
+                                                                    .id = call.id,
+                                                                    .params = std::move(params),
+                                                                    .workspace = std::move(workspace),
+                                                                    .slot = slot,
+                                                                    .bytes = bytes});
   const Lock lock(mutex_);
-  if (!answers_.empty() && is_full(lock, 2) && request->queue_) {
+  if (!answers_.empty() && is_full(lock, 2) && request->request().queue()) {
     throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,
                             "max-queued-requests");
   }
-  request->place_in_connection_ = pending_.insert(pending_.end(), request);
+  request->place_in_connection = pending_.insert(pending_.end(), request);
   pending_bytes_ += bytes;
   ++services_.unanswered;
   return request;

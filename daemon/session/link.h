@@ -13,14 +13,14 @@ enum class Flush : std::uint8_t {
   soon,
 };
 
-/// The right to read a connection, lent to the thread that runs its workspace, so that a request needs no hop
-/// between threads. The link takes it back when that thread is away for long, and when the client falls silent.
-class Loan {
+/// The reading of a connection by the thread that runs its workspace, so that a request needs no hop between
+/// threads. The link ends it when that thread is away for long, and when the client falls silent.
+class DirectRead {
  public:
-  /// Gives it back.
-  virtual ~Loan() = default;
+  /// Ends it.
+  virtual ~DirectRead() = default;
   /// Sends the replies held back so far, waits for input or `wake`, and hands the input to the connection.
-  /// `worked` says that the borrower ran a request since the last call. False once the loan is over.
+  /// `worked` says that the reader ran a request since the last call. False once it has ended.
   virtual bool await_input(bool worked) = 0;
   /// From any thread.
   virtual void wake() = 0;
@@ -43,10 +43,10 @@ class Link {
   /// Follows a `Connection::wants_input` that said no.
   virtual void resume_reading() = 0;
 
-  /// To the calling thread, or null where it cannot be lent now.
-  virtual std::unique_ptr<Loan> lend() { return nullptr; }
-  /// Ends a loan at once, because the borrower is about to wait for the client.
-  virtual void reclaim() {}
+  /// For the calling thread, or null where it cannot be now.
+  virtual std::unique_ptr<DirectRead> read_directly() { return nullptr; }
+  /// For a reader that is about to wait for the client.
+  virtual void end_direct_read() {}
 };
 
 }  // namespace koine

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "daemon/access/permissions.h"
 #include "protocol/method_spec.h"
 
 namespace koine {
@@ -15,14 +16,17 @@ struct Method {
   MethodSpec spec;
   /// Gives the result, already passed as the request asks, or throws Error or RpcError.
   std::function<Value(Request&)> handler;
+  Permission permission;
 };
 
 /// Filled before the first connection, and then only read.
 class MethodTable {
  public:
-  void add(MethodSpec spec, std::function<Value(Request&)> handler) {
+  void add(MethodSpec spec, std::function<Value(Request&)> handler, Permission permission = {}) {
     const std::string_view name = spec.name;
-    const auto added = methods_.emplace(name, Method{.spec = std::move(spec), .handler = std::move(handler)}).first;
+    const auto added =
+        methods_.emplace(name, Method{.spec = std::move(spec), .handler = std::move(handler), .permission = permission})
+            .first;
     specs_.push_back(&added->second.spec);
   }
 
@@ -33,6 +37,15 @@ class MethodTable {
 
   /// In the order in which they were added.
   [[nodiscard]] const std::vector<const MethodSpec*>& specs() const { return specs_; }
+
+  /// What a scoped token's `methods` may list.
+  [[nodiscard]] std::vector<std::string_view> grantable() const {
+    std::vector<std::string_view> names;
+    for (const MethodSpec* spec : specs_) {
+      if (find(spec->name)->permission.scoped == ScopedUse::if_listed) names.push_back(spec->name);
+    }
+    return names;
+  }
 
  private:
   std::unordered_map<std::string_view, Method> methods_;

@@ -6,7 +6,6 @@
 #include <format>
 #include <fstream>
 
-#include "daemon/host/runtime.h"
 #include "daemon/session/services.h"
 
 namespace koine {
@@ -34,7 +33,6 @@ std::uint64_t resident_bytes() {
 }
 
 std::string gauges(const Services& services) {
-  Runtime& runtime = services.runtime;
   const auto uptime = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - services.started);
   const std::uint64_t opened = services.connections_ever;
   std::string text =
@@ -44,12 +42,11 @@ std::string gauges(const Services& services) {
       single("koine_requests_pending", services.unanswered, "Requests that run or wait.") +
       single("koine_workspaces", services.workspaces.all().size(), "Private and named workspaces.") +
       single("koine_workspace_threads", services.workspaces.holding_threads(), "Workspaces that hold a thread.") +
-      single("koine_workers", runtime.script_workers().threads() + runtime.plain_workers().threads(),
-             "Worker threads.") +
+      single("koine_workers", services.threads.workers(), "Worker threads.") +
       single("koine_handles", services.handles, "Handles that clients hold.") +
       single("process_resident_memory_bytes", resident_bytes(), "Resident memory.") + connections_alias(opened) +
       heading("koine_proxies", "gauge", "Proxies of foreign objects in each engine's heap.");
-  for (const Engine* engine : runtime.engines().all()) {
+  for (const Engine* engine : services.host.engines().all()) {
     text += std::format("koine_proxies{{engine=\"{}\"}} {}\n", engine->info().name, engine->live_proxies());
   }
   return text;

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "daemon/process/descriptors.h"
-#include "daemon/process/process.h"
+#include "host/process/descriptors.h"
+#include "host/process/process.h"
 #include "kobject/log.h"
 
 namespace koine {

@@ -15,7 +15,13 @@ std::string random_name() {
 
 }  // namespace
 
-Services::Services(const Settings& settings, Runtime& runtime)
-    : settings(settings), runtime(runtime), instance(random_name()), workspaces(*this) {}
+Services::Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, ScriptHost& host)
+    : settings(settings),
+      methods(methods),
+      commons(commons),
+      host(host),
+      threads(host.threads()),
+      instance(random_name()),
+      workspaces(*this) {}
 
 }  // namespace koine

@@ -4,25 +4,26 @@
 #include <cstdint>
 #include <string>
 
+#include "daemon/process/settings.h"
 #include "daemon/session/method_table.h"
 #include "daemon/session/metrics.h"
 #include "daemon/session/workspaces.h"
-#include "daemon/settings.h"
+#include "host/script_host.h"
 
 namespace koine {
 
-class Runtime;
-
 /// What all connections have in common. `main` makes it, and it is never destroyed.
 struct Services {
-  Services(const Settings& settings, Runtime& runtime);
+  Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, ScriptHost& host);
 
   const Settings& settings;
-  Runtime& runtime;
+  MethodTable& methods;
+  LocalCommons& commons;
+  ScriptHost& host;
+  Threads& threads;
   /// Differs for every run of the daemon, and starts every handle's id.
   const std::string instance;
   const Clock::time_point started = Clock::now();
-  MethodTable methods;
   Workspaces workspaces;
   Metrics metrics;
 

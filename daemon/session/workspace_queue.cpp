@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "daemon/host/runtime.h"
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 
 namespace koine {
@@ -16,10 +15,7 @@ constexpr std::chrono::milliseconds chatty_gap{20};
 }  // namespace
 
 WorkspaceQueue::WorkspaceQueue(Services& services, std::string name)
-    : services_(services),
-      name_(std::move(name)),
-      scripts_(ScriptWorkspace::make(services.runtime)),
-      handles_(services) {}
+    : services_(services), name_(std::move(name)), scripts_(services.host.make_workspace()), handles_(services) {}
 
 void WorkspaceQueue::submit(const RequestPointer& request) {
   Lock lock(mutex_);
@@ -27,14 +23,14 @@ void WorkspaceQueue::submit(const RequestPointer& request) {
     lock.unlock();
     return request->abort_unstarted(Error(Fault::cancelled, "the workspace was closed"));
   }
-  request->place_in_queue_ = waiting_.insert(waiting_.end(), request);
+  request->place_in_queue = waiting_.insert(waiting_.end(), request);
   rouse(lock);
 }
 
-bool WorkspaceQueue::withdraw(Request& request) {
+bool WorkspaceQueue::withdraw(RequestActivity& request) {
   Lock lock(mutex_);
-  if (!request.place_in_queue_) return false;
-  waiting_.erase(*std::exchange(request.place_in_queue_, std::nullopt));
+  if (!request.place_in_queue) return false;
+  waiting_.erase(*std::exchange(request.place_in_queue, std::nullopt));
   rouse(lock);
   return true;
 }
@@ -53,8 +49,8 @@ void WorkspaceQueue::keep_thread() {
 
 bool WorkspaceQueue::lend_thread(const std::function<void()>& task) {
   Lock lock(mutex_);
-  if (!keeps_thread_ || ending_ || chore_ || !running_.empty()) return false;
-  chore_ = task;
+  if (!keeps_thread_ || ending_ || lent_task_ || !running_.empty()) return false;
+  lent_task_ = task;
   rouse_server(lock);
   return true;
 }
@@ -66,24 +62,26 @@ void WorkspaceQueue::rouse(Lock& lock) {
 
 void WorkspaceQueue::rouse_server(Lock& lock) {
   if (served_) {
-    if (loan_) loan_->wake();
+    if (direct_read_) direct_read_->wake();
     roused_.notify_one();
   } else if (ending_ && waiting_.empty() && !scripts_->needs_engines_to_close()) {
     end(lock);
   } else if (!waiting_.empty() || (ending_ && !ended_)) {
     served_ = true;
-    if (waiting_.empty() || keeps_thread_ || waiting_.front()->needs_script_thread()) return find_script_thread(lock);
-    services_.runtime.plain_workers().run([self = shared_from_this()] { self->serve(false); });
+    if (waiting_.empty() || keeps_thread_ || waiting_.front()->request().needs_script_thread())
+      return find_script_thread(lock);
+    services_.threads.plain_workers().run([self = shared_from_this()] { self->serve(false); });
   }
 }
 
 void WorkspaceQueue::find_script_thread(const Lock&) {
-  Runtime& runtime = services_.runtime;
+  Threads& threads = services_.threads;
   auto task = [self = shared_from_this()] { self->serve(true); };
   // A substitute is of no use to a request for the very engine that is held up.
-  if (!waiting_.empty() && waiting_.front()->is_for(runtime.engines().thread_supplier()))
-    return runtime.script_workers().run(std::move(task));
-  runtime.run_script(std::move(task));
+  const std::string_view language = waiting_.empty() ? "" : waiting_.front()->request().params().string("language");
+  const Engine* const wanted = services_.host.engines().find(language);
+  if (wanted != nullptr && wanted == threads.supplier()) return threads.script_workers().run(std::move(task));
+  threads.run_script(std::move(task));
 }
 
 void WorkspaceQueue::serve(bool on_script_thread) {
@@ -92,27 +90,27 @@ void WorkspaceQueue::serve(bool on_script_thread) {
   for (;;) {
     const auto next = pass_turn(lock, this);
     const bool at_end = ending_ && waiting_.empty() && running_.empty() && active_ == 0;
-    const bool needs_scripts = keeps_thread_ || (next != waiting_.end() && (*next)->needs_script_thread()) ||
+    const bool needs_scripts = keeps_thread_ || (next != waiting_.end() && (*next)->request().needs_script_thread()) ||
                                (at_end && scripts_->needs_engines_to_close());
     if (needs_scripts && !on_script_thread) {
-      loan_.reset();
+      direct_read_.reset();
       return find_script_thread(lock);
     }
-    if (chore_) {
-      loan_.reset();
-      const auto chore = std::exchange(chore_, nullptr);
+    if (lent_task_) {
+      direct_read_.reset();
+      const auto task = std::exchange(lent_task_, nullptr);
       lock.unlock();
-      chore();
+      task();
       lock.lock();
     } else if (next != waiting_.end()) {
       const RequestPointer request = begin(lock, next, true);
       run(lock, *request);
-      borrow_if_chatty(lock, *request);
+      read_directly_if_chatty(lock, *request);
       worked = true;
     } else if (at_end) {
-      loan_.reset();
+      direct_read_.reset();
       return end(lock);
-    } else if (loan_) {
+    } else if (direct_read_) {
       await_input(lock, std::exchange(worked, false));
     } else if (keeps_thread_) {
       roused_.wait(lock);
@@ -127,12 +125,12 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
   // A client that reads no replies must not hold up the others in a named workspace. Its own order is kept.
   std::vector<const Connection*> held;
   for (auto next = waiting_.begin(); next != waiting_.end(); ++next) {
-    const Connection* connection = &(*next)->connection();
+    const Connection* connection = &(*next)->request().connection();
     if (std::ranges::find(held, connection) != held.end()) continue;
-    if ((*next)->connection().hold_back(*this)) {
+    if ((*next)->request().connection().hold_back(*this)) {
       if (name_.empty()) break;
       held.push_back(connection);
-    } else if (!(*next)->waits_for_its_batch()) {
+    } else if (!(*next)->request().waits_for_its_batch()) {
       return next;
     } else if (!may_overtake) {
       held.push_back(connection);
@@ -142,24 +140,24 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
 }
 
 WorkspaceQueue::RequestPointer WorkspaceQueue::begin(const Lock& lock, Waiting::iterator next, bool on_own_thread) {
-  Request& request = **next;
+  RequestActivity& request = **next;
   running_.splice(running_.end(), waiting_, next);
-  request.place_in_queue_.reset();
-  request.turn_ = {.place = next, .on_own_thread = on_own_thread};
+  request.place_in_queue.reset();
+  request.turn = {.place = next, .on_own_thread = on_own_thread};
   if (on_own_thread) on_own_thread_.push_back(&request);
   take_turn(lock, request);
   return *next;
 }
 
-void WorkspaceQueue::run(Lock& lock, Request& request) {
-  request.turn_->thread = logical_thread();
+void WorkspaceQueue::run(Lock& lock, RequestActivity& request) {
+  request.turn->thread = logical_thread();
   lock.unlock();
-  Request::Reply reply = request.execute();
+  auto reply = request.execute();
 
   // It leaves before its reply does, so a client that has the reply never sees it running. It keeps the turn until
   // then, so that replies keep their order.
   lock.lock();
-  const Request::Turn turn = *std::exchange(request.turn_, std::nullopt);
+  const RequestActivity::Turn turn = *std::exchange(request.turn, std::nullopt);
   running_.erase(turn.place);
   if (turn.pauses > 0) take_turn(lock, request);
   const bool holds_nothing = running_.empty() && !keeps_thread_ && handles_.size() == 0;
@@ -172,19 +170,20 @@ void WorkspaceQueue::run(Lock& lock, Request& request) {
   if (turn.on_own_thread) on_own_thread_.pop_back();
 }
 
-void WorkspaceQueue::borrow_if_chatty(Lock&, const Request& served) {
-  const bool chatty = served.caller()->id == last_caller_ && served.arrival() - last_arrival_ < chatty_gap;
+void WorkspaceQueue::read_directly_if_chatty(Lock&, const RequestActivity& served) {
+  const bool chatty = served.caller()->id == last_caller_ && served.request().arrival() - last_arrival_ < chatty_gap;
   last_caller_ = served.caller()->id;
-  last_arrival_ = served.arrival();
-  if (chatty && !loan_ && waiting_.empty() && running_.empty()) loan_ = served.connection().lend();
+  last_arrival_ = served.request().arrival();
+  if (chatty && !direct_read_ && waiting_.empty() && running_.empty())
+    direct_read_ = served.request().connection().read_directly();
 }
 
 void WorkspaceQueue::await_input(Lock& lock, bool worked) {
-  // Only this thread changes `loan_`.
+  // Only this thread changes `direct_read_`.
   lock.unlock();
-  const bool lasts = loan_->await_input(worked);
+  const bool lasts = direct_read_->await_input(worked);
   lock.lock();
-  if (!lasts) loan_.reset();
+  if (!lasts) direct_read_.reset();
 }
 
 void WorkspaceQueue::end(Lock& lock) {
@@ -194,7 +193,7 @@ void WorkspaceQueue::end(Lock& lock) {
   lock.unlock();
   handles_.close();
   scripts_->close();
-  if (held_thread) services_.runtime.forget_thread();
+  if (held_thread) services_.threads.forget_thread();
   services_.workspaces.ended(self, held_thread);
 }
 
@@ -202,7 +201,7 @@ bool WorkspaceQueue::abort_current(const Error& reason) {
   Lock lock(mutex_);
   RequestPointer current;
   if (!running_.empty()) {
-    current = latest_ != nullptr && latest_->turn_ ? *latest_->turn_->place : running_.back();
+    current = latest_ != nullptr && latest_->turn ? *latest_->turn->place : running_.back();
   } else if (!waiting_.empty()) {
     current = waiting_.front();
   }
@@ -226,7 +225,7 @@ void WorkspaceQueue::end_when_idle() {
   rouse(lock);
 }
 
-std::size_t WorkspaceQueue::inspect(const std::function<void(const Request&)>& visit) const {
+std::size_t WorkspaceQueue::inspect(const std::function<void(const RequestActivity&)>& visit) const {
   const Lock lock(mutex_);
   for (const RequestPointer& request : running_) visit(*request);
   return waiting_.size();

@@ -10,32 +10,32 @@
 #include <string>
 #include <vector>
 
-#include "daemon/host/script_workspace.h"
 #include "daemon/session/handle_table.h"
 #include "daemon/session/link.h"
+#include "host/hosted_workspace.h"
 #include "kobject/activity_frame.h"
 
 namespace koine {
 
-class Request;
+class RequestActivity;
 struct Services;
 
 /// The clients' half of a workspace: its handles, its requests in order, and the thread that runs them. Thread-safe.
 class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
  public:
-  using RequestPointer = std::shared_ptr<Request>;
+  using RequestPointer = std::shared_ptr<RequestActivity>;
   using Waiting = std::list<RequestPointer>;
 
   /// A private workspace has an empty name.
   WorkspaceQueue(Services& services, std::string name);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const std::shared_ptr<ScriptWorkspace>& scripts() const { return scripts_; }
+  [[nodiscard]] const std::shared_ptr<HostedWorkspace>& scripts() const { return scripts_; }
   HandleTable& handles() { return handles_; }
 
   void submit(const RequestPointer& request);
   /// Takes a request out if it has not started.
-  bool withdraw(Request& request);
+  bool withdraw(RequestActivity& request);
   /// Looks again at the requests that were held back.
   void reconsider();
   /// Keeps the thread that serves it until it ends. Throws past the limit.
@@ -44,10 +44,10 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   bool lend_thread(const std::function<void()>& task);
 
   /// Waits on `signal` until `done`, for a client's callback. Meanwhile the requests behind `waiter` have their turns.
-  void step_aside(Request& waiter, Signal& signal, const std::atomic<bool>& done);
+  void step_aside(RequestActivity& waiter, Signal& signal, const std::atomic<bool>& done);
   /// Waits for a promise. If `waiter` steps aside on another thread meanwhile, this one runs the requests behind it.
-  void await(Request& waiter, Signal& signal, const std::atomic<bool>& done);
-  [[nodiscard]] bool has_stepped_aside(const Request& request) const;
+  void await(RequestActivity& waiter, Signal& signal, const std::atomic<bool>& done);
+  [[nodiscard]] bool has_stepped_aside(const RequestActivity& request) const;
 
   /// Aborts the request whose turn it is. With none, stops the timers, tasks and threads of earlier ones, and says no.
   bool abort_current(const Error& reason);
@@ -56,12 +56,12 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   void end_when_idle();
 
   /// Calls `visit` on each running request, which cannot finish meanwhile. Returns how many wait.
-  std::size_t inspect(const std::function<void(const Request&)>& visit) const;
+  std::size_t inspect(const std::function<void(const RequestActivity&)>& visit) const;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Host;
+  struct IdleThread;
 
   void rouse(Lock& lock);
   void rouse_server(Lock& lock);
@@ -69,27 +69,28 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   void serve(bool on_script_thread);
   Waiting::iterator next_ready(const Lock& lock, bool may_overtake);
   RequestPointer begin(const Lock& lock, Waiting::iterator next, bool on_own_thread);
-  void run(Lock& lock, Request& request);
-  void borrow_if_chatty(Lock& lock, const Request& served);
+  void run(Lock& lock, RequestActivity& request);
+  void read_directly_if_chatty(Lock& lock, const RequestActivity& served);
   void await_input(Lock& lock, bool worked);
   void end(Lock& lock);
 
-  /// Gives the request that `asker` is to run, or else wakes whoever is to go on. The asker is a Host, or the queue
-  /// itself for `serve`.
+  /// Gives the request that `asker` is to run, or else wakes whoever is to go on. The asker is an IdleThread, or the
+  /// queue itself for `serve`.
   Waiting::iterator pass_turn(Lock& lock, const void* asker);
   /// False where that time has come.
   bool postpone(const Lock& lock, Clock::time_point until);
   void run_elsewhere(Lock& lock, Waiting::iterator next);
-  void pause(const Lock& lock, Request& request);
-  void resume(const Lock& lock, Request& request);
-  void take_turn(const Lock& lock, Request& request);
+  void pause(const Lock& lock, RequestActivity& request);
+  void resume(const Lock& lock, RequestActivity& request);
+  void take_turn(const Lock& lock, RequestActivity& request);
   /// Both give the stop that ended the wait, if one did.
-  std::exception_ptr host_until(Lock& lock, Request& waiter, Signal& signal, const std::atomic<bool>& done);
+  std::exception_ptr serve_others_until(Lock& lock, RequestActivity& waiter, Signal& signal,
+                                        const std::atomic<bool>& done);
   std::exception_ptr await_turn(Lock& lock, Signal& signal);
 
   Services& services_;
   const std::string name_;
-  const std::shared_ptr<ScriptWorkspace> scripts_;
+  const std::shared_ptr<HostedWorkspace> scripts_;
   HandleTable handles_;
 
   mutable std::mutex mutex_;
@@ -99,17 +100,17 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   Waiting running_;
   /// How many of those have not, and the last of them to get the turn.
   std::size_t active_ = 0;
-  Request* latest_ = nullptr;
+  RequestActivity* latest_ = nullptr;
   /// Each lies on the stack above the one before it.
-  std::vector<Request*> on_own_thread_;
-  std::vector<Host*> hosts_;
+  std::vector<RequestActivity*> on_own_thread_;
+  std::vector<IdleThread*> idle_threads_;
   /// Those whose callbacks have been answered, and that wait for the turn.
   std::list<Signal*> resuming_;
   Clock::time_point turn_taken_at_;
   Clock::time_point stepped_aside_at_;
   Clock::time_point next_look_;
-  std::function<void()> chore_;
-  std::unique_ptr<Loan> loan_;
+  std::function<void()> lent_task_;
+  std::unique_ptr<DirectRead> direct_read_;
   std::int64_t last_caller_ = 0;
   Clock::time_point last_arrival_;
   /// A thread is in `serve`, or on its way there.

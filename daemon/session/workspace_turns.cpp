@@ -1,8 +1,7 @@
 // Whose turn it is in a workspace, and on which thread, while some of its requests wait for a client's callback.
 #include <algorithm>
 
-#include "daemon/host/runtime.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -37,7 +36,7 @@ std::exception_ptr sleep(std::unique_lock<std::mutex>& lock, Signal& signal,
 }  // namespace
 
 /// A thread that waits for a request, and can run another on top of it meanwhile.
-struct WorkspaceQueue::Host {
+struct WorkspaceQueue::IdleThread {
   Signal& signal;
   bool keeps_lock = KeptLock::held_here();
   bool has_room = on_own_stack() && stack_left() > stack_for_a_request;
@@ -49,15 +48,16 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::pass_turn(Lock& lock, const vo
   if (active_ > 0 || !resuming_.empty()) return none;
   const auto next = next_ready(lock, !running_.empty());
   if (next == none) return none;
-  if (running_.size() == 1 && (*next)->arrival() < stepped_aside_at_ && postpone(lock, stepped_aside_at_ + head_start))
+  if (running_.size() == 1 && (*next)->request().arrival() < stepped_aside_at_ &&
+      postpone(lock, stepped_aside_at_ + head_start))
     return none;
 
-  const auto offer_to = [&](Host& host) {
-    if (&host == asker) return next;
-    host.signal.notify();
+  const auto offer_to = [&](IdleThread& idle) {
+    if (&idle == asker) return next;
+    idle.signal.notify();
     return none;
   };
-  if (const auto keeper = std::ranges::find_if(hosts_, &Host::keeps_lock); keeper != hosts_.end())
+  if (const auto keeper = std::ranges::find_if(idle_threads_, &IdleThread::keeps_lock); keeper != idle_threads_.end())
     return (*keeper)->has_room ? offer_to(**keeper) : none;
   if (on_own_thread_.empty()) {
     if (asker == this) return next;
@@ -65,10 +65,10 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::pass_turn(Lock& lock, const vo
     return none;
   }
   // What lies under a request cannot go on before it ends, so one that will wait for its client gets its own stack.
-  if (on_own_thread_.size() < most_nested && !(*next)->brings_callback()) {
-    if (!hosts_.empty() && hosts_.back()->has_room) return offer_to(*hosts_.back());
+  if (on_own_thread_.size() < most_nested && !(*next)->request().brings_callback()) {
+    if (!idle_threads_.empty() && idle_threads_.back()->has_room) return offer_to(*idle_threads_.back());
     // Where another thread made the callback, this workspace's own may be about to wait for a promise.
-    if (postpone(lock, on_own_thread_.back()->turn_->first_aside + patience)) return none;
+    if (postpone(lock, on_own_thread_.back()->turn->first_aside + patience)) return none;
   }
   run_elsewhere(lock, next);
   return none;
@@ -79,7 +79,7 @@ bool WorkspaceQueue::postpone(const Lock&, Clock::time_point until) {
   if (now >= until) return false;
   if (next_look_ <= now || until < next_look_) {
     next_look_ = until;
-    services_.runtime.timers().at(until, [weak = weak_from_this()] {
+    services_.threads.timers().at(until, [weak = weak_from_this()] {
       if (const auto self = weak.lock()) self->reconsider();
     });
   }
@@ -88,65 +88,65 @@ bool WorkspaceQueue::postpone(const Lock&, Clock::time_point until) {
 
 void WorkspaceQueue::run_elsewhere(Lock& lock, Waiting::iterator next) {
   if (!services_.workspaces.take_extra_thread()) return;
-  services_.runtime.run_script([self = shared_from_this(), request = begin(lock, next, false)] {
+  services_.threads.run_script([self = shared_from_this(), request = begin(lock, next, false)] {
     {
       Lock lock(self->mutex_);
       self->run(lock, *request);
       self->rouse(lock);
     }
-    self->services_.runtime.forget_thread();
+    self->services_.threads.forget_thread();
     self->services_.workspaces.give_back_extra_thread();
   });
 }
 
-void WorkspaceQueue::pause(const Lock&, Request& request) {
-  if (!request.turn_ || request.turn_->pauses++ > 0) return;
+void WorkspaceQueue::pause(const Lock&, RequestActivity& request) {
+  if (!request.turn || request.turn->pauses++ > 0) return;
   --active_;
   if (latest_ == &request) latest_ = nullptr;
   stepped_aside_at_ = Clock::now();
-  request.turn_->first_aside = std::min(request.turn_->first_aside, stepped_aside_at_);
+  request.turn->first_aside = std::min(request.turn->first_aside, stepped_aside_at_);
 }
 
-void WorkspaceQueue::resume(const Lock& lock, Request& request) {
-  if (request.turn_ && --request.turn_->pauses == 0) take_turn(lock, request);
+void WorkspaceQueue::resume(const Lock& lock, RequestActivity& request) {
+  if (request.turn && --request.turn->pauses == 0) take_turn(lock, request);
 }
 
-void WorkspaceQueue::take_turn(const Lock&, Request& request) {
+void WorkspaceQueue::take_turn(const Lock&, RequestActivity& request) {
   ++active_;
   latest_ = &request;
   turn_taken_at_ = Clock::now();
 }
 
-void WorkspaceQueue::step_aside(Request& waiter, Signal& signal, const std::atomic<bool>& done) {
+void WorkspaceQueue::step_aside(RequestActivity& waiter, Signal& signal, const std::atomic<bool>& done) {
   Lock lock(mutex_);
   pause(lock, waiter);
-  auto stop = host_until(lock, waiter, signal, done);
-  if (!stop && waiter.turn_ && waiter.turn_->thread == logical_thread() && !KeptLock::held_here())
+  auto stop = serve_others_until(lock, waiter, signal, done);
+  if (!stop && waiter.turn && waiter.turn->thread == logical_thread() && !KeptLock::held_here())
     stop = await_turn(lock, signal);
   resume(lock, waiter);
-  if (waiter.turn_) pass_turn(lock, nullptr);
+  if (waiter.turn) pass_turn(lock, nullptr);
   if (stop) std::rethrow_exception(stop);
 }
 
-void WorkspaceQueue::await(Request& waiter, Signal& signal, const std::atomic<bool>& done) {
+void WorkspaceQueue::await(RequestActivity& waiter, Signal& signal, const std::atomic<bool>& done) {
   Lock lock(mutex_);
-  const auto stop = host_until(lock, waiter, signal, done);
-  if (waiter.turn_) pass_turn(lock, nullptr);
+  const auto stop = serve_others_until(lock, waiter, signal, done);
+  if (waiter.turn) pass_turn(lock, nullptr);
   if (stop) std::rethrow_exception(stop);
 }
 
-std::exception_ptr WorkspaceQueue::host_until(Lock& lock, Request& waiter, Signal& signal,
-                                              const std::atomic<bool>& done) {
-  Host host{signal};
+std::exception_ptr WorkspaceQueue::serve_others_until(Lock& lock, RequestActivity& waiter, Signal& signal,
+                                                      const std::atomic<bool>& done) {
+  IdleThread idle{signal};
   std::exception_ptr stop;
   while (!done && !stop) {
-    const auto& turn = waiter.turn_;
+    const auto& turn = waiter.turn;
     const bool on_own_thread = turn && turn->on_own_thread && turn->thread == logical_thread();
-    if (on_own_thread || (turn && host.keeps_lock)) hosts_.push_back(&host);
-    const auto next = turn ? pass_turn(lock, &host) : waiting_.end();
+    if (on_own_thread || (turn && idle.keeps_lock)) idle_threads_.push_back(&idle);
+    const auto next = turn ? pass_turn(lock, &idle) : waiting_.end();
     const bool has_guest = next != waiting_.end();
     if (!has_guest) stop = sleep(lock, signal);
-    std::erase(hosts_, &host);
+    std::erase(idle_threads_, &idle);
     if (!has_guest) continue;
 
     pause(lock, waiter);
@@ -169,9 +169,9 @@ std::exception_ptr WorkspaceQueue::await_turn(Lock& lock, Signal& signal) {
   return stop;
 }
 
-bool WorkspaceQueue::has_stepped_aside(const Request& request) const {
+bool WorkspaceQueue::has_stepped_aside(const RequestActivity& request) const {
   const Lock lock(mutex_);
-  return request.turn_ && request.turn_->pauses > 0;
+  return request.turn && request.turn->pauses > 0;
 }
 
 }  // namespace koine

@@ -1,6 +1,5 @@
 #include "daemon/session/workspaces.h"
 
-#include "daemon/host/runtime.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -67,21 +66,21 @@ void Workspaces::take_thread() {
   if (holding_threads_ >= limit)
     throw Error::past_limit("number of workspaces that hold a thread", limit, "max-workspace-threads");
   ++holding_threads_;
-  services_.runtime.script_workers().exempt(1);
+  services_.threads.script_workers().exempt(1);
 }
 
 bool Workspaces::take_extra_thread() {
   const std::lock_guard lock(mutex_);
   if (extra_threads_ >= services_.settings.limits.queued_requests) return false;
   ++extra_threads_;
-  services_.runtime.script_workers().exempt(1);
+  services_.threads.script_workers().exempt(1);
   return true;
 }
 
 void Workspaces::give_back_extra_thread() {
   const std::lock_guard lock(mutex_);
   --extra_threads_;
-  services_.runtime.script_workers().exempt(-1);
+  services_.threads.script_workers().exempt(-1);
 }
 
 void Workspaces::ended(const Pointer& workspace, bool held_thread) {
@@ -89,7 +88,7 @@ void Workspaces::ended(const Pointer& workspace, bool held_thread) {
   all_.erase(workspace);
   if (!held_thread) return;
   --holding_threads_;
-  services_.runtime.script_workers().exempt(-1);
+  services_.threads.script_workers().exempt(-1);
 }
 
 }  // namespace koine

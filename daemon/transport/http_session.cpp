@@ -9,8 +9,8 @@
 
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
-#include "daemon/transport/gate.h"
 #include "daemon/transport/io.h"
+#include "daemon/transport/network_context.h"
 #include "daemon/transport/post.h"
 #include "daemon/transport/socket_address.h"
 #include "daemon/transport/web_routes.h"
@@ -73,14 +73,14 @@ std::string as_chunk(std::string_view text) { return std::format("{:x}\r\n{}\r\n
 /// One HTTP connection, with one request at a time. Between requests it holds no buffer. On the loop's thread.
 class HttpSession final : public Carrier, public std::enable_shared_from_this<HttpSession> {
  public:
-  HttpSession(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor)
-      : gate_(gate),
+  HttpSession(NetworkContext& network, const TlsIdentity* tls, std::string_view own_host, int descriptor)
+      : network_(network),
         own_host_(own_host),
         peer_(SocketAddress::peer_of(descriptor)),
         wire_(std::make_unique<Wire>(descriptor, tls)),
-        watcher_(gate.loop, descriptor),
-        deadline_(gate.loop) {
-    allow(gate.auth_time());
+        watcher_(network.loop, descriptor),
+        deadline_(network.loop) {
+    allow(network.auth_time());
   }
 
   /// Does what can be done without waiting. It may be called at any time.
@@ -88,12 +88,12 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
     watcher_.cancel();
     if (phase_ == Phase::over || !flush() || phase_ == Phase::awaiting_turn) return;
     if (phase_ == Phase::closing) {
-      wire_->take_leave(gate_.loop);
+      wire_->take_leave(network_.loop);
       return end();
     }
     if (phase_ == Phase::running) return mind_the_client();
     if (!parse() && (!read() || !parse())) return;
-    if (phase_ != Phase::over) gate_.loop.post([self = shared_from_this()] { self->advance(); });
+    if (phase_ != Phase::over) network_.loop.post([self = shared_from_this()] { self->advance(); });
   }
 
   std::size_t undelivered() override {
@@ -122,7 +122,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
 
   void hang_up() {
     if (!connection_) return;
-    gate_.prober.clear(*connection_);
+    network_.prober.clear(*connection_);
     std::exchange(connection_, nullptr)->hang_up();
   }
 
@@ -135,7 +135,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
         return false;
       }
       sent_ += size;
-      if (trusted_ && phase_ != Phase::running) allow(gate_.peer_time());
+      if (trusted_ && phase_ != Phase::running) allow(network_.peer_time());
     }
     std::string().swap(output_);
     sent_ = 0;
@@ -159,7 +159,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
     } else {
       wait(state == State::needs_room ? Event::room : Event::input);
     }
-    if (size > 0 && phase_ == Phase::body) allow(gate_.peer_time());
+    if (size > 0 && phase_ == Phase::body) allow(network_.peer_time());
     return size > 0;
   }
 
@@ -177,7 +177,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
   }
 
   void suspect() {
-    gate_.prober.suspect(*connection_, [self = shared_from_this()] {
+    network_.prober.suspect(*connection_, [self = shared_from_this()] {
       if (self->output_.empty()) self->fill();
       self->advance();
     });
@@ -230,26 +230,26 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
   }
 
   void take_turn() {
-    const WebHead head = head_of(*parser_, peer_, gate_.services.settings.network);
+    const WebHead head = head_of(*parser_, peer_, network_.services.settings.network);
     if (!head.header("authorization")) return take_head(head);
     const auto resume = [self = shared_from_this()] {
       if (self->phase_ != Phase::awaiting_turn) return;
-      self->take_head(head_of(*self->parser_, self->peer_, self->gate_.services.settings.network));
+      self->take_head(head_of(*self->parser_, self->peer_, self->network_.services.settings.network));
       self->advance();
     };
     phase_ = Phase::awaiting_turn;
     try {
-      if (!gate_.take_turn(head.source, resume)) return;
+      if (!network_.take_turn(head.source, resume)) return;
     } catch (const Error& crowded) {
       WebResponse refusal{.status = 429, .body = std::string(crowded.what()) + '\n', .headers = {{"Retry-After", "3"}}};
-      add_cors_headers(head, gate_.services.settings.network, refusal);
+      add_cors_headers(head, network_.services.settings.network, refusal);
       return respond(refusal, false);
     }
     take_head(head);
   }
 
   void take_head(const WebHead& head) {
-    route_ = std::make_unique<WebRoute>(route(head, gate_, own_host_));
+    route_ = std::make_unique<WebRoute>(route(head, network_, own_host_));
     trusted_ = route_->admission.has_value();
     if (route_->kind == WebRoute::Kind::respond) {
       const bool goes_on = route_->response.status < 400 && parser_->is_done() && parser_->keep_alive();
@@ -259,7 +259,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
       if (!input_.empty()) return respond({.status = 400, .body = "wait for the answer to the handshake\n"}, false);
       auto wire = std::move(wire_);
       end();
-      return serve_websocket(gate_, std::move(wire), head, std::move(route_->admission));
+      return serve_websocket(network_, std::move(wire), head, std::move(route_->admission));
     }
     if (parser_->content_length().value_or(0) > longest_message()) return refuse_size();
     parser_->body_limit(longest_message());
@@ -270,10 +270,10 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
       output_ = "HTTP/1.1 100 Continue\r\n\r\n";
     }
     phase_ = Phase::body;
-    allow(gate_.peer_time());
+    allow(network_.peer_time());
   }
 
-  [[nodiscard]] std::size_t longest_message() const { return gate_.services.settings.limits.message_bytes; }
+  [[nodiscard]] std::size_t longest_message() const { return network_.services.settings.limits.message_bytes; }
 
   void refuse_size() { refuse(413, Error::past_limit("size of the message", longest_message(), "max-message-bytes")); }
 
@@ -284,7 +284,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
     deadline_.clear();
     const std::string message = std::move(parser_->get().body());
     try {
-      connection_ = run_post(gate_, std::move(*route_->admission), message,
+      connection_ = run_post(network_, std::move(*route_->admission), message,
                              [self = shared_from_this()](std::string text) { self->finish(std::move(text)); });
       seat_.reset();
       if (through_proxy_) suspect();
@@ -296,9 +296,9 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
   void finish(std::string text) {
     if (phase_ != Phase::running) return;
     hang_up();
-    seat_ = gate_.seat();
+    seat_ = network_.seat();
     const unsigned status = text.empty() ? 204 : 200;
-    reply(status, std::move(text), parser_->keep_alive() && !gate_.services.stopping);
+    reply(status, std::move(text), parser_->keep_alive() && !network_.services.stopping);
     advance();
   }
 
@@ -319,13 +319,13 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
     parser_.reset();
     route_.reset();
     phase_ = goes_on ? Phase::head : Phase::closing;
-    allow(trusted_ ? gate_.peer_time() : gate_.auth_time());
+    allow(trusted_ ? network_.peer_time() : network_.auth_time());
   }
 
-  Gate& gate_;
+  NetworkContext& network_;
   const std::string_view own_host_;
   const SocketAddress peer_;
-  Gate::Seat seat_ = gate_.seat();
+  NetworkContext::Seat seat_ = network_.seat();
   std::unique_ptr<Wire> wire_;
   DescriptorWatcher watcher_;
   Alarm deadline_;
@@ -347,9 +347,9 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
 
 }  // namespace
 
-void serve_http(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor) {
-  const auto session = std::make_shared<HttpSession>(gate, tls, own_host, descriptor);
-  gate.roster.add(session);
+void serve_http(NetworkContext& network, const TlsIdentity* tls, std::string_view own_host, int descriptor) {
+  const auto session = std::make_shared<HttpSession>(network, tls, own_host, descriptor);
+  network.open_links.add(session);
   session->advance();
 }
 

@@ -4,10 +4,10 @@
 
 namespace koine {
 
-class Gate;
+class NetworkContext;
 class TlsIdentity;
 
 /// Serves HTTP on a connected socket, which it then owns. `own_host` outlives it. On the loop's thread.
-void serve_http(Gate& gate, const TlsIdentity* tls, std::string_view own_host, int descriptor);
+void serve_http(NetworkContext& network, const TlsIdentity* tls, std::string_view own_host, int descriptor);
 
 }  // namespace koine

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <list>
 
-#include "daemon/process/descriptors.h"
+#include "host/process/descriptors.h"
 #include "kobject/error.h"
 #include "kobject/log.h"
 

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "daemon/process/descriptors.h"
-#include "daemon/transport/gate.h"
 #include "daemon/transport/http_session.h"
+#include "daemon/transport/network_context.h"
 #include "daemon/transport/socket_link.h"
 #include "daemon/transport/stdio_bridge.h"
+#include "host/process/descriptors.h"
 #include "kobject/log.h"
 
 namespace koine {
@@ -101,17 +101,18 @@ void Listeners::bind() {
   keep_own(inheritance_.output);
 }
 
-void Listeners::start(Gate& gate, LoanWatch& loans, const std::function<void()>& parent_left) {
+void Listeners::start(NetworkContext& network, DirectReadWatch& direct_reads,
+                      const std::function<void()>& parent_left) {
   for (const Spot& spot : spots_) {
     if (spot.address.transport == Transport::stdio) {
-      serve_socket({.loop = gate.loop,
-                    .loans = loans,
-                    .roster = gate.roster,
-                    .services = gate.services,
+      serve_socket({.loop = network.loop,
+                    .direct_reads = direct_reads,
+                    .open_links = network.open_links,
+                    .services = network.services,
                     .framing = spot.address.framing},
-                   bridge_to_socket(inheritance_.input, inheritance_.output, gate.roster, parent_left));
+                   bridge_to_socket(inheritance_.input, inheritance_.output, network.open_links, parent_left));
     } else if (spot.descriptor >= 0) {
-      accept_at(spot, gate, loans);
+      accept_at(spot, network, direct_reads);
     } else {
       continue;
     }
@@ -119,18 +120,18 @@ void Listeners::start(Gate& gate, LoanWatch& loans, const std::function<void()>&
   }
 }
 
-void Listeners::accept_at(const Spot& spot, Gate& gate, LoanWatch& loans) {
-  const SocketSetting setting{.loop = gate.loop,
-                              .loans = loans,
-                              .roster = gate.roster,
-                              .services = gate.services,
+void Listeners::accept_at(const Spot& spot, NetworkContext& network, DirectReadWatch& direct_reads) {
+  const SocketSetting setting{.loop = network.loop,
+                              .direct_reads = direct_reads,
+                              .open_links = network.open_links,
+                              .services = network.services,
                               .framing = spot.address.framing,
-                              .gate = spot.place ? &gate : nullptr,
+                              .network = spot.place ? &network : nullptr,
                               .tls = spot.address.tls ? &*tls_ : nullptr};
-  accepting_.push_back(accept_on(gate.loop, spot.descriptor, [&spot, &gate, setting](int client) {
-    if (spot.place && gate.is_full()) return close_own(client);
-    if (spot.place) tune_tcp(client, gate.peer_time());
-    if (spot.address.transport == Transport::http) return serve_http(gate, setting.tls, spot.address.host, client);
+  accepting_.push_back(accept_on(network.loop, spot.descriptor, [&spot, &network, setting](int client) {
+    if (spot.place && network.is_full()) return close_own(client);
+    if (spot.place) tune_tcp(client, network.peer_time());
+    if (spot.address.transport == Transport::http) return serve_http(network, setting.tls, spot.address.host, client);
     serve_socket(setting, client);
   }));
 }

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "daemon/process/inheritance.h"
-#include "daemon/settings.h"
+#include "daemon/process/settings.h"
+#include "daemon/process/socket_file.h"
 #include "daemon/transport/io.h"
 #include "daemon/transport/socket_address.h"
-#include "daemon/transport/socket_file.h"
 #include "daemon/transport/wire.h"
 
 namespace koine {
 
-class Gate;
-class LoanWatch;
+class NetworkContext;
+class DirectReadWatch;
 
 /// The addresses that the daemon listens on. On the loop's thread.
 class Listeners {
@@ -29,7 +29,7 @@ class Listeners {
   /// Before the engines boot, so that a mistake shows early; clients wait in the backlog. Throws Error.
   void bind();
   /// `parent_left` runs, on any thread, when a client on stdio is done.
-  void start(Gate& gate, LoanWatch& loans, const std::function<void()>& parent_left);
+  void start(NetworkContext& network, DirectReadWatch& direct_reads, const std::function<void()>& parent_left);
   /// Reads the certificate and the key again. A failure is logged, and the old ones stay.
   void reload_tls();
   /// Takes no more clients, and removes the socket files.
@@ -48,7 +48,7 @@ class Listeners {
   void add(const Address& address);
   void adopt(int descriptor);
   void check(const Spot& spot) const;
-  void accept_at(const Spot& spot, Gate& gate, LoanWatch& loans);
+  void accept_at(const Spot& spot, NetworkContext& network, DirectReadWatch& direct_reads);
 
   const Settings& settings_;
   const Inheritance& inheritance_;

@@ -1,8 +1,8 @@
 #include "daemon/transport/post.h"
 
 #include "daemon/session/connection.h"
-#include "daemon/transport/gate.h"
 #include "daemon/transport/io.h"
+#include "daemon/transport/network_context.h"
 
 namespace koine {
 namespace {
@@ -33,10 +33,10 @@ class PostLink final : public Link {
 
 }  // namespace
 
-std::shared_ptr<Connection> run_post(const Gate& gate, Admission admission, std::string_view message,
+std::shared_ptr<Connection> run_post(const NetworkContext& network, Admission admission, std::string_view message,
                                      std::function<void(std::string)> done) {
-  auto connection = std::make_shared<Connection>(gate.services, std::make_shared<PostLink>(gate.loop, std::move(done)),
-                                                 std::move(admission));
+  auto connection = std::make_shared<Connection>(
+      network.services, std::make_shared<PostLink>(network.loop, std::move(done)), std::move(admission));
   connection->receive(message);
   connection->end_input();
   return connection;

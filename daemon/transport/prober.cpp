@@ -4,7 +4,7 @@
 #include <set>
 
 #include "daemon/session/connection.h"
-#include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -18,8 +18,8 @@ std::set<std::int64_t> callers_at_work(const Services& services) {
   std::set<std::int64_t> callers;
   for (const auto& workspace : services.workspaces.all()) {
     if (!workspace->name().empty()) continue;
-    workspace->inspect([&](const Request& request) {
-      if (request.id() && request.pending()) callers.insert(request.caller()->id);
+    workspace->inspect([&](const RequestActivity& running) {
+      if (running.request().id() && running.pending()) callers.insert(running.caller()->id);
     });
   }
   return callers;

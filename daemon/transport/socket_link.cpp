@@ -25,19 +25,19 @@ void serve_socket(const SocketSetting& setting, int descriptor) {
 
 SocketLink::SocketLink(const SocketSetting& setting, int descriptor)
     : loop_(setting.loop),
-      loans_(setting.loans),
-      gate_(setting.gate),
+      direct_reads_(setting.direct_reads),
+      network_(setting.network),
       framing_(setting.framing),
       wire_(descriptor, setting.tls),
       framer_(setting.framing),
       watcher_(setting.loop, descriptor) {}
 
 void SocketLink::start(const SocketSetting& setting) {
-  setting.roster.add(weak_from_this());
-  if (gate_ != nullptr) {
+  setting.open_links.add(weak_from_this());
+  if (network_ != nullptr) {
     stranger_ =
-        std::make_unique<Stranger>(gate_->seat(), Alarm(loop_), SocketAddress::peer_of(wire_.descriptor()).source());
-    stranger_->deadline.set(gate_->auth_time(), [this] { turn_away(gate_->too_late()); });
+        std::make_unique<Stranger>(network_->seat(), Alarm(loop_), SocketAddress::peer_of(wire_.descriptor()).source());
+    stranger_->deadline.set(network_->auth_time(), [this] { turn_away(network_->too_late()); });
     return read_and_watch();
   }
   try {
@@ -54,7 +54,8 @@ void SocketLink::send(std::string_view message, Flush when) {
   if (broken_ || closing_) return;
   append_framed(output_, message, framing_, std::exchange(probes_, 0));
   // A thread that is working through this connection's input writes all its replies at once.
-  const bool more_follows = reader_ == std::this_thread::get_id() || (loan_ && borrower_ == std::this_thread::get_id());
+  const bool more_follows =
+      reader_ == std::this_thread::get_id() || (direct_read_ && direct_reader_ == std::this_thread::get_id());
   if (when == Flush::soon && !flush_posted_ && !awaits_room_) {
     flush_posted_ = true;
     loop_.post([self = shared_from_this()] { self->flush_backlog(); });
@@ -67,7 +68,7 @@ void SocketLink::send(std::string_view message, Flush when) {
 void SocketLink::close() {
   const Lock lock(mutex_);
   closing_ = true;
-  end_loan(lock);
+  end_direct_read(lock);
   flush(lock);
 }
 
@@ -87,7 +88,7 @@ std::size_t SocketLink::undelivered() {
   flush(lock);
   const std::size_t unsent = std::max(backlog, output_.size() - sent_);
   // What a Unix socket has taken outlasts the daemon. Over TCP, more input would then reset the connection.
-  return !broken_ && (gate_ != nullptr || unsent > 0) ? unsent + wire_.in_flight() : 0;
+  return !broken_ && (network_ != nullptr || unsent > 0) ? unsent + wire_.in_flight() : 0;
 }
 
 void SocketLink::probe() {
@@ -122,7 +123,7 @@ void SocketLink::dispatch(const Lock& reading) {
   } catch (const UnreadableMessage& refusal) {
     turn_away(error_reply(refusal.id, refusal));
   } catch (const RpcError& refusal) {
-    turn_away(connection_ ? error_reply({}, refusal) : gate_->too_long());
+    turn_away(connection_ ? error_reply({}, refusal) : network_->too_long());
   }
 }
 
@@ -131,14 +132,14 @@ bool SocketLink::greet(const Lock& /*reading*/) {
   if (!awaits_turn()) {
     stranger_->greeting = framer_.next(longest_greeting);
     if (!stranger_->greeting) return false;
-    if (!gate_->take_turn(stranger_->source, *stranger_->greeting,
-                          [self = shared_from_this()] { self->take_turn(); })) {
+    if (!network_->take_turn(stranger_->source, *stranger_->greeting,
+                             [self = shared_from_this()] { self->take_turn(); })) {
       // What follows the greeting still lies in this thread's buffer.
       framer_.feed({});
       return false;
     }
   }
-  connection_ = gate_->connect(stranger_->source, *stranger_->greeting, shared_from_this());
+  connection_ = network_->connect(stranger_->source, *stranger_->greeting, shared_from_this());
   connection_->receive(*std::exchange(stranger_, nullptr)->greeting);
   return true;
 }
@@ -161,14 +162,14 @@ void SocketLink::read_and_watch() {
   const auto is_wanted = [this] {
     return !input_ended_ && (connection_ ? connection_->wants_input() : !awaits_turn());
   };
-  if (!is_lent() && is_wanted()) read_once(reading);
+  if (!is_read_directly() && is_wanted()) read_once(reading);
   const bool wants_input = is_wanted();
-  if (gate_ != nullptr && connection_) {
-    wants_input ? gate_->prober.clear(*connection_)
-                : gate_->prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
+  if (network_ != nullptr && connection_) {
+    wants_input ? network_->prober.clear(*connection_)
+                : network_->prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
   }
   const Lock lock(mutex_);
-  if (loan_) return;
+  if (direct_read_) return;
   flush(lock);
   if (wants_input && !closing_) {
     const auto event = read_needs_room_ ? DescriptorWatcher::Event::room : DescriptorWatcher::Event::input;
@@ -183,9 +184,9 @@ void SocketLink::check_hang_up() {
   if (wire_.is_hung_up()) break_off(Lock(mutex_));
 }
 
-bool SocketLink::is_lent() {
+bool SocketLink::is_read_directly() {
   const Lock lock(mutex_);
-  return loan_ != nullptr;
+  return direct_read_ != nullptr;
 }
 
 void SocketLink::watch(const Lock&, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)()) {
@@ -213,13 +214,13 @@ void SocketLink::flush(const Lock& lock) {
       sent_ += size;
     } else if (state == State::needs_room) {
       watch(lock, DescriptorWatcher::Event::room, awaits_room_, &SocketLink::flush_backlog);
-      end_loan(lock);
+      end_direct_read(lock);
     } else {
       break_off(lock);
     }
   }
   if (sent_ * 2 >= output_.size()) output_.erase(0, std::exchange(sent_, 0));
-  if (output_.empty() && output_.capacity() > (loan_ ? 2 * Wire::chunk_bytes : idle_buffer_bytes)) {
+  if (output_.empty() && output_.capacity() > (direct_read_ ? 2 * Wire::chunk_bytes : idle_buffer_bytes)) {
     std::string().swap(output_);
   }
   if (output_.empty() && closing_) break_off(lock);
@@ -241,7 +242,7 @@ void SocketLink::flush_backlog() {
 /// The client is gone, or is to be rid of.
 void SocketLink::break_off(const Lock& lock) {
   if (std::exchange(broken_, true)) return;
-  end_loan(lock);
+  end_direct_read(lock);
   stop_watching(lock);
   std::string().swap(output_);
   sent_ = 0;
@@ -252,7 +253,7 @@ void SocketLink::break_off(const Lock& lock) {
 void SocketLink::hang_up(bool on_purpose) {
   const Lock reading(reading_);
   // Others may hold this link, and so its descriptor, for a while yet.
-  if (gate_ != nullptr && on_purpose) {
+  if (network_ != nullptr && on_purpose) {
     wire_.take_leave(loop_);
   } else {
     shutdown(wire_.descriptor(), SHUT_RDWR);
@@ -261,7 +262,7 @@ void SocketLink::hang_up(bool on_purpose) {
   while (!on_purpose && read_once(reading)) {
   }
   stranger_.reset();
-  if (gate_ != nullptr && connection_) gate_->prober.clear(*connection_);
+  if (network_ != nullptr && connection_) network_->prober.clear(*connection_);
   if (const auto connection = std::move(connection_)) connection->hang_up();
 }
 

@@ -9,34 +9,34 @@
 #include <thread>
 
 #include "daemon/session/link.h"
-#include "daemon/transport/gate.h"
 #include "daemon/transport/io.h"
+#include "daemon/transport/network_context.h"
 #include "daemon/transport/wire.h"
 #include "protocol/framing.h"
 
 namespace koine {
 
 class Connection;
-class LoanWatch;
-struct LoanState;
+class DirectReadWatch;
+struct DirectReadState;
 
 struct SocketSetting {
   const IoLoop& loop;
-  LoanWatch& loans;
-  Roster& roster;
+  DirectReadWatch& direct_reads;
+  OpenLinks& open_links;
   Services& services;
   Framing framing = Framing::lines;
   /// Set where the client must send `auth` first.
-  Gate* gate = nullptr;
+  NetworkContext* network = nullptr;
   const TlsIdentity* tls = nullptr;
-  /// Sees each new connection before any input is read. Not with a gate.
+  /// Sees each new connection before any input is read. Not with `network`.
   std::function<void(Connection&)> prepare{};
 };
 
 /// Serves a connected stream socket, which it then owns, until the hang-up. On the loop's thread.
 void serve_socket(const SocketSetting& setting, int descriptor);
 
-/// Any thread writes to the socket directly. The I/O thread reads it, unless that is lent to a worker; Asio is then
+/// Any thread writes to the socket directly. The I/O thread reads it, unless a worker does; Asio is then
 /// rid of the descriptor, or each message would wake the I/O thread for nothing.
 class SocketLink final : public Link, public Carrier, public std::enable_shared_from_this<SocketLink> {
  public:
@@ -49,17 +49,17 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void close() override;
   void drop() override;
   void resume_reading() override;
-  std::unique_ptr<Loan> lend() override;
-  void reclaim() override { end_loan(Lock(mutex_)); }
+  std::unique_ptr<DirectRead> read_directly() override;
+  void end_direct_read() override { end_direct_read(Lock(mutex_)); }
   std::size_t undelivered() override;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  class SocketLoan;
+  class SocketDirectRead;
 
   /// A client that has yet to show its token.
   struct Stranger {
-    Gate::Seat seat;
+    NetworkContext::Seat seat;
     Alarm deadline;
     std::string source;
     /// Its first message, while that waits to be judged. Nothing is read meanwhile.
@@ -75,19 +75,19 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void turn_away(std::string_view reply);
   void read_and_watch();
   void check_hang_up();
-  bool is_lent();
+  bool is_read_directly();
   void watch(const Lock& lock, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)());
   void stop_watching(const Lock& lock);
   void flush(const Lock& lock);
   void count_unsent(const Lock& lock);
   void flush_backlog();
-  void end_loan(const Lock& lock);
+  void end_direct_read(const Lock& lock);
   void break_off(const Lock& lock);
   void hang_up(bool on_purpose);
 
   const IoLoop& loop_;
-  LoanWatch& loans_;
-  Gate* const gate_;
+  DirectReadWatch& direct_reads_;
+  NetworkContext* const network_;
   const Framing framing_;
   Wire wire_;
 
@@ -111,9 +111,9 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   /// Since the last message.
   std::size_t probes_ = 0;
   std::atomic<std::size_t> unsent_ = 0;
-  std::shared_ptr<LoanState> loan_;
-  std::thread::id borrower_;
-  int borrower_alarm_ = -1;
+  std::shared_ptr<DirectReadState> direct_read_;
+  std::thread::id direct_reader_;
+  int direct_reader_alarm_ = -1;
   bool awaits_input_ = false;
   bool awaits_hang_up_ = false;
   bool awaits_room_ = false;

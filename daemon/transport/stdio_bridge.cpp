@@ -11,10 +11,10 @@
 #include <thread>
 #include <utility>
 
-#include "daemon/process/descriptors.h"
-#include "daemon/process/process.h"
-#include "daemon/transport/roster.h"
+#include "daemon/transport/open_links.h"
 #include "daemon/transport/wire.h"
+#include "host/process/descriptors.h"
+#include "host/process/process.h"
 #include "kobject/error.h"
 
 namespace koine {
@@ -53,7 +53,7 @@ class Copier final : public Carrier {
 
 }  // namespace
 
-int bridge_to_socket(int input, int output, Roster& roster, std::function<void()> ended) {
+int bridge_to_socket(int input, int output, OpenLinks& open_links, std::function<void()> ended) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
     throw Error(Fault::invalid, std::string("cannot listen on stdio: ") + std::strerror(errno));
@@ -65,9 +65,9 @@ int bridge_to_socket(int input, int output, Roster& roster, std::function<void()
     shutdown(own, SHUT_WR);
   }).detach();
   auto to_parent = std::make_shared<Copier>(own, output);
-  roster.add(to_parent);
+  open_links.add(to_parent);
   std::thread([to_parent = std::move(to_parent), own, ended = std::move(ended)]() mutable {
-    // Once it is gone, the roster no longer waits for it.
+    // Once it is gone, the open_links no longer waits for it.
     std::exchange(to_parent, nullptr)->run();
     shutdown(own, SHUT_RDWR);
     ended();

@@ -6,9 +6,9 @@
 #include <chrono>
 #include <format>
 
-#include "daemon/process/health.h"
+#include "daemon/session/health.h"
 #include "daemon/session/services.h"
-#include "daemon/transport/gate.h"
+#include "daemon/transport/network_context.h"
 #include "kobject/text.h"
 #include "protocol/scalars.h"
 
@@ -19,8 +19,8 @@ WebRoute respond(unsigned status, const std::string& text, WebHeaders headers = 
   return {.response = {.status = status, .body = text.empty() ? "" : text + '\n', .headers = std::move(headers)}};
 }
 
-WebRoute refuse(const Gate& gate, unsigned status, const std::string& cause, WebHeaders headers = {}) {
-  gate.note_refusal(cause);
+WebRoute refuse(const NetworkContext& network, unsigned status, const std::string& cause, WebHeaders headers = {}) {
+  network.note_refusal(cause);
   return respond(status, cause, std::move(headers));
 }
 
@@ -83,14 +83,15 @@ bool is_known_origin(std::string_view header, const NetworkSettings& settings) {
   return std::ranges::count(settings.origins, lower_case(header)) > 0;
 }
 
-std::optional<Admission> admit_bearer(std::string_view authorization, const std::string& source, Gate& gate) {
+std::optional<Admission> admit_bearer(std::string_view authorization, const std::string& source,
+                                      NetworkContext& network) {
   constexpr std::string_view scheme = "bearer ";
   const auto token = authorization.find_first_not_of(' ', scheme.size());
   if (token == std::string_view::npos || lower_case(authorization.substr(0, scheme.size())) != scheme) return {};
-  return gate.admit(source, authorization.substr(token));
+  return network.admit(source, authorization.substr(token));
 }
 
-WebRoute route_by_target(const WebHead& head, std::string_view path, Gate& gate) {
+WebRoute route_by_target(const WebHead& head, std::string_view path, NetworkContext& network) {
   if (path == "*" && head.method == "OPTIONS") return respond(204, "");
   const bool reads = head.method == "GET" || head.method == "HEAD";
   if (path != "/rpc" && path != "/healthz" && path != "/metrics") return respond(404, "JSON-RPC goes to /rpc");
@@ -103,7 +104,7 @@ WebRoute route_by_target(const WebHead& head, std::string_view path, Gate& gate)
   }
   if (path != "/rpc" && !reads) return respond(405, "only GET is served here", {{"Allow", "GET, HEAD"}});
   if (path == "/healthz") {
-    const std::string complaint = gate.health.complaint();
+    const std::string complaint = network.health.complaint();
     return complaint.empty() ? respond(200, "ok") : respond(503, complaint);
   }
 
@@ -118,14 +119,14 @@ WebRoute route_by_target(const WebHead& head, std::string_view path, Gate& gate)
   }
   // Nor can a browser give a WebSocket a header.
   if (upgrades && !authorization) return {.kind = WebRoute::Kind::websocket};
-  auto admission = admit_bearer(authorization.value_or(""), head.source, gate);
+  auto admission = admit_bearer(authorization.value_or(""), head.source, network);
   if (!admission) {
-    return refuse(gate, 401, authorization ? "the token is wrong" : "send the token as Authorization: Bearer",
+    return refuse(network, 401, authorization ? "the token is wrong" : "send the token as Authorization: Bearer",
                   {{"WWW-Authenticate", "Bearer"}});
   }
   if (path == "/metrics") {
-    if (admission->scope != nullptr) return refuse(gate, 403, "a scoped token may not read metrics");
-    return {.response = {.body = gate.services.metrics.report(gate.services),
+    if (admission->scope != nullptr) return refuse(network, 403, "a scoped token may not read metrics");
+    return {.response = {.body = network.services.metrics.report(network.services),
                          .content_type = "text/plain; version=0.0.4; charset=utf-8"},
             .admission = admission};
   }
@@ -154,28 +155,28 @@ std::optional<std::string_view> WebHead::header(std::string_view name) const {
   return found == headers.end() ? std::nullopt : std::optional<std::string_view>(found->second);
 }
 
-WebRoute route(const WebHead& head, Gate& gate, std::string_view own_host) {
+WebRoute route(const WebHead& head, NetworkContext& network, std::string_view own_host) {
   // A proxy in front might go by the other one.
   for (const std::string name : {"host", "origin", "authorization", "koine-workspace", "transfer-encoding"}) {
     if (std::ranges::count(head.headers, name, &WebHeaders::value_type::first) > 1) {
       return respond(400, "the header " + name + " is given twice");
     }
   }
-  const NetworkSettings& settings = gate.services.settings.network;
+  const NetworkSettings& settings = network.services.settings.network;
   if (!head.header("host") && !head.is_http_1_0) return respond(400, "the Host header is missing");
   const Target target = read_target(head.target);
   const auto host = target.authority ? target.authority : head.header("host");
   if (host && !is_authority(*host)) return respond(400, "the Host is malformed");
   if (const auto refusal = refuse_coding(head)) return {.response = *refusal};
   if (host && !is_known_host(*host, settings, own_host)) {
-    return refuse(gate, 403, "this Host is not allowed (setting allow-host)");
+    return refuse(network, 403, "this Host is not allowed (setting allow-host)");
   }
   const auto origin = head.header("origin");
   if (origin && !is_known_origin(*origin, settings)) {
-    return refuse(gate, 403, "this Origin is not allowed (setting allow-origin)");
+    return refuse(network, 403, "this Origin is not allowed (setting allow-origin)");
   }
   const std::string_view workspace = head.header("koine-workspace").value_or("");
-  WebRoute found = scrub_utf8(workspace) == workspace ? route_by_target(head, target.path, gate)
+  WebRoute found = scrub_utf8(workspace) == workspace ? route_by_target(head, target.path, network)
                                                       : respond(400, "the Koine-Workspace header is not UTF-8");
   add_cors_headers(head, settings, found.response);
   return found;

@@ -11,7 +11,7 @@
 
 namespace koine {
 
-class Gate;
+class NetworkContext;
 struct NetworkSettings;
 
 using WebHeaders = std::vector<std::pair<std::string, std::string>>;
@@ -55,6 +55,6 @@ struct WebRoute {
 };
 
 /// Checks the Host, the Origin and the token, in that order. `own_host` is the host in the listener's address.
-WebRoute route(const WebHead& head, Gate& gate, std::string_view own_host);
+WebRoute route(const WebHead& head, NetworkContext& network, std::string_view own_host);
 
 }  // namespace koine

@@ -6,7 +6,7 @@
 
 #include "daemon/access/tokens.h"
 #include "daemon/session/connection.h"
-#include "daemon/transport/gate.h"
+#include "daemon/transport/network_context.h"
 #include "daemon/transport/web_routes.h"
 #include "daemon/transport/wire_stream.h"
 #include "protocol/json_reader.h"
@@ -24,8 +24,8 @@ constexpr std::size_t idle_buffer_bytes = 2048;
 /// Any thread queues messages. All else happens on the loop.
 class WebSocketLink final : public Link, public Carrier, public std::enable_shared_from_this<WebSocketLink> {
  public:
-  WebSocketLink(Gate& gate, std::unique_ptr<Wire> wire)
-      : gate_(gate), socket_(gate.loop, std::move(wire)), deadline_(gate.loop) {
+  WebSocketLink(NetworkContext& network, std::unique_ptr<Wire> wire)
+      : network_(network), socket_(network.loop, std::move(wire)), deadline_(network.loop) {
     socket_.auto_fragment(false);
     // The limit is checked here, so that the client hears which one it passed.
     socket_.read_message_max(0);
@@ -40,7 +40,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
       response.set(beast::http::field::server, "koined");
       response.set(beast::http::field::date, http_date());
     }));
-    deadline_.set(gate_.auth_time(), [this] { hang_up(); });
+    deadline_.set(network_.auth_time(), [this] { hang_up(); });
     socket_.async_accept(request, [self = shared_from_this(), admission = std::move(admission)](
                                       const Problem& problem) { problem ? self->hang_up() : self->open(admission); });
   }
@@ -63,11 +63,11 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
   void drop() override {
     const std::lock_guard lock(mutex_);
     closing_ = true;
-    gate_.loop.post([self = shared_from_this()] { self->hang_up(); });
+    network_.loop.post([self = shared_from_this()] { self->hang_up(); });
   }
 
   void resume_reading() override {
-    gate_.loop.post([self = shared_from_this()] { self->read(); });
+    network_.loop.post([self = shared_from_this()] { self->read(); });
   }
 
   void go_away() override {
@@ -86,13 +86,14 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
 
  private:
   void open(const std::optional<Admission>& admission) {
-    gate_.roster.add(weak_from_this());
+    network_.open_links.add(weak_from_this());
     if (!admission) {
-      deadline_.set(gate_.auth_time(), [this] { turn_away(gate_.too_late(), websocket::close_code::policy_error); });
+      deadline_.set(network_.auth_time(),
+                    [this] { turn_away(network_.too_late(), websocket::close_code::policy_error); });
       return read();
     }
     try {
-      connected(std::make_shared<Connection>(gate_.services, shared_from_this(), *admission));
+      connected(std::make_shared<Connection>(network_.services, shared_from_this(), *admission));
     } catch (const Error& crowded) {
       return turn_away(error_reply({}, RpcError(crowded)), websocket::close_code::try_again_later);
     }
@@ -110,17 +111,17 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     close_code_ = code;
     send(reply, Flush::now);
     close();
-    if (!connection_) deadline_.set(gate_.auth_time(), [this] { hang_up(); });
+    if (!connection_) deadline_.set(network_.auth_time(), [this] { hang_up(); });
   }
 
   void read() {
     if (reading_ || deaf_) return;
     if (connection_ && !connection_->wants_input()) {
-      gate_.prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
+      network_.prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
       if (std::exchange(minds_hang_up_, true)) return;
       return socket_.next_layer().on_hang_up([self = shared_from_this()] { self->hang_up(); });
     }
-    if (connection_) gate_.prober.clear(*connection_);
+    if (connection_) network_.prober.clear(*connection_);
     reading_ = true;
     socket_.async_read_some(input_, Wire::chunk_bytes,
                             [self = shared_from_this()](const Problem& problem, std::size_t) {
@@ -142,11 +143,11 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     const std::size_t longest = connection_ ? connection_->longest_message() : longest_greeting;
     if (input_.size() > longest) {
       const RpcError excess(Error::past_limit("size of the message", longest, "max-message-bytes"));
-      return turn_away(connection_ ? error_reply({}, excess) : gate_.too_long(), websocket::close_code::too_big);
+      return turn_away(connection_ ? error_reply({}, excess) : network_.too_long(), websocket::close_code::too_big);
     }
     if (!socket_.is_message_done()) return read();
     try {
-      if (connection_ || gate_.take_turn(source_, message(), [self = shared_from_this()] { self->take_message(); }))
+      if (connection_ || network_.take_turn(source_, message(), [self = shared_from_this()] { self->take_message(); }))
         take_message();
     } catch (const UnreadableMessage& crowded) {
       turn_away(error_reply(crowded.id, crowded), websocket::close_code::try_again_later);
@@ -160,7 +161,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
   void take_message() {
     if (deaf_) return;
     try {
-      if (!connection_) connected(gate_.connect(source_, message(), shared_from_this(), std::move(workspace_)));
+      if (!connection_) connected(network_.connect(source_, message(), shared_from_this(), std::move(workspace_)));
     } catch (const UnreadableMessage& refusal) {
       return turn_away(error_reply(refusal.id, refusal), websocket::close_code::policy_error);
     }
@@ -171,7 +172,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
   }
 
   void start_writing(const std::lock_guard<std::mutex>&) {
-    if (!std::exchange(writing_, true)) gate_.loop.post([self = shared_from_this()] { self->write(); });
+    if (!std::exchange(writing_, true)) network_.loop.post([self = shared_from_this()] { self->write(); });
   }
 
   void write() {
@@ -184,7 +185,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
                           });
     } else if (closing_) {
       says_goodbye_ = true;
-      deadline_.set(gate_.auth_time(), [this] { hang_up(); });
+      deadline_.set(network_.auth_time(), [this] { hang_up(); });
       socket_.async_close(close_code_, [self = shared_from_this()](const Problem&) { self->hang_up(); });
     } else {
       writing_ = false;
@@ -210,12 +211,12 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     deaf_ = true;
     deadline_.clear();
     socket_.next_layer().close();
-    if (connection_) gate_.prober.clear(*connection_);
+    if (connection_) network_.prober.clear(*connection_);
     if (const auto connection = std::move(connection_)) connection->hang_up();
   }
 
-  Gate& gate_;
-  Gate::Seat seat_ = gate_.seat();
+  NetworkContext& network_;
+  NetworkContext::Seat seat_ = network_.seat();
   websocket::stream<WireStream, /*deflateSupported=*/false> socket_;
   Alarm deadline_;
   std::string source_;
@@ -241,8 +242,9 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
 
 }  // namespace
 
-void serve_websocket(Gate& gate, std::unique_ptr<Wire> wire, const WebHead& head, std::optional<Admission> admission) {
-  std::make_shared<WebSocketLink>(gate, std::move(wire))->accept(head, std::move(admission));
+void serve_websocket(NetworkContext& network, std::unique_ptr<Wire> wire, const WebHead& head,
+                     std::optional<Admission> admission) {
+  std::make_shared<WebSocketLink>(network, std::move(wire))->accept(head, std::move(admission));
 }
 
 }  // namespace koine

@@ -12,8 +12,8 @@
 #include <array>
 #include <cstring>
 
-#include "daemon/process/descriptors.h"
 #include "daemon/transport/io.h"
+#include "host/process/descriptors.h"
 #include "kobject/error.h"
 
 namespace koine {

@@ -24,7 +24,7 @@ Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())
 
 Ref Registry::root() const { return root_; }
 
-void Registry::set(std::span<const Value> path, const Value& value) {
+void Registry::set(std::span<const Value> path, const Value& value, const std::function<void()>& before_leaving) {
   const Slot slot = make_slot(root_->tree(), value);
   bool abroad = false;
   transact(*root_->tree(), [&](Transaction& edits) {
@@ -32,6 +32,7 @@ void Registry::set(std::span<const Value> path, const Value& value) {
     if (!abroad) place(edits, *root_, path, slot);
   });
   if (!abroad) return;
+  if (before_leaving) before_leaving();
   const auto way = path.first(path.size() - 1);
   const Value holder = value_at(root_, way, Pass::live);
   if (!holder.is(Value::Type::object)) throw Error(Fault::not_found, "there is no object at " + path_text(way));

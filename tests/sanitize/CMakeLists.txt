@@ -17,7 +17,7 @@ target_compile_options(engine_ruby PRIVATE --param=asan-stack=0 --param=tsan-ins
 
 list(TRANSFORM engines REPLACE "^engines/" "engine_" OUTPUT_VARIABLE plugins)
 # Parsing these again for each file would be a third of the build.
-foreach(target IN LISTS plugins ITEMS php_backend kobject protocol koined core_tests)
+foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host koined core_tests)
   if(TARGET ${target} AND NOT target STREQUAL engine_php)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <condition_variable> <deque> <filesystem>
       <functional> <map> <mutex> <ranges> <thread> <unordered_map> <unordered_set> ${PROJECT_SOURCE_DIR}/kobject/kobject.h)

@@ -1,0 +1,219 @@
+#include "daemon/config/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "daemon/config/config_file.h"
+#include "daemon/transport/socket_address.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int usage_status = 2;
+constexpr const char* command_line_only = "Command line only";
+
+void add_limits(CLI::App& app, Limits& limits) {
+  const auto add = [&](const char* name, std::size_t& limit, const char* summary) {
+    return app.add_option(name, limit, summary)
+        ->group("Limits")
+        ->capture_default_str()
+        ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 48).description(""));
+  };
+  const auto add_size = [&](const char* name, std::size_t& limit, const char* summary) {
+    add(name, limit, summary)->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
+  };
+  add_size("--max-message-bytes", limits.message_bytes,
+           "The longest message from a client; 64MiB and the like are understood");
+  add_size("--max-result-bytes", limits.result_bytes, "The largest result, captured output included");
+  add_size("--max-unsent-bytes", limits.unsent_bytes, "What a connection may leave unread before its requests wait");
+  add_size("--max-history-bytes", limits.history_bytes, "Changes kept for observers that resume");
+  add("--max-nesting", limits.nesting, "The depth of lists and maps on the wire")->check(CLI::Range(1, 1024));
+  add("--max-integer-digits", limits.integer_digits, "The digits of one integer on the wire");
+  add("--max-batch", limits.batch, "Members of one batch");
+  add("--max-connections", limits.connections, "Open connections");
+  add("--max-waiting-connections", limits.waiting_connections,
+      "Network connections that have shown no token yet, or are between two HTTP requests");
+  add("--max-queued-requests", limits.queued_requests,
+      "Unanswered requests of a connection before it is no longer read");
+  add("--max-workspace-threads", limits.workspace_threads, "Workspaces that hold a thread");
+  add("--max-pool-threads", limits.pool_threads, "Threads for other requests, and for calls that are handed over");
+  add("--max-named-workspaces", limits.named_workspaces, "Named workspaces");
+  add("--max-handles", limits.handles, "Handles in one workspace");
+}
+
+void add_waits(CLI::App& app, Waits& waits) {
+  const auto add = [&](const char* name, std::int64_t& wait, const char* summary, int least = 0) {
+    app.add_option(name, wait, summary)
+        ->group("Times")
+        ->capture_default_str()
+        ->check(CLI::Range(least, 86'400'000).description(""));
+  };
+  add("--timeout-ms", waits.request, "The deadline of a request that gives none; 0 for no deadline");
+  add("--cleanup-ms", waits.cleanup, "How long cleanup blocks may run after a stop");
+  add("--give-up-ms", waits.give_up, "How long a stop may take before the reply says stopped: false");
+  add("--background-ms", waits.background, "How long a timer or job may run once no request waits for it");
+  add("--shutdown-ms", waits.shutdown,
+      "How long running work may go on after SIGTERM; each engine's exit hooks get half as long");
+  add("--auth-ms", waits.auth, "How long a network client may take to show its token", 1);
+  add("--peer-ms", waits.peer, "How long a network client may be unreachable, or stall, before it is dropped", 1);
+}
+
+/// A script may change the working directory, so paths are made absolute at once.
+template <typename Target>
+CLI::Option* add_path(CLI::App& app, const char* name, Target& target, const char* kind, const char* summary) {
+  return app.add_option(name, target, summary)->type_name(kind)->transform([](const std::string& path) {
+    if (path.empty()) throw CLI::ValidationError("the path is empty");
+    return fs::absolute(path).string();
+  });
+}
+
+std::string checked_origin(const std::string& text) {
+  std::string origin = lower_case(text);
+  if (origin.ends_with('/')) origin.pop_back();
+  const auto scheme_end = origin.find("://");
+  if (scheme_end == std::string::npos || origin.find_first_of("/* ", scheme_end + 3) != std::string::npos) {
+    throw CLI::ValidationError("'" + text + "' is no origin: write SCHEME://HOST or SCHEME://HOST:PORT");
+  }
+  // Browsers leave out a scheme's own port.
+  if ((origin.starts_with("http:") && origin.ends_with(":80")) ||
+      (origin.starts_with("https:") && origin.ends_with(":443"))) {
+    origin.erase(origin.rfind(':'));
+  }
+  return origin;
+}
+
+std::string checked_host(const std::string& text) {
+  if (text.empty() || text.find_first_of(":/* ") != std::string::npos) {
+    throw CLI::ValidationError("'" + text + "' is no host name: give it with no scheme, port or wildcard");
+  }
+  return lower_case(text);
+}
+
+std::string checked_proxy(const std::string& text) {
+  const auto address = SocketAddress::parse(text);
+  if (!address) throw CLI::ValidationError("'" + text + "' is no IP address: give it in numbers, with no port");
+  return address->host();
+}
+
+void add_network(CLI::App& app, NetworkSettings& network) {
+  for (CLI::Option* option :
+       {add_path(app, "--token-file", network.token_file, "FILE",
+                 "The token of network clients. Default: $KOINE_TOKEN, else one made in $XDG_RUNTIME_DIR/koine.token"),
+        add_path(app, "--tls-cert", network.tls_cert, "FILE", "The PEM certificate chain for tls: and https:"),
+        add_path(app, "--tls-key", network.tls_key, "FILE", "Its PEM key"),
+        app.add_flag("--allow-plaintext", network.allow_plaintext, "Let tcp: and http: listen beyond loopback"),
+        app.add_option("--allow-origin", network.origins, "A web origin whose pages may connect; repeatable")
+            ->type_name("ORIGIN")
+            ->transform(checked_origin),
+        app.add_option("--allow-host", network.hosts, "A name by which HTTP clients reach the daemon; repeatable")
+            ->type_name("NAME")
+            ->transform(checked_host),
+        app.add_option("--trust-proxy", network.proxies, "A proxy whose X-Forwarded-For is believed; repeatable")
+            ->type_name("IP")
+            ->transform(checked_proxy)}) {
+    option->group("Network");
+  }
+}
+
+void add_general(CLI::App& app, Settings& settings) {
+  const auto read_addresses = [&settings](const std::vector<std::string>& texts) {
+    std::ranges::transform(texts, std::back_inserter(settings.listen), parse_address);
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--listen", read_addresses, "Where to listen; repeatable. Default: unix:$XDG_RUNTIME_DIR/koine.sock")
+      ->type_name("ADDRESS");
+  app.add_option("--engines", settings.engines, "The engines to start, with commas between. Default: all")
+      ->delimiter(',')
+      ->type_name("NAMES");
+  add_path(app, "--modules", settings.modules, "DIR", "A folder of modules to load; repeatable");
+  app.add_option("--log-level", settings.log_level, "Default: info, and warn for a private daemon")
+      ->transform(CLI::IsMember({"trace", "debug", "info", "warn", "error", "critical", "off"}, CLI::ignore_case));
+  app.add_option("--log-format", settings.log_format, "Default: text")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+}
+
+void add_engine_setting(Settings& settings, const std::string& text) {
+  const auto dot = text.find('.');
+  const auto equals = text.find('=');
+  if (equals == std::string::npos || dot >= equals) {
+    throw std::invalid_argument("--engine-option takes ENGINE.SETTING=VALUE, not '" + text + "'");
+  }
+  settings.engine_options.push_back({.engine = text.substr(0, dot),
+                                     .name = text.substr(dot + 1, equals - dot - 1),
+                                     .values = {text.substr(equals + 1)}});
+}
+
+/// A path in the file is read from the file's own folder.
+std::string anchored(const std::string& value, const CLI::Option& option, const fs::path& folder) {
+  const std::string kind = option.get_type_name();
+  constexpr std::string_view unix_scheme = "unix:";
+  if (kind == "ADDRESS" && value.starts_with(unix_scheme) && value != unix_scheme) {
+    return std::string(unix_scheme) + (folder / value.substr(unix_scheme.size())).string();
+  }
+  return (kind == "FILE" || kind == "DIR") && !value.empty() ? (folder / value).string() : value;
+}
+
+/// A key of the file is the flag of that name, and so has the same checks.
+void apply_config(CLI::App& app, Settings& settings, const fs::path& path,
+                  std::span<const std::string_view> grantable) {
+  ConfigFile file = read_config_file(path, grantable);
+  for (const ConfigEntry& entry : file.entries) {
+    CLI::Option* const option = app.get_option_no_throw("--" + entry.key);
+    if (option == nullptr || option->get_group() == command_line_only) {
+      throw std::invalid_argument(entry.place + "there is no setting '" + entry.key + "'; koined --help lists them");
+    }
+    if (option->count() > 0 || entry.values.empty()) continue;
+    try {
+      for (const std::string& value : entry.values) option->add_result(anchored(value, *option, path.parent_path()));
+      option->run_callback();
+    } catch (const std::exception& error) {
+      throw std::invalid_argument(entry.place + error.what());
+    }
+  }
+  std::ranges::move(file.engine_options, std::back_inserter(settings.engine_options));
+  settings.network.scopes = std::move(file.scopes);
+}
+
+}  // namespace
+
+std::variant<Settings, int> read_settings(int argc, char** argv, std::span<const std::string_view> grantable) {
+  Settings settings;
+  fs::path config;
+  std::vector<std::string> engine_options;
+
+  CLI::App app("Hosts JavaScript, Python and Ruby in one process, behind JSON-RPC.", "koined");
+  add_general(app, settings);
+  add_network(app, settings.network);
+  add_limits(app, settings.limits);
+  add_waits(app, settings.waits);
+  for (CLI::Option* option :
+       {app.set_help_flag("-h,--help", "Print this help and exit"), app.set_version_flag("--version", KOINE_VERSION),
+        add_path(app, "--config", config, "FILE", "A TOML file whose keys are the flags above; flags win over it"),
+        app.add_flag("--check-config", settings.check_only, "Check the settings and the files they name, and exit"),
+        app.add_option("--engine-option", engine_options, "A setting of one engine, as in python.paths=DIR; repeatable")
+            ->type_name("ENGINE.SETTING=VALUE"),
+        app.add_option("--private-fd", settings.private_descriptor,
+                       "Serve only this inherited socket, and end as a program does")
+            ->excludes("--listen")
+            ->check(CLI::NonNegativeNumber.description(""))}) {
+    option->group(command_line_only);
+  }
+
+  try {
+    app.parse(argc, argv);
+    for (const std::string& option : engine_options) add_engine_setting(settings, option);
+    if (!config.empty()) apply_config(app, settings, config, grantable);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : usage_status;
+  } catch (const std::invalid_argument& error) {
+    std::cerr << "koined: " << error.what() << '\n';
+    return usage_status;
+  }
+  if (settings.is_private()) settings.listen.clear();
+  if (settings.log_level.empty()) settings.log_level = settings.is_private() || settings.check_only ? "warn" : "info";
+  return settings;
+}
+
+}  // namespace koine

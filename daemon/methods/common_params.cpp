@@ -1,0 +1,29 @@
+#include "daemon/methods/common_params.h"
+
+namespace koine {
+
+ParamSpec language_param() { return {"language", ParamType::string, "A language's name or MIME type.", true}; }
+
+ParamSpec workspace_param() {
+  return {"workspace", ParamType::string, "A named workspace, made at first use. Default: the connection's own."};
+}
+
+std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own) {
+  own.insert(
+      own.end(),
+      {workspace_param(),
+       {"timeout_ms", ParamType::count, "The deadline, counted from arrival; 0 for none. Default: 60,000."},
+       {"as", ParamType::string, "How the result comes back. Default: value.", false, {"value", "ref", "repr", "none"}},
+       {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
+       {"output", ParamType::string, "Where printed text goes. Default: log.", false, {"log", "stream", "capture"}}});
+  return own;
+}
+
+std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own) {
+  own.insert(own.begin(), {{"path", ParamType::path, "A dotted string or an array of keys. Default: the root itself."},
+                           {"target", ParamType::handle, "A handle as the root. Default: the registry."},
+                           {"language", ParamType::string, "That language's top level as the root."}});
+  return with_script_params(std::move(own));
+}
+
+}  // namespace koine

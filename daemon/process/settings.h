@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "host/host_settings.h"
+#include "protocol/address.h"
+
+namespace koine {
+
+struct Limits {
+  std::size_t message_bytes = std::size_t{64} << 20U;
+  std::size_t result_bytes = std::size_t{256} << 20U;
+  std::size_t nesting = 256;
+  std::size_t integer_digits = 1'000'000;
+  std::size_t batch = 1000;
+  std::size_t connections = 10'000;
+  std::size_t waiting_connections = 10'000;
+  std::size_t queued_requests = 10'000;
+  std::size_t workspace_threads = 1024;
+  std::size_t pool_threads = 1024;
+  std::size_t named_workspaces = 100'000;
+  std::size_t handles = 1'000'000;
+  std::size_t unsent_bytes = std::size_t{64} << 20U;
+  std::size_t history_bytes = std::size_t{16} << 20U;
+};
+
+/// In milliseconds.
+struct Waits {
+  std::int64_t request = 60'000;
+  std::int64_t cleanup = 250;
+  std::int64_t give_up = 1000;
+  std::int64_t background = 5000;
+  std::int64_t shutdown = 2000;
+  std::int64_t auth = 5000;
+  std::int64_t peer = 120'000;
+};
+
+/// What a scoped token may do. Each path or event name stands for itself and all that is under it.
+struct TokenScope {
+  using Paths = std::vector<std::vector<std::string>>;
+
+  std::string name;
+  std::filesystem::path token_file;
+  std::vector<std::string> methods;
+  Paths read;
+  Paths write;
+  Paths call;
+  Paths subscribe;
+  Paths emit;
+};
+
+struct NetworkSettings {
+  std::filesystem::path token_file;
+  std::vector<TokenScope> scopes;
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  bool allow_plaintext = false;
+  /// Both in lower case.
+  std::vector<std::string> origins;
+  std::vector<std::string> hosts;
+  /// As `SocketAddress::host` writes them.
+  std::vector<std::string> proxies;
+};
+
+struct Settings {
+  /// Empty where none was given. Every file and folder in these settings is absolute.
+  std::vector<Address> listen;
+  NetworkSettings network;
+  std::vector<std::filesystem::path> modules;
+  /// Both as in HostSettings.
+  std::vector<std::string> engines;
+  std::vector<EngineOption> engine_options;
+  /// The socket of the one client that a private daemon serves, or -1.
+  int private_descriptor = -1;
+  std::string log_level;
+  std::string log_format = "text";
+  bool check_only = false;
+  Limits limits;
+  Waits waits;
+
+  [[nodiscard]] bool is_private() const { return private_descriptor >= 0; }
+  [[nodiscard]] HostSettings for_host() const {
+    return {.engines = engines,
+            .engine_options = engine_options,
+            .most_threads = limits.pool_threads,
+            .most_attachments = limits.handles,
+            .is_private = is_private()};
+  }
+};
+
+}  // namespace koine

@@ -1,0 +1,110 @@
+#include "daemon/session/reply.h"
+
+#include <algorithm>
+
+#include "daemon/process/logging.h"
+#include "daemon/session/batch.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/request_description.h"
+#include "daemon/session/services.h"
+#include "daemon/session/workspace_queue.h"
+#include "protocol/json_writer.h"
+
+namespace koine {
+
+Reply::Reply(const Request& request) : request_(request) {
+  const std::string_view output = request.params().string("output", "log");
+  if (output == "log" || (output == "capture" && !request.id())) return;
+  output_ = std::make_unique<RequestOutput>(
+      output == "stream" ? RequestOutput::Mode::stream : RequestOutput::Mode::capture, request.connection(),
+      request.id().value_or(Value()), request.services().settings.limits.result_bytes);
+}
+
+bool Reply::claim() {
+  return unless_claimed([this] { claimed_ = true; });
+}
+
+bool Reply::unless_claimed(FunctionRef<void()> action) {
+  const std::lock_guard lock(mutex_);
+  if (claimed_) return false;
+  action();
+  return true;
+}
+
+void Reply::beforehand(const void* owner, std::function<void()> action) {
+  unless_claimed([&] { beforehand_[owner] = std::move(action); });
+}
+
+void Reply::run_beforehand() {
+  for (const auto& [owner, action] : std::exchange(beforehand_, {})) action();
+}
+
+void Reply::afterwards(std::function<void(bool)> action) {
+  const std::lock_guard lock(mutex_);
+  afterwards_ = std::move(action);
+}
+
+std::function<void(bool)> Reply::take_afterwards() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(afterwards_, nullptr);
+}
+
+void Reply::fail_late_action() {
+  if (const auto late = take_afterwards()) late(false);
+}
+
+Reply::Message Reply::success(Value result) {
+  std::vector<Entry> captured = close_output();
+  if (!request_.id()) return {.result = std::move(result)};
+  try {
+    std::string text = begin_result(*request_.id());
+    if (!captured.empty()) {
+      std::vector<Entry> whole{{"value", std::move(result)}};
+      whole.insert(whole.end(), captured.begin(), captured.end());
+      result = Value::map(std::move(whole));
+    }
+    if (request_.queue()) {
+      request_.queue()->handles().write(text, result);
+    } else {
+      write_plain(text, result);
+    }
+    return {.text = std::move(text += '}'), .result = std::move(result)};
+  } catch (...) {
+    return failure(current_rpc_error(), std::move(captured));
+  }
+}
+
+Reply::Message Reply::failure(RpcError error, std::vector<Entry> captured) const {
+  if (!request_.id()) {
+    log(LogLevel::warn, "the notification " + std::string(request_.method().spec.name) + " failed: " + error.message);
+    return {.code = static_cast<int>(error.code)};
+  }
+  conceal_source(request_.connection().admission(), error);
+  std::ranges::move(captured, std::back_inserter(error.data));
+  return {.text = error_reply(*request_.id(), error), .code = static_cast<int>(error.code)};
+}
+
+void Reply::send(Message message) {
+  record(message.code);
+  auto action = take_afterwards();
+  if (const ReplySlot& slot = request_.slot(); slot.batch) {
+    return slot.batch->answer(slot.index, {.id = request_.id(),
+                                           .reply = std::move(message.text),
+                                           .result = std::move(message.result),
+                                           .afterwards = std::move(action)});
+  }
+  if (request_.id()) request_.connection().send(message.text);
+  if (action) action(message.result.has_value());
+}
+
+void Reply::record(int code) const {
+  const auto elapsed = Clock::now() - request_.arrival();
+  request_.services().metrics.count_answer(request_.method().spec.name, code, elapsed);
+  if (!is_logged(LogLevel::debug)) return;
+  LogFields fields = log_fields(request_);
+  fields.emplace_back("code", code);
+  fields.emplace_back("elapsed_us", std::chrono::duration_cast<std::chrono::microseconds>(elapsed).count());
+  log_with(LogLevel::debug, "answered", fields);
+}
+
+}  // namespace koine

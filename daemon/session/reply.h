@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "daemon/session/request.h"
+#include "daemon/session/request_output.h"
+#include "kobject/function_ref.h"
+
+namespace koine {
+
+/// How a request is answered: exactly once, by whoever claims that, and with its output. Thread-safe.
+class Reply {
+ public:
+  struct Message {
+    std::string text{};
+    std::optional<Value> result{};
+    /// The error's, or 0.
+    int code = 0;
+  };
+
+  explicit Reply(const Request& request);
+
+  /// True for the first caller alone, who must then `send`.
+  bool claim();
+  [[nodiscard]] bool is_claimed() const { return claimed_; }
+  /// Runs `action`, with no claim meanwhile. False, and no call, where it is claimed already.
+  bool unless_claimed(FunctionRef<void()> action);
+
+  /// Keeps `action` for `run_beforehand`, unless it is claimed. One for each `owner`.
+  void beforehand(const void* owner, std::function<void()> action);
+  /// On the request's thread, once it is claimed.
+  void run_beforehand();
+  /// Runs `action` once the reply, or its batch's, is ahead of anything sent later. It also runs after a failure.
+  void afterwards(std::function<void(bool succeeded)> action);
+  /// For when the handler is done: fails an action that came after the reply had gone.
+  void fail_late_action();
+
+  /// As `RequestOutput::write`; false too where the client did not ask for output.
+  bool print(Stream stream, std::string_view text) { return output_ && output_->write(stream, text); }
+
+  /// Both end the output.
+  Message success(Value result);
+  Message failure(RpcError error) { return failure(std::move(error), close_output()); }
+  void send(Message message);
+
+ private:
+  [[nodiscard]] Message failure(RpcError error, std::vector<Entry> captured) const;
+  std::vector<Entry> close_output() { return output_ ? output_->close() : std::vector<Entry>(); }
+  std::function<void(bool)> take_afterwards();
+  void record(int code) const;
+
+  const Request& request_;
+  std::unique_ptr<RequestOutput> output_;
+  std::mutex mutex_;
+  std::atomic<bool> claimed_ = false;
+  std::map<const void*, std::function<void()>> beforehand_;
+  std::function<void(bool)> afterwards_;
+};
+
+}  // namespace koine

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "daemon/session/reply.h"
+#include "host/awaited_activity.h"
+#include "host/threads/timers.h"
+#include "kobject/thread.h"
+
+namespace koine {
+
+/// How a request runs and is stopped. It lives on as the Activity of whatever its scripts left running. Thread-safe.
+class RequestActivity final : public AwaitedActivity {
+ public:
+  using List = std::list<std::shared_ptr<RequestActivity>>;
+
+  /// How it stands in its workspace while it runs.
+  struct Turn {
+    List::iterator place;
+    bool on_own_thread = false;
+    LogicalThread thread = nullptr;
+    /// The callbacks that it waits for, and the requests that run on top of it.
+    int pauses = 0;
+    Clock::time_point first_aside = Clock::time_point::max();
+  };
+
+  explicit RequestActivity(Request::Arrival&& asked);
+
+  /// That of this thread, or null.
+  static RequestActivity* current() { return dynamic_cast<RequestActivity*>(Activity::current()); }
+
+  [[nodiscard]] const Request& request() const { return request_; }
+  Reply& reply() { return reply_; }
+
+  /// Runs a control method at once; any other gets its deadline and joins its workspace's queue.
+  void start();
+  /// Runs the handler. Gives nothing where the client has had its answer already, because the code would not stop.
+  std::optional<Reply::Message> execute();
+  void conclude(std::optional<Reply::Message> message);
+
+  /// Stops it, or answers it at once if it has not started. Returns whether it was still pending.
+  bool abort(const Error& reason);
+  /// For one that is in no queue.
+  void abort_unstarted(const Error& reason);
+
+  void write(Stream stream, std::string_view text) override;
+  [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
+  [[nodiscard]] bool pending() const override { return !reply_.is_claimed(); }
+  void await(Signal& signal, const std::atomic<bool>& done) override;
+  void before_reply(const void* owner, std::function<void()> action) override {
+    reply_.beforehand(owner, std::move(action));
+  }
+
+  // Each belongs to the owner of the list that it points into, and is guarded by its lock.
+  std::optional<List::iterator> place_in_queue;
+  std::optional<Turn> turn;
+  List::iterator place_in_connection;
+
+ private:
+  [[nodiscard]] std::shared_ptr<RequestActivity> self();
+  [[nodiscard]] std::chrono::milliseconds time_to_stop() const;
+  void set_deadline();
+  [[nodiscard]] bool others_have_stopped() const;
+  Reply::Message stopped_reply(const Error& reason, bool has_stopped);
+  void answer(Reply::Message message);
+  void give_up();
+
+  Request request_;
+  Reply reply_{request_};
+  /// Fixed once the reply is claimed.
+  std::optional<Timers::Ticket> deadline_;
+};
+
+}  // namespace koine

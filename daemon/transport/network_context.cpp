@@ -1,0 +1,112 @@
+#include "daemon/transport/network_context.h"
+
+#include "daemon/access/tokens.h"
+#include "daemon/session/connection.h"
+#include "daemon/session/services.h"
+#include "kobject/log.h"
+#include "protocol/json_reader.h"
+
+namespace koine {
+namespace {
+
+struct Greeting {
+  Value id{};
+  /// Empty unless it is an `auth`.
+  std::optional<std::string> token{};
+};
+
+Greeting read_greeting(std::string_view message) {
+  Value json;
+  try {
+    json = read_json(message);
+  } catch (const UnreadableMessage&) {
+    return {};
+  }
+  const Envelope envelope = read_envelope(json);
+  const auto* call = std::get_if<RpcRequest>(&envelope);
+  if (call == nullptr) return {};
+  Greeting greeting{.id = call->id.value_or(Value())};
+  const bool is_auth = call->method == "auth" && call->params.is(Value::Type::map);
+  const Value* token = is_auth ? call->params.as_map().find("token") : nullptr;
+  if (token != nullptr && token->is(Value::Type::string)) greeting.token = token->as_string();
+  return greeting;
+}
+
+}  // namespace
+
+bool NetworkContext::is_full() {
+  const std::size_t limit = services.settings.limits.waiting_connections;
+  const bool full = std::cmp_greater(seats_.use_count(), limit);
+  if (full && !was_full_) {
+    log(LogLevel::warn, Error::past_limit("number of waiting connections", limit, "max-waiting-connections").what());
+  }
+  return was_full_ = full;
+}
+
+std::chrono::milliseconds NetworkContext::auth_time() const {
+  return std::chrono::milliseconds(services.settings.waits.auth);
+}
+
+std::chrono::milliseconds NetworkContext::peer_time() const {
+  return std::chrono::milliseconds(services.settings.waits.peer);
+}
+
+bool NetworkContext::take_turn(const std::string& source, std::function<void()> resume) {
+  const Throttle::Turn turn = throttle_.ask(source, std::move(resume));
+  if (turn != Throttle::Turn::refused) return turn == Throttle::Turn::now;
+  constexpr const char* cause = "too many wrong tokens came from this address, so this one was not checked; try again";
+  note_refusal(cause);
+  throw Error(Fault::limit, cause);
+}
+
+bool NetworkContext::take_turn(const std::string& source, std::string_view greeting, std::function<void()> resume) {
+  try {
+    return take_turn(source, std::move(resume));
+  } catch (const Error& crowded) {
+    throw UnreadableMessage(RpcError(crowded), read_greeting(greeting).id);
+  }
+}
+
+std::optional<Admission> NetworkContext::admit(const std::string& source, std::string_view token) {
+  auto admission = tokens_.admit(token);
+  if (!admission) throttle_.note_wrong(source);
+  return admission;
+}
+
+std::shared_ptr<Connection> NetworkContext::connect(const std::string& source, std::string_view greeting,
+                                                    std::shared_ptr<Link> link, std::string workspace) {
+  const auto [id, token] = read_greeting(greeting);
+  auto admission = token ? admit(source, *token) : std::nullopt;
+  if (!admission) {
+    const char* const cause = token ? "the token is wrong" : "the first message must be auth, with a token";
+    note_refusal(cause);
+    throw UnreadableMessage({Code::not_allowed, cause}, id);
+  }
+  admission->workspace = std::move(workspace);
+  try {
+    return std::make_shared<Connection>(services, std::move(link), std::move(*admission));
+  } catch (const Error& crowded) {
+    throw UnreadableMessage(RpcError(crowded), id);
+  }
+}
+
+void NetworkContext::note_refusal(std::string_view cause) const {
+  services.metrics.count_refused_client();
+  log(LogLevel::debug, "a client was refused: " + std::string(cause));
+}
+
+std::string NetworkContext::refusal(const std::string& cause) const {
+  note_refusal(cause);
+  return error_reply({}, {Code::not_allowed, cause});
+}
+
+std::string NetworkContext::too_late() const {
+  return refusal("no auth came within " + std::to_string(auth_time().count()) + " ms (setting auth-ms)");
+}
+
+std::string NetworkContext::too_long() const {
+  return refusal("the first message must be auth, in this listener's framing and at most " +
+                 std::to_string(longest_greeting) + " bytes");
+}
+
+}  // namespace koine

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/access/admission.h"
+#include "daemon/transport/open_links.h"
+#include "daemon/transport/prober.h"
+#include "daemon/transport/throttle.h"
+
+namespace koine {
+
+class Connection;
+class Health;
+class Link;
+class Tokens;
+struct Services;
+
+/// Where network clients wait until they have shown a token. On the loop's thread, and never destroyed.
+class NetworkContext {
+ public:
+  /// Counts against `max-waiting-connections` while it is held, and may be dropped on any thread.
+  using Seat = std::shared_ptr<const void>;
+
+  NetworkContext(const IoLoop& loop, Services& services, const Tokens& tokens, Health& health, OpenLinks& open_links)
+      : loop(loop),
+        services(services),
+        health(health),
+        open_links(open_links),
+        prober(loop, services),
+        tokens_(tokens),
+        throttle_(loop) {}
+
+  [[nodiscard]] Seat seat() const { return seats_; }
+  /// If so, it says so in the log, once.
+  bool is_full();
+  [[nodiscard]] std::chrono::milliseconds auth_time() const;
+  [[nodiscard]] std::chrono::milliseconds peer_time() const;
+
+  /// Whether a token from `source` may be judged now. If not, `resume` runs when it may. Throws Error where too many
+  /// wait already.
+  [[nodiscard]] bool take_turn(const std::string& source, std::function<void()> resume);
+  /// The same for a first message. It throws UnreadableMessage, which is the reply.
+  [[nodiscard]] bool take_turn(const std::string& source, std::string_view greeting, std::function<void()> resume);
+  /// Judges a token, in its turn.
+  [[nodiscard]] std::optional<Admission> admit(const std::string& source, std::string_view token);
+
+  /// In its turn, a connection for a client whose first message is `auth` with a token that fits; it is then to receive
+  /// that message. Throws UnreadableMessage, which is the reply, for any other, and where there are too many
+  /// connections.
+  [[nodiscard]] std::shared_ptr<Connection> connect(const std::string& source, std::string_view greeting,
+                                                    std::shared_ptr<Link> link, std::string workspace = {});
+  /// Counts and logs a refusal. `cause` must hold nothing that the client sent.
+  void note_refusal(std::string_view cause) const;
+
+  /// Replies for a client that has not shown its token in time, or has sent too much before it.
+  [[nodiscard]] std::string too_late() const;
+  [[nodiscard]] std::string too_long() const;
+
+  const IoLoop& loop;
+  Services& services;
+  Health& health;
+  OpenLinks& open_links;
+  Prober prober;
+
+ private:
+  [[nodiscard]] std::string refusal(const std::string& cause) const;
+
+  const Tokens& tokens_;
+  Throttle throttle_;
+  const Seat seats_ = std::make_shared<char>();
+  bool was_full_ = false;
+};
+
+}  // namespace koine

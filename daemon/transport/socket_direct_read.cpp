@@ -1,0 +1,80 @@
+// The reading of a socket by the thread that runs its workspace.
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "daemon/session/connection.h"
+#include "daemon/transport/direct_read_watch.h"
+#include "daemon/transport/socket_link.h"
+#include "host/process/descriptors.h"
+
+namespace koine {
+
+class SocketLink::SocketDirectRead final : public DirectRead {
+ public:
+  SocketDirectRead(std::shared_ptr<SocketLink> link, std::shared_ptr<DirectReadState> state, int alarm)
+      : link_(std::move(link)), state_(std::move(state)), alarm_(alarm) {}
+  ~SocketDirectRead() override {
+    state_->end();
+    close_own(alarm_);
+  }
+
+  bool await_input(bool worked) override {
+    ++state_->visits;
+    if (worked) ++state_->jobs;
+    link_->flush(Lock(link_->mutex_));
+    if (state_->over) return false;
+
+    std::array<pollfd, 2> sources{
+        {{.fd = link_->wire_.descriptor(), .events = POLLIN}, {.fd = alarm_, .events = POLLIN}}};
+    state_->listening = true;
+    poll(sources.data(), sources.size(), -1);
+    ++state_->visits;
+    state_->listening = false;
+    if (eventfd_t count = 0; sources[1].revents != 0) eventfd_read(alarm_, &count);
+    if (sources[0].revents == 0 || state_->over) return !state_->over;
+
+    const Lock reading(link_->reading_);
+    return link_->connection_ && link_->connection_->wants_input() && link_->read_once(reading);
+  }
+
+  void wake() override {
+    if (std::this_thread::get_id() != direct_reader_) eventfd_write(alarm_, 1);
+  }
+
+ private:
+  std::shared_ptr<SocketLink> link_;
+  std::shared_ptr<DirectReadState> state_;
+  int alarm_;
+  std::thread::id direct_reader_ = std::this_thread::get_id();
+};
+
+std::unique_ptr<DirectRead> SocketLink::read_directly() {
+  const Lock lock(mutex_);
+  if (direct_read_ || awaits_room_ || closing_ || broken_ || input_ended_) return nullptr;
+  auto state = std::make_shared<DirectReadState>();
+  state->end = [weak = weak_from_this(), own = state.get()] {
+    const auto self = weak.lock();
+    if (!self) return;
+    const Lock lock(self->mutex_);
+    if (self->direct_read_.get() == own) self->end_direct_read(lock);
+  };
+  if (!direct_reads_.watch(state)) return nullptr;
+  const int alarm = open_own([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
+  if (alarm < 0) return nullptr;
+  stop_watching(lock);
+  direct_read_ = state;
+  direct_reader_ = std::this_thread::get_id();
+  direct_reader_alarm_ = alarm;
+  return std::make_unique<SocketDirectRead>(shared_from_this(), std::move(state), alarm);
+}
+
+void SocketLink::end_direct_read(const Lock&) {
+  if (!direct_read_) return;
+  std::exchange(direct_read_, nullptr)->over = true;
+  eventfd_write(direct_reader_alarm_, 1);
+  resume_reading();
+}
+
+}  // namespace koine

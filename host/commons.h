@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "kobject/events.h"
+#include "kobject/registry.h"
+
+namespace koine {
+
+/// What all workspaces have in common, as a host sees it: the registry and events. Thread-safe.
+class Commons {
+ public:
+  virtual ~Commons() = default;
+
+  /// `shared`.
+  virtual Ref registry() = 0;
+  /// These do as the methods of Registry and Events with their names.
+  virtual void patch(std::span<const Value> path, const Value& steps) = 0;
+  virtual std::function<void()> listen(const std::string& name, Events::Listener listener) = 0;
+  virtual void emit(const std::string& name, const Value& payload) = 0;
+};
+
+/// Commons that are kept in this process.
+class LocalCommons final : public Commons {
+ public:
+  Ref registry() override { return tree.root(); }
+  void patch(std::span<const Value> path, const Value& steps) override { tree.patch(path, steps); }
+  std::function<void()> listen(const std::string& name, Events::Listener listener) override {
+    return events.listen(name, std::move(listener));
+  }
+  void emit(const std::string& name, const Value& payload) override { events.emit(name, payload); }
+
+  Registry tree;
+  Events events;
+};
+
+}  // namespace koine

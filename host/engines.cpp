@@ -1,0 +1,117 @@
+#include "host/engines.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <future>
+#include <set>
+
+#include "kobject/log.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> engine_libraries() {
+  const fs::path folder = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/koine/engines";
+  std::set<fs::path> libraries;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(folder, missing)) {
+    if (fs::exists(entry.path() / "engine.so")) libraries.insert(entry.path() / "engine.so");
+  }
+  if (libraries.empty()) throw Error(Fault::not_found, "there is no engine in " + folder.string());
+  return libraries;
+}
+
+/// Loading a runtime is dear, so where every wanted engine is named as its folder is, the others are left alone.
+void narrow_to(std::set<fs::path>& libraries, const std::vector<std::string>& wanted) {
+  const auto is_wanted = [&](const fs::path& library) {
+    return std::ranges::find(wanted, library.parent_path().filename().string()) != wanted.end();
+  };
+  if (!wanted.empty() && std::cmp_equal(std::ranges::count_if(libraries, is_wanted), wanted.size())) {
+    std::erase_if(libraries, std::not_fn(is_wanted));
+  }
+}
+
+void check_setting(const std::string& name, const EngineInfo& info) {
+  if (std::ranges::find(info.settings, name, &EngineSetting::name) != info.settings.end()) return;
+  std::string message = "the " + info.name + " engine has no setting '" + name + "'; it has:";
+  for (const EngineSetting& known : info.settings)
+    message.append("\n  ").append(known.name).append(": ").append(known.summary);
+  throw Error(Fault::invalid, message);
+}
+
+}  // namespace
+
+Plugin load_plugin(const fs::path& library) {
+  // Global, or native extensions such as numpy's could not find their interpreter.
+  void* const loaded = dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  void* const entry = loaded == nullptr ? nullptr : dlsym(loaded, "koine_plugin");
+  if (entry == nullptr) throw Error(Fault::not_found, std::string("cannot load a plug-in: ") + dlerror());
+  Plugin plugin{.folder = library.parent_path()};
+  reinterpret_cast<decltype(&koine_plugin)>(entry)(plugin);
+  return plugin;
+}
+
+Engines::Engines(const HostSettings& settings) {
+  auto libraries = engine_libraries();
+  if (settings.engine_options.empty()) narrow_to(libraries, settings.engines);
+  for (const fs::path& library : libraries) {
+    try {
+      if (Plugin plugin = load_plugin(library); plugin.engine) engines_.push_back(plugin.engine.release());
+    } catch (const Error& error) {
+      log(LogLevel::warn, error.what());
+    }
+  }
+
+  std::map<const Engine*, EngineSettings> given;
+  for (const EngineOption& option : settings.engine_options) {
+    try {
+      const Engine* engine = engines_[index_of(option.engine)];
+      check_setting(option.name, engine->info());
+      if (!option.place.empty() && given[engine].contains(option.name)) continue;
+      std::ranges::copy(option.values, std::back_inserter(given[engine][option.name]));
+    } catch (const Error& error) {
+      throw Error(error.fault(), option.place + error.what());
+    }
+  }
+  std::set<const Engine*> chosen;
+  for (const std::string& language : settings.engines) chosen.insert(engines_[index_of(language)]);
+  if (!chosen.empty()) std::erase_if(engines_, [&](const Engine* engine) { return !chosen.contains(engine); });
+  for (Engine* engine : engines_) engine->prepare(given[engine]);
+}
+
+void Engines::start(Host& host) const {
+  std::vector<std::future<void>> boots;
+  boots.reserve(engines_.size());
+  for (Engine* engine : engines_)
+    boots.push_back(std::async(std::launch::async, [engine, &host] { engine->start(host); }));
+  for (auto& boot : boots) boot.get();
+}
+
+Engine* Engines::find(std::string_view language) const {
+  const std::string name = lower_case(language);
+  const auto found = std::ranges::find_if(engines_, [&](const Engine* engine) {
+    return engine->info().name == name || std::ranges::count(engine->info().aliases, name) > 0;
+  });
+  return found == engines_.end() ? nullptr : *found;
+}
+
+std::size_t Engines::index_of(std::string_view language) const {
+  if (const Engine* engine = find(language)) return std::ranges::find(engines_, engine) - engines_.begin();
+  std::string known;
+  for (const Engine* engine : engines_) known.append(known.empty() ? "" : ", ").append(engine->info().name);
+  throw Error(Fault::not_found,
+              "there is no language '" + std::string(language.substr(0, 200)) + "' here; there are: " + known);
+}
+
+Engine* Engines::for_file(const fs::path& file) const {
+  const std::string ending = lower_case(file.extension().string());
+  const auto found = std::ranges::find_if(
+      engines_, [&](const Engine* engine) { return std::ranges::count(engine->info().file_endings, ending) > 0; });
+  return found == engines_.end() ? nullptr : *found;
+}
+
+}  // namespace koine

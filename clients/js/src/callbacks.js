@@ -1,6 +1,12 @@
 import { NotFound } from './errors.js';
 
-/** @import { Context } from './context.js' */
+/** @import { Options } from './index.js' */
+/** @import { Encoder } from './values.js' */
+
+/**
+ * Reads a callback's arguments and writes its result, in the workspace that it was passed to.
+ * @typedef {{options: Options, encoder(): Encoder, decode(json: unknown): any}} Codec
+ */
 
 /**
  * Calls a listener, and reports what it throws without stopping the messages behind it.
@@ -19,18 +25,18 @@ export class Callbacks {
   #lastId = 0;
   /** @type {Map<Function, Map<string | undefined, string>>} */
   #ids = new Map();
-  /** @type {Map<string, {callback: Function, context: Context}>} */
+  /** @type {Map<string, {callback: Function, codec: Codec}>} */
   #entries = new Map();
 
   /**
    * @param {Function} callback
-   * @param {Context} context
+   * @param {Codec} codec
    */
-  register(callback, context) {
+  register(callback, codec) {
     const byWorkspace = this.#ids.get(callback) ?? new Map();
-    const id = byWorkspace.get(context.options.workspace) ?? String(++this.#lastId);
-    this.#ids.set(callback, byWorkspace.set(context.options.workspace, id));
-    this.#entries.set(id, { callback, context });
+    const id = byWorkspace.get(codec.options.workspace) ?? String(++this.#lastId);
+    this.#ids.set(callback, byWorkspace.set(codec.options.workspace, id));
+    this.#entries.set(id, { callback, codec });
     return id;
   }
 
@@ -48,8 +54,8 @@ export class Callbacks {
     try {
       const entry = this.#entries.get(params.id);
       if (!entry) throw new NotFound('the client has forgotten this callback');
-      const { callback, context } = entry;
-      const result = context.encoder().write(await callback(...context.decode(params.args)));
+      const { callback, codec } = entry;
+      const result = codec.encoder().write(await callback(...codec.decode(params.args)));
       write(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`);
     } catch (thrown) {
       const { name, message } = thrown instanceof Error ? thrown : new Error(String(thrown));

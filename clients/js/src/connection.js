@@ -6,7 +6,11 @@ import { Request } from './request.js';
 
 /** @import { ConnectOptions } from './index.js' */
 /** @import { Dial } from './link.js' */
-/** @import { Subscription } from './subscriptions.js' */
+
+/**
+ * A subscription, as its connection drives it.
+ * @typedef {{resumption(): Request, hear(notification: unknown): void, end(error: Error): void, close(): void}} Subscriber
+ */
 
 const connectMs = 10_000;
 // The daemon keeps deadlines. This is how much longer a silent one is waited for.
@@ -21,9 +25,9 @@ export class Connection {
   link;
   callbacks = new Callbacks();
   ledger = new Ledger(() => this.#sendReleases());
-  /** @type {Set<Subscription>} */
+  /** @type {Set<Subscriber>} */
   subscriptions = new Set();
-  /** @type {Map<unknown, Subscription>} */
+  /** @type {Map<unknown, Subscriber>} */
   routes = new Map();
   /** @type {Set<Request[]>} */
   #unsent = new Set();

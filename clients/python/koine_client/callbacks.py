@@ -3,13 +3,11 @@
 import itertools
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from .errors import NotFound
 from .request import message_text
-
-if TYPE_CHECKING:
-    from .context import Context
+from .values import Encoder
 
 Function = Callable[..., Any]
 
@@ -24,6 +22,17 @@ class Runner(Protocol):
         """Runs after those before it. What it raises is logged."""
 
 
+class Codec(Protocol):
+    """Reads a callback's arguments and writes its result, in the workspace that it was passed to."""
+
+    @property
+    def workspace(self) -> str | None: ...
+
+    def encoder(self) -> Encoder: ...
+
+    def decode(self, json: Any) -> Any: ...
+
+
 class Callbacks:
     """The daemon never says that it is done with one, so each is kept until `forget`."""
 
@@ -32,11 +41,11 @@ class Callbacks:
         self._soon = soon
         self._counter = itertools.count(1)
         self._ids: dict[tuple[object, str | None], str] = {}
-        self._functions: dict[str, tuple[Function, Context]] = {}
+        self._functions: dict[str, tuple[Function, Codec]] = {}
 
-    def register(self, function: Function, context: "Context") -> str:
-        id = self._ids.setdefault((_identity(function), context.workspace), str(next(self._counter)))
-        self._functions[id] = (function, context)
+    def register(self, function: Function, codec: Codec) -> str:
+        id = self._ids.setdefault((_identity(function), codec.workspace), str(next(self._counter)))
+        self._functions[id] = (function, codec)
         return id
 
     def forget(self, function: Function) -> None:
@@ -47,7 +56,7 @@ class Callbacks:
         def reply(outcome: "Future[Any]") -> None:
             try:
                 result = outcome.result()
-                encoder = context.encoder()
+                encoder = codec.encoder()
                 text = message_text(id=request_id, result=encoder.encode(result))
             except BaseException as error:
                 data = {"type": type(error).__name__}
@@ -60,8 +69,8 @@ class Callbacks:
         try:
             if params["id"] not in self._functions:
                 raise NotFound("the client has forgotten this callback")
-            function, context = self._functions[params["id"]]
-            self._runner.call(function, context.decode(params["args"]), outcome)
+            function, codec = self._functions[params["id"]]
+            self._runner.call(function, codec.decode(params["args"]), outcome)
         except Exception as error:
             outcome.set_exception(error)
 

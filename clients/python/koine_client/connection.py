@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import random
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from .address import Endpoint
 from .callbacks import Callbacks, Runner
@@ -13,15 +13,22 @@ from .handles import Ledger
 from .link import Link
 from .request import Request
 
-if TYPE_CHECKING:
-    from .subscriptions import Subscription
-
 _CONNECT_SECONDS = 10.0
 # The daemon keeps deadlines. This is how much longer a silent one is waited for.
 _GRACE_SECONDS = 5.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 OnConnection = Callable[[bool], object]
+
+
+class Subscriber(Protocol):
+    """A subscription, as its connection drives it."""
+
+    def _resumption(self) -> Request: ...
+
+    def _hear(self, notification: dict[str, Any]) -> None: ...
+
+    def _end(self, error: KoineError | None) -> None: ...
 
 
 class Connection:
@@ -40,8 +47,8 @@ class Connection:
         self.runner = runner
         self.callbacks = Callbacks(runner, self.soon)
         self.ledger = Ledger(lambda: self.soon(self._send_releases))
-        self.subscriptions: list[Subscription] = []
-        self.routes: dict[Any, Subscription] = {}
+        self.subscriptions: list[Subscriber] = []
+        self.routes: dict[Any, Subscriber] = {}
 
     def soon(self, action: Callable[..., object], *arguments: Any) -> None:
         # A loop that has ended leaves nothing to do.

@@ -1,14 +1,30 @@
 """The blocking client's stand-in for a remote object."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self, Unpack
 
+from .context import Options
 from .errors import NotFound
 from .handles import Handle
-from .places import Place, Remote
+from .places import Place, Remote, Where
 
-if TYPE_CHECKING:
-    from .blocking import Client
+
+class Requester(Protocol):
+    """What a proxy asks of the blocking client."""
+
+    def options(self, **options: Unpack[Options]) -> Self: ...
+
+    def get(self, place: Where) -> Any: ...
+
+    def set(self, place: Where, value: Any) -> Any: ...
+
+    def delete(self, place: Where) -> Any: ...
+
+    def keys(self, place: Where) -> Any: ...
+
+    def call(self, place: Where, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def iterate(self, place: Where) -> Iterator[Any]: ...
 
 
 def is_local_name(name: str) -> bool:
@@ -19,7 +35,7 @@ def is_local_name(name: str) -> bool:
 class Proxy(Remote):
     """Each read, write and call is one request. The remote object is released when the proxy is collected."""
 
-    def __init__(self, client: "Client", place: Place) -> None:
+    def __init__(self, client: Requester, place: Place) -> None:
         self._koine_client = client
         self._koine_place = place
         self._koine_callee = place

@@ -10,7 +10,8 @@ module KoineClient
     raise ArgumentError, "a heartbeat is a number of seconds, or 0 for none, not #{heartbeat}" if heartbeat.negative?
 
     connection = Connection.new(Endpoint.new(address, token, tls), heartbeat, on_connection)
-    client = Client.new(Context.new(connection, **options))
+    make_proxy = ->(context, place) { Proxy.new(Client.new(context), place) }
+    client = Client.new(Context.new(connection, make_proxy, **options))
     connection.link
     block_given? ? yield(client) : (kept = client)
   ensure

@@ -12,17 +12,19 @@ module KoineClient
 
     attr_reader :connection
 
-    def initialize(connection, workspace: nil, timeout: nil, on_output: nil, result: nil, wait: nil)
+    # +make_proxy+ is given a context and a place.
+    def initialize(connection, make_proxy, workspace: nil, timeout: nil, on_output: nil, result: nil, wait: nil)
       unless timeout.nil? || (timeout.is_a?(Numeric) && timeout.finite? && timeout >= 0)
         raise ArgumentError, "a timeout is a number of seconds, or 0 for none, not #{timeout.inspect}"
       end
 
       @connection = connection
+      @make_proxy = make_proxy
       @options = { workspace: workspace&.to_s, timeout:, on_output:, result:, wait: }
     end
 
     def workspace = @options[:workspace]
-    def with(**options) = Context.new(connection, **@options, **options)
+    def with(**options) = Context.new(connection, @make_proxy, **@options, **options)
 
     # The form of one result is not handed on to what is later read from it.
     def for_proxies = @for_proxies ||= with(result: nil, wait: nil)
@@ -31,7 +33,7 @@ module KoineClient
     def around(place) = place&.handle && place.handle.workspace != workspace ? with(workspace: place.handle.workspace) : self
 
     def encoder = Encoder.new { connection.callbacks.register(_1, for_proxies) }
-    def proxy(tag) = Proxy.new(Client.new(for_proxies), Place.new(handle: connection.ledger.add(tag, workspace)))
+    def proxy(tag) = @make_proxy.call(for_proxies, Place.new(handle: connection.ledger.add(tag, workspace)))
     def decode(json) = Decoder.new { proxy(_1) }.decode(json)
 
     def request(method, params, place = nil)

@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "clients/cli/console.h"
-#include "clients/cli/failure.h"
+#include "clients/cli/base/console.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/help.h"
-#include "clients/cli/text.h"
+#include "clients/cli/syntax.h"
 
 namespace koine::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/cli/invocation.h"
+#include "clients/cli/base/invocation.h"
 
 namespace koine::cli {
 

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "clients/cli/invocation.h"
+#include "clients/cli/base/invocation.h"
 
 /// Each gives the exit status, or throws Failure.
 namespace koine::cli {
 
 int eval(const Invocation& invocation);
-int run(const Invocation& invocation);
 int repl(const Invocation& invocation);
 int call(const Invocation& invocation);
 int get(const Invocation& invocation);

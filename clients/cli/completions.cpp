@@ -1,9 +1,10 @@
 #include <string>
 #include <vector>
 
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/commands.h"
-#include "clients/cli/failure.h"
-#include "clients/cli/text.h"
+#include "clients/cli/syntax.h"
 
 namespace koine::cli {
 namespace {

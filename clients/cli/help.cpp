@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "clients/cli/text.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 namespace {

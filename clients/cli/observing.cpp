@@ -1,8 +1,8 @@
 // The commands that follow a value as it changes.
 
-#include "clients/cli/client.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/commands.h"
-#include "clients/cli/failure.h"
+#include "clients/cli/rpc/client.h"
 
 namespace koine::cli {
 namespace {

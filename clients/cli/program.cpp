@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "clients/cli/base/console.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/command_line.h"
-#include "clients/cli/console.h"
-#include "clients/cli/failure.h"
 #include "clients/cli/link/endpoint.h"
 
 namespace koine::cli {

@@ -6,12 +6,12 @@
 #include <csignal>
 #include <map>
 
-#include "clients/cli/client.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/commands.h"
-#include "clients/cli/extras.h"
-#include "clients/cli/languages.h"
-#include "clients/cli/remote_error.h"
-#include "clients/cli/text.h"
+#include "clients/cli/link/extras.h"
+#include "clients/cli/rpc/client.h"
+#include "clients/cli/rpc/languages.h"
+#include "clients/cli/rpc/remote_error.h"
 
 namespace koine::cli {
 namespace {

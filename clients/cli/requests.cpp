@@ -1,9 +1,9 @@
 // The commands that make one request and print its result.
 
-#include "clients/cli/client.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/commands.h"
-#include "clients/cli/remote_error.h"
-#include "clients/cli/text.h"
+#include "clients/cli/rpc/client.h"
+#include "clients/cli/rpc/remote_error.h"
 
 namespace koine::cli {
 namespace {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "clients/cli/commands.h"
+#include "clients/cli/run/run.h"
 
 namespace koine::cli {
 namespace {

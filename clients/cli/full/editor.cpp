@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <iostream>
 
-#include "clients/cli/console.h"
+#include "clients/cli/base/console.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/full/parts.h"
-#include "clients/cli/text.h"
 
 namespace koine::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/cli/extras.h"
+#include "clients/cli/link/extras.h"
 
 namespace koine::cli {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "clients/cli/console.h"
-#include "clients/cli/failure.h"
+#include "clients/cli/base/console.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/full/parts.h"
 #include "clients/cli/link/endpoint.h"
 #include "clients/cli/link/socket.h"

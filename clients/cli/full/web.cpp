@@ -7,7 +7,7 @@
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/full/parts.h"
 #include "clients/cli/link/endpoint.h"
 

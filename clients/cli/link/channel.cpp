@@ -4,8 +4,8 @@
 #include <charconv>
 #include <utility>
 
-#include "clients/cli/failure.h"
-#include "clients/cli/text.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "clients/cli/link/endpoint.h"
 
-#include "clients/cli/failure.h"
-#include "clients/cli/text.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "clients/cli/options.h"
+#include "clients/cli/base/options.h"
 #include "protocol/address.h"
 
 namespace koine::cli {

@@ -1,8 +1,8 @@
 #include "clients/cli/link/link.h"
 
-#include "clients/cli/extras.h"
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/link/endpoint.h"
+#include "clients/cli/link/extras.h"
 #include "clients/cli/link/socket.h"
 
 namespace koine::cli {

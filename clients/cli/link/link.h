@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "clients/cli/invocation.h"
+#include "clients/cli/base/invocation.h"
 #include "clients/cli/link/channel.h"
 #include "clients/cli/link/private_daemon.h"
 

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 #include "clients/cli/link/socket.h"
 
 namespace koine::cli {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "clients/cli/descriptor.h"
-#include "clients/cli/invocation.h"
+#include "clients/cli/base/descriptor.h"
+#include "clients/cli/base/invocation.h"
 #include "clients/cli/link/stream.h"
 
 namespace koine::cli {

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 #include "protocol/address.h"
 
 namespace koine::cli {

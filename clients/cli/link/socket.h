@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/cli/descriptor.h"
+#include "clients/cli/base/descriptor.h"
 #include "clients/cli/link/stream.h"
 
 namespace koine {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "clients/cli/waiting.h"
+#include "clients/cli/base/waiting.h"
 
 namespace koine::cli {
 

@@ -8,8 +8,8 @@
 #include <format>
 #include <span>
 
-#include "clients/cli/failure.h"
-#include "clients/cli/text.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 namespace {

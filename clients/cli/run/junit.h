@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/cli/descriptor.h"
+#include "clients/cli/base/descriptor.h"
 #include "clients/cli/run/outcome.h"
 
 namespace koine::cli {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "clients/cli/text.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "clients/cli/client.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/remote_error.h"
+#include "clients/cli/rpc/client.h"
+#include "clients/cli/rpc/remote_error.h"
 #include "clients/cli/run/junit.h"
+#include "clients/cli/run/run.h"
 #include "clients/cli/run/source.h"
 
 namespace koine::cli {

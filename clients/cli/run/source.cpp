@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 #include "clients/cli/run/markdown.h"
-#include "clients/cli/text.h"
 
 namespace koine::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/cli/languages.h"
+#include "clients/cli/rpc/languages.h"
 
 namespace koine::cli {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "clients/cli/line_editor.h"
+#include "clients/cli/base/line_editor.h"
 #include "clients/cli/link/channel.h"
 #include "clients/cli/link/stream.h"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "clients/cli/options.h"
-#include "clients/cli/syntax.h"
+#include "clients/cli/base/command.h"
+#include "clients/cli/base/options.h"
 
 namespace koine::cli {
 

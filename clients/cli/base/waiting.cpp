@@ -1,4 +1,4 @@
-#include "clients/cli/waiting.h"
+#include "clients/cli/base/waiting.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -10,7 +10,7 @@
 #include <csignal>
 #include <limits>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 
 namespace koine::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "clients/cli/console.h"
+#include "clients/cli/base/console.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,9 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "clients/cli/descriptor.h"
-#include "clients/cli/failure.h"
-#include "clients/cli/waiting.h"
+#include "clients/cli/base/descriptor.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/waiting.h"
 
 namespace koine::cli {
 namespace {

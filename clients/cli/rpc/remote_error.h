@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "clients/cli/failure.h"
-#include "clients/cli/values.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/rpc/values.h"
 
 namespace koine::cli {
 

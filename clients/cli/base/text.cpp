@@ -1,4 +1,4 @@
-#include "clients/cli/text.h"
+#include "clients/cli/base/text.h"
 
 #include <algorithm>
 #include <cctype>

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "clients/cli/console.h"
+#include "clients/cli/base/console.h"
 
 namespace koine::cli {
 

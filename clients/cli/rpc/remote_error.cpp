@@ -1,4 +1,4 @@
-#include "clients/cli/remote_error.h"
+#include "clients/cli/rpc/remote_error.h"
 
 #include <algorithm>
 #include <filesystem>

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "clients/cli/invocation.h"
+#include "clients/cli/base/invocation.h"
 #include "clients/cli/link/link.h"
-#include "clients/cli/values.h"
+#include "clients/cli/rpc/values.h"
 
 namespace koine::cli {
 

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "clients/cli/waiting.h"
+#include "clients/cli/base/waiting.h"
 
 namespace koine::cli {
 
-/// What the command line asks for. The table in syntax.cpp says what each member means.
+/// What the command line asks for. The table in ../syntax.cpp says what each member means.
 struct Options {
   std::vector<std::string> operands;
   /// What follows `--`, for a command that runs scripts.

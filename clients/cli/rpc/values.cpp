@@ -1,9 +1,9 @@
-#include "clients/cli/values.h"
+#include "clients/cli/rpc/values.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "clients/cli/failure.h"
+#include "clients/cli/base/failure.h"
 
 namespace koine::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "clients/cli/languages.h"
+#include "clients/cli/rpc/languages.h"
 
 #include <algorithm>
 #include <array>
 
-#include "clients/cli/client.h"
-#include "clients/cli/failure.h"
-#include "clients/cli/text.h"
+#include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
+#include "clients/cli/rpc/client.h"
 
 namespace koine::cli {
 namespace {

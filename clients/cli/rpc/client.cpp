@@ -1,9 +1,9 @@
-#include "clients/cli/client.h"
+#include "clients/cli/rpc/client.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "clients/cli/remote_error.h"
+#include "clients/cli/rpc/remote_error.h"
 
 namespace koine::cli {
 namespace {

@@ -58,8 +58,10 @@ foreach(file IN LISTS scenarios pages)
 endforeach()
 
 add_test(NAME runner/deaths COMMAND scenario_tests "--test-case=the runner *")
-add_test(NAME tools/clashes COMMAND Python3::Interpreter -B -m unittest
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tools/clashes)
+foreach(tool clashes layers)
+  add_test(NAME tools/${tool} COMMAND Python3::Interpreter -B -m unittest
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tools/${tool})
+endforeach()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

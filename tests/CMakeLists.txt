@@ -58,7 +58,7 @@ foreach(file IN LISTS scenarios pages)
 endforeach()
 
 add_test(NAME runner/deaths COMMAND scenario_tests "--test-case=the runner *")
-foreach(tool clashes layers)
+foreach(tool clashes layers release)
   add_test(NAME tools/${tool} COMMAND Python3::Interpreter -B -m unittest
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tools/${tool})
 endforeach()

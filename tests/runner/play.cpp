@@ -12,6 +12,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// `found`, less the members that `expected` does not have, at any depth.
+Json without_additions(Json found, const Json& expected) {
+  if (found.is_array() && expected.is_array() && found.size() == expected.size()) {
+    for (std::size_t i = 0; i < found.size(); ++i) found[i] = without_additions(found[i], expected[i]);
+  }
+  if (!found.is_object() || !expected.is_object()) return found;
+  Json kept = Json::object();
+  for (const auto& [name, member] : expected.items()) {
+    if (found.contains(name)) kept[name] = without_additions(found[name], member);
+  }
+  return kept;
+}
+
 /// What is wrong with the reply, or nothing.
 std::string fault_in(const Json& reply, const Step& step) {
   if (step.error_code) {
@@ -20,7 +33,12 @@ std::string fault_in(const Json& reply, const Step& step) {
     return fits ? "" : "expected error " + std::to_string(*step.error_code) + " " + step.error_text;
   }
   if (!reply.contains("result")) return "expected a result";
-  return !step.result || exactly(reply["result"]) == exactly(step.result->c_str()) ? "" : "expected " + *step.result;
+  if (!step.result) return "";
+  const Json expected = Json::parse(*step.result);
+  // `./dev check-release` plays the files of an earlier release, whose results may have grown since.
+  const bool may_have_grown = std::getenv("KOINE_TEST_ADDED_MEMBERS") != nullptr;
+  const Json found = may_have_grown ? without_additions(reply["result"], expected) : reply["result"];
+  return exactly(found) == exactly(expected) ? "" : "expected " + *step.result;
 }
 
 void play(Client& client, const Step& step, const std::string& file) {
@@ -92,6 +110,18 @@ void register_folder(const fs::path& folder, const std::string& ending, const st
 
 [[maybe_unused]] const bool registered =
     (register_folder("tests/scenarios", ".txt", ""), register_folder("docs", ".md", "docs/"), true);
+
+TEST_CASE("the runner can overlook added members, and nothing else") {
+  const auto fits = [](const char* found) {
+    const char* const expected = R"({"rows": [{"a": 1}], "b": null})";
+    return exactly(without_additions(Json::parse(found), Json::parse(expected))) == exactly(expected);
+  };
+  CHECK(fits(R"({"rows": [{"a": 1, "new": 2}], "b": null, "new": 3})"));
+  CHECK(!fits(R"({"rows": [{"a": 1}]})"));
+  CHECK(!fits(R"({"rows": [{"a": 1.0}], "b": null})"));
+  CHECK(!fits(R"({"rows": [{"a": 1}, {"a": 1}], "b": null})"));
+  CHECK(!fits(R"({"rows": [{"a": 1}], "b": {}})"));
+}
 
 TEST_CASE("the runner fails a file whose daemon dies between two cases or at its end") {
   const Step doom{.params = {{"language", "python"}},

@@ -24,7 +24,7 @@ function(koine_engine name)
     koine_sources(sources)
   endif()
   add_library(engine_${name} MODULE ${sources})
-  target_link_libraries(engine_${name} PRIVATE kobject)
+  target_link_libraries(engine_${name} PRIVATE engine_common)
   set_target_properties(engine_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME engine CXX_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/koine/engines/${name}

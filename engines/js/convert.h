@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "engines/common/convert.h"
 #include "engines/js/attachment.h"
-#include "kobject/kobject.h"
 
 namespace koine::js {
 
@@ -21,9 +21,9 @@ struct Marker final : Attachment {
 Handle to_js(InJs& js, const Value& value);
 
 /// The arguments of a call as JavaScript takes them: the keywords as an object, and the block last.
-class Incoming {
+class IncomingCall {
  public:
-  Incoming(InJs& js, const Call& call);
+  IncomingCall(InJs& js, const Call& call);
 
   [[nodiscard]] std::span<Handle> handles() const { return handles_; }
 
@@ -43,6 +43,6 @@ void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> res
 std::vector<Value> items_from_js(InJs& js, Handle array);
 
 /// The KObject for an object or a symbol: its own if it is a proxy. A function that is no class is bound to `receiver`.
-Ref export_value(InJs& js, Handle value, Handle receiver = {});
+Ref wrap(InJs& js, Handle value, Handle receiver = {});
 
 }  // namespace koine::js

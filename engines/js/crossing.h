@@ -1,27 +1,27 @@
 #pragma once
 
-#include <concepts>
 #include <optional>
-#include <type_traits>
 
+#include "engines/common/crossing.h"
 #include "engines/js/errors.h"
 #include "engines/js/runtime.h"
+#include "kobject/function_ref.h"
 
 namespace koine::js {
 
-/// The lock, held by this thread. Holds nest only across an Absence.
-class Hold {
+/// The lock, held by this thread. Entries nest only across a CallAbroad.
+class EngineEntry {
  public:
-  enum class Purpose : std::uint8_t { entry, turn };
+  enum class Purpose : std::uint8_t { call, turn };
 
-  /// The wait for an entry ends with the stop of the current Activity.
-  explicit Hold(Purpose purpose);
-  Hold(const Hold&) = delete;
-  Hold& operator=(const Hold&) = delete;
-  ~Hold();
+  /// The wait for a call ends with the stop of the current Activity.
+  explicit EngineEntry(Purpose purpose);
+  EngineEntry(const EngineEntry&) = delete;
+  EngineEntry& operator=(const EngineEntry&) = delete;
+  ~EngineEntry();
 
   /// This thread's innermost, or null.
-  static Hold* current();
+  static EngineEntry* current();
 
   InJs& js() { return js_; }
   [[nodiscard]] bool is_turn() const { return purpose_ == Purpose::turn; }
@@ -32,30 +32,30 @@ class Hold {
   std::optional<Error> ending;
 
  private:
-  friend class Absence;
+  friend class CallAbroad;
 
-  struct Admission {
-    explicit Admission(Patience patience) { runtime().gate.enter(patience); }
-    Admission(const Admission&) = delete;
-    Admission& operator=(const Admission&) = delete;
-    ~Admission() { runtime().gate.leave(); }
+  struct HeldLock {
+    explicit HeldLock(Patience patience) { runtime().lock.acquire(patience); }
+    HeldLock(const HeldLock&) = delete;
+    HeldLock& operator=(const HeldLock&) = delete;
+    ~HeldLock() { runtime().lock.release(); }
   };
 
   Purpose purpose_;
-  Admission admission_;
+  HeldLock held_;
   v8::Locker locker_;
   v8::Isolate::Scope isolate_scope_;
   v8::HandleScope handles_;
   InJs js_;
   v8::Context::Scope context_scope_;
-  Hold* outer_;
+  EngineEntry* outer_;
   JobQueue::AsyncMark async_mark_;
   /// The async context of the script that is abroad. The isolate has one for all threads.
   v8::Local<v8::Data> suspended_context_;
 };
 
 /// The lock, given up. Taking it again cannot be abandoned.
-class Absence {
+class CallAbroad {
  public:
   enum class Reason : std::uint8_t {
     /// A suspension point. A stop that is due is thrown first.
@@ -66,14 +66,14 @@ class Absence {
     delivery,
   };
 
-  explicit Absence(InJs& js, Reason reason = Reason::call);
-  Absence(const Absence&) = delete;
-  Absence& operator=(const Absence&) = delete;
-  ~Absence();
+  explicit CallAbroad(InJs& js, Reason reason = Reason::call);
+  CallAbroad(const CallAbroad&) = delete;
+  CallAbroad& operator=(const CallAbroad&) = delete;
+  ~CallAbroad();
 
  private:
   InJs& js_;
-  Hold& hold_;
+  EngineEntry& entry_;
   bool aside_;
   /// A callback of the loop has no ActivityFrame until it leaves JavaScript.
   std::optional<ActivityFrame> activity_frame_;
@@ -82,30 +82,23 @@ class Absence {
 
 /// Runs `body`, which must not touch V8, without the lock.
 template <class Body>
-auto abroad(InJs& js, Body body, Absence::Reason reason = Absence::Reason::call) {
-  const Absence absence(js, reason);
+auto abroad(InJs& js, Body body, CallAbroad::Reason reason = CallAbroad::Reason::call) {
+  const CallAbroad away(js, reason);
   return body();
 }
 
-void run_entry(void (*body)(InJs&, void*), void* state);
+void run_in_js(FunctionRef<void(InJs&)> body);
 
-/// The gate into JavaScript: runs `body` with the lock, for the current Activity, on any thread that holds no
+/// The way into JavaScript: runs `body` with the lock, for the current Activity, on any thread that holds no
 /// engine's lock. What JavaScript throws leaves as an Error.
-template <std::invocable<InJs&> Body>
-auto enter(Body body) {
-  using Result = std::invoke_result_t<Body&, InJs&>;
-  if constexpr (std::is_void_v<Result>) {
-    run_entry([](InJs& js, void* state) { (*static_cast<Body*>(state))(js); }, &body);
-  } else {
-    std::optional<Result> result;
-    enter([&](InJs& js) { result.emplace(body(js)); });
-    return Result(std::move(*result));
-  }
+template <class Body>
+auto enter(const Body& body) {
+  return result_through<InJs&>(run_in_js, body);
 }
 
-/// The gate out of JavaScript: no C++ exception gets past it into V8's frames, and an Error is raised there instead.
+/// The way out of JavaScript: no C++ exception gets past it into V8's frames, and an Error is raised there instead.
 template <class Body>
-void guarded(InJs& js, Body body) noexcept {
+void from_script(InJs& js, Body body) noexcept {
   try {
     body();
   } catch (const Thrown&) {
@@ -114,8 +107,5 @@ void guarded(InJs& js, Body body) noexcept {
     raise(js, current_error());
   }
 }
-
-/// A forked child has the heap, but neither V8's threads nor the loop's.
-void refuse_entry_after_fork();
 
 }  // namespace koine::js

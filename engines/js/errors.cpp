@@ -17,17 +17,17 @@ constexpr int cause_limit = 16;
 using Frames = std::vector<Frame>;
 
 /// The story of an exception that came from abroad, to be continued if it leaves again.
-struct Journey final : Attachment {
-  Journey(Error so_far, Frames entered) : error(std::move(so_far)), frames(std::move(entered)) {}
+struct ErrorOrigin final : Attachment {
+  ErrorOrigin(Error so_far, Frames entered) : error(std::move(so_far)), frames(std::move(entered)) {}
 
   Error error;
   /// The JavaScript frames that it was raised in.
   Frames frames;
 };
 
-v8::Eternal<v8::Private> journey_key;
+v8::Eternal<v8::Private> origin_key;
 /// A thrown primitive can carry nothing, so the last one to come home is kept here. Needs the lock.
-auto& primitive_journey = *new v8::Global<v8::Value>;
+auto& primitive_origin = *new v8::Global<v8::Value>;
 
 bool is_scripts_file(const std::string& file) {
   return !file.empty() && !file.starts_with("node:") && !file.starts_with(runtime().settings.folder.native());
@@ -69,28 +69,28 @@ Frames without_outer(Frames frames, const Frames& outer) {
   return frames;
 }
 
-Journey* journey_of(InJs& js, Handle thrown) {
+ErrorOrigin* origin_of(InJs& js, Handle thrown) {
   if (thrown->IsObject()) {
-    return Attachment::of<Journey>(
-        js, check(thrown.As<v8::Object>()->GetPrivate(js.context(), journey_key.Get(js.isolate()))));
+    return Attachment::of<ErrorOrigin>(
+        js, check(thrown.As<v8::Object>()->GetPrivate(js.context(), origin_key.Get(js.isolate()))));
   }
-  if (primitive_journey.IsEmpty()) return nullptr;
-  auto* const journey = Attachment::of<Journey>(js, primitive_journey.Get(js.isolate()));
-  return journey->companion(js)->SameValue(thrown) ? journey : nullptr;
+  if (primitive_origin.IsEmpty()) return nullptr;
+  auto* const origin = Attachment::of<ErrorOrigin>(js, primitive_origin.Get(js.isolate()));
+  return origin->companion(js)->SameValue(thrown) ? origin : nullptr;
 }
 
-void set_journey(InJs& js, Handle thrown, Handle holder) {
+void set_origin(InJs& js, Handle thrown, Handle holder) {
   if (thrown->IsObject()) {
-    check(thrown.As<v8::Object>()->SetPrivate(js.context(), journey_key.Get(js.isolate()), holder));
+    check(thrown.As<v8::Object>()->SetPrivate(js.context(), origin_key.Get(js.isolate()), holder));
   } else {
-    primitive_journey.Reset(js.isolate(), holder->IsObject() ? holder : Handle());
+    primitive_origin.Reset(js.isolate(), holder->IsObject() ? holder : Handle());
   }
 }
 
 bool is_own(const ErrorDetail& detail) { return detail.fault == Fault::script && detail.language == language_name; }
 
 Value thrown_value(InJs& js, Handle thrown) {
-  return thrown->IsDate() ? Value(export_value(js, thrown)) : from_js(js, thrown, Pass::live);
+  return thrown->IsDate() ? Value(wrap(js, thrown)) : from_js(js, thrown, Pass::live);
 }
 
 class Describer {
@@ -98,7 +98,7 @@ class Describer {
   Describer(InJs& js, Frames outer) : js_(js), outer_(std::move(outer)) {}
 
   Error describe(Handle thrown, v8::Local<v8::Message> message = {}, int depth = 0) {
-    if (const Journey* const journey = journey_of(js_, thrown)) return continued(*journey, thrown);
+    if (const ErrorOrigin* const origin = origin_of(js_, thrown)) return continued(*origin, thrown);
 
     const Handle facts = js_.glue("describeThrown", thrown);
     ErrorDetail detail{.message = scrub_utf8(js_.text(js_.member(facts, "message"))),
@@ -123,10 +123,10 @@ class Describer {
     return frames_of(js_, trace.IsEmpty() && !message.IsEmpty() ? message->GetStackTrace() : trace);
   }
 
-  Error continued(const Journey& journey, Handle thrown) {
-    Error error = journey.error.through(without_outer(journey.frames, outer_));
+  Error continued(const ErrorOrigin& origin, Handle thrown) {
+    Error error = origin.error.through(without_outer(origin.frames, outer_));
     if (!is_own(error.detail())) return error;
-    set_journey(js_, thrown, js_.undefined());
+    set_origin(js_, thrown, js_.undefined());
     ErrorDetail detail = error.detail();
     detail.thrown = thrown_value(js_, thrown);
     return Error(std::move(detail));
@@ -182,13 +182,13 @@ Handle foreign_error(InJs& js, const ErrorDetail& detail) {
 
 void prepare_errors(InJs& js) {
   js.isolate()->SetCaptureStackTraceForUncaughtExceptions(true, frame_limit);
-  journey_key.Set(js.isolate(), v8::Private::New(js.isolate()));
+  origin_key.Set(js.isolate(), v8::Private::New(js.isolate()));
 }
 
 Error error_from(InJs& js, const v8::TryCatch& caught) noexcept {
   if (!caught.HasCaught() || caught.HasTerminated()) return {Fault::cancelled, "the script was terminated"};
   return described(js, [&] {
-    Frames outer = Hold::current()->is_nested() ? current_frames(js) : Frames();
+    Frames outer = EngineEntry::current()->is_nested() ? current_frames(js) : Frames();
     return Describer(js, std::move(outer)).describe(caught.Exception(), caught.Message());
   });
 }
@@ -210,19 +210,19 @@ Handle exception_for(InJs& js, const Error& error) {
     thrown = foreign_error(js, detail);
   } else {
     thrown = detail.type == "undefined" ? js.undefined() : to_js(js, detail.thrown);
-    // The journey belongs to the thrown object, and must not keep it alive in turn.
+    // The origin belongs to the thrown object, and must not keep it alive in turn.
     detail.thrown = {};
   }
-  auto journey = std::make_unique<Journey>(Error(std::move(detail)), current_frames(js));
-  const Journey& attached = *journey;
-  set_journey(js, thrown, Attachment::attach(js, std::move(journey)));
+  auto origin = std::make_unique<ErrorOrigin>(Error(std::move(detail)), current_frames(js));
+  const ErrorOrigin& attached = *origin;
+  set_origin(js, thrown, Attachment::attach(js, std::move(origin)));
   attached.set_companion(js, thrown);
   return thrown;
 }
 
 void raise(InJs& js, const Error& error) noexcept {
   if (error.is_stop() || error.fault() == Fault::exit) return end_script(js, error);
-  guarded(js, [&] { js.isolate()->ThrowException(exception_for(js, error)); });
+  from_script(js, [&] { js.isolate()->ThrowException(exception_for(js, error)); });
 }
 
 }  // namespace koine::js

@@ -1,5 +1,5 @@
+#include "engines/js/activity.h"
 #include "engines/js/convert.h"
-#include "engines/js/errand.h"
 #include "engines/js/native_object.h"
 #include "engines/js/natives.h"
 #include "kobject/announce.h"
@@ -9,12 +9,12 @@ namespace {
 
 void read_intercepted(v8::Local<v8::Name> /*key*/, const v8::PropertyCallbackInfo<v8::Value>& info) {
   InJs js = InJs::in_callback(info.GetIsolate());
-  guarded(js, [&] { info.GetReturnValue().Set(js.member(info.Data(), "value")); });
+  from_script(js, [&] { info.GetReturnValue().Set(js.member(info.Data(), "value")); });
 }
 
 void write_intercepted(v8::Local<v8::Name> /*key*/, Handle value, const v8::PropertyCallbackInfo<void>& info) {
   InJs js = InJs::in_callback(info.GetIsolate());
-  guarded(js, [&] { js.invoke(info.Data(), "assign", value); });
+  from_script(js, [&] { js.invoke(info.Data(), "assign", value); });
 }
 
 /// intercept(object, key, enumerable, slot). To JavaScript the result is an ordinary data property, so nothing that
@@ -28,20 +28,20 @@ Handle intercept(InJs& js, const Arguments& arguments) {
 
 /// announce(object, key, write) calls `write` between the two notices.
 Handle announce(InJs& js, const Arguments& arguments) {
-  const Ref object = export_value(js, arguments[0]);
+  const Ref object = wrap(js, arguments[0]);
   const std::string key = js.text(arguments[1]);
-  abroad(js, [&] { will_change(*object, key); }, Absence::Reason::aside);
+  abroad(js, [&] { will_change(*object, key); }, CallAbroad::Reason::aside);
   bool announced = false;
   try {
     js.apply(arguments[2], js.undefined(), {});
-    // A script that is being terminated gets no Absence, even where the write has returned.
-    const Absence absence(js, Absence::Reason::delivery);
+    // A script that is being terminated gets no CallAbroad, even where the write has returned.
+    const CallAbroad away(js, CallAbroad::Reason::delivery);
     announced = true;
     did_change(*object, key);
   } catch (...) {
     if (announced) throw;
-    // It reads nothing and runs no observer, so it needs no Absence, which a pending exception would not survive.
-    const ActivityFrame writer(Errand::current_activity(js));
+    // It reads nothing and runs no observer, so it needs no CallAbroad, which a pending exception would not survive.
+    const ActivityFrame writer(CarriedActivity::current_activity(js));
     abandon_change(*object, key);
     throw;
   }

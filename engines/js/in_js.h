@@ -12,7 +12,7 @@ namespace koine::js {
 using Handle = v8::Local<v8::Value>;
 using Arguments = v8::FunctionCallbackInfo<v8::Value>;
 
-/// Says that V8 has an exception, or is terminating. The gates in each direction catch it.
+/// Says that V8 has an exception, or is terminating. `enter` and `from_script` catch it.
 struct Thrown {};
 
 template <class T>
@@ -69,7 +69,7 @@ class InJs {
   }
 
  private:
-  friend class Hold;
+  friend class EngineEntry;
 
   InJs(v8::Isolate* isolate, v8::Local<v8::Context> context) : isolate_(isolate), context_(context) {}
   [[nodiscard]] Handle glue_function(const char* literal) const;

@@ -3,7 +3,7 @@
 #include <format>
 #include <utility>
 
-#include "engines/js/errand.h"
+#include "engines/js/activity.h"
 #include "engines/js/heap.h"
 #include "engines/js/natives.h"
 #include "engines/js/stack.h"
@@ -28,9 +28,10 @@ bool needs_repair = false;
 int guards = 0;
 
 void terminate(InJs& js, const Error& reason) {
-  if (Errand* const errand = Errand::current(js); errand != nullptr && reason.is_stop()) errand->condemned = true;
-  if (Hold& hold = *Hold::current(); !hold.is_turn()) {
-    if (!hold.ending) hold.ending = reason;
+  if (CarriedActivity* const carried = CarriedActivity::current(js); carried != nullptr && reason.is_stop())
+    carried->condemned = true;
+  if (EngineEntry& entry = *EngineEntry::current(); !entry.is_turn()) {
+    if (!entry.ending) entry.ending = reason;
   } else {
     loop_is_terminating = true;
     runtime().jobs.shelter(js);
@@ -43,7 +44,7 @@ void terminate(InJs& js, const Error& reason) {
 void repair(InJs& js) {
   const v8::HandleScope handles(js.isolate());
   const v8::TryCatch caught(js.isolate());
-  guarded(js, [&] { js.glue("repair"); });
+  from_script(js, [&] { js.glue("repair"); });
 }
 
 void cancel_loop_termination(InJs& js) {
@@ -56,7 +57,7 @@ void cancel_loop_termination(InJs& js) {
 }
 
 void after_jobs(v8::Isolate* isolate, void* /*data*/) {
-  if (Hold* const hold = Hold::current(); hold == nullptr || !hold->is_turn()) return;
+  if (EngineEntry* const entry = EngineEntry::current(); entry == nullptr || !entry->is_turn()) return;
   const v8::HandleScope handles(isolate);
   InJs js = InJs::in_callback(isolate);
   cancel_loop_termination(js);
@@ -67,31 +68,31 @@ Error stop_for_full_heap(InJs& js) {
   Error reason(Fault::exhausted,
                Error::past_limit("JavaScript heap", runtime().settings.heap_bytes, "js.heap_bytes").what());
   log(LogLevel::warn, reason.what());
-  Errand::current_activity(js)->stop(reason);
+  CarriedActivity::current_activity(js)->stop(reason);
   return reason;
 }
 
 void sample_loop(InJs& js) {
-  const auto activity = Errand::current_activity(js);
+  const auto activity = CarriedActivity::current_activity(js);
   const auto held = runtime().watchdog.charge(activity);
   if (!activity->stopped() || is_editing_queues(js, held < hook_allowance) || is_loading_built_in(js)) return;
-  const Errand* const errand = Errand::current(js);
+  const CarriedActivity* const carried = CarriedActivity::current(js);
   const bool contained = guards != 0 || runtime().jobs.is_running(js);
   if (!contained && held < hook_allowance && is_running_immediates(js)) return;
-  if (held >= library_allowance || (contained && errand != nullptr && errand->condemned) || is_script_running(js)) {
+  if (held >= library_allowance || (contained && carried != nullptr && carried->condemned) || is_script_running(js)) {
     terminate(js, activity->stop_reason());
   }
 }
 
 void sample(v8::Isolate* isolate, void* /*data*/) {
-  const Hold* const hold = Hold::current();
-  if (hold == nullptr) return;
+  const EngineEntry* const entry = EngineEntry::current();
+  if (entry == nullptr) return;
   const v8::HandleScope handles(isolate);
   InJs js = InJs::in_callback(isolate);
   if (heap == Heap::filled) {
     heap = Heap::unwinding;
     terminate(js, stop_for_full_heap(js));
-  } else if (hold->is_turn()) {
+  } else if (entry->is_turn()) {
     sample_loop(js);
   } else if (ActivityFrame* const activity_frame = ActivityFrame::current();
              activity_frame != nullptr && activity_frame->urgency() != Urgency::none) {
@@ -107,9 +108,9 @@ void on_full_heap() {
 
 /// A stop or an exit in a callback of the loop has no caller to go to.
 void report_from_loop(InJs& js, const Error& reason) {
-  const Errand* const errand = Errand::current(js);
-  if (errand != nullptr && errand->awaited && errand->activity()->pending() && runtime().jobs.is_running(js)) {
-    errand->activity()->stop(reason);
+  const CarriedActivity* const carried = CarriedActivity::current(js);
+  if (carried != nullptr && carried->awaited && carried->activity()->pending() && runtime().jobs.is_running(js)) {
+    carried->activity()->stop(reason);
   } else if (reason.fault() == Fault::exit) {
     const int status = reason.detail().exit_status;
     log(status == 0 ? LogLevel::info : LogLevel::warn,
@@ -121,13 +122,13 @@ void report_from_loop(InJs& js, const Error& reason) {
 /// guard(callback, receiver, isTimer, ...arguments) runs a timer or a tick, and says whether its Activity goes on.
 Handle guard(InJs& js, const Arguments& arguments) {
   constexpr int own_arguments = 3;
-  const bool on_loop = Hold::current() != nullptr && Hold::current()->is_turn();
-  const Errand* const errand = Errand::current(js);
-  if (errand != nullptr && errand->activity()->stopped()) {
-    const bool freshly_condemned = errand->condemned && !errand->activity()->past_grace();
+  const bool on_loop = EngineEntry::current() != nullptr && EngineEntry::current()->is_turn();
+  const CarriedActivity* const carried = CarriedActivity::current(js);
+  if (carried != nullptr && carried->activity()->stopped()) {
+    const bool freshly_condemned = carried->condemned && !carried->activity()->past_grace();
     if (freshly_condemned || is_script_function(arguments[0])) return js.boolean(false);
-  } else if (errand != nullptr && arguments[2]->IsTrue()) {
-    runtime().watchdog.forgive(errand->activity());
+  } else if (carried != nullptr && arguments[2]->IsTrue()) {
+    runtime().watchdog.forgive(carried->activity());
   }
 
   v8::LocalVector<v8::Value> forwarded(js.isolate());
@@ -144,15 +145,15 @@ Handle guard(InJs& js, const Arguments& arguments) {
 
 /// A safe place for a stop that is due, or for a termination that has been asked for, to take effect.
 Handle check_running(InJs& js, const Arguments& arguments) {
-  if (const Hold* const hold = Hold::current(); hold == nullptr || !hold->is_turn()) {
-    if (hold != nullptr && hold->ending) throw Error(*hold->ending);
+  if (const EngineEntry* const entry = EngineEntry::current(); entry == nullptr || !entry->is_turn()) {
+    if (entry != nullptr && entry->ending) throw Error(*entry->ending);
     check_stop();
     return js.undefined();
   }
   // A library may be serving others.
   if (!arguments[0]->IsTrue() && !loop_is_terminating) return js.undefined();
-  const Errand* const errand = Errand::current(js);
-  if (errand != nullptr && errand->activity()->stopped()) throw errand->activity()->stop_reason();
+  const CarriedActivity* const carried = CarriedActivity::current(js);
+  if (carried != nullptr && carried->activity()->stopped()) throw carried->activity()->stop_reason();
   return js.undefined();
 }
 
@@ -172,10 +173,10 @@ void prepare_interrupts(InJs& js) {
 void request_sample() { runtime().isolate->RequestInterrupt(sample, nullptr); }
 
 void end_script(InJs& js, const Error& reason) {
-  if (Hold::current()->is_turn()) report_from_loop(js, reason);
+  if (EngineEntry::current()->is_turn()) report_from_loop(js, reason);
   terminate(js, reason);
   // V8 acts on the request at its next stack check, and the script must not get that far.
-  guarded(js, [&] { js.glue("spin"); });
+  from_script(js, [&] { js.glue("spin"); });
 }
 
 void resume_entry(InJs& js) {

@@ -41,15 +41,15 @@ void Loop::run() {
 
 int Loop::turn() {
   {
-    Hold hold(Hold::Purpose::turn);
-    InJs& js = hold.js();
+    EngineEntry entry(EngineEntry::Purpose::turn);
+    InJs& js = entry.js();
     if (!must_hold_back(js)) {
       turning_ = true;
       runtime().watchdog.begin_turn();
       {
         // Closing this runs the ticks and the promise jobs.
         const node::CallbackScope scope(environment_, js.context()->Global(), {0, 0});
-        run_chores(js);
+        run_tasks(js);
       }
       if (jobs_left_) release_job_waiters();
       uv_run(events_, UV_RUN_NOWAIT);
@@ -61,7 +61,7 @@ int Loop::turn() {
 
       uv_update_time(events_);
       const std::lock_guard lock(mutex_);
-      const int timeout = runtime().jobs.has_work(js) || !chores_.empty() ? 0 : uv_backend_timeout(events_);
+      const int timeout = runtime().jobs.has_work(js) || !tasks_.empty() ? 0 : uv_backend_timeout(events_);
       due_ = due_time(events_, timeout);
       return timeout;
     }
@@ -85,25 +85,25 @@ void Loop::end_aside(InJs& /*js*/) { --asides_; }
 
 void Loop::wake() { uv_async_send(waker_); }
 
-void Loop::post(Chore chore) {
+void Loop::post(Task task) {
   {
     const std::lock_guard lock(mutex_);
-    chores_.push_back(std::move(chore));
+    tasks_.push_back(std::move(task));
   }
   wake();
 }
 
-void Loop::run_chores(InJs& js) {
-  std::vector<Chore> chores;
+void Loop::run_tasks(InJs& js) {
+  std::vector<Task> tasks;
   {
     const std::lock_guard lock(mutex_);
-    chores.swap(chores_);
+    tasks.swap(tasks_);
   }
-  for (const Chore& chore : chores) {
+  for (const Task& task : tasks) {
     const v8::HandleScope handles(js.isolate());
     v8::TryCatch caught(js.isolate());
     caught.SetVerbose(true);
-    guarded(js, [&] { chore(js); });
+    from_script(js, [&] { task(js); });
   }
 }
 

@@ -23,15 +23,15 @@ namespace koine::js {
 /// Node's event loop, and the one thread that runs its callbacks, ticks and promise jobs. Thread-safe.
 class Loop {
  public:
-  using Chore = std::function<void(InJs&)>;
+  using Task = std::function<void(InJs&)>;
 
   void prepare(node::Environment* environment, uv_loop_t* events);
   [[noreturn]] void run();
   [[nodiscard]] bool is_this_thread() const { return thread_ == logical_thread(); }
 
-  /// Has the loop run `chore`, which is how a thread that must not wait gets something done. Never waits.
-  void post(Chore chore);
-  void run_chores(InJs& js);
+  /// Has the loop run `task`, which is how a thread that must not wait gets something done. Never waits.
+  void post(Task task);
+  void run_tasks(InJs& js);
 
   /// For another thread that is about to give up the lock: wakes the loop if its scripts left it something to do.
   void notice_work(InJs& js);
@@ -44,7 +44,7 @@ class Loop {
   /// it.
   void note_delivery() { jobs_left_ = true; }
 
-  /// Marks a script's absence that it cannot know of, such as a `console.log`. The loop holds back for it,
+  /// Marks a script's call abroad that it cannot know of, such as a `console.log`. The loop holds back for it,
   /// or the script would see its own jobs and timers run early.
   void begin_aside(InJs& js);
   void end_aside(InJs& js);
@@ -84,7 +84,7 @@ class Loop {
 
   std::mutex mutex_;
   std::condition_variable jobs_ran_;
-  std::vector<Chore> chores_;
+  std::vector<Task> tasks_;
   std::optional<int> failure_;
 };
 

@@ -1,11 +1,10 @@
 #include "engines/js/native_object.h"
 
-#include <unordered_map>
 #include <utility>
 
+#include "engines/js/activity.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
-#include "engines/js/errand.h"
 #include "engines/js/heap.h"
 #include "engines/js/proxy.h"
 #include "engines/js/traits.h"
@@ -28,7 +27,7 @@ std::string type_name_of(InJs& js, Handle value) {
 
 /// Whoever gets a promise will see its rejection, so Node need not report it.
 void hand_promise_over(InJs& js, Handle promise) {
-  if (Errand* const errand = Errand::current(js)) errand->awaited = true;
+  if (CarriedActivity* const carried = CarriedActivity::current(js)) carried->awaited = true;
   if (!promise->IsPromise()) return;
   if (promise.As<v8::Promise>()->State() == v8::Promise::kRejected) js.glue("ignoreRejection", promise);
   promise.As<v8::Promise>()->MarkAsHandled();
@@ -45,7 +44,7 @@ void keep_for_next_read(InJs& js, const Ref& function) {
     const v8::HandleScope handles(isolate);
     InJs inside = InJs::in_callback(isolate);
     kept.reset();
-    drop_released_exports(inside);
+    run_releases(inside);
   };
   js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
 }
@@ -67,31 +66,22 @@ bool is_unchanged(InJs& js, Handle item, const Value& expected) {
 
 /// An item that only moves is taken from `list`, since its Value does not tell undefined from null, or 1n from 1.
 Handle incoming_items(InJs& js, Handle list, const ListEdit& edit) {
-  std::unordered_map<Value, std::vector<std::uint32_t>, ValueHash> places;
-  for (std::size_t index = edit.start + edit.count; index-- > edit.start;)
-    places[edit.expected[index]].push_back(index);
   v8::LocalVector<v8::Value> items(js.isolate());
-  for (const Value& item : edit.items) {
-    const auto found = places.find(item);
-    if (found == places.end() || found->second.empty()) {
-      items.push_back(to_js(js, item));
-    } else {
-      items.push_back(js.item(list, found->second.back()));
-      found->second.pop_back();
-    }
+  for (const auto former : former_indices(edit)) {
+    items.push_back(former ? js.item(list, *former) : to_js(js, edit.items[items.size()]));
   }
   return v8::Array::New(js.isolate(), items.data(), items.size());
 }
 
 }  // namespace
 
-Ref export_value(InJs& js, Handle value, Handle receiver) {
-  if (const Ref* const foreign = foreign_object(js, value)) return *foreign;
+Ref wrap(InJs& js, Handle value, Handle receiver) {
+  if (const Ref* const foreign = target_of(js, value)) return *foreign;
   if (Ref known = find_export(js, value, receiver)) return known;
 
   const Handle adapter = js.glue("adapterFor", value);
   Traits traits = traits_from_js(js.invoke(adapter, "traits", value));
-  if (traits.is_class && !receiver.IsEmpty()) return export_value(js, value);
+  if (traits.is_class && !receiver.IsEmpty()) return wrap(js, value);
   traits.weight = weight_of(js, value);
   if (traits.kind == Kind::promise) hand_promise_over(js, value);
   Export& roots = add_export(js, value, receiver, adapter);
@@ -109,7 +99,7 @@ std::vector<std::string> strings_from_js(InJs& js, Handle array) {
 JsObject::JsObject(Export& roots, std::string type_name, Traits traits)
     : KObject(language_name, std::move(type_name), traits), roots_(roots) {}
 
-JsObject::~JsObject() { release_export(roots_); }
+JsObject::~JsObject() { queue_release(roots_); }
 
 const JsObject* JsObject::from(const KObject& object) {
   return object.language() == language_name ? dynamic_cast<const JsObject*>(&object) : nullptr;
@@ -122,8 +112,8 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
     if (found == js.missing()) return std::nullopt;
     const bool stays_live = pass != Pass::display && pass != Pass::discard;
     if (!found->IsFunction() || !stays_live) return from_js(js, found, pass);
-    if (ask(js, "isMethod", name)->IsTrue()) return export_value(js, found, value(js));
-    Ref function = export_value(js, found);
+    if (ask(js, "isMethod", name)->IsTrue()) return wrap(js, found, value(js));
+    Ref function = wrap(js, found);
     if (!found->IsProxy()) keep_for_next_read(js, function);
     return function;
   });
@@ -153,7 +143,7 @@ std::vector<std::string> JsObject::members() {
 }
 
 std::size_t JsObject::size() {
-  if (kind() != Kind::list && kind() != Kind::map) return KObject::size();
+  if (!is_list_or_map(*this)) return KObject::size();
   return enter([&](InJs& js) -> std::size_t { return check(ask(js, "size")->Uint32Value(js.context())); });
 }
 
@@ -162,7 +152,7 @@ Value JsObject::contents() {
 }
 
 Value JsObject::portion(std::int64_t start, std::int64_t count) {
-  if (kind() != Kind::list && kind() != Kind::map) return KObject::portion(start, count);
+  if (!is_list_or_map(*this)) return KObject::portion(start, count);
   return enter([&](InJs& js) {
     const auto [first, length] = clamp_range(start, count, check(ask(js, "size")->Uint32Value(js.context())));
     const Handle items =
@@ -229,7 +219,7 @@ Value JsObject::call(const Call& call) {
   return enter([&](InJs& js) {
     Handle receiver = roots_.receiver.Get(js.isolate());
     if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();
-    const Incoming arguments(js, call);
+    const IncomingCall arguments(js, call);
     return from_js(js, js.apply(value(js), receiver, arguments.handles()), call.result);
   });
 }
@@ -237,7 +227,7 @@ Value JsObject::call(const Call& call) {
 Value JsObject::construct(const Call& call) {
   if (kind() != Kind::function) return KObject::construct(call);
   return enter([&](InJs& js) {
-    const Incoming incoming(js, call);
+    const IncomingCall incoming(js, call);
     const std::span<Handle> arguments = incoming.handles();
     const Handle result = check(
         value(js).As<v8::Function>()->NewInstance(js.context(), static_cast<int>(arguments.size()), arguments.data()));
@@ -247,8 +237,10 @@ Value JsObject::construct(const Call& call) {
 
 std::optional<Value> JsObject::operate(const Operation& operation) {
   return enter([&](InJs& js) -> std::optional<Value> {
-    const Handle result = js.glue("operate", value(js), js.name(name_of(operation.what)), to_js(js, operation.operand),
-                                  js.boolean(operation.reflected));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a whole literal.
+    const Handle name = js.name(name_of(operation.what).data());
+    const Handle result =
+        js.glue("operate", value(js), name, to_js(js, operation.operand), js.boolean(operation.reflected));
     if (result == js.missing()) return std::nullopt;
     if (operation.what == Operator::to_real) return result.As<v8::Number>()->Value();
     // A slice is a new list, whose items are still the list's own.
@@ -263,12 +255,12 @@ std::string JsObject::display() {
 
 Ref JsObject::iterate() {
   if (!traits().iterable && !traits().iterator) return KObject::iterate();
-  return enter([&](InJs& js) { return export_value(js, ask(js, "iterate")); });
+  return enter([&](InJs& js) { return wrap(js, ask(js, "iterate")); });
 }
 
 Ref JsObject::iterate_async() {
   if (!traits().async_iterable) return KObject::iterate_async();
-  return enter([&](InJs& js) { return export_value(js, ask(js, "iterateAsync")); });
+  return enter([&](InJs& js) { return wrap(js, ask(js, "iterateAsync")); });
 }
 
 std::optional<Value> JsObject::next(Pass pass) {

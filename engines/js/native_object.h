@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/js/exports.h"
+#include "engines/js/memory.h"
 
 namespace koine::js {
 

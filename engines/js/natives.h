@@ -4,7 +4,7 @@
 
 namespace koine::js {
 
-/// The object through which the glue reaches C++. glue/types.d.ts describes its members.
+/// The object through which the glue reaches C++. glue/base/types.d.ts describes its members.
 class Natives {
  public:
   explicit Natives(const InJs& js) : js_(js) {
@@ -21,7 +21,7 @@ class Natives {
   void add(const char* name) {
     const auto callback = [](const Arguments& arguments) {
       InJs js = InJs::in_callback(arguments.GetIsolate());
-      guarded(js, [&] { arguments.GetReturnValue().Set(Body(js, arguments)); });
+      from_script(js, [&] { arguments.GetReturnValue().Set(Body(js, arguments)); });
     };
     set(name, check(v8::Function::New(js_.context(), callback)));
   }
@@ -34,7 +34,7 @@ class Natives {
 // Each is defined in the file that it names.
 void add_attachment_natives(Natives& natives);
 void add_convert_natives(Natives& natives);
-void add_errand_natives(Natives& natives);
+void add_activity_natives(Natives& natives);
 void add_hook_natives(Natives& natives);
 void add_interrupt_natives(Natives& natives);
 void add_job_queue_natives(Natives& natives);

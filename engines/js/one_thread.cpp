@@ -40,13 +40,13 @@ class OneThread {
 /// onOneThread(task), for a short task that calls no script. It is not stopped half way.
 Handle on_one_thread(InJs& js, const Arguments& arguments) {
   static auto& thread = *new OneThread;
-  const Ref task = export_value(js, arguments[0]);
+  const Ref task = wrap(js, arguments[0]);
   const auto call = [&, waiting = logical_thread()] {
     const StandIn stand_in(waiting);
     task->call({.result = Pass::discard});
   };
   // On the loop it may be a library that serves others, after the request that started it has been stopped.
-  const auto reason = Hold::current()->is_turn() ? Absence::Reason::delivery : Absence::Reason::aside;
+  const auto reason = EngineEntry::current()->is_turn() ? CallAbroad::Reason::delivery : CallAbroad::Reason::aside;
   abroad(js, [&] { thread.run(std::packaged_task<void()>(call)); }, reason);
   return js.undefined();
 }

@@ -10,7 +10,7 @@ Handle write(InJs& js, const Arguments& arguments) {
   const Stream stream = arguments[0].As<v8::Number>()->Value() == 1 ? Stream::out : Stream::err;
   const Value chunk = from_js(js, arguments[1], Pass::live);
   const std::string& bytes = chunk.is(Value::Type::string) ? chunk.as_string() : chunk.as_bytes();
-  abroad(js, [&] { write_output(stream, bytes); }, Absence::Reason::aside);
+  abroad(js, [&] { write_output(stream, bytes); }, CallAbroad::Reason::aside);
   return js.undefined();
 }
 

@@ -59,13 +59,13 @@ class JsEngine final : public Engine {
 
   bool interrupt() override {
     // With nobody inside, the request would wait for the next script, and requests would pile up.
-    if (runtime().gate.is_held()) request_sample();
+    if (runtime().lock.is_held()) request_sample();
     return !request_sweep();
   }
 
   void collect() override {
     enter([](InJs& js) {
-      runtime().loop.run_chores(js);
+      runtime().loop.run_tasks(js);
       sweep(js);
     });
     // Freeing a proxy can release one of this engine's objects, which may hold further proxies.
@@ -79,8 +79,8 @@ class JsEngine final : public Engine {
   [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }
 
   void touch() override {
-    runtime().gate.enter(Patience::until_stopped);
-    runtime().gate.leave();
+    runtime().lock.acquire(Patience::until_stopped);
+    runtime().lock.release();
   }
 
   void finish() override {

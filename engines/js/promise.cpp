@@ -39,7 +39,7 @@ Handle deliver(InJs& js, const Arguments& arguments) {
   resume_loop(js);
   const auto done = std::exchange(listener.done, nullptr);
   runtime().loop.note_delivery();
-  abroad(js, [&] { done(std::move(outcome)); }, Absence::Reason::delivery);
+  abroad(js, [&] { done(std::move(outcome)); }, CallAbroad::Reason::delivery);
   return js.undefined();
 }
 
@@ -57,7 +57,7 @@ void settle(InJs& js, const Outcome& outcome, const Ref& resolvers) {
 /// whenSettled(handler, resolvers). The outcome may come on a thread that must not wait, so the loop takes it in.
 Handle when_settled(InJs& js, const Arguments& arguments) {
   KObject& promise = handled_object(js, arguments[0]);
-  const auto done = [resolvers = export_value(js, arguments[1])](Outcome outcome) {
+  const auto done = [resolvers = wrap(js, arguments[1])](Outcome outcome) {
     runtime().loop.post([resolvers, outcome = std::move(outcome)](InJs& js) { settle(js, outcome, resolvers); });
   };
   abroad(js, [&] { promise.when_settled(Pass::copy, done); });

@@ -23,8 +23,6 @@ std::int64_t freed_weight = 0;
 
 std::atomic<std::size_t> script_proxies = 0;
 
-bool is_daemons(const KObject& object) { return object.language() == "koine"; }
-
 /// Its holder is the Proxy's handler, and its companion the Proxy.
 struct Foreign final : Attachment {
   explicit Foreign(Ref its_object) : object(std::move(its_object)) {
@@ -41,17 +39,12 @@ struct Foreign final : Attachment {
   Ref object;
 };
 
-/// The registry copies what it stores, so copying at once saves it a crossing.
-Pass pass_for_storing(const KObject& target) {
-  return is_daemons(target) && (target.kind() == Kind::list || target.kind() == Kind::map) ? Pass::copy : Pass::live;
-}
-
 Handle optional_to_js(InJs& js, const std::optional<Value>& value) { return value ? to_js(js, *value) : js.missing(); }
 
 /// The arguments of a call abroad, which follow the handler.
-class Outgoing {
+class OutgoingCall {
  public:
-  Outgoing(InJs& js, const Arguments& arguments, Pass pass) {
+  OutgoingCall(InJs& js, const Arguments& arguments, Pass pass) {
     const auto count = static_cast<std::size_t>(arguments.Length() - 1);
     std::array<Handle, arguments_without_allocation> handles;
     bool simple = count <= handles.size();
@@ -83,7 +76,7 @@ class Outgoing {
       if (marker == nullptr) {
         handles.push_back(arguments[index]);
       } else if (marker->role == Marker::Role::block) {
-        call.block = export_value(js, marker->companion(js));
+        call.block = wrap(js, marker->companion(js));
       } else {
         const auto pairs = marker->companion(js).As<v8::Array>();
         for (std::uint32_t at = 0; at < pairs->Length(); ++at) keywords.push_back(js.item(pairs, at));
@@ -108,7 +101,7 @@ class Outgoing {
 template <Value (KObject::*Method)(const Call&)>
 Handle forward_call(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  const Outgoing outgoing(js, arguments, target.traits().live_arguments ? Pass::live : Pass::copy);
+  const OutgoingCall outgoing(js, arguments, pass_for_calling(target));
   return to_js(js, abroad(js, [&] { return (target.*Method)(outgoing.call); }));
 }
 
@@ -213,7 +206,7 @@ Handle operate(InJs& js, const Arguments& arguments) {
 }
 
 Handle handler_of(InJs& js, const Arguments& arguments) {
-  return foreign_object(js, arguments[0]) != nullptr ? arguments[0].As<v8::Proxy>()->GetHandler() : js.undefined();
+  return target_of(js, arguments[0]) != nullptr ? arguments[0].As<v8::Proxy>()->GetHandler() : js.undefined();
 }
 
 Handle registry(InJs& js, const Arguments& /*arguments*/) { return to_js(js, runtime().host->registry()); }
@@ -234,7 +227,7 @@ Handle proxy_for(InJs& js, const Ref& object) {
   return proxy;
 }
 
-const Ref* foreign_object(InJs& js, Handle value) {
+const Ref* target_of(InJs& js, Handle value) {
   if (!value->IsProxy()) return nullptr;
   const Foreign* const foreign = Attachment::of<Foreign>(js, value.As<v8::Proxy>()->GetHandler());
   return foreign != nullptr ? &foreign->object : nullptr;

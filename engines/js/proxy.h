@@ -11,7 +11,7 @@ namespace koine::js {
 Handle proxy_for(InJs& js, const Ref& object);
 
 /// Null unless `value` is such a Proxy. The Ref is good for as long as the handle.
-const Ref* foreign_object(InJs& js, Handle value);
+const Ref* target_of(InJs& js, Handle value);
 /// The same, from the Proxy's handler, which is what the glue passes.
 KObject& handled_object(InJs& js, Handle handler);
 

@@ -1,9 +1,11 @@
 #include "engines/js/runtime.h"
 
 #include <node.h>
+#include <pthread.h>
 
 #include <format>
 
+#include "engines/common/fork.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
 #include "engines/js/heap.h"
@@ -69,7 +71,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   natives.set("paths", to_js(js, Value::list({settings.paths.begin(), settings.paths.end()})));
   add_attachment_natives(natives);
   add_convert_natives(natives);
-  add_errand_natives(natives);
+  add_activity_natives(natives);
   add_hook_natives(natives);
   add_interrupt_natives(natives);
   add_job_queue_natives(natives);
@@ -122,7 +124,7 @@ void boot(Host& host) {
   prepare_errors(js);
   prepare_interrupts(js);
   prepare_weights(js);
-  refuse_entry_after_fork();
+  pthread_atfork(nullptr, nullptr, note_forked_child);
 }
 
 }  // namespace koine::js

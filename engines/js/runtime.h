@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engines/js/gate.h"
 #include "engines/js/in_js.h"
 #include "engines/js/job_queue.h"
+#include "engines/js/lock.h"
 #include "engines/js/loop.h"
 #include "engines/js/watchdog.h"
 #include "kobject/engine.h"
@@ -34,10 +34,10 @@ struct Runtime {
   std::unordered_map<const char*, v8::Eternal<v8::String>> names;
   std::unordered_map<const char*, v8::Eternal<v8::Value>> glue_functions;
 
-  Gate gate;
+  Lock lock;
   JobQueue jobs;
   Loop loop;
-  Watchdog watchdog;
+  LoopWatchdog watchdog;
 };
 
 inline Runtime& runtime() {

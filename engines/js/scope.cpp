@@ -1,8 +1,8 @@
 #include "engines/js/scope.h"
 
+#include "engines/js/activity.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
-#include "engines/js/errand.h"
 #include "engines/js/native_object.h"
 #include "engines/js/natives.h"
 
@@ -23,7 +23,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   explicit JsScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
   Value evaluate(const Source& source, Pass pass) override {
-    const bool nested = Hold::current() != nullptr;
+    const bool nested = EngineEntry::current() != nullptr;
     Value result = enter([&](InJs& js) {
       return from_js(js, js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename)), pass);
     });
@@ -35,7 +35,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   Ref names() override {
     if (has_names_) return names_;
     return enter([&](InJs& js) {
-      const Ref names = export_value(js, js.member(half(js), "view"));
+      const Ref names = wrap(js, js.member(half(js), "view"));
       if (!has_names_) names_ = names;
       has_names_ = true;
       return names_;
@@ -47,7 +47,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
     return enter([&](InJs& js) -> std::optional<Value> {
       const Handle found = js.glue("definition", half(js), js.string(name, v8::NewStringType::kInternalized));
       if (found->IsUndefined()) return std::nullopt;
-      last_definition_ = export_value(js, found);
+      last_definition_ = wrap(js, found);
       return last_definition_;
     });
   }
@@ -77,7 +77,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
     if (!has_half_) {
       const Handle link = Attachment::attach(js, std::make_unique<Link>(workspace_, weak_from_this()));
       const auto id = static_cast<double>(reinterpret_cast<std::uintptr_t>(workspace_.get()));
-      half_ = export_value(js, js.glue("makeScope", link, js.number(id)));
+      half_ = wrap(js, js.glue("makeScope", link, js.number(id)));
       has_half_ = true;
     }
     return static_cast<const JsObject&>(*half_).value(js);
@@ -112,7 +112,7 @@ Handle compile(InJs& js, const Arguments& arguments) {
 }
 
 Handle current_entry(InJs& js, const Arguments& /*arguments*/) {
-  return js.number(static_cast<double>(reinterpret_cast<std::uintptr_t>(Hold::current())));
+  return js.number(static_cast<double>(reinterpret_cast<std::uintptr_t>(EngineEntry::current())));
 }
 
 Handle find_name(InJs& js, const Arguments& arguments) {
@@ -122,7 +122,7 @@ Handle find_name(InJs& js, const Arguments& arguments) {
     const auto scope = link.scope.lock();
     return scope ? link.workspace->find_name(name, *scope) : std::nullopt;
   };
-  const auto found = abroad(js, find, Absence::Reason::aside);
+  const auto found = abroad(js, find, CallAbroad::Reason::aside);
   return found ? to_js(js, *found) : js.missing();
 }
 
@@ -130,9 +130,9 @@ Handle workspace_api(InJs& js, const Arguments& arguments) {
   return to_js(js, Attachment::of<Link>(js, arguments[0])->workspace->api());
 }
 
-Handle begin_errand(InJs& js, const Arguments& arguments) {
-  Errand::resume(js, std::make_shared<Activity>(Attachment::of<Link>(js, arguments[0])->workspace));
-  return Errand::current(js)->holder(js);
+Handle begin_activity(InJs& js, const Arguments& arguments) {
+  CarriedActivity::resume(js, std::make_shared<Activity>(Attachment::of<Link>(js, arguments[0])->workspace));
+  return CarriedActivity::current(js)->holder(js);
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) {
 }
 
 void add_scope_natives(Natives& natives) {
-  natives.add<begin_errand>("beginErrand");
+  natives.add<begin_activity>("beginActivity");
   natives.add<compile>("compile");
   natives.add<current_entry>("currentEntry");
   natives.add<find_name>("findName");

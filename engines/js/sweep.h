@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/js/errand.h"
+#include "engines/js/activity.h"
 
 namespace koine::js {
 
@@ -10,6 +10,6 @@ bool request_sweep();
 /// Ends the timers, servers and workers of the Activities that have been stopped.
 void sweep(InJs& js);
 /// For its destructor.
-void exclude_from_sweeps(Errand& errand);
+void exclude_from_sweeps(CarriedActivity& carried);
 
 }  // namespace koine::js

@@ -13,45 +13,46 @@ constexpr std::chrono::milliseconds tick{20};
 
 }  // namespace
 
-void Watchdog::start(void (*sample)()) {
+void LoopWatchdog::start(void (*sample)()) {
   std::thread([this, sample] { watch(sample); }).detach();
 }
 
-void Watchdog::begin_turn() {
+void LoopWatchdog::begin_turn() {
   ++phase_;
   if (asleep_.exchange(false)) alarm_.notify();
 }
 
-void Watchdog::end_turn() {
+void LoopWatchdog::end_turn() {
   const std::lock_guard lock(mutex_);
   ++phase_;
   unbooked_ = {};
   booked_.clear();
 }
 
-void Watchdog::go_abroad(std::shared_ptr<Activity> activity) {
+void LoopWatchdog::go_abroad(std::shared_ptr<Activity> activity) {
   const std::lock_guard lock(mutex_);
   abroad_ = std::move(activity);
 }
 
-void Watchdog::queue_for_lock() {
+void LoopWatchdog::queue_for_lock() {
   queueing_ = true;
   go_abroad(nullptr);
 }
 
-void Watchdog::come_home() { queueing_ = false; }
+void LoopWatchdog::come_home() { queueing_ = false; }
 
-std::chrono::milliseconds Watchdog::charge(const std::shared_ptr<Activity>& activity) {
+std::chrono::milliseconds LoopWatchdog::charge(const std::shared_ptr<Activity>& activity) {
   const std::lock_guard lock(mutex_);
   return book(activity, std::exchange(unbooked_, {}));
 }
 
-void Watchdog::forgive(const std::shared_ptr<Activity>& activity) {
+void LoopWatchdog::forgive(const std::shared_ptr<Activity>& activity) {
   const std::lock_guard lock(mutex_);
   booked_.erase(activity);
 }
 
-std::chrono::milliseconds Watchdog::book(const std::shared_ptr<Activity>& activity, std::chrono::milliseconds time) {
+std::chrono::milliseconds LoopWatchdog::book(const std::shared_ptr<Activity>& activity,
+                                             std::chrono::milliseconds time) {
   if (activity->stopped()) return booked_[activity] += time;
   const auto budget = activity->callback_budget();
   if (!budget) return {};
@@ -65,7 +66,7 @@ std::chrono::milliseconds Watchdog::book(const std::shared_ptr<Activity>& activi
   return held;
 }
 
-void Watchdog::watch(void (*sample)()) {
+void LoopWatchdog::watch(void (*sample)()) {
   for (std::uint64_t before = 0;;) {
     if (before % 2 == 0) {
       asleep_ = true;

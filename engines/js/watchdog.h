@@ -13,7 +13,7 @@ namespace koine::js {
 
 /// Finds out whose callbacks hold Node's loop, by sampling, and stops the Activity that passes its budget.
 /// Its thread sleeps while the loop is idle. Apart from `start`, only the loop's thread calls it.
-class Watchdog {
+class LoopWatchdog {
  public:
   /// `sample` asks the loop's thread to call `charge` for what it is running.
   void start(void (*sample)());

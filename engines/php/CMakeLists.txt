@@ -21,7 +21,7 @@ add_library(php_backend MODULE ${sources})
 target_include_directories(php_backend SYSTEM PRIVATE
   ${php_include-dir} ${php_include-dir}/main ${php_include-dir}/Zend ${php_include-dir}/TSRM)
 target_compile_definitions(php_backend PRIVATE KOINE_PHP_BINARY="${php_php-binary}")
-target_link_libraries(php_backend PRIVATE kobject ${library})
+target_link_libraries(php_backend PRIVATE engine_common ${library})
 set_target_properties(php_backend PROPERTIES
   PREFIX "" OUTPUT_NAME backend CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/koine/engines/php

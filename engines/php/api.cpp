@@ -13,10 +13,10 @@ zend_class_entry* api_class = nullptr;
 
 void get_api(zend_execute_data*, zval* result) {
   from_script([&](InPhp&) {
-    const Realm* realm = Realm::current();
+    const TopLevel* top_level = TopLevel::current();
     // Not the one proxy of that object, which another language may have passed in as a plain one.
     object_init_ex(result, api_class);
-    bind_proxy(Z_OBJ_P(result), realm == nullptr ? options().host->api() : realm->workspace->api());
+    bind_proxy(Z_OBJ_P(result), top_level == nullptr ? options().host->api() : top_level->workspace->api());
   });
 }
 

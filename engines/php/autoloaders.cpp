@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engines/php/realm.h"
 #include "engines/php/runtime.h"
+#include "engines/php/top_level.h"
 
 namespace koine::php {
 namespace {
@@ -15,7 +15,7 @@ Owned pair_of(Owned first, Owned second) {
   return pair;
 }
 
-/// An entry of `Realm::autoloaders`. Every spelling of one function or method is shown alike.
+/// An entry of `TopLevel::autoloaders`. Every spelling of one function or method is shown alike.
 Owned entry_for(zval* given, const zend_fcall_info_cache& resolved) {
   zend_function* const function = resolved.function_handler;
   if (function == nullptr || Z_TYPE_P(given) == IS_OBJECT) return pair_of(Owned::share(given), Owned::share(given));
@@ -33,14 +33,14 @@ Owned entry_for(zval* given, const zend_fcall_info_cache& resolved) {
   return pair_of(std::move(shown), std::move(closure));
 }
 
-/// Replaces the realm's autoloaders with what the glue makes of them, and gives the change in their number.
+/// Replaces the top level's autoloaders with what the glue makes of them, and gives the change in their number.
 int edit(InPhp& php, std::string_view how, const Owned& entry, bool at_front) {
-  const Owned before = Owned::share(&Realm::current()->autoloaders);
+  const Owned before = Owned::share(&TopLevel::current()->autoloaders);
   const Owned first;
   ZVAL_BOOL(first.get(), at_front);
   Owned after = call_glue(php, how, {&before, &entry, &first});
   const auto change = static_cast<int>(zend_array_count(after.table()) - zend_array_count(before.table()));
-  const Owned replaced = Owned::adopt(std::exchange(Realm::current()->autoloaders, after.release()));
+  const Owned replaced = Owned::adopt(std::exchange(TopLevel::current()->autoloaders, after.release()));
   return change;
 }
 
@@ -71,7 +71,7 @@ void drop(zend_execute_data* call, zval* result) {
 
 void list(zend_execute_data*, zval* result) {
   Owned shown = Owned::array();
-  for_each_value(Z_ARRVAL(Realm::current()->autoloaders),
+  for_each_value(Z_ARRVAL(TopLevel::current()->autoloaders),
                  [&](zval* entry) { shown.append(Owned::share(zend_hash_index_find(Z_ARRVAL_P(entry), 0))); });
   shown.move_to(result);
 }
@@ -79,7 +79,7 @@ void list(zend_execute_data*, zval* result) {
 /// Read afresh each time, since an autoloader may add or drop others. Empty where none is left.
 Owned first_untried(const std::vector<Owned>& tried) {
   Owned found;
-  for_each_value(Z_ARRVAL(Realm::current()->autoloaders), [&](zval* entry) {
+  for_each_value(Z_ARRVAL(TopLevel::current()->autoloaders), [&](zval* entry) {
     if (!found && std::ranges::find(tried, Z_ARRVAL_P(entry), &Owned::table) == tried.end())
       found = Owned::share(entry);
   });

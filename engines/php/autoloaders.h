@@ -4,10 +4,10 @@
 
 namespace koine::php {
 
-/// Takes over the `spl_autoload_` functions, whose own list would be one for all realms.
+/// Takes over the `spl_autoload_` functions, whose own list would be one for all top levels.
 void install_autoloaders();
 
-/// Calls the current realm's autoloaders until one throws or the class exists.
+/// Calls the current top level's autoloaders until one throws or the class exists.
 void run_autoloaders(zend_string* name);
 
 }  // namespace koine::php

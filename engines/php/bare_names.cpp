@@ -5,18 +5,18 @@
 #include "engines/php/executor.h"
 #include "engines/php/process.h"
 #include "engines/php/proxy.h"
-#include "engines/php/realm.h"
 #include "engines/php/runtime.h"
 #include "engines/php/signatures.h"
+#include "engines/php/top_level.h"
 
 namespace koine::php {
 namespace {
 
 /// Null where no other language defines it.
-Ref find_foreign(InPhp& php, const Realm* realm, std::string_view name) {
-  const auto asker = realm == nullptr ? nullptr : realm->scope.lock();
-  if (!asker || is_forked_child()) return nullptr;
-  const auto found = outside(php, [&] { return realm->workspace->find_name(name, *asker); });
+Ref find_foreign(InPhp& php, const TopLevel* top_level, std::string_view name) {
+  const auto asker = top_level == nullptr ? nullptr : top_level->scope.lock();
+  if (!asker || in_forked_child()) return nullptr;
+  const auto found = abroad(php, [&] { return top_level->workspace->find_name(name, *asker); });
   return found && found->is(Value::Type::object) ? found->as_object() : nullptr;
 }
 
@@ -27,8 +27,8 @@ std::string_view unqualified(const zend_string* name) { return view(name).substr
 void call_bare_function(zend_execute_data* call, zval* result) {
   from_script([&](InPhp& php) {
     const zend_string* const name = call->func->common.function_name;
-    if (const Ref callee = find_foreign(php, realm_of(*call->func), unqualified(name))) {
-      call_foreign(php, callee, Arguments(php, *callee, call).call()).move_to(result);
+    if (const Ref callee = find_foreign(php, top_level_of(*call->func), unqualified(name))) {
+      call_foreign(php, callee, OutgoingCall(php, *callee, call).call()).move_to(result);
     } else {
       zend_throw_error(nullptr, "Call to undefined function %s()", ZSTR_VAL(name));
     }
@@ -36,20 +36,20 @@ void call_bare_function(zend_execute_data* call, zval* result) {
 }
 
 /// Null for a name that no other language has defined so far.
-zend_function* bare_function(Realm& realm, zend_string* name) {
+zend_function* bare_function(TopLevel& top_level, zend_string* name) {
   static const zend_function_entry model = declare("", call_bare_function, {any_arguments});
-  auto known = realm.bare_functions.find(view(name));
-  if (known == realm.bare_functions.end()) {
+  auto known = top_level.bare_functions.find(view(name));
+  if (known == top_level.bare_functions.end()) {
     bool is_defined = false;
-    from_script([&](InPhp& php) { is_defined = find_foreign(php, &realm, unqualified(name)) != nullptr; });
+    from_script([&](InPhp& php) { is_defined = find_foreign(php, &top_level, unqualified(name)) != nullptr; });
     if (!is_defined) return nullptr;
     zend_internal_function function{.type = ZEND_INTERNAL_FUNCTION,
                                     .fn_flags = ZEND_ACC_PUBLIC | ZEND_ACC_VARIADIC,
                                     .function_name = zend_string_copy(name),
                                     .arg_info = const_cast<zend_internal_arg_info*>(model.arg_info + 1),
                                     .handler = model.handler};
-    set_realm_of(function, &realm);
-    known = realm.bare_functions.emplace(view(name), function).first;
+    set_top_level_of(function, &top_level);
+    known = top_level.bare_functions.emplace(view(name), function).first;
   }
   return reinterpret_cast<zend_function*>(&known->second);
 }
@@ -61,11 +61,11 @@ int begin_call(zend_execute_data* frame) {
   const zval* const names = RT_CONSTANT(instruction, instruction->op2);
   const bool has_fallback = instruction->opcode == ZEND_INIT_NS_FCALL_BY_NAME;
   const bool is_qualified = !has_fallback && view(Z_STR(names[0])).find('\\') != std::string_view::npos;
-  if (is_qualified || Realm::current() == nullptr || zend_hash_exists(EG(function_table), Z_STR(names[1])) ||
+  if (is_qualified || TopLevel::current() == nullptr || zend_hash_exists(EG(function_table), Z_STR(names[1])) ||
       (has_fallback && zend_hash_exists(EG(function_table), Z_STR(names[2])))) {
     return ZEND_USER_OPCODE_DISPATCH;
   }
-  zend_function* const function = bare_function(*Realm::current(), Z_STR(names[0]));
+  zend_function* const function = bare_function(*TopLevel::current(), Z_STR(names[0]));
   if (function == nullptr) return EG(exception) == nullptr ? ZEND_USER_OPCODE_DISPATCH : ZEND_USER_OPCODE_CONTINUE;
   zend_execute_data* const call =
       zend_vm_stack_push_call_frame(ZEND_CALL_NESTED_FUNCTION, function, instruction->extended_value, nullptr);
@@ -85,13 +85,13 @@ void declare_stand_in(InPhp& php, zend_string* name, zend_string* key) {
 }
 
 zend_class_entry* autoload(zend_string* name, zend_string* key) {
-  const Realm* const realm = Realm::current();
-  if (realm == nullptr) return nullptr;
+  const TopLevel* const top_level = TopLevel::current();
+  if (top_level == nullptr) return nullptr;
   const auto declared = [name] { return find_class(view(name)); };
   run_autoloaders(name);
   if (EG(exception) == nullptr && declared() == nullptr) {
     from_script([&](InPhp& php) {
-      const Ref found = find_foreign(php, realm, view(name));
+      const Ref found = find_foreign(php, top_level, view(name));
       if (found && found->traits().is_class && declared() == nullptr) declare_stand_in(php, name, key);
     });
   }
@@ -118,7 +118,7 @@ bool stands_for_foreign_class(const zend_class_entry* type) {
 }
 
 Ref foreign_class(InPhp& php, const zend_class_entry* type) {
-  Ref found = stands_for_foreign_class(type) ? find_foreign(php, Realm::current(), view(type->name)) : nullptr;
+  Ref found = stands_for_foreign_class(type) ? find_foreign(php, TopLevel::current(), view(type->name)) : nullptr;
   if (!found) throw Error(Fault::not_found, "no other language of this workspace has a class " + name_of(type));
   return found;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 

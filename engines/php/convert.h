@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
-#include "engines/php/gate.h"
+#include "engines/common/convert.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 
@@ -28,19 +28,12 @@ zval* find_in(HashTable* table, const Owned& key);
 std::string display(InPhp& php, zval* value);
 
 /// The arguments of a call that leaves PHP.
-class Arguments {
+class OutgoingCall : public CallArguments {
  public:
   /// `named` may be null, and may also hold positional arguments, under integer keys.
-  Arguments(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named);
+  OutgoingCall(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named);
   /// Those of a built-in function's own call.
-  Arguments(InPhp& php, const KObject& callee, zend_execute_data* call);
-
-  [[nodiscard]] Call call() const { return {.arguments = arguments_, .keywords = keywords_, .block = block_}; }
-
- private:
-  std::vector<Value> arguments_;
-  std::vector<Entry> keywords_;
-  Ref block_;
+  OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data* call);
 };
 
 }  // namespace koine::php

@@ -14,14 +14,13 @@ namespace koine::php {
 namespace {
 
 constexpr std::size_t most_frames = 256;
-constexpr int most_causes = 32;
 
 zend_class_entry* foreign_error_class = nullptr;
 
 /// Lets a ForeignError keep its Error in a property.
-class Carrier final : public KObject {
+class ErrorOrigin final : public KObject {
  public:
-  explicit Carrier(Error error) : KObject("koine", "error", {}), error(std::move(error)) {}
+  explicit ErrorOrigin(Error error) : KObject("koine", "error", {}), error(std::move(error)) {}
   const Error error;
 };
 
@@ -91,15 +90,15 @@ Error error_of(InPhp& php, const Owned& thrown, int depth) {
   if (object->ce == foreign_error_class) {
     const Owned carried = property(object, "error", foreign_error_class);
     const Proxy* proxy = carried.type() == IS_OBJECT ? as_proxy(carried.object()) : nullptr;
-    if (const auto* carrier = proxy == nullptr ? nullptr : dynamic_cast<Carrier*>(proxy->target.get())) {
-      return carrier->error.through(frames_of(object));
+    if (const auto* origin = proxy == nullptr ? nullptr : dynamic_cast<ErrorOrigin*>(proxy->target.get())) {
+      return origin->error.through(frames_of(object));
     }
   }
   ErrorDetail detail{.message = text_of(property(object, "message").get()),
                      .language = std::string(language),
                      .type = scrub_utf8(name_of(object->ce)),
                      .stack = frames_of(object),
-                     .thrown = Realm::current() == nullptr ? Value() : wrap(php, thrown.get())};
+                     .thrown = TopLevel::current() == nullptr ? Value() : wrap(php, thrown.get())};
   if (const Owned cause = property(object, "previous"); cause.type() == IS_OBJECT && depth < most_causes) {
     detail.cause = error_of(php, cause, depth + 1).shared_detail();
   }
@@ -141,7 +140,7 @@ Owned make_foreign_error(InPhp& php, const Error& error) {
   Owned made = make_exception(foreign_error_class, detail.message);
   assign(made, "language", Owned::text(detail.language), foreign_error_class);
   assign(made, "type", Owned::text(detail.type), foreign_error_class);
-  assign(made, "error", proxy_for(php, std::make_shared<Carrier>(error)), foreign_error_class);
+  assign(made, "error", proxy_for(php, std::make_shared<ErrorOrigin>(error)), foreign_error_class);
   try {
     assign(made, "value", to_php(php, detail.thrown), foreign_error_class);
   } catch (const Error& unfit) {
@@ -159,7 +158,7 @@ void throw_object(Owned thrown) { zend_throw_exception_internal(Z_OBJ(thrown.rel
 void raise_script_error(InPhp& php, const Error& error) {
   const Value& thrown = error.detail().thrown;
   const auto* own = thrown.is(Value::Type::object) ? dynamic_cast<NativeObject*>(thrown.as_object().get()) : nullptr;
-  Owned original = own != nullptr && !own->realm()->is_lost() ? to_php(php, thrown) : Owned();
+  Owned original = own != nullptr && !own->top_level()->is_lost() ? to_php(php, thrown) : Owned();
   if (original.type() != IS_OBJECT || !instanceof_function(original.object()->ce, zend_ce_throwable)) {
     return throw_object(make_foreign_error(php, error));
   }

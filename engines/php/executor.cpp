@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "engines/php/chores.h"
-#include "engines/php/realm.h"
+#include "engines/php/memory.h"
+#include "engines/php/top_level.h"
 #include "kobject/thread.h"
 
 namespace koine::php {
@@ -16,7 +16,7 @@ namespace {
 /// What is left for built-in functions, and for raising the error.
 constexpr std::uintptr_t stack_reserve = std::uintptr_t{512} << 10U;
 
-int realm_slot = 0;
+int top_level_slot = 0;
 int body_slot = 0;
 int epoch_slot = 0;
 bool has_run = false;
@@ -24,7 +24,7 @@ std::uintptr_t epoch = 1;
 std::uintptr_t lowest_address = 0;
 
 struct FiberState {
-  Realm* realm;
+  TopLevel* top_level;
   std::uintptr_t floor;
 };
 std::unordered_map<const zend_fiber_context*, FiberState> resting_fibers;
@@ -45,19 +45,19 @@ void execute(zend_execute_data* frame) {
   has_run = true;
   note_script_running();
   refresh_cache(frame);
-  Realm* const home = realm_of(*frame->func);
-  Realm* const caller = Realm::current();
+  TopLevel* const home = top_level_of(*frame->func);
+  TopLevel* const caller = TopLevel::current();
   if (home == caller || home == nullptr) return execute_ex(frame);
-  Realm::switch_to(home);
+  TopLevel::switch_to(home);
   execute_ex(frame);
-  Realm::switch_to(caller);
+  TopLevel::switch_to(caller);
 }
 
 void on_fiber_switch(zend_fiber_context* from, zend_fiber_context* to) {
   if (is_broken()) return resting_fibers.clear();
-  if (from->status != ZEND_FIBER_STATUS_DEAD) resting_fibers[from] = {Realm::current(), lowest_address};
+  if (from->status != ZEND_FIBER_STATUS_DEAD) resting_fibers[from] = {TopLevel::current(), lowest_address};
   if (const auto resumed = resting_fibers.extract(to)) {
-    Realm::switch_to(resumed.mapped().realm);
+    TopLevel::switch_to(resumed.mapped().top_level);
     lowest_address = resumed.mapped().floor;
   } else {
     // A new Fiber's handle lies at the top of its stack.
@@ -74,8 +74,8 @@ void install_executor() {
       .version = const_cast<char*>(""),
       .author = const_cast<char*>("Koine"),
       .copyright = const_cast<char*>(""),
-      .op_array_ctor = [](zend_op_array* code) { code->reserved[realm_slot] = Realm::current(); }};
-  realm_slot = zend_get_resource_handle("koine");
+      .op_array_ctor = [](zend_op_array* code) { code->reserved[top_level_slot] = TopLevel::current(); }};
+  top_level_slot = zend_get_resource_handle("koine");
   body_slot = zend_get_resource_handle("koine");
   epoch_slot = zend_get_op_array_extension_handle("koine");
   zend_register_extension(&extension, nullptr);
@@ -88,12 +88,15 @@ bool has_reserved_slots() { return body_slot >= 0; }
 
 bool executor_has_run() { return has_run; }
 
-Realm* realm_of(const zend_function& function) {
-  return static_cast<Realm*>(function.type == ZEND_INTERNAL_FUNCTION ? function.internal_function.reserved[realm_slot]
-                                                                     : function.op_array.reserved[realm_slot]);
+TopLevel* top_level_of(const zend_function& function) {
+  return static_cast<TopLevel*>(function.type == ZEND_INTERNAL_FUNCTION
+                                    ? function.internal_function.reserved[top_level_slot]
+                                    : function.op_array.reserved[top_level_slot]);
 }
 
-void set_realm_of(zend_internal_function& function, Realm* realm) { function.reserved[realm_slot] = realm; }
+void set_top_level_of(zend_internal_function& function, TopLevel* top_level) {
+  function.reserved[top_level_slot] = top_level;
+}
 
 void intercept(zend_function* function, zif_handler wrapper) {
   if (function == nullptr || function->internal_function.reserved[body_slot] != nullptr) return;

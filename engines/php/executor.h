@@ -6,18 +6,19 @@
 
 namespace koine::php {
 
-class Realm;
+class TopLevel;
 
-/// Stands between PHP and each function that it runs, to switch realms and to watch the stack. From module start-up.
+/// Stands between PHP and each function that it runs, to switch top levels and to watch the stack. From module
+/// start-up.
 void install_executor();
 /// False where other extensions have used up the slots that PHP reserves in each function.
 bool has_reserved_slots();
 /// An extension may stand in front of it, as debuggers do, as long as it passes calls on.
 bool executor_has_run();
 
-/// The realm that compiled it. Null for built-in functions and glue.
-Realm* realm_of(const zend_function& function);
-void set_realm_of(zend_internal_function& function, Realm* realm);
+/// The top level that compiled it. Null for built-in functions and glue.
+TopLevel* top_level_of(const zend_function& function);
+void set_top_level_of(zend_internal_function& function, TopLevel* top_level);
 
 /// Puts `wrapper` in front of a built-in function or method, unless it has one already. Null is a function that
 /// this PHP lacks. Only while booting.

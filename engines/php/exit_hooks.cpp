@@ -37,19 +37,19 @@ void close_resources(InPhp&) {
   for (const Owned& resource : open | std::views::reverse) zend_list_close(Z_RES_P(resource.get()));
 }
 
-std::vector<RealmHold> all_realms() {
-  std::vector<RealmHold> realms;
-  if (!is_running()) return realms;
+std::vector<TopLevelRef> all_top_levels() {
+  std::vector<TopLevelRef> top_levels;
+  if (!is_running()) return top_levels;
   enter(nullptr, [&](InPhp&) {
-    for (const auto& [serial, realm] : Realm::all()) realms.emplace_back(realm);
+    for (const auto& [serial, top_level] : TopLevel::all()) top_levels.emplace_back(top_level);
   });
-  return realms;
+  return top_levels;
 }
 
-void run_for(const auto& realms, void (*step)(InPhp&), std::optional<int>& status) {
-  for (const RealmHold& realm : realms) {
+void run_for(const auto& top_levels, void (*step)(InPhp&), std::optional<int>& status) {
+  for (const TopLevelRef& top_level : top_levels) {
     try {
-      if (!realm->is_lost()) enter(realm.get(), [step](InPhp& php) { step(php); });
+      if (!top_level->is_lost()) enter(top_level.get(), [step](InPhp& php) { step(php); });
     } catch (const Error& error) {
       status = status_after(error);
       if (error.fault() != Fault::exit) log(LogLevel::warn, "while PHP ended: " + error.report());
@@ -66,21 +66,21 @@ int status_after(const Error& ending) {
 
 std::optional<int> run_exit_hooks() {
   std::optional<int> status;
-  run_for(all_realms(), with_no_frame<php_call_shutdown_functions>, status);
+  run_for(all_top_levels(), with_no_frame<php_call_shutdown_functions>, status);
   return status;
 }
 
 std::optional<int> finalize() {
-  const std::vector<RealmHold> realms = all_realms();
-  // These steps take in every realm. The newest is the program, and the others are its modules.
-  const auto newest = realms | std::views::reverse | std::views::take(1);
+  const std::vector<TopLevelRef> top_levels = all_top_levels();
+  // These steps take in every top level. The newest is the program, and the others are its modules.
+  const auto newest = top_levels | std::views::reverse | std::views::take(1);
   std::optional<int> status;
   run_for(newest, with_no_frame<zend_call_destructors>, status);
   run_for(newest, flush_output, status);
   run_for(newest, [](InPhp& php) { call_glue(php, "save_session", {}); }, status);
-  run_for(realms, [](InPhp&) { php_free_shutdown_functions(); }, status);
+  run_for(top_levels, [](InPhp&) { php_free_shutdown_functions(); }, status);
   run_for(newest, close_resources, status);
-  run_for(realms, drop_native_objects, status);
+  run_for(top_levels, drop_native_objects, status);
   run_for(newest, [](InPhp&) { zend_gc_collect_cycles(); }, status);
   return status;
 }

@@ -6,7 +6,6 @@
 #include "engines/php/native_object.h"
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
-#include "kobject/copier.h"
 #include "kobject/text.h"
 
 extern "C" {
@@ -98,7 +97,7 @@ class Exporter {
 
   /// A few arrays that share storage can stand for more items than memory holds.
   void count(std::size_t items) {
-    const std::size_t most = copy_limits().result_bytes / 8;
+    const std::size_t most = most_copied_items();
     items_ += items;
     if (items_ > most) throw Error::past_limit("number of items copied out of PHP", most, "max-result-bytes, over 8");
     copier_.charge(items);
@@ -125,7 +124,7 @@ Value from_php(InPhp& php, zval* value, Pass pass) {
   if (pass != Pass::discard && pass != Pass::display) return Exporter(php, pass).value_of(value);
   ZVAL_DEREF(value);
   if (const Proxy* proxy = Z_TYPE_P(value) == IS_OBJECT ? as_proxy(Z_OBJ_P(value)) : nullptr) {
-    return outside(php, [&, target = proxy->bound()] { return pass_on(target, pass); });
+    return abroad(php, [&, target = proxy->bound()] { return pass_on(target, pass); });
   }
   return pass == Pass::discard ? Value() : display(php, value);
 }
@@ -144,31 +143,28 @@ std::string display(InPhp& php, zval* value) {
   return scrub_utf8(shown.substr(0, shown.find_last_not_of('\n') + 1));
 }
 
-Arguments::Arguments(InPhp& php, const KObject& callee, zend_execute_data* call)
-    : Arguments(php, callee, positional_of(call), named_of(call)) {}
+OutgoingCall::OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data* call)
+    : OutgoingCall(php, callee, positional_of(call), named_of(call)) {}
 
-Arguments::Arguments(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named) {
-  Exporter exporter(php, callee.traits().live_arguments ? Pass::live : Pass::copy);
-  const auto add = [&](zend_string* name, zend_long, zval* argument) {
+OutgoingCall::OutgoingCall(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named)
+    : CallArguments(positional.size()) {
+  Exporter exporter(php, pass_for_calling(callee));
+  const auto take = [&](zend_string* name, zend_long, zval* argument) {
     const Proxy* proxy = Z_TYPE_P(argument) == IS_OBJECT ? as_proxy(Z_OBJ_P(argument)) : nullptr;
     if (name != nullptr) {
-      keywords_.emplace_back(scrub_utf8(view(name)), exporter.value_of(argument));
+      keywords.emplace_back(scrub_utf8(view(name)), exporter.value_of(argument));
     } else if (proxy != nullptr && proxy->mark == Mark::block) {
-      block_ = proxy->bound();
+      block = proxy->bound();
     } else if (proxy != nullptr && proxy->mark == Mark::keywords) {
-      const Value map =
-          outside(php, [target = proxy->bound()] { return expand(target->pass(Pass::copy), Pass::copy); });
-      if (map.is(Value::Type::map)) std::ranges::copy(map.as_map().entries, std::back_inserter(keywords_));
+      const Value map = abroad(php, [target = proxy->bound()] { return expand(target->pass(Pass::copy), Pass::copy); });
+      if (map.is(Value::Type::map)) std::ranges::copy(map.as_map().entries, std::back_inserter(keywords));
     } else {
-      arguments_.push_back(exporter.value_of(argument));
+      add(exporter.value_of(argument));
     }
   };
-  arguments_.reserve(positional.size());
-  for (zval& argument : positional) add(nullptr, 0, &argument);
-  if (named != nullptr) for_each(named, add);
-  if (!std::ranges::all_of(keywords_, [](const Entry& entry) { return entry.first.is(Value::Type::string); })) {
-    throw Error(Fault::invalid, "the names of keyword arguments must be strings");
-  }
+  for (zval& argument : positional) take(nullptr, 0, &argument);
+  if (named != nullptr) for_each(named, take);
+  if (!has_only_string_keys(keywords)) throw Error(Fault::invalid, "the names of keyword arguments must be strings");
 }
 
 }  // namespace koine::php

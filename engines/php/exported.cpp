@@ -1,20 +1,20 @@
 #include "engines/php/exported.h"
 
-#include "engines/php/chores.h"
 #include "engines/php/convert.h"
 #include "engines/php/live_array.h"
+#include "engines/php/memory.h"
 #include "kobject/text.h"
 
 namespace koine::php {
 
-Exported::Exported(Realm* realm, std::string type_name, Traits traits, Owned value)
-    : KObject(php::language, std::move(type_name), traits), realm_(realm), held_(value.release()) {}
+Exported::Exported(TopLevel* top_level, std::string type_name, Traits traits, Owned value)
+    : KObject(php::language, std::move(type_name), traits), top_level_(top_level), held_(value.release()) {}
 
 Exported::~Exported() {
   if (!Z_REFCOUNTED(held_)) return;
-  add_chore([realm = realm_, value = held_](InPhp&) {
-    if (realm->is_lost()) return;
-    Realm::switch_to(realm.get());
+  queue_release([top_level = top_level_, value = held_](InPhp&) {
+    if (top_level->is_lost()) return;
+    TopLevel::switch_to(top_level.get());
     const Owned dropped = Owned::adopt(value);
   });
 }
@@ -22,18 +22,18 @@ Exported::~Exported() {
 Owned Exported::own_value(InPhp&) { return Owned::share(&held_); }
 
 Owned Exported::come_home(InPhp& php) {
-  realm_->check_not_lost();
-  Realm* const reader = Realm::current();
-  if (reader == realm()) return own_value(php);
-  realm_->mingled = true;
+  top_level_->check_not_lost();
+  TopLevel* const reader = TopLevel::current();
+  if (reader == top_level()) return own_value(php);
+  top_level_->mingled = true;
   if (reader != nullptr) reader->mingled = true;
-  Realm::switch_to(realm());
+  TopLevel::switch_to(top_level());
   try {
     Owned value = own_value(php);
-    Realm::switch_to(reader);
+    TopLevel::switch_to(reader);
     return value;
   } catch (const Error&) {
-    Realm::switch_to(reader);
+    TopLevel::switch_to(reader);
     throw;
   }
 }

@@ -2,36 +2,36 @@
 
 #include <unordered_map>
 
-#include "engines/php/gate.h"
-#include "engines/php/realm.h"
+#include "engines/php/crossing.h"
+#include "engines/php/top_level.h"
 
 namespace koine::php {
 
 class LiveArray;
 
-/// Something of PHP's, as other languages see it. It fails with `Fault::not_found` once its realm is lost.
+/// Something of PHP's, as other languages see it. It fails with `Fault::not_found` once its top level is lost.
 /// May be destroyed on any thread: the next holder of the lock drops its value.
 class Exported : public KObject {
  public:
   ~Exported() override;
 
-  [[nodiscard]] Realm* realm() const { return realm_.get(); }
+  [[nodiscard]] TopLevel* top_level() const { return top_level_.get(); }
 
-  /// What it is to the current realm's scripts. Empty where PHP has no such value, so that it needs a proxy.
+  /// What it is to the current top level's scripts. Empty where PHP has no such value, so that it needs a proxy.
   Owned come_home(InPhp& php);
 
   /// Where the value under `key` is stored, or null. For writing, nothing else shares the storage.
   virtual zval* slot_of(InPhp& php, const Value& key, bool for_writing);
 
  protected:
-  Exported(Realm* realm, std::string type_name, Traits traits, Owned value = {});
+  Exported(TopLevel* top_level, std::string type_name, Traits traits, Owned value = {});
 
   template <typename Body>
   auto in_php(const Body& body) {
-    return enter(realm(), body);
+    return enter(top_level(), body);
   }
 
-  /// For `come_home`, with its own realm current.
+  /// For `come_home`, with its own top level current.
   virtual Owned own_value(InPhp& php);
   [[nodiscard]] zval* held() { return &held_; }
 
@@ -43,7 +43,7 @@ class Exported : public KObject {
   void shift_views(std::int64_t first, std::int64_t distance);
 
  private:
-  RealmHold realm_;
+  TopLevelRef top_level_;
   zval held_;
   std::unordered_map<Value, std::weak_ptr<LiveArray>, ValueHash> views_;
   std::size_t views_after_pruning_ = 0;

@@ -46,12 +46,12 @@ void announcing(zend_object* object, zend_string* name, FunctionRef<void(const z
     const Ref wrapper = found.wrapper.lock();
     const std::shared_ptr<Hooked> hooked = hooked_objects().at(wrapper.get());
     const std::string key(view(name));
-    outside(php, [&] { will_change(*wrapper, key); });
+    abroad(php, [&] { will_change(*wrapper, key); });
     hooked->changing.insert(key);
     assign(*hooked->usual);
     hooked->changing.erase(key);
     const auto conclude = EG(exception) == nullptr ? did_change : abandon_change;
-    outside(php, [&] { conclude(*wrapper, key); });
+    abroad(php, [&] { conclude(*wrapper, key); });
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 

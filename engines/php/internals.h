@@ -6,11 +6,11 @@
 //
 // | File           | Relies on                                                                                        |
 // | -------------- | ------------------------------------------------------------------------------------------------ |
-// | realm          | Swapping the tables, arena, handlers and shutdown functions in EG, CG and BG. Built-in entries   |
+// | top_level      | Swapping the tables, arena, handlers and shutdown functions in EG, CG and BG. Built-in entries   |
 // |                | come first in each table. What `destroy_zend_class` and `destroy_op_array` free                  |
 // | executor       | `zend_execute_ex`, two reserved slots of each function, the layout of a run-time cache, and a    |
 // |                | Fiber's handle lying at the top of its stack                                                     |
-// | gate           | A frame of its own at the bottom of the chain; `EG(exception)`, `EG(fake_scope)`                 |
+// | crossing       | A frame of its own at the bottom of the chain; `EG(exception)`, `EG(fake_scope)`                 |
 // | program        | `zend_compile_string` and `_file`, the compiler's state after a fatal error, pushing a top-level |
 // |                | frame, and the operands of DECLARE_CLASS, DECLARE_ANON_CLASS and DECLARE_FUNCTION                |
 // | syntax         | `zend_ast_process`, the shapes of statements, the parser's messages, and the hidden name of      |

@@ -60,7 +60,7 @@ void on_interrupt(zend_execute_data* frame) {
 void pause_for(Seconds time) {
   constexpr Seconds longest = std::chrono::years(100);
   from_script([&](InPhp& php) {
-    outside(php, [&] { Signal().wait(Clock::now() + std::chrono::ceil<Clock::duration>(std::min(time, longest))); });
+    abroad(php, [&] { Signal().wait(Clock::now() + std::chrono::ceil<Clock::duration>(std::min(time, longest))); });
   });
 }
 

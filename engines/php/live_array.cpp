@@ -59,14 +59,14 @@ Ref live_array(InPhp&, Owned value) {
   zval* array = value.get();
   ZVAL_DEREF(array);
   HashTable* const now = Z_ARRVAL_P(array);
-  return std::make_shared<LiveArray>(Realm::current(), std::move(value), now);
+  return std::make_shared<LiveArray>(TopLevel::current(), std::move(value), now);
 }
 
-LiveArray::LiveArray(Realm* realm, Owned value, HashTable* now)
-    : Exported(realm, "array", traits_of(now), std::move(value)) {}
+LiveArray::LiveArray(TopLevel* top_level, Owned value, HashTable* now)
+    : Exported(top_level, "array", traits_of(now), std::move(value)) {}
 
 LiveArray::LiveArray(std::shared_ptr<Exported> holder, Value key, HashTable* now)
-    : Exported(holder->realm(), "array", traits_of(now)), holder_(std::move(holder)), key_(std::move(key)) {}
+    : Exported(holder->top_level(), "array", traits_of(now)), holder_(std::move(holder)), key_(std::move(key)) {}
 
 zval* LiveArray::array(InPhp& php, bool for_writing) {
   zval* found = holder_ ? holder_->slot_of(php, key_, for_writing) : held();

@@ -10,7 +10,7 @@ namespace koine::php {
 class LiveArray final : public Exported {
  public:
   /// `value` is an array, or a PHP reference to one.
-  LiveArray(Realm* realm, Owned value, HashTable* now);
+  LiveArray(TopLevel* top_level, Owned value, HashTable* now);
   LiveArray(std::shared_ptr<Exported> holder, Value key, HashTable* now);
 
   /// From now on it has the array to itself.
@@ -50,7 +50,7 @@ class LiveArray final : public Exported {
 /// A list where the keys count up from 0, which they do in an empty array.
 Kind kind_of(HashTable* table);
 
-/// In the current realm.
+/// In the current top level.
 Ref live_array(InPhp& php, Owned value);
 
 }  // namespace koine::php

@@ -12,7 +12,7 @@ Lock& php_lock() {
   return *lock;
 }
 
-Turn::~Turn() {
+HeldLock::~HeldLock() {
   // First, because the next holder makes its own at once.
   kept_.reset();
   php_lock().release();
@@ -21,13 +21,13 @@ Turn::~Turn() {
 Lock::Entrant Lock::this_thread() {
   const Activity* activity = Activity::current();
   if (activity != nullptr && activity->parent()) activity = activity->parent().get();
-  return {.thread = logical_thread(), .circle = activity};
+  return {.thread = logical_thread(), .workspace = activity};
 }
 
 bool Lock::may_enter(const Entrant& entrant) const {
   if (holders_.empty()) return true;
   const Entrant& top = holders_.back();
-  return top.thread == entrant.thread || (top.is_out && top.circle != nullptr && top.circle == entrant.circle);
+  return top.thread == entrant.thread || (top.is_out && top.workspace != nullptr && top.workspace == entrant.workspace);
 }
 
 void Lock::pass_on() {

@@ -32,7 +32,7 @@ class Lock {
   struct Entrant {
     LogicalThread thread;
     /// Stands for the workspace. Null for work that belongs to none.
-    const void* circle;
+    const void* workspace;
     bool is_out = false;
     /// While it waits, to enter or to step in.
     Signal* turn = nullptr;
@@ -50,12 +50,12 @@ class Lock {
 Lock& php_lock();
 
 /// Owns the turn that this thread has just acquired, and tells the daemon which chain of calls has it.
-class Turn {
+class HeldLock {
  public:
-  Turn() = default;
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn();
+  HeldLock() = default;
+  HeldLock(const HeldLock&) = delete;
+  HeldLock& operator=(const HeldLock&) = delete;
+  ~HeldLock();
 
  private:
   std::optional<KeptLock> kept_{std::in_place};

@@ -82,14 +82,14 @@ bool Names::remove(const Value& key, Access) {
       detach_view(php, name);
       return zend_hash_str_del_ind(&EG(symbol_table), name.data(), name.size()) == SUCCESS;
     }
-    const std::size_t before = realm()->retirements();
+    const std::size_t before = top_level()->retirements();
     if (function_named(name) != nullptr) {
-      realm()->retire(EG(function_table), Owned::text(lower_case(name)).string());
+      top_level()->retire(EG(function_table), Owned::text(lower_case(name)).string());
     } else if (exactly(find_class(name), name) != nullptr) {
-      realm()->retire(EG(class_table), Owned::text(lower_case(name)).string());
+      top_level()->retire(EG(class_table), Owned::text(lower_case(name)).string());
     }
-    realm()->has_new_code = true;
-    return realm()->retirements() > before;
+    top_level()->has_new_code = true;
+    return top_level()->retirements() > before;
   });
 }
 
@@ -104,8 +104,8 @@ std::vector<Value> Names::keys() {
       if (name == nullptr || zend_hash_exists(CG(auto_globals), name)) return;
       if (view(name) != "argv" && view(name) != "argc") add(view(name));
     });
-    for (const std::string& name : realm()->definitions()) add(name);
-    realm()->for_each_constant([&](zend_constant& constant) {
+    for (const std::string& name : top_level()->definitions()) add(name);
+    top_level()->for_each_constant([&](zend_constant& constant) {
       if (ZEND_CONSTANT_MODULE_NUMBER(&constant) == PHP_USER_CONSTANT) add(view(constant.name));
     });
     return names;
@@ -114,7 +114,7 @@ std::vector<Value> Names::keys() {
 
 std::optional<Value> find_definition(InPhp& php, std::string_view name) {
   zend_function* const function = function_named(name);
-  if (function != nullptr && realm_of(*function) != nullptr) return wrap(php, *function);
+  if (function != nullptr && top_level_of(*function) != nullptr) return wrap(php, *function);
   zend_class_entry* const type = exactly(find_class(name), name);
   if (type != nullptr && type->type == ZEND_USER_CLASS) return wrap(php, *type);
   zval* const variable = find_variable(name);

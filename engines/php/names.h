@@ -4,11 +4,11 @@
 
 namespace koine::php {
 
-/// A realm's top level as one object. A name is first a variable, with or without its `$`, and then a function, a
+/// A top level's names as one object. A name is first a variable, with or without its `$`, and then a function, a
 /// class or a constant.
 class Names final : public Exported {
  public:
-  explicit Names(Realm* realm) : Exported(realm, "scope", {}) {}
+  explicit Names(TopLevel* top_level) : Exported(top_level, "scope", {}) {}
 
   zval* slot_of(InPhp& php, const Value& key, bool for_writing) override;
   std::optional<Value> find(InPhp& php, const Value& key, Pass pass);
@@ -22,7 +22,7 @@ class Names final : public Exported {
   Owned own_value(InPhp&) override { return {}; }
 };
 
-/// The function or class that the current realm's scripts declared under exactly this name, or the closure in the
+/// The function or class that the current top level's scripts declared under exactly this name, or the closure in the
 /// variable.
 std::optional<Value> find_definition(InPhp& php, std::string_view name);
 

@@ -9,8 +9,8 @@ namespace {
 /// A class is no value in PHP, so there too this is seen through a proxy.
 class NativeClass final : public Exported {
  public:
-  NativeClass(Realm* realm, zend_class_entry& type)
-      : Exported(realm, scrub_utf8(name_of(&type)), {.kind = Kind::function, .is_class = true}), type_(&type) {}
+  NativeClass(TopLevel* top_level, zend_class_entry& type)
+      : Exported(top_level, scrub_utf8(name_of(&type)), {.kind = Kind::function, .is_class = true}), type_(&type) {}
 
   Value call(const Call& call) override {
     return in_php([&](InPhp& php) {
@@ -96,9 +96,9 @@ class NativeClass final : public Exported {
 }  // namespace
 
 Ref wrap(InPhp&, zend_class_entry& type) {
-  std::weak_ptr<KObject>& known = Realm::current()->exported[&type];
+  std::weak_ptr<KObject>& known = TopLevel::current()->exported[&type];
   Ref wrapper = known.lock();
-  if (!wrapper) known = wrapper = std::make_shared<NativeClass>(Realm::current(), type);
+  if (!wrapper) known = wrapper = std::make_shared<NativeClass>(TopLevel::current(), type);
   return wrapper;
 }
 

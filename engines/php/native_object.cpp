@@ -2,9 +2,9 @@
 
 #include <zend_generators.h>
 
-#include "engines/php/chores.h"
 #include "engines/php/convert.h"
 #include "engines/php/hooks.h"
+#include "engines/php/memory.h"
 #include "engines/php/runtime.h"
 #include "kobject/text.h"
 
@@ -44,12 +44,12 @@ bool has_property(zend_object* object, const Owned& name) {
 
 }  // namespace
 
-NativeObject::NativeObject(Realm* realm, const Owned& value)
-    : Exported(realm, type_of(value), traits_of(value), Owned::share(value.get())),
+NativeObject::NativeObject(TopLevel* top_level, const Owned& value)
+    : Exported(top_level, type_of(value), traits_of(value), Owned::share(value.get())),
       has_members_(value.type() == IS_OBJECT && kind() != Kind::function) {}
 
 NativeObject::~NativeObject() {
-  add_chore([address = Z_COUNTED_P(held())](InPhp&) {
+  queue_release([address = Z_COUNTED_P(held())](InPhp&) {
     const auto entry = wrappers().find(address);
     if (entry != wrappers().end() && entry->second.expired()) wrappers().erase(entry);
   });
@@ -245,23 +245,23 @@ void NativeObject::hook(const std::string& key) {
 }
 
 void NativeObject::unhook(const std::string& key) {
-  // As a chore, because an observer is cancelled where no stop could end a wait for the lock.
-  do_soon([self = std::static_pointer_cast<NativeObject>(shared_from_this()), key](InPhp& php) {
-    unhook_property(php, *self, self->realm()->is_lost() ? nullptr : self->instance(), key);
+  // As a release, because an observer is cancelled where no stop could end a wait for the lock.
+  release_soon([self = std::static_pointer_cast<NativeObject>(shared_from_this()), key](InPhp& php) {
+    unhook_property(php, *self, self->top_level()->is_lost() ? nullptr : self->instance(), key);
   });
 }
 
 Ref wrap(InPhp&, zval* value) {
   std::weak_ptr<NativeObject>& known = wrappers()[Z_COUNTED_P(value)];
   auto wrapper = known.lock();
-  if (!wrapper || wrapper->realm()->is_lost()) {
-    known = wrapper = std::make_shared<NativeObject>(Realm::current(), Owned::share(value));
+  if (!wrapper || wrapper->top_level()->is_lost()) {
+    known = wrapper = std::make_shared<NativeObject>(TopLevel::current(), Owned::share(value));
   }
   return wrapper;
 }
 
 Ref wrap(InPhp& php, zend_function& function) {
-  std::weak_ptr<KObject>& known = Realm::current()->exported[&function];
+  std::weak_ptr<KObject>& known = TopLevel::current()->exported[&function];
   Ref wrapper = known.lock();
   if (!wrapper) {
     const Owned closure;

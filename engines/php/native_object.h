@@ -7,7 +7,7 @@ namespace koine::php {
 /// A PHP object or resource.
 class NativeObject final : public Exported {
  public:
-  NativeObject(Realm* realm, const Owned& value);
+  NativeObject(TopLevel* top_level, const Owned& value);
   ~NativeObject() override;
 
   zval* slot_of(InPhp& php, const Value& key, bool for_writing) override;
@@ -41,7 +41,7 @@ class NativeObject final : public Exported {
 /// The one NativeObject of an object or resource.
 Ref wrap(InPhp& php, zval* value);
 
-/// These two keep their identity within the current realm.
+/// These two keep their identity within the current top level.
 Ref wrap(InPhp& php, zend_function& function);
 Ref wrap(InPhp& php, zend_class_entry& type);
 

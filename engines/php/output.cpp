@@ -2,7 +2,7 @@
 
 #include <ext/standard/php_fopen_wrappers.h>
 
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 #include "engines/php/process.h"
 #include "kobject/text.h"
 
@@ -79,7 +79,7 @@ void define_stream(std::string_view name, const char* url, const char* mode) {
 }  // namespace
 
 void write_to(Stream stream, std::string_view text) {
-  if (!is_forked_child()) return write_output(stream, text);
+  if (!in_forked_child()) return write_output(stream, text);
   std::FILE* const file = stream == Stream::out ? stdout : stderr;
   std::fwrite(text.data(), 1, text.size(), file);
   std::fflush(file);

@@ -18,7 +18,7 @@ void route_output(sapi_module_struct& sapi);
 /// Makes php://stdout and php://stderr the request's streams too.
 void install_standard_streams();
 
-/// STDIN, STDOUT and STDERR for the current realm, so that closing one harms no other.
+/// STDIN, STDOUT and STDERR for the current top level, so that closing one harms no other.
 void define_standard_streams();
 
 /// Flushes what `ob_start` has left open, which would otherwise swallow the next request's output.

@@ -42,7 +42,7 @@ Owned without_live_parts(InPhp& php, zval* value, std::vector<const HashTable*>&
 
 Owned without_live_parts(InPhp& php, zval* value) {
   std::vector<const HashTable*> around;
-  return live_proxies() == 0 ? Owned() : without_live_parts(php, value, around);
+  return count_proxies() == 0 ? Owned() : without_live_parts(php, value, around);
 }
 
 /// For a function that goes into nested arrays.

@@ -7,8 +7,8 @@
 #include <array>
 #include <csignal>
 
+#include "engines/php/crossing.h"
 #include "engines/php/exit_hooks.h"
-#include "engines/php/gate.h"
 #include "engines/php/output.h"
 #include "engines/php/runtime.h"
 
@@ -21,7 +21,6 @@ namespace koine::php {
 namespace {
 
 pid_t daemon_id = 0;
-bool forked = false;
 
 /// PHP's own lends its text to the environment and later frees it, while another thread may be reading.
 void put_variable(zend_execute_data* call, zval* result) {
@@ -86,7 +85,7 @@ void wait_for_own_child(zend_execute_data* call, zval* result) {
 
 void fork_process(zend_execute_data* call, zval* result) {
   proceed(call, result);
-  forked = forked || (Z_TYPE_P(result) == IS_LONG && Z_LVAL_P(result) == 0);
+  if (Z_TYPE_P(result) == IS_LONG && Z_LVAL_P(result) == 0) note_forked_child();
 }
 
 }  // namespace
@@ -114,8 +113,6 @@ void note_script_file(std::string_view path) {
 }
 
 bool serves_one_program() { return options().host->is_private(); }
-
-bool is_forked_child() { return forked; }
 
 void end_forked_child(const std::optional<Error>& failure) {
   if (failure && failure->fault() != Fault::exit) write_to(Stream::err, failure->report() + "\n");

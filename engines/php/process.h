@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engines/common/fork.h"
 #include "engines/php/executor.h"
 
 namespace koine::php {
@@ -18,16 +19,14 @@ void note_script_file(std::string_view path);
 /// Whether the daemon is a private one, which lives for one command as PHP's own process lives for one program.
 bool serves_one_program();
 
-/// Whether this is the child of a `pcntl_fork`, which has neither the daemon's threads nor the other languages.
-bool is_forked_child();
-/// The call that forked has returned in the child, so its program is over.
+/// The call that ran `pcntl_fork` has returned in the child, so its program is over.
 [[noreturn]] void end_forked_child(const std::optional<Error>& failure);
 
 /// Gives a built-in function another body, except in a forked child. Only while booting.
 template <zif_handler Body>
 void replace_in_daemon(std::string_view name) {
   intercept(find_function(name),
-            [](zend_execute_data* call, zval* result) { (is_forked_child() ? proceed : Body)(call, result); });
+            [](zend_execute_data* call, zval* result) { (in_forked_child() ? proceed : Body)(call, result); });
 }
 
 }  // namespace koine::php

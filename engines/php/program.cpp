@@ -7,8 +7,8 @@
 
 #include "engines/php/errors.h"
 #include "engines/php/fatal.h"
-#include "engines/php/realm.h"
 #include "engines/php/syntax.h"
+#include "engines/php/top_level.h"
 
 namespace koine::php {
 namespace {
@@ -20,7 +20,7 @@ decltype(zend_compile_string) compile_string_as_usual = nullptr;
 decltype(zend_compile_file) compile_file_as_usual = nullptr;
 
 void note_new_code() {
-  if (Realm* realm = Realm::current()) realm->has_new_code = true;
+  if (TopLevel* top_level = TopLevel::current()) top_level->has_new_code = true;
 }
 
 std::size_t count_declarations() {
@@ -129,14 +129,14 @@ int declare_function(zend_execute_data* frame) {
 
 /// Null, with an exception pending, if it is refused.
 zend_op_array* compile_evaluated(const Prepared& prepared, bool adds_semicolon, const std::string& filename) {
-  Realm& realm = *Realm::current();
-  const std::size_t retired = realm.retirements();
+  TopLevel& top_level = *TopLevel::current();
+  const std::size_t retired = top_level.retirements();
   const Owned text = Owned::text(adds_semicolon ? prepared.code + "\n;" : prepared.code);
   expect_evaluated_code(adds_semicolon);
   zend_op_array* const code = zend_compile_string(text.string(), filename.c_str(), prepared.start);
   finish_evaluated_code();
-  if (code == nullptr) realm.reinstate(retired);
-  if (realm.retirements() != retired) note_new_code();
+  if (code == nullptr) top_level.reinstate(retired);
+  if (top_level.retirements() != retired) note_new_code();
   return code;
 }
 
@@ -189,21 +189,21 @@ Program::~Program() {
 }
 
 std::shared_ptr<Program> Program::from_source(InPhp& php, const Source& source) {
-  Realm& realm = *Realm::current();
+  TopLevel& top_level = *TopLevel::current();
   const bool may_cache = source.code.size() <= longest_cached_source;
   std::string key;
   if (may_cache) {
     key.append(source.filename).append(1, '\0').append(source.code);
-    if (const auto known = realm.programs.find(key); known != realm.programs.end()) return known->second;
+    if (const auto known = top_level.programs.find(key); known != top_level.programs.end()) return known->second;
   }
-  const std::size_t declared = count_declarations() + realm.retirements();
+  const std::size_t declared = count_declarations() + top_level.retirements();
   auto program = std::make_shared<Program>(compile_source(php, source));
   php.check();
   // Compiling is what declares functions and classes, so such code must be compiled each time.
-  if (may_cache && count_declarations() + realm.retirements() == declared && !declared_constants() &&
+  if (may_cache && count_declarations() + top_level.retirements() == declared && !declared_constants() &&
       program->code_->static_variables == nullptr) {
-    if (realm.programs.size() >= most_cached_programs) realm.programs.clear();
-    realm.programs.emplace(std::move(key), program);
+    if (top_level.programs.size() >= most_cached_programs) top_level.programs.clear();
+    top_level.programs.emplace(std::move(key), program);
   }
   return program;
 }
@@ -229,7 +229,7 @@ Owned Program::run(InPhp& php) const {
   zend_execute_ex(frame);
   zend_vm_stack_free_call_frame(frame);
   // A frame keeps the top-level variables that it names in its own slots, and this one has taken them from it.
-  zend_execute_data* const outer = php.top_level_frame(Realm::current());
+  zend_execute_data* const outer = php.top_level_frame(TopLevel::current());
   if (outer != nullptr && code_->last_var > 0) {
     zend_attach_symbol_table(outer);
     ZEND_ADD_CALL_FLAG(outer, ZEND_CALL_NEEDS_REATTACH);

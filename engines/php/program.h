@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <memory>
 
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 
 /// Turns the fatal errors of compiling and linking into CompileError exceptions, for `include` and `eval` too.
 void install_compiler();
 
-/// Compiled top-level code of the current realm. Make, run and destroy it under the lock.
+/// Compiled code of the current top level. Make, run and destroy it under the lock.
 class Program {
  public:
   explicit Program(zend_op_array* code) : code_(code) {}

@@ -89,6 +89,6 @@ void bind_proxy(zend_object* object, Ref target) {
   as_proxy(object)->target = std::move(target);
 }
 
-std::size_t live_proxies() { return proxy_count; }
+std::size_t count_proxies() { return proxy_count; }
 
 }  // namespace koine::php

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 
@@ -32,12 +32,12 @@ Owned marked_proxy(InPhp& php, Ref target, Mark mark);
 void bind_proxy(zend_object* object, Ref target);
 
 /// Any thread may ask.
-std::size_t live_proxies();
+std::size_t count_proxies();
 
 /// Calls the proxy's target from outside PHP, and gives what that returns.
 template <typename Question>
 auto ask(InPhp& php, zend_object* object, const Question& question) {
-  return outside(php, [&, target = as_proxy(object)->bound()] { return question(*target); });
+  return abroad(php, [&, target = as_proxy(object)->bound()] { return question(*target); });
 }
 
 /// Gives the result of a call to another language.

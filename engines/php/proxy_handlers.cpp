@@ -3,18 +3,15 @@
 
 #include "engines/php/convert.h"
 #include "engines/php/proxy.h"
-#include "kobject/copier.h"
 
 namespace koine::php {
 namespace {
 
 using Type = Value::Type;
 
-bool is_container(const KObject& target) { return target.kind() == Kind::list || target.kind() == Kind::map; }
-
 bool is_container(zend_object* object) {
   const Proxy* proxy = as_proxy(object);
-  return proxy != nullptr && proxy->target && is_container(*proxy->target);
+  return proxy != nullptr && proxy->target && is_list_or_map(*proxy->target);
 }
 
 /// As `from_script`. A built-in function may go on to its next item after a throw or a stop, and then nothing runs.
@@ -38,7 +35,7 @@ struct Key {
 std::optional<Value> other_spelling(const KObject& target, const Value& key) {
   if (target.kind() == Kind::map && key.is(Type::integer)) return std::to_string(key.as_integer());
   zend_ulong index = 0;
-  const bool is_number = is_container(target) && key.is(Type::string) &&
+  const bool is_number = is_list_or_map(target) && key.is(Type::string) &&
                          ZEND_HANDLE_NUMERIC_STR(key.as_string().c_str(), key.as_string().size(), index);
   return is_number ? std::optional<Value>(static_cast<zend_long>(index)) : std::nullopt;
 }
@@ -234,7 +231,7 @@ Owned contents_of(InPhp& php, zend_object* object) {
 
 zend_long count_of(InPhp& php, zend_object* object) {
   return ask(php, object, [](KObject& target) {
-    const auto length = is_container(target) ? std::nullopt : target.operate({.what = Operator::length});
+    const auto length = is_list_or_map(target) ? std::nullopt : target.operate({.what = Operator::length});
     return length ? length->as_integer() : static_cast<zend_long>(target.size());
   });
 }

@@ -35,7 +35,7 @@ std::optional<Value> next_of(InPhp& php, Walk& walk) {
     return entries[walk.position].second;
   }
   if (!walk.source) return std::nullopt;
-  auto item = outside(php, [&] { return walk.source->next(walk.pass); });
+  auto item = abroad(php, [&] { return walk.source->next(walk.pass); });
   if (!item) walk.source = nullptr;
   return item;
 }
@@ -67,7 +67,7 @@ void finish(zend_object_iterator* iterator) {
   if (!is_broken() && self.walk->source && self.walk->owns_source) {
     from_script([&](InPhp& php) {
       try {
-        outside(php, [&] { self.walk->source->close(); });
+        abroad(php, [&] { self.walk->source->close(); });
       } catch (const Error& error) {
         log(LogLevel::warn, "while PHP closed an iterator: " + error.report());
       }

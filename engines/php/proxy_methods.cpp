@@ -1,7 +1,7 @@
 // The methods of Koine\Proxy: calls, and what PHP's interfaces ask for.
 #include "engines/php/bare_names.h"
-#include "engines/php/chores.h"
 #include "engines/php/convert.h"
+#include "engines/php/memory.h"
 #include "engines/php/proxy.h"
 #include "engines/php/signatures.h"
 
@@ -18,18 +18,16 @@ bool is_callable(const Value& value) {
 }
 
 Owned call_method(InPhp& php, const Ref& receiver, const Value& name, HashTable* given) {
-  const auto member = outside(php, [&] {
+  const auto member = abroad(php, [&] {
     auto found = receiver->get(name, Access::member, Pass::live);
     return found || receiver->kind() != Kind::map ? found : receiver->get(name, Access::item, Pass::live);
   });
   if (!member && receiver->traits().is_class && name == "new") {
-    return call_foreign(php, receiver, Arguments(php, *receiver, {}, given).call(), &KObject::construct);
+    return call_foreign(php, receiver, OutgoingCall(php, *receiver, {}, given).call(), &KObject::construct);
   }
   if (member && is_callable(*member)) {
-    const Arguments arguments(php, *member->as_object(), {}, given);
-    Call call = arguments.call();
-    call.receiver = receiver;
-    return call_foreign(php, member->as_object(), call);
+    const OutgoingCall arguments(php, *member->as_object(), {}, given);
+    return call_foreign(php, member->as_object(), arguments.call(receiver));
   }
   // What is a method to Ruby's programmers may be a property to Koine.
   if (member && zend_hash_num_elements(given) == 0) return to_php(php, *member);
@@ -56,7 +54,7 @@ void call_any_method(zend_execute_data* call, zval* result) {
 void invoke(zend_execute_data* call, zval* result) {
   from_script([&](InPhp& php) {
     const Ref callee = as_proxy(self_of(call))->bound();
-    give(call_foreign(php, callee, Arguments(php, *callee, call).call()), result);
+    give(call_foreign(php, callee, OutgoingCall(php, *callee, call).call()), result);
   });
 }
 
@@ -65,10 +63,10 @@ void construct(zend_execute_data* call, zval*) {
     zend_object* const self = self_of(call);
     if (as_proxy(self)->target) throw Error(Fault::invalid, "this proxy has been constructed already");
     const Ref type = foreign_class(php, self->ce);
-    const Arguments arguments(php, *type, call);
+    const OutgoingCall arguments(php, *type, call);
     Call request = arguments.call();
     request.result = Pass::live;
-    const Value made = outside(php, [&] { return type->construct(request); });
+    const Value made = abroad(php, [&] { return type->construct(request); });
     if (!made.is(Type::object)) {
       throw Error(Fault::invalid, "this class makes " + std::string(describe(made.type())) + ": call it without `new`");
     }
@@ -83,10 +81,8 @@ void count(zend_execute_data* call, zval* result) {
     const auto own =
         ask(php, self_of(call), [&](KObject& target) { return target.get(name, Access::member, Pass::live); });
     if (own && is_callable(*own)) {
-      const Arguments arguments(php, *own->as_object(), call);
-      Call request = arguments.call();
-      request.receiver = as_proxy(self_of(call))->bound();
-      give(call_foreign(php, own->as_object(), request), result);
+      const OutgoingCall arguments(php, *own->as_object(), call);
+      give(call_foreign(php, own->as_object(), arguments.call(as_proxy(self_of(call))->bound())), result);
     } else {
       ZVAL_LONG(result, count_of(php, self_of(call)));
     }
@@ -143,9 +139,9 @@ void offset_unset(zend_execute_data* call, zval*) {
 }  // namespace
 
 Owned call_foreign(InPhp& php, const Ref& callee, const Call& call, Value (KObject::*how)(const Call&)) {
-  Owned result = to_php(php, outside(php, [&] { return ((*callee).*how)(call); }));
+  Owned result = to_php(php, abroad(php, [&] { return ((*callee).*how)(call); }));
   // A loop that calls abroad may never leave PHP, and the objects that it passed would pile up.
-  if (has_chores(false)) try_in_php(nullptr, [](InPhp& inner) { do_chores(inner); });
+  if (has_releases(false)) try_in_php(nullptr, [](InPhp& inner) { run_releases(inner); });
   return result;
 }
 

@@ -9,7 +9,6 @@
 #include "engines/php/api.h"
 #include "engines/php/autoloaders.h"
 #include "engines/php/bare_names.h"
-#include "engines/php/chores.h"
 #include "engines/php/errors.h"
 #include "engines/php/executor.h"
 #include "engines/php/exit_hooks.h"
@@ -17,6 +16,7 @@
 #include "engines/php/hooks.h"
 #include "engines/php/internals.h"
 #include "engines/php/interrupt.h"
+#include "engines/php/memory.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
 #include "engines/php/plain_arguments.h"
@@ -103,7 +103,7 @@ void start_module() {
 }
 
 /// PHP frees the strings that it interns when the request ends, and caches a class beside its interned name. The first
-/// would leak, and the second would carry a class into another realm. So only built-in strings stay interned.
+/// would leak, and the second would carry a class into another top level. So only built-in strings stay interned.
 void stop_interning() {
   zend_new_interned_string = [](zend_string* text) {
     if (ZSTR_IS_INTERNED(text)) return text;
@@ -142,7 +142,7 @@ void start_request(InPhp& php) {
   const Owned paths = Owned::array();
   for (const std::string& path : options().paths) paths.append(Owned::text(path));
   call_glue(php, "add_include_paths", {&paths});
-  Realm::finish_booting();
+  TopLevel::finish_booting();
   request_started = true;
 }
 
@@ -165,7 +165,7 @@ void start_runtime() {
 
 void discard_runtime() {
   if (serves_one_program()) end_broken_program();
-  Realm::lose_all();
+  TopLevel::lose_all();
   zend_objects_store_mark_destructed(&EG(objects_store));
   survives([] {
     php_output_discard_all();
@@ -197,8 +197,8 @@ const koine::php::Backend* koine_php_backend(const koine::php::Options& given) {
   given_options = new Options(given);
   static const Backend backend{.make_scope = make_scope,
                                .interrupt = interrupt,
-                               .collect = [] { do_soon(collect_garbage); },
-                               .live_proxies = live_proxies,
+                               .collect = [] { release_soon(collect_garbage); },
+                               .live_proxies = count_proxies,
                                .touch = touch,
                                .run_exit_hooks = run_exit_hooks,
                                .finalize = finalize};

@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 #include "engines/php/backend.h"
-#include "engines/php/gate.h"
+#include "engines/php/crossing.h"
 
 namespace koine::php {
 
@@ -18,7 +18,7 @@ void discard_runtime();
 /// Calls a function of glue/koine.php by its name in the namespace Koine\Glue.
 Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const Owned*> arguments);
 
-/// Runs a file of the glue in the current realm.
+/// Runs a file of the glue in the current top level.
 void run_glue_file(InPhp& php, std::string_view name);
 
 }  // namespace koine::php

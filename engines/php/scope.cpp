@@ -1,8 +1,8 @@
 #include "engines/php/scope.h"
 
-#include "engines/php/chores.h"
 #include "engines/php/convert.h"
 #include "engines/php/errors.h"
+#include "engines/php/memory.h"
 #include "engines/php/names.h"
 #include "engines/php/native_object.h"
 #include "engines/php/output.h"
@@ -39,20 +39,20 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   }
 
   Ref names() override {
-    const RealmHold own = realm();
+    const TopLevelRef own = top_level();
     const std::lock_guard lock(mutex_);
-    if (!names_ || names_->realm() != own.get()) names_ = std::make_shared<Names>(own.get());
+    if (!names_ || names_->top_level() != own.get()) names_ = std::make_shared<Names>(own.get());
     return names_;
   }
 
   std::optional<Value> definition(std::string_view name) override {
-    const auto own = used_realm();
+    const auto own = used_top_level();
     if (!own || !(*own)->may_define(name)) return std::nullopt;
     return enter(own->get(), [&](InPhp& php) { return find_definition(php, name); });
   }
 
   std::vector<std::string> definitions() override {
-    const auto own = used_realm();
+    const auto own = used_top_level();
     if (!own) return {};
     return enter(own->get(), [&](InPhp&) { return (*own)->definitions(); });
   }
@@ -79,17 +79,17 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
 
   void dissolve() override {
     std::unique_lock lock(mutex_);
-    auto ended = std::exchange(realm_, std::nullopt);
+    auto ended = std::exchange(top_level_, std::nullopt);
     names_ = nullptr;
     lock.unlock();
     if (!ended || !(*ended)->is_set_up() || (*ended)->is_lost()) return;
-    Chore unbind = [own = *ended](InPhp& php) {
-      if (own->is_lost() || (own->holds == 1 && !own->pinned)) return;
-      Realm::switch_to(own.get());
+    Release unbind = [own = *ended](InPhp& php) {
+      if (own->is_lost() || (own->references == 1 && !own->pinned)) return;
+      TopLevel::switch_to(own.get());
       unbind_foreign_objects(php);
     };
     ended.reset();
-    do_soon(std::move(unbind));
+    release_soon(std::move(unbind));
   }
 
  private:
@@ -108,11 +108,11 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   }
 
   /// A new one where a fatal error has taken the old.
-  RealmHold realm() {
+  TopLevelRef top_level() {
     std::unique_lock lock(mutex_);
-    const bool was_lost = realm_ && (*realm_)->is_lost();
-    if (!realm_ || was_lost) realm_ = make_realm(workspace_, weak_from_this());
-    RealmHold own = *realm_;
+    const bool was_lost = top_level_ && (*top_level_)->is_lost();
+    if (!top_level_ || was_lost) top_level_ = make_top_level(workspace_, weak_from_this());
+    TopLevelRef own = *top_level_;
     lock.unlock();
     if (was_lost) {
       write_output(Stream::err, "PHP has restarted after a fatal error: this workspace's PHP names are gone\n");
@@ -120,15 +120,15 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
     return own;
   }
 
-  std::optional<RealmHold> used_realm() {
+  std::optional<TopLevelRef> used_top_level() {
     const std::lock_guard lock(mutex_);
-    return realm_ && (*realm_)->is_set_up() && !(*realm_)->is_lost() ? realm_ : std::nullopt;
+    return top_level_ && (*top_level_)->is_set_up() && !(*top_level_)->is_lost() ? top_level_ : std::nullopt;
   }
 
   template <typename Body>
   std::invoke_result_t<Body, InPhp&> in_php(const Body& body) {
     for (;;) {
-      const RealmHold own = realm();
+      const TopLevelRef own = top_level();
       bool has_begun = false;
       try {
         return enter(own.get(), [&](InPhp& php) {
@@ -144,7 +144,7 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
 
   std::shared_ptr<Workspace> workspace_;
   std::mutex mutex_;
-  std::optional<RealmHold> realm_;
+  std::optional<TopLevelRef> top_level_;
   std::shared_ptr<Names> names_;
 };
 

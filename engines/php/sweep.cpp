@@ -1,4 +1,4 @@
-// Frees the realms of ended workspaces. PHP itself frees code only when its one request ends, which here is never.
+// Frees the top levels of ended workspaces. PHP itself frees code only when its one request ends, which here is never.
 #include "engines/php/sweep.h"
 
 #include <zend_fibers.h>
@@ -8,29 +8,29 @@
 #include <list>
 #include <unordered_set>
 
-#include "engines/php/chores.h"
 #include "engines/php/executor.h"
+#include "engines/php/memory.h"
 #include "engines/php/proxy.h"
 
 namespace koine::php {
 namespace {
 
 constexpr std::size_t least_batch = 16;
-/// About what a realm's own tables take of PHP's heap.
-constexpr std::size_t realm_bytes = std::size_t{256} << 10U;
+/// About what a top level's own tables take of PHP's heap.
+constexpr std::size_t top_level_bytes = std::size_t{256} << 10U;
 
-struct Realms {
+struct TopLevels {
   std::mutex mutex;
-  std::unordered_map<const Realm*, std::unique_ptr<Realm>> in_use;
+  std::unordered_map<const TopLevel*, std::unique_ptr<TopLevel>> in_use;
   /// Keys of `in_use` to look at. Some may be held again, or be there no more.
-  std::deque<const Realm*> let_go;
+  std::deque<const TopLevel*> let_go;
   /// Their values have been dropped, and their code is left. Guarded by PHP's lock.
-  std::list<std::unique_ptr<Realm>> emptied;
+  std::list<std::unique_ptr<TopLevel>> emptied;
   std::size_t survivors = 0;
 };
 
-Realms& realms() {
-  static auto* const made = new Realms;
+TopLevels& top_levels() {
+  static auto* const made = new TopLevels;
   return *made;
 }
 
@@ -47,15 +47,15 @@ void drop(zval* slot) {
 
 using SlotVisitor = FunctionRef<void(zval*)>;
 
-void for_each_static(const Realm& realm, SlotVisitor visit) {
+void for_each_static(const TopLevel& top_level, SlotVisitor visit) {
   const auto visit_function = [&](zend_function& function) {
     if (function.type != ZEND_USER_FUNCTION || function.op_array.static_variables == nullptr) return;
     if (auto* statics = static_cast<HashTable*>(ZEND_MAP_PTR_GET(function.op_array.static_variables_ptr))) {
       for_each_value(statics, visit);
     }
   };
-  realm.for_each_function(visit_function);
-  realm.for_each_class([&](zend_class_entry& type) {
+  top_level.for_each_function(visit_function);
+  top_level.for_each_class([&](zend_class_entry& type) {
     for_each_value(&type.function_table, [&](zval* method) { visit_function(*Z_FUNC_P(method)); });
     if (type.default_static_members_count == 0 || CE_STATIC_MEMBERS(&type) == nullptr) return;
     for (zval& member : std::span(CE_STATIC_MEMBERS(&type), type.default_static_members_count)) visit(&member);
@@ -81,30 +81,30 @@ void drop_handlers() {
   }
 }
 
-void drop_autoloaders(Realm& realm) {
-  const Owned autoloaders = Owned::adopt(realm.autoloaders);
-  ZVAL_EMPTY_ARRAY(&realm.autoloaders);
+void drop_autoloaders(TopLevel& top_level) {
+  const Owned autoloaders = Owned::adopt(top_level.autoloaders);
+  ZVAL_EMPTY_ARRAY(&top_level.autoloaders);
 }
 
-void drop_values(Realm& realm) {
-  Realm::switch_to(&realm);
+void drop_values(TopLevel& top_level) {
+  TopLevel::switch_to(&top_level);
   while (zend_hash_num_elements(&EG(symbol_table)) > 0 && EG(exception) == nullptr) {
     zend_hash_reverse_apply(&EG(symbol_table), [](zval*) { return ZEND_HASH_APPLY_REMOVE; });
   }
-  for_each_static(realm, [](zval* slot) { drop(slot); });
+  for_each_static(top_level, [](zval* slot) { drop(slot); });
   drop_handlers();
-  drop_autoloaders(realm);
+  drop_autoloaders(top_level);
 }
 
-/// Only once the realm's destructors have run, and only where no other realm can be using its classes.
-void drop_constants(Realm& realm) {
-  if (realm.mingled || realm.holds > 0 || realm.is_lost() || !realm.is_set_up()) return;
-  Realm::switch_to(&realm);
-  realm.for_each_constant([](zend_constant& constant) { drop(&constant.value); });
-  realm.for_each_class(drop_constants_of_class);
+/// Only once the top level's destructors have run, and only where no other top level can be using its classes.
+void drop_constants(TopLevel& top_level) {
+  if (top_level.mingled || top_level.references > 0 || top_level.is_lost() || !top_level.is_set_up()) return;
+  TopLevel::switch_to(&top_level);
+  top_level.for_each_constant([](zend_constant& constant) { drop(&constant.value); });
+  top_level.for_each_class(drop_constants_of_class);
 }
 
-/// The realms and classes that some object refers to.
+/// The top levels and classes that some object refers to.
 struct Census {
   Census() {
     const zend_class_entry* const reflector = find_class("Reflector");
@@ -120,50 +120,50 @@ struct Census {
   }
 
   void note(const zend_function* function) {
-    used.insert(realm_of(*function));
+    used.insert(top_level_of(*function));
     used.insert(function->common.scope);
   }
 
-  [[nodiscard]] bool needs(Realm& realm) const {
-    bool needed = realm.holds > 0 || used.contains(&realm) || (realm.mingled && has_opaque_objects);
-    realm.for_each_class([&](zend_class_entry& type) { needed = needed || used.contains(&type); });
+  [[nodiscard]] bool needs(TopLevel& top_level) const {
+    bool needed = top_level.references > 0 || used.contains(&top_level) || (top_level.mingled && has_opaque_objects);
+    top_level.for_each_class([&](zend_class_entry& type) { needed = needed || used.contains(&type); });
     return needed;
   }
 
   std::unordered_set<const void*> used;
-  /// Objects that may point into any realm that theirs has met.
+  /// Objects that may point into any top level that theirs has met.
   bool has_opaque_objects = false;
 };
 
 void free_unused() {
   zend_gc_collect_cycles();
-  for (const auto& realm : realms().emptied) drop_constants(*realm);
+  for (const auto& top_level : top_levels().emptied) drop_constants(*top_level);
   const Census census;
-  realms().emptied.remove_if([&](const std::unique_ptr<Realm>& realm) {
-    if (realm->is_lost() || !realm->is_set_up()) return realm->holds == 0;
-    Realm::switch_to(realm.get());
-    if (census.needs(*realm)) return false;
-    realm->destroy();
+  top_levels().emptied.remove_if([&](const std::unique_ptr<TopLevel>& top_level) {
+    if (top_level->is_lost() || !top_level->is_set_up()) return top_level->references == 0;
+    TopLevel::switch_to(top_level.get());
+    if (census.needs(*top_level)) return false;
+    top_level->destroy();
     return true;
   });
-  realms().survivors = realms().emptied.size();
+  top_levels().survivors = top_levels().emptied.size();
 }
 
 /// Null where no other has ended.
-Realm* take_ended_realm() {
-  const std::lock_guard lock(realms().mutex);
-  for (auto& let_go = realms().let_go; !let_go.empty(); let_go.pop_front()) {
-    const auto found = realms().in_use.find(let_go.front());
-    if (found == realms().in_use.end()) continue;
-    const Realm& realm = *found->second;
-    if (realm.holds > 0 || (realm.pinned && !realm.is_lost())) continue;
-    return realms().emptied.emplace_back(std::move(realms().in_use.extract(found).mapped())).get();
+TopLevel* take_ended_top_level() {
+  const std::lock_guard lock(top_levels().mutex);
+  for (auto& let_go = top_levels().let_go; !let_go.empty(); let_go.pop_front()) {
+    const auto found = top_levels().in_use.find(let_go.front());
+    if (found == top_levels().in_use.end()) continue;
+    const TopLevel& top_level = *found->second;
+    if (top_level.references > 0 || (top_level.pinned && !top_level.is_lost())) continue;
+    return top_levels().emptied.emplace_back(std::move(top_levels().in_use.extract(found).mapped())).get();
   }
   return nullptr;
 }
 
-void empty_ended_realms(InPhp& php) {
-  while (Realm* ended = take_ended_realm()) {
+void empty_ended_top_levels(InPhp& php) {
+  while (TopLevel* ended = take_ended_top_level()) {
     if (ended->is_set_up() && !ended->is_lost()) drop_values(*ended);
     // For the others that have ended.
     if (EG(exception) != nullptr) ask_for_sweep(ended);
@@ -173,17 +173,17 @@ void empty_ended_realms(InPhp& php) {
 
 /// Freeing takes a pass over the whole heap, so it waits until it gains a share of that, or of the room that is left.
 bool is_worth_freeing() {
-  const std::size_t waiting = realms().emptied.size() - realms().survivors;
+  const std::size_t waiting = top_levels().emptied.size() - top_levels().survivors;
   const std::size_t used = zend_memory_usage(false);
   const std::size_t room = std::max(static_cast<std::size_t>(PG(memory_limit)), used) - used;
-  return waiting >= least_batch && waiting * realm_bytes >= std::min(used, room) / 3;
+  return waiting >= least_batch && waiting * top_level_bytes >= std::min(used, room) / 3;
 }
 
 void sweep(InPhp& php, bool thorough) {
   // A frame further out may be running the very code, so this waits until there is none.
-  if (!php.is_outermost()) return defer_until_idle([thorough](InPhp& later) { sweep(later, thorough); });
+  if (!php.is_outermost()) return release_when_idle([thorough](InPhp& later) { sweep(later, thorough); });
   sweep_asked = false;
-  empty_ended_realms(php);
+  empty_ended_top_levels(php);
   if (thorough || is_worth_freeing()) free_unused();
 }
 
@@ -222,26 +222,26 @@ void unbind_where(ObjectTest is_wanted) {
 }
 
 void pin_and_call(zend_execute_data* call, zval* result) {
-  Realm::current()->pinned = true;
+  TopLevel::current()->pinned = true;
   proceed(call, result);
 }
 
 }  // namespace
 
-RealmHold make_realm(std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope) {
-  auto made = std::make_unique<Realm>(std::move(workspace), std::move(scope));
-  RealmHold hold(made.get());
-  const std::lock_guard lock(realms().mutex);
-  realms().in_use.emplace(hold.get(), std::move(made));
-  return hold;
+TopLevelRef make_top_level(std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope) {
+  auto made = std::make_unique<TopLevel>(std::move(workspace), std::move(scope));
+  TopLevelRef ref(made.get());
+  const std::lock_guard lock(top_levels().mutex);
+  top_levels().in_use.emplace(ref.get(), std::move(made));
+  return ref;
 }
 
-void ask_for_sweep(const Realm* realm) {
+void ask_for_sweep(const TopLevel* top_level) {
   {
-    const std::lock_guard lock(realms().mutex);
-    realms().let_go.push_back(realm);
+    const std::lock_guard lock(top_levels().mutex);
+    top_levels().let_go.push_back(top_level);
   }
-  if (!sweep_asked.exchange(true)) add_chore([](InPhp& php) { sweep(php, false); });
+  if (!sweep_asked.exchange(true)) queue_release([](InPhp& php) { sweep(php, false); });
 }
 
 void collect_garbage(InPhp& php) {
@@ -261,12 +261,12 @@ void drop_native_objects(InPhp&) {
   const auto drop_if_native = [&](zval* slot) {
     if (reaches(slot, is_native)) drop(slot);
   };
-  Realm& realm = *Realm::current();
+  TopLevel& top_level = *TopLevel::current();
   unbind_where(is_native);
-  for_each_static(realm, drop_if_native);
-  realm.for_each_constant([&](zend_constant& constant) { drop_if_native(&constant.value); });
+  for_each_static(top_level, drop_if_native);
+  top_level.for_each_constant([&](zend_constant& constant) { drop_if_native(&constant.value); });
   drop_handlers();
-  if (reaches(&realm.autoloaders, is_native)) drop_autoloaders(realm);
+  if (reaches(&top_level.autoloaders, is_native)) drop_autoloaders(top_level);
 }
 
 void install_pinning() {

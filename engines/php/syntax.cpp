@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "engines/php/realm.h"
+#include "engines/php/top_level.h"
 #include "kobject/text.h"
 
 namespace koine::php {
@@ -24,9 +24,9 @@ std::span<zend_ast*> children_of(zend_ast* list) {
 
 /// Returns whether there was one to retire.
 bool retire(HashTable* table, const std::string& key) {
-  const std::size_t before = Realm::current()->retirements();
-  Realm::current()->retire(table, Owned::text(key).string());
-  return Realm::current()->retirements() > before;
+  const std::size_t before = TopLevel::current()->retirements();
+  TopLevel::current()->retire(table, Owned::text(key).string());
+  return TopLevel::current()->retirements() > before;
 }
 
 void retire_redeclared(zend_ast* statement, std::string& prefix) {

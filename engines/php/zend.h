@@ -101,8 +101,8 @@ class Owned {
 
 /// Calls `visit(name, index, value)` for the entries of a table in the slots from `first` up to `end`. `name` is null
 /// where the key is `index`. `visit` may add to the table.
-template <typename Visit>
-void for_each(const HashTable* table, const Visit& visit, std::uint32_t first = 0, std::uint32_t end = UINT32_MAX) {
+template <typename Visitor>
+void for_each(const HashTable* table, const Visitor& visit, std::uint32_t first = 0, std::uint32_t end = UINT32_MAX) {
   for (std::uint32_t at = first; at < table->nNumUsed && at < end; ++at) {
     const bool packed = HT_IS_PACKED(table);
     zval* value = packed ? table->arPacked + at : &table->arData[at].val;
@@ -113,8 +113,8 @@ void for_each(const HashTable* table, const Visit& visit, std::uint32_t first = 
 }
 
 /// Calls `visit(value)` for each value of a table.
-template <typename Visit>
-void for_each_value(const HashTable* table, const Visit& visit, std::uint32_t first = 0) {
+template <typename Visitor>
+void for_each_value(const HashTable* table, const Visitor& visit, std::uint32_t first = 0) {
   for_each(table, [&](zend_string*, zend_long, zval* value) { visit(value); }, first);
 }
 

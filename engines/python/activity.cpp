@@ -5,9 +5,9 @@
 #include <map>
 #include <system_error>
 
+#include "engines/common/watchdog.h"
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
-#include "engines/python/watchdog.h"
+#include "engines/python/crossing.h"
 
 namespace koine::python {
 namespace {
@@ -25,7 +25,7 @@ enum class Place : std::uint8_t { thread, loop };
 /// The arguments are an Activity, a function, and a tuple to call it with.
 PyRef run_for(InPython& python, Arguments arguments, Place place) {
   const auto call = [&] { return PyRef::adopt(PyObject_CallObject(arguments[1], arguments[2])); };
-  if (runtime().forked) return call();
+  if (in_forked_child()) return call();
   ActivityFrame activity_frame(unbox<SharedActivity>(python, arguments[0]));
   // A suspended task hears of its stop by being cancelled, and then needs its steps to clean up.
   if (place == Place::loop && activity_frame.activity()->stopped()) activity_frame.tell();
@@ -34,7 +34,7 @@ PyRef run_for(InPython& python, Arguments arguments, Place place) {
 }
 
 PyRef run_on_loop(InPython& python, Arguments arguments) {
-  const Watched watched(unbox<SharedActivity>(python, arguments[0]), "a Python callback held the asyncio loop");
+  const BudgetWatch watch(unbox<SharedActivity>(python, arguments[0]), "a Python callback held the asyncio loop");
   return run_for(python, arguments, Place::loop);
 }
 
@@ -46,7 +46,7 @@ PyRef start_loop_thread(InPython& python, Arguments arguments) {
   abroad(python, [&] {
     runtime().host->start_thread([turn, alert] {
       loop_thread = logical_thread();
-      in_python([&](InPython& /*python*/) { PyRef::adopt(PyObject_CallFunction(turn, "i", alert)); });
+      enter([&](InPython& /*python*/) { PyRef::adopt(PyObject_CallFunction(turn, "i", alert)); });
     });
   });
   return none();
@@ -167,7 +167,7 @@ void define_activities(InPython& python) {
   define(python, "end_request", 1, &end_request);
   define(python, "is_private", 0, [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(is_private()); });
   define(python, "is_forked", 0,
-         [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(runtime().forked); });
+         [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(in_forked_child()); });
 }
 
 void alert_loop() {

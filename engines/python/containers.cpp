@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
 
 // The part of PythonObject that reads and edits lists and maps. Threads take turns only where bytecode runs, which a
@@ -64,19 +63,12 @@ PyRef replace_items(InPython& python, PyObject* list, std::size_t first, std::si
   return removed;
 }
 
-/// An item that only moves stays the same object, which a trip through a Value would not keep.
 PyRef import_incoming(InPython& python, const ListEdit& edit, Arguments present) {
-  std::unordered_map<Value, std::vector<PyObject*>, ValueHash> leaving;
-  for (std::size_t index = edit.start + edit.count; index-- > edit.start;) {
-    leaving[edit.expected[index]].push_back(present[index]);
-  }
   Importer importer(python);
   auto incoming = PyRef::adopt(PyList_New(0));
-  for (const Value& item : edit.items) {
-    const auto moved = leaving.find(item);
-    const bool is_new = moved == leaving.end() || moved->second.empty();
-    checked(PyList_Append(incoming.get(), is_new ? importer.convert(item).get() : moved->second.back()));
-    if (!is_new) moved->second.pop_back();
+  for (auto item = edit.items.begin(); const auto former : former_indices(edit)) {
+    checked(PyList_Append(incoming.get(), former ? present[*former] : importer.convert(*item).get()));
+    ++item;
   }
   return incoming;
 }
@@ -96,18 +88,18 @@ struct NativeEdit {
 }  // namespace
 
 std::size_t PythonObject::size() {
-  return in_python([&](InPython& /*python*/) { return static_cast<std::size_t>(checked(PyObject_Size(object()))); });
+  return enter([&](InPython& /*python*/) { return static_cast<std::size_t>(checked(PyObject_Size(object()))); });
 }
 
 Value PythonObject::contents() {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     if (kind() == Kind::list) return Value::list(export_each(python, object(), Pass::live));
     return export_entries(python, list_entries(python, object()).get());
   });
 }
 
 Value PythonObject::portion(std::int64_t start, std::int64_t count) {
-  const auto part = in_python([&](InPython& python) -> std::optional<Value> {
+  const auto part = enter([&](InPython& python) -> std::optional<Value> {
     if (kind() == Kind::map && (iterates_as(object(), PyDict_Type) || PyODict_CheckExact(object()))) {
       return export_entries(python, part_of_dict(object(), start, count).get());
     }
@@ -122,7 +114,7 @@ Value PythonObject::portion(std::int64_t start, std::int64_t count) {
 }
 
 std::vector<Value> PythonObject::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     if (!PyList_Check(object())) refuse("change its length");
     const PyRef added = to_python(python, Value::list({items.begin(), items.end()}));
     const auto [first, length] = clamp_range(start, count, items_of(object()).size());
@@ -131,7 +123,7 @@ std::vector<Value> PythonObject::splice(std::int64_t start, std::int64_t count, 
 }
 
 bool PythonObject::splice_if(const ListEdit& edit) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     if (!PyList_Check(object())) refuse("be changed");
     const auto snapshot = PyRef::adopt(PyList_GetSlice(object(), 0, std::ssize(edit.expected)));
     if (!std::ranges::equal(export_each(python, snapshot.get(), Pass::live), edit.expected)) return false;
@@ -146,7 +138,7 @@ bool PythonObject::splice_if(const ListEdit& edit) {
 }
 
 bool PythonObject::edit_if(std::span<const KeyEdit> edits) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     if (!PyDict_Check(object())) refuse("be edited as a map");
     Importer importer(python);
     std::vector<NativeEdit> natives;

@@ -1,6 +1,6 @@
 #include "engines/python/convert.h"
 
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
@@ -144,7 +144,7 @@ PyRef Importer::convert(const Value& value) {
       break;
   }
   PyObject* own = unwrap(*value.as_object());
-  return own != nullptr ? PyRef::share(own) : proxy_of(python_, value.as_object());
+  return own != nullptr ? PyRef::share(own) : proxy_for(python_, value.as_object());
 }
 
 PyRef Importer::convert_key(const Value& key) {

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engines/common/convert.h"
 #include "engines/python/py_ref.h"
-#include "kobject/copier.h"
 
 namespace koine::python {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
 #include "engines/python/traceback.h"
 #include "kobject/text.h"
@@ -15,13 +15,12 @@ constinit Glue foreign_error{"errors", "ForeignError"};
 constinit Glue unwind{"errors", "Unwind"};
 constinit Glue exit_status{"errors", "exit_status"};
 
-constexpr std::size_t most_causes = 32;
 /// Of a foreign error's frames, only these are worth their cost in Python's traceback. The Error keeps them all.
 constexpr std::size_t most_shown_frames = 32;
 constexpr const char* origin_attribute = "_koine_origin";
 
 /// What an exception that stands for an Error keeps.
-struct Origin {
+struct ErrorOrigin {
   Error error;
   std::ptrdiff_t shown_frames;
 };
@@ -69,7 +68,7 @@ PyRef cause_of(PyObject* exception) {
 std::optional<Error> original_error(InPython& python, PyObject* exception) {
   const PyRef capsule = own_attribute(exception, origin_attribute);
   if (!capsule) return std::nullopt;
-  const auto& origin = unbox<Origin>(python, capsule.get());
+  const auto& origin = unbox<ErrorOrigin>(python, capsule.get());
   if (origin.error.fault() == Fault::unwind) return origin.error;  // Its maker knows it by identity.
   auto frames = frames_of(python, exception);
   frames.erase(frames.begin(), frames.begin() + std::min(origin.shown_frames, std::ssize(frames)));
@@ -86,7 +85,7 @@ Error script_error(InPython& python, PyObject* exception, std::vector<PyObject*>
   if (is_a(exception, PyExc_SyntaxError)) describe_syntax_error(python, exception, detail);
   effects.push_back(exception);
   const PyRef cause = cause_of(exception);
-  if (cause && PyExceptionInstance_Check(cause.get()) && effects.size() < most_causes &&
+  if (cause && PyExceptionInstance_Check(cause.get()) && std::ssize(effects) < most_causes &&
       std::ranges::find(effects, cause.get()) == effects.end()) {
     detail.cause = script_error(python, cause.get(), effects).shared_detail();
   }
@@ -113,7 +112,7 @@ Error describe_exception(InPython& python, PyObject* exception) {
 PyRef with_origin(InPython& python, PyRef exception, const Error& error) {
   const std::span frames(error.detail().stack);
   add_frames(python, exception.get(), frames.first(std::min(frames.size(), most_shown_frames)));
-  const PyRef origin = box(python, Origin{error, std::ssize(frames_of(python, exception.get()))});
+  const PyRef origin = box(python, ErrorOrigin{error, std::ssize(frames_of(python, exception.get()))});
   checked(PyObject_SetAttrString(exception.get(), origin_attribute, origin.get()));
   return exception;
 }
@@ -136,7 +135,7 @@ PyRef script_exception(InPython& python, const Error& error) {
     return thrown;
   }
   PyRef exception = foreign_error(python, message_of(error), text(detail.language), text(detail.type), thrown);
-  if (detail.cause) PyException_SetCause(exception.get(), to_exception(python, Error(detail.cause)).release());
+  if (detail.cause) PyException_SetCause(exception.get(), exception_for(python, Error(detail.cause)).release());
   return with_origin(python, std::move(exception), error);
 }
 
@@ -176,7 +175,7 @@ PyRef make_exception(InPython& python, const Error& error) {
 
 }  // namespace
 
-Error to_error(InPython& python, PyObject* exception) {
+Error error_from(InPython& python, PyObject* exception) {
   try {
     return describe_exception(python, exception);
   } catch (const Raised&) {
@@ -187,7 +186,7 @@ Error to_error(InPython& python, PyObject* exception) {
   }
 }
 
-PyRef to_exception(InPython& python, const Error& error) noexcept {
+PyRef exception_for(InPython& python, const Error& error) noexcept {
   try {
     return make_exception(python, error);
   } catch (const Raised& raised) {

@@ -6,9 +6,9 @@
 namespace koine::python {
 
 /// An exception that leaves Python. One that came from abroad is the same Error again, through Python's frames.
-Error to_error(InPython& python, PyObject* exception);
+Error error_from(InPython& python, PyObject* exception);
 
 /// The exception to raise for an Error, or what was raised in making it.
-PyRef to_exception(InPython& python, const Error& error) noexcept;
+PyRef exception_for(InPython& python, const Error& error) noexcept;
 
 }  // namespace koine::python

@@ -1,7 +1,7 @@
 #include "engines/python/hooks.h"
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
 #include "kobject/announce.h"
 
@@ -17,7 +17,7 @@ PyRef call_announced(InPython& python, Arguments arguments) {
   const auto write = [&] {
     return PyRef::adopt(PyObject_Vectorcall(arguments[2], arguments.data() + 3, arguments.size() - 3, nullptr));
   };
-  if (runtime().forked) return write();
+  if (in_forked_child()) return write();
   const Ref object = wrap(python, arguments[0]);
   const std::string key = to_string(python, arguments[1]);
   abroad(python, [&] { will_change(*object, key); });
@@ -51,7 +51,7 @@ void define_hooks(InPython& python) {
 }
 
 void PythonObject::hook(const std::string& key) {
-  in_python(
+  enter(
       [&](InPython& python) {
         const PyRef refusal = hook_key(python, object(), text(key));
         if (refusal.get() == Py_None) return;
@@ -62,7 +62,7 @@ void PythonObject::hook(const std::string& key) {
 }
 
 void PythonObject::unhook(const std::string& key) {
-  in_python([&](InPython& python) { unhook_key(python, object(), text(key)); }, Stops::ignored);
+  enter([&](InPython& python) { unhook_key(python, object(), text(key)); }, Stops::ignored);
 }
 
 }  // namespace koine::python

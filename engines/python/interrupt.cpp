@@ -4,7 +4,7 @@
 #include <csignal>
 #include <vector>
 
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/internals.h"
 
 // A stop reaches a thread in two ways at once. A pending exception ends it where it runs bytecode. A signal, for
@@ -45,7 +45,7 @@ std::atomic<bool> inspecting = false;
 PyObject* stopped = nullptr;
 
 void wait_for_interrupter() {
-  if (inspecting.load() && !runtime().forked) const std::lock_guard lock(script_threads().mutex);
+  if (inspecting.load() && !in_forked_child()) const std::lock_guard lock(script_threads().mutex);
 }
 
 struct ScriptThread {
@@ -59,7 +59,7 @@ struct ScriptThread {
   std::weak_ptr<Activity> owed;
 
   ScriptThread() {
-    if (runtime().forked) return;
+    if (in_forked_child()) return;
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, wake_signal());
@@ -70,7 +70,7 @@ struct ScriptThread {
   ScriptThread(const ScriptThread&) = delete;
   ScriptThread& operator=(const ScriptThread&) = delete;
   ~ScriptThread() {
-    if (runtime().forked) return;
+    if (in_forked_child()) return;
     const std::lock_guard lock(script_threads().mutex);
     std::erase(script_threads().all, this);
   }
@@ -116,7 +116,7 @@ thread_local ScriptThread this_thread;
 /// Python makes the instance, with no arguments, on the stopped thread at the moment that it raises. Past the grace
 /// the stop stays due, so each handler that catches it is left at its next call or loop.
 int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) {
-  return for_python([&](InPython& /*python*/) {
+  return from_script([&](InPython& /*python*/) {
     PyRef reason = PyRef::share(arguments);
     ActivityFrame* activity_frame = this_thread.activity_frame.load();
     if (PyTuple_GET_SIZE(arguments) == 0 && activity_frame != nullptr && activity_frame->activity()->stopped()) {
@@ -139,7 +139,7 @@ PyRef call_first(Arguments arguments, PyObject* keyword_names = nullptr) {
 }
 
 PyObject* call_unstoppable(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     const Attending nobody(python, nullptr);
     return call_first(Arguments(arguments, static_cast<std::size_t>(count)), names);
   });

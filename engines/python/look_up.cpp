@@ -1,7 +1,7 @@
 #include "engines/python/look_up.h"
 
-#include "engines/python/gate.h"
-#include "engines/python/watchdog.h"
+#include "engines/common/watchdog.h"
+#include "engines/python/crossing.h"
 
 namespace koine::python {
 namespace {
@@ -13,9 +13,9 @@ constexpr auto patience = 50ms;
 constexpr auto patience_in_all = 200ms;
 
 /// Stands in for a stopped Activity during one look-up.
-class Reprieve final : public Activity {
+class LookUpActivity final : public Activity {
  public:
-  explicit Reprieve(std::shared_ptr<Activity> stopped)
+  explicit LookUpActivity(std::shared_ptr<Activity> stopped)
       : Activity(stopped->workspace(), {}, stopped->caller()), stopped_(std::move(stopped)) {}
 
   void write(Stream stream, std::string_view text) override { stopped_->write(stream, text); }
@@ -44,9 +44,9 @@ PyRef read_despite_stop(InPython& python, const std::shared_ptr<Activity>& activ
   thread_local Clock::time_point until;
   if (std::exchange(reprieved, activity).lock() != activity) until = Clock::now() + patience_in_all;
   if (Clock::now() < until) {
-    ActivityFrame activity_frame(std::make_shared<Reprieve>(activity));
+    ActivityFrame activity_frame(std::make_shared<LookUpActivity>(activity));
     try {
-      const Watched watched(activity_frame.activity(), "a look-up through a proxy ran after a stop");
+      const BudgetWatch watch(activity_frame.activity(), "a look-up through a proxy ran after a stop");
       const Attending attending(python, &activity_frame);
       return read();
     } catch (...) {
@@ -83,7 +83,7 @@ void define_look_ups(InPython& python) { define(python, "look_up", 1, &as_look_u
 
 PyRef look_up(InPython& python, FunctionRef<PyRef()> read) {
   const ActivityFrame* activity_frame = attended(python);
-  if (activity_frame == nullptr || runtime().forked) return read();
+  if (activity_frame == nullptr || in_forked_child()) return read();
   if (!stop_is_due(python)) {
     const auto start = Clock::now();
     try {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#include "engines/python/gate.h"
+#include "engines/common/release_queue.h"
+#include "engines/python/crossing.h"
 #include "engines/python/internals.h"
 #include "engines/python/native_object.h"
 
@@ -17,38 +17,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Chores {
-  std::mutex mutex;
-  std::condition_variable added;
-  std::vector<PyObject*> releases;
-  std::vector<PyThreadState*> ended_threads;
-  bool collection = false;
-  bool housekeeper_asleep = false;
-  /// Held by the housekeeper at work. Taken without the GIL.
-  std::mutex working;
+/// One of the two is set.
+struct Release {
+  PyObject* object = nullptr;
+  PyThreadState* ended_thread = nullptr;
 };
 
-Chores& chores() {
-  static auto& instance = *new Chores;
-  return instance;
-}
-
-std::atomic<bool> releases_waiting = false;
+auto& releases = *new ReleaseQueue<Release>;
+std::atomic<bool> collection_wanted = false;
+/// Held by the service thread at work. Taken without the GIL.
+auto& serving = *new std::mutex;
 
 constexpr std::size_t least_weight_limit = std::size_t{64} << 20U;
 std::size_t foreign_weight = 0;
 std::size_t foreign_weight_limit = least_weight_limit;
 
 std::size_t next_weight_limit() { return std::max(least_weight_limit, 2 * foreign_weight); }
-
-template <class Edit>
-void add_chore(Edit&& edit) {
-  if (runtime().forked) return;
-  Chores& list = chores();
-  const std::lock_guard lock(list.mutex);
-  edit(list);
-  if (std::exchange(list.housekeeper_asleep, false)) list.added.notify_one();
-}
 
 std::size_t own_weight(PyObject* object) {
   constexpr std::size_t per_item = 64;
@@ -86,11 +70,8 @@ struct Neighbours {
 
 }  // namespace
 
-Kept::~Kept() {
-  add_chore([this](Chores& list) {
-    list.releases.push_back(object_);
-    releases_waiting.store(true, std::memory_order_release);
-  });
+Root::~Root() {
+  if (!in_forked_child()) releases.add({.object = object_});
 }
 
 void define_finalizing(InPython& python) {
@@ -101,28 +82,22 @@ void define_finalizing(InPython& python) {
 }
 
 void release_thread_state(PyThreadState* state) {
-  add_chore([state](Chores& list) {
-    list.ended_threads.push_back(state);
-    releases_waiting.store(true, std::memory_order_release);
-  });
+  if (!in_forked_child()) releases.add({.ended_thread = state});
 }
 
 void run_releases(InPython& python) {
-  if (!releases_waiting.load(std::memory_order_acquire)) [[likely]] {
+  if (releases.empty()) [[likely]] {
     return;
   }
-  std::vector<PyObject*> releases;
-  std::vector<PyThreadState*> ended_threads;
-  {
-    const std::lock_guard lock(chores().mutex);
-    releases.swap(chores().releases);
-    ended_threads.swap(chores().ended_threads);
-    releases_waiting = false;
-  }
+  const std::vector<Release> due = releases.take();
   std::optional<Finalizing> finalizing;
-  if (!ended_threads.empty()) finalizing.emplace(python);
-  for (PyThreadState* state : ended_threads) delete_state_of_ended_thread(state);
-  for (PyObject* object : releases) {
+  for (const auto& [object, ended_thread] : due) {
+    if (ended_thread == nullptr) continue;
+    if (!finalizing) finalizing.emplace(python);
+    delete_state_of_ended_thread(ended_thread);
+  }
+  for (const auto& [object, ended_thread] : due) {
+    if (object == nullptr) continue;
     forget_wrapper(python, object);
     if (!finalizing && Py_REFCNT(object) == 1) finalizing.emplace(python);
     Py_DECREF(object);
@@ -130,24 +105,21 @@ void run_releases(InPython& python) {
 }
 
 void request_collection() {
-  add_chore([](Chores& list) { list.collection = true; });
+  collection_wanted = true;
+  if (!in_forked_child()) releases.wake();
 }
 
-void keep_house() {
-  // The pause lets chores gather, so a busy script wakes this thread seldom, and collections take 5% at most.
+void run_service_thread() {
+  // The pause lets releases gather, so a busy script wakes this thread seldom, and collections take 5% at most.
   constexpr Clock::duration pause = 20ms;
   constexpr int rest_per_collection = 20;
-  Chores& list = chores();
   for (Clock::time_point next_collection;;) {
-    std::unique_lock lock(list.mutex);
-    list.housekeeper_asleep = !releases_waiting && !list.collection;
-    list.added.wait(lock, [&] { return !list.housekeeper_asleep; });
-    list.added.wait_for(lock, pause, [] { return false; });
-    const bool collect = Clock::now() >= next_collection && std::exchange(list.collection, false);
-    if (!collect && !releases_waiting) continue;
-    lock.unlock();
-    const std::lock_guard working(list.working);
-    in_python([&](InPython& python) {
+    releases.wait(collection_wanted);
+    std::this_thread::sleep_for(pause);
+    const bool collect = Clock::now() >= next_collection && collection_wanted.exchange(false);
+    if (!collect && releases.empty()) continue;
+    const std::lock_guard working(serving);
+    enter([&](InPython& python) {
       if (!collect) return;
       const Finalizing finalizing(python);
       const auto start = Clock::now();
@@ -157,8 +129,8 @@ void keep_house() {
   }
 }
 
-void dismiss_housekeeper(InPython& python) {
-  abroad(python, [] { chores().working.lock(); });
+void stop_service_thread(InPython& python) {
+  abroad(python, [] { serving.lock(); });
 }
 
 void add_foreign_weight(InPython& /*python*/, std::size_t bytes) {

@@ -2,18 +2,18 @@
 
 #include <cstddef>
 
+#include "engines/common/watchdog.h"
 #include "engines/python/interrupt.h"
-#include "engines/python/watchdog.h"
 
 namespace koine::python {
 
 /// An owning reference that may be destroyed on any thread: the next holder of the GIL drops it.
-class Kept {
+class Root {
  public:
-  explicit Kept(PyRef object) : object_(object.release()) {}
-  Kept(const Kept&) = delete;
-  Kept& operator=(const Kept&) = delete;
-  ~Kept();
+  explicit Root(PyRef object) : object_(object.release()) {}
+  Root(const Root&) = delete;
+  Root& operator=(const Root&) = delete;
+  ~Root();
 
   [[nodiscard]] PyObject* get() const { return object_; }
 
@@ -29,7 +29,7 @@ class Finalizing {
 
  private:
   ActivityFrame activity_frame_{std::make_shared<Activity>()};
-  Watched watched_{activity_frame_.activity(), "a Python finalizer ran"};
+  BudgetWatch watch_{activity_frame_.activity(), "a Python finalizer ran"};
   Attending attending_;
 };
 
@@ -45,11 +45,11 @@ void run_releases(InPython& python);
 /// Asks for a full collection soon, because a cycle probably holds a lot of memory.
 void request_collection();
 
-/// Runs the releases that no visitor came for, and the collections that were asked for. Never returns.
-[[noreturn]] void keep_house();
+/// Runs the releases that no entry has run, and the collections that were asked for. Never returns.
+[[noreturn]] void run_service_thread();
 
-/// Waits for the chore in hand, and lets no other begin: a collection does nothing while another is under way.
-void dismiss_housekeeper(InPython& python);
+/// Waits for the work in hand, and lets no other begin: a collection does nothing while another is under way.
+void stop_service_thread(InPython& python);
 
 /// Count the foreign memory that proxies keep alive, and collect when it has doubled.
 void add_foreign_weight(InPython& python, std::size_t bytes);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 
 namespace koine::python {
 namespace {
@@ -32,7 +32,7 @@ std::optional<Value> find_abroad(InPython& python, const Owner* owner, PyObject*
   if (owner == nullptr || !PyUnicode_Check(name)) return std::nullopt;
   const std::string wanted = to_string(python, name);
   if (wanted.starts_with("__") && wanted.ends_with("__")) return std::nullopt;
-  if (runtime().forked) {
+  if (in_forked_child()) {
     PyErr_Format(PyExc_NameError, "name %R is not defined, and a forked child cannot reach other languages", name);
     throw_raised();
   }
@@ -51,7 +51,7 @@ auto& recent_finds() {
 PyObject* find_name(PyObject* self, PyObject* name) {
   PyObject* built_in = nullptr;
   if (PyDict_GetItemRef(runtime().builtins, name, &built_in) != 0) return built_in;
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     if (const auto found = find_abroad(python, owner_in(self), name)) {
       PyRef proxy = to_python(python, *found);
       recent_finds().at(static_cast<std::size_t>(PyObject_Hash(name)) % recent_finds().size()) = proxy;
@@ -94,8 +94,8 @@ void collect_names(PyObject* code, std::initializer_list<int> opcodes, PyObject*
   }
 }
 
-template <class Visit>
-void for_each_nested(PyObject* code, const Visit& visit) {
+template <class Visitor>
+void for_each_nested(PyObject* code, const Visitor& visit) {
   for (PyObject* constant : items_of(as_code(code)->co_consts)) {
     if (!PyCode_Check(constant)) continue;
     visit(constant);
@@ -126,7 +126,7 @@ bool needs_finder(const PyFunctionObject& function) {
 
 int on_function_event(PyFunction_WatchEvent event, PyFunctionObject* function, PyObject* /*new_value*/) {
   if (event != PyFunction_EVENT_CREATE || !is_finder(function->func_builtins)) return 0;
-  return for_python([&](InPython& /*python*/) {
+  return from_script([&](InPython& /*python*/) {
     if (!needs_finder(*function)) Py_SETREF(function->func_builtins, Py_NewRef(runtime().builtins));
   });
 }

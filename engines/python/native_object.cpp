@@ -3,9 +3,8 @@
 #include <unordered_map>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/names.h"
-#include "engines/python/operators.h"
 #include "engines/python/proxy.h"
 
 namespace koine::python {
@@ -92,9 +91,9 @@ PyRef PythonObject::import_key(InPython& python, const Value& key) const {
 }
 
 std::optional<Value> PythonObject::get(const Value& key, Access access, Pass pass) {
-  return in_python([&](InPython& python) -> std::optional<Value> {
+  return enter([&](InPython& python) -> std::optional<Value> {
     const PyRef native_key = import_key(python, key);
-    const bool member_first = access != Access::item && kind() != Kind::list && kind() != Kind::map;
+    const bool member_first = access != Access::item && !is_list_or_map(*this);
     if (!member_first || !key.is(Value::Type::string)) {
       return unless_missing(python, get_key(python, object(), native_key, number_of(access)), pass);
     }
@@ -109,61 +108,60 @@ std::optional<Value> PythonObject::get(const Value& key, Access access, Pass pas
 }
 
 void PythonObject::set(const Value& key, const Value& value, Access access) {
-  in_python([&](InPython& python) {
+  enter([&](InPython& python) {
     set_key(python, object(), import_key(python, key), to_python(python, value), number_of(access));
   });
 }
 
 bool PythonObject::has(const Value& key, Access access) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     return has_key(python, object(), import_key(python, key), number_of(access)).get() == Py_True;
   });
 }
 
 bool PythonObject::remove(const Value& key, Access access) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     return remove_key(python, object(), import_key(python, key), number_of(access)).get() == Py_True;
   });
 }
 
 std::vector<Value> PythonObject::keys() {
-  return in_python(
-      [&](InPython& python) { return export_each(python, list_keys(python, object()).get(), Pass::copy); });
+  return enter([&](InPython& python) { return export_each(python, list_keys(python, object()).get(), Pass::copy); });
 }
 
 std::vector<std::string> PythonObject::members() {
-  return in_python([&](InPython& python) { return to_strings(python, list_members(python, object()).get()); });
+  return enter([&](InPython& python) { return to_strings(python, list_members(python, object()).get()); });
 }
 
 Value PythonObject::pass(Pass mode) {
-  return in_python([&](InPython& python) { return from_python(python, object(), mode); });
+  return enter([&](InPython& python) { return from_python(python, object(), mode); });
 }
 
 Value PythonObject::call(const Call& call) {
-  return in_python(
+  return enter(
       [&](InPython& python) { return from_python(python, call_with(python, object(), call).get(), call.result); });
 }
 
 Value PythonObject::construct(const Call& call) { return this->call(call); }
 
 std::optional<Value> PythonObject::operate(const Operation& operation) {
-  return in_python([&](InPython& python) {
-    const PyRef result = apply_operator(python, object(), text(name_of(operation.what)),
+  return enter([&](InPython& python) {
+    const PyRef result = apply_operator(python, object(), text(name_of(operation.what, special_names)),
                                         to_python(python, operation.operand), boolean(operation.reflected));
     return unless_missing(python, result, Pass::copy);
   });
 }
 
 std::string PythonObject::display() {
-  return in_python([&](InPython& python) { return to_string(python, PyRef::adopt(PyObject_Repr(object())).get()); });
+  return enter([&](InPython& python) { return to_string(python, PyRef::adopt(PyObject_Repr(object())).get()); });
 }
 
 Ref PythonObject::iterate() {
-  return in_python([&](InPython& python) { return export_object(python, PyRef::adopt(PyObject_GetIter(object()))); });
+  return enter([&](InPython& python) { return export_object(python, PyRef::adopt(PyObject_GetIter(object()))); });
 }
 
 std::optional<Value> PythonObject::next(Pass pass) {
-  return in_python([&](InPython& python) {
+  return enter([&](InPython& python) {
     PyObject* item = nullptr;
     checked(PyIter_NextItem(object(), &item));
     return unless_missing(python, PyRef::adopt_optional(item), pass);
@@ -172,11 +170,11 @@ std::optional<Value> PythonObject::next(Pass pass) {
 
 void PythonObject::close() {
   static constinit Glue close_iterator{"access", "close"};
-  in_python([&](InPython& python) { close_iterator(python, object()); });
+  enter([&](InPython& python) { close_iterator(python, object()); });
 }
 
 Buffer PythonObject::buffer() {
-  return in_python([&](InPython& /*python*/) {
+  return enter([&](InPython& /*python*/) {
     if (!traits().has_buffer) refuse("share its memory");
     auto memory = PyRef::adopt(PyMemoryView_FromObject(object()));
     const Py_buffer& view = *PyMemoryView_GET_BUFFER(memory.get());
@@ -191,7 +189,7 @@ Buffer PythonObject::buffer() {
                   .item_size = static_cast<std::size_t>(view.itemsize),
                   .shape = std::vector<std::ptrdiff_t>(view.shape, view.shape + view.ndim),
                   .read_only = view.readonly != 0,
-                  .owner = std::make_shared<Kept>(std::move(memory))};
+                  .owner = std::make_shared<Root>(std::move(memory))};
   });
 }
 

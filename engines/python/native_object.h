@@ -49,9 +49,9 @@ class PythonObject final : public KObject {
  private:
   PyRef import_key(InPython& python, const Value& key) const;
 
-  Kept object_;
+  Root object_;
   /// The future that runs this awaitable, since a coroutine can be started only once. Guarded by the GIL.
-  std::optional<Kept> future_;
+  std::optional<Root> future_;
 };
 
 /// The one KObject of `object`, which is no proxy.

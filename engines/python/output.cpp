@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
 
@@ -24,7 +24,7 @@ PyRef write_bytes(InPython& python, Arguments arguments) {
   Py_ssize_t size = 0;
   checked(PyBytes_AsStringAndSize(arguments[1], &data, &size));
   const std::string_view bytes(data, static_cast<std::size_t>(size));
-  if (runtime().forked) {
+  if (in_forked_child()) {
     write_to_descriptor(descriptor, bytes);
   } else if (!bytes.empty()) {
     abroad(python, [&] { write_output(descriptor == STDERR_FILENO ? Stream::err : Stream::out, bytes); });
@@ -37,7 +37,7 @@ PyRef write_bytes(InPython& python, Arguments arguments) {
 void define_output(InPython& python) {
   define(python, "write", 2, &write_bytes);
   define(python, "log_warning", 1, [](InPython& python, Arguments arguments) {
-    if (!runtime().forked) log(LogLevel::warn, scrub_utf8(to_string(python, arguments[0])));
+    if (!in_forked_child()) log(LogLevel::warn, scrub_utf8(to_string(python, arguments[0])));
     return none();
   });
 }

@@ -4,7 +4,7 @@
 
 #include "engines/python/activity.h"
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/hooks.h"
 #include "engines/python/look_up.h"
 #include "engines/python/memory.h"
@@ -46,7 +46,7 @@ class PythonEngine final : public Engine {
 
   void start(Host& host) override {
     start_interpreter(host, folder_ / "glue");
-    in_python([&](InPython& python) {
+    enter([&](InPython& python) {
       prepare_scalars(python);
       define_interrupts(python);
       define_activities(python);
@@ -64,8 +64,8 @@ class PythonEngine final : public Engine {
 
   void open() override {
     // Not during the boot, while other runtimes copy the environment.
-    if (!paths_.empty()) in_python([](InPython& python) { export_paths(python); });
-    runtime().host->start_thread(&keep_house);
+    if (!paths_.empty()) enter([](InPython& python) { export_paths(python); });
+    runtime().host->start_thread(&run_service_thread);
   }
 
   std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) override {
@@ -81,28 +81,28 @@ class PythonEngine final : public Engine {
   }
 
   void collect() override {
-    in_python([](InPython& python) {
+    enter([](InPython& python) {
       forget_recent_finds(python);
       collect_garbage(python);
       run_releases(python);
     });
   }
 
-  [[nodiscard]] std::size_t live_proxies() const override { return live_proxy_count(); }
+  [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }
 
   void touch() override {
-    in_python([](InPython& /*python*/) {});
+    enter([](InPython& /*python*/) {});
   }
 
   void finish() override {
-    in_python([](InPython& python) {
+    enter([](InPython& python) {
       runtime().program_failed = false;
       join_threads(python);
     });
   }
 
   std::optional<int> run_exit_hooks() override {
-    in_python([](InPython& python) {
+    enter([](InPython& python) {
       // The daemon skips `finish` after a failure, yet Python waits for its threads even then.
       exit_hooks(python, boolean(is_private() && runtime().program_failed));
     });
@@ -110,8 +110,8 @@ class PythonEngine final : public Engine {
   }
 
   std::optional<int> finalize() override {
-    in_python([](InPython& python) {
-      dismiss_housekeeper(python);
+    enter([](InPython& python) {
+      stop_service_thread(python);
       run_finalizers(python);
     });
     std::ignore = std::fflush(nullptr);  // What extensions wrote through C's streams.

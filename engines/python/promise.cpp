@@ -1,6 +1,6 @@
 #include "engines/python/activity.h"
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
 
 // The part of PythonObject that needs the asyncio loop.
@@ -17,7 +17,7 @@ Outcome outcome_of(InPython& python, PyObject* future, Pass pass) {
   try {
     return from_python(python, PyRef::adopt(PyObject_CallMethod(future, "result", nullptr)).get(), pass);
   } catch (const Raised& raised) {
-    return to_error(python, raised.exception.get());
+    return error_from(python, raised.exception.get());
   } catch (...) {
     return current_error();
   }
@@ -26,12 +26,12 @@ Outcome outcome_of(InPython& python, PyObject* future, Pass pass) {
 }  // namespace
 
 Ref PythonObject::iterate_async() {
-  return in_python([&](InPython& python) { return wrap(python, async_steps(python, object()).get()); });
+  return enter([&](InPython& python) { return wrap(python, async_steps(python, object()).get()); });
 }
 
 void PythonObject::when_settled(Pass pass, std::function<void(Outcome)> done) {
   if (kind() != Kind::promise) refuse("be awaited");
-  in_python([&](InPython& python) {
+  enter([&](InPython& python) {
     if (!future_) {
       PyRef started = as_future(python, object());
       if (!future_) future_.emplace(std::move(started));
@@ -46,7 +46,7 @@ void PythonObject::when_settled(Pass pass, std::function<void(Outcome)> done) {
 }
 
 bool PythonObject::needs_this_thread() {
-  return kind() == Kind::promise && in_python([&](InPython& python) {
+  return kind() == Kind::promise && enter([&](InPython& python) {
            return would_block(python, future_ ? future_->get() : object(), boolean(on_loop_thread())).get() == Py_True;
          });
 }

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/look_up.h"
 #include "engines/python/memory.h"
 
@@ -35,8 +35,6 @@ auto& proxies() {
 Proxy& as_proxy(PyObject* self) { return *reinterpret_cast<Proxy*>(self); }
 Ref& target_in(PyObject* self) { return *std::launder(reinterpret_cast<Ref*>(as_proxy(self).storage.data())); }
 
-bool is_container(const KObject& target) { return target.kind() == Kind::list || target.kind() == Kind::map; }
-
 /// A walk through nested data may note each container's `id`, trusting the parent to keep its items alive. A proxy
 /// keeps none, so the address of a dead one is withheld for long. Gives one whose time is up, or null.
 PyObject* withhold_address(PyObject* dead) {
@@ -51,7 +49,7 @@ PyObject* withhold_address(PyObject* dead) {
 
 void deallocate(PyObject* self) {
   Ref& target = target_in(self);
-  const bool of_container = is_container(*target);
+  const bool of_container = is_list_or_map(*target);
   const auto found = proxies().find(target.get());
   if (found != proxies().end() && found->second == self) proxies().erase(found);
   remove_foreign_weight(target->traits().weight);
@@ -77,7 +75,7 @@ bool is_readers_own(PyObject* self, PyObject* name) { return _PyType_Lookup(Py_T
 }
 
 std::optional<Value> read_attribute(KObject& target, const Value& key) {
-  const bool has_members = !is_container(target) || !target.traits().plain;
+  const bool has_members = !is_list_or_map(target) || !target.traits().plain;
   auto found = has_members ? target.get(key, Access::member, Pass::live) : std::nullopt;
   if (!found && target.kind() == Kind::map) return target.get(key, Access::item, Pass::live);
   return found;
@@ -90,7 +88,7 @@ Access access_for_writing(KObject& target, const Value& key) {
 
 /// A method of Python's lists or dicts, unless the owner's subclass has its own.
 PyObject* get_overridable(PyObject* self, PyObject* name) {
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     const Value key = to_string(python, name);
     return look_up(python, [&] {
       const auto own = abroad(python, [&] { return target_in(self)->get(key, Access::member, Pass::live); });
@@ -104,10 +102,10 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   KObject& target = *target_in(self);
   if (is_readers_own(self, name)) {
     const bool may_be_overridden =
-        is_container(target) && !target.traits().plain && PyUnicode_READ_CHAR(name, 0) != '_';
+        is_list_or_map(target) && !target.traits().plain && PyUnicode_READ_CHAR(name, 0) != '_';
     return may_be_overridden ? get_overridable(self, name) : PyObject_GenericGetAttr(self, name);
   }
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     const Value key = to_string(python, name);
     const auto read = [&] {
       const auto member = abroad(python, [&] { return read_attribute(target, key); });
@@ -120,7 +118,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
 }
 
 int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     KObject& target = *target_in(self);
     if (is_readers_own(self, name)) refuse_attribute(target, name, "needs a subscript to change");
     const Value key = to_string(python, name);
@@ -133,54 +131,42 @@ int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
   });
 }
 
-/// The arguments of one call abroad, with room for a few that needs no allocation.
-class OutboundCall {
+class OutgoingCall : public CallArguments {
  public:
-  OutboundCall(InPython& python, const KObject& callee, std::size_t count)
-      : python_(python), exporter_(python, callee.traits().live_arguments ? Pass::live : Pass::copy) {
-    if (count > few_.size()) many_.resize(count);
-  }
+  OutgoingCall(InPython& python, const KObject& callee, std::size_t count)
+      : CallArguments(count), python_(python), exporter_(python, pass_for_calling(callee)) {}
 
   void add_positional(PyObject* argument) {
     if (Py_IS_TYPE(argument, as_type(keywords_marker.get(python_)))) {
       const auto pairs = PyRef::adopt(PyMapping_Items(attribute(argument, "value").get()));
       for (PyObject* pair : items_of(pairs.get())) add_keyword(PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1));
     } else if (Py_IS_TYPE(argument, as_type(block_marker.get(python_)))) {
-      block_ = from_python(python_, attribute(argument, "value").get(), Pass::live).as_object();
+      block = from_python(python_, attribute(argument, "value").get(), Pass::live).as_object();
     } else {
-      positional()[count_++] = exporter_.convert(argument);
+      add(exporter_.convert(argument));
     }
   }
 
   void add_keyword(PyObject* name, PyObject* argument) {
-    keywords_.emplace_back(to_string(python_, name), exporter_.convert(argument));
+    keywords.emplace_back(to_string(python_, name), exporter_.convert(argument));
   }
 
-  Call call() { return {.arguments = positional().first(count_), .keywords = keywords_, .block = block_}; }
-
  private:
-  std::span<Value> positional() { return many_.empty() ? std::span<Value>(few_) : std::span<Value>(many_); }
-
   InPython& python_;
   Exporter exporter_;
-  std::array<Value, 4> few_;
-  std::vector<Value> many_;
-  std::size_t count_ = 0;
-  std::vector<Entry> keywords_;
-  Ref block_;
 };
 
 PyObject* call_target(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* names) {
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     KObject& target = *target_in(self);
     const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
-    OutboundCall outbound(python, target, count);
-    for (PyObject* argument : Arguments(arguments, count)) outbound.add_positional(argument);
+    OutgoingCall outgoing(python, target, count);
+    for (PyObject* argument : Arguments(arguments, count)) outgoing.add_positional(argument);
     if (names != nullptr) {
       PyObject* const* keyword = arguments + count;
-      for (PyObject* name : items_of(names)) outbound.add_keyword(name, *keyword++);
+      for (PyObject* name : items_of(names)) outgoing.add_keyword(name, *keyword++);
     }
-    return to_python(python, abroad(python, [&] { return target.call(outbound.call()); }));
+    return to_python(python, abroad(python, [&] { return target.call(outgoing.call()); }));
   });
 }
 
@@ -191,7 +177,7 @@ struct ExportedBuffer {
 
 int get_buffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     auto exported = std::make_unique<ExportedBuffer>(abroad(python, [&] { return target_in(self)->buffer(); }));
     Buffer& buffer = exported->buffer;
     checked(PyBuffer_FillInfo(view, self, buffer.data, static_cast<Py_ssize_t>(buffer.byte_size),
@@ -264,7 +250,7 @@ void define_proxy_types(InPython& python) {
                     {slot(Py_bf_getbuffer, &get_buffer), slot(Py_bf_releasebuffer, &release_buffer)});
 }
 
-PyRef proxy_of(InPython& python, const Ref& target) {
+PyRef proxy_for(InPython& python, const Ref& target) {
   PyTypeObject* type = class_for(python, target->traits());
   // One with no references left is waiting its turn to be deallocated.
   if (const auto found = proxies().find(target.get()); found != proxies().end() && Py_REFCNT(found->second) > 0) {
@@ -283,10 +269,6 @@ const Ref* target_of(PyObject* object) {
   return Py_TYPE(object)->tp_getattro == &get_attribute ? &target_in(object) : nullptr;
 }
 
-std::size_t live_proxy_count() { return proxy_count; }
-
-Pass pass_for_storing(const KObject& target) {
-  return target.language() == "koine" && is_container(target) ? Pass::copy : Pass::live;
-}
+std::size_t count_proxies() { return proxy_count; }
 
 }  // namespace koine::python

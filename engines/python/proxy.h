@@ -11,15 +11,12 @@ void define_proxy_types(InPython& python);
 void define_proxy_functions(InPython& python);
 
 /// The one proxy of another language's object.
-PyRef proxy_of(InPython& python, const Ref& target);
+PyRef proxy_for(InPython& python, const Ref& target);
 
 /// What `object` stands for, or null if it is no proxy.
 const Ref* target_of(PyObject* object);
 
 /// Needs no lock.
-std::size_t live_proxy_count();
-
-/// How a value is written into `target`: live, unless that would only be copied in a second crossing.
-Pass pass_for_storing(const KObject& target);
+std::size_t count_proxies();
 
 }  // namespace koine::python

@@ -1,8 +1,8 @@
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/memory.h"
-#include "engines/python/operators.h"
 #include "engines/python/proxy.h"
+#include "engines/python/traits.h"
 #include "kobject/log.h"
 #include "kobject/revision.h"
 
@@ -86,14 +86,6 @@ PyRef portion(InPython& python, KObject& target, Arguments rest) {
   return import_snapshot(python, abroad(python, [&] { return target.portion(start, count); }));
 }
 
-PyRef import_revision(InPython& python, const KObject& target, const Value& items) {
-  if (target.kind() == Kind::list) return to_python(python, items);
-  std::vector<Entry> entries;
-  for (const Value& pair : items.as_list().items)
-    entries.emplace_back(pair.as_list().items[0], pair.as_list().items[1]);
-  return import_snapshot(python, Value::map(std::move(entries)));
-}
-
 Value export_revision(InPython& python, const KObject& target, PyObject* items) {
   if (target.kind() == Kind::list) return Value::list(export_each(python, items, pass_for_storing(target)));
   const auto held = PyRef::adopt(PySequence_Tuple(items));
@@ -110,7 +102,7 @@ PyRef revise_with(InPython& python, KObject& target, Arguments rest) {
   const Value part = export_key(python, rest[1]);
   const Ref revision = abroad(python, [&] { return revise(target.shared_from_this(), part); });
   for (;;) {
-    const PyRef items = import_revision(python, target, revision->contents());
+    const PyRef items = import_snapshot(python, contents_as_container(target, revision->contents()));
     const Value seen = export_revision(python, target, items.get());
     auto result = PyRef::adopt(PyObject_CallOneArg(rest[0], items.get()));
     const std::array change{seen, export_revision(python, target, items.get())};
@@ -128,7 +120,7 @@ PyRef splice(InPython& python, KObject& target, Arguments rest) {
 }
 
 PyRef operate(InPython& python, KObject& target, Arguments rest) {
-  const Operation operation{.what = operator_named(to_string(python, rest[0])),
+  const Operation operation{.what = operator_named(to_string(python, rest[0]), special_names),
                             .operand = rest.size() > 1 ? from_python(python, rest[1], Pass::copy) : Value(),
                             .reflected = rest.size() > 2 && rest[2] == Py_True};
   return ask(python, [&] { return target.operate(operation); });
@@ -141,16 +133,16 @@ void report_outcome(InPython& python, PyObject* callback, const Outcome& outcome
     if (const auto* error = std::get_if<Error>(&outcome)) throw Error(*error);
     value = to_python(python, std::get<Value>(outcome));
   } catch (const Error& error) {
-    exception = to_exception(python, error);
+    exception = exception_for(python, error);
   }
   PyRef::adopt(PyObject_CallFunctionObjArgs(callback, value.get(), exception.get(), nullptr));
 }
 
 PyRef when_settled(InPython& python, KObject& target, Arguments rest) {
-  const auto callback = std::make_shared<Kept>(PyRef::share(rest[0]));
+  const auto callback = std::make_shared<Root>(PyRef::share(rest[0]));
   const auto done = [callback](const Outcome& outcome) {
     try {
-      in_python([&](InPython& python) { report_outcome(python, callback->get(), outcome); }, Stops::ignored);
+      enter([&](InPython& python) { report_outcome(python, callback->get(), outcome); }, Stops::ignored);
     } catch (const Error& error) {
       log(LogLevel::error, error.report());
     }

@@ -8,14 +8,14 @@
 
 namespace koine::python {
 
-/// Proof that this thread holds the GIL. Only the gates make one.
+/// Proof that this thread holds the GIL. Only crossing.h makes one.
 class InPython {
  public:
   InPython(const InPython&) = delete;
   InPython& operator=(const InPython&) = delete;
 
  private:
-  friend class Visit;
+  friend class EngineEntry;
   friend struct CalledByPython;
 
   InPython() = default;
@@ -24,7 +24,7 @@ class InPython {
 /// Takes the exception that Python has set, and throws it as a `Raised`.
 [[noreturn]] void throw_raised();
 
-/// An owning reference. It is copied and destroyed under the GIL; see `Kept` for one that need not be.
+/// An owning reference. It is copied and destroyed under the GIL; see `Root` for one that need not be.
 class PyRef {
  public:
   PyRef() = default;
@@ -55,7 +55,7 @@ class PyRef {
   PyObject* object_ = nullptr;
 };
 
-/// A Python exception on its way through C++ to a gate. It never leaves the GIL.
+/// A Python exception on its way through C++ to `enter` or `from_script`. It never leaves the GIL.
 struct Raised {
   PyRef exception;
 };

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/internals.h"
 #include "kobject/plugin.h"
 
@@ -52,7 +52,7 @@ struct NativeFunction {
 };
 
 PyObject* call_native(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
-  return for_python([&](InPython& python) {
+  return from_script([&](InPython& python) {
     const auto& function = unbox<NativeFunction>(python, capsule);
     if (std::cmp_less(count, function.least)) {
       throw Error(Fault::invalid, std::string(function.method.ml_name) + "() lacks an argument");
@@ -71,7 +71,7 @@ void start_interpreter(Host& host, const std::filesystem::path& glue_folder) {
   check_internals();
   runtime().interpreter = PyInterpreterState_Get();
   create_package();
-  pthread_atfork(nullptr, nullptr, [] { runtime().forked = true; });
+  pthread_atfork(nullptr, nullptr, note_forked_child);
   PyEval_SaveThread();
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "engines/common/fork.h"
 #include "engines/python/py_ref.h"
 #include "kobject/engine.h"
 
@@ -21,8 +22,6 @@ struct Runtime {
   PyObject* module = nullptr;
   /// The dictionary of the `builtins` module.
   PyObject* builtins = nullptr;
-  /// This process is a script's child, in which no other thread or engine lives.
-  bool forked = false;
   /// The latest program raised or exited, and its threads have not been waited for. Guarded by the GIL.
   bool program_failed = false;
 };

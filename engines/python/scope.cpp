@@ -4,7 +4,7 @@
 
 #include "engines/python/activity.h"
 #include "engines/python/convert.h"
-#include "engines/python/gate.h"
+#include "engines/python/crossing.h"
 #include "engines/python/names.h"
 #include "engines/python/native_object.h"
 #include "engines/python/program.h"
@@ -36,7 +36,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   explicit PythonScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
   Value evaluate(const Source& source, Pass pass) override {
-    return in_python([&](InPython& python) -> Value {
+    return enter([&](InPython& python) -> Value {
       const Program program = compile(python, source);
       const PyRef top = globals(python);
       if (!source.filename.empty()) enter_file(python, top, text(source.filename));
@@ -62,7 +62,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
 
   Ref names() override {
     if (const std::lock_guard lock(names_mutex_); names_) return names_;
-    Ref made = in_python([&](InPython& python) { return wrap(python, names_object(python, globals(python)).get()); });
+    Ref made = enter([&](InPython& python) { return wrap(python, names_object(python, globals(python)).get()); });
     const std::lock_guard lock(names_mutex_);
     if (!names_) names_ = std::move(made);
     return names_;
@@ -70,7 +70,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
 
   std::optional<Value> definition(std::string_view name) override {
     if (!used_) return std::nullopt;
-    return in_python([&](InPython& python) -> std::optional<Value> {
+    return enter([&](InPython& python) -> std::optional<Value> {
       PyObject* bound = nullptr;
       checked(PyDict_GetItemRef(globals(python).get(), import_name(python, name).get(), &bound));
       const auto found = PyRef::adopt_optional(bound);
@@ -85,18 +85,17 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   }
 
   std::vector<std::string> definitions() override {
-    return in_python(
-        [&](InPython& python) { return to_strings(python, list_definitions(python, globals(python)).get()); });
+    return enter([&](InPython& python) { return to_strings(python, list_definitions(python, globals(python)).get()); });
   }
 
   Value require(std::string_view name) override {
     static constinit Glue import_library{"top_level", "import_library"};
-    return in_python(
+    return enter(
         [&](InPython& python) { return from_python(python, import_library(python, text(name)).get(), Pass::live); });
   }
 
   std::vector<std::string> completions(std::span<const std::string> path) override {
-    return in_python([&](InPython& python) {
+    return enter([&](InPython& python) {
       const PyRef steps = to_python(python, Value::list({path.begin(), path.end()}));
       return to_strings(python, list_completions(python, globals(python), steps).get());
     });
@@ -110,7 +109,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       names_.reset();
     }
     if (!used_) return;
-    in_python([&](InPython& python) { drop_globals(python); }, Stops::ignored);
+    enter([&](InPython& python) { drop_globals(python); }, Stops::ignored);
   }
 
   PyRef globals(InPython& python) {
@@ -146,7 +145,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
 
   std::shared_ptr<Workspace> workspace_;
   /// Guarded by the GIL. `used_` tells those without it that there is nothing to look at.
-  std::optional<Kept> globals_;
+  std::optional<Root> globals_;
   std::atomic<bool> used_ = false;
   /// Guarded by the GIL. Held so that each use of a bare name need not wrap its function again.
   std::array<Ref, 16> recent_definitions_;

@@ -1,9 +1,16 @@
 #pragma once
 
+#include "engines/common/operators.h"
 #include "engines/python/py_ref.h"
-#include "kobject/kobject.h"
 
 namespace koine::python {
+
+/// The glue calls an Operator by the name of Python's special method, where it has one.
+inline constexpr OperatorNames special_names = std::to_array<std::string_view>(
+    {"add",           "sub",   "mul",   "truediv", "floordiv", "mod", "pow",  "matmul", "lshift", "rshift",
+     "and",           "or",    "xor",   "eq",      "ne",       "lt",  "le",   "gt",     "ge",     "contains",
+     "instancecheck", "neg",   "pos",   "invert",  "abs",      "len", "bool", "hash",   "int",    "float",
+     "str",           "slice", "enter", "exit"});
 
 inline bool is_plain_data(PyObject* object) {
   return PyDict_CheckExact(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object);

@@ -85,14 +85,14 @@ VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
   }
   if (!RTEST(send(ruby, glue().bare_names, rb_intern("bare_call?"), {error, name}))) return complain(ruby, error);
   const Arguments rest = arguments.subspan(1);
-  if (const VALUE method = send(ruby, scope, rb_intern("lend"), {self, name}); !NIL_P(method)) {
+  if (const VALUE method = send(ruby, scope, rb_intern("bind_top_level_method"), {self, name}); !NIL_P(method)) {
     return protect(ruby, [&] {
       return rb_method_call_kw(static_cast<int>(rest.size()), rest.data(), method, RB_PASS_CALLED_KEYWORDS);
     });
   }
   const std::optional<VALUE> result = NIL_P(lexical) ? std::nullopt : call_foreign(ruby, scope, name, rest);
   if (!result) return complain(ruby, error);
-  send(ruby, scope, rb_intern("lend_foreign"), {self, name});
+  send(ruby, scope, rb_intern("copy_foreign_function"), {self, name});
   return *result;
 }
 
@@ -102,7 +102,7 @@ VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   if (NIL_P(scope)) return answer_for_other_object(ruby, self, arguments);
   const std::optional<VALUE> result = call_foreign(ruby, scope, arguments[0], arguments.subspan(1));
   if (!result) return leave_to_ruby(ruby, arguments);
-  send(ruby, scope, rb_intern("lend_foreign"), {self, arguments[0]});
+  send(ruby, scope, rb_intern("copy_foreign_function"), {self, arguments[0]});
   return *result;
 }
 
@@ -128,7 +128,7 @@ VALUE respond_to_missing(VALUE self, VALUE name, VALUE include_private) {
     return Qfalse;
   return from_script([&](InRuby& ruby) {
     const VALUE scope = caller_scope(ruby, self);
-    return NIL_P(scope) ? Qfalse : send(ruby, scope, rb_intern("lend_now"), {self, name});
+    return NIL_P(scope) ? Qfalse : send(ruby, scope, rb_intern("copy_top_level_method"), {self, name});
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
-#include "kobject/thread.h"
 
 namespace koine::ruby {
 namespace {
@@ -51,47 +50,18 @@ struct Given {
   }
 };
 
-/// The same, converted.
-class Outgoing {
- public:
-  Outgoing(InRuby& ruby, const Given& given, Pass pass) {
-    Exporter exporter(ruby, pass);
-    const std::size_t count = given.positional.size();
-    if (count > few_arguments) many_.resize(count);
-    positional_ = count > few_arguments ? std::span(many_) : std::span(few_).first(count);
-    for (std::size_t index = 0; index < count; ++index) positional_[index] = exporter.convert(given.positional[index]);
-    if (!NIL_P(given.keywords)) take_keywords(exporter.entries_of(given.keywords));
-    if (!NIL_P(given.block)) block_ = exporter.convert(given.block).as_object();
-  }
-  Outgoing(const Outgoing&) = delete;
-  Outgoing& operator=(const Outgoing&) = delete;
-  ~Outgoing() = default;
+CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
+  Exporter exporter(ruby, pass);
+  CallArguments converted(given.positional.size());
+  for (const VALUE argument : given.positional) converted.add(exporter.convert(argument));
+  if (!NIL_P(given.keywords)) converted.keywords = exporter.entries_of(given.keywords);
+  // In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
+  if (!has_only_string_keys(converted.keywords)) converted.add(Value::map(std::exchange(converted.keywords, {})));
+  if (!NIL_P(given.block)) converted.block = exporter.convert(given.block).as_object();
+  return converted;
+}
 
-  [[nodiscard]] Call call(const Ref& receiver) const {
-    return {.arguments = positional_, .keywords = keywords_, .block = block_, .receiver = receiver};
-  }
-
- private:
-  /// In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
-  void take_keywords(std::vector<Entry> entries) {
-    if (std::ranges::all_of(entries, [](const Entry& entry) { return entry.first.is(Value::Type::string); })) {
-      keywords_ = std::move(entries);
-      return;
-    }
-    std::vector<Value> extended(positional_.begin(), positional_.end());
-    extended.push_back(Value::map(std::move(entries)));
-    many_ = std::move(extended);
-    positional_ = many_;
-  }
-
-  std::array<Value, few_arguments> few_;
-  std::vector<Value> many_;
-  std::span<Value> positional_;
-  std::vector<Entry> keywords_;
-  Ref block_;
-};
-
-Value apply(const Found& found, Use use, const Outgoing& outgoing, bool has_arguments) {
+Value apply(const Found& found, Use use, const CallArguments& outgoing, bool has_arguments) {
   const Value& value = found.value;
   const bool is_object = value.is(Value::Type::object);
   const bool is_function =
@@ -165,8 +135,9 @@ std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>(
     if (!found) return std::nullopt;
     if (needs_relay) return relay(ruby, *found, use, given);
   }
-  const bool live = found && found->value.is(Value::Type::object) && found->value.as_object()->traits().live_arguments;
-  const Outgoing outgoing(ruby, given, live ? Pass::live : Pass::copy);
+  const bool knows_callee = found && found->value.is(Value::Type::object);
+  const Pass pass = knows_callee ? pass_for_calling(*found->value.as_object()) : Pass::copy;
+  const CallArguments outgoing = convert_arguments(ruby, given, pass);
   Value result;
   abroad(ruby, [&] {
     if (!found) found = find();

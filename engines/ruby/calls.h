@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/kobject.h"
 
 namespace koine::ruby {

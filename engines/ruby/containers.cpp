@@ -1,7 +1,6 @@
 #include "engines/ruby/containers.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
@@ -19,20 +18,10 @@ void replace_stretch(InRuby& ruby, VALUE array, std::size_t first, std::size_t c
 
 /// An item that only moves stays the object that it was, where converting it would make a Symbol a String.
 VALUE incoming_items(InRuby& ruby, VALUE seen, const ListEdit& edit) {
-  std::unordered_map<Value, std::vector<long>, ValueHash> places;
-  for (std::size_t index = edit.start + edit.count; index-- > edit.start;) {
-    places[edit.expected[index]].push_back(static_cast<long>(index));
-  }
   Importer importer(ruby);
   const VALUE items = rb_ary_new();
-  for (const Value& item : edit.items) {
-    const auto found = places.find(item);
-    if (found == places.end() || found->second.empty()) {
-      rb_ary_push(items, importer.convert(item));
-    } else {
-      rb_ary_push(items, RARRAY_AREF(seen, found->second.back()));
-      found->second.pop_back();
-    }
+  for (const auto former : former_indices(edit)) {
+    rb_ary_push(items, former ? RARRAY_AREF(seen, *former) : importer.convert(edit.items[RARRAY_LEN(items)]));
   }
   return items;
 }

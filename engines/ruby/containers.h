@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/kobject.h"
 
 // Ruby's own Arrays and Hashes, read in part and edited for other languages. Ruby switches threads only around calls

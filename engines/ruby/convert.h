@@ -8,11 +8,15 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engines/ruby/gate.h"
-#include "engines/ruby/roots.h"
-#include "kobject/copier.h"
+#include "engines/common/convert.h"
+#include "engines/ruby/crossing.h"
+#include "engines/ruby/memory.h"
 
 namespace koine::ruby {
+
+inline void check_depth() {
+  if (ruby_stack_check() != 0) throw Error(Fault::stack_overflow, "the data is nested too deeply to copy here");
+}
 
 /// One copy out of Ruby. Parts that its objects share stay shared.
 class Exporter {

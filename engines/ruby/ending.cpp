@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
 #include "kobject/activity_frame.h"

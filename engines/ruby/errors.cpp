@@ -14,10 +14,9 @@ namespace {
 
 /// Past this, a trace gains no frames. Each crossing costs time in proportion to the whole stack.
 constexpr std::size_t most_frames = 400;
-constexpr int most_causes = 32;
 
 /// What an exception remembers of its way through other languages.
-using Trail = Box<Error>;
+using ErrorOrigin = Box<Error>;
 
 struct Refusal {
   Fault fault;
@@ -40,16 +39,16 @@ std::string text_at(VALUE row, long index) { return scrub_utf8(bytes_of(RARRAY_A
 
 VALUE message_of(const ErrorDetail& detail) { return new_text(scrub_utf8(detail.message)); }
 
-VALUE with_trail(InRuby& ruby, VALUE exception, const Error& error, bool been_raised) {
+VALUE with_origin(InRuby& ruby, VALUE exception, const Error& error, bool been_raised) {
   const bool wants_frames = been_raised && error.detail().stack.size() < most_frames;
   return send(ruby, glue().errors, rb_intern("remember"),
-              {exception, Trail::make(opaque_class(), error), boolean(wants_frames)});
+              {exception, ErrorOrigin::make(opaque_class(), error), boolean(wants_frames)});
 }
 
 std::vector<Frame> frames_of(InRuby& ruby, VALUE exception, std::size_t known, bool escaping) {
   std::vector<Frame> frames;
   if (known >= most_frames) return frames;
-  const bool nested = escaping && ruby.thread().excursion != nullptr;
+  const bool nested = escaping && ruby.thread().call_abroad != nullptr;
   VALUE rows =
       send(ruby, glue().errors, rb_intern("frames"), {exception, boolean(nested), SIZET2NUM(most_frames - known)});
   for (long index = 0; index < RARRAY_LEN(rows); ++index) {
@@ -64,17 +63,17 @@ std::vector<Frame> frames_of(InRuby& ruby, VALUE exception, std::size_t known, b
 }
 
 Error script_error_from(InRuby& ruby, VALUE exception, int depth) {
-  const Error* const found = Trail::open(send(ruby, glue().errors, rb_intern("trail"), {exception}));
-  const std::optional<Error> trail = found == nullptr ? std::nullopt : std::optional(*found);
-  if (trail && trail->fault() != Fault::script) return *trail;
-  ErrorDetail detail = trail ? trail->detail() : ErrorDetail{};
-  if (!trail || detail.language == language_name) {
+  const Error* const found = ErrorOrigin::open(send(ruby, glue().errors, rb_intern("origin"), {exception}));
+  const std::optional<Error> origin = found == nullptr ? std::nullopt : std::optional(*found);
+  if (origin && origin->fault() != Fault::script) return *origin;
+  ErrorDetail detail = origin ? origin->detail() : ErrorDetail{};
+  if (!origin || detail.language == language_name) {
     VALUE facts = send(ruby, glue().errors, rb_intern("describe"), {exception});
     detail.language = language_name;
     detail.type = text_at(facts, 0);
     detail.message = text_at(facts, 1);
     detail.incomplete = RTEST(RARRAY_AREF(facts, 2));
-    if (!trail || detail.thrown.is_null()) detail.thrown = wrap(ruby, exception);
+    if (!origin || detail.thrown.is_null()) detail.thrown = wrap(ruby, exception);
     const VALUE cause = RARRAY_AREF(facts, 3);
     if (!NIL_P(cause) && depth < most_causes) detail.cause = script_error_from(ruby, cause, depth + 1).shared_detail();
     RB_GC_GUARD(facts);
@@ -94,22 +93,22 @@ VALUE thrown_value(InRuby& ruby, const Value& thrown) {
   return to_ruby(ruby, thrown);
 }
 
-VALUE script_exception_from(InRuby& ruby, const Error& error, int depth) {
+VALUE script_exception_for(InRuby& ruby, const Error& error, int depth) {
   const ErrorDetail& detail = error.detail();
   if (const auto own = own_exception(detail.thrown)) {
-    // A trail that kept its own exception rooted would never be collected.
+    // An origin that kept its own exception rooted would never be collected.
     ErrorDetail rootless = detail;
     rootless.language = language_name;
     rootless.thrown = {};
-    return depth > 0 ? *own : with_trail(ruby, *own, Error(std::move(rootless)), true);
+    return depth > 0 ? *own : with_origin(ruby, *own, Error(std::move(rootless)), true);
   }
   const VALUE exception = send(ruby, glue().errors, rb_intern("foreign"),
                                {message_of(detail), new_text(detail.language), new_text(scrub_utf8(detail.type)),
                                 thrown_value(ruby, detail.thrown)});
   if (detail.cause && depth < most_causes) {
-    rb_ivar_set(exception, rb_intern("cause"), script_exception_from(ruby, Error(detail.cause), depth + 1));
+    rb_ivar_set(exception, rb_intern("cause"), script_exception_for(ruby, Error(detail.cause), depth + 1));
   }
-  return with_trail(ruby, exception, error, false);
+  return with_origin(ruby, exception, error, false);
 }
 
 VALUE new_exception(InRuby& ruby, VALUE klass, VALUE argument) {
@@ -117,13 +116,15 @@ VALUE new_exception(InRuby& ruby, VALUE klass, VALUE argument) {
 }
 
 /// The Error of a refusal that the glue makes on an owner's behalf.
-VALUE refusal_trail(InRuby& /*ruby*/, VALUE name, VALUE message) {
+VALUE refusal_origin(InRuby& /*ruby*/, VALUE name, VALUE message) {
   const std::string_view wanted = bytes_of(rb_sym2str(name));
   const auto* const refusal = std::ranges::find(refusals, wanted, &Refusal::name);
-  return Trail::make(opaque_class(), Error(refusal->fault, scrub_utf8(bytes_of(message))));
+  return ErrorOrigin::make(opaque_class(), Error(refusal->fault, scrub_utf8(bytes_of(message))));
 }
 
-VALUE exit_trail(InRuby& /*ruby*/, VALUE status) { return Trail::make(opaque_class(), Error::exit(FIX2INT(status))); }
+VALUE exit_origin(InRuby& /*ruby*/, VALUE status) {
+  return ErrorOrigin::make(opaque_class(), Error::exit(FIX2INT(status)));
+}
 
 }  // namespace
 
@@ -132,7 +133,7 @@ Error error_from(InRuby& ruby, VALUE exception) {
     const VALUE status = send(ruby, exception, rb_intern("status"));
     return Error::exit(RB_FIXNUM_P(status) ? static_cast<int>(FIX2LONG(status)) : 1);
   }
-  if (ruby.thread().excursion != nullptr && RTEST(send(ruby, glue().errors, rb_intern("unwinds?"), {exception}))) {
+  if (ruby.thread().call_abroad != nullptr && RTEST(send(ruby, glue().errors, rb_intern("unwinds?"), {exception}))) {
     return Error(
         {.fault = Fault::unwind, .message = "a Ruby timeout is passing through", .thrown = wrap(ruby, exception)});
   }
@@ -145,9 +146,9 @@ Error unreadable_error(VALUE exception) {
                 .type = rb_obj_classname(exception)});
 }
 
-VALUE exception_from(InRuby& ruby, const Error& error) {
+VALUE exception_for(InRuby& ruby, const Error& error) {
   const ErrorDetail& detail = error.detail();
-  if (error.fault() == Fault::script) return script_exception_from(ruby, error, 0);
+  if (error.fault() == Fault::script) return script_exception_for(ruby, error, 0);
   if (error.fault() == Fault::exit) return new_exception(ruby, rb_eSystemExit, INT2FIX(detail.exit_status));
   if (const auto own = own_exception(detail.thrown)) return *own;
   const auto* const refusal = std::ranges::find(refusals, error.fault(), &Refusal::fault);
@@ -156,12 +157,12 @@ VALUE exception_from(InRuby& ruby, const Error& error) {
 }
 
 VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason) {
-  return with_trail(ruby, new_exception(ruby, klass, message_of(reason.detail())), reason, false);
+  return with_origin(ruby, new_exception(ruby, klass, message_of(reason.detail())), reason, false);
 }
 
 void define_errors() {
-  define_native<refusal_trail>("refusal");
-  define_native<exit_trail>("exit_trail");
+  define_native<refusal_origin>("refusal");
+  define_native<exit_origin>("exit_origin");
 }
 
 }  // namespace koine::ruby

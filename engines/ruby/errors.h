@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/error.h"
 
 namespace koine::ruby {
@@ -13,7 +13,7 @@ Error error_from(InRuby& ruby, VALUE exception);
 Error unreadable_error(VALUE exception);
 
 /// The exception to raise for `error`: the original, where it is Ruby's own.
-VALUE exception_from(InRuby& ruby, const Error& error);
+VALUE exception_for(InRuby& ruby, const Error& error);
 
 /// An instance of `Koine::Stop` or its subclass, which leaves Ruby as `reason`.
 VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason);

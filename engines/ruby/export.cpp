@@ -96,7 +96,7 @@ void each_pair(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit) 
 }
 
 Value display_of(InRuby& ruby, VALUE object) {
-  if (const Ref* foreign = proxied(object)) {
+  if (const Ref* foreign = target_of(object)) {
     Value text = abroad(ruby, [&] { return (*foreign)->display(); });
     RB_GC_GUARD(object);
     return text;
@@ -149,7 +149,7 @@ Value Exporter::convert_container(VALUE container, bool plain) {
   if (!(plain ? copier_.copies_plain_data() : copier_.copies_subclasses())) return wrap(ruby_, container);
   if (auto known = copier_.recall(container)) return *std::move(known);
   if (copier_.must_stay_live(container)) return Value::pinned(wrap(ruby_, container));
-  if (ruby_stack_check() != 0) throw Error(Fault::stack_overflow, "the data is nested too deeply to copy here");
+  check_depth();
   pins_.add(container);
   const bool is_map = RB_TYPE_P(container, T_HASH);
   Value copy = copier_.open(container, is_map ? Value::map() : Value::list());
@@ -164,7 +164,7 @@ Value Exporter::convert_container(VALUE container, bool plain) {
 }
 
 Value Exporter::convert_other(VALUE object) {
-  if (const Ref* foreign = proxied(object)) return *foreign;
+  if (const Ref* foreign = target_of(object)) return *foreign;
   if (rb_obj_class(object) == glue().ref_marker) {
     const Value live = from_ruby(ruby_, RSTRUCT_GET(object, 0), Pass::live);
     return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;

@@ -36,10 +36,6 @@ VALUE new_time(InRuby& ruby, Instant instant) {
   return protect(ruby, [&] { return rb_time_timespec_new(&moment, utc_offset); });
 }
 
-void check_depth() {
-  if (ruby_stack_check() != 0) throw Error(Fault::stack_overflow, "the data is nested too deeply to copy here");
-}
-
 }  // namespace
 
 VALUE Importer::convert(const Value& value) {

@@ -15,19 +15,21 @@ namespace koine::ruby {
 namespace {
 
 /// A script that outlives this many insistent stops must be cancelling them from its `ensure` blocks.
-constexpr int rounds_before_snares = 2;
-constexpr long most_snared_frames = 200;
+constexpr int rounds_before_stop_traces = 2;
+constexpr long most_traced_frames = 200;
 
-std::atomic<bool> snares_laid = false;
+std::atomic<bool> tracing = false;
 
 /// Keeps a thread from leaving Ruby while another raises in it, which takes several steps.
-class Aim {
+class RaiseInProgress {
  public:
-  Aim(InRuby& ruby, VALUE thread) : ruby_(ruby), thread_(thread) { ++state_of(ruby, thread)->aimed_at; }
-  Aim(const Aim&) = delete;
-  Aim& operator=(const Aim&) = delete;
-  ~Aim() {
-    if (ThreadState* state = state_of(ruby_, thread_)) --state->aimed_at;
+  RaiseInProgress(InRuby& ruby, VALUE thread) : ruby_(ruby), thread_(thread) {
+    ++state_of(ruby, thread)->raises_in_progress;
+  }
+  RaiseInProgress(const RaiseInProgress&) = delete;
+  RaiseInProgress& operator=(const RaiseInProgress&) = delete;
+  ~RaiseInProgress() {
+    if (ThreadState* state = state_of(ruby_, thread_)) --state->raises_in_progress;
   }
 
  private:
@@ -53,7 +55,7 @@ VALUE interrupt_safely(InRuby& ruby, VALUE thread) {
   } else if (target->outside) {
     target->deferred.emplace_back(ruby, rb_block_proc());
   } else {
-    const Aim aim(ruby, thread);
+    const RaiseInProgress raising(ruby, thread);
     protect(ruby, yield);
   }
   return Qnil;
@@ -62,7 +64,7 @@ VALUE interrupt_safely(InRuby& ruby, VALUE thread) {
 /// The compiled code of each frame on this thread's stack.
 VALUE running_code(const rb_debug_inspector_t* stack, void* /*nothing*/) {
   const VALUE code = rb_ary_new();
-  const long depth = std::min(RARRAY_LEN(rb_debug_inspector_backtrace_locations(stack)), most_snared_frames);
+  const long depth = std::min(RARRAY_LEN(rb_debug_inspector_backtrace_locations(stack)), most_traced_frames);
   for (long frame = 0; frame < depth; ++frame) rb_ary_push(code, rb_debug_inspector_frame_iseq_get(stack, frame));
   return code;
 }
@@ -71,17 +73,17 @@ VALUE running_code(const rb_debug_inspector_t* stack, void* /*nothing*/) {
 VALUE escape_if_insistent(InRuby& ruby) {
   if (ruby.thread().urgency() != Urgency::insistent) return Qnil;
   if (on_own_stack()) escape(ruby);
-  snares_laid = true;
+  tracing = true;
   return send(ruby, glue().threads, rb_intern("leave_fiber"));
 }
 
 /// Runs where a stop is about to be raised.
 VALUE meet_stop(InRuby& ruby) {
-  if (ruby.thread().halt_rounds > rounds_before_snares) {
+  if (ruby.thread().halt_rounds > rounds_before_stop_traces) {
     ruby.thread().halt_rounds = 0;
-    snares_laid = true;
+    tracing = true;
     const VALUE code = protect(ruby, [] { return rb_debug_inspector_open(running_code, nullptr); });
-    send(ruby, glue().threads, rb_intern("lay_snares"), {code});
+    send(ruby, glue().threads, rb_intern("add_stop_traces"), {code});
   }
   return escape_if_insistent(ruby);
 }
@@ -93,7 +95,7 @@ void raise_stop(InRuby& ruby, VALUE thread, ThreadState& state) {
   if (insistent) ++state.halt_rounds;
   const Error reason = state.activity_frame->tell();
   // From here on other threads may run, and `state` may go.
-  const Aim aim(ruby, thread);
+  const RaiseInProgress raising(ruby, thread);
   const VALUE stop = stop_from(ruby, insistent ? glue().halt : glue().stop, reason);
   send(ruby, glue().threads, rb_intern("stop"), {thread, stop});
 }
@@ -119,7 +121,7 @@ void deliver_due_interrupts(InRuby& ruby) {
 
 void seal_against_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
-  while (thread.aimed_at > 0) {
+  while (thread.raises_in_progress > 0) {
     protect(ruby, [] {
       rb_thread_schedule();
       return Qnil;
@@ -151,11 +153,11 @@ void raise_stops(InRuby& ruby) {
     any_resists = any_resists || state->urgency() == Urgency::insistent;
     raise_stop(ruby, thread, *state);
   }
-  if (!any_resists && snares_laid.exchange(false)) send(ruby, glue().threads, rb_intern("lift_snares"));
+  if (!any_resists && tracing.exchange(false)) send(ruby, glue().threads, rb_intern("remove_stop_traces"));
   RB_GC_GUARD(threads);
 }
 
-bool has_snares() { return snares_laid; }
+bool has_stop_traces() { return tracing; }
 
 void define_interrupts() {
   define_native<interrupt_safely>("interrupt_safely");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/error.h"
 
 // Ruby takes interrupts as it gives the GVL back after a callback, and would jump over the foreign frames below.
@@ -28,7 +28,7 @@ Error stop_of(ThreadState& thread);
 void raise_stops(InRuby& ruby);
 
 /// Whether `raise_stops` has yet to tidy up after a script that resisted. For any thread.
-bool has_snares();
+bool has_stop_traces();
 
 void define_interrupts();
 

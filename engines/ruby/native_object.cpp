@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "engines/common/operators.h"
 #include "engines/ruby/calls.h"
 #include "engines/ruby/containers.h"
 #include "engines/ruby/convert.h"
-#include "engines/ruby/roots.h"
+#include "engines/ruby/memory.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/traits.h"
 #include "kobject/announce.h"
@@ -14,23 +15,10 @@
 namespace koine::ruby {
 namespace {
 
-// In the order of their enumerations.
+// In the order of the enumeration.
 constexpr auto access_names = std::to_array<std::string_view>({"member", "item", "either"});
-constexpr auto operator_names = std::to_array<std::string_view>(
-    {"add",           "subtract",        "multiply",       "divide",      "floor_divide", "modulo",
-     "power",         "matrix_multiply", "shift_left",     "shift_right", "bit_and",      "bit_or",
-     "bit_xor",       "equal",           "not_equal",      "less",        "less_equal",   "greater",
-     "greater_equal", "contains",        "instance_check", "negate",      "positive",     "invert",
-     "absolute",      "length",          "truth",          "hash",        "to_integer",   "to_real",
-     "to_text",       "slice",           "enter",          "leave"});
-static_assert(operator_names.size() == static_cast<std::size_t>(Operator::leave) + 1);
 
 VALUE symbol_named(std::string_view name) { return ID2SYM(rb_intern2(name.data(), static_cast<long>(name.size()))); }
-
-template <class Enumeration>
-Enumeration named(std::span<const std::string_view> names, VALUE symbol) {
-  return static_cast<Enumeration>(std::ranges::find(names, bytes_of(rb_sym2str(symbol))) - names.begin());
-}
 
 /// The glue's module that reads and edits this kind of object.
 VALUE owner_of(VALUE object, Kind kind) {
@@ -76,7 +64,7 @@ class RubyObject final : public KObject {
   }
 
   std::size_t size() override {
-    if (!is_container()) return KObject::size();
+    if (!is_list_or_map(*this)) return KObject::size();
     return enter(
         [&](InRuby&) -> std::size_t { return kind() == Kind::list ? RARRAY_LEN(object()) : RHASH_SIZE(object()); });
   }
@@ -95,7 +83,7 @@ class RubyObject final : public KObject {
   }
 
   Value portion(std::int64_t start, std::int64_t count) override {
-    if (!is_container()) return KObject::portion(start, count);
+    if (!is_list_or_map(*this)) return KObject::portion(start, count);
     const auto read = kind() == Kind::list ? array_portion : hash_portion;
     return enter([&](InRuby& ruby) { return read(ruby, object(), start, count); });
   }
@@ -127,7 +115,7 @@ class RubyObject final : public KObject {
 
   std::optional<Value> operate(const Operation& operation) override {
     return enter([&](InRuby& ruby) {
-      const VALUE name = symbol_named(operator_names.at(static_cast<std::size_t>(operation.what)));
+      const VALUE name = symbol_named(name_of(operation.what));
       const VALUE result = send(ruby, glue().operators, rb_intern("apply"),
                                 {object(), name, to_ruby(ruby, operation.operand), boolean(operation.reflected)});
       return found_in_ruby(ruby, result, Pass::copy);
@@ -156,8 +144,6 @@ class RubyObject final : public KObject {
   void unhook(const std::string& key) override { tell_hooks("unhook", key); }
 
  private:
-  [[nodiscard]] bool is_container() const { return kind() == Kind::list || kind() == Kind::map; }
-
   VALUE ask(InRuby& ruby, ID question) const { return send(ruby, owner_, question, {object()}); }
 
   VALUE ask(InRuby& ruby, ID question, const Value& key, Access access) const {
@@ -166,7 +152,7 @@ class RubyObject final : public KObject {
 
   void tell_hooks(const char* action, const std::string& key) const {
     enter([&](InRuby& ruby) { send(ruby, glue().hooks, rb_intern(action), {object(), new_text(key)}); },
-          Errand::upkeep);
+          Stops::ignored);
   }
 
   Root root_;
@@ -202,9 +188,9 @@ VALUE symbol_of(Access access) {
   return symbols.at(static_cast<std::size_t>(access));
 }
 
-Access access_named(VALUE symbol) { return named<Access>(access_names, symbol); }
-
-Operator operator_named(VALUE symbol) { return named<Operator>(operator_names, symbol); }
+Access access_named(VALUE symbol) {
+  return static_cast<Access>(std::ranges::find(access_names, bytes_of(rb_sym2str(symbol))) - access_names.begin());
+}
 
 void define_announcements() {
   define_native<announce<will_change>>("will_change");

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/kobject.h"
 
 namespace koine::ruby {
@@ -13,10 +13,9 @@ Ref wrap(InRuby& ruby, VALUE object);
 /// Empty for another language's object. The result stays valid while `object` is held.
 std::optional<VALUE> unwrap(const KObject& object);
 
-/// `Access` and `Operator` as the Symbols by which the glue knows them.
+/// `Access` as the Symbol by which the glue knows it.
 VALUE symbol_of(Access access);
 Access access_named(VALUE symbol);
-Operator operator_named(VALUE symbol);
 
 /// Lets hooked setters reach `will_change` and `did_change`.
 void define_announcements();

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "engines/ruby/convert.h"
-#include "engines/ruby/roots.h"
+#include "engines/ruby/memory.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/activity.h"
 #include "kobject/activity_frame.h"

@@ -40,24 +40,24 @@ class RubyEngine final : public Engine {
 
   void forget_thread() override {
     if (!this_thread().used || has_ended()) return;
-    enter([](InRuby& ruby) { send(ruby, glue().threads, rb_intern("forget")); }, Errand::upkeep);
+    enter([](InRuby& ruby) { send(ruby, glue().threads, rb_intern("forget")); }, Stops::ignored);
     this_thread().used = false;
   }
 
   bool interrupt() override {
     // Every client that leaves is a stop, and mostly nothing runs for it any more.
-    if (ActivityFrame::rouse_stopped() || has_snares()) ask_steward(raise_stops);
+    if (ActivityFrame::rouse_stopped() || has_stop_traces()) ask_service_thread(raise_stops);
     return false;
   }
 
   void collect() override {
-    ask_steward([](InRuby& ruby) { send(ruby, glue().process, rb_intern("collect")); });
+    ask_service_thread([](InRuby& ruby) { send(ruby, glue().process, rb_intern("collect")); });
   }
 
   [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }
 
   void touch() override {
-    ask_steward([](InRuby&) {});
+    ask_service_thread([](InRuby&) {});
   }
 
   std::optional<int> run_exit_hooks() override { return begin_ending(); }

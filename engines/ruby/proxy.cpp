@@ -4,13 +4,13 @@
 #include <atomic>
 #include <functional>
 
+#include "engines/common/operators.h"
 #include "engines/ruby/calls.h"
 #include "engines/ruby/convert.h"
+#include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
-#include "engines/ruby/roots.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
-#include "kobject/copier.h"
 #include "kobject/revision.h"
 #include "kobject/text.h"
 
@@ -59,7 +59,7 @@ void collect_if_heavy(InRuby& ruby) {
 /// `Array === list` and `Hash === map`, by which libraries tell data apart.
 VALUE is_case_of(VALUE klass, VALUE object) {
   if (RTEST(rb_obj_is_kind_of(object, klass))) return Qtrue;
-  if (proxied(object) == nullptr) return Qfalse;
+  if (target_of(object) == nullptr) return Qfalse;
   const VALUE live = rb_obj_class(object);
   return boolean((klass == rb_cArray && live == glue().list) || (klass == rb_cHash && live == glue().map));
 }
@@ -75,15 +75,9 @@ VALUE class_for(const Traits& traits) {
 
 /// The caller's frame keeps `proxy`, and so the result, alive.
 const Ref& ref_of(VALUE proxy) {
-  const Ref* object = proxied(proxy);
+  const Ref* object = target_of(proxy);
   if (object == nullptr) throw Error(Fault::invalid, "expected another language's object");
   return *object;
-}
-
-/// The registry would copy live data at once, with a second crossing.
-Pass pass_into(const KObject& target) {
-  const bool is_registry = target.language() == "koine" && (target.kind() == Kind::list || target.kind() == Kind::map);
-  return is_registry ? Pass::copy : Pass::live;
 }
 
 VALUE found_or_missing(InRuby& ruby, const std::optional<Value>& found) {
@@ -111,7 +105,7 @@ VALUE get(InRuby& ruby, VALUE proxy, VALUE key, VALUE access) {
 }
 
 VALUE set(InRuby& ruby, VALUE proxy, VALUE key, VALUE access, VALUE value) {
-  const Value converted = from_ruby(ruby, value, pass_into(*ref_of(proxy)));
+  const Value converted = from_ruby(ruby, value, pass_for_storing(*ref_of(proxy)));
   ask_about(ruby, proxy, key, access,
             [&](KObject& target, const Value& at, Access how) { target.set(at, converted, how); });
   return value;
@@ -145,15 +139,6 @@ VALUE portion(InRuby& ruby, VALUE proxy, VALUE start, VALUE count) {
   return to_ruby(ruby, ask(ruby, proxy, [&](KObject& target) { return target.portion(bound(start), bound(count)); }));
 }
 
-/// A revision's contents as an Array or a Hash.
-VALUE draft_of(InRuby& ruby, const Value& contents, Kind kind) {
-  if (kind == Kind::list) return to_ruby(ruby, contents);
-  std::vector<Entry> entries;
-  for (const Value& pair : contents.as_list().items)
-    entries.emplace_back(pair.as_list().items[0], pair.as_list().items[1]);
-  return to_ruby(ruby, Value::map(std::move(entries)));
-}
-
 Value contents_of_draft(Exporter& exporter, VALUE draft) {
   if (RB_TYPE_P(draft, T_ARRAY)) return Value::list(exporter.items_of(draft));
   std::vector<Value> pairs;
@@ -164,24 +149,24 @@ Value contents_of_draft(Exporter& exporter, VALUE draft) {
 
 /// Has the block edit a draft of `part` of the container, until no other edit comes between. Gives its last result.
 VALUE edit_atomically(InRuby& ruby, VALUE proxy, VALUE part) {
-  const Visit visit(ruby);
+  const ContinuationBarrier barrier(ruby);
   const Ref& container = ref_of(proxy);
   const Value wanted = from_ruby(ruby, part, Pass::copy);
   const Ref revision = abroad(ruby, [&] { return revise(container, wanted); });
   while (true) {
     // Made twice, since the block may edit a String in place.
-    const Value contents = revision->contents();
-    const VALUE seen = draft_of(ruby, contents, container->kind());
-    const VALUE draft = draft_of(ruby, contents, container->kind());
+    const Value contents = contents_as_container(*container, revision->contents());
+    const VALUE seen = to_ruby(ruby, contents);
+    const VALUE draft = to_ruby(ruby, contents);
     const VALUE result = protect(ruby, [&] { return rb_yield(draft); });
-    Exporter exporter(ruby, pass_into(*container));
+    Exporter exporter(ruby, pass_for_storing(*container));
     const std::array versions{contents_of_draft(exporter, seen), contents_of_draft(exporter, draft)};
     if (abroad(ruby, [&] { return revision->call({.arguments = versions}).as_boolean(); })) return result;
   }
 }
 
 VALUE splice(InRuby& ruby, VALUE proxy, VALUE start, VALUE count, VALUE items) {
-  const std::vector<Value> added = Exporter(ruby, pass_into(*ref_of(proxy))).items_of(items);
+  const std::vector<Value> added = Exporter(ruby, pass_for_storing(*ref_of(proxy))).items_of(items);
   const auto edit = [&](KObject& list) { return list.splice(bound(start), bound(count), added); };
   return Importer(ruby).array_of(ask(ruby, proxy, edit));
 }
@@ -191,8 +176,9 @@ VALUE copy(InRuby& ruby, VALUE proxy) {
 }
 
 VALUE operate(InRuby& ruby, VALUE proxy, VALUE name, VALUE operand, VALUE reflected) {
-  const Operation operation{
-      .what = operator_named(name), .operand = from_ruby(ruby, operand, Pass::copy), .reflected = RTEST(reflected)};
+  const Operation operation{.what = operator_named(bytes_of(rb_sym2str(name))),
+                            .operand = from_ruby(ruby, operand, Pass::copy),
+                            .reflected = RTEST(reflected)};
   return found_or_missing(ruby, ask(ruby, proxy, [&](KObject& target) { return target.operate(operation); }));
 }
 
@@ -271,7 +257,7 @@ VALUE proxy_for(InRuby& ruby, const Ref& object) {
   return proxy;
 }
 
-const Ref* proxied(VALUE object) {
+const Ref* target_of(VALUE object) {
   const Foreign* foreign = Box<Foreign>::open(object);
   return foreign == nullptr ? nullptr : &foreign->object();
 }

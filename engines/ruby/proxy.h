@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/kobject.h"
 
 namespace koine::ruby {
@@ -11,7 +11,7 @@ namespace koine::ruby {
 VALUE proxy_for(InRuby& ruby, const Ref& object);
 
 /// Null for anything but a proxy. Valid while the proxy lives.
-const Ref* proxied(VALUE object);
+const Ref* target_of(VALUE object);
 
 /// Needs no lock.
 std::size_t count_proxies();

@@ -21,10 +21,10 @@
 #include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/interrupt.h"
+#include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/output.h"
 #include "engines/ruby/proxy.h"
-#include "engines/ruby/roots.h"
 #include "engines/ruby/scope.h"
 #include "engines/ruby/threads.h"
 #include "kobject/log.h"
@@ -46,7 +46,6 @@ struct Boot {
 
 Glue glue_objects;
 Host* daemon_host = nullptr;
-bool forked = false;
 
 Boot& boot() {
   static auto* const instance = new Boot;
@@ -179,7 +178,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     glue_objects = find_glue();
     rb_funcall(rb_define_module("Koine"), rb_intern("boot"), 1, paths);
     take_over_variables();
-    start_steward(ruby);
+    start_service_thread(ruby);
     return Qnil;
   });
 }
@@ -230,8 +229,6 @@ const Glue& glue() { return glue_objects; }
 
 Host& host() { return *daemon_host; }
 
-bool in_forked_child() { return forked; }
-
 void prepare_runtime() {
   check_library_version();
   adopt_locale();
@@ -240,7 +237,7 @@ void prepare_runtime() {
   // A Ruby thread must stay on one native thread, whose stack the other engines share.
   const StartupVariable native_threads("RUBY_MN_THREADS", "0");
   const std::array<KeptSignal, 5> kept{SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGPIPE};
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  pthread_atfork(nullptr, nullptr, note_forked_child);
   std::future<void> prepared = boot().prepared.get_future();
   std::thread(run_main_thread).detach();
   prepared.get();

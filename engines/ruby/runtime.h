@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engines/ruby/gate.h"
+#include "engines/common/fork.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/engine.h"
 
 namespace koine::ruby {
@@ -26,9 +27,6 @@ struct Glue {
 /// Valid once the runtime has started.
 const Glue& glue();
 Host& host();
-
-/// Whether this process is a script's fork, where the daemon's other threads and their locks are gone.
-bool in_forked_child();
 
 /// Starts Ruby's main thread and the bare interpreter. It edits the environment, so no other thread may be running.
 void prepare_runtime();

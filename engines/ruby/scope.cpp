@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "engines/ruby/convert.h"
+#include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
-#include "engines/ruby/roots.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/activity.h"
 
@@ -33,7 +33,7 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
       send(ruby, scopes, rb_intern("[]="), {address, scope()});
       names_ = wrap(ruby, send(ruby, scope(), rb_intern("names")));
     };
-    enter(build, Errand::upkeep);
+    enter(build, Stops::ignored);
   }
 
   Value evaluate(const Source& source, Pass pass) override {
@@ -82,7 +82,7 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
   void close() override {}
 
   void dissolve() override {
-    enter([&](InRuby& ruby) { send(ruby, scope(), rb_intern("dissolve")); }, Errand::upkeep);
+    enter([&](InRuby& ruby) { send(ruby, scope(), rb_intern("dissolve")); }, Stops::ignored);
   }
 
   void forget_definitions(InRuby& /*ruby*/) {

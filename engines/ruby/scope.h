@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engines/ruby/gate.h"
+#include "engines/ruby/crossing.h"
 #include "kobject/engine.h"
 
 namespace koine::ruby {

@@ -21,7 +21,7 @@ namespace koine::ruby {
 namespace {
 
 using namespace std::chrono_literals;
-using Chore = std::function<void(InRuby&)>;
+using Task = std::function<void(InRuby&)>;
 using Carried = Box<std::shared_ptr<Activity>>;
 
 struct Threads {
@@ -30,8 +30,8 @@ struct Threads {
   rb_postponed_job_handle_t give_way = POSTPONED_JOB_HANDLE_INVALID;
 
   std::mutex mutex;
-  std::condition_variable chore_added;
-  std::deque<Chore> chores;
+  std::condition_variable task_added;
+  std::deque<Task> tasks;
 };
 
 Threads& threads() {
@@ -40,15 +40,15 @@ Threads& threads() {
 }
 
 /// Makes the current thread known while it lives.
-class Enrolment {
+class ThreadRegistration {
  public:
-  Enrolment(InRuby& ruby, Role role) : state_(ruby.thread()), thread_(ruby, rb_thread_current()) {
+  ThreadRegistration(InRuby& ruby, Role role) : state_(ruby.thread()), thread_(ruby, rb_thread_current()) {
     state_.role = role;
     threads().known[thread_.get()] = &state_;
   }
-  Enrolment(const Enrolment&) = delete;
-  Enrolment& operator=(const Enrolment&) = delete;
-  ~Enrolment() {
+  ThreadRegistration(const ThreadRegistration&) = delete;
+  ThreadRegistration& operator=(const ThreadRegistration&) = delete;
+  ~ThreadRegistration() {
     threads().known.erase(thread_.get());
     state_ = {};
   }
@@ -58,27 +58,27 @@ class Enrolment {
   Root thread_;
 };
 
-void add_chore(Chore chore) {
+void add_task(Task task) {
   const std::lock_guard lock(threads().mutex);
-  threads().chores.push_back(std::move(chore));
-  threads().chore_added.notify_one();
+  threads().tasks.push_back(std::move(task));
+  threads().task_added.notify_one();
 }
 
-Chore next_chore() {
+Task next_task() {
   Threads& all = threads();
   std::unique_lock lock(all.mutex);
-  all.chore_added.wait(lock, [&] { return !all.chores.empty(); });
-  Chore chore = std::move(all.chores.front());
-  all.chores.pop_front();
-  return chore;
+  all.task_added.wait(lock, [&] { return !all.tasks.empty(); });
+  Task task = std::move(all.tasks.front());
+  all.tasks.pop_front();
+  return task;
 }
 
-VALUE run_steward(void* /*nothing*/) {
+VALUE run_service_thread(void* /*nothing*/) {
   return from_script([](InRuby& ruby) -> VALUE {
-    const Enrolment enrolment(ruby, Role::service);
+    const ThreadRegistration registration(ruby, Role::service);
     while (true) {
       try {
-        abroad(ruby, next_chore, Reach::daemon)(ruby);
+        abroad(ruby, next_task, Reach::daemon)(ruby);
       } catch (const Jump& jump) {
         log(LogLevel::error, error_from(ruby, jump.rescue(ruby)).report());
       }
@@ -89,7 +89,7 @@ VALUE run_steward(void* /*nothing*/) {
 VALUE run_worker(void* given) {
   return from_script([&](InRuby& ruby) {
     const std::unique_ptr<std::function<void()>> body(static_cast<std::function<void()>*>(given));
-    const Enrolment enrolment(ruby, Role::worker);
+    const ThreadRegistration registration(ruby, Role::worker);
     const auto run = [](void* work) -> void* {
       // An exception that passed through Ruby's frames would come out with no GVL.
       try {
@@ -112,7 +112,7 @@ void create_worker(InRuby& ruby, const std::function<void()>& body) {
   } catch (const Jump&) {
     // The system is out of threads. The work still has to be done, so try again when some may have ended.
     delete given;
-    add_chore([body](InRuby& later) {
+    add_task([body](InRuby& later) {
       abroad(later, [] { std::this_thread::sleep_for(100ms); }, Reach::daemon);
       create_worker(later, body);
     });
@@ -139,7 +139,7 @@ VALUE current_activity(InRuby& /*ruby*/) {
 /// Moves a script's thread to another Activity, or to none. Under foreign frames it keeps the one it has.
 VALUE work_for(InRuby& ruby, VALUE activity) {
   ThreadState& thread = ruby.thread();
-  if (thread.carried == nullptr || thread.excursion != nullptr) return Qnil;
+  if (thread.carried == nullptr || thread.call_abroad != nullptr) return Qnil;
   thread.activity_frame = nullptr;
   thread.carried->reset();
   if (const auto* carried = Carried::open(activity)) thread.activity_frame = &thread.carried->emplace(*carried);
@@ -150,7 +150,7 @@ VALUE work_for(InRuby& ruby, VALUE activity) {
 /// Runs the block as the whole life of a script's thread.
 VALUE carry(InRuby& ruby, VALUE activity) {
   std::optional<ActivityFrame> activity_frame;
-  const Enrolment enrolment(ruby, Role::script);
+  const ThreadRegistration registration(ruby, Role::script);
   ruby.thread().carried = &activity_frame;
   VALUE result = Qnil;
   escapable(ruby, [&] {
@@ -165,7 +165,7 @@ VALUE is_daemon_thread(InRuby& ruby, VALUE thread) {
   return boolean(state != nullptr && state->role != Role::script);
 }
 
-VALUE current_visit(InRuby& ruby) { return SIZET2NUM(ruby.thread().visit); }
+VALUE current_barrier(InRuby& ruby) { return SIZET2NUM(ruby.thread().barrier); }
 
 VALUE is_forked(InRuby& /*ruby*/) { return boolean(in_forked_child()); }
 
@@ -189,22 +189,22 @@ VALUE urgent_threads(InRuby& /*ruby*/) {
   return all;
 }
 
-void start_steward(InRuby& ruby) {
-  static const auto* const main_thread [[maybe_unused]] = new Enrolment(ruby, Role::service);
-  rb_thread_create(run_steward, nullptr);
+void start_service_thread(InRuby& ruby) {
+  static const auto* const main_thread [[maybe_unused]] = new ThreadRegistration(ruby, Role::service);
+  rb_thread_create(run_service_thread, nullptr);
 }
 
 void start_worker(std::function<void()> body) {
   if (has_ended()) return std::thread(std::move(body)).detach();
-  add_chore([body = std::move(body)](InRuby& ruby) { create_worker(ruby, body); });
+  add_task([body = std::move(body)](InRuby& ruby) { create_worker(ruby, body); });
 }
 
-void ask_steward(void (*task)(InRuby&)) {
-  // The promise is ready when the chore is destroyed, however the task ended.
+void ask_service_thread(void (*task)(InRuby&)) {
+  // The promise is ready when the task is destroyed, however the task ended.
   auto done = std::make_shared<std::promise<void>>();
   const std::future<void> finished = done->get_future();
-  add_chore([task, done = std::move(done)](InRuby& ruby) { task(ruby); });
-  // Left alone, each script ahead of the steward would keep the GVL for a whole time slice.
+  add_task([task, done = std::move(done)](InRuby& ruby) { task(ruby); });
+  // Left alone, each script ahead of the service thread would keep the GVL for a whole time slice.
   while (finished.wait_for(250us) != std::future_status::ready) rb_postponed_job_trigger(threads().give_way);
 }
 
@@ -214,7 +214,7 @@ void define_threads() {
   define_native<work_for>("work_for");
   define_native<carry>("carry");
   define_native<is_daemon_thread>("daemon_thread?");
-  define_native<current_visit>("visit");
+  define_native<current_barrier>("barrier");
   define_native<is_forked>("forked?");
 }
 

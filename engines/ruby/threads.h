@@ -5,18 +5,18 @@
 #include <optional>
 #include <vector>
 
-#include "engines/ruby/gate.h"
-#include "engines/ruby/roots.h"
+#include "engines/ruby/crossing.h"
+#include "engines/ruby/memory.h"
 #include "kobject/activity_frame.h"
 
 namespace koine::ruby {
 
-struct Excursion;
+struct CallAbroad;
 
 enum class Role : std::uint8_t {
   /// Not Ruby's, or made by a library for its own ends.
   unknown,
-  /// Ruby's main thread and the steward, which run no requests.
+  /// Ruby's main thread and the service thread, which run no requests.
   service,
   /// One of the daemon's.
   worker,
@@ -33,17 +33,17 @@ struct ThreadState {
   bool used = false;
   /// How many entries into Ruby are on its stack.
   int depth = 0;
-  /// Names the innermost Visit.
-  std::size_t visit = 0;
+  /// Names the innermost ContinuationBarrier.
+  std::size_t barrier = 0;
   /// That of the innermost entry. Null where no stop applies.
   ActivityFrame* activity_frame = nullptr;
   /// The innermost call abroad.
-  Excursion* excursion = nullptr;
+  CallAbroad* call_abroad = nullptr;
   /// Where a script's thread keeps its ActivityFrame.
   std::optional<ActivityFrame>* carried = nullptr;
 
   /// How many threads are in the middle of raising in this one.
-  int aimed_at = 0;
+  int raises_in_progress = 0;
   /// Procs that raise in it or kill it, kept until it is back in Ruby.
   std::vector<Root> deferred;
   /// How often an insistent stop has been sent.
@@ -58,12 +58,13 @@ struct ThreadState {
 ThreadState& this_thread();
 
 /// A stretch of Ruby code above frames that must be left exactly once, so no continuation may lead into or out of it.
-class Visit {
+class ContinuationBarrier {
  public:
-  explicit Visit(InRuby& ruby) : thread_(ruby.thread()), outer_(std::exchange(thread_.visit, ++latest)) {}
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
-  ~Visit() { thread_.visit = outer_; }
+  explicit ContinuationBarrier(InRuby& ruby)
+      : thread_(ruby.thread()), outer_(std::exchange(thread_.barrier, ++latest)) {}
+  ContinuationBarrier(const ContinuationBarrier&) = delete;
+  ContinuationBarrier& operator=(const ContinuationBarrier&) = delete;
+  ~ContinuationBarrier() { thread_.barrier = outer_; }
 
  private:
   static inline std::size_t latest = 0;
@@ -77,14 +78,14 @@ ThreadState* state_of(InRuby& ruby, VALUE thread);
 /// An Array of the threads in which a stop is due.
 VALUE urgent_threads(InRuby& ruby);
 
-/// Called on the main thread. The steward is the Ruby thread that acts for those who cannot enter Ruby.
-void start_steward(InRuby& ruby);
+/// Called on the main thread. The service thread is the Ruby thread that acts for those who cannot enter Ruby.
+void start_service_thread(InRuby& ruby);
 
 /// Never waits.
 void start_worker(std::function<void()> body);
 
-/// Has the steward run `task`, ahead of whatever script holds the GVL, and waits for it. For any thread.
-void ask_steward(void (*task)(InRuby&));
+/// Has the service thread run `task`, ahead of whatever script holds the GVL, and waits for it. For any thread.
+void ask_service_thread(void (*task)(InRuby&));
 
 void define_threads();
 

@@ -2,11 +2,11 @@
 
 /**
  * Sets Node up for life inside the daemon.
- * @param {import('./types').Native} natives
+ * @param {import('./base/types').Native} natives
  * @returns the functions that the C++ half calls by name, or the reason why this Node will not do.
  */
 exports.start = (natives) => {
-  Object.assign(require('./native'), natives);
+  Object.assign(require('./base/native'), natives);
   const mismatch = require('./node/internals').findMismatch();
   if (mismatch) return mismatch;
   require('./node/bindings').guardBindings();
@@ -17,9 +17,9 @@ exports.start = (natives) => {
   const { display, operate } = require('./exported/operators');
   const { ignoreRejection, listen } = require('./exported/promises');
   const { makeProxy } = require('./foreign/proxy');
-  const { describeThrown, escape, foreignError, refusal } = require('./errors');
-  const { layoutOf } = require('./memory');
-  const { carryErrands, repair, sharedFields } = require('./node/async_state');
+  const { describeThrown, escape, foreignError, refusal } = require('./base/errors');
+  const { layoutOf } = require('./base/memory');
+  const { carryActivities, repair, sharedFields } = require('./node/async_state');
   const { runExitHooks, runProgram } = require('./node/ending');
   const { refuseHugeArrays } = require('./node/huge_arrays');
   const { extendResolution, trackLoads } = require('./node/packages');
@@ -33,9 +33,9 @@ exports.start = (natives) => {
   const { separateTimers } = require('./scope/globals');
   const { exposeRunningFiles } = require('./scope/running');
   const { Scope } = require('./scope/scope');
-  const { hideRewrite } = require('./source/spelling');
+  const { hideRewrite } = require('./base/spelling');
 
-  carryErrands();
+  carryActivities();
   redirectStreams();
   confineProcess();
   confineSignals();
@@ -49,7 +49,7 @@ exports.start = (natives) => {
   hideRewrite();
 
   return {
-    /** @type {(link: import('./types').Holder, workspace: number) => InstanceType<typeof Scope>} */
+    /** @type {(link: import('./base/types').Holder, workspace: number) => InstanceType<typeof Scope>} */
     makeScope: (link, workspace) => new Scope(link, workspace),
     /** @type {(scope: InstanceType<typeof Scope>, code: string, filename: string) => unknown} */
     evaluate: (scope, code, filename) => (natives.isPrivate ? runProgram(() => scope.evaluate(code, filename)) : scope.evaluate(code, filename)),

@@ -43,6 +43,6 @@ module Koine
     scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
   %w[
-    top_level declarations loans standing_loans dissolution scope serializers
+    top_level declarations method_copies eager_method_copies dissolution scope serializers
   ].each { |part| interpreted(compile("scope/#{part}")).eval }
 end

@@ -28,8 +28,8 @@ module Koine
   # Reads exceptions for C++, and remembers their way through other languages.
   module Errors
     # `error` is C++'s record. `locations` is the stack at which an exception that was raised earlier came home.
-    Trail = Struct.new(:error, :locations)
-    TRAILS = ObjectSpace::WeakKeyMap.new
+    Origin = Struct.new(:error, :locations)
+    ORIGINS = ObjectSpace::WeakKeyMap.new
     BACKTRACE_LINE = /\A(?<file>.*?):(?<line>\d+)(?::in ['`](?<function>.*)')?/
     # The parser's complaints, which it writes under the lines of source.
     COMPLAINT = /^ +\| +\^~* (.*)$/
@@ -38,11 +38,11 @@ module Koine
 
     class << self
       def foreign(...) = ForeignError.new(...)
-      def trail(exception) = TRAILS[exception]&.error
+      def origin(exception) = ORIGINS[exception]&.error
 
       def remember(exception, error, wants_frames)
         # A frozen one, such as Ruby's own for a native stack overflow, is raised over and over.
-        TRAILS[exception] = Trail.new(error, (caller_locations if wants_frames)) unless exception.frozen?
+        ORIGINS[exception] = Origin.new(error, (caller_locations if wants_frames)) unless exception.frozen?
         exception
       end
 
@@ -62,9 +62,9 @@ module Koine
 
       # Rows of file, line and function. With `nested`, the frames that still stand are left for a later exit.
       def frames(exception, nested, most)
-        locations = TRAILS[exception]&.locations || exception.backtrace_locations
+        locations = ORIGINS[exception]&.locations || exception.backtrace_locations
         rows = locations ? rows_of(nested ? unwound(locations) : locations, most) : parse(exception.backtrace)
-        rows = parse([text(exception.message)]) + rows if SyntaxError === exception && !TRAILS.key?(exception)
+        rows = parse([text(exception.message)]) + rows if SyntaxError === exception && !ORIGINS.key?(exception)
         rows.first(most)
       end
 

@@ -2,12 +2,12 @@
 // Arrays, Maps and records as the lists and maps of other languages.
 
 const { inspect, types } = require('node:util');
-const { missing } = require('../native');
-const { Kind, Trait } = require('../traits');
+const { missing } = require('../base/native');
+const { Kind, Trait } = require('../base/traits');
 const { memberNames, ObjectAdapter } = require('./object');
 const { isPlaceholder } = require('./property_hooks');
 
-/** @typedef {import('../types').Access} Access */
+/** @typedef {import('../base/types').Access} Access */
 
 const digits = /^(0|[1-9]\d*)$/;
 /** As arguments to Array's own splice, many items would overflow the stack. */

@@ -1,11 +1,11 @@
 'use strict';
 
 const { inspect, types } = require('node:util');
-const { missing } = require('../native');
-const { Kind, Trait } = require('../traits');
+const { missing } = require('../base/native');
+const { Kind, Trait } = require('../base/traits');
 const { hookProperty, isPlaceholder, removeProperty, unhookProperty } = require('./property_hooks');
 
-/** @typedef {import('../types').Access} Access */
+/** @typedef {import('../base/types').Access} Access */
 
 const universal = new Set([Object.prototype, Function.prototype]);
 

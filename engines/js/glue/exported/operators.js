@@ -2,7 +2,7 @@
 // What other languages' operators mean for a JavaScript object.
 
 const { inspect, types } = require('node:util');
-const { missing } = require('../native');
+const { missing } = require('../base/native');
 const { isRecord } = require('./plain');
 
 /** @param {unknown} value */
@@ -44,25 +44,25 @@ const operators = {
   multiply: numeric((left, right) => left * right),
   divide: numeric((left, right) => left / right),
   less: numeric((left, right) => left < right),
-  lessEqual: numeric((left, right) => left <= right),
+  less_equal: numeric((left, right) => left <= right),
   greater: numeric((left, right) => left > right),
-  greaterEqual: numeric((left, right) => left >= right),
+  greater_equal: numeric((left, right) => left >= right),
   contains(value, operand) {
     if (Array.isArray(value) || types.isTypedArray(value)) return Array.prototype.includes.call(value, operand);
     return typeof value.has === 'function' ? Boolean(value.has(operand)) : missing;
   },
-  instanceCheck: (value, operand) => (typeof value === 'function' ? operand instanceof value : missing),
+  instance_check: (value, operand) => (typeof value === 'function' ? operand instanceof value : missing),
   length(value) {
     if (typeof value !== 'object') return missing;
     if (!types.isProxy(value) && isRecord(value)) return Object.keys(value).length;
     return [value.length, value.size].find(Number.isInteger) ?? missing;
   },
-  toInteger(value) {
+  to_integer(value) {
     const number = numberOf(value);
     return typeof number === 'number' ? BigInt(Math.trunc(number)) : (number ?? missing);
   },
-  toReal: (value) => (numberOf(value) === undefined ? missing : Number(numberOf(value))),
-  toText(value) {
+  to_real: (value) => (numberOf(value) === undefined ? missing : Number(numberOf(value))),
+  to_text(value) {
     const hasOwnText = typeof value !== 'function' && !Array.isArray(value) && typeof value.toString === 'function';
     return hasOwnText && value.toString !== Object.prototype.toString ? String(value) : display(value);
   },

@@ -1,8 +1,8 @@
 'use strict';
 
-const native = require('../native');
+const native = require('../base/native');
 
-/** @type {(promise: PromiseLike<unknown>, listener: import('../types').Holder) => void} */
+/** @type {(promise: PromiseLike<unknown>, listener: import('../base/types').Holder) => void} */
 exports.listen = (promise, listener) => {
   Promise.resolve(promise).then(
     (value) => native.deliver(listener, true, value),

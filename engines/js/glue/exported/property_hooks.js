@@ -2,7 +2,7 @@
 // Hears assignments to one property of one object.
 
 const { types } = require('node:util');
-const native = require('../native');
+const native = require('../base/native');
 
 /** @type {WeakMap<object, Map<PropertyKey, DataHook | AccessorHook>>} */
 const hooks = new WeakMap();

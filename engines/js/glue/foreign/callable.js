@@ -1,8 +1,8 @@
 'use strict';
 // Proxies of functions, classes and promises.
 
-const native = require('../native');
-const { Kind, Trait } = require('../traits');
+const native = require('../base/native');
+const { Kind, Trait } = require('../base/traits');
 const { handlerOf, ObjectHandler, objectNatives } = require('./object');
 
 const functionNatives = {
@@ -15,7 +15,7 @@ const functionNatives = {
   call: Function.prototype.call,
   /** @param {unknown} candidate */
   [Symbol.hasInstance](candidate) {
-    return native.operate(handlerOf(this), 'instanceCheck', candidate) === true;
+    return native.operate(handlerOf(this), 'instance_check', candidate) === true;
   },
 };
 

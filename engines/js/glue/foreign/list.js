@@ -1,8 +1,8 @@
 'use strict';
 
 const { inspect } = require('node:util');
-const native = require('../native');
-const { Trait } = require('../traits');
+const native = require('../base/native');
+const { Trait } = require('../base/traits');
 const { handlerOf, ObjectHandler } = require('./object');
 
 const { missing } = native;

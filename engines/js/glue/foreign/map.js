@@ -1,7 +1,7 @@
 'use strict';
 
 const { inspect } = require('node:util');
-const native = require('../native');
+const native = require('../base/native');
 const { handlerOf, ObjectHandler } = require('./object');
 
 const { missing } = native;

@@ -1,8 +1,8 @@
 'use strict';
 
 const { inspect } = require('node:util');
-const native = require('../native');
-const { Trait } = require('../traits');
+const native = require('../base/native');
+const { Trait } = require('../base/traits');
 
 const { missing } = native;
 
@@ -30,20 +30,20 @@ const stepping = {
 /** What JavaScript expects of any object, with a proxy as `this`. The owner's members win over these. */
 const objectNatives = {
   toString() {
-    const text = native.operate(handlerOf(this), 'toText');
+    const text = native.operate(handlerOf(this), 'to_text');
     return text === missing ? native.display(handlerOf(this)) : text;
   },
   /** @param {string} hint */
   [Symbol.toPrimitive](hint) {
     const handler = handlerOf(this);
     if (hint === 'number') {
-      const number = native.operate(handler, 'toReal');
+      const number = native.operate(handler, 'to_real');
       return number === missing ? objectNatives.toString.call(this) : number;
     }
     const text = objectNatives.toString.call(this);
     // An array of numbers may offer the conversion too, and then refuse it.
     const mayBeNumber = hint === 'default' && (!(handler.traits & Trait.iterable) || /^-?\d+$/.test(text));
-    const number = mayBeNumber ? native.operate(handler, 'toReal') : missing;
+    const number = mayBeNumber ? native.operate(handler, 'to_real') : missing;
     if (number === missing) return text;
     // `+` does not say whether it adds or joins, so the result must be right for both.
     if (text === String(number)) return number;

@@ -1,7 +1,7 @@
 'use strict';
 
 const { inspect } = require('node:util');
-const { Kind, Trait } = require('../traits');
+const { Kind, Trait } = require('../base/traits');
 const { FunctionHandler, PromiseHandler } = require('./callable');
 const { ListHandler } = require('./list');
 const { MapHandler } = require('./map');

@@ -1,15 +1,15 @@
 'use strict';
 // The parts of Node's async bookkeeping that Koine shares.
 
-const native = require('../native');
+const native = require('../base/native');
 const { binding } = require('./internals');
 const { forgetCutLoads } = require('./packages');
 
 const asyncWrap = binding('async_wrap');
 
-/** An AsyncLocalStorage copies the current context as it would a Map, so an errand reads as one that holds itself. */
-exports.carryErrands = () => {
-  Object.assign(native.Errand.prototype, {
+/** An AsyncLocalStorage copies the current context as it would a Map, so an Activity reads as one that holds itself. */
+exports.carryActivities = () => {
+  Object.assign(native.Activity.prototype, {
     has: () => false,
     get() {},
     disable() {},

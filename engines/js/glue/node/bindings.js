@@ -3,7 +3,7 @@
 
 const { types } = require('node:util');
 const vm = require('node:vm');
-const native = require('../native');
+const native = require('../base/native');
 const { binding, compressors, rootStoreMethods } = require('./internals');
 
 /** @type {(value: unknown) => boolean} */

@@ -2,7 +2,7 @@
 // The exit hooks, and the status that they are told.
 
 const { types } = require('node:util');
-const native = require('../native');
+const native = require('../base/native');
 
 /** @type {number | undefined} What the latest program exited or failed with. */
 let programStatus;

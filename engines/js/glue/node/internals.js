@@ -2,7 +2,7 @@
 // Every private part of Node and V8 that the engine relies on, and the check that this build has it.
 
 const Module = require('node:module');
-const native = require('../native');
+const native = require('../base/native');
 
 /** The release line that all of this holds for. It has one version of V8 throughout. */
 const nodeMajor = 26;
@@ -23,7 +23,7 @@ const compressors = ['Zlib', 'BrotliEncoder', 'BrotliDecoder', 'ZstdCompress', '
 
 /** @type {Record<string, () => boolean>} */
 const parts = {
-  // job_queue.cpp and errand.cpp, which try them out.
+  // job_queue.cpp and activity.cpp, which try them out.
   "the layout of V8's MicrotaskQueue": () => native.knowsJobQueue(),
   "V8's extension v8/gc": () => native.findCollector(),
   // stack.cpp knows frames by these names.

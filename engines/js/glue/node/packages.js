@@ -4,7 +4,7 @@
 const Module = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const native = require('../native');
+const native = require('../base/native');
 const { binding, esmLoader } = require('./internals');
 
 const loader = esmLoader();

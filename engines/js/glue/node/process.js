@@ -2,7 +2,7 @@
 // Keeps `process` from ending the daemon.
 
 const path = require('node:path');
-const native = require('../native');
+const native = require('../base/native');
 const { exitProgram } = require('./ending');
 const { binding } = require('./internals');
 const { followWorkingFolder } = require('./whole_process');
@@ -43,8 +43,8 @@ function logUncaughtErrors() {
 function provideArguments() {
   const usual = process.argv;
   const currentScope = () => {
-    const errand = native.currentErrand();
-    return errand && openScopes.get(native.workspaceOf(errand));
+    const activity = native.currentActivity();
+    return activity && openScopes.get(native.workspaceOf(activity));
   };
   Object.defineProperty(process, 'argv', {
     get() {

@@ -3,15 +3,15 @@
 
 const channels = require('node:diagnostics_channel');
 const { getCallSites } = require('node:util');
-const native = require('../native');
-const { heldByErrand } = require('./sweep');
+const native = require('../base/native');
+const { heldByActivity } = require('./sweep');
 
 /** @type {(resource: NodeJS.EventEmitter, lastEvent: string, close: () => void) => void} */
 function own(resource, lastEvent, close) {
-  const errand = native.currentErrand();
-  if (!errand) return;
+  const activity = native.currentActivity();
+  if (!activity) return;
   const held = { close };
-  const holdings = heldByErrand(errand);
+  const holdings = heldByActivity(activity);
   holdings.add(held);
   resource.once(lastEvent, () => holdings.delete(held));
 }

@@ -4,7 +4,7 @@
 const { AsyncLocalStorage } = require('node:async_hooks');
 const channels = require('node:diagnostics_channel');
 const { signals } = require('node:os').constants;
-const native = require('../native');
+const native = require('../base/native');
 const { exitProgram } = require('./ending');
 const { divertSignals, groupOf } = require('./whole_process');
 
@@ -17,8 +17,8 @@ const children = new Map();
 const workers = new Map();
 
 function currentWorkspace() {
-  const errand = native.currentErrand();
-  return errand && native.workspaceOf(errand);
+  const activity = native.currentActivity();
+  return activity && native.workspaceOf(activity);
 }
 
 /** @type {(signal: number, toGroup: boolean) => boolean} Whether the signal ends the program. */

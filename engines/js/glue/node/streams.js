@@ -1,7 +1,7 @@
 'use strict';
 
 const { Writable } = require('node:stream');
-const native = require('../native');
+const native = require('../base/native');
 
 /**
  * Standard output or error for all workspaces. It writes at once, since a queue would mix up whose output is whose,

@@ -1,10 +1,10 @@
 'use strict';
 // Timers, servers and workers are filed under their owner, so that its end costs no more than it had running.
 
-const native = require('../native');
+const native = require('../base/native');
 
 /** @typedef {{ close(): unknown, _destroyed?: boolean }} Resource A Timeout is one. */
-/** @typedef {import('../types').Errand} Errand */
+/** @typedef {import('../base/types').Activity} Activity */
 /** @typedef {{ isClosed: boolean }} Scope */
 
 const fewestToPrune = 16;
@@ -33,26 +33,26 @@ class Holdings {
   }
 }
 
-/** @type {WeakMap<Errand | Scope, Holdings>} */
+/** @type {WeakMap<Activity | Scope, Holdings>} */
 const holdings = new WeakMap();
 
-/** @param {Errand | Scope} owner */
+/** @param {Activity | Scope} owner */
 function heldBy(owner) {
   let held = holdings.get(owner);
   if (!held) holdings.set(owner, (held = new Holdings()));
   return held;
 }
 
-/** @type {(errand: Errand) => Holdings} What ends when its Activity is stopped. */
-exports.heldByErrand = (errand) => {
-  if (!holdings.has(errand)) native.sweepWhenStopped(errand);
-  return heldBy(errand);
+/** @type {(activity: Activity) => Holdings} What ends when it is stopped. */
+exports.heldByActivity = (activity) => {
+  if (!holdings.has(activity)) native.sweepWhenStopped(activity);
+  return heldBy(activity);
 };
 
 /** @type {(scope: Scope) => Holdings} What ends with its workspace. */
 exports.heldByScope = heldBy;
 
-/** @type {(owner: Errand | Scope) => void} Ends what it has left running. */
+/** @type {(owner: Activity | Scope) => void} Ends what it has left running. */
 exports.sweep = (owner) => {
   const held = holdings.get(owner);
   holdings.delete(owner);

@@ -2,12 +2,12 @@
 // Timers and ticks that a stop can end without harm to the others in their queue.
 
 const timers = require('node:timers');
-const native = require('../native');
-const { heldByErrand, heldByScope } = require('./sweep');
+const native = require('../base/native');
+const { heldByActivity, heldByScope } = require('./sweep');
 
 const { immediateQueue } = native.requireInternal('internal/timers');
 
-/** @typedef {{ isClosed: boolean, workspace: number, link: import('../types').Holder }} Scope */
+/** @typedef {{ isClosed: boolean, workspace: number, link: import('../base/types').Holder }} Scope */
 
 const names = /** @type {const} */ (['setTimeout', 'setInterval', 'setImmediate']);
 
@@ -46,19 +46,19 @@ const guarded = (callback) =>
  * @type {(callback: Function, scope: Scope) => Function}
  */
 function owned(callback, scope) {
-  let errand = native.currentErrand();
-  const isLent = !scope.isClosed && (!errand || native.workspaceOf(errand) !== scope.workspace);
+  let activity = native.currentActivity();
+  const servesOthers = !scope.isClosed && (!activity || native.workspaceOf(activity) !== scope.workspace);
   let isAdopted = false;
-  const isStopped = () => errand !== undefined && native.isStopped(errand);
-  const over = () => (isLent ? scope.isClosed || (isAdopted && isStopped()) : isStopped());
+  const isStopped = () => activity !== undefined && native.isStopped(activity);
+  const over = () => (servesOthers ? scope.isClosed || (isAdopted && isStopped()) : isStopped());
   /** @type {ReturnType<typeof heldByScope> | undefined} */
   let holdings;
 
   /** @this {any} */
   function fire(/** @type {unknown[]} */ ...args) {
     if (over()) return this.close?.();
-    if (isLent) {
-      errand = native.beginErrand(scope.link);
+    if (servesOthers) {
+      activity = native.beginActivity(scope.link);
       isAdopted = true;
     }
     native.guard(callback, this, true, ...args);
@@ -68,7 +68,7 @@ function owned(callback, scope) {
   }
   return Object.assign(fire, {
     [hold](/** @type {NodeJS.Timeout} */ timer) {
-      holdings = isLent ? heldByScope(scope) : errand && heldByErrand(errand);
+      holdings = servesOthers ? heldByScope(scope) : activity && heldByActivity(activity);
       holdings?.add(timer);
     },
   });

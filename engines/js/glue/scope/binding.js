@@ -1,6 +1,6 @@
 'use strict';
 
-const native = require('../native');
+const native = require('../base/native');
 const { globals, isAddedGlobal } = require('./globals');
 
 const { defineProperty } = Object;

@@ -1,7 +1,7 @@
 'use strict';
 
 const { memberNames } = require('../exported/object');
-const native = require('../native');
+const native = require('../base/native');
 
 const keywords = `async await break case catch class const continue debugger default delete do else export extends false
   finally for function if import in instanceof let new null of return static super switch this throw true try typeof

@@ -1,7 +1,7 @@
 'use strict';
 
 const { types } = require('node:util');
-const native = require('../native');
+const native = require('../base/native');
 
 const mostObjectsSearched = 1000;
 

@@ -1,7 +1,7 @@
 'use strict';
 // How the one `globalThis` relates to each workspace's names.
 
-const native = require('../native');
+const native = require('../base/native');
 const { openScopes } = require('../node/process');
 const { currentWorkspace, Overlay } = require('./overlay');
 

@@ -3,7 +3,7 @@
 const { realpathSync } = require('node:fs');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const native = require('../native');
+const native = require('../base/native');
 const { binding } = require('../node/internals');
 const { loader } = require('../node/packages');
 

@@ -1,6 +1,6 @@
 'use strict';
 
-const native = require('../native');
+const native = require('../base/native');
 
 const { missing } = native;
 
@@ -12,8 +12,8 @@ const define = (object, key, descriptor) => Reflect.defineProperty(object, key, 
 
 /** That of the running request. */
 function currentWorkspace() {
-  const errand = native.currentErrand();
-  return errand && native.workspaceOf(errand);
+  const activity = native.currentActivity();
+  return activity && native.workspaceOf(activity);
 }
 
 /** Gives the properties of an object that all workspaces share other values in some of them. */

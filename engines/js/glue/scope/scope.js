@@ -1,8 +1,8 @@
 'use strict';
 
-const { makeApi } = require('../api');
+const { makeApi } = require('../base/api');
 const { adoptAdapter } = require('../exported/adapters');
-const native = require('../native');
+const native = require('../base/native');
 const { openScopes } = require('../node/process');
 const { sweep } = require('../node/sweep');
 const { timersFor } = require('../node/timers');
@@ -37,7 +37,7 @@ class Scope {
   #view;
 
   /**
-   * @param {import('../types').Holder} link
+   * @param {import('../base/types').Holder} link
    * @param {number} workspace
    */
   constructor(link, workspace) {

@@ -1,8 +1,8 @@
 'use strict';
 
-const native = require('../native');
+const native = require('../base/native');
 const { rewriteEvaluated } = require('../source/rewrite');
-const { cell, prefix, tidy } = require('../source/spelling');
+const { cell, prefix, tidy } = require('../base/spelling');
 
 /** @typedef {InstanceType<typeof import('./scope').Scope>} Scope */
 /** @typedef {import('../source/references').Site} Site */

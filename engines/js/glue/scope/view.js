@@ -3,8 +3,8 @@
 
 const { inspect } = require('node:util');
 const { ObjectAdapter } = require('../exported/object');
-const native = require('../native');
-const { Kind } = require('../traits');
+const native = require('../base/native');
+const { Kind } = require('../base/traits');
 
 /** @typedef {InstanceType<typeof import('./scope').Scope>} Scope */
 

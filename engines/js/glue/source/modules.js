@@ -1,7 +1,7 @@
 'use strict';
 // Takes the `import` and `export` declarations out of a script, which runs as the body of a function.
 
-const { added, prefix } = require('./spelling');
+const { added, prefix } = require('../base/spelling');
 
 /** @typedef {import('./references').Node} Node */
 /** @typedef {InstanceType<typeof import('./edits').Edits>} Edits */

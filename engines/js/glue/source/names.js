@@ -2,7 +2,7 @@
 // The edits that send code's top-level names to the cells that hold them.
 
 const { siteOf } = require('./references');
-const { added, cell, prefix, spell } = require('./spelling');
+const { added, cell, prefix, spell } = require('../base/spelling');
 
 /** @typedef {import('./references').Node} Node */
 /** @typedef {import('./references').Reference} Reference */

@@ -1,7 +1,7 @@
 'use strict';
 
 const acorn = require('acorn');
-const { syntaxError } = require('../errors');
+const { syntaxError } = require('../base/errors');
 
 /** It allows what depends on where the code stands, which V8 judges when it compiles the rewritten form. */
 const Parser = acorn.Parser.extend(

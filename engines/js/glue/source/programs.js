@@ -1,7 +1,7 @@
 'use strict';
 // Compiled scripts. They hold nothing of any workspace, so all workspaces share them.
 
-const native = require('../native');
+const native = require('../base/native');
 const { rewrite } = require('./rewrite');
 
 /** @typedef {InstanceType<typeof import('../scope/origin').Origin>} Origin */

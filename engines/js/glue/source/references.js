@@ -4,7 +4,7 @@
 const walk = require('acorn-walk');
 
 /** @typedef {any} Node */
-/** @typedef {'read' | 'call' | 'typeof' | 'delete' | 'write' | 'strictWrite' | 'initialise'} Use */
+/** @typedef {import('../base/spelling').Use} Use */
 /** @typedef {'var' | 'let' | 'const' | 'import'} Declaration */
 /** @typedef {{ names: Set<string>, outer: Block | null, allowsVar?: boolean }} Block */
 /** @typedef {{ node: Node, use: Use, place: Place }} Reference */
@@ -93,15 +93,15 @@ function refer(node, place, use) {
   place.found.references.push({ node, place, use: use === 'write' && place.strict ? 'strictWrite' : use });
 }
 
-/** @typedef {(node: Node, place: Place, as?: string) => void} Visit */
+/** @typedef {(node: Node, place: Place, as?: string) => void} Visitor */
 
-/** @type {(node: Node, place: Place, visit: Visit, use: Use) => void} */
+/** @type {(node: Node, place: Place, visit: Visitor, use: Use) => void} */
 function visitOperand(node, place, visit, use) {
   if (node.type === 'Identifier') refer(node, place, use);
   else visit(node, place, 'Expression');
 }
 
-/** @type {(statements: Node[], place: Place, visit: Visit) => void} */
+/** @type {(statements: Node[], place: Place, visit: Visitor) => void} */
 function visitStatements(statements, place, visit) {
   for (const statement of statements) {
     if (statement.type === 'ExpressionStatement' && statement !== statements[0]) place.found.followers.push(statement);
@@ -121,7 +121,7 @@ function noteAwait({ found, body, loop }) {
   if (loop) found.awaitingLoops.add(loop);
 }
 
-/** @type {Record<string, (node: Node, place: Place, visit: Visit) => void>} */
+/** @type {Record<string, (node: Node, place: Place, visit: Visitor) => void>} */
 const base = /** @type {any} */ (walk.base);
 
 /** @type {typeof base[string]} */

@@ -6,7 +6,7 @@ const { isModuleSyntax, takeModuleSyntax } = require('./modules');
 const names = require('./names');
 const { parse, parseEvaluated } = require('./parse');
 const { analyse, usesStrict } = require('./references');
-const { added, cell, prefix } = require('./spelling');
+const { added, cell, prefix } = require('../base/spelling');
 
 /** @typedef {import('./references').Node} Node */
 /** @typedef {import('./references').Reference} Reference */

@@ -3,12 +3,12 @@
 module Koine
   # A continuation puts a whole stack back. The frames of the daemon and of other languages cannot be run twice.
   module Continuations
-    VISITS = ObjectSpace::WeakKeyMap.new
+    BARRIERS = ObjectSpace::WeakKeyMap.new
 
     module Functions
       def callcc
         super do |continuation|
-          VISITS[continuation] = Native.visit
+          BARRIERS[continuation] = Native.barrier
           yield continuation
         end
       end
@@ -16,7 +16,7 @@ module Koine
 
     module Calling
       def call(...)
-        return super if VISITS[self] == Native.visit
+        return super if BARRIERS[self] == Native.barrier
 
         raise 'continuation called across requests, or across a call between languages'
       end

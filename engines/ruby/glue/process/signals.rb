@@ -88,7 +88,7 @@ module Koine
       # Where nothing rescues it, the request ends with the status that a shell would report.
       def raise_signal(number)
         exception = number == Signal.list['INT'] ? Interrupt.new('') : SignalException.new(number)
-        Thread.main.raise(Errors.remember(exception, Native.exit_trail(128 + number), false))
+        Thread.main.raise(Errors.remember(exception, Native.exit_origin(128 + number), false))
       end
 
       def act_as_system(number)

@@ -11,7 +11,7 @@ module Koine
     # For each script's thread: the daemon's thread from which it descends, the workspace's identity, its block's place.
     Origin = Data.define(:main, :scope_id, :place)
     ORIGINS = ObjectSpace::WeakKeyMap.new
-    SNARES = {}.compare_by_identity
+    STOP_TRACES = {}.compare_by_identity
 
     module Instances
       ruby2_keywords def initialize(*arguments, &block)
@@ -81,13 +81,13 @@ module Koine
       end
 
       # Makes a stopped thread leave again at each line and call of `code`, so that its `ensure` blocks get nowhere.
-      def lay_snares(code)
+      def add_stop_traces(code)
         code.compact.uniq.each do |compiled|
-          next if SNARES.key?(compiled) || compiled.path.start_with?(GLUE_FOLDER, '<internal:')
+          next if STOP_TRACES.key?(compiled) || compiled.path.start_with?(GLUE_FOLDER, '<internal:')
 
-          snare = TracePoint.new(:line, :call, :b_call) { Native.escape_if_insistent }
-          snare.enable(target: compiled)
-          SNARES[compiled] = snare
+          trace = TracePoint.new(:line, :call, :b_call) { Native.escape_if_insistent }
+          trace.enable(target: compiled)
+          STOP_TRACES[compiled] = trace
         rescue ArgumentError
           next # It has no such event.
         end
@@ -95,11 +95,11 @@ module Koine
 
       # No jump leads out of a Fiber, so it is killed, and the one that resumed it leaves as it wakes.
       def leave_fiber
-        SNARES[Fiber] ||= TracePoint.new(:fiber_switch) { Native.escape_if_insistent }.tap(&:enable)
+        STOP_TRACES[Fiber] ||= TracePoint.new(:fiber_switch) { Native.escape_if_insistent }.tap(&:enable)
         Fiber.current.kill
       end
 
-      def lift_snares = SNARES.keys.each { SNARES.delete(it).disable }
+      def remove_stop_traces = STOP_TRACES.keys.each { STOP_TRACES.delete(it).disable }
 
       # A thread that belongs to no request.
       def detached(&) = START.call { live(nil, &) }

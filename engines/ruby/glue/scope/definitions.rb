@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Koine
-  # Hears of methods as classes gain them: live containers follow Array and Hash, and loans follow `method_missing`.
+  # Hears of methods as classes gain them: live containers follow Array and Hash, and copies follow `method_missing`.
   module Definitions
     module OfModules
       private
@@ -54,14 +54,14 @@ module Koine
         Native.current_scope&.review(*names) unless names.empty?
       end
 
-      # A loan to a plain object would keep Marshal from dumping it.
+      # A copy on a plain object would keep Marshal from dumping it.
       def extended_by(mod, base) = (mixed(mod, Reflection.singleton_of(base)) if Ractor.main? && Module === base)
       def born(heir) = ([heir, Reflection.singleton_of(heir)].each { notice(it) } if Ractor.main? && Class === heir)
 
       private
 
       def live_class_of(mod) = Array.equal?(mod) ? List : (Map if Hash.equal?(mod))
-      def notice(mod) = (Native.current_scope&.standing_loans&.admit(mod) if answers_every_name?(mod))
+      def notice(mod) = (Native.current_scope&.eager_method_copies&.admit(mod) if answers_every_name?(mod))
 
       def answers_every_name?(mod)
         Object > mod && !(Proxy > mod) && !BareNames.equal?(Reflection.instance_method_of(mod, :method_missing).owner)

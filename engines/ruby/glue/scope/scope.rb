@@ -10,7 +10,7 @@ module Koine
     NUMBERED_PARAMETER = /\A_[1-9]\z/
     NO_VARIABLES = binding
 
-    attr_reader :top_level, :main, :names, :declarations, :loans, :standing_loans
+    attr_reader :top_level, :main, :names, :declarations, :method_copies, :eager_method_copies
     # The exception that ended its latest program, which exit hooks see as `$!`.
     attr_reader :failure
     # The workspace's `$0`.
@@ -25,15 +25,15 @@ module Koine
       [@top_level, @main].each { Native.attach_scope(it, self) }
       @names = Names.new(self)
       @declarations = Declarations.new(@top_level)
-      @loans = Loans.new(self)
-      @standing_loans = StandingLoans.new(self)
+      @method_copies = MethodCopies.new(self)
+      @eager_method_copies = EagerMethodCopies.new(self)
       @functions = {}
       @deleted = []
     end
 
     def evaluate(code, file)
       begin_program(code, file) if file
-      @loans.renew
+      @method_copies.renew
       @declarations.prepare(code)
       file ? @binding.eval(code, file, 1) : @repeats.evaluate(code)
     rescue LocalJumpError => e
@@ -54,9 +54,9 @@ module Koine
     # Signal handlers, by number.
     def traps = @traps ||= {}
     def children = @children ||= Children::Brood.new
-    def lend(...) = @loans.lend(...)
-    def lend_now(...) = @loans.lend_now(...)
-    def lend_foreign(...) = @loans.lend_foreign(...)
+    def bind_top_level_method(...) = @method_copies.bind_top_level_method(...)
+    def copy_top_level_method(...) = @method_copies.copy_top_level_method(...)
+    def copy_foreign_function(...) = @method_copies.copy_foreign_function(...)
 
     # After `using`: later evaluations keep the refinement.
     def continue_from(binding)
@@ -67,14 +67,14 @@ module Koine
     # A method or constant has come or gone.
     def changed
       @functions.clear
-      @loans.renew
+      @method_copies.renew
       Native.definitions_changed(self)
     end
 
     # Some class has gained methods of these names, which may now come before the top level's.
     def review(*names)
-      @loans.review(names)
-      @standing_loans.review(*names)
+      @method_copies.review(names)
+      @eager_method_copies.review(*names)
     end
 
     def lasting_definition(name)
@@ -135,8 +135,8 @@ module Koine
 
     def dissolve
       @api = @traps = @failure = nil
-      @loans.recall
-      @standing_loans.recall
+      @method_copies.recall
+      @eager_method_copies.recall
       Dissolution.release_methods(self)
       clean = {}.compare_by_identity
       declared.each { |name| undeclare(name.name) if Dissolution.holds_proxy?(read(name.name), clean) }
@@ -153,14 +153,14 @@ module Koine
       @program = file
       Lifetime.note_program(self)
       Links.note(file)
-      lend_data(code)
+      provide_data(code)
       return if @top_level.const_defined?(:ARGV, false)
 
       files = @declarations.borrow(:ARGF, ARGF.class.new(*api[:args]))
       @declarations.borrow(:ARGV, files.argv)
     end
 
-    def lend_data(code)
+    def provide_data(code)
       _, mark, data = code.scrub.partition(/^__END__\r?\n/)
       return if mark.empty?
 

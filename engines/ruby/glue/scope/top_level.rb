@@ -38,13 +38,13 @@ module Koine
 
     def method_added(name)
       Native.note_top_level_name(name)
-      scope.loans.override(name) if Kernel.private_method_defined?(name)
+      scope.method_copies.override(name) if Kernel.private_method_defined?(name)
       method_changed(name)
     end
 
     def method_changed(name)
       scope.changed
-      scope.standing_loans.review(name)
+      scope.eager_method_copies.review(name)
     end
     alias method_removed method_changed
     alias method_undefined method_changed

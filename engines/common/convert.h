@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "kobject/copier.h"
+
+namespace koine {
+
+/// How far an exception's chain of causes is followed.
+inline constexpr int most_causes = 32;
+
+/// For a language in which a little memory can stand for many items. A Value takes several times an item's room on the
+/// wire, so counting bytes would refuse too late.
+inline std::size_t most_copied_items() { return copy_limits().result_bytes / 8; }
+
+inline bool is_list_or_map(const KObject& object) { return object.kind() == Kind::list || object.kind() == Kind::map; }
+inline bool is_daemons(const KObject& object) { return object.language() == "koine"; }
+
+inline bool has_only_string_keys(std::span<const Entry> entries) {
+  return std::ranges::all_of(entries, [](const Entry& entry) { return entry.first.is(Value::Type::string); });
+}
+
+inline Pass pass_for_calling(const KObject& callee) { return callee.traits().live_arguments ? Pass::live : Pass::copy; }
+
+/// The registry copies what it stores, so copying at once saves it a crossing.
+inline Pass pass_for_storing(const KObject& target) {
+  return is_daemons(target) && is_list_or_map(target) ? Pass::copy : Pass::live;
+}
+
+/// The contents of a revision of `container`, with a map's pairs made a map.
+Value contents_as_container(const KObject& container, const Value& contents);
+
+/// For each item that `edit` puts in, its index in the list if it only moves. Such an item must stay the object that it
+/// was, which a trip through a Value would not ensure.
+std::vector<std::optional<std::size_t>> former_indices(const ListEdit& edit);
+
+/// Owns the converted arguments of a call abroad. The first few need no allocation.
+class CallArguments {
+ public:
+  explicit CallArguments(std::size_t expected) {
+    if (expected > few_.size()) many_.reserve(expected);
+  }
+
+  void add(Value argument) {
+    if (count_ == few_.size()) std::ranges::move(few_, std::back_inserter(many_));
+    (count_ < few_.size() ? few_[count_] : many_.emplace_back()) = std::move(argument);
+    ++count_;
+  }
+
+  [[nodiscard]] Call call(const Ref& receiver = {}) const {
+    const Value* const first = many_.empty() ? few_.data() : many_.data();
+    return {.arguments = {first, count_}, .keywords = keywords, .block = block, .receiver = receiver};
+  }
+
+  std::vector<Entry> keywords;
+  Ref block;
+
+ private:
+  std::array<Value, 4> few_;
+  std::vector<Value> many_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace koine

@@ -1,0 +1,277 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "engines/js/convert.h"
+#include "engines/js/natives.h"
+#include "engines/js/proxy.h"
+
+namespace koine::js {
+namespace {
+
+constexpr double max_safe_integer = 9'007'199'254'740'991;
+constexpr std::size_t max_items_between_languages = std::size_t{1} << 27U;
+/// Far past the depth at which a Copier refuses, and far short of the end of the stack.
+constexpr std::size_t nesting_overshoot = 8;
+
+Value number_from_js(double number) {
+  const bool is_integer = std::abs(number) <= max_safe_integer && std::trunc(number) == number;
+  return is_integer && (number != 0 || !std::signbit(number)) ? Value(static_cast<std::int64_t>(number)) : number;
+}
+
+Value big_integer_from_js(v8::Local<v8::BigInt> integer) {
+  int negative = 0;
+  int count = integer->WordCount();
+  std::vector<std::uint64_t> words(count);
+  integer->ToWordsArray(&negative, &count, words.data());
+  return Value::integer(negative != 0, {reinterpret_cast<const char*>(words.data()), count * sizeof(std::uint64_t)});
+}
+
+Value instant_from_js(double time) {
+  if (std::isnan(time)) throw Error(Fault::conversion, "an invalid Date is no instant");
+  const std::chrono::milliseconds milliseconds(static_cast<std::int64_t>(time));
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(milliseconds);
+  const std::chrono::nanoseconds rest = milliseconds - seconds;
+  return Instant{.seconds = seconds.count(), .nanoseconds = static_cast<std::uint32_t>(rest.count())};
+}
+
+Value bytes_from_js(v8::Local<v8::Uint8Array> array) {
+  Bytes bytes{std::string(array->ByteLength(), '\0')};
+  array->CopyContents(bytes.data.data(), bytes.data.size());
+  return bytes;
+}
+
+/// `value` with no container copied.
+Value leaf_from_js(InJs& js, Handle value) {
+  if (value->IsString()) return js.text(value);
+  if (value->IsNumber()) return number_from_js(value.As<v8::Number>()->Value());
+  if (value->IsNullOrUndefined()) return {};
+  if (value->IsBoolean()) return value->IsTrue();
+  if (value->IsBigInt()) return big_integer_from_js(value.As<v8::BigInt>());
+  if (value->IsUint8Array()) return bytes_from_js(value.As<v8::Uint8Array>());
+  if (value->IsDate()) return instant_from_js(value.As<v8::Date>()->ValueOf());
+  const Marker* const marker = Attachment::of<Marker>(js, value);
+  if (marker == nullptr) return wrap(js, value);
+  if (marker->role != Marker::Role::ref) {
+    throw Error(Fault::conversion,
+                "koine.kwargs and koine.block only mark the arguments of a call to another language");
+  }
+  const Handle marked = marker->companion(js);
+  return marked->IsObject() ? Value::pinned(wrap(js, marked)) : leaf_from_js(js, marked);
+}
+
+bool may_be_copied(InJs& js, Handle value) {
+  return value->IsObject() && !value->IsFunction() && !value->IsArrayBufferView() && !value->IsPromise() &&
+         target_of(js, value) == nullptr;
+}
+
+/// Makes Values from the tape that glue/exported/flatten.js writes. Optimised JavaScript walks its own data several
+/// times faster than V8's API can.
+class Exporter {
+ public:
+  Exporter(InJs& js, Pass pass, std::span<Handle> values) : js_(js), copier_(pass) {
+    const bool wire = pass == Pass::wire;
+    const CopyLimits& limits = copy_limits();
+    const std::size_t max_depth = wire ? limits.nesting : limits.nesting * nesting_overshoot;
+    const std::size_t max_items = wire ? most_copied_items() : max_items_between_languages;
+    const Handle tape = js.glue("flatten", v8::Array::New(js.isolate(), values.data(), values.size()),
+                                js.boolean(copier_.copies_subclasses()), js.number(static_cast<double>(max_depth)),
+                                js.number(static_cast<double>(max_items)));
+    if (tape->IsUndefined()) {
+      copier_.charge(limits.result_bytes + 1);
+      throw Error(Fault::limit, "the data has too many items to copy");
+    }
+    take_cells(tape);
+    const Handle text = js.member(tape, "text");
+    text_ = js.text(text);
+    ascii_ = text_.size() == static_cast<std::size_t>(text.As<v8::String>()->Length());
+    leaves_ = js.member(tape, "leaves");
+  }
+
+  Value read() {
+    const std::size_t position = next_cell_;
+    const auto code = static_cast<unsigned>(cells_[next_cell_++]);
+    const double operand = cells_[next_cell_++];
+    const std::uintptr_t identity = (code & met_again) != 0 ? position + 1 : Copier::unshared;
+    switch (static_cast<Op>(code & ~met_again)) {
+      case Op::null:
+        return {};
+      case Op::boolean:
+        return operand != 0;
+      case Op::number:
+        return number_from_js(operand);
+      case Op::text:
+        return read_text(count(operand));
+      case Op::leaf:
+        return read_leaf(operand);
+      case Op::too_deep:
+        return read_pinned(operand);
+      case Op::again:
+        return read_again(count(operand) + 1);
+      case Op::list:
+        return read_list(identity, count(operand));
+      case Op::map:
+        return read_map(identity, count(operand), nullptr);
+      case Op::record:
+        return read_map(identity, shapes_[count(operand)].size(), shapes_[count(operand)].data());
+      case Op::shape:
+        shapes_.push_back(read_items(count(operand)));
+        return read();
+    }
+    return {};
+  }
+
+ private:
+  enum class Op : std::uint8_t { null, boolean, number, text, leaf, too_deep, again, list, map, record, shape };
+  static constexpr unsigned met_again = 16;
+  static constexpr std::size_t kept_cells = std::size_t{1} << 12U;
+
+  static std::size_t count(double operand) { return static_cast<std::size_t>(operand); }
+
+  void take_cells(Handle tape) {
+    const auto cells = js_.member(tape, "cells").As<v8::Float64Array>();
+    if (cells->Length() > kept_cells) {
+      own_cells_ = cells->Buffer()->GetBackingStore();
+      cells_ = {static_cast<const double*>(own_cells_->Data()), cells->Length()};
+      return;
+    }
+    // Converting a leaf can run JavaScript, which reuses the cells of a short tape.
+    copied_cells_.resize(count(js_.member(tape, "length").As<v8::Number>()->Value()));
+    cells->CopyContents(copied_cells_.data(), copied_cells_.size() * sizeof(double));
+    cells_ = copied_cells_;
+  }
+
+  Value read_text(std::size_t code_units) {
+    const std::size_t start = next_byte_;
+    if (ascii_) next_byte_ += std::exchange(code_units, 0);
+    while (code_units != 0) {
+      const int bytes = std::max(1, std::countl_one(static_cast<unsigned char>(text_[next_byte_])));
+      next_byte_ += bytes;
+      code_units -= bytes == 4 ? 2 : 1;
+    }
+    copier_.charge(next_byte_ - start);
+    return std::string_view(text_).substr(start, next_byte_ - start);
+  }
+
+  Value read_leaf(double index) {
+    const v8::HandleScope handles(js_.isolate());
+    const Handle leaf = js_.item(leaves_, static_cast<std::uint32_t>(index));
+    if (leaf->IsString()) copier_.charge(leaf.As<v8::String>()->Length());
+    if (leaf->IsUint8Array()) copier_.charge(leaf.As<v8::Uint8Array>()->ByteLength());
+    return leaf_from_js(js_, leaf);
+  }
+
+  Value read_pinned(double index) {
+    return Value::pinned(wrap(js_, js_.item(leaves_, static_cast<std::uint32_t>(index))));
+  }
+
+  Value read_again(std::uintptr_t identity) {
+    // The container itself follows as a leaf.
+    next_cell_ += 2;
+    if (auto known = copier_.recall(identity)) return std::move(*known);
+    return read_pinned(cells_[next_cell_ - 1]);
+  }
+
+  std::vector<Value> read_items(std::size_t size) {
+    std::vector<Value> items;
+    items.reserve(size);
+    while (items.size() < size) items.push_back(read());
+    return items;
+  }
+
+  Value read_list(std::uintptr_t identity, std::size_t size) {
+    copier_.charge(size);
+    Value list = copier_.open(identity, Value::list());
+    list.as_list().items = read_items(size);
+    copier_.close(identity);
+    return list;
+  }
+
+  /// With no `keys`, they are on the tape.
+  Value read_map(std::uintptr_t identity, std::size_t size, const Value* keys) {
+    copier_.charge(size);
+    Value map = copier_.open(identity, Value::map());
+    std::vector<Entry>& entries = map.as_map().entries;
+    entries.reserve(size);
+    while (entries.size() < size) {
+      if (keys != nullptr) {
+        entries.emplace_back(keys[entries.size()], read());
+      } else {
+        Value key = read();
+        entries.emplace_back(std::move(key), read());
+      }
+    }
+    copier_.close(identity);
+    return map;
+  }
+
+  InJs& js_;
+  Copier copier_;
+  std::vector<double> copied_cells_;
+  std::shared_ptr<v8::BackingStore> own_cells_;
+  std::span<const double> cells_;
+  std::size_t next_cell_ = 0;
+  std::string text_;
+  bool ascii_ = false;
+  std::size_t next_byte_ = 0;
+  Handle leaves_;
+  std::vector<std::vector<Value>> shapes_;
+};
+
+bool is_awaitable(InJs& js, Handle value) {
+  if (!value->IsObject()) return false;
+  if (const Ref* const foreign = target_of(js, value)) return (*foreign)->kind() == Kind::promise;
+  return js.glue("isAwaitable", value)->IsTrue();
+}
+
+Value display(InJs& js, Handle value) {
+  if (const Ref* const foreign = target_of(js, value)) return abroad(js, [&] { return (*foreign)->display(); });
+  return js.text(js.glue("display", value));
+}
+
+Handle mark(InJs& js, const Arguments& arguments) {
+  const std::string role = js.text(arguments[0]);
+  auto marker = std::make_unique<Marker>(role == "ref"     ? Marker::Role::ref
+                                         : role == "block" ? Marker::Role::block
+                                                           : Marker::Role::keywords);
+  const Marker& attached = *marker;
+  const Handle holder = Attachment::attach(js, std::move(marker));
+  attached.set_companion(js, arguments[1]);
+  return holder;
+}
+
+}  // namespace
+
+Value from_js(InJs& js, Handle value, Pass pass) {
+  if (pass == Pass::discard || pass == Pass::display) {
+    if (is_awaitable(js, value)) return wrap(js, value);
+    return pass == Pass::display ? display(js, value) : Value();
+  }
+  if (pass == Pass::live || !may_be_copied(js, value)) return leaf_from_js(js, value);
+  return Exporter(js, pass, {&value, 1}).read();
+}
+
+void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> results) {
+  if (pass == Pass::live || std::ranges::none_of(values, [&](Handle value) { return may_be_copied(js, value); })) {
+    std::ranges::transform(values, results.begin(), [&](Handle value) { return leaf_from_js(js, value); });
+  } else {
+    Exporter reader(js, pass, values);
+    std::ranges::generate(results, [&] { return reader.read(); });
+  }
+}
+
+std::vector<Value> items_from_js(InJs& js, Handle array) {
+  const std::uint32_t length = array.As<v8::Array>()->Length();
+  if (length > max_items_between_languages) throw Error(Fault::limit, "the array has too many items to read at once");
+  std::vector<Value> items;
+  items.reserve(length);
+  while (items.size() < length) {
+    const v8::HandleScope handles(js.isolate());
+    items.push_back(leaf_from_js(js, js.item(array, items.size())));
+  }
+  return items;
+}
+
+void add_convert_natives(Natives& natives) { natives.add<mark>("mark"); }
+
+}  // namespace koine::js

@@ -1,0 +1,88 @@
+/** An object that owns C++ state. */
+export interface Holder {}
+
+/** The async context of an Activity. */
+export interface Activity extends Holder {}
+
+export type Access = 'member' | 'item' | 'either';
+
+/** Where a function may find nothing, it gives `missing`. A `handler` is that of a proxy of a foreign object. */
+export interface Native {
+  missing: symbol;
+  paths: string[];
+  /** Whether the daemon serves one command. */
+  isPrivate: boolean;
+  requireInternal(id: string): any;
+  Holder: new () => Holder;
+  Activity: new () => Activity;
+  knowsJobQueue(): boolean;
+  findCollector(): boolean;
+
+  currentActivity(): Activity | undefined;
+  isStopped(activity: Activity): boolean;
+  workspaceOf(activity: Activity): number;
+  /** Has `sweep` called once its Activity has been stopped. */
+  sweepWhenStopped(activity: Activity): void;
+  /** Makes a new Activity of the linked workspace current. */
+  beginActivity(link: Holder): Activity;
+
+  compile(code: string, filename: string, referrer: symbol): any;
+  /** Differs between all the entries into JavaScript that are under way, on any thread. */
+  currentEntry(): number;
+  findName(link: Holder, name: string): any;
+  workspaceApi(link: Holder): any;
+  libraryApi(): any;
+  registry(): any;
+
+  handlerOf(value: unknown): any;
+  call(handler: Holder, ...args: unknown[]): any;
+  construct(handler: Holder, ...args: unknown[]): any;
+  get(handler: Holder, key: unknown): any;
+  /** As `get`, where a negative index counts from the end. */
+  item(handler: Holder, key: unknown): any;
+  set(handler: Holder, key: unknown, value: unknown): void;
+  has(handler: Holder, key: unknown): boolean;
+  remove(handler: Holder, key: unknown): boolean;
+  keys(handler: Holder): unknown[];
+  dataKeys(handler: Holder): unknown[];
+  members(handler: Holder): string[];
+  size(handler: Holder): number;
+  contents(handler: Holder): any;
+  splice(handler: Holder, start: number, count: number, items: unknown[]): any[];
+  portion(handler: Holder, start: number, count: number): any[];
+  /** Gives the new length. */
+  insert(handler: Holder, start: number, items: unknown[]): number;
+  /** Stores what `edit` makes of a list's items as one edit. It is called again if another thread came between. */
+  revise(handler: Holder, edit: (items: any[]) => void): void;
+  clear(handler: Holder): void;
+  operate(handler: Holder, operator: string, operand?: unknown): any;
+  display(handler: Holder): string;
+  iterate(handler: Holder): any;
+  iterateAsync(handler: Holder): any;
+  next(handler: Holder): any;
+  close(handler: Holder): void;
+  share(handler: Holder, wasViewed: boolean): [memory: ArrayBuffer, format: string, itemSize: number];
+  whenSettled(handler: Holder, resolvers: PromiseWithResolvers<unknown>): void;
+
+  mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
+  deliver(listener: Holder, fulfilled: boolean, result: unknown): void;
+
+  intercept(
+    object: object,
+    key: string,
+    enumerable: boolean,
+    slot: { value: unknown; assign(value: unknown): void },
+  ): void;
+  announce(object: object, key: string, write: () => void): void;
+
+  /** Runs a timer or a tick, unless its Activity has been stopped, and says which. */
+  guard(callback: Function, receiver: unknown, isTimer: boolean, ...args: unknown[]): boolean;
+  /** Runs a short task on a thread that is always the same. */
+  onOneThread(task: () => void): void;
+  checkRunning(isScript: boolean): void;
+  exit(status: number): never;
+  /** Ends the script as a full heap does. */
+  overflowHeap(): never;
+  write(descriptor: 1 | 2, chunk: string | Uint8Array): void;
+  reportUncaught(thrown: unknown): void;
+}

@@ -1,0 +1,195 @@
+#include <node_buffer.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "engines/js/convert.h"
+#include "engines/js/native_object.h"
+#include "engines/js/proxy.h"
+#include "kobject/activity_frame.h"
+#include "kobject/thread.h"
+
+namespace koine::js {
+namespace {
+
+using Type = Value::Type;
+
+constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
+constexpr std::int64_t max_date_seconds = 8'640'000'000'000;
+constexpr std::uint32_t nanoseconds_per_millisecond = 1'000'000;
+/// Past this many keys a map is taken for a table, whose keys will not come again.
+constexpr std::size_t max_record_keys = 64;
+constexpr std::size_t containers_between_checks = 1024;
+
+Handle big_integer_to_js(InJs& js, const BigInteger& integer) {
+  std::vector<std::uint64_t> words((integer.magnitude.size() + sizeof(std::uint64_t) - 1) / sizeof(std::uint64_t));
+  std::memcpy(words.data(), integer.magnitude.data(), integer.magnitude.size());
+  return check(
+      v8::BigInt::NewFromWords(js.context(), integer.negative ? 1 : 0, static_cast<int>(words.size()), words.data()));
+}
+
+Handle instant_to_js(InJs& js, Instant instant) {
+  if (instant.nanoseconds % nanoseconds_per_millisecond != 0) {
+    throw Error(Fault::conversion, "a Date holds whole milliseconds: round the time to milliseconds first");
+  }
+  if (instant.seconds < -max_date_seconds || instant.seconds + (instant.nanoseconds != 0 ? 1 : 0) > max_date_seconds) {
+    throw Error(Fault::conversion, "the time is outside the range of a Date");
+  }
+  const std::int64_t milliseconds = instant.seconds * 1000 + instant.nanoseconds / nanoseconds_per_millisecond;
+  return check(v8::Date::New(js.context(), static_cast<double>(milliseconds)));
+}
+
+Handle leaf_to_js(InJs& js, const Value& value) {
+  switch (value.type()) {
+    case Type::boolean:
+      return js.boolean(value.as_boolean());
+    case Type::integer: {
+      const std::int64_t integer = value.as_integer();
+      if (integer < -max_safe_integer || integer > max_safe_integer) return v8::BigInt::New(js.isolate(), integer);
+      return js.number(static_cast<double>(integer));
+    }
+    case Type::big_integer:
+      return big_integer_to_js(js, value.as_big_integer());
+    case Type::real:
+      return js.number(value.as_real());
+    case Type::string:
+      return js.string(value.as_string());
+    case Type::bytes:
+      return check(node::Buffer::Copy(js.isolate(), value.as_bytes().data(), value.as_bytes().size()));
+    case Type::instant:
+      return instant_to_js(js, value.as_instant());
+    case Type::object: {
+      const JsObject* const own = JsObject::from(*value.as_object());
+      return own != nullptr ? own->value(js) : proxy_for(js, value.as_object());
+    }
+    default:
+      return v8::Null(js.isolate());
+  }
+}
+
+bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
+
+/// V8's templates take Latin-1 names that are no indices.
+bool suits_template(const std::string& key) {
+  return !key.empty() && (key.front() < '0' || key.front() > '9') &&
+         std::ranges::all_of(key, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+}
+
+[[noreturn]] void refuse_merged_keys() {
+  throw Error(Fault::conversion, "two keys of the map would become one in JavaScript");
+}
+
+/// One copy into JavaScript.
+class Importer {
+ public:
+  explicit Importer(InJs& js) : js_(js) {}
+
+  Handle build(const Value& value) {
+    if (!is_container(value)) return leaf_to_js(js_, value);
+    if (++containers_ % containers_between_checks == 0) check_stop();
+    check_stack();
+    const bool is_list = value.is(Type::list);
+    const void* const address = is_list ? static_cast<const void*>(&value.as_list()) : &value.as_map();
+    if (const auto known = made_.find(address); known != made_.end()) return known->second.Get(js_.isolate());
+    v8::EscapableHandleScope handles(js_.isolate());
+    return handles.Escape(is_list ? build_list(value.as_list()) : build_map(value.as_map()));
+  }
+
+  Handle build_object(std::span<const Entry> entries, const void* address_if_repeated = nullptr) {
+    const auto object = v8::Object::New(js_.isolate());
+    remember(address_if_repeated, object);
+    for (const auto& [key, item] : entries) {
+      const auto name = js_.string(key.as_string(), v8::NewStringType::kInternalized);
+      if (check(object->HasRealNamedProperty(js_.context(), name))) refuse_merged_keys();
+      check(object->CreateDataProperty(js_.context(), name, build(item)));
+    }
+    return object;
+  }
+
+ private:
+  /// The keys of a map that has been copied, in the hope that others have the same.
+  struct Shape {
+    const Map* example = nullptr;
+    v8::Global<v8::DictionaryTemplate> mould;
+  };
+
+  void remember(const void* address, Handle container) {
+    if (address != nullptr) made_.try_emplace(address, js_.isolate(), container);
+  }
+
+  Handle build_list(const List& list) {
+    if (list.repeated) {
+      const auto array = v8::Array::New(js_.isolate());
+      remember(&list, array);
+      std::uint32_t index = 0;
+      for (const Value& item : list.items) check(array->CreateDataProperty(js_.context(), index++, build(item)));
+      return array;
+    }
+    v8::LocalVector<v8::Value> items(js_.isolate());
+    items.reserve(list.items.size());
+    for (const Value& item : list.items) items.push_back(build(item));
+    return v8::Array::New(js_.isolate(), items.data(), items.size());
+  }
+
+  Handle build_map(const Map& map) {
+    const void* const address = map.repeated ? &map : nullptr;
+    if (!has_only_string_keys(map.entries)) {
+      const auto result = v8::Map::New(js_.isolate());
+      remember(address, result);
+      for (const auto& [key, item] : map.entries) check(result->Set(js_.context(), build(key), build(item)));
+      if (result->Size() != map.entries.size()) refuse_merged_keys();
+      return result;
+    }
+    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys) {
+      return build_object(map.entries, address);
+    }
+
+    Shape& shape = shapes_[map.entries.front().first.as_string()];
+    if (shape.example != nullptr && std::ranges::equal(shape.example->entries, map.entries, {}, key_of, key_of)) {
+      return build_record(map, shape);
+    }
+    // This way refuses a key that comes twice, so the example is sound.
+    const Handle object = build_object(map.entries);
+    if (shape.mould.IsEmpty() && std::ranges::all_of(map.entries, suits_template, key_of)) shape.example = &map;
+    return object;
+  }
+
+  Handle build_record(const Map& map, Shape& shape) {
+    if (shape.mould.IsEmpty()) {
+      std::vector<std::string_view> names;
+      names.reserve(map.entries.size());
+      for (const Entry& entry : map.entries) names.emplace_back(key_of(entry));
+      shape.mould.Reset(js_.isolate(), v8::DictionaryTemplate::New(js_.isolate(), {names.data(), names.size()}));
+    }
+    std::array<v8::MaybeLocal<v8::Value>, max_record_keys> items;
+    std::ranges::transform(map.entries, items.begin(), [this](const Entry& entry) { return build(entry.second); });
+    return shape.mould.Get(js_.isolate())->NewInstance(js_.context(), {items.data(), map.entries.size()});
+  }
+
+  static const std::string& key_of(const Entry& entry) { return entry.first.as_string(); }
+
+  InJs& js_;
+  std::size_t containers_ = 0;
+  std::unordered_map<const void*, v8::Global<v8::Value>> made_;
+  /// By their first key.
+  std::unordered_map<std::string_view, Shape> shapes_;
+};
+
+}  // namespace
+
+Handle to_js(InJs& js, const Value& value) {
+  return is_container(value) ? Importer(js).build(value) : leaf_to_js(js, value);
+}
+
+IncomingCall::IncomingCall(InJs& js, const Call& call) {
+  const std::size_t count = call.arguments.size() + (call.keywords.empty() ? 0 : 1) + (call.block ? 1 : 0);
+  handles_ = {count <= few_.size() ? few_.data() : many_.emplace(js.isolate(), count).data(), count};
+  Importer importer(js);
+  auto next = handles_.begin();
+  for (const Value& argument : call.arguments) *next++ = importer.build(argument);
+  if (!call.keywords.empty()) *next++ = importer.build_object(call.keywords);
+  if (call.block) *next = leaf_to_js(js, call.block);
+}
+
+}  // namespace koine::js

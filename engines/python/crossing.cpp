@@ -1,0 +1,101 @@
+#include "engines/python/crossing.h"
+
+#include <unistd.h>
+
+#include "engines/python/internals.h"
+#include "engines/python/memory.h"
+#include "kobject/linger.h"
+
+namespace koine::python {
+namespace {
+
+/// Made at a thread's first entry and kept, since thread-local data must last from one request to the next.
+struct KeptThreadState {
+  PyThreadState* state = nullptr;
+
+  KeptThreadState() = default;
+  KeptThreadState(const KeptThreadState&) = delete;
+  KeptThreadState& operator=(const KeptThreadState&) = delete;
+  ~KeptThreadState() {
+    if (state != nullptr) release_thread_state(state);
+  }
+};
+
+thread_local KeptThreadState kept_thread_state;
+
+PyThreadState* thread_state() {
+  PyThreadState* state = PyGILState_GetThisThreadState();
+  if (state == nullptr) state = kept_thread_state.state = PyThreadState_New(runtime().interpreter);
+  if (state == nullptr) throw std::bad_alloc();
+  return state;
+}
+
+void take_gil(PyThreadState* state) {
+  linger([state] { return is_gil_free(state->interp); });
+  PyEval_RestoreThread(state);
+}
+
+/// A forked child has no daemon to return to, so it ends where its script does.
+[[noreturn]] void end_child(const Error& error) {
+  if (error.fault() == Fault::exit) _exit(error.detail().exit_status);
+  const std::string report = error.report() + "\n";
+  std::ignore = write(STDERR_FILENO, report.data(), report.size());
+  _exit(1);
+}
+
+}  // namespace
+
+EngineEntry::EngineEntry(Stops stops) {
+  take_gil(thread_state());
+  run_releases(python_);
+  if (stops == Stops::raised) attend(python_, ActivityFrame::current());
+}
+
+EngineEntry::~EngineEntry() {
+  if (in_forked_child()) _exit(0);
+  attend(python_, nullptr);
+  PyEval_SaveThread();
+}
+
+void EngineEntry::fail(const Raised& raised) {
+  const Error error = error_from(python_, raised.exception.get());
+  if (in_forked_child()) end_child(error);
+  throw Error(error);
+}
+
+CallAbroad::CallAbroad(InPython& python) : python_(python) {
+  if (in_forked_child()) {
+    throw Error(Fault::invalid, "a forked child process cannot reach other languages or the registry");
+  }
+  attended_ = attend(python, nullptr);
+  state_ = PyEval_SaveThread();
+}
+
+CallAbroad::~CallAbroad() {
+  take_gil(state_);
+  run_releases(python_);
+  attend(python_, attended_);
+}
+
+void forget_thread_state() {
+  PyThreadState* state = std::exchange(kept_thread_state.state, nullptr);
+  if (state == nullptr) return;
+  PyEval_RestoreThread(state);
+  PyThreadState_Clear(state);
+  PyThreadState_DeleteCurrent();
+}
+
+void CalledByPython::raise_current() noexcept {
+  PyRef exception;
+  try {
+    throw;
+  } catch (const Raised& raised) {
+    PyErr_SetRaisedException(Py_XNewRef(raised.exception.get()));
+    return;
+  } catch (...) {
+    exception = exception_for(python, current_error());
+  }
+  PyErr_SetObject(as_object(Py_TYPE(exception.get())), exception.get());
+}
+
+}  // namespace koine::python

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "kobject/linger.h"
+
+namespace koine::ruby {
+
+/// Keeps the daemon's threads from queueing for the GVL. Ruby hands it to the first in line even if that one sleeps,
+/// so in a line every entry costs a wake-up. This is only advice: a thread that tires of waiting goes ahead.
+class GvlThrottle {
+ public:
+  /// Before asking for the GVL.
+  GvlThrottle() {
+    if (linger([this] { return !occupied.load(std::memory_order_relaxed) && place_.try_lock(); })) return;
+    std::ignore = place_.try_lock_for(longest_wait);
+  }
+
+  /// With the GVL.
+  void note_acquired() {
+    occupied.store(true, std::memory_order_relaxed);
+    if (place_) place_.unlock();
+  }
+
+  /// Just after giving the GVL up.
+  static void note_released() { occupied.store(false, std::memory_order_relaxed); }
+
+ private:
+  static constexpr std::chrono::milliseconds longest_wait{10};
+  static inline std::timed_mutex first_in_line;
+  static inline std::atomic<bool> occupied = false;
+
+  std::unique_lock<std::timed_mutex> place_{first_in_line, std::defer_lock};
+};
+
+}  // namespace koine::ruby

@@ -1,0 +1,89 @@
+#include "engines/ruby/memory.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engines/common/release_queue.h"
+
+namespace koine::ruby {
+namespace {
+
+struct Rooted {
+  std::size_t count = 0;
+  std::weak_ptr<KObject> wrapper;
+};
+
+struct Roots {
+  // Guarded by the GVL.
+  std::unordered_map<VALUE, Rooted> objects;
+  std::unordered_set<std::shared_ptr<std::vector<VALUE>>> pins;
+
+  ReleaseQueue<VALUE> dropped;
+};
+
+/// Never destroyed, since Ruby's threads outlive `main`.
+Roots& roots() {
+  static auto* const instance = new Roots;
+  return *instance;
+}
+
+void release_dropped() {
+  Roots& all = roots();
+  if (all.dropped.empty()) return;
+  all.dropped.drain([&](VALUE object) {
+    const auto found = all.objects.find(object);
+    if (--found->second.count == 0) all.objects.erase(found);
+  });
+}
+
+/// rb_gc_mark also pins, so an address identifies its object for as long as it is rooted.
+void mark(void* /*roots*/) {
+  // A script may run for long with no crossing.
+  if (!in_forked_child()) release_dropped();
+  for (const auto& [object, rooted] : roots().objects) rb_gc_mark(object);
+  for (const auto& pinned : roots().pins) {
+    for (const VALUE object : *pinned) rb_gc_mark(object);
+  }
+}
+
+}  // namespace
+
+Root::Root(InRuby& /*ruby*/, VALUE object) : object_(object) {
+  if (!RB_SPECIAL_CONST_P(object)) ++roots().objects[object].count;
+}
+
+Root::~Root() {
+  if (!RB_SPECIAL_CONST_P(object_) && !in_forked_child()) roots().dropped.add(object_);
+}
+
+Pins::~Pins() {
+  if (objects_) roots().pins.erase(objects_);
+}
+
+void Pins::add(VALUE object) {
+  if (!objects_) objects_ = *roots().pins.insert(std::make_shared<std::vector<VALUE>>()).first;
+  objects_->push_back(object);
+}
+
+Ref exported(InRuby& /*ruby*/, VALUE object) {
+  const auto found = roots().objects.find(object);
+  return found == roots().objects.end() ? nullptr : found->second.wrapper.lock();
+}
+
+void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
+
+void run_releases(InRuby& /*ruby*/) { release_dropped(); }
+
+VALUE opaque_class() {
+  static const VALUE klass = rb_define_class_under(native_module(), "Opaque", rb_cObject);
+  return klass;
+}
+
+void define_roots() {
+  // With no write barrier, every collection marks it afresh.
+  static constexpr rb_data_type_t type{.wrap_struct_name = "koine roots", .function = {.dmark = mark}};
+  rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &roots(), &type));
+  rb_undef_alloc_func(opaque_class());
+}
+
+}  // namespace koine::ruby

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "engines/ruby/crossing.h"
+#include "engines/ruby/runtime.h"
+#include "kobject/value.h"
+
+namespace koine::ruby {
+
+/// Keeps an object alive, and where it is when the heap is compacted.
+/// May be destroyed on any thread: the next holder of the GVL lets the object go.
+class Root {
+ public:
+  Root(InRuby& ruby, VALUE object);
+  Root(Root&& other) noexcept : object_(std::exchange(other.object_, Qnil)) {}
+  Root& operator=(Root&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Root();
+
+  [[nodiscard]] VALUE get() const { return object_; }
+
+ private:
+  VALUE object_;
+};
+
+/// As a Root for each of many objects, but cheaper, and only for as long as the caller stays in Ruby.
+class Pins {
+ public:
+  explicit Pins(InRuby& /*ruby*/) {}
+  Pins(const Pins&) = delete;
+  Pins& operator=(const Pins&) = delete;
+  ~Pins();
+
+  void add(VALUE object);
+
+ private:
+  std::shared_ptr<std::vector<VALUE>> objects_;
+};
+
+/// The KObject that stands for `object`, or null.
+Ref exported(InRuby& ruby, VALUE object);
+/// `wrapper` holds a Root of `object`.
+void note_export(InRuby& ruby, VALUE object, const Ref& wrapper);
+
+void run_releases(InRuby& ruby);
+
+void define_roots();
+
+/// A Ruby object that owns a C++ value, whose destructor runs inside the collector and so must not wait.
+template <class Content>
+class Box {
+ public:
+  static VALUE make(VALUE klass, Content content) {
+    const VALUE box = rb_data_typed_object_zalloc(klass, sizeof(Content), &type);
+    std::construct_at(static_cast<Content*>(RTYPEDDATA_DATA(box)), std::move(content));
+    return box;
+  }
+
+  /// Null for any other object.
+  static Content* open(VALUE object) {
+    const bool is_box = RB_TYPE_P(object, T_DATA) && RTYPEDDATA_P(object) && RTYPEDDATA_TYPE(object) == &type;
+    return is_box ? static_cast<Content*>(RTYPEDDATA_DATA(object)) : nullptr;
+  }
+
+ private:
+  static void destroy(void* content) {
+    if (!in_forked_child()) std::destroy_at(static_cast<Content*>(content));
+    ruby_xfree(content);
+  }
+
+  static constexpr rb_data_type_t type{.wrap_struct_name = "koine",
+                                       .function = {.dfree = destroy},
+                                       .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED};
+};
+
+/// The class of boxes that the glue only passes back.
+VALUE opaque_class();
+
+}  // namespace koine::ruby

@@ -6,7 +6,7 @@ const native = require('../base/native');
 const { openScopes } = require('../node/process');
 const { sweep } = require('../node/sweep');
 const { timersFor } = require('../node/timers');
-const { programFor } = require('../source/programs');
+const { programFor } = require('./programs');
 const { fileNames } = require('../source/rewrite');
 const { Binding } = require('./binding');
 const { holdsForeignObject } = require('./dissolve');
@@ -110,7 +110,7 @@ class Scope {
     return result;
   }
 
-  /** @type {(program: import('../source/programs').Program, support: InstanceType<typeof Support>) => unknown} */
+  /** @type {(program: import('./programs').Program, support: InstanceType<typeof Support>) => unknown} */
   #start({ plan, runFor }, support) {
     const { file } = support;
     for (const name of plan.declared) this.binding(name);

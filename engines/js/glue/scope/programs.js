@@ -2,10 +2,10 @@
 // Compiled scripts. They hold nothing of any workspace, so all workspaces share them.
 
 const native = require('../base/native');
-const { rewrite } = require('./rewrite');
+const { rewrite } = require('../source/rewrite');
 
-/** @typedef {InstanceType<typeof import('../scope/origin').Origin>} Origin */
-/** @typedef {{ plan: import('./rewrite').Plan, origin: Origin, runFor(names: Names): Function }} Program */
+/** @typedef {InstanceType<typeof import('./origin').Origin>} Origin */
+/** @typedef {{ plan: import('../source/rewrite').Plan, origin: Origin, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
 /** In characters of source, with an allowance for each program's fixed cost. */

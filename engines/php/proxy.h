@@ -48,6 +48,8 @@ Owned call_foreign(InPhp& php, const Ref& callee, const Call& call,
 const zend_function_entry* proxy_methods();
 void set_proxy_handlers(zend_object_handlers& handlers);
 zend_object_iterator* iterate_proxy(zend_class_entry* type, zval* object, int by_reference);
+/// A list has no holes, so each `foreach` over it must step back with the items that moved down.
+void note_unset(InPhp& php, const KObject& list, std::int64_t index);
 
 bool is_live_container(const zval* value);
 /// A list or map as an array, to any depth.

@@ -3,6 +3,7 @@
 
 #include "engines/php/convert.h"
 #include "engines/php/proxy.h"
+#include "kobject/path.h"
 
 namespace koine::php {
 namespace {
@@ -58,6 +59,9 @@ zval* read(zend_object* object, Key place, int purpose, zval* result) {
   unless_unwinding([&](InPhp& php) {
     const Value key = place.value(php);
     const auto found = ask(php, object, [&](KObject& target) { return look_up(target, key, place.access()); });
+    if (purpose == BP_VAR_RW && place.name == nullptr && found && !found->is(Type::object)) {
+      throw Error(Fault::invalid, "the item at " + to_text(key) + " cannot be edited in place: write += 1 for ++");
+    }
     if ((purpose == BP_VAR_W || purpose == BP_VAR_RW) && !(found && found->is(Type::object))) {
       throw Error(Fault::invalid, "there is no list, map or object at " + to_text(key) + " to edit: assign one first");
     }
@@ -102,9 +106,11 @@ int has(zend_object* object, Key place, int check) {
 
 void unset(zend_object* object, Key place) {
   unless_unwinding([&](InPhp& php) {
-    ask(php, object, [&, key = place.value(php)](KObject& target) {
-      target.remove(as_stored(target, key, place.access()), place.access());
+    const Value key = place.value(php);
+    const bool removed = ask(php, object, [&](KObject& target) {
+      return target.remove(as_stored(target, key, place.access()), place.access());
     });
+    if (const auto index = removed ? index_in(key) : std::nullopt) note_unset(php, *as_proxy(object)->target, *index);
   });
 }
 

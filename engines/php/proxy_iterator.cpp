@@ -1,4 +1,6 @@
 // `foreach` over a proxy. A map gives its keys and values, and anything else its items, numbered from 0.
+#include <unordered_set>
+
 #include "engines/php/convert.h"
 #include "engines/php/proxy.h"
 #include "kobject/log.h"
@@ -16,7 +18,14 @@ struct Walk {
   bool owns_source = false;
   std::int64_t position = -1;
   Value key{};
+  /// For a list.
+  Ref list{};
+  /// The script has unset an item behind `position`, so `source` would pass one over.
+  bool has_shifted = false;
 };
+
+/// Guarded by PHP's lock. A restart of PHP leaves its walks here, as it leaves them undestroyed.
+std::unordered_set<Walk*> walks;
 
 struct Iterator {
   zend_object_iterator base;
@@ -35,7 +44,9 @@ std::optional<Value> next_of(InPhp& php, Walk& walk) {
     return entries[walk.position].second;
   }
   if (!walk.source) return std::nullopt;
-  auto item = abroad(php, [&] { return walk.source->next(walk.pass); });
+  auto item = abroad(php, [&] {
+    return walk.has_shifted ? walk.list->get(walk.key, Access::item, walk.pass) : walk.source->next(walk.pass);
+  });
   if (!item) walk.source = nullptr;
   return item;
 }
@@ -54,7 +65,7 @@ void start(zend_object_iterator* iterator) {
     *own(iterator).walk = ask(php, Z_OBJ(iterator->data), [](KObject& target) -> Walk {
       if (target.kind() == Kind::map) return {.entries = target.contents()};
       if (target.traits().iterator) return {.source = target.shared_from_this(), .pass = Pass::copy};
-      if (target.kind() == Kind::list) return {.source = target.iterate()};
+      if (target.kind() == Kind::list) return {.source = target.iterate(), .list = target.shared_from_this()};
       if (!target.traits().iterable) return {.entries = target.contents()};
       return {.source = target.iterate(), .pass = Pass::copy, .owns_source = true};
     });
@@ -73,6 +84,7 @@ void finish(zend_object_iterator* iterator) {
       }
     });
   }
+  walks.erase(self.walk);
   delete self.walk;
   const Owned item = Owned::adopt(self.item);
   const Owned proxy = Owned::adopt(iterator->data);
@@ -103,7 +115,16 @@ zend_object_iterator* iterate_proxy(zend_class_entry*, zval* object, int by_refe
   ZVAL_COPY(&iterator->base.data, object);
   iterator->base.funcs = &functions;
   iterator->walk = new Walk;
+  walks.insert(iterator->walk);
   return &iterator->base;
+}
+
+void note_unset(InPhp&, const KObject& list, std::int64_t index) {
+  for (Walk* walk : walks) {
+    if (walk->list.get() != &list || index > walk->position) continue;
+    --walk->position;
+    walk->has_shifted = true;
+  }
 }
 
 }  // namespace koine::php

@@ -168,6 +168,7 @@ VALUE is_daemon_thread(InRuby& ruby, VALUE thread) {
 VALUE current_barrier(InRuby& ruby) { return SIZET2NUM(ruby.thread().barrier); }
 
 VALUE is_forked(InRuby& /*ruby*/) { return boolean(in_forked_child()); }
+VALUE is_private(InRuby& /*ruby*/) { return boolean(host().is_private()); }
 
 }  // namespace
 
@@ -216,6 +217,7 @@ void define_threads() {
   define_native<is_daemon_thread>("daemon_thread?");
   define_native<current_barrier>("barrier");
   define_native<is_forked>("forked?");
+  define_native<is_private>("private?");
 }
 
 }  // namespace koine::ruby

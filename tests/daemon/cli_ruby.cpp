@@ -47,6 +47,13 @@ TEST_CASE_FIXTURE(Shell, "Ruby reads the environment as text, with a locale or w
   }
 }
 
+TEST_CASE_FIXTURE(Shell, "a private run's reopened output takes that of its child processes too") {
+  save("capture.rb",
+       "before = $stdout.dup\n$stdout.reopen('log.txt', 'w')\nsystem('echo child')\nputs 'own'\n"
+       "$stdout.reopen(before)\np File.read('log.txt')\nsystem('echo after')\n");
+  CHECK(output("koine run --private capture.rb") == "\"child\\nown\\n\"\nafter\n");
+}
+
 TEST_CASE_FIXTURE(ServedShell, "compiled code keeps few of the Ruby workspaces that have ended") {
   save("hot.rb",
        "class Gear; def turn = step; end\ndef step = 1\n100.times { Gear.new.turn }\n"

@@ -34,9 +34,7 @@ std::string headline(const Json& exception) {
 }
 
 std::string message_for(const Json& error) {
-  const Json& data = member(error, "data");
-  if (has_code(error, ErrorCode::raised)) return headline(data);
-  return text_of(error, "message") + (member(data, "stopped") == false ? " (its native code is still running)" : "");
+  return has_code(error, ErrorCode::raised) ? headline(member(error, "data")) : text_of(error, "message");
 }
 
 /// FILE:LINE, with the file as the user would name it from here.

@@ -16,7 +16,7 @@ module Koine
     Unseen.behind(Object, BareNames)
     Unseen.behind(Object.singleton_class, Declarations::Arrivals)
     Unseen.before(Module, BareConstants, Unseen::Listing)
-    [Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText, Definitions].each(&:install)
+    [Container, Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText, Definitions].each(&:install)
   end
 
   class << self

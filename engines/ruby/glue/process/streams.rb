@@ -71,6 +71,8 @@ module Koine
         sink.sync = true
         own = Attributed === sink && sink.instance_variable_get(:@koine_stream) == @koine_stream
         Native.redirections(true)[@koine_stream] = (sink unless own)
+        # Child processes write to the descriptor, which only a private daemon's script has to itself.
+        IO.for_fd(fileno, 'w', autoclose: false).reopen(sink) if Native.private?
         self
       end
     end

@@ -178,9 +178,16 @@ module Koine
     MOST = (2**62) - 1
     private_constant :MOST
 
+    # Array and Hash ask only their own side, as in `uniq`, `-` and the look-up of a key.
+    module Equality
+      def eql?(other) = Container === other ? other.eql?(self) : super
+    end
+
     class << self
       # Array or Hash.
       attr_reader :native
+
+      def install = [Array, Hash].each { Unseen.before(it, Equality) }
 
       # Takes on methods that a library or a script has added to `native`. Any of them may be an edit.
       def learn(*names)

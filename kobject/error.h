@@ -84,7 +84,7 @@ class Error : public std::exception {
   std::shared_ptr<const ErrorDetail> detail_;
 };
 
-/// For a `catch (...)` at a gate: the exception in flight as an Error, whatever its type.
+/// For a `catch (...)` at a crossing: the exception in flight as an Error, whatever its type.
 Error current_error();
 
 }  // namespace koine

@@ -6,7 +6,7 @@ endif()
 target_sources(koined PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/options.cpp)
 set_source_files_properties(options.cpp TARGET_DIRECTORY koined PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
-  "KOINE_REPORTS=\"${PROJECT_BINARY_DIR}/reports\";KOINE_SUPPRESSIONS=\"${CMAKE_CURRENT_SOURCE_DIR}/thread.supp\"")
+  "KOINE_REPORTS=\"${PROJECT_BINARY_DIR}/reports\";KOINE_SUPPRESSIONS=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
 # Asio has fences, which TSan cannot follow, but also the mutexes that it can.
 file(GLOB transport ${PROJECT_SOURCE_DIR}/daemon/transport/*.cpp)
 set_source_files_properties(${transport} TARGET_DIRECTORY koined PROPERTIES COMPILE_OPTIONS -Wno-tsan)

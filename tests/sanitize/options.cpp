@@ -20,13 +20,14 @@ extern "C" {
 const char* __asan_default_options() {
   // Ruby's collector and the checks of stack depth need locals to be on the real stack.
   // A script may ask for more memory than there is, and must get its language's error.
-  return COMMON_OPTIONS "detect_stack_use_after_return=0:allocator_may_return_null=1";
+  return COMMON_OPTIONS "detect_stack_use_after_return=0:allocator_may_return_null=1:suppressions=" KOINE_SUPPRESSIONS
+                        "/address.supp";
 }
 
 const char* __ubsan_default_options() { return COMMON_OPTIONS "print_stacktrace=1:print_summary=1"; }
 
 const char* __tsan_default_options() {
-  return COMMON_OPTIONS "allocator_may_return_null=1:die_after_fork=0:suppressions=" KOINE_SUPPRESSIONS;
+  return COMMON_OPTIONS "allocator_may_return_null=1:die_after_fork=0:suppressions=" KOINE_SUPPRESSIONS "/thread.supp";
 }
 
 /// PHP loads its extensions with RTLD_DEEPBIND, which would hide their calls of malloc from the sanitizer.

@@ -1,5 +1,5 @@
 // `foreach` over a proxy. A map gives its keys and values, and anything else its items, numbered from 0.
-#include <unordered_set>
+#include <vector>
 
 #include "engines/php/convert.h"
 #include "engines/php/proxy.h"
@@ -25,7 +25,7 @@ struct Walk {
 };
 
 /// Guarded by PHP's lock. A restart of PHP leaves its walks here, as it leaves them undestroyed.
-std::unordered_set<Walk*> walks;
+std::vector<Walk*> walks;
 
 struct Iterator {
   zend_object_iterator base;
@@ -84,7 +84,7 @@ void finish(zend_object_iterator* iterator) {
       }
     });
   }
-  walks.erase(self.walk);
+  std::erase(walks, self.walk);
   delete self.walk;
   const Owned item = Owned::adopt(self.item);
   const Owned proxy = Owned::adopt(iterator->data);
@@ -115,7 +115,7 @@ zend_object_iterator* iterate_proxy(zend_class_entry*, zval* object, int by_refe
   ZVAL_COPY(&iterator->base.data, object);
   iterator->base.funcs = &functions;
   iterator->walk = new Walk;
-  walks.insert(iterator->walk);
+  walks.push_back(iterator->walk);
   return &iterator->base;
 }
 

@@ -114,7 +114,7 @@ TEST_CASE("Ruby in a long native call holds up no new client of another language
     CHECK(client.eval("js", "await new Promise(done => setTimeout(done, 1, 2))") == 2);
     CHECK(client.eval("python", "import asyncio; await asyncio.sleep(0.001, 3)") == 3);
   }
-  std::ofstream{pipe};
+  std::ofstream(pipe).close();
   CHECK(ruby.reply(stuck)["result"] == true);
   clients.back().run("ruby", "numbers = (1..3).each; numbers.next");
   CHECK(clients.back().eval("ruby", "numbers.next") == 2);

@@ -65,9 +65,9 @@ TEST_CASE("bad content spoils only its own member of a batch") {
 }
 
 TEST_CASE("a batch that is not JSON fails whole, whatever else it holds") {
-  const std::string deep = R"({"a":)" + std::string(5000, '[') + std::string(5000, ']') + "}";
+  const std::string deep = R"([{"a":)" + std::string(5000, '[') + std::string(5000, ']') + "}";
   for (const std::string rest : {",]", ",{]", R"(,{"a":nope}])", "] 1", R"(,"open])"}) {
-    CHECK_THROWS_AS(read_message('[' + deep + rest, 9), UnreadableMessage);
+    CHECK_THROWS_AS(read_message(deep + rest, 9), UnreadableMessage);
     CHECK_THROWS_AS(read_message(R"([{"a":"\ud800"})" + rest, 9), UnreadableMessage);
   }
 }

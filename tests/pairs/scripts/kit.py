@@ -7,9 +7,8 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import pandas
-
 import koine
+import pandas
 
 
 def lacks():

@@ -10,6 +10,7 @@ build:
       KOINE_BUILD: ${{ env.get("KOINE_BUILD") }}
     content:
       - cmake --install "$KOINE_BUILD" --prefix "$PREFIX"
+      - cp "$PREFIX/share/doc/koine/LICENSE" .
       # Any other engine was built against a library of the system, which the package cannot depend on.
       - find "$PREFIX/lib/koine/engines" -mindepth 1 -maxdepth 1 ! -name js ! -name python ! -name ruby -exec rm -r {} +
 
@@ -40,5 +41,5 @@ tests:
 
 about:
   license: MIT
-  license_file: ../LICENSE
+  license_file: LICENSE
   summary: One daemon that hosts Node.js, CPython and Ruby in one process

@@ -58,7 +58,8 @@ TEST_CASE_FIXTURE(LargeMap, "an old value that nobody keeps leaves no journal") 
 TEST_CASE_FIXTURE(LargeMap, "old values stay what they were through random edits, failed patches and warnings") {
   observe(registry.root(), "doc", [](const Change&) {}, {.prior = true});
   olds.clear();
-  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
+  std::seed_seq seed{5};
+  std::mt19937 random(seed);
   std::vector<std::string> expected;
   const auto check_and_drop = [&](std::size_t index) {
     CHECK(to_text(olds.at(index)->pass(Pass::copy)) == expected.at(index));

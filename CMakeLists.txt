@@ -21,7 +21,7 @@ find_package(Threads REQUIRED)
 include(cmake/targets.cmake)
 
 file(GLOB engines RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS engines/*)
-set(parts kobject protocol ${engines} host daemon clients/cli examples packaging systemd)
+set(parts kobject protocol ${engines} host peer worker daemon clients/cli examples packaging systemd)
 if(BUILD_TESTING)
   list(APPEND parts tests bench)
 endif()
@@ -32,10 +32,10 @@ foreach(part IN LISTS parts)
   endif()
 endforeach()
 
-# What a user runs: both programs and the engines.
+# What a user runs: the programs and the engines.
 add_custom_target(programs)
 list(TRANSFORM engines REPLACE "^engines/" "engine_")
-foreach(target IN LISTS engines ITEMS koined koine)
+foreach(target IN LISTS engines ITEMS koined koine koine_worker)
   if(TARGET ${target})
     add_dependencies(programs ${target})
   endif()

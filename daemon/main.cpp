@@ -71,7 +71,8 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   // Never unwound: their threads run on even where a later step fails.
   LocalCommons& commons = *new LocalCommons;
   ScriptHost& host = *new ScriptHost(settings.for_host(), commons);
-  host.start();
+  host.boot();
+  host.open();
   log_crashes();
   guard_signals();
   Services services(settings, methods, commons, host);

@@ -24,8 +24,9 @@ struct HostSettings {
   std::size_t most_threads = 0;
   /// The observers, listeners and jobs of one workspace.
   std::size_t most_attachments = 0;
-  /// See `Host::is_private`.
+  /// See `Host::is_private` and `Host::is_forkable`.
   bool is_private = false;
+  bool is_forkable = false;
 };
 
 }  // namespace koine

@@ -15,13 +15,18 @@ class ScriptHost final : public Host {
   /// Prepares the engines, so no other thread may exist yet.
   ScriptHost(HostSettings settings, Commons& commons);
   /// Boots the engines. Throws where one cannot start.
-  void start();
+  void boot();
+  /// Between the two, on the thread that `Engine::fork` asks for: gives the child's id, 0 in the child, or -1.
+  int fork();
+  /// Starts the threads of the host and its engines.
+  void open();
 
   std::shared_ptr<HostedWorkspace> make_workspace();
 
   Ref registry() override { return commons_.registry(); }
   Ref api() override { return api_; }
   [[nodiscard]] bool is_private() const override { return settings_.is_private; }
+  [[nodiscard]] bool is_forkable() const override { return settings_.is_forkable; }
   void start_thread(std::function<void()> body) override { threads_.start_loop(std::move(body)); }
   void hand_over(const std::function<void()>& body) override { threads_.hand_over(body); }
 

@@ -1,5 +1,7 @@
 #include "kobject/activity.h"
 
+#include <mutex>
+
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
 
@@ -8,6 +10,8 @@ namespace {
 
 void (*stop_alert)(void*) = nullptr;
 void* stop_alert_context = nullptr;
+/// Guards the listeners of every Activity.
+std::mutex listeners_mutex;
 
 }  // namespace
 
@@ -48,6 +52,23 @@ void Activity::stop(const Error& reason) {
   stopped_at_.store(Clock::now().time_since_epoch().count(), std::memory_order_release);
   // Whatever could still run for this activity holds it, so a sole holder has nobody to interrupt.
   if (stop_alert != nullptr && weak_from_this().use_count() != 1) stop_alert(stop_alert_context);
+  std::unique_lock lock(listeners_mutex);
+  const auto listeners = std::move(listeners_);
+  lock.unlock();
+  for (const auto& weak : listeners) {
+    if (const auto listener = weak.lock()) listener->hear_stop();
+  }
+}
+
+void Activity::add_stop_listener(const std::shared_ptr<StopListener>& listener) {
+  const auto is_gone_or_same = [&](const std::weak_ptr<StopListener>& known) {
+    return known.expired() || (!known.owner_before(listener) && !listener.owner_before(known));
+  };
+  const std::lock_guard lock(listeners_mutex);
+  for (Activity* activity = this; activity != nullptr; activity = activity->parent_.get()) {
+    std::erase_if(activity->listeners_, is_gone_or_same);
+    activity->listeners_.emplace_back(listener);
+  }
 }
 
 Error Activity::stop_reason() const {

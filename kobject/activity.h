@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kobject/error.h"
 
@@ -34,6 +35,14 @@ struct StopTimes {
 
 /// Set once, before any engine starts.
 StopTimes& stop_times();
+
+/// Carries stops to where no interrupt reaches.
+class StopListener {
+ public:
+  virtual ~StopListener() = default;
+  /// Called under any lock, so it must not wait.
+  virtual void hear_stop() = 0;
+};
 
 /// A request or a job, with everything that it sets going: it says where output goes and when to stop.
 /// Engines carry it into the timers, promise jobs, tasks and threads that it starts. Thread-safe.
@@ -63,6 +72,8 @@ class Activity : public std::enable_shared_from_this<Activity> {
   [[nodiscard]] bool stopped() const {
     return stopped_at_.load(std::memory_order_acquire) != 0 || (parent_ && parent_->stopped());
   }
+  /// Tells `listener` of a later stop, this one's or a parent's. Adding one again changes nothing.
+  void add_stop_listener(const std::shared_ptr<StopListener>& listener);
   /// Both expect `stopped()`.
   [[nodiscard]] Error stop_reason() const;
   [[nodiscard]] bool past_grace() const;
@@ -86,6 +97,7 @@ class Activity : public std::enable_shared_from_this<Activity> {
   std::optional<Error> reason_;
   std::atomic<Clock::rep> stopped_at_ = 0;
   std::atomic<int> frames_ = 0;
+  std::vector<std::weak_ptr<StopListener>> listeners_;
 };
 
 /// Script output: to the current Activity, or with none to the log.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kobject/function_ref.h"
 #include "kobject/kobject.h"
 
 namespace koine {
@@ -75,8 +76,11 @@ class Host {
   virtual Ref registry() = 0;
   /// The `koine` object for libraries. Each use goes to the workspace of the current Activity.
   virtual Ref api() = 0;
-  /// Whether the daemon serves one `koine run --private`, and so has no other work to protect.
+  /// Whether the process has no other work to protect: a private daemon, a template or an isolated workspace.
   [[nodiscard]] virtual bool is_private() const = 0;
+  /// Whether it is a template, or an isolated workspace that was forked from one. Engines then start no thread
+  /// before `Engine::open`, which only the children call.
+  [[nodiscard]] virtual bool is_forkable() const { return false; }
   /// Runs `body` on a thread of its own that may enter every engine in place. Not before `Engine::open`.
   virtual void start_thread(std::function<void()> body) = 0;
   /// Runs `body` on such a thread, under the current Activity, and waits for it; what it throws is thrown here.
@@ -147,6 +151,32 @@ class Engine {
   /// Follows every engine's hooks: runs finalizers and completes files, as the stock interpreter does last.
   /// Gives the exit status that they asked for.
   virtual std::optional<int> finalize() { return std::nullopt; }
+  /// In place of `finalize`, where others still use its functions: flushes the files that scripts have open.
+  virtual void flush() {}
+
+  // For a template, in this order, between `start` and `open`. One thread makes all these calls, and may enter every
+  // engine in place. It is the main thread of each child, and runs the workspace's requests there.
+
+  /// Loads a library for every child. The default refuses.
+  virtual void preload(std::string_view name);
+  /// The files that it has loaded code from, and the folders whose listing it remembers.
+  virtual std::vector<std::string> loaded_files() { return {}; }
+  /// Readies the runtime for forks. Throws where a library has left something running that a fork would lose.
+  virtual void freeze() {}
+  /// Does what the runtime needs around `inner`, which forks, and gives its result: a process id, 0 in the child,
+  /// or -1. An engine that `supplies_threads` comes innermost, and has its runtime call `fork` in place of `inner`.
+  virtual int fork(FunctionRef<int()> inner) { return inner(); }
+  /// In a child, after `open`, once it has its folder, environment and streams: drops what the runtime knew of the
+  /// template's.
+  virtual void adopt_process() {}
+
+  // For an isolated workspace that stands in for the stock interpreter, on its main thread. The arguments are those
+  // after the program's name.
+
+  /// Why the result could differ from the stock interpreter's, if it could. Runs none of the program.
+  virtual std::optional<std::string> decline_program(std::span<const std::string> arguments);
+  /// Runs it, and prints what it raises. Gives the status where it failed or exited, and then `finish` is left out.
+  virtual std::optional<int> run_program(Scope& scope, std::span<const std::string> arguments);
 };
 
 }  // namespace koine

@@ -13,6 +13,17 @@ Error Error::exit(int status) {
                            .exit_status = status});
 }
 
+Error Error::ended(ProcessEnd end, std::string_view more) {
+  std::string message = "the isolated workspace has ended (" + end.reason + ")";
+  if (end.signal) message += " with signal " + std::to_string(*end.signal);
+  if (end.status) message += " with status " + std::to_string(*end.status);
+  if (!more.empty()) message.append(": ").append(more);
+  return Error(ErrorDetail{.message = std::move(message),
+                           .language = "koine",
+                           .type = "WorkspaceEnded",
+                           .process_end = std::make_shared<const ProcessEnd>(std::move(end))});
+}
+
 Error Error::past_limit(std::string_view subject, std::size_t limit, std::string_view setting) {
   return {Fault::limit, "the " + std::string(subject) + " is past the limit of " + std::to_string(limit) +
                             " (setting " + std::string(setting) + ")"};

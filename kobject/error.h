@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,14 @@ struct Frame {
   std::string function;
 };
 
+/// How the process of an isolated workspace ended.
+struct ProcessEnd {
+  /// "signal", "exit", "memory", "cpu", "stopped", "idle" or "closed".
+  std::string reason;
+  std::optional<int> signal{};
+  std::optional<int> status{};
+};
+
 struct ErrorDetail {
   Fault fault = Fault::script;
   std::string message{};
@@ -55,6 +64,8 @@ struct ErrorDetail {
   /// A syntax error that more input could mend.
   bool incomplete = false;
   int exit_status = 0;
+  /// Set where the error says that a workspace's process is gone.
+  std::shared_ptr<const ProcessEnd> process_end{};
 };
 
 /// The only exception that crosses the KObject protocol. Immutable, and cheap to copy.
@@ -65,6 +76,8 @@ class Error : public std::exception {
   Error(Fault fault, std::string message);
 
   static Error exit(int status);
+  /// Scripts see a ForeignError of the type WorkspaceEnded. `more` adds to the message.
+  static Error ended(ProcessEnd end, std::string_view more = {});
   /// "the SUBJECT is past the limit of LIMIT (setting SETTING)".
   static Error past_limit(std::string_view subject, std::size_t limit, std::string_view setting);
 

@@ -16,6 +16,7 @@ constexpr std::uintptr_t stack_reserve = std::uintptr_t{1} << 20U;
 thread_local StackBounds bounds;
 thread_local LogicalThread stands_for = nullptr;
 thread_local int signal_setups = 0;
+thread_local int distant_locks = 0;
 std::atomic<LogicalThread> lock_keeper = nullptr;
 
 std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
@@ -62,7 +63,11 @@ KeptLock::KeptLock() : before_(lock_keeper.exchange(logical_thread())) {}
 
 KeptLock::~KeptLock() { lock_keeper = before_; }
 
-bool KeptLock::held_here() { return lock_keeper == logical_thread(); }
+bool KeptLock::held_here() { return lock_keeper == logical_thread() || distant_locks > 0; }
+
+DistantKeptLock::DistantKeptLock() { ++distant_locks; }
+
+DistantKeptLock::~DistantKeptLock() { --distant_locks; }
 
 SignalSetup::SignalSetup() { ++signal_setups; }
 

@@ -53,6 +53,15 @@ class KeptLock {
   LogicalThread before_;
 };
 
+/// Says, while it lives, that this thread serves a chain of calls which holds a KeptLock in another process.
+class DistantKeptLock {
+ public:
+  DistantKeptLock();
+  DistantKeptLock(const DistantKeptLock&) = delete;
+  DistantKeptLock& operator=(const DistantKeptLock&) = delete;
+  ~DistantKeptLock();
+};
+
 /// Lets this thread install signal handlers and an alternate stack, which the daemon otherwise ignores once the
 /// engines have started. Run no script meanwhile.
 class SignalSetup {

@@ -56,7 +56,12 @@ std::vector<Entry> describe_raise(const ErrorDetail& detail, int depth) {
 
 RpcError::RpcError(const Error& error) : code(code_of(error.fault())), message(error.what()) {
   const ErrorDetail& detail = error.detail();
-  if (code == Code::script_raised) {
+  if (const auto& end = detail.process_end) {
+    code = Code::workspace_ended;
+    data.emplace_back("reason", end->reason);
+    if (end->signal) data.emplace_back("signal", *end->signal);
+    if (end->status) data.emplace_back("status", *end->status);
+  } else if (code == Code::script_raised) {
     data = describe_raise(detail, 0);
     if (!detail.type.empty()) message = message.empty() ? detail.type : detail.type + ": " + message;
   } else if (code == Code::exited) {

@@ -23,6 +23,7 @@ enum class Code : std::int16_t {
   not_allowed = -32006,
   test_failed = -32007,
   not_convertible = -32008,
+  workspace_ended = -32009,
 };
 
 /// The `error` member of a reply.

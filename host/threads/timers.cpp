@@ -4,7 +4,7 @@
 
 namespace koine {
 
-Timers::Timers() {
+void Timers::start() {
   std::thread([this] { run(); }).detach();
 }
 

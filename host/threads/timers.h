@@ -17,7 +17,8 @@ class Timers {
  public:
   using Ticket = std::pair<Clock::time_point, std::uint64_t>;
 
-  Timers();
+  /// No action runs before this.
+  void start();
 
   Ticket at(Clock::time_point time, std::function<void()> action);
   Ticket after(Clock::duration delay, std::function<void()> action) {

@@ -85,7 +85,8 @@ TEST_CASE("a workspace takes a stop, and works afterwards") {
 int main(int argc, char** argv) {
   koine::prepare_process(true);
   koine::program = new koine::Program;
-  koine::program->host.start();
+  koine::program->host.boot();
+  koine::program->host.open();
   const int status = doctest::Context(argc, argv).run();
   // No runtime survives its own destructors.
   std::cout.flush();

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kobject/error.h"
+
+namespace koine {
+
+struct ProcessLimits {
+  std::optional<std::int64_t> memory_bytes{};
+  std::optional<std::int64_t> cpu_seconds{};
+  std::optional<std::int64_t> processes{};
+  std::optional<std::int64_t> open_files{};
+};
+
+/// What the process of an isolated workspace is to be like.
+struct ProcessWishes {
+  std::string template_name = "default";
+  /// Empty for the daemon's own.
+  std::filesystem::path folder{};
+  /// Whether `variables` are its whole environment, and not changes to the template's.
+  bool replaces_environment = false;
+  /// One with no value is removed.
+  std::vector<std::pair<std::string, std::optional<std::string>>> variables{};
+  std::optional<unsigned> umask{};
+  /// None, or what becomes its descriptors 0, 1 and 2. They stay the caller's to close.
+  std::vector<int> streams{};
+  ProcessLimits limits{};
+};
+
+/// The process of an isolated workspace, with its descendants. Thread-safe, and no method waits.
+/// Dropping it kills them all, unless they were spared.
+class WorkerProcess {
+ public:
+  virtual ~WorkerProcess() = default;
+
+  [[nodiscard]] virtual int pid() const = 0;
+  /// The daemon's end of the socket for the peer protocol, which the caller then owns. Only once.
+  virtual int take_socket() = 0;
+  /// What it shares with no other process. Zero once it has ended.
+  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+
+  /// Runs `action` once, on any thread, when the process has ended and its descendants are gone or spared.
+  /// It runs at once if that is past, and must not wait. `last_words` is the end of what it wrote to descriptor 2
+  /// and nobody read.
+  virtual void on_end(std::function<void(const ProcessEnd& end, const std::string& last_words)> action) = 0;
+  /// Kills it and every descendant. `reason` is the one that `on_end` then gives.
+  virtual void kill(std::string reason) = 0;
+  /// Sends a signal to the process, or as a terminal does, to its group.
+  virtual void signal(int number, bool to_group) = 0;
+  /// From now on, if it exits, its descendants run on until they end or the daemon does.
+  virtual void spare_descendants() = 0;
+};
+
+}  // namespace koine

@@ -1,0 +1,265 @@
+#include "peer/encoding.h"
+
+#include <bit>
+#include <cstring>
+
+#include "kobject/thread.h"
+
+namespace koine::peer {
+namespace {
+
+using Type = Value::Type;
+
+enum class Tag : std::uint8_t {
+  null,
+  no,
+  yes,
+  integer,
+  positive,
+  negative,
+  real,
+  string,
+  bytes,
+  instant,
+  list,
+  map,
+  again,
+  object,
+  pinned
+};
+
+constexpr unsigned group_bits = 7;
+constexpr unsigned more_groups = 1U << group_bits;
+constexpr std::uint32_t nanoseconds_in_a_second = 1'000'000'000;
+
+/// Small numbers of either sign stay short.
+std::uint64_t folded(std::int64_t number) {
+  return (static_cast<std::uint64_t>(number) << 1U) ^ (number < 0 ? ~std::uint64_t{0} : 0);
+}
+std::int64_t unfolded(std::uint64_t number) { return static_cast<std::int64_t>((number >> 1U) ^ (0 - (number & 1U))); }
+
+Value or_null(const std::optional<int>& number) { return number ? Value(*number) : Value(); }
+std::optional<int> if_integer(const Value& value) {
+  return value.is(Type::integer) ? std::optional(static_cast<int>(value.as_integer())) : std::nullopt;
+}
+
+}  // namespace
+
+void Encoder::number(std::uint64_t number) {
+  for (; number >= more_groups; number >>= group_bits) bytes.push_back(static_cast<char>(number | more_groups));
+  bytes.push_back(static_cast<char>(number));
+}
+
+void Encoder::text(std::string_view text) {
+  number(text.size());
+  bytes.append(text);
+}
+
+void Encoder::object(const Ref&) { throw Error(Fault::conversion, "only plain data can go here"); }
+
+bool Encoder::open(const void* container, bool repeated, std::size_t size, auto kind) {
+  if (repeated) {
+    if (const auto [known, is_new] = repeated_.emplace(container, repeated_.size()); !is_new) {
+      tag(Tag::again);
+      number(known->second);
+      return false;
+    }
+  }
+  check_stack();
+  tag(kind);
+  number(repeated ? 1 : 0);
+  number(size);
+  return true;
+}
+
+void Encoder::value(const Value& value) {
+  switch (value.type()) {
+    case Type::null:
+      return tag(Tag::null);
+    case Type::boolean:
+      return tag(value.as_boolean() ? Tag::yes : Tag::no);
+    case Type::integer:
+      tag(Tag::integer);
+      return number(folded(value.as_integer()));
+    case Type::big_integer:
+      tag(value.as_big_integer().negative ? Tag::negative : Tag::positive);
+      return text(value.as_big_integer().magnitude);
+    case Type::real:
+      tag(Tag::real);
+      return number(std::bit_cast<std::uint64_t>(value.as_real()));
+    case Type::string:
+      tag(Tag::string);
+      return text(value.as_string());
+    case Type::bytes:
+      tag(Tag::bytes);
+      return text(value.as_bytes());
+    case Type::instant:
+      tag(Tag::instant);
+      number(folded(value.as_instant().seconds));
+      return number(value.as_instant().nanoseconds);
+    case Type::list:
+      if (const List& list = value.as_list(); open(&list, list.repeated, list.items.size(), Tag::list)) {
+        for (const Value& item : list.items) this->value(item);
+      }
+      return;
+    case Type::map:
+      if (const Map& map = value.as_map(); open(&map, map.repeated, map.entries.size(), Tag::map)) {
+        for (const auto& [key, item] : map.entries) {
+          this->value(key);
+          this->value(item);
+        }
+      }
+      return;
+    case Type::object:
+      tag(value.is_pinned() ? Tag::pinned : Tag::object);
+      return object(value.as_object());
+  }
+}
+
+void Encoder::error(const ErrorDetail& detail) {
+  number(static_cast<std::uint64_t>(detail.fault));
+  for (const std::string* part : {&detail.message, &detail.language, &detail.type}) text(*part);
+  number(detail.stack.size());
+  for (const Frame& frame : detail.stack) {
+    text(frame.language);
+    text(frame.file);
+    number(folded(frame.line));
+    text(frame.function);
+  }
+  value(detail.thrown);
+  number(detail.incomplete ? 1 : 0);
+  number(folded(detail.exit_status));
+  number(detail.process_end ? 1 : 0);
+  if (detail.process_end) {
+    text(detail.process_end->reason);
+    value(or_null(detail.process_end->signal));
+    value(or_null(detail.process_end->status));
+  }
+  number(detail.cause ? 1 : 0);
+  if (!detail.cause) return;
+  check_stack();
+  error(*detail.cause);
+}
+
+void Decoder::malformed() { throw Error(Fault::invalid, "the other process sent a malformed message"); }
+
+Ref Decoder::object() { malformed(); }
+
+std::string_view Decoder::take(std::size_t size) {
+  if (size > rest_.size()) malformed();
+  const std::string_view taken = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return taken;
+}
+
+std::uint64_t Decoder::number() {
+  std::uint64_t read = 0;
+  for (unsigned shift = 0; shift < 64; shift += group_bits) {
+    const auto group = static_cast<unsigned char>(take(1).front());
+    read |= std::uint64_t{group & (more_groups - 1)} << shift;
+    if (group < more_groups) return read;
+  }
+  malformed();
+}
+
+std::size_t Decoder::count() {
+  const std::uint64_t read = number();
+  if (read > rest_.size()) malformed();
+  return read;
+}
+
+std::string_view Decoder::text() { return take(number()); }
+
+Value Decoder::container(Value empty) {
+  check_stack();
+  const bool repeated = up_to(true);
+  const std::size_t index = repeated_.size();
+  if (repeated) repeated_.push_back({.container = empty, .open = true});
+  (empty.is(Type::list) ? empty.as_list().repeated : empty.as_map().repeated) = repeated;
+  for (std::size_t left = count(); left > 0; --left) {
+    Value first = value();
+    if (empty.is(Type::list)) {
+      empty.as_list().items.push_back(std::move(first));
+    } else {
+      empty.as_map().entries.emplace_back(std::move(first), value());
+    }
+  }
+  if (repeated) repeated_[index].open = false;
+  return empty;
+}
+
+Value Decoder::value() {
+  switch (const Tag tag = up_to(Tag::pinned)) {
+    case Tag::null:
+      return {};
+    case Tag::no:
+    case Tag::yes:
+      return tag == Tag::yes;
+    case Tag::integer:
+      return unfolded(number());
+    case Tag::positive:
+    case Tag::negative:
+      return Value::integer(tag == Tag::negative, std::string(text()));
+    case Tag::real:
+      return std::bit_cast<double>(number());
+    case Tag::string:
+      return text();
+    case Tag::bytes:
+      return Bytes{std::string(text())};
+    case Tag::instant:
+      return Instant{.seconds = unfolded(number()), .nanoseconds = up_to(nanoseconds_in_a_second - 1)};
+    case Tag::list:
+      return container(Value::list());
+    case Tag::map:
+      return container(Value::map());
+    case Tag::again: {
+      const std::uint64_t index = number();
+      if (index >= repeated_.size()) malformed();
+      const auto& [container, open] = repeated_[index];
+      return open ? Value::back_reference(container) : container;
+    }
+    case Tag::object:
+      return object();
+    case Tag::pinned:
+      return Value::pinned(object());
+  }
+  malformed();
+}
+
+ErrorDetail Decoder::error() {
+  ErrorDetail detail{.fault = up_to(Fault::test_failed)};
+  for (std::string* part : {&detail.message, &detail.language, &detail.type}) *part = text();
+  for (std::size_t left = count(); left > 0; --left) {
+    detail.stack.push_back({.language = std::string(text()),
+                            .file = std::string(text()),
+                            .line = static_cast<int>(unfolded(number())),
+                            .function = std::string(text())});
+  }
+  detail.thrown = value();
+  detail.incomplete = up_to(true);
+  detail.exit_status = static_cast<int>(unfolded(number()));
+  if (up_to(true)) {
+    detail.process_end = std::make_shared<const ProcessEnd>(
+        ProcessEnd{.reason = std::string(text()), .signal = if_integer(value()), .status = if_integer(value())});
+  }
+  if (up_to(true)) {
+    check_stack();
+    detail.cause = std::make_shared<const ErrorDetail>(error());
+  }
+  return detail;
+}
+
+std::string encode_plain(const Value& value) {
+  Encoder encoder;
+  encoder.value(value);
+  return std::move(encoder.bytes);
+}
+
+Value decode_plain(std::string_view bytes) {
+  Decoder decoder(bytes);
+  Value value = decoder.value();
+  if (!decoder.at_end()) Decoder::malformed();
+  return value;
+}
+
+}  // namespace koine::peer

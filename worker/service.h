@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "host/commons.h"
+
+namespace koine {
+
+class ScriptHost;
+
+namespace peer {
+class Link;
+}
+
+/// The read ends of the pipes behind descriptors 1 and 2. They do not block.
+struct OutputPipes {
+  int out = -1;
+  int err = -1;
+};
+
+/// An isolated workspace's side of its link to the daemon. A template makes one, and each child serves with its copy.
+/// Never destroyed.
+class Service {
+ public:
+  struct Terms {
+    int socket;
+    /// Empty where the process has a caller's own streams.
+    std::optional<OutputPipes> pipes;
+    /// The setting give-up-ms.
+    std::chrono::milliseconds give_up;
+  };
+
+  Service();
+
+  /// The daemon's. Until `serve`, any use of them throws.
+  Commons& commons() { return *commons_; }
+  /// On the thread that forked, after `Engine::adopt_process`. Takes over the log, and ends the process.
+  [[noreturn]] void serve(ScriptHost& host, const Terms& terms);
+
+ private:
+  std::shared_ptr<peer::Link> link_;
+  std::unique_ptr<Commons> commons_;
+};
+
+}  // namespace koine

@@ -13,6 +13,7 @@
 #include "daemon/access/admission.h"
 #include "daemon/session/link.h"
 #include "daemon/session/outbox.h"
+#include "daemon/session/passed_descriptors.h"
 #include "kobject/activity.h"
 #include "kobject/activity_frame.h"
 #include "protocol/envelope.h"
@@ -34,6 +35,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
   /// One message. Never waits for a script.
   void receive(std::string_view message);
+  /// One that came with descriptors. They go to its first request with the parameter `streams`, or are closed.
+  void receive(std::string_view message, PassedDescriptors descriptors);
   /// If not, the transport reads no more until `Link::resume_reading`.
   bool wants_input();
   /// A half-close: the link is closed once every request has its answer.
@@ -112,6 +115,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<const Caller> caller_;
   std::function<void()> when_finished_;
   Outbox outbox_;
+  /// Those of the message that is being received.
+  PassedDescriptors passed_;
 
   mutable std::mutex mutex_;
   /// Null after the hang-up.

@@ -21,6 +21,12 @@ void Connection::receive(std::string_view message) {
   receive_one(json, {}, message.size());
 }
 
+void Connection::receive(std::string_view message, PassedDescriptors descriptors) {
+  passed_ = std::move(descriptors);
+  receive(message);
+  passed_ = {};
+}
+
 void Connection::receive_batch(List& members, std::size_t bytes) {
   const Limits& limits = services_.settings.limits;
   const std::size_t size = members.items.size();
@@ -71,13 +77,16 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
     }
     if (!workspace) workspace = private_workspace();
   }
+  PassedDescriptors descriptors;
+  if (!passed_.empty() && params.has("streams")) descriptors = std::move(passed_);
   auto request = std::make_shared<RequestActivity>(Request::Arrival{.connection = shared_from_this(),
                                                                     .method = *method,
                                                                     .id = call.id,
                                                                     .params = std::move(params),
                                                                     .workspace = std::move(workspace),
                                                                     .slot = slot,
-                                                                    .bytes = bytes});
+                                                                    .bytes = bytes,
+                                                                    .descriptors = std::move(descriptors)});
   const Lock lock(mutex_);
   if (!answers_.empty() && is_full(lock, 2) && request->request().queue()) {
     throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,

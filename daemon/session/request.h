@@ -5,6 +5,7 @@
 #include <string>
 
 #include "daemon/session/method_table.h"
+#include "daemon/session/passed_descriptors.h"
 #include "kobject/activity.h"
 #include "kobject/kobject.h"
 #include "protocol/decode.h"
@@ -36,12 +37,18 @@ class Request final : private TagResolver {
     ReplySlot slot;
     /// Its share of the message's size.
     std::size_t bytes;
+    PassedDescriptors descriptors{};
   };
 
   explicit Request(Arrival&& asked) : asked_(std::move(asked)) {}
 
   [[nodiscard]] const Params& params() const { return asked_.params; }
-  void forget_params() { asked_.params = {}; }
+  void forget_params() {
+    asked_.params = {};
+    asked_.descriptors = {};
+  }
+  /// Those that came with it on a Unix socket, where it has the parameter `streams`.
+  PassedDescriptors take_descriptors() { return std::move(asked_.descriptors); }
   /// A parameter with its tags read; null where it is absent.
   Value decoded(std::string_view name);
   /// How the result is to be handed over, by `as`.

@@ -102,15 +102,26 @@ void SocketLink::probe() {
 bool SocketLink::read_once(const Lock& reading) {
   if ((!connection_ && !stranger_) || input_ended_ || awaits_turn()) return false;
   const std::span<char> chunk = Wire::chunk();
-  const auto [state, size] = wire_.read(chunk);
+  PassedDescriptors passed;
+  const auto [state, size] = network_ == nullptr ? wire_.read(chunk, passed) : wire_.read(chunk);
   read_needs_room_ = state == State::needs_room;
   if (state == State::failed) break_off(Lock(mutex_));
   if (state != State::moved && state != State::ended) return false;
 
   reader_ = std::this_thread::get_id();
   if (size == 0) framer_.end();
-  framer_.feed({chunk.data(), size});
-  dispatch(reading);
+  std::string_view bytes(chunk.data(), size);
+  if (!passed.empty()) {
+    // They belong to the message that holds the last byte: earlier ones may have been sent on their own.
+    framer_.feed(bytes.substr(0, size - 1));
+    dispatch(reading);
+    bytes.remove_prefix(size - 1);
+    passed_ = std::move(passed);
+  }
+  if (!input_ended_) {
+    framer_.feed(bytes);
+    dispatch(reading);
+  }
   reader_ = std::thread::id();
   if (size == 0 && !awaits_turn() && !input_ended_.exchange(true)) connection_ ? connection_->end_input() : close();
   return size > 0;
@@ -119,7 +130,9 @@ bool SocketLink::read_once(const Lock& reading) {
 void SocketLink::dispatch(const Lock& reading) {
   try {
     if (!connection_ && !greet(reading)) return;
-    while (const auto message = framer_.next(connection_->longest_message())) connection_->receive(*message);
+    while (const auto message = framer_.next(connection_->longest_message())) {
+      passed_.empty() ? connection_->receive(*message) : connection_->receive(*message, std::move(passed_));
+    }
   } catch (const UnreadableMessage& refusal) {
     turn_away(error_reply(refusal.id, refusal));
   } catch (const RpcError& refusal) {
@@ -262,6 +275,7 @@ void SocketLink::hang_up(bool on_purpose) {
   while (!on_purpose && read_once(reading)) {
   }
   stranger_.reset();
+  passed_ = {};
   if (network_ != nullptr && connection_) network_->prober.clear(*connection_);
   if (const auto connection = std::move(connection_)) connection->hang_up();
 }

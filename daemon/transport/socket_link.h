@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "daemon/session/link.h"
+#include "daemon/session/passed_descriptors.h"
 #include "daemon/transport/io.h"
 #include "daemon/transport/network_context.h"
 #include "daemon/transport/wire.h"
@@ -94,6 +95,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   /// Held while input is read and dispatched, and taken before `mutex_`.
   std::mutex reading_;
   Framer framer_;
+  /// For the message that is not whole yet.
+  PassedDescriptors passed_;
   /// Only the I/O thread changes these two, and both are null after the hang-up.
   std::unique_ptr<Stranger> stranger_;
   std::shared_ptr<Connection> connection_;

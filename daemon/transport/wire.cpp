@@ -12,6 +12,7 @@
 #include <array>
 #include <cstring>
 
+#include "daemon/session/passed_descriptors.h"
 #include "daemon/transport/io.h"
 #include "host/process/descriptors.h"
 #include "kobject/error.h"
@@ -119,6 +120,21 @@ Wire::Progress Wire::read(std::span<char> buffer) {
   std::size_t size = 0;
   const int outcome = SSL_read_ex(tls_, buffer.data(), buffer.size(), &size);
   return tls_progress(outcome, size);
+}
+
+Wire::Progress Wire::read(std::span<char> buffer, PassedDescriptors& passed) {
+  iovec bytes{.iov_base = buffer.data(), .iov_len = buffer.size()};
+  alignas(cmsghdr) std::array<char, CMSG_LEN(PassedDescriptors::most * sizeof(int))> control;
+  msghdr message{.msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t size = recvmsg(descriptor_, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const cmsghdr* const header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+    std::vector<int> numbers((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+    std::memcpy(numbers.data(), CMSG_DATA(header), numbers.size() * sizeof(int));
+    for (const int number : numbers) passed.adopt(number);
+    if ((message.msg_flags & MSG_CTRUNC) != 0) passed = {};
+  }
+  return socket_progress(size, State::needs_input);
 }
 
 Wire::Progress Wire::write(std::string_view bytes) {

@@ -14,6 +14,7 @@ struct ssl_st;
 namespace koine {
 
 class IoLoop;
+class PassedDescriptors;
 
 /// The daemon's certificate and key. On the loop's thread.
 class TlsIdentity {
@@ -56,6 +57,9 @@ class Wire {
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
   Progress read(std::span<char> buffer);
+  /// For a Unix socket. A read that brings descriptors ends within the bytes that they were sent with. More than
+  /// `PassedDescriptors::most` count as none.
+  Progress read(std::span<char> buffer, PassedDescriptors& passed);
   /// After `needs_room`, the next call must start with the same bytes.
   Progress write(std::string_view bytes);
   /// Whether the peer has reset or closed both ways, as opposed to half-closed.

@@ -20,6 +20,8 @@ struct HostSettings {
   std::vector<std::string> engines{};
   /// Those from flags come first, and win over those from the file.
   std::vector<EngineOption> engine_options{};
+  /// Each replaces whatever those gave for its name.
+  std::vector<EngineOption> overriding_options{};
   /// In each pool.
   std::size_t most_threads = 0;
   /// The observers, listeners and jobs of one workspace.

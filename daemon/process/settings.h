@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct Limits {
   std::size_t workspace_threads = 1024;
   std::size_t pool_threads = 1024;
   std::size_t named_workspaces = 100'000;
+  std::size_t isolated_workspaces = 1024;
   std::size_t handles = 1'000'000;
   std::size_t unsent_bytes = std::size_t{64} << 20U;
   std::size_t history_bytes = std::size_t{16} << 20U;
@@ -37,6 +40,7 @@ struct Waits {
   std::int64_t shutdown = 2000;
   std::int64_t auth = 5000;
   std::int64_t peer = 120'000;
+  std::int64_t template_answer = 45'000;
 };
 
 /// What a scoped token may do. Each path or event name stands for itself and all that is under it.
@@ -66,6 +70,23 @@ struct NetworkSettings {
   std::vector<std::string> proxies;
 };
 
+struct TemplateSettings {
+  /// Empty for the daemon's.
+  std::vector<std::string> engines{};
+  /// Each replaces the daemon's option of that name.
+  std::vector<EngineOption> engine_options{};
+  /// The values of each are the libraries to load.
+  std::vector<EngineOption> preloads{};
+};
+
+/// What the daemon was started with, less its Inheritance. Scripts may have changed the process's own since.
+struct Surroundings {
+  /// Each as NAME=VALUE.
+  std::vector<std::string> environment{};
+  std::filesystem::path folder{};
+  unsigned umask = 0;
+};
+
 struct Settings {
   /// Empty where none was given. Every file and folder in these settings is absolute.
   std::vector<Address> listen;
@@ -74,6 +95,8 @@ struct Settings {
   /// Both as in HostSettings.
   std::vector<std::string> engines;
   std::vector<EngineOption> engine_options;
+  std::map<std::string, TemplateSettings, std::less<>> templates{{"default", {}}};
+  Surroundings surroundings;
   /// The socket of the one client that a private daemon serves, or -1.
   int private_descriptor = -1;
   std::string log_level;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/isolation/worker_process.h"
+#include "daemon/process/settings.h"
+
+namespace koine {
+
+class Threads;
+
+/// Makes the processes of isolated workspaces, and keeps the templates that they are forked from. It has no thread and
+/// no process before the first `start`. Thread-safe, and never destroyed.
+class Templates {
+ public:
+  Templates(const Settings& settings, Threads& threads);
+
+  /// Waits for the process, and first for its template where that is new or stale, until the current Activity stops.
+  /// Throws `Fault::not_found` for an unknown template or folder, `Fault::limit` past max-isolated-workspaces, and a
+  /// script fault of the type TemplateError where the template fails.
+  std::shared_ptr<WorkerProcess> start(const ProcessWishes& wishes);
+  /// Kills every process that it made, with their descendants, and waits a moment for them to go. `start` then throws.
+  void shut_down();
+
+ private:
+  struct State;
+  State& state_;
+};
+
+}  // namespace koine

@@ -14,8 +14,8 @@ HEADING = re.compile(r"(\w[\w -]*):")
 ROW = re.compile(r" {2,10}(\S.*?)(?:(?<!,) {2,}(\S.*))?")
 
 
-def help_of(*command: str) -> str:
-    return subprocess.run([*command, "--help"], check=True, capture_output=True, text=True).stdout
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def roff(text: str) -> str:
@@ -55,12 +55,12 @@ def subcommands(help_text: str) -> list[str]:
 
 def page(version: str, program: str, summary: str, related: str) -> Iterator[str]:
     name = Path(program).name
-    help_text = help_of(program)
+    help_text = output_of(program, "--help")
     yield from (f'.TH {name.upper()} 1 "" "Koine {version}"', ".nh", ".ad l", ".SH NAME", rf"{name} \- {summary}")
     yield from body(help_text, is_subcommand=False)
     for command in subcommands(help_text):
         yield f".SH {name.upper()} {command.upper()}"
-        yield from body(help_of(program, command), is_subcommand=True)
+        yield from body(output_of(program, "help", command), is_subcommand=True)
     yield from (".SH SEE ALSO", f".BR {related} (1),", "and the manual in share/doc/koine.")
 
 

@@ -6,12 +6,15 @@ pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
 find_library(CMARK_ARCHIVE libcmark-gfm.a REQUIRED)
 find_path(CMARK_INCLUDE_DIR cmark-gfm.h REQUIRED)
 
-file(GLOB common CONFIGURE_DEPENDS *.cpp base/*.cpp link/*.cpp rpc/*.cpp run/*.cpp)
+file(GLOB common CONFIGURE_DEPENDS *.cpp base/*.cpp interpreter/*.cpp link/*.cpp rpc/*.cpp run/*.cpp)
 list(REMOVE_ITEM common ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(koine_common STATIC ${common})
 target_include_directories(koine_common SYSTEM PRIVATE ${CMARK_INCLUDE_DIR})
 target_link_libraries(koine_common PUBLIC nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 ${CMARK_ARCHIVE})
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS KOINE_VERSION="${PROJECT_VERSION}")
+cmake_path(GET Python3_EXECUTABLE PARENT_PATH toolchain_programs)
+set_source_files_properties(interpreter/stock.cpp PROPERTIES
+  COMPILE_DEFINITIONS KOINE_TOOLCHAIN_PROGRAMS="${toolchain_programs}")
 
 # Loading shared libraries would be most of a quick command's time. So `koine` needs only the C library, and
 # hands over to `koine-full` for what needs OpenSSL or libedit.

@@ -15,14 +15,14 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-Timeout parse_timeout(const std::string& text) {
+Timeout parse_seconds(const Flag& flag, const std::string& text) {
   constexpr double longest = 1e6;
   double seconds = 0;
   const char* const end = text.data() + text.size();
   const auto [stop, problem] = std::from_chars(text.data(), end, seconds);
   const bool in_range = seconds >= 0 && seconds <= longest;
   if (problem != std::errc{} || stop != end || !in_range) {
-    throw UsageError("--timeout takes a number of seconds from 0 to 1000000, not '" + text + "'");
+    throw UsageError(flag.name + " takes a number of seconds from 0 to 1000000, not '" + text + "'");
   }
   return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
@@ -35,7 +35,7 @@ struct Store {
   void operator()(bool Options::* member) const { options.*member = true; }
   void operator()(std::optional<std::string> Options::* member) const { options.*member = value; }
   void operator()(Words Options::* member) const { (options.*member).push_back(value); }
-  void operator()(Timeout Options::* member) const { options.*member = parse_timeout(value); }
+  void operator()(Timeout Options::* member) const { options.*member = parse_seconds(flag, value); }
   void operator()(ForDaemon /*unused*/) const {
     options.private_daemon = true;
     options.daemon_flags.insert(options.daemon_flags.end(), {flag.name, value});
@@ -116,9 +116,18 @@ const Command& command_named(const std::string& name) {
   return *command;
 }
 
+std::optional<std::string> clash_in(const Options& options) {
+  if (options.private_daemon && options.address) return "--connect does not go with a private daemon's options";
+  if (options.private_daemon && options.template_name) return "--template does not go with a private daemon's options";
+  if (!options.isolated) return std::nullopt;
+  if (options.common) return "--common does not go with --isolated, --template or --here";
+  if (!options.workspace) return std::nullopt;
+  return "--workspace does not go with --isolated, --template or --here; `koine workspace open` isolates a named one";
+}
+
 Options parse_options(const Command& command, const Words& words, Words literal) {
   const auto misuse = [&](const std::string& problem) {
-    return UsageError(problem + '\n' + usage_line(command) + "\n`koine " + command.name + " --help` says more.");
+    return UsageError(problem + '\n' + usage_line(command) + "\n`koine help " + command.name + "` says more.");
   };
   Options options;
   Words& operands = options.operands;
@@ -138,13 +147,27 @@ Options parse_options(const Command& command, const Words& words, Words literal)
   if (operands.size() < command.least_operands) throw misuse("an operand is missing");
   if (operands.size() > command.most_operands)
     throw misuse("'" + operands[command.most_operands] + "' is one too many");
-  if (options.private_daemon && options.address) throw misuse("--connect does not go with a private daemon's options");
+  if (!command.choices.empty() && std::ranges::count(command.choices, operands.front()) == 0) {
+    throw misuse("'" + operands.front() + "' is none of " + join(command.choices, ", "));
+  }
+  options.isolated = options.isolated || options.here || options.template_name;
+  if (const auto clash = clash_in(options)) throw misuse(*clash);
   return options;
+}
+
+std::optional<Invocation> as_stand_in(Words& words) {
+  const auto name = first_operand(words.begin(), words.end());
+  const Command* const command = name == words.end() ? nullptr : find_command(*name);
+  if (command == nullptr || command->language.empty()) return std::nullopt;
+  const Words own(words.begin(), name);
+  if (asks(own, "-h", "--help")) return std::nullopt;
+  return Invocation{.command = command, .options = parse_options(*command, own, Words(name + 1, words.end()))};
 }
 
 }  // namespace
 
 std::optional<Invocation> parse_command_line(Words words) {
+  if (auto invocation = as_stand_in(words)) return invocation;
   separate_script_arguments(words);
   const auto dashes = std::ranges::find(words, "--");
   Words literal(dashes == words.end() ? dashes : dashes + 1, words.end());

@@ -14,6 +14,7 @@ int keys(const Invocation& invocation);
 int watch(const Invocation& invocation);
 int wait(const Invocation& invocation);
 int status(const Invocation& invocation);
+int workspace(const Invocation& invocation);
 int completions(const Invocation& invocation);
 
 }  // namespace koine::cli

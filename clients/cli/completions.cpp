@@ -1,3 +1,4 @@
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,20 +22,26 @@ std::string command_names() {
   return join(names, " ");
 }
 
+/// Those that may follow its name.
+std::span<const Flag> flags_after(const Command& command) {
+  return command.language.empty() ? command.flags : std::span<const Flag>();
+}
+
 std::string flag_names(const Command& command) {
   std::string names = "--help";
-  for (const Flag& flag : command.flags) names += ' ' + flag.name;
+  for (const Flag& flag : flags_after(command)) names += ' ' + flag.name;
   return names;
 }
 
 std::string for_bash() {
   std::string script = R"(_koine() {
-  local word flags= current=${COMP_WORDS[COMP_CWORD]}
+  local word flags= choices= current=${COMP_WORDS[COMP_CWORD]}
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     case $word in
 )";
   for (const Command& command : commands()) {
-    script += "      " + command.name + ") flags='" + flag_names(command) + "'; break ;;\n";
+    script += "      " + command.name + ") flags='" + flag_names(command) + "' choices='" + join(command.choices, " ") +
+              "'; break ;;\n";
   }
   return script + R"(    esac
   done
@@ -44,6 +51,8 @@ std::string for_bash() {
          command_names() + R"( --help --version' -- "$current")
   elif [[ $current == -* ]]; then
     mapfile -t COMPREPLY < <(compgen -W "$flags" -- "$current")
+  elif [[ ${COMP_WORDS[COMP_CWORD-1]} == "$word" ]]; then
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
   fi
 }
 complete -o default -F _koine koine)";
@@ -55,10 +64,11 @@ std::string for_zsh() {
   for (const Command& command : commands()) {
     summaries += "    " + in_single_quotes(command.name + ':' + command.summary) + '\n';
     branches += "    " + command.name + ") _arguments --help";
-    for (const Flag& flag : command.flags) {
+    for (const Flag& flag : flags_after(command)) {
       const std::string value = flag.value.empty() ? "" : ':' + flag.value + ":_files";
       branches += " \\\n      " + in_single_quotes('*' + flag.name + '[' + flag.help + ']' + value);
     }
+    if (!command.choices.empty()) branches += " '1: :(" + join(command.choices, " ") + ")'";
     branches += " '*: :_files' ;;\n";
   }
   return "#compdef koine\n_koine() {\n  local -a summaries=(\n" + summaries + R"(  )
@@ -80,7 +90,12 @@ std::string for_fish() {
   for (const Command& command : commands()) {
     lines.push_back("complete -c koine -f -n __fish_use_subcommand -a " + command.name + " -d " +
                     in_single_quotes(command.summary));
-    for (const Flag& flag : command.flags) {
+    if (!command.choices.empty()) {
+      const std::string choices = join(command.choices, " ");
+      lines.push_back("complete -c koine -f -n '__fish_seen_subcommand_from " + command.name +
+                      "; and not __fish_seen_subcommand_from " + choices + "' -a '" + choices + '\'');
+    }
+    for (const Flag& flag : flags_after(command)) {
       lines.push_back("complete -c koine -n '__fish_seen_subcommand_from " + command.name + "' -l " +
                       flag.name.substr(2) + (flag.letter.empty() ? "" : " -s " + flag.letter.substr(1)) +
                       (flag.value.empty() ? "" : " -r") + " -d " + in_single_quotes(flag.help));
@@ -91,9 +106,7 @@ std::string for_fish() {
 
 std::string script_for(const std::string& shell) {
   if (shell == "bash") return for_bash();
-  if (shell == "zsh") return for_zsh();
-  if (shell == "fish") return for_fish();
-  throw UsageError("there are completions for bash, zsh and fish, and none for '" + shell + "'");
+  return shell == "zsh" ? for_zsh() : for_fish();
 }
 
 }  // namespace

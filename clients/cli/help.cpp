@@ -45,6 +45,7 @@ std::string table(const std::string& title, const Rows& rows) {
 }  // namespace
 
 std::string usage_line(const Command& command) {
+  if (!command.language.empty()) return "Usage: koine [OPTION...] " + command.name + ' ' + command.operands;
   return "Usage: koine " + command.name + (command.flags.empty() ? "" : " [OPTION...]") +
          (command.operands.empty() ? "" : ' ' + command.operands);
 }
@@ -55,19 +56,23 @@ std::string general_help() {
   return join({"Usage: koine COMMAND [OPTION...] [OPERAND...]\n       koine [OPTION...] FILE [ARGUMENT...]",
                wrap("Runs code in the Koine daemon, and reads and writes its registry. With no address given and no "
                     "daemon at the default one, eval, run and repl start their own. The second form runs one file, as "
-                    "a #! line does. `koine COMMAND --help` shows a command's options.",
+                    "a #! line does. `koine help COMMAND` shows a command's options.",
                     0),
                table("Commands", summaries),
                table("Environment", {{"KOINE_ADDRESS", "The daemon's address, where --connect gives none"},
                                      {"KOINE_TOKEN", "The token, where --token-file gives none"},
+                                     {"KOINE_TEMPLATE", "An isolated job's template, where --template gives none"},
+                                     {"KOINE_VERBOSE", "If 1, python, node and ruby say where the program ran"},
                                      {"NO_COLOR", "If set, errors are never coloured"}}),
-               table("Exit status", {{"0", "Success"},
-                                     {"1", "A script raised an error, or the daemon refused"},
-                                     {"2", "Wrong usage"},
-                                     {"69", "No daemon"},
-                                     {"124", "Timed out"},
-                                     {"130", "Interrupted"},
-                                     {"other", "The status that a script or its exit hook asked for"}})},
+               table("Exit status",
+                     {{"0", "Success"},
+                      {"1", "A script raised an error, or the daemon refused"},
+                      {"2", "Wrong usage"},
+                      {"69", "No daemon"},
+                      {"124", "Timed out"},
+                      {"130", "Interrupted"},
+                      {"other",
+                       "The status that a script or its exit hook asked for, or 128 plus the signal that killed it"}})},
               "\n\n");
 }
 

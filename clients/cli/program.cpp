@@ -34,7 +34,7 @@ bool needs_extras(const Invocation& invocation) {
 }  // namespace
 
 int run_program(int argc, char** argv, const Extras* extras) {
-  occupy_standard_descriptors();
+  const std::vector<int> closed = occupy_standard_descriptors();
   bool json = false;
   try {
     std::optional<Invocation> invocation = parse_command_line({argv + 1, argv + argc});
@@ -42,8 +42,12 @@ int run_program(int argc, char** argv, const Extras* extras) {
     json = invocation->options.json;
     invocation->prefix = installation_prefix(extras != nullptr);
     invocation->extras = extras;
-    if (extras == nullptr && needs_extras(*invocation)) hand_over(invocation->prefix, argv);
-    catch_signals();
+    invocation->closed_descriptors = closed;
+    // A stand-in needs no network, and must leave its signals as the stock interpreter would inherit them.
+    if (invocation->command->language.empty()) {
+      if (extras == nullptr && needs_extras(*invocation)) hand_over(invocation->prefix, argv);
+      catch_signals();
+    }
     return invocation->command->perform(*invocation);
   } catch (const Failure& failure) {
     failure.report(json);

@@ -70,7 +70,7 @@ class Repl {
         editor_(invocation.extras->open_editor([this](const std::string& line) { return complete(line); })) {}
 
   int run() {
-    client_.configure_workspace();
+    client_.prepare_workspace();
     if (interactive_) print_line("Koine, with " + join(languages_.names(), ", ") + ". Type .help for help.");
     while (!exit_status_) {
       try {
@@ -148,6 +148,8 @@ class Repl {
     } catch (const RemoteError& error) {
       if (error.is(ErrorCode::exited)) {
         exit_status_ = error.status();
+      } else if (error.is(ErrorCode::ended)) {
+        throw;
       } else if (error.is_incomplete_input() && !exit_status_) {
         unfinished_ = std::move(code);
       } else {

@@ -69,7 +69,7 @@ int eval(const Invocation& invocation) {
   if (!options.language) throw UsageError("eval needs a language, as in: koine eval -l python '1 + 1'");
   Json params{{"language", *options.language}, {"code", operand_text(options.operands.front())}};
   Client client(invocation);
-  if (!options.script_arguments.empty() || !options.environment.empty()) client.configure_workspace();
+  client.prepare_workspace();
   const Deadline deadline = usual_deadline(options);
   try {
     print_result(client, options, client.run_script("evaluate", std::move(params), deadline));

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "clients/cli/commands.h"
+#include "clients/cli/interpreter/interpreter.h"
 #include "clients/cli/run/run.h"
 
 namespace koine::cli {
@@ -12,22 +13,43 @@ namespace {
 constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
 
 /// A command's own flags, and then those of every command that talks to a daemon.
-std::vector<Flag> connected(std::vector<Flag> flags) {
+std::vector<Flag> addressed(std::vector<Flag> flags) {
   flags.insert(
       flags.end(),
       {{"--connect", "-c", "ADDRESS",
         "The daemon: unix:PATH, or HOST:PORT after tcp:, tls:, http:, https:, ws: or wss:", &Options::address},
        {"--token-file", "", "FILE", "The file that holds the token for a network address", &Options::token_file},
-       {"--ca-file", "", "FILE", "Trust these certificates in place of the system's", &Options::ca_file},
-       {"--workspace", "-w", "NAME", "Use this named workspace, which outlives the command", &Options::workspace}});
+       {"--ca-file", "", "FILE", "Trust these certificates in place of the system's", &Options::ca_file}});
   return flags;
 }
+
+/// As `addressed`, for a command that works in a workspace.
+std::vector<Flag> connected(std::vector<Flag> flags) {
+  flags.push_back(
+      {"--workspace", "-w", "NAME", "Use this named workspace, which outlives the command", &Options::workspace});
+  return addressed(std::move(flags));
+}
+
+Flag variable() {
+  return {
+      "--env", "-e", "NAME[=VALUE]",
+      "Add to koine.env, and to the environment of an isolated or private process; a bare NAME takes your own variable",
+      &Options::environment};
+}
+
+Flag from_template(std::string help) { return {"--template", "", "NAME", std::move(help), &Options::template_name}; }
 
 /// As `connected`, with those of every command that runs scripts.
 std::vector<Flag> scripted(std::vector<Flag> flags) {
   flags.insert(
       flags.end(),
-      {{"--env", "-e", "NAME[=VALUE]", "Add to koine.env; a bare NAME takes your own variable", &Options::environment},
+      {variable(),
+       {"--isolated", "", "", "Run in an isolated workspace, which is a process of its own", &Options::isolated},
+       from_template("Fork the process from this template; implies --isolated"),
+       {"--here", "", "",
+        "Give the process your folder, environment, umask and standard streams, as when no address is given; implies "
+        "--isolated",
+        &Options::here},
        {"--private", "", "", "Start a daemon for this command alone", &Options::private_daemon},
        {"--engines", "", "LIST", "Load only these engines; implies --private", ForDaemon{}},
        {"--engine-option", "", "NAME.SETTING=VALUE", "Set up an engine; implies --private", ForDaemon{}},
@@ -36,6 +58,23 @@ std::vector<Flag> scripted(std::vector<Flag> flags) {
 }
 
 Flag language(std::string help) { return {"--language", "-l", "LANGUAGE", std::move(help), &Options::language}; }
+
+Command stand_in(const std::string& name, std::string language, std::vector<std::string> examples) {
+  return {.name = name,
+          .operands = "[ARGUMENT...]",
+          .summary = "Run what " + name + " would, in a process forked from a warm template",
+          .details =
+              "All that follows " + name +
+              " is the interpreter's, --help included. The program has your folder, "
+              "environment and standard streams. The stock interpreter runs it instead where you have no daemon on a "
+              "Unix socket, or where the result could differ.",
+          .examples = std::move(examples),
+          .flags = {from_template("Fork the process from this template"),
+                    {"--connect", "-c", "ADDRESS", "The daemon: unix:PATH", &Options::address}},
+          .perform = interpret,
+          .runs_scripts = true,
+          .language = std::move(language)};
+}
 
 std::vector<Command> declare_commands() {
   const Flag scope = language("Look in this language's top-level scope, not in the registry");
@@ -60,18 +99,26 @@ std::vector<Command> declare_commands() {
        .operands = "[FILE...] [-- ARGUMENT...]",
        .most_operands = any_number,
        .summary = "Run scripts and Markdown files in one workspace",
-       .details = "With no FILE, or with -, it reads standard input. In Markdown, each fenced block in a known "
-                  "language runs, unless it is tagged norun. The arguments become koine.args.",
+       .details =
+           "With no FILE, or with -, it reads standard input. In Markdown, each fenced block in a known "
+           "language runs, unless it is tagged norun. The arguments become koine.args. On a daemon the workspace is "
+           "isolated, and ends as an interpreter does.",
        .examples = {"koine run report.md -- ~/project", "koine run --keep-going --junit report.xml checks/*"},
        .flags = scripted(
            {language("The language, or markdown, of input with no known ending"),
             timeout,
             {"--keep-going", "-k", "", "Go on after a failure", &Options::keep_going},
             {"--junit", "", "FILE", "Write a JUnit report, with a case per block or script", &Options::junit_file},
+            {"--common", "", "", "Run in the common process of the daemon, not in an isolated workspace",
+             &Options::common},
             json}),
        .perform = run,
        .runs_scripts = true,
-       .converses = true},
+       .converses = true,
+       .isolates = true},
+      stand_in("python", "python", {"koine python -m pytest -q", "koine --template tests python check.py"}),
+      stand_in("node", "js", {"koine node build.ts"}),
+      stand_in("ruby", "ruby", {"koine ruby -Itest test/all.rb"}),
       {.name = "repl",
        .operands = "[-- ARGUMENT...]",
        .summary = "Evaluate interactively, in any language",
@@ -140,6 +187,27 @@ std::vector<Command> declare_commands() {
        .flags = connected({scope, strings, timeout, json}),
        .perform = wait,
        .converses = true},
+      {.name = "workspace",
+       .operands = "list | open NAME [-- ARGUMENT...] | close NAME | cancel NAME",
+       .least_operands = 1,
+       .most_operands = any_number,
+       .choices = {"list", "open", "close", "cancel"},
+       .summary = "List, open, close or interrupt named workspaces",
+       .details = "open makes an isolated workspace, which --workspace NAME then uses until it is closed. cancel stops "
+                  "what runs in a workspace, and keeps its state.",
+       .examples = {"koine workspace open lab --template data --limit memory_bytes=2000000000", "koine workspace list"},
+       .flags =
+           addressed({from_template("Fork the process from this template"),
+                      {"--here", "", "", "Give it your folder, environment and umask, as when no address is given",
+                       &Options::here},
+                      {"--cwd", "", "DIR", "Its working folder", &Options::folder},
+                      variable(),
+                      {"--limit", "", "NAME=NUMBER", "Limit its memory_bytes, cpu_seconds, processes or open_files",
+                       &Options::limits},
+                      {"--idle", "", "SECONDS", "End it after so long with no request (default never)", &Options::idle},
+                      usual_timeout,
+                      json}),
+       .perform = workspace},
       {.name = "status",
        .summary = "Show the daemon's version, engines and load",
        .examples = {"koine status --connect tls:koine.example:7400 --token-file token"},
@@ -149,6 +217,7 @@ std::vector<Command> declare_commands() {
        .operands = "SHELL",
        .least_operands = 1,
        .most_operands = 1,
+       .choices = {"bash", "zsh", "fish"},
        .summary = "Print the completion script for bash, zsh or fish",
        .examples = {"source <(koine completions bash)"},
        .perform = completions},

@@ -32,6 +32,8 @@ struct Command {
   std::string operands{};
   std::size_t least_operands = 0;
   std::size_t most_operands = 0;
+  /// The words that its first operand may be, where they are few.
+  std::vector<std::string> choices{};
   std::string summary;
   std::string details{};
   std::vector<std::string> examples;
@@ -42,6 +44,10 @@ struct Command {
   /// It needs a lasting connection, so it reaches an HTTP listener by WebSocket.
   bool converses = false;
   bool edits_lines = false;
+  /// On a daemon it has an isolated workspace, unless it is told otherwise.
+  bool isolates = false;
+  /// Set where it stands in for that language's interpreter. All that follows its name is then the interpreter's.
+  std::string language{};
 };
 
 }  // namespace koine::cli

@@ -22,10 +22,12 @@ constexpr std::size_t input_limit = 256 * mebibyte;
 
 }  // namespace
 
-void occupy_standard_descriptors() {
+std::vector<int> occupy_standard_descriptors() {
+  std::vector<int> closed;
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    if (fcntl(descriptor, F_GETFD) < 0) closed.push_back(open("/dev/null", O_RDWR));
   }
+  return closed;
 }
 
 void write_text(int descriptor, std::string_view text) {

@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace koine::cli {
 
 enum class Style : std::uint8_t { error, faint };
 
-/// Gives closed standard descriptors to /dev/null, so that no socket takes their place.
-void occupy_standard_descriptors();
+/// Gives closed standard descriptors to /dev/null, so that no socket takes their place. Returns them.
+std::vector<int> occupy_standard_descriptors();
 
 /// Unbuffered. Throws Failure if the text cannot be written, and a silent one if its reader has gone.
 void write_text(int descriptor, std::string_view text);

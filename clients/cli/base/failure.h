@@ -14,6 +14,8 @@ constexpr int error = 1;
 constexpr int usage = 2;
 constexpr int no_daemon = 69;
 constexpr int timeout = 124;
+constexpr int cannot_start = 126;
+constexpr int no_program = 127;
 constexpr int signal_base = 128;
 }  // namespace exit_status
 

@@ -11,7 +11,7 @@ namespace koine::cli {
 /// What the command line asks for. The table in ../syntax.cpp says what each member means.
 struct Options {
   std::vector<std::string> operands;
-  /// What follows `--`, for a command that runs scripts.
+  /// What follows `--`, for a command that runs scripts; or an interpreter's arguments.
   std::vector<std::string> script_arguments;
 
   std::optional<std::string> address;
@@ -27,6 +27,15 @@ struct Options {
   bool strings = false;
   bool patches = false;
   bool keep_going = false;
+
+  /// Also set by the flags that imply it.
+  bool isolated = false;
+  bool common = false;
+  bool here = false;
+  std::optional<std::string> template_name;
+  std::optional<std::string> folder;
+  std::vector<std::string> limits;
+  Timeout idle;
 
   bool private_daemon = false;
   std::vector<std::string> daemon_flags;

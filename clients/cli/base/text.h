@@ -26,4 +26,6 @@ std::string_view base_name(std::string_view path);
 /// The length of the longest start of `text` that is UTF-8.
 std::size_t utf8_length(std::string_view text);
 
+inline bool is_utf8(std::string_view text) { return utf8_length(text) == text.size(); }
+
 }  // namespace koine::cli

@@ -18,6 +18,8 @@ namespace {
 std::atomic<int> pending_signal = 0;
 /// Rings for a signal that comes between the look at `pending_signal` and the start of `poll`.
 int bell = -1;
+int side_descriptor = -1;
+std::function<void()> side_action;
 
 void on_signal(int number) {
   const int saved = errno;
@@ -47,13 +49,22 @@ void check_interrupt() {
   if (const int number = pending_signal.exchange(0); number != 0) throw Interrupted(number);
 }
 
+void serve_meanwhile(int descriptor, std::function<void()> action) {
+  side_descriptor = descriptor;
+  side_action = std::move(action);
+}
+
 bool doze(int descriptor, short events, Deadline deadline) {
   check_interrupt();
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   if (left <= 0) throw TimedOut();
-  std::array<pollfd, 2> watched{{{.fd = descriptor, .events = events}, {.fd = bell, .events = POLLIN}}};
+  // The action may send a message, which must not land in the middle of another.
+  std::array<pollfd, 3> watched{{{.fd = descriptor, .events = events},
+                                 {.fd = bell, .events = POLLIN},
+                                 {.fd = events == POLLIN ? side_descriptor : -1, .events = POLLIN}}};
   poll(watched.data(), watched.size(), static_cast<int>(std::min<long>(left, std::numeric_limits<int>::max())));
   if (eventfd_t rings = 0; watched[1].revents != 0) eventfd_read(bell, &rings);
+  if (watched[2].revents != 0) side_action();
   check_interrupt();
   return watched[0].revents != 0;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 
 namespace koine::cli {
@@ -18,6 +19,9 @@ void catch_signals();
 
 /// Throws Interrupted if a signal has come.
 void check_interrupt();
+
+/// From now on each wait for input also runs `action` when this descriptor has some. -1 ends that.
+void serve_meanwhile(int descriptor, std::function<void()> action);
 
 /// Sleeps until the descriptor is ready (true), or for no good reason such as a child's end (false).
 /// Throws Interrupted or TimedOut.

@@ -16,7 +16,7 @@ std::string token_for(const Address& address, const Options& options) {
     throw UsageError(options.token_file ? source + " holds no token"
                                         : address.text + " needs a token: give --token-file or set KOINE_TOKEN");
   }
-  if (lines.size() > 1 || utf8_length(line) != line.size() || line.find('\0') != std::string_view::npos) {
+  if (lines.size() > 1 || !is_utf8(line) || line.find('\0') != std::string_view::npos) {
     throw UsageError(source + " must hold only a token: one line of UTF-8");
   }
   return std::string(line.substr(start, line.find_last_not_of(" \t") + 1 - start));

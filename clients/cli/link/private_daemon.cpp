@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "clients/cli/base/failure.h"
 #include "clients/cli/link/socket.h"
@@ -18,6 +19,13 @@ namespace {
 /// How long a daemon gets for its exit hooks when the command is cut short.
 constexpr std::chrono::seconds last_words{5};
 
+void export_variables(const std::vector<std::string>& entries) {
+  for (const std::string& entry : entries) {
+    const auto equals = entry.find('=');
+    if (equals != std::string::npos) setenv(entry.substr(0, equals).c_str(), &entry[equals + 1], 1);
+  }
+}
+
 pid_t spawn(std::vector<std::string> words, const Invocation& invocation) {
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
@@ -27,10 +35,7 @@ pid_t spawn(std::vector<std::string> words, const Invocation& invocation) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (invocation.options.json) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  // A script that read from the REPL's pipe or file would read ahead, and take the rest of the session.
-  if (invocation.command->edits_lines && isatty(STDIN_FILENO) == 0) {
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  }
+  if (!shares_input(invocation)) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t process = 0;
   const int problem = posix_spawn(&process, argv.front(), &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -51,6 +56,7 @@ PrivateDaemon::PrivateDaemon(const Invocation& invocation) {
 
   std::vector<std::string> words{invocation.prefix + "/bin/koined", "--private-fd", std::to_string(theirs.get())};
   words.insert(words.end(), invocation.options.daemon_flags.begin(), invocation.options.daemon_flags.end());
+  export_variables(invocation.options.environment);
   process_ = spawn(std::move(words), invocation);
 }
 

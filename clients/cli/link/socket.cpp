@@ -7,7 +7,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <memory>
 
 #include "clients/cli/base/failure.h"
@@ -73,11 +75,11 @@ Descriptor connect_to(const Address& address, Deadline deadline) {
                                                               : connect_remotely(address, deadline);
 }
 
-bool has_trusted_peer(const Descriptor& socket) {
+std::optional<uid_t> peer_user(const Descriptor& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == getuid() || peer.uid == 0);
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer.uid;
 }
 
 std::size_t SocketStream::read_some(std::span<char> buffer, Deadline deadline) {
@@ -89,9 +91,29 @@ std::size_t SocketStream::read_some(std::span<char> buffer, Deadline deadline) {
   }
 }
 
+ssize_t SocketStream::send_some(std::string_view bytes) {
+  iovec piece{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
+  msghdr message{.msg_iov = &piece, .msg_iovlen = 1};
+  std::vector<char> control;
+  if (!enclosed_.empty()) {
+    std::vector<int> numbers(enclosed_.size());
+    std::ranges::transform(enclosed_, numbers.begin(), &Descriptor::get);
+    const std::size_t size = numbers.size() * sizeof(int);
+    control.resize(CMSG_SPACE(size));
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    cmsghdr* const header = CMSG_FIRSTHDR(&message);
+    *header = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(header), numbers.data(), size);
+  }
+  const ssize_t count = sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count > 0) enclosed_.clear();
+  return count;
+}
+
 void SocketStream::write(std::string_view bytes, Deadline deadline) {
   while (!bytes.empty()) {
-    const ssize_t count = send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    const ssize_t count = send_some(bytes);
     if (count >= 0) {
       bytes.remove_prefix(count);
     } else if (errno == EAGAIN) {

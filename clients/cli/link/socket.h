@@ -1,5 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
 #include "clients/cli/base/descriptor.h"
 #include "clients/cli/link/stream.h"
 
@@ -12,8 +17,8 @@ namespace koine::cli {
 /// A TCP socket is set not to block. Throws Unreachable.
 Descriptor connect_to(const Address& address, Deadline deadline);
 
-/// Whether the far end of a Unix socket is this user's, or root's.
-bool has_trusted_peer(const Descriptor& socket);
+/// Who is at the far end of a Unix socket.
+std::optional<uid_t> peer_user(const Descriptor& socket);
 
 class SocketStream final : public Stream {
  public:
@@ -21,9 +26,14 @@ class SocketStream final : public Stream {
 
   std::size_t read_some(std::span<char> buffer, Deadline deadline) override;
   void write(std::string_view bytes, Deadline deadline) override;
+  /// On a Unix socket, the next write takes these along.
+  void enclose(std::vector<Descriptor> descriptors) { enclosed_ = std::move(descriptors); }
 
  private:
+  ssize_t send_some(std::string_view bytes);
+
   Descriptor socket_;
+  std::vector<Descriptor> enclosed_;
 };
 
 }  // namespace koine::cli

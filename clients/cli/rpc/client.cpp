@@ -1,8 +1,8 @@
 #include "clients/cli/rpc/client.h"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "clients/cli/rpc/job.h"
 #include "clients/cli/rpc/remote_error.h"
 
 namespace koine::cli {
@@ -13,6 +13,8 @@ using std::chrono::seconds;
 
 /// How long the daemon has to stop a script and say so, after a deadline or a cancel.
 constexpr seconds grace{5};
+/// How long a job gets for its exit hooks when the command is cut short.
+constexpr seconds last_words{2};
 
 /// Where --timeout is shorter than the usual wait for a connection, it holds for that too.
 Deadline greeting_deadline(const Options& options) { return std::min(soon(), deadline_for(options)); }
@@ -24,18 +26,6 @@ long timeout_ms(Deadline deadline) {
   return deadline == never ? 0 : std::max<long>(1, std::chrono::ceil<milliseconds>(deadline - Clock::now()).count());
 }
 
-Json script_environment(const std::vector<std::string>& entries) {
-  Json variables = Json::object();
-  for (const std::string& entry : entries) {
-    const auto equals = entry.find('=');
-    const char* const value = equals == std::string::npos ? std::getenv(entry.c_str()) : &entry[equals + 1];
-    if (equals == 0) throw UsageError("--env " + entry + " has no name");
-    if (value == nullptr) throw UsageError("--env " + entry + " has no value, and no such variable is set");
-    variables[entry.substr(0, equals)] = value;
-  }
-  return variables;
-}
-
 int status_after(const PrivateDaemon::Ending& ending) {
   if (ending.signal == 0) return ending.status;
   throw Failure(ending.status, std::string("the private daemon died: ") + strsignal(ending.signal));
@@ -44,12 +34,25 @@ int status_after(const PrivateDaemon::Ending& ending) {
 }  // namespace
 
 Client::Client(const Invocation& invocation)
-    : options_(invocation.options), link_(open_link(invocation, greeting_deadline(options_))) {
+    : Client(invocation, open_link(invocation, greeting_deadline(invocation.options))) {}
+
+Client::Client(const Invocation& invocation, Link link) : invocation_(invocation), link_(std::move(link)) {
   if (link_.daemon) {
     // So that its start does not count against a timeout.
     request("ping", Json::object(), never);
   } else if (!link_.token.empty()) {
     request("auth", {{"token", link_.token}}, greeting_deadline(options_));
+  }
+}
+
+Client::~Client() {
+  if (!has_job_) return;
+  on_output = nullptr;
+  try {
+    finish_job(true, Clock::now() + last_words);
+  } catch (const std::exception&) {
+    // The hang-up ends it, and what cut the command short has been reported.
+    return;
   }
 }
 
@@ -67,8 +70,13 @@ Json Client::request(std::string_view method, const Json& params, Deadline deadl
     throw;
   }
   if (reply.is_null()) mourn();
-  if (reply.contains("error")) throw RemoteError(std::move(reply["error"]));
-  return std::move(reply["result"]);
+  if (!reply.contains("error")) return std::move(reply["result"]);
+  const RemoteError error(reply["error"]);
+  // A job that ends its own process with success has succeeded, as an interpreter has.
+  if (error.is(ErrorCode::ended) && std::exchange(has_job_, false) && error.own_exit() == exit_status::success) {
+    throw Failure(exit_status::success, "");
+  }
+  throw RemoteError(std::move(reply["error"]));
 }
 
 Json Client::request_in_workspace(std::string_view method, Json params, Deadline deadline) {
@@ -77,6 +85,9 @@ Json Client::request_in_workspace(std::string_view method, Json params, Deadline
   try {
     return request(method, params, with_grace(deadline));
   } catch (const RemoteError& error) {
+    if (error.reason() == "stopped" && Clock::now() >= deadline) {
+      throw TimedOut("timed out, and the code did not stop, so its process was killed");
+    }
     // A limit that the user did not ask for gives way to the daemon's shorter one.
     if (options_.timeout || !error.denies("timeout_ms")) throw;
   }
@@ -86,7 +97,7 @@ Json Client::request_in_workspace(std::string_view method, Json params, Deadline
 
 Json Client::run_script(std::string_view method, Json params, Deadline deadline) {
   try {
-    if (!link_.daemon) return run_with_output(method, params, deadline);
+    if (!shares_output_) return run_with_output(method, params, deadline);
   } catch (const RemoteError& error) {
     if (!error.denies("output")) throw;
   }
@@ -118,26 +129,86 @@ Json Client::await_notification(std::string_view method, Deadline deadline) {
 }
 
 Json Client::with_workspace(Json params) const {
-  if (options_.workspace) params["workspace"] = *options_.workspace;
+  if (workspace_) params["workspace"] = *workspace_;
   return params;
 }
 
-void Client::configure_workspace() {
-  Json params{{"args", options_.script_arguments}, {"env", script_environment(options_.environment)}};
+void Client::prepare_workspace() {
+  if (!link_.daemon && start_job()) return;
+  // A new workspace has none, but a named one may have an earlier command's.
+  if (!invocation_.command->converses && options_.script_arguments.empty() && options_.environment.empty()) return;
+  Json params{{"args", options_.script_arguments}, {"env", script_environment(options_)}};
   request("workspace.configure", with_workspace(std::move(params)), with_grace(deadline_for(options_)));
 }
 
-int Client::finish(Deadline deadline) {
+/// Whether the command is to have an isolated workspace, and now has it.
+bool Client::start_job() {
+  const bool by_default = invocation_.command->isolates && !options_.workspace && !options_.common;
+  if (!options_.isolated && !by_default) return false;
+  const bool here = runs_here(options_, link_);
+  Json params = opening_params(options_, here);
+  params["args"] = options_.script_arguments;
   try {
-    return link_.daemon ? status_after(link_.daemon->finish(deadline)) : exit_status::success;
-  } catch (const TimedOut&) {
+    open_workspace(std::move(params), here ? job_streams(invocation_) : std::vector<Descriptor>());
+  } catch (const RemoteError& error) {
+    if (!error.is(ErrorCode::no_method)) throw;
+    if (!options_.isolated) return false;
+    throw Failure(exit_status::error, "the daemon is too old to have isolated workspaces");
+  }
+  has_job_ = true;
+  // A line editor has its own use for these.
+  if (here && !invocation_.command->edits_lines) {
+    relay_.emplace({SIGTSTP, SIGWINCH}, [this](int number, bool to_group) { signal(number, to_group); });
+  }
+  return true;
+}
+
+Json Client::open_workspace(Json params, std::vector<Descriptor> streams) {
+  if (!streams.empty()) {
+    params["streams"] = true;
+    shares_output_ = streams.size() > STDOUT_FILENO;
+    link_.unix_socket->enclose(std::move(streams));
+  }
+  // A template may have to start first, which a short --timeout is not meant to limit.
+  Json opened = request("workspace.open", params, std::max(soon(), deadline_for(options_)));
+  workspace_ = opened.at("workspace");
+  if (params.contains("replace_env") && !options_.environment.empty()) {
+    request("workspace.configure", with_workspace({{"env", script_environment(options_)}}), soon());
+  }
+  return opened;
+}
+
+void Client::signal(int number, bool to_group) const {
+  notify("workspace.signal", with_workspace({{"signal", number}, {"group", to_group}}), soon());
+}
+
+int Client::finish(Deadline deadline) { return await_end(false, deadline); }
+
+int Client::finish_early(Deadline deadline) { return await_end(true, with_grace(deadline)); }
+
+int Client::await_end(bool abandon, Deadline deadline) {
+  try {
+    if (has_job_) return finish_job(abandon, deadline);
+    if (!link_.daemon) return exit_status::success;
+    if (abandon) notify("abandon", Json::object(), soon());
+    return status_after(link_.daemon->finish(deadline));
+  } catch (const Failure& failure) {
+    if (failure.status() != exit_status::timeout) throw;
     throw TimedOut("timed out waiting for the scripts' timers, threads and exit hooks");
   }
 }
 
-int Client::finish_early(Deadline deadline) {
-  if (link_.daemon) notify("abandon", Json::object(), soon());
-  return finish(with_grace(deadline));
+int Client::finish_job(bool abandon, Deadline deadline) {
+  try {
+    const Json result = run_script("workspace.finish", {{"abandon", abandon}}, deadline);
+    has_job_ = false;
+    return result.at("status");
+  } catch (const RemoteError& error) {
+    if (const auto status = error.own_exit()) return *status;
+    // A stop that an earlier request ignored took the process, and that request has said so.
+    if (abandon && error.reason() == "stopped") return exit_status::success;
+    throw;
+  }
 }
 
 void Client::notify(std::string_view method, Json params, Deadline deadline) const {
@@ -191,6 +262,7 @@ void Client::pass_on_captured(const Json& holder) const {
 }
 
 void Client::mourn() {
+  has_job_ = false;
   if (!link_.daemon) throw Unreachable("the daemon closed the connection");
   // A script ended the process, or the daemon has said why it could not start.
   throw Failure(status_after(link_.daemon->finish(never)), "");

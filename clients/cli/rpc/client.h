@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clients/cli/base/invocation.h"
+#include "clients/cli/base/signal_relay.h"
 #include "clients/cli/link/link.h"
 #include "clients/cli/rpc/values.h"
 
@@ -16,6 +19,10 @@ class Client {
  public:
   /// The invocation must outlive this.
   explicit Client(const Invocation& invocation);
+  Client(const Invocation& invocation, Link link);
+  Client(const Client&) = delete;
+  /// Gives a job that was cut short a moment for its exit hooks.
+  ~Client();
 
   Json request(std::string_view method, const Json& params, Deadline deadline);
   /// A request in the user's workspace, which the daemon stops at the deadline.
@@ -25,22 +32,31 @@ class Client {
   /// The parameters of the next notification of that kind.
   Json await_notification(std::string_view method, Deadline deadline);
 
-  /// `params`, with the user's workspace if they named one.
+  /// `params`, with the workspace that the user named or that this opened.
   [[nodiscard]] Json with_workspace(Json params) const;
-  /// Sets koine.args and koine.env. Throws UsageError.
-  void configure_workspace();
+  /// Opens an isolated workspace where the command is to have one, and sets koine.args and koine.env.
+  /// Throws UsageError.
+  void prepare_workspace();
+  /// `workspace.open`. Later requests go to that workspace.
+  Json open_workspace(Json params, std::vector<Descriptor> streams);
+  /// Sends a signal to its process, and does not wait.
+  void signal(int number, bool to_group) const;
 
-  /// Ends a private daemon as an interpreter ends, and gives the status that its exit hooks ask for.
+  /// Ends a private daemon or a job as an interpreter ends, and gives the status that its exit hooks ask for.
   int finish(Deadline deadline);
   /// The same after an error or an exit, so timers and threads are not waited for.
   int finish_early(Deadline deadline);
 
+  [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] bool keeps_handles() const { return !link_.posts; }
 
   /// Hears the scripts' output too. A private daemon writes its own, so none of that.
   std::function<void(int descriptor, std::string_view text)> on_output;
 
  private:
+  bool start_job();
+  int finish_job(bool abandon, Deadline deadline);
+  int await_end(bool abandon, Deadline deadline);
   Json run_with_output(std::string_view method, Json params, Deadline deadline);
   void notify(std::string_view method, Json params, Deadline deadline) const;
   Json receive(Deadline deadline);
@@ -50,8 +66,15 @@ class Client {
   void pass_on_captured(const Json& holder) const;
   [[noreturn]] void mourn();
 
-  const Options& options_;
+  const Invocation& invocation_;
+  const Options& options_ = invocation_.options;
   Link link_;
+  std::optional<std::string> workspace_ = options_.workspace;
+  /// The workspace is this command's own isolated one, and has yet to end.
+  bool has_job_ = false;
+  /// Scripts write to this command's standard output themselves.
+  bool shares_output_ = link_.daemon != nullptr;
+  std::optional<SignalRelay> relay_;
   int last_id_ = 0;
 };
 

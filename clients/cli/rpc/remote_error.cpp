@@ -21,7 +21,16 @@ std::string text_of(const Json& object, const char* key) {
 
 bool has_code(const Json& error, ErrorCode code) { return member(error, "code") == static_cast<int>(code); }
 
+/// As a shell would give it, but never success: what was asked has not been done.
+int status_of_death(const Json& end) {
+  if (const Json& signal = member(end, "signal"); signal.is_number())
+    return exit_status::signal_base + signal.get<int>();
+  const Json& status = member(end, "status");
+  return status.is_number() && status != exit_status::success ? status.get<int>() : exit_status::error;
+}
+
 int status_for(const Json& error) {
+  if (has_code(error, ErrorCode::ended)) return status_of_death(member(error, "data"));
   constexpr int status_mask = 0xFF;
   if (has_code(error, ErrorCode::exited)) return error.at("data").at("status").get<int>() & status_mask;
   return has_code(error, ErrorCode::timed_out) ? exit_status::timeout : exit_status::error;
@@ -78,6 +87,13 @@ bool RemoteError::denies(std::string_view parameter) const {
 }
 
 std::string RemoteError::type() const { return text_of(member(error_, "data"), "type"); }
+
+std::string RemoteError::reason() const { return text_of(member(error_, "data"), "reason"); }
+
+std::optional<int> RemoteError::own_exit() const {
+  const Json& status = member(member(error_, "data"), "status");
+  return reason() == "exit" && status.is_number() ? std::optional(status.get<int>()) : std::nullopt;
+}
 
 bool RemoteError::mentions(const std::string& file) const {
   return std::ranges::any_of(member(member(error_, "data"), "stack"),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "clients/cli/base/failure.h"
@@ -9,11 +10,15 @@
 namespace koine::cli {
 
 enum class ErrorCode : std::int16_t {
+  no_method = -32601,
   raised = -32000,
   timed_out = -32001,
+  cancelled = -32002,
   exited = -32003,
   not_found = -32004,
+  past_limit = -32005,
   not_allowed = -32006,
+  ended = -32009,
 };
 
 /// An error that the daemon answered with.
@@ -28,6 +33,10 @@ class RemoteError final : public Failure {
   [[nodiscard]] const Json& json() const { return error_; }
   /// The script's name for the exception's class, if it raised one.
   [[nodiscard]] std::string type() const;
+  /// Why an isolated workspace has ended, if it has.
+  [[nodiscard]] std::string reason() const;
+  /// The status of an isolated workspace whose process ended itself.
+  [[nodiscard]] std::optional<int> own_exit() const;
   /// Whether a frame of its stack is in that file.
   [[nodiscard]] bool mentions(const std::string& file) const;
   /// The message, and then the frames and causes, a line each.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "clients/cli/base/failure.h"
+#include "clients/cli/base/text.h"
 
 namespace koine::cli {
 namespace {
@@ -99,6 +100,19 @@ class Builder final : public Json::json_sax_t {
   std::string problem_;
 };
 
+/// The daemon's encoder is OpenSSL's, which the lean program does not load.
+std::string in_base64(std::string_view bytes) {
+  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t start = 0; start < bytes.size(); start += 3) {
+    const std::string_view group = bytes.substr(start, 3);
+    unsigned bits = 0;
+    for (std::size_t at = 0; at < group.size(); ++at) bits |= static_cast<unsigned char>(group[at]) << (16 - (8 * at));
+    for (std::size_t at = 0; at < 4; ++at) text += at <= group.size() ? alphabet[(bits >> (18 - (6 * at))) & 63U] : '=';
+  }
+  return text;
+}
+
 std::string tag_of(const Json& value) { return value.is_object() ? value.value("$k", "") : ""; }
 
 void write_inline(const Json& value, std::string& text) {
@@ -133,6 +147,10 @@ Json typed_value(const std::string& text) {
 }
 
 Json typed_path(const std::string& text) { return text.starts_with('[') ? typed_value(text) : Json(text); }
+
+Json text_or_bytes(std::string_view text) {
+  return is_utf8(text) ? Json(text) : Json{{"$k", "bytes"}, {"value", in_base64(text)}};
+}
 
 Json parse_message(std::string_view text) {
   Builder builder;

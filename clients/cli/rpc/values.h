@@ -15,6 +15,9 @@ Json typed_value(const std::string& text);
 /// A dotted path, or a JSON array of keys. Throws UsageError.
 Json typed_path(const std::string& text);
 
+/// A string, or tagged bytes where the text is not UTF-8.
+Json text_or_bytes(std::string_view text);
+
 /// A message from the daemon, or null if it is no JSON.
 Json parse_message(std::string_view text);
 

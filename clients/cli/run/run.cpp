@@ -30,7 +30,7 @@ class Run {
         jobs_.push_back({&source, std::move(step)});
       }
     }
-    client_.configure_workspace();
+    client_.prepare_workspace();
     deadline_ = deadline_for(options_);
   }
 
@@ -63,7 +63,7 @@ class Run {
     try {
       evaluate(job);
     } catch (const RemoteError& error) {
-      handle(error, job, outcome);
+      error.is(ErrorCode::ended) ? abort(error, outcome) : handle(error, job, outcome);
     } catch (const Failure& failure) {
       abort(failure, outcome);
     }
@@ -101,7 +101,7 @@ class Run {
     }
   }
 
-  /// Nothing more can run: the daemon has gone, or the user has had enough.
+  /// Nothing more can run: the daemon or the job's process has gone, or the user has had enough.
   void abort(const Failure& failure, Outcome& outcome) {
     halted_ = aborted_ = true;
     failure.report(false);

@@ -11,6 +11,7 @@
 #include "kobject/log.h"
 #include "kobject/native_function.h"
 #include "kobject/observe/dependent_keys.h"
+#include "kobject/observe/distant.h"
 #include "kobject/observe/observation.h"
 #include "kobject/record.h"
 
@@ -138,6 +139,8 @@ Value depends(const ApiContext& context, const Arguments& arguments) {
   if (const auto node = std::dynamic_pointer_cast<Node>(object)) {
     for (const Path& path : paths)
       attach_observer(owner, node, path, {}, [node, key](const Change&) { node->touch(key); });
+  } else if (auto* distant = dynamic_cast<Distant*>(object.get())) {
+    distant->depend(key, paths);
   } else {
     owner->keep(object);
     add_dependencies(object, key, paths);

@@ -1,9 +1,8 @@
 #include "peer/encoding.h"
 
 #include <bit>
-#include <cstring>
 
-#include "kobject/thread.h"
+#include "kobject/copier.h"
 
 namespace koine::peer {
 namespace {
@@ -31,6 +30,22 @@ enum class Tag : std::uint8_t {
 constexpr unsigned group_bits = 7;
 constexpr unsigned more_groups = 1U << group_bits;
 constexpr std::uint32_t nanoseconds_in_a_second = 1'000'000'000;
+
+/// One level of containers or causes, while it lives.
+class Descent {
+ public:
+  explicit Descent(std::size_t& depth) : depth_(depth) {
+    // As deep as a copy between languages, inside the lists of a message.
+    const std::size_t deepest = 4 * copy_limits().nesting + 8;
+    if (++depth_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
+  }
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  ~Descent() { --depth_; }
+
+ private:
+  std::size_t& depth_;
+};
 
 /// Small numbers of either sign stay short.
 std::uint64_t folded(std::int64_t number) {
@@ -65,7 +80,6 @@ bool Encoder::open(const void* container, bool repeated, std::size_t size, auto 
       return false;
     }
   }
-  check_stack();
   tag(kind);
   number(repeated ? 1 : 0);
   number(size);
@@ -99,11 +113,13 @@ void Encoder::value(const Value& value) {
       return number(value.as_instant().nanoseconds);
     case Type::list:
       if (const List& list = value.as_list(); open(&list, list.repeated, list.items.size(), Tag::list)) {
+        const Descent descent(depth_);
         for (const Value& item : list.items) this->value(item);
       }
       return;
     case Type::map:
       if (const Map& map = value.as_map(); open(&map, map.repeated, map.entries.size(), Tag::map)) {
+        const Descent descent(depth_);
         for (const auto& [key, item] : map.entries) {
           this->value(key);
           this->value(item);
@@ -137,7 +153,7 @@ void Encoder::error(const ErrorDetail& detail) {
   }
   number(detail.cause ? 1 : 0);
   if (!detail.cause) return;
-  check_stack();
+  const Descent descent(depth_);
   error(*detail.cause);
 }
 
@@ -171,7 +187,7 @@ std::size_t Decoder::count() {
 std::string_view Decoder::text() { return take(number()); }
 
 Value Decoder::container(Value empty) {
-  check_stack();
+  const Descent descent(depth_);
   const bool repeated = up_to(true);
   const std::size_t index = repeated_.size();
   if (repeated) repeated_.push_back({.container = empty, .open = true});
@@ -243,7 +259,7 @@ ErrorDetail Decoder::error() {
         ProcessEnd{.reason = std::string(text()), .signal = if_integer(value()), .status = if_integer(value())});
   }
   if (up_to(true)) {
-    check_stack();
+    const Descent descent(depth_);
     detail.cause = std::make_shared<const ErrorDetail>(error());
   }
   return detail;

@@ -32,6 +32,7 @@ class Encoder {
   bool open(const void* container, bool repeated, std::size_t size, auto kind);
 
   std::unordered_map<const void*, std::size_t> repeated_;
+  std::size_t depth_ = 0;
 };
 
 /// Reads what an Encoder wrote. Each method throws an Error for anything else, and takes no more memory than the
@@ -72,6 +73,7 @@ class Decoder {
 
   std::string_view rest_;
   std::vector<Repeated> repeated_;
+  std::size_t depth_ = 0;
 };
 
 /// For data that holds no object.

@@ -1,12 +1,14 @@
 #include "kobject/announce.h"
 
 #include "kobject/delivery.h"
+#include "kobject/observe/distant.h"
 #include "kobject/observe/hook.h"
 #include "kobject/observe/observation.h"
 
 namespace koine {
 
 void will_change(KObject& object, const std::string& key) {
+  if (auto* distant = dynamic_cast<Distant*>(&object)) return distant->announce(key, false);
   const auto observations = Hook::observations(object, key);
   if (observations.empty()) return;
   Delivery::check_depth();
@@ -23,6 +25,7 @@ void will_change(KObject& object, const std::string& key) {
 void did_change(KObject& object, const std::string& key) {
   // The registry announces its own edits, so this is about an object in it that was edited in place.
   if (auto* node = dynamic_cast<Node*>(&object)) return node->touch(key);
+  if (auto* distant = dynamic_cast<Distant*>(&object)) return distant->announce(key, true);
 
   // Every new value is read before any observer runs, since one may write again.
   std::vector<std::function<void()>> calls;

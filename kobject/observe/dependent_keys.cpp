@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "kobject/observe/distant.h"
 #include "kobject/observe/hook.h"
 #include "kobject/observe/observation.h"
 
@@ -38,6 +39,21 @@ void add_dependencies(const Ref& object, const std::string& key, const std::vect
     }
   }
   for (const auto& observation : Hook::observations(*object, key)) observation->relink();
+}
+
+std::function<void()> declare_dependencies(const Ref& object, const std::string& key, const std::vector<Path>& paths) {
+  std::vector<std::shared_ptr<Observation>> observations;
+  if (const auto node = std::dynamic_pointer_cast<Node>(object)) {
+    for (const Path& path : paths)
+      observations.push_back(Observation::start(node, path, {}, [node, key](const Change&) { node->touch(key); }));
+  } else if (auto* distant = dynamic_cast<Distant*>(object.get())) {
+    distant->depend(key, paths);
+  } else {
+    add_dependencies(object, key, paths);
+  }
+  return [object, observations] {
+    for (const auto& observation : observations) observation->cancel();
+  };
 }
 
 std::vector<Path> dependencies_of(const KObject& object, const std::string& key) {

@@ -5,6 +5,7 @@
 
 #include "kobject/activity.h"
 #include "kobject/delivery.h"
+#include "kobject/observe/distant.h"
 #include "kobject/observe/unfinished.h"
 
 namespace koine {
@@ -26,15 +27,13 @@ Path path_of(const Hit& hit) {
 }  // namespace
 
 std::shared_ptr<Observation> Observation::start(Ref root, Path path, ObserveOptions options, Observer observer) {
-  if (path.empty() && dynamic_cast<Node*>(root.get()) == nullptr) {
+  if (path.empty() && dynamic_cast<Node*>(root.get()) == nullptr && dynamic_cast<Distant*>(root.get()) == nullptr) {
     throw Error(Fault::invalid, "outside the registry an object cannot be observed whole: name a key");
   }
   auto self = std::make_shared<Observation>(std::move(root), std::move(path), options.prior, std::move(observer));
   try {
     const Value value = self->relink();
-    if (const std::lock_guard lock(self->mutex_); self->route_.refusal && !options.lenient) {
-      throw Error(*self->route_.refusal);
-    }
+    if (const auto refusal = self->refusal(); refusal && !options.lenient) throw Error(*refusal);
     if (options.initial) {
       Delivery::run_each(std::array{value}, [&](const Value& now) { self->tell({.path = self->path_, .now = now}); });
     }
@@ -77,6 +76,27 @@ Value Observation::relink() {
     std::swap(route, route_);
   }
   return value;
+}
+
+std::optional<Error> Observation::refusal() {
+  const std::lock_guard lock(mutex_);
+  return route_.refusal;
+}
+
+void Observation::hear_from_afar(const std::optional<Path>& lead, Change change) {
+  if (!lead && change.prior) return tell({.path = path_, .old = peek(root_, path_), .prior = true});
+  if (!lead) return hear_of_dependency();
+  change.path.insert(change.path.begin(), lead->begin(), lead->end());
+  if (change.path.size() == path_.size() && !change.prior) {
+    const std::lock_guard lock(mutex_);
+    route_.value = change.now;
+  }
+  tell(change);
+}
+
+void Observation::hear_of_dependency() {
+  const Value old = last_value();
+  prepare([&]() -> std::optional<Change> { return Change{.path = path_, .old = old, .now = relink()}; })();
 }
 
 void Observation::warn_of_assignment() {
@@ -174,10 +194,7 @@ std::function<void()> Observation::note(const InTree&, std::vector<Hit> hits) {
 }
 
 void Observation::hear(const std::vector<Hit>& hits) {
-  if (std::ranges::any_of(hits, serves_dependent_key)) {
-    const Value old = last_value();
-    return prepare([&]() -> std::optional<Change> { return Change{.path = path_, .old = old, .now = relink()}; })();
-  }
+  if (std::ranges::any_of(hits, serves_dependent_key)) return hear_of_dependency();
   const auto change_in = [](const Hit& hit) {
     return Change{.path = path_of(hit), .kind = hit.kind, .old = value_of(hit.old), .now = value_of(hit.now)};
   };

@@ -45,6 +45,10 @@ class Observation final : public Watcher, public std::enable_shared_from_this<Ob
   void cancel();
   /// Follows the links as they now stand, and gives the value at the end.
   Value relink();
+  /// Why the last object on the path cannot be heard.
+  std::optional<Error> refusal();
+  /// A change under an object of another process. `lead` is as `Watch::lead`.
+  void hear_from_afar(const std::optional<Path>& lead, Change change);
 
   // An assignment to a hooked key, in the order of these calls.
   void warn_of_assignment();
@@ -69,6 +73,7 @@ class Observation final : public Watcher, public std::enable_shared_from_this<Ob
 
   std::optional<Assignment> take_assignment(const KObject& object, const std::string& key);
   void hear(const std::vector<Hit>& hits);
+  void hear_of_dependency();
   std::function<void()> prepare(FunctionRef<std::optional<Change>()> read);
   void catch_up_elsewhere(bool surely_changed);
   Value last_value();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "kobject/observe/dependent_keys.h"
+#include "kobject/observe/distant.h"
 #include "kobject/observe/hook.h"
 #include "kobject/observe/observation.h"
 #include "kobject/thread.h"
@@ -25,6 +26,10 @@ class Tap {
     if (const auto node = std::dynamic_pointer_cast<Node>(place_.object)) {
       watch_ = std::make_shared<const Watch>(node, place_.path, observation, place_.lead);
       start_watch(node->lock(), watch_);
+    } else if (auto* distant = dynamic_cast<Distant*>(place_.object.get())) {
+      following_ = distant->follow(
+          place_.path, observation->needs().warning,
+          [observation, lead = place_.lead](const Change& change) { observation->hear_from_afar(lead, change); });
     } else {
       hook_.emplace(place_.object, path_text(place_.path), observation);
     }
@@ -33,15 +38,17 @@ class Tap {
   Tap& operator=(const Tap&) = delete;
   ~Tap() {
     if (watch_) end_watch(watch_->node->lock(), watch_);
+    if (following_.cancel) following_.cancel();
   }
 
   [[nodiscard]] const Place& place() const { return place_; }
-  [[nodiscard]] std::optional<Error> refusal() const { return hook_ ? hook_->refusal() : std::nullopt; }
+  [[nodiscard]] std::optional<Error> refusal() const { return hook_ ? hook_->refusal() : following_.refusal; }
 
  private:
   Place place_;
   std::shared_ptr<const Watch> watch_;
   std::optional<Hook> hook_;
+  Distant::Following following_;
 };
 
 namespace {
@@ -56,9 +63,20 @@ class Tracer {
     auto rest = path;
     while (here.is(Value::Type::object)) {
       const Ref object = here.as_object();
+      const auto whole_rest = [&]() -> Tap::Place {
+        return {.object = object,
+                .path = Path(rest.begin(), rest.end()),
+                .lead = main ? std::optional(Path(path.begin(), rest.begin())) : std::nullopt};
+      };
+      if (dynamic_cast<Distant*>(object.get()) != nullptr) {
+        // Only the registry's containers are heard as a whole, and the owner refuses that of any other root.
+        if (rest.empty() && !path.empty() && object->language() != "koine") break;
+        auto refusal = tap(whole_rest()).refusal();
+        if (main && (!rest.empty() || path.empty())) route_.refusal = std::move(refusal);
+        break;
+      }
       if (auto* node = dynamic_cast<Node*>(object.get())) {
-        const auto lead = main ? std::optional(Path(path.begin(), rest.begin())) : std::nullopt;
-        tap({.object = object, .path = Path(rest.begin(), rest.end()), .lead = lead});
+        tap(whole_rest());
         if (main) route_.refusal.reset();
         const Reach found = reach(node->lock(), *node, rest);
         here = found.slot ? Reader().live(*found.slot) : Value();

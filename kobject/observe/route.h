@@ -11,8 +11,8 @@ namespace koine {
 
 class Observation;
 
-/// A watch on a stretch of the registry, or a hook on an ordinary object. It ends with its last owner, which must
-/// hold no lock.
+/// A watch on a stretch of the registry, a hook on an ordinary object, or an observation in another process. It ends
+/// with its last owner, which must hold no lock.
 class Tap;
 
 /// All that must be heard to follow one path as its links now stand, dependent keys included.

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace koine::peer {
+
+/// Whole messages over one stream socket. Thread-safe.
+///
+/// The kernel gives new input to the thread in `await_input` if there is one, and otherwise to the one in `serve`.
+/// So a thread that waits for an answer reads it itself, and no other wakes.
+class Channel {
+ public:
+  /// Gets the messages one at a time and in order. It must not wait. What it throws closes the channel.
+  using Receiver = std::function<void(std::string_view message)>;
+
+  /// Takes the socket over.
+  Channel(int socket, std::size_t longest_message, Receiver receiver);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel();
+
+  /// Appends `message` to `framed` as `send` takes it.
+  static void frame(std::string& framed, std::string_view message);
+  /// Never waits: what the socket does not take is left to `serve`.
+  void send(std::string framed);
+  [[nodiscard]] std::size_t unsent() const;
+
+  /// Reads and writes until the channel is closed, at either end.
+  void serve();
+  /// For one thread at a time. Waits for input or for `ring`, and passes on what has come.
+  void await_input();
+  void ring() const;
+  /// Passes on what has come, without waiting for more.
+  void take_input();
+  void close();
+  [[nodiscard]] bool is_closed() const { return closed_; }
+
+ private:
+  void listen_in_background(bool for_room) const;
+  void flush(const std::lock_guard<std::mutex>& sending);
+  void pass_on_whole_messages();
+  void close_descriptors() const;
+
+  const int socket_;
+  const int direct_;
+  const int background_;
+  const int bell_;
+  const std::size_t longest_message_;
+  const Receiver receiver_;
+  std::atomic<bool> closed_ = false;
+
+  std::mutex reading_;
+  std::string input_;
+
+  mutable std::mutex sending_;
+  std::string output_;
+  std::size_t sent_ = 0;
+  bool awaits_room_ = false;
+};
+
+}  // namespace koine::peer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "host/hosted_workspace.h"
+#include "peer/message.h"
+
+namespace koine::peer {
+
+/// Whoever owns one end of a link. The link holds it until it ends. Only `answer`, `write` and `before_speaking` may
+/// wait.
+class Party {
+ public:
+  virtual ~Party() = default;
+
+  /// The workspace that the link is about, as this process sees it.
+  virtual std::shared_ptr<HostedWorkspace> workspace() = 0;
+  /// For the verbs that are not about objects or the link.
+  virtual Value answer(Verb verb, const Values& values) = 0;
+  virtual void hear(const Message& message) = 0;
+  /// Output of one of the other side's activities, which is current.
+  virtual void write(Stream stream, std::string_view text) = 0;
+
+  /// Called before this side asks, answers or settles a promise, but not before it writes or logs.
+  virtual void before_speaking() {}
+  /// A stop has crossed the link: for an activity of this side's if it was `sent`.
+  virtual void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) = 0;
+  /// The last proxy of the other side's objects is gone.
+  virtual void holds_no_objects() {}
+  /// The other side has left more notices unread than the limit allows.
+  virtual void fell_behind() {}
+  /// The socket is closed. Calls go on waiting until `Link::end`.
+  virtual void hung_up() = 0;
+};
+
+}  // namespace koine::peer

@@ -6,6 +6,7 @@
 
 #include "daemon/access/tokens.h"
 #include "daemon/config/command_line.h"
+#include "daemon/isolation/templates.h"
 #include "daemon/lifecycle/crash_log.h"
 #include "daemon/lifecycle/private_client.h"
 #include "daemon/lifecycle/shutdown.h"
@@ -76,9 +77,11 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   log_crashes();
   guard_signals();
   Services services(settings, methods, commons, host);
+  Templates templates(settings, host.threads());
   Modules modules(settings, host);
   Subscriptions subscriptions(services);
   subjects.modules = &modules;
+  subjects.templates = &templates;
   subjects.subscriptions = &subscriptions;
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);

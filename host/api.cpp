@@ -30,11 +30,7 @@ Value copy(const ApiContext&, const Arguments& arguments) {
 Value wait(const ApiContext&, const Arguments& arguments) { return wait_for(arguments.at(0), Pass::copy); }
 
 Value collect(const ApiContext& context, const Arguments&) {
-  // What one heap lets go of may be all that held an object in another.
-  const auto& engines = context.host->engines().all();
-  for (std::size_t round = 0; round < engines.size(); ++round) {
-    for (Engine* engine : engines) engine->collect();
-  }
+  context.host->collect();
   return {};
 }
 

@@ -29,7 +29,8 @@ struct LocalWorkspace::Anchor {
   Anchor(const Anchor&) = delete;
   Anchor& operator=(const Anchor&) = delete;
   ~Anchor() {
-    if (workspace->scopes().empty()) {
+    workspace->released();
+    if (workspace->engines_in_use().empty()) {
       workspace->dissolve();
     } else {
       workspace->host_.threads().script_workers().run([ended = workspace] { ended->dissolve(); });
@@ -68,12 +69,10 @@ class LocalWorkspace::Lease {
 LocalWorkspace::LocalWorkspace(ScriptHost& host)
     : host_(host), scopes_(host.engines().all().size()), making_(scopes_.size()), root_(std::make_shared<Activity>()) {}
 
-std::shared_ptr<LocalWorkspace> LocalWorkspace::make(ScriptHost& host) {
-  auto workspace = std::make_shared<LocalWorkspace>(host);
-  const auto anchor = std::make_shared<Anchor>(workspace);
-  workspace->lease_ = std::make_shared<Lease>(anchor);
-  workspace->anchor_ = anchor;
-  return workspace;
+void LocalWorkspace::take_own_lease() {
+  const auto anchor = std::make_shared<Anchor>(shared_from_this());
+  lease_ = std::make_shared<Lease>(anchor);
+  anchor_ = anchor;
 }
 
 std::shared_ptr<LocalWorkspace> LocalWorkspace::current() {
@@ -147,6 +146,15 @@ std::vector<std::shared_ptr<Scope>> LocalWorkspace::scopes() const {
   return made;
 }
 
+std::vector<Engine*> LocalWorkspace::engines_in_use() const {
+  std::vector<Engine*> engines;
+  const std::lock_guard lock(mutex_);
+  for (std::size_t index = 0; index < scopes_.size(); ++index) {
+    if (scopes_[index]) engines.push_back(host_.engines().all()[index]);
+  }
+  return engines;
+}
+
 std::shared_ptr<Activity> LocalWorkspace::root() const {
   const std::lock_guard lock(mutex_);
   return root_;
@@ -207,7 +215,7 @@ void LocalWorkspace::close() {
   lock.unlock();
   stop_work(Error(Fault::cancelled, "the workspace has ended"));
   for (const auto& closer : closers) logging_failure(closer);
-  for (const auto& scope : scopes()) logging_failure([&] { scope->close(); });
+  for (const auto& scope : LocalWorkspace::scopes()) logging_failure([&] { scope->close(); });
 }
 
 void LocalWorkspace::dissolve() {

@@ -9,13 +9,19 @@ namespace koine {
 class Attachments;
 class ScriptHost;
 
-/// A workspace whose scripts run in this process.
+/// A workspace whose scripts run in this process. An isolated one derives from it, for the code that it calls here.
 ///
 /// Scopes and their workspace hold each other. That ends when the workspace has been closed and the last lease on it
 /// is gone: then the scopes are dissolved and dropped.
-class LocalWorkspace final : public HostedWorkspace, public std::enable_shared_from_this<LocalWorkspace> {
+class LocalWorkspace : public HostedWorkspace, public std::enable_shared_from_this<LocalWorkspace> {
  public:
-  static std::shared_ptr<LocalWorkspace> make(ScriptHost& host);
+  template <class Kind = LocalWorkspace, class... More>
+  static std::shared_ptr<Kind> make(ScriptHost& host, More&&... more) {
+    auto workspace = std::make_shared<Kind>(host, std::forward<More>(more)...);
+    workspace->take_own_lease();
+    return workspace;
+  }
+  /// For `make` alone.
   explicit LocalWorkspace(ScriptHost& host);
 
   /// The workspace of the current Activity, or null where it has none in this process.
@@ -40,11 +46,18 @@ class LocalWorkspace final : public HostedWorkspace, public std::enable_shared_f
 
   /// Its observers, listeners and jobs.
   std::shared_ptr<Attachments> attachments();
+  /// Those in which it has a scope.
+  std::vector<Engine*> engines_in_use() const;
+
+ protected:
+  /// It has been closed, and the last lease is gone. Any lock may be held.
+  virtual void released() {}
 
  private:
   struct Anchor;
   class Lease;
 
+  void take_own_lease();
   std::shared_ptr<Scope> scope_at(std::size_t index) const;
   bool has_scopes(const std::lock_guard<std::mutex>& lock) const;
   void dissolve();

@@ -39,6 +39,13 @@ void ScriptHost::open() {
   threads_.script_workers().start_spares();
 }
 
+void ScriptHost::collect() const {
+  // What one heap lets go of may be all that held an object in another.
+  for (std::size_t round = 0; round < engines_.all().size(); ++round) {
+    for (Engine* engine : engines_.all()) engine->collect();
+  }
+}
+
 std::shared_ptr<HostedWorkspace> ScriptHost::make_workspace() { return LocalWorkspace::make(*this); }
 
 }  // namespace koine

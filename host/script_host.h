@@ -22,6 +22,8 @@ class ScriptHost final : public Host {
   void open();
 
   std::shared_ptr<HostedWorkspace> make_workspace();
+  /// `koine.collect`.
+  void collect() const;
 
   Ref registry() override { return commons_.registry(); }
   Ref api() override { return api_; }

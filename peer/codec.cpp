@@ -125,7 +125,8 @@ class MessageDecoder final : public Decoder {
     traits.weight = up_to(std::size_t{1} << 48U);
     if (codec_.imported_objects.size() > codec_.link.limits().objects) malformed();
     return codec_.imported_objects.receive(id, [&] {
-      return std::make_shared<RemoteObject>(codec_.link.shared_from_this(), id, language, std::string(type_name), traits);
+      return std::make_shared<RemoteObject>(codec_.link.shared_from_this(), id, language, std::string(type_name),
+                                            traits);
     });
   }
 
@@ -134,7 +135,8 @@ class MessageDecoder final : public Decoder {
     const Id id = number();
     if (owner == Owner::nobody) return nullptr;
     if (owner == Owner::receiver) return codec_.exported_activities.at(id);
-    const RemoteActivity::Facts facts{.is_of_workspace = up_to(true), .pending = up_to(true), .caller = caller_in(value())};
+    const RemoteActivity::Facts facts{
+        .is_of_workspace = up_to(true), .pending = up_to(true), .caller = caller_in(value())};
     auto activity = codec_.imported_activities.receive(
         id, [&] { return RemoteActivity::make(codec_.link.shared_from_this(), id, facts); });
     if (up_to(true)) activity->stop(Error(error()));
@@ -151,7 +153,7 @@ std::string Codec::write(const Message& message) {
   try {
     encoder.message(message);
     if (const std::size_t limit = link.limits().message_bytes; encoder.bytes.size() > limit) {
-      throw Error::past_limit("size of what goes to another process", limit, "max-result-bytes, times 4");
+      throw Error::past_limit("size of what goes to another process", limit, "max-result-bytes");
     }
   } catch (...) {
     encoder.take_back();

@@ -156,7 +156,8 @@ Value Link::ask(Verb verb, Values values) {
   if (ended_) throw Error(*ended_);
   if (!party) throw Error(Fault::denied, "a template has no daemon yet: use `shared` and `koine` once a job runs");
   const auto served = served_chains_.find(logical_thread());
-  question.chain = served != served_chains_.end() ? served->second : 2 * ++chains_begun_ + (side_ == Side::guest ? 1 : 0);
+  question.chain =
+      served != served_chains_.end() ? served->second : 2 * ++chains_begun_ + (side_ == Side::guest ? 1 : 0);
   waiter.outer = std::exchange(waiters_[question.chain], &waiter);
   Message answer = converse(lock, waiter, question);
   if (waiter.outer != nullptr) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "host/threads/threads.h"
+#include "kobject/copier.h"
 #include "peer/channel.h"
 #include "peer/codec.h"
 #include "peer/notices.h"
@@ -22,10 +23,13 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
   enum class Side : std::uint8_t { owner, guest };
 
   struct Limits {
-    std::size_t message_bytes = 0;
     /// In each direction.
-    std::size_t objects = 0;
-    std::size_t unsent_bytes = 0;
+    std::size_t objects = 10'000'000;
+    std::size_t listeners = 0;
+    /// Of what nobody waits for.
+    std::size_t unsent_bytes = std::size_t{64} << 20U;
+    std::size_t message_bytes =
+        std::min(4 * copy_limits().result_bytes + (std::size_t{256} << 20U), std::size_t{1} << 31U);
   };
 
   /// What this side's threads are doing about an activity.
@@ -40,7 +44,8 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
 
   /// Takes the socket over, and starts a thread that lasts until it is closed. Until then, `ask` throws.
   void connect(int socket, Threads& threads, const Limits& limits, std::shared_ptr<Party> party);
-  /// For a guest, which must call it: makes this the thread that runs the workspace's own requests. It returns when the link has ended.
+  /// For a guest, which must call it: makes this the thread that runs the workspace's own requests. It returns when the
+  /// link has ended.
   void serve_own_turns();
   /// Fails all calls with `reason`, now and later, and lets go of all that the other side held. Never waits.
   void end(const Error& reason);

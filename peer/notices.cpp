@@ -49,7 +49,7 @@ void Notices::catch_up() {
 
 void Notices::keep(Id id, Ending ending) {
   Lock lock(mutex_);
-  const std::size_t limit = link_.limits().objects;
+  const std::size_t limit = link_.limits().listeners;
   const bool is_full = endings_.size() >= limit;
   if (!closed_ && !is_full && endings_.try_emplace(id, ending).second) return;
   lock.unlock();

@@ -26,7 +26,8 @@ class Exports {
     const std::lock_guard lock(mutex_);
     auto known = ids_.find(thing.get());
     if (known == ids_.end()) {
-      if (ids_.size() >= limit) throw Error::past_limit("number of objects held by another process", limit, "max-handles");
+      if (ids_.size() >= limit)
+        throw Error(Fault::limit, "another process holds too many of this one's objects: " + std::to_string(limit));
       known = ids_.emplace(thing.get(), ++last_id_).first;
       entries_[last_id_].thing = thing;
     }

@@ -65,7 +65,8 @@ bool RemoteObject::splice_if(const ListEdit& edit) {
 
 bool RemoteObject::edit_if(std::span<const KeyEdit> edits) {
   Values listed;
-  for (const KeyEdit& edit : edits) listed.push_back(Value::list({edit.key, as_value(edit.before), as_value(edit.after)}));
+  for (const KeyEdit& edit : edits)
+    listed.push_back(Value::list({edit.key, as_value(edit.before), as_value(edit.after)}));
   return ask(Verb::edit_if, Value::list(std::move(listed))).as_boolean();
 }
 
@@ -99,9 +100,9 @@ Distant::Following RemoteObject::follow(const Path& path, bool prior, Observatio
   Following following;
   try {
     Value refusal;
-    following.cancel = link_->notices().listen(
-        [observer = std::move(observer)](const Values& values) { observer(change_in(values)); },
-        [&](Id id) { refusal = ask(Verb::follow, as_list(path), prior, id); });
+    following.cancel =
+        link_->notices().listen([observer = std::move(observer)](const Values& values) { observer(change_in(values)); },
+                                [&](Id id) { refusal = ask(Verb::follow, as_list(path), prior, id); });
     if (refusal.is_null()) return following;
     const Values& parts = refusal.as_list().items;
     following.refusal = Error(choice_in(parts.at(0), Fault::test_failed), parts.at(1).as_string());

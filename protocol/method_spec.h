@@ -49,6 +49,18 @@ enum class Lane : std::uint8_t {
   thread_bound,
 };
 
+/// What a method makes of the name in its parameter `workspace`.
+enum class Naming : std::uint8_t {
+  /// It is made at first use.
+  any,
+  /// The method only lets go of things, so one that has ended is not made again for it.
+  if_alive,
+  /// It must be an isolated one.
+  isolated,
+  /// The method makes an isolated one, and is its first request.
+  opening,
+};
+
 /// A method, declared once: this drives checking, dispatch, `rpc.discover` and the reference page.
 struct MethodSpec {
   std::string_view name;
@@ -57,8 +69,7 @@ struct MethodSpec {
   std::vector<ParamSpec> params{};
   /// What comes back, in words.
   std::string_view result = "null";
-  /// It only lets go of things, so a named workspace that has ended is not made again for it.
-  bool only_lets_go = false;
+  Naming naming = Naming::any;
 };
 
 /// A request's parameters, checked against its method. An optional one that is null counts as absent,

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "host/commons.h"
+#include "worker/serving/output_pipes.h"
 
 namespace koine {
 
@@ -13,12 +14,6 @@ class ScriptHost;
 namespace peer {
 class Link;
 }
-
-/// The read ends of the pipes behind descriptors 1 and 2. They do not block.
-struct OutputPipes {
-  int out = -1;
-  int err = -1;
-};
 
 /// An isolated workspace's side of its link to the daemon. A template makes one, and each child serves with its copy.
 /// Never destroyed.

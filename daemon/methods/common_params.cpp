@@ -8,14 +8,22 @@ ParamSpec workspace_param() {
   return {"workspace", ParamType::string, "A named workspace, made at first use. Default: the connection's own."};
 }
 
+ParamSpec timeout_param() {
+  return {"timeout_ms", ParamType::count, "The deadline, counted from arrival; 0 for none. Default: 60,000."};
+}
+
+ParamSpec output_param() {
+  return {"output", ParamType::string, "Where printed text goes. Default: log.", false, {"log", "stream", "capture"}};
+}
+
 std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own) {
   own.insert(
       own.end(),
       {workspace_param(),
-       {"timeout_ms", ParamType::count, "The deadline, counted from arrival; 0 for none. Default: 60,000."},
+       timeout_param(),
        {"as", ParamType::string, "How the result comes back. Default: value.", false, {"value", "ref", "repr", "none"}},
        {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
-       {"output", ParamType::string, "Where printed text goes. Default: log.", false, {"log", "stream", "capture"}}});
+       output_param()});
   return own;
 }
 

@@ -12,5 +12,7 @@ std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own);
 std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own = {});
 ParamSpec language_param();
 ParamSpec workspace_param();
+ParamSpec timeout_param();
+ParamSpec output_param();
 
 }  // namespace koine

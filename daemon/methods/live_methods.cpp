@@ -61,7 +61,7 @@ void add_live_methods(MethodTable& methods, const MethodSubjects& subjects) {
                .summary = "End a subscription to changes or to events.",
                .params = {{"subscription", ParamType::string, "One of this connection's.", true}, workspace_param()},
                .result = "Whether it was live.",
-               .only_lets_go = true},
+               .naming = Naming::if_alive},
               [&subjects](Request& request) -> Value {
                 return subjects.subscriptions->unsubscribe(request.connection(),
                                                            std::string(request.params().string("subscription")));

@@ -81,7 +81,7 @@ void add_place_methods(MethodTable& methods) {
   methods.add({.name = "release",
                .summary = "Let go of handles. One that is gone already is passed over.",
                .params = {{"refs", ParamType::list, "The handles.", true}, workspace_param()},
-               .only_lets_go = true},
+               .naming = Naming::if_alive},
               release);
 }
 

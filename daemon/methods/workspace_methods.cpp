@@ -1,3 +1,4 @@
+#include "daemon/isolation/isolated_workspace.h"
 #include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/session/connection.h"
@@ -23,8 +24,18 @@ Value list(Request& request) {
   for (const auto& workspace : request.services().workspaces.all_named()) {
     bool busy = false;
     const std::size_t queued = workspace->inspect([&](const RequestActivity&) { busy = true; });
-    rows.push_back(Value::map(
-        {{"name", workspace->name()}, {"busy", busy}, {"queued", queued}, {"handles", workspace->handles().size()}}));
+    const auto process =
+        workspace->isolated() != nullptr ? std::optional(workspace->isolated()->describe()) : std::nullopt;
+    const bool is_running = process && process->pid != 0;
+    if (!is_running && Workspaces::is_made_up(workspace->name())) continue;
+    rows.push_back(Value::map({{"name", workspace->name()},
+                               {"busy", busy},
+                               {"queued", queued},
+                               {"handles", workspace->handles().size()},
+                               {"isolated", process.has_value()},
+                               {"template", process ? process->template_name : Value()},
+                               {"pid", is_running ? process->pid : Value()},
+                               {"memory_bytes", is_running ? process->memory_bytes : Value()}}));
   }
   return Value::list(std::move(rows));
 }
@@ -56,7 +67,8 @@ void add_workspace_methods(MethodTable& methods) {
   methods.add({.name = "workspace.list",
                .summary = "List the named workspaces.",
                .lane = Lane::control,
-               .result = "Rows with name, busy, queued and handles."},
+               .result = "Rows with name, busy, queued, handles and isolated. For a process that runs: template, pid "
+                         "and memory_bytes."},
               list);
   methods.add({.name = "workspace.close",
                .summary = "End a named workspace, and cancel its work.",

@@ -122,6 +122,7 @@ void Connection::hang_up() {
   outbox_.discard();
   drained();
   for (const auto& action : actions) action();
+  services_.workspaces.close_made_up_for(*caller_);
   --services_.connections;
   announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
   if (workspace) workspace->end_when_idle();

@@ -1,4 +1,5 @@
 // From a connection's messages to requests.
+#include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request_activity.h"
@@ -64,6 +65,7 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
   Params params(method->spec, std::move(call.params));
   check_params(admission_, method->permission, params, services_.settings);
 
+  const Naming naming = method->spec.naming;
   std::shared_ptr<WorkspaceQueue> workspace;
   if (method->spec.lane != Lane::control) {
     if (services_.stopping) {
@@ -71,9 +73,11 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
       refusal.data.emplace_back("stopped", true);
       throw RpcError(refusal);
     }
-    if (params.has("workspace") || !admission_.workspace.empty()) {
-      const std::string_view name = params.string("workspace", admission_.workspace);
-      workspace = method->spec.only_lets_go ? services_.workspaces.find(name) : services_.workspaces.named(name);
+    if (naming == Naming::opening) {
+      workspace = params.has("workspace") ? services_.workspaces.open(params.string("workspace"))
+                                          : services_.workspaces.open_for(*caller_);
+    } else if (params.has("workspace") || !admission_.workspace.empty()) {
+      workspace = services_.workspaces.named(params.string("workspace", admission_.workspace), naming);
     }
     if (!workspace) workspace = private_workspace();
   }
@@ -87,8 +91,16 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
                                                                     .slot = slot,
                                                                     .bytes = bytes,
                                                                     .descriptors = std::move(descriptors)});
-  const Lock lock(mutex_);
-  if (!answers_.empty() && is_full(lock, 2) && request->request().queue()) {
+  const auto& queue = request->request().queue();
+  const auto unless_opened = [&workspaces = services_.workspaces,
+                              opened = naming == Naming::opening ? queue : nullptr](bool) {
+    if (opened && !opened->isolated()->has_started()) workspaces.close(opened);
+  };
+  if (naming == Naming::opening) request->reply().afterwards(unless_opened);
+  Lock lock(mutex_);
+  if (!answers_.empty() && is_full(lock, 2) && queue) {
+    lock.unlock();
+    unless_opened(false);
     throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,
                             "max-queued-requests");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
@@ -53,6 +54,10 @@ std::optional<Reply::Message> RequestActivity::execute() {
   try {
     const ActivityFrame frame(shared_from_this());
     check_stop();
+    std::optional<IsolatedWorkspace::Visit> visit;
+    if (IsolatedWorkspace* isolated = request_.queue() ? request_.queue()->isolated() : nullptr) {
+      visit.emplace(*isolated, request_.params().string("output", "log") != "log");
+    }
     if (request_.method().spec.lane == Lane::thread_bound) request_.queue()->keep_thread();
     result = request_.method().handler(request_);
     check_result(request_.connection().admission(), result);
@@ -112,7 +117,9 @@ void RequestActivity::abort_unstarted(const Error& reason) {
 
 void RequestActivity::give_up() {
   // One that has stepped aside runs no code: it only waits for the request in front of it to leave its stack.
-  const bool has_stopped = request_.queue()->has_stepped_aside(*this) || frames() == 0;
+  const WorkspaceQueue& queue = *request_.queue();
+  const bool has_stopped =
+      queue.has_stepped_aside(*this) || frames() == 0 || (queue.isolated() != nullptr && queue.isolated()->end());
   if (!reply_.claim()) return;
   if (!has_stopped)
     log(LogLevel::warn, "a request cannot be stopped, and its workspace stays busy; status shows what it runs");

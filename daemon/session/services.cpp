@@ -8,7 +8,7 @@ namespace {
 std::string random_name() {
   constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz0123456789";
   std::random_device entropy;
-  std::string name(12, ' ');
+  std::string name(instance_length, ' ');
   for (char& letter : name) letter = letters[entropy() % letters.size()];
   return name;
 }

@@ -12,6 +12,8 @@
 
 namespace koine {
 
+inline constexpr std::size_t instance_length = 12;
+
 /// What all connections have in common. `main` makes it, and it is never destroyed.
 struct Services {
   Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, ScriptHost& host);

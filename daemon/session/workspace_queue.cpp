@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
@@ -14,14 +15,19 @@ constexpr std::chrono::milliseconds chatty_gap{20};
 
 }  // namespace
 
-WorkspaceQueue::WorkspaceQueue(Services& services, std::string name)
-    : services_(services), name_(std::move(name)), scripts_(services.host.make_workspace()), handles_(services) {}
+WorkspaceQueue::WorkspaceQueue(Services& services, std::string name, const std::shared_ptr<IsolatedWorkspace>& isolated)
+    : services_(services),
+      name_(std::move(name)),
+      scripts_(isolated ? isolated : services.host.make_workspace()),
+      isolated_(isolated.get()),
+      handles_(services) {}
 
 void WorkspaceQueue::submit(const RequestPointer& request) {
   Lock lock(mutex_);
   if (ending_) {
     lock.unlock();
-    return request->abort_unstarted(Error(Fault::cancelled, "the workspace was closed"));
+    const auto end = isolated_ != nullptr ? isolated_->end() : std::nullopt;
+    return request->abort_unstarted(end.value_or(Error(Fault::cancelled, "the workspace was closed")));
   }
   request->place_in_queue = waiting_.insert(waiting_.end(), request);
   rouse(lock);
@@ -80,7 +86,8 @@ void WorkspaceQueue::find_script_thread(const Lock&) {
   // A substitute is of no use to a request for the very engine that is held up.
   const std::string_view language = waiting_.empty() ? "" : waiting_.front()->request().params().string("language");
   const Engine* const wanted = services_.host.engines().find(language);
-  if (wanted != nullptr && wanted == threads.supplier()) return threads.script_workers().run(std::move(task));
+  if (isolated_ == nullptr && wanted != nullptr && wanted == threads.supplier())
+    return threads.script_workers().run(std::move(task));
   threads.run_script(std::move(task));
 }
 
@@ -163,7 +170,7 @@ void WorkspaceQueue::run(Lock& lock, RequestActivity& request) {
   const bool holds_nothing = running_.empty() && !keeps_thread_ && handles_.size() == 0;
   lock.unlock();
   request.conclude(std::move(reply));
-  if (holds_nothing) scripts_->return_borrowed();
+  if (holds_nothing && isolated_ == nullptr) scripts_->return_borrowed();
   lock.lock();
   --active_;
   if (latest_ == &request) latest_ = nullptr;

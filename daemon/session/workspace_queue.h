@@ -17,6 +17,7 @@
 
 namespace koine {
 
+class IsolatedWorkspace;
 class RequestActivity;
 struct Services;
 
@@ -26,11 +27,13 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   using RequestPointer = std::shared_ptr<RequestActivity>;
   using Waiting = std::list<RequestPointer>;
 
-  /// A private workspace has an empty name.
-  WorkspaceQueue(Services& services, std::string name);
+  /// A private workspace has an empty name. Without `isolated`, it is in the common process.
+  WorkspaceQueue(Services& services, std::string name, const std::shared_ptr<IsolatedWorkspace>& isolated);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::shared_ptr<HostedWorkspace>& scripts() const { return scripts_; }
+  /// The same, or null in the common process.
+  [[nodiscard]] IsolatedWorkspace* isolated() const { return isolated_; }
   HandleTable& handles() { return handles_; }
 
   void submit(const RequestPointer& request);
@@ -91,6 +94,7 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   Services& services_;
   const std::string name_;
   const std::shared_ptr<HostedWorkspace> scripts_;
+  IsolatedWorkspace* const isolated_;
   HandleTable handles_;
 
   mutable std::mutex mutex_;

@@ -1,0 +1,229 @@
+// An isolated workspace from its start to its end. isolated_party.cpp has what its process asks of the daemon.
+#include "daemon/isolation/isolated_workspace.h"
+
+#include "daemon/isolation/templates.h"
+#include "daemon/process/settings.h"
+#include "host/script_host.h"
+#include "kobject/activity_frame.h"
+#include "kobject/log.h"
+#include "kobject/text.h"
+#include "peer/commons.h"
+#include "peer/link.h"
+#include "peer/scopes.h"
+
+namespace koine {
+namespace {
+
+using peer::Verb;
+using std::chrono::milliseconds;
+
+/// The same, in a form that scripts take for a stop.
+Error as_stop(const Error& error) {
+  ErrorDetail detail = error.detail();
+  detail.fault = Fault::cancelled;
+  return Error(std::move(detail));
+}
+
+/// Proxies that are only garbage would keep a finished job's process. Jobs that end together share one collection.
+void collect_soon(ScriptHost& host) {
+  static std::atomic<bool> is_due = false;
+  if (is_due.exchange(true)) return;
+  host.threads().timers().after(std::chrono::seconds(1), [&host] {
+    host.threads().run_script([&host] {
+      is_due = false;
+      try {
+        host.collect();
+      } catch (...) {
+        log(LogLevel::warn, "a collection failed: " + current_error().report());
+      }
+    });
+  });
+}
+
+}  // namespace
+
+IsolatedWorkspace::IsolatedWorkspace(ScriptHost& host, const Settings& settings)
+    : LocalWorkspace(host),
+      host_(host),
+      settings_(settings),
+      link_(std::make_shared<peer::Link>(peer::Link::Side::owner)) {}
+
+std::shared_ptr<IsolatedWorkspace> IsolatedWorkspace::self() {
+  return std::static_pointer_cast<IsolatedWorkspace>(shared_from_this());
+}
+
+void IsolatedWorkspace::after(Clock::duration delay, std::function<void(IsolatedWorkspace&)> action) {
+  host_.threads().timers().after(delay, [weak = weak_from_this(), action = std::move(action)] {
+    if (const auto alive = weak.lock()) action(static_cast<IsolatedWorkspace&>(*alive));
+  });
+}
+
+int IsolatedWorkspace::start(Templates& templates, const Options& options) {
+  const auto process = templates.start(options.process);
+  {
+    const Lock lock(state_);
+    if (end_) throw Error(*end_);
+    peer::offer_commons(*link_, host_.commons());
+    link_->connect(process->take_socket(), host_.threads(),
+                   {.listeners = settings_.limits.handles, .unsent_bytes = settings_.limits.unsent_bytes}, self());
+    process_ = process;
+    template_name_ = options.process.template_name;
+    has_started_ = true;
+    has_streams_ = !options.process.streams.empty();
+    keeps_late_output_ = options.keeps_late_output;
+  }
+  process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end, const std::string& last_words) {
+    if (const auto alive = weak.lock()) alive->note_end(Error::ended(end, scrub_utf8(last_words)), false);
+  });
+  if (options.idle) check_idle(*options.idle);
+  return process->pid();
+}
+
+bool IsolatedWorkspace::has_started() const {
+  const Lock lock(state_);
+  return has_started_;
+}
+
+std::optional<Error> IsolatedWorkspace::end() const {
+  const Lock lock(state_);
+  return end_;
+}
+
+IsolatedWorkspace::Description IsolatedWorkspace::describe() const {
+  Lock lock(state_);
+  Description description{.template_name = template_name_};
+  const auto process = end_ ? nullptr : process_;
+  lock.unlock();
+  if (!process) return description;
+  description.pid = process->pid();
+  description.memory_bytes = process->memory_bytes();
+  return description;
+}
+
+void IsolatedWorkspace::signal(int number, bool to_group) {
+  const Lock lock(state_);
+  if (!process_) throw Error(Fault::not_found, "the workspace has no process");
+  process_->signal(number, to_group);
+}
+
+std::shared_ptr<Scope> IsolatedWorkspace::scope(std::string_view language) {
+  return peer::make_remote_scope(link_, std::string(language));
+}
+
+std::vector<std::shared_ptr<Scope>> IsolatedWorkspace::scopes() const {
+  std::vector<std::shared_ptr<Scope>> found;
+  for (std::string& language : peer::texts_in(link_->ask(Verb::scopes, {})))
+    found.push_back(peer::make_remote_scope(link_, std::move(language)));
+  return found;
+}
+
+void IsolatedWorkspace::set_invocation(Invocation invocation) {
+  link_->tell(Verb::set_invocation, {invocation.args, invocation.env});
+  LocalWorkspace::set_invocation(std::move(invocation));
+}
+
+void IsolatedWorkspace::stop_work(const Error& reason) {
+  if (const Lock lock(state_); has_started_ && !end_) link_->tell(Verb::stop_work, {}, reason);
+  LocalWorkspace::stop_work(reason);
+}
+
+void IsolatedWorkspace::begin_closing() {
+  LocalWorkspace::begin_closing();
+  if (!end()) kill("closed");
+}
+
+void IsolatedWorkspace::close() {
+  begin_closing();
+  LocalWorkspace::close();
+}
+
+void IsolatedWorkspace::check_idle(milliseconds longest) {
+  Lock lock(state_);
+  if (end_) return;
+  const Clock::duration left = visits_.empty() ? last_visit_ + longest - Clock::now() : longest;
+  lock.unlock();
+  if (left <= Clock::duration::zero()) return kill("idle");
+  after(left, [longest](IsolatedWorkspace& self) { self.check_idle(longest); });
+}
+
+int IsolatedWorkspace::finish(bool abandon, FunctionRef<void()> let_go) {
+  return conclude([&] { return static_cast<int>(link_->ask(Verb::wind_down, {abandon}).as_integer()); }, let_go);
+}
+
+std::optional<std::string> IsolatedWorkspace::decline_program(std::string_view language,
+                                                              const std::vector<std::string>& arguments) {
+  const Value reason = link_->ask(Verb::decline_program, {language, peer::as_list(arguments)});
+  return reason.is_null() ? std::nullopt : std::optional(reason.as_string());
+}
+
+int IsolatedWorkspace::run_program(std::string_view language, const std::vector<std::string>& arguments,
+                                   FunctionRef<void()> let_go) {
+  return conclude(
+      [&] {
+        return static_cast<int>(link_->ask(Verb::run_program, {language, peer::as_list(arguments)}).as_integer());
+      },
+      let_go);
+}
+
+int IsolatedWorkspace::conclude(FunctionRef<int()> wind_down, FunctionRef<void()> let_go) {
+  {
+    const Lock lock(state_);
+    finishing_ = true;
+    if (process_) process_->spare_descendants();
+  }
+  try {
+    const int status = wind_down();
+    let_go();
+    // The process does not answer this, but exits.
+    if (link_->codec().imported_objects.size() == 0) link_->ask(Verb::finalize, {status});
+    link_->ask(Verb::retire, {});
+    note_end(Error::ended({.reason = "exit", .status = status}), true);
+    holds_no_objects();
+    return status;
+  } catch (const Error& error) {
+    if (const auto& end = error.detail().process_end; end && end->reason == "exit" && this->end())
+      return end->status.value();
+    const Lock lock(state_);
+    finishing_ = false;
+    throw;
+  }
+}
+
+void IsolatedWorkspace::holds_no_objects() {
+  if (const Lock lock(state_); !lingers_ || link_->codec().imported_objects.size() > 0) return;
+  link_->tell(Verb::leave, {});
+  after(milliseconds(settings_.waits.give_up), [](IsolatedWorkspace& self) { self.kill("closed"); });
+}
+
+void IsolatedWorkspace::released() {
+  after({}, [](IsolatedWorkspace& self) {
+    if (const Lock lock(self.state_); self.lingers_) collect_soon(self.host_);
+  });
+}
+
+void IsolatedWorkspace::kill(const std::string& reason) {
+  if (const Lock lock(state_); process_) process_->kill(reason);
+  note_end(Error::ended({.reason = reason}), false);
+}
+
+void IsolatedWorkspace::kill_soon(const std::string& reason) {
+  after({}, [reason](IsolatedWorkspace& self) { self.kill(reason); });
+}
+
+void IsolatedWorkspace::note_end(const Error& error, bool process_stays) {
+  Lock lock(state_);
+  const bool is_news = !end_;
+  if (is_news) end_ = error;
+  const Error reason = is_news || lingers_ ? error : *end_;
+  // Its last request is then still to give the status.
+  const bool has_finished = finishing_ && error.detail().process_end->reason == "exit";
+  lingers_ = process_stays && process_ != nullptr;
+  const auto dropped = process_stays ? nullptr : std::exchange(process_, nullptr);
+  lock.unlock();
+  if (!process_stays) link_->end(reason);
+  if (!is_news) return;
+  if (!has_finished) LocalWorkspace::stop_work(as_stop(error));
+  if (on_end_) on_end_();
+}
+
+}  // namespace koine

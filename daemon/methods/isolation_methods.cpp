@@ -81,6 +81,13 @@ Value open(Request& request, Templates& templates) {
   if (const auto ms = params.count("idle_ms", 0); ms > 0)
     options.idle = std::chrono::milliseconds(std::min(ms, longest_ms));
 
+  const PassedDescriptors descriptors = request.take_descriptors();
+  if (params.boolean("streams", false)) {
+    if (descriptors.numbers().size() != PassedDescriptors::most)
+      wrong_param("streams", "come with three descriptors, by SCM_RIGHTS on a Unix socket");
+    options.process.streams = descriptors.numbers();
+  }
+
   IsolatedWorkspace& workspace = *request.queue()->isolated();
   const int pid = workspace.start(templates, options);
   std::erase_if(variables,

@@ -25,13 +25,15 @@ std::set<fs::path> engine_libraries() {
   return libraries;
 }
 
-/// Loading a runtime is dear, so where every wanted engine is named as its folder is, the others are left alone.
-void narrow_to(std::set<fs::path>& libraries, const std::vector<std::string>& wanted) {
-  const auto is_wanted = [&](const fs::path& library) {
-    return std::ranges::find(wanted, library.parent_path().filename().string()) != wanted.end();
-  };
-  if (!wanted.empty() && std::cmp_equal(std::ranges::count_if(libraries, is_wanted), wanted.size())) {
-    std::erase_if(libraries, std::not_fn(is_wanted));
+/// Loading a runtime is dear, so where the settings name each engine as its folder is named, the others are left alone.
+void narrow_to(std::set<fs::path>& libraries, const HostSettings& settings) {
+  if (settings.engines.empty()) return;
+  std::set<std::string> named(settings.engines.begin(), settings.engines.end());
+  for (const EngineOption& option : settings.engine_options) named.insert(option.engine);
+  for (const EngineOption& option : settings.overriding_options) named.insert(option.engine);
+  const auto is_named = [&](const fs::path& library) { return named.contains(library.parent_path().filename()); };
+  if (std::cmp_equal(std::ranges::count_if(libraries, is_named), named.size())) {
+    std::erase_if(libraries, std::not_fn(is_named));
   }
 }
 
@@ -57,7 +59,7 @@ Plugin load_plugin(const fs::path& library) {
 
 Engines::Engines(const HostSettings& settings) {
   auto libraries = engine_libraries();
-  if (settings.engine_options.empty()) narrow_to(libraries, settings.engines);
+  narrow_to(libraries, settings);
   for (const fs::path& library : libraries) {
     try {
       if (Plugin plugin = load_plugin(library); plugin.engine) engines_.push_back(plugin.engine.release());
@@ -67,16 +69,21 @@ Engines::Engines(const HostSettings& settings) {
   }
 
   std::map<const Engine*, EngineSettings> given;
-  for (const EngineOption& option : settings.engine_options) {
+  const auto settings_for = [&](const EngineOption& option) -> EngineSettings& {
     try {
       const Engine* engine = engines_[index_of(option.engine)];
       check_setting(option.name, engine->info());
-      if (!option.place.empty() && given[engine].contains(option.name)) continue;
-      std::ranges::copy(option.values, std::back_inserter(given[engine][option.name]));
+      return given[engine];
     } catch (const Error& error) {
       throw Error(error.fault(), option.place + error.what());
     }
+  };
+  for (const EngineOption& option : settings.engine_options) {
+    EngineSettings& known = settings_for(option);
+    if (!option.place.empty() && known.contains(option.name)) continue;
+    std::ranges::copy(option.values, std::back_inserter(known[option.name]));
   }
+  for (const EngineOption& option : settings.overriding_options) settings_for(option)[option.name] = option.values;
   std::set<const Engine*> chosen;
   for (const std::string& language : settings.engines) chosen.insert(engines_[index_of(language)]);
   if (!chosen.empty()) std::erase_if(engines_, [&](const Engine* engine) { return !chosen.contains(engine); });

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "daemon/config/config_file.h"
+#include "daemon/process/inheritance.h"
 #include "daemon/transport/socket_address.h"
 #include "kobject/text.h"
 
@@ -40,6 +41,7 @@ void add_limits(CLI::App& app, Limits& limits) {
   add("--max-workspace-threads", limits.workspace_threads, "Workspaces that hold a thread");
   add("--max-pool-threads", limits.pool_threads, "Threads for other requests, and for calls that are handed over");
   add("--max-named-workspaces", limits.named_workspaces, "Named workspaces");
+  add("--max-isolated-workspaces", limits.isolated_workspaces, "Workspaces that are processes of their own");
   add("--max-handles", limits.handles, "Handles in one workspace");
 }
 
@@ -56,6 +58,7 @@ void add_waits(CLI::App& app, Waits& waits) {
   add("--background-ms", waits.background, "How long a timer or job may run once no request waits for it");
   add("--shutdown-ms", waits.shutdown,
       "How long running work may go on after SIGTERM; each engine's exit hooks get half as long");
+  add("--template-ms", waits.template_answer, "How long a template may take to load, or to fork a workspace", 1);
   add("--auth-ms", waits.auth, "How long a network client may take to show its token", 1);
   add("--peer-ms", waits.peer, "How long a network client may be unreachable, or stall, before it is dropped", 1);
 }
@@ -173,6 +176,7 @@ void apply_config(CLI::App& app, Settings& settings, const fs::path& path,
     }
   }
   std::ranges::move(file.engine_options, std::back_inserter(settings.engine_options));
+  for (auto& [name, wanted] : file.templates) settings.templates[name] = std::move(wanted);
   settings.network.scopes = std::move(file.scopes);
 }
 
@@ -211,6 +215,7 @@ std::variant<Settings, int> read_settings(int argc, char** argv, std::span<const
     std::cerr << "koined: " << error.what() << '\n';
     return usage_status;
   }
+  settings.surroundings = note_surroundings();
   if (settings.is_private()) settings.listen.clear();
   if (settings.log_level.empty()) settings.log_level = settings.is_private() || settings.check_only ? "warn" : "info";
   return settings;

@@ -122,22 +122,59 @@ void add_scopes(ConfigFile& file, const toml::node& node, const fs::path& folder
   }
 }
 
+const toml::table& table_of(const toml::node& node, const std::string& cause) {
+  if (!node.is_table()) refuse(node, cause);
+  return *node.as_table();
+}
+
+EngineOption option_of(const std::string& engine, const std::string& key, const toml::node& node,
+                       const fs::path& folder) {
+  auto [name, values, place] = entry_of(key, node);
+  // Engines spell their settings with underscores.
+  std::ranges::replace(name, '-', '_');
+  for (std::string& value : values) {
+    if (name == "paths") value = folder / value;
+    if (name == "preload" && (value.starts_with("./") || value.starts_with("../"))) {
+      value = (folder / value).lexically_normal();
+    }
+  }
+  return {.engine = engine, .name = name, .values = values, .place = place};
+}
+
 void add_engines(ConfigFile& file, const toml::node& node, const fs::path& folder) {
-  const auto table_of = [](const toml::node& table) -> const toml::table& {
-    if (!table.is_table()) refuse(table, "an engine's settings go in a table such as [engine.python]");
-    return *table.as_table();
-  };
-  for_each_key(table_of(node), [&](const std::string& engine, const toml::node& settings) {
-    for_each_key(table_of(settings), [&](const std::string& key, const toml::node& value) {
-      auto [name, values, place] = entry_of(key, value);
-      // Engines spell their settings with underscores.
-      std::ranges::replace(name, '-', '_');
-      if (name == "paths") {
-        for (std::string& path : values) path = folder / path;
-      }
-      file.engine_options.push_back({.engine = engine, .name = name, .values = values, .place = place});
+  const std::string misplaced = "an engine's settings go in a table such as [engine.python]";
+  for_each_key(table_of(node, misplaced), [&](const std::string& engine, const toml::node& settings) {
+    for_each_key(table_of(settings, misplaced), [&](const std::string& key, const toml::node& value) {
+      if (key == "preload") refuse(value, "'preload' goes in a template's table, such as [template.default.python]");
+      file.engine_options.push_back(option_of(engine, key, value, folder));
     });
   });
+}
+
+TemplateSettings template_of(const toml::table& table, const fs::path& folder) {
+  TemplateSettings settings;
+  for_each_key(table, [&](const std::string& key, const toml::node& node) {
+    if (key == "engines") {
+      settings.engines = entry_of(key, node).values;
+      if (settings.engines.empty()) refuse(node, "a template needs at least one engine");
+      return;
+    }
+    const std::string unknown =
+        "a template has no key '" + key + "'; it has engines, and tables such as [template.NAME.python]";
+    for_each_key(table_of(node, unknown), [&](const std::string& name, const toml::node& value) {
+      (name == "preload" ? settings.preloads : settings.engine_options).push_back(option_of(key, name, value, folder));
+    });
+  });
+  return settings;
+}
+
+void add_templates(ConfigFile& file, const toml::node& node, const fs::path& folder) {
+  const std::string misplaced = "a template's settings go in a table such as [template.tests]";
+  // Clients give these names, so they count as they are written.
+  for (const auto& [name, settings] : table_of(node, misplaced)) {
+    if (name.empty()) refuse(settings, "a template needs a name");
+    file.templates[std::string(name.str())] = template_of(table_of(settings, misplaced), folder);
+  }
 }
 
 toml::table parse(const fs::path& path) {
@@ -161,8 +198,10 @@ ConfigFile read_config_file(const fs::path& path, std::span<const std::string_vi
       add_scopes(file, node, path.parent_path(), grantable);
     } else if (key == "engine") {
       add_engines(file, node, path.parent_path());
+    } else if (key == "template") {
+      add_templates(file, node, path.parent_path());
     } else if (node.is_table() || node.is_array_of_tables()) {
-      refuse(node, "there is no table '" + key + "'; settings go above any [engine.NAME] and [[token]]");
+      refuse(node, "there is no table '" + key + "'; settings go above any [engine.NAME], [template.NAME] and [[token]]");
     } else {
       file.entries.push_back(entry_of(key, node));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ struct ConfigFile {
   std::vector<ConfigEntry> entries;
   /// From each `[engine.NAME]`.
   std::vector<EngineOption> engine_options;
+  /// From each `[template.NAME]`.
+  std::map<std::string, TemplateSettings> templates;
   /// From each `[[token]]`.
   std::vector<TokenScope> scopes;
 };

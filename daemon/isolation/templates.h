@@ -27,4 +27,7 @@ class Templates {
   State& state_;
 };
 
+/// For --check-config: has each template's engines check its settings, in a process that runs no script. Throws Error.
+void check_templates(const Settings& settings);
+
 }  // namespace koine

@@ -1,39 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "kobject/error.h"
+#include "worker/control/wishes.h"
 
 namespace koine {
-
-struct ProcessLimits {
-  std::optional<std::int64_t> memory_bytes{};
-  std::optional<std::int64_t> cpu_seconds{};
-  std::optional<std::int64_t> processes{};
-  std::optional<std::int64_t> open_files{};
-};
-
-/// What the process of an isolated workspace is to be like.
-struct ProcessWishes {
-  std::string template_name = "default";
-  /// Empty for the daemon's own.
-  std::filesystem::path folder{};
-  /// Whether `variables` are its whole environment, and not changes to the template's.
-  bool replaces_environment = false;
-  /// One with no value is removed.
-  std::vector<std::pair<std::string, std::optional<std::string>>> variables{};
-  std::optional<unsigned> umask{};
-  /// None, or what becomes its descriptors 0, 1 and 2. They stay the caller's to close.
-  std::vector<int> streams{};
-  ProcessLimits limits{};
-};
 
 /// The process of an isolated workspace, with its descendants. Thread-safe, and no method waits.
 /// Dropping it kills them all, unless they were spared.

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "kobject/error.h"
@@ -48,7 +51,26 @@ std::vector<int> take_sockets() {
   return sockets;
 }
 
+/// The token, and what systemd tells a service's main process.
+bool is_for_daemon_alone(std::string_view entry) {
+  constexpr std::array names{"KOINE_TOKEN",   "LISTEN_PID",     "LISTEN_PIDFDID",   "LISTEN_FDS",
+                             "LISTEN_FDNAMES", "NOTIFY_SOCKET", "WATCHDOG_PID",     "WATCHDOG_USEC",
+                             "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "CREDENTIALS_DIRECTORY",
+                             "MEMORY_PRESSURE_WATCH", "MEMORY_PRESSURE_WRITE"};
+  return std::ranges::find(names, entry.substr(0, entry.find('='))) != names.end();
+}
+
 }  // namespace
+
+Surroundings note_surroundings() {
+  std::error_code removed;
+  Surroundings surroundings{.folder = std::filesystem::current_path(removed), .umask = umask(0)};
+  umask(surroundings.umask);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!is_for_daemon_alone(*entry)) surroundings.environment.emplace_back(*entry);
+  }
+  return surroundings;
+}
 
 Inheritance take_inheritance(const Settings& settings) {
   Inheritance inheritance{.token = take_variable("KOINE_TOKEN"),

@@ -22,6 +22,9 @@ struct Inheritance {
   std::chrono::microseconds watchdog{};
 };
 
+/// All else that it was started with. Call it before any thread starts.
+Surroundings note_surroundings();
+
 /// Takes it all out of the environment. Call it first of all. Throws Error.
 Inheritance take_inheritance(const Settings& settings);
 

@@ -1,5 +1,7 @@
 // The C library frees and shifts `environ` while other threads walk it, and each runtime has only its own lock.
 // These definitions come before its own, for every library that the program loads, and need no care from readers.
+#include "host/process/environment.h"
+
 #include <pthread.h>
 #include <unistd.h>
 
@@ -39,7 +41,7 @@ class Environment {
     Entries entries = current();
     const auto place = std::ranges::find_if(entries, [&](const char* entry) { return is_named(entry, name); });
     if (place != entries.end() && !overwrite) return;
-    char* const entry = const_cast<char*>(texts_.insert(std::string(name).append("=").append(value)).first->c_str());
+    char* const entry = entry_for(name, value);
     if (place == entries.end()) {
       entries.push_back(entry);
     } else if (std::exchange(*place, entry) == entry) {
@@ -55,10 +57,16 @@ class Environment {
       publish(std::move(entries));
   }
 
-  void clear() {
+  void change(std::span<const std::pair<std::string, std::optional<std::string>>> variables, bool from_nothing) {
     const std::lock_guard lock(mutex_);
-    current();
-    publish({});
+    Entries entries = current();
+    if (from_nothing) entries.clear();
+    for (const auto& [name, value] : variables) {
+      std::erase_if(entries, [&](const char* entry) { return is_named(entry, name); });
+      if (value) entries.push_back(entry_for(name, *value));
+    }
+    most_entries_ = std::max(most_entries_, entries.size());
+    publish(std::move(entries));
   }
 
  private:
@@ -76,6 +84,10 @@ class Environment {
 
   static bool is_named(std::string_view entry, std::string_view name) {
     return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+  }
+
+  char* entry_for(std::string_view name, std::string_view value) {
+    return const_cast<char*>(texts_.insert(std::string(name).append("=").append(value)).first->c_str());
   }
 
   Entries current() {
@@ -111,6 +123,12 @@ bool check_name(std::string_view name) {
 }
 
 }  // namespace
+
+void change_environment(std::span<const std::pair<std::string, std::optional<std::string>>> variables,
+                        bool from_nothing) {
+  Environment::instance().change(variables, from_nothing);
+}
+
 }  // namespace koine
 
 using koine::check_name;
@@ -138,6 +156,6 @@ int putenv(char* entry) noexcept {
 }
 
 int clearenv() noexcept {
-  Environment::instance().clear();
+  koine::change_environment({}, true);
   return 0;
 }

@@ -51,9 +51,7 @@ void forget_signal_handlers() {
   release_signals();
 }
 
-}  // namespace
-
-void prepare_process(bool keeps_streams) {
+void prepare_for_scripts(bool keeps_streams) {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
@@ -72,7 +70,6 @@ void prepare_process(bool keeps_streams) {
   ignore.sa_handler = [](int) {};
   ignore.sa_flags = SA_RESTART;
   sigaction(SIGPIPE, &ignore, nullptr);
-  pthread_atfork(hold_signals, release_signals, forget_signal_handlers);
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -80,6 +77,15 @@ void prepare_process(bool keeps_streams) {
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
 }
+
+}  // namespace
+
+void prepare_process(bool keeps_streams) {
+  prepare_for_scripts(keeps_streams);
+  pthread_atfork(hold_signals, release_signals, forget_signal_handlers);
+}
+
+void prepare_worker_process() { prepare_for_scripts(true); }
 
 int log_descriptor() { return kept_standard_error; }
 

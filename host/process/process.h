@@ -7,6 +7,8 @@ namespace koine {
 /// Makes the process fit to host scripts: descriptors, signals, stacks and limits. Call it before any thread starts.
 /// Unless it `keeps_streams`, standard input becomes empty and standard output goes to the log.
 void prepare_process(bool keeps_streams);
+/// The same for a template and its children, whose signal handlers are their scripts' own, and so outlast a fork.
+void prepare_worker_process();
 
 /// A copy of standard error that no script knows of, and so none closes.
 int log_descriptor();

@@ -41,10 +41,12 @@ const Libc& libc() {
 }
 
 constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+constexpr std::array fault_signals{SIGSEGV, SIGBUS, SIGILL};
 constexpr std::array ignored_by_default{SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
 constexpr std::array timer_signals{SIGALRM, SIGVTALRM, SIGPROF};
 
 std::atomic<pid_t> guarded_process = 0;
+std::atomic<bool> guards_only_faults = false;
 std::array<std::atomic<bool>, NSIG> taken;
 /// Whoever was denied an alternate stack will try to remove it later, and would remove its owner's.
 thread_local bool stack_was_denied = false;
@@ -68,15 +70,19 @@ int stack_flags() {
 /// A handler that cannot mend a fault must be free to restore the default and to raise it again.
 bool is_guarded() { return guarded_process == getpid() && !SignalSetup::active() && (stack_flags() & SS_ONSTACK) == 0; }
 
-bool may_install(int number) {
+/// Whether the process has other work than the script's, so that the script must not end it.
+bool must_survive() { return !guards_only_faults && is_guarded(); }
+
+bool may_install(int number, sighandler_t wanted) {
   if (!is_signal(number)) return true;
+  if (guards_only_faults && (wanted == SIG_DFL || !is_among(number, fault_signals))) return true;
   if (SignalSetup::active()) taken.at(number) = true;
   return !taken.at(number) || !is_guarded();
 }
 
 bool would_harm(int number) {
   return is_signal(number) && !is_among(number, ignored_by_default) &&
-         (is_among(number, ending_signals) || handler_of(number) == SIG_DFL) && is_guarded();
+         (is_among(number, ending_signals) || handler_of(number) == SIG_DFL) && must_survive();
 }
 
 /// A signal for any of its threads goes to the whole process.
@@ -104,6 +110,18 @@ void guard_signals() {
   guarded_process = getpid();
 }
 
+void guard_faults() {
+  for (const int number : fault_signals) taken.at(number) = handler_of(number) != SIG_DFL;
+  guards_only_faults = true;
+  guarded_process = getpid();
+}
+
+void restore_default_signals() {
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGPROF}) {
+    libc().signal(number, SIG_DFL);
+  }
+}
+
 }  // namespace koine
 
 using namespace koine;
@@ -111,11 +129,11 @@ using namespace koine;
 // A change of handlers that is denied still reports success, since libraries such as faulthandler raise otherwise.
 
 int sigaction(int number, const struct sigaction* wanted, struct sigaction* before) noexcept {
-  return libc().sigaction(number, wanted != nullptr && may_install(number) ? wanted : nullptr, before);
+  return libc().sigaction(number, wanted != nullptr && may_install(number, wanted->sa_handler) ? wanted : nullptr, before);
 }
 
 sighandler_t signal(int number, sighandler_t wanted) noexcept {
-  return may_install(number) ? libc().signal(number, wanted) : handler_of(number);
+  return may_install(number, wanted) ? libc().signal(number, wanted) : handler_of(number);
 }
 
 int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
@@ -142,15 +160,15 @@ int pthread_kill(pthread_t thread, int number) noexcept {
 }
 
 int execve(const char* path, char* const* arguments, char* const* variables) noexcept {
-  return is_guarded() ? refuse() : libc().execve(path, arguments, variables);
+  return must_survive() ? refuse() : libc().execve(path, arguments, variables);
 }
 
 int execvpe(const char* name, char* const* arguments, char* const* variables) noexcept {
-  return is_guarded() ? refuse() : libc().execvpe(name, arguments, variables);
+  return must_survive() ? refuse() : libc().execvpe(name, arguments, variables);
 }
 
 int fexecve(int descriptor, char* const* arguments, char* const* variables) noexcept {
-  return is_guarded() ? refuse() : libc().fexecve(descriptor, arguments, variables);
+  return must_survive() ? refuse() : libc().fexecve(descriptor, arguments, variables);
 }
 
 int execv(const char* path, char* const* arguments) noexcept { return execve(path, arguments, environ); }

@@ -1,0 +1,83 @@
+#include "daemon/isolation/child_process.h"
+
+#include <csignal>
+
+#include "worker/control/packing.h"
+#include "worker/control/process_facts.h"
+
+namespace koine {
+
+using namespace std::chrono_literals;
+using Kind = control::KeeperOrder::Kind;
+
+Seat::Seat(std::atomic<std::size_t>& taken, std::size_t most) : taken_(taken) {
+  for (std::size_t seen = taken; seen < most;) {
+    if (taken.compare_exchange_weak(seen, seen + 1)) return;
+  }
+  throw Error::past_limit("number of isolated workspaces", most, "max-isolated-workspaces");
+}
+
+void Seat::leave() {
+  if (!is_left_.exchange(true)) --taken_;
+}
+
+ChildProcess::ChildProcess(Hatchling hatchling, Poller& poller)
+    : kept_(KeptProcess::watch(poller, std::move(hatchling.keeper))), socket_(std::move(hatchling.socket)) {}
+
+ChildProcess::~ChildProcess() {
+  if (!seat_) {
+    kept_->hang_up();
+    return;
+  }
+  seat_->leave();
+  // The keeper kills the descendants at this end as at any other, unless they were spared.
+  signal(SIGKILL, false);
+}
+
+bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& parent) {
+  const auto until = parent.deadline();
+  const auto wait = [&](int socket, short events) { parent.await(socket, events, until); };
+  // A template that cannot fork says so without reading this.
+  control::send_letter(socket_.get(), control::pack(wishes), wishes.streams, wait);
+  const auto letter = control::receive_letter(socket_.get(), wait);
+  if (!letter) return false;
+  const auto report = control::unpack<control::ChildReport>(letter->bytes);
+  if (report.failure) {
+    if (report.fault == Fault::not_found || report.fault == Fault::limit) throw Error(report.fault, *report.failure);
+    throw parent.failure("could not make a workspace: " + *report.failure);
+  }
+  pid_ = report.pid;
+  kept_->note_pid(pid_);
+  const ProcessLimits& limits = wishes.limits;
+  if (limits.memory_bytes || limits.cpu_seconds || limits.processes) kept_->set_limits(limits, until);
+  return true;
+}
+
+std::string ChildProcess::describe_death() {
+  const auto report = kept_->await_end(Clock::now() + 1s);
+  if (!report) return "its process closed its socket";
+  return "its process ended with " + describe_end(*report->end) + (report->text.empty() ? "" : ":\n" + report->text);
+}
+
+void ChildProcess::occupy(std::shared_ptr<Seat> seat) {
+  seat_ = std::move(seat);
+  kept_->on_end([seat = seat_](const ProcessEnd&, const std::string&) { seat->leave(); });
+}
+
+std::size_t ChildProcess::memory_bytes() const {
+  if (kept_->has_ended()) return 0;
+  return static_cast<std::size_t>(control::process_bytes(pid_, "smaps_rollup", {"Private_Clean", "Private_Dirty"}));
+}
+
+void ChildProcess::kill(std::string reason) {
+  seat_->leave();
+  kept_->order({.kind = Kind::kill, .reason = std::move(reason)});
+}
+
+void ChildProcess::signal(int number, bool to_group) {
+  kept_->order({.kind = to_group ? Kind::signal_group : Kind::signal, .signal = number});
+}
+
+void ChildProcess::spare_descendants() { kept_->order({.kind = Kind::spare}); }
+
+}  // namespace koine

@@ -1,0 +1,181 @@
+#include "daemon/isolation/template_process.h"
+
+#include <array>
+#include <csignal>
+
+#include "daemon/isolation/template_launch.h"
+#include "daemon/isolation/template_output.h"
+#include "kobject/log.h"
+#include "worker/control/packing.h"
+
+namespace koine {
+namespace {
+
+using control::KeeperOrder;
+using control::TemplateReport;
+using std::chrono::milliseconds;
+
+control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& settings) {
+  HostSettings host = settings.for_host();
+  if (!wanted.engines.empty()) host.engines = wanted.engines;
+  host.overriding_options = wanted.engine_options;
+  return {.host = std::move(host),
+          .preloads = wanted.preloads,
+          .copy_limits = {.nesting = settings.limits.nesting, .result_bytes = settings.limits.result_bytes},
+          .cleanup = milliseconds(settings.waits.cleanup),
+          .give_up = milliseconds(settings.waits.give_up),
+          .folder = settings.surroundings.folder,
+          .umask = settings.surroundings.umask,
+          .checks_only = settings.check_only};
+}
+
+}  // namespace
+
+/// What the poller's thread hears of a template, which may outlast the TemplateProcess.
+struct TemplateProcess::Loading {
+  Loading(const std::string& name, LaunchedTemplate& launched)
+      : socket(std::move(launched.socket)), output(name, std::move(launched.output)) {}
+
+  /// False once there is no more to read.
+  bool read_report() {
+    const auto letter = inbox.take(socket.get());
+    if (!letter) return !inbox.is_closed();
+    try {
+      conclude(control::unpack<TemplateReport>(letter->bytes));
+    } catch (const Error& error) {
+      conclude({.failure = error.what()});
+    }
+    return false;
+  }
+
+  void hear_end(const ProcessEnd& end) {
+    read_report();
+    conclude({.failure = "it ended with " + describe_end(end)});
+  }
+
+  void conclude(TemplateReport news) {
+    std::unique_lock lock(mutex);
+    if (report) return;
+    if (news.failure) {
+      if (const std::string printed = output.take_tail(); !printed.empty()) *news.failure += "\nIt printed:\n" + printed;
+    } else {
+      output.release();
+    }
+    report = std::move(news);
+    waiters.wake_all(lock);
+  }
+
+  const control::Descriptor socket;
+  control::Inbox inbox;
+  /// Guards the rest.
+  std::mutex mutex;
+  TemplateOutput output;
+  Waiters waiters;
+  std::optional<TemplateReport> report;
+};
+
+TemplateProcess::TemplateProcess(std::string name, const Settings& settings, const std::filesystem::path& program,
+                                 Poller& poller)
+    : name_(std::move(name)), settings_(settings), program_(program), poller_(poller) {
+  try {
+    LaunchedTemplate launched = launch_template(program, name_, settings.surroundings);
+    kept_ = KeptProcess::watch(poller, std::move(launched.keeper), launched.keeper_pid);
+    loading_ = std::make_shared<Loading>(name_, launched);
+    poller.watch(loading_->output.descriptor(), [loading = loading_] {
+      const std::lock_guard lock(loading->mutex);
+      return loading->output.read();
+    });
+    control::send_letter(loading_->socket.get(), control::pack(plan_of(settings.templates.at(name_), settings)), {},
+                         control::WaitInPlace());
+    poller.watch(loading_->socket.get(), [loading = loading_] { return loading->read_report(); });
+    kept_->on_end([loading = loading_](const ProcessEnd& end, const std::string&) { loading->hear_end(end); });
+  } catch (const Error& error) {
+    if (kept_) kept_->hang_up();
+    throw error.fault() == Fault::limit ? error : failure(std::string("could not be loaded: ") + error.what());
+  }
+}
+
+TemplateProcess::~TemplateProcess() { kept_->order({.kind = KeeperOrder::Kind::signal, .signal = SIGKILL}); }
+
+void TemplateProcess::await_loaded() {
+  std::unique_lock lock(loading_->mutex);
+  if (!loading_->waiters.wait(lock, loaded_by_, [this] { return loading_->report.has_value(); })) {
+    lock.unlock();
+    loading_->conclude({.failure = "it took more than " + std::to_string(settings_.waits.template_answer) +
+                                   " ms (setting template-ms)"});
+  } else {
+    lock.unlock();
+  }
+  TemplateReport& report = *loading_->report;
+  if (report.failure) throw failure("could not be loaded: " + *report.failure);
+  std::call_once(files_noted_, [&] {
+    // From here on its descendants are workspaces, which must outlive it.
+    kept_->order({.kind = KeeperOrder::Kind::spare});
+    note_files(report);
+  });
+}
+
+void TemplateProcess::note_files(TemplateReport& report) {
+  std::vector<std::string> paths = std::move(report.loaded);
+  paths.push_back(program_);
+  // A runtime may have resolved links in these, or dropped those that are not there yet.
+  for (const auto* options : {&settings_.engine_options, &settings_.templates.at(name_).engine_options}) {
+    for (const EngineOption& option : *options) {
+      if (option.name == "paths") paths.insert(paths.end(), option.values.begin(), option.values.end());
+    }
+  }
+  for (std::string& path : paths) path = settings_.surroundings.folder / path;
+  files_.emplace(std::move(paths), report.file_endings, report.began);
+}
+
+std::optional<std::string> TemplateProcess::why_stale() const {
+  if (kept_->has_ended()) return "it has ended";
+  const auto changed = files_->find_change();
+  return changed ? std::optional(*changed + " has changed") : std::nullopt;
+}
+
+Hatchling TemplateProcess::take_child() {
+  if (const std::lock_guard lock(spare_mutex_); spare_) return *std::exchange(spare_, std::nullopt);
+  return order_child();
+}
+
+void TemplateProcess::fork_ahead() {
+  std::unique_lock lock(spare_mutex_);
+  if (spare_ || std::exchange(is_forking_ahead_, true)) return;
+  lock.unlock();
+  std::optional<Hatchling> ordered;
+  try {
+    ordered = order_child();
+  } catch (const Error& error) {
+    log(LogLevel::debug, std::string("no child was forked ahead: ") + error.what());
+  }
+  lock.lock();
+  spare_ = std::move(ordered);
+  is_forking_ahead_ = false;
+}
+
+Hatchling TemplateProcess::order_child() {
+  auto keeper = control::make_sockets();
+  keeper.near.make_own();
+  auto child = control::make_sockets();
+  child.near.make_own();
+  const auto wait = [this, until = deadline()](int socket, short events) { await(socket, events, until); };
+  control::send_letter(loading_->socket.get(), {}, std::array{keeper.far.get(), child.far.get()}, wait);
+  return {.keeper = std::move(keeper.near), .socket = std::move(child.near)};
+}
+
+void TemplateProcess::await(int socket, short events, Clock::time_point until) const {
+  if (poller_.await(socket, events, until)) return;
+  throw failure("gave no workspace within " + std::to_string(settings_.waits.template_answer) +
+                " ms (setting template-ms)");
+}
+
+Clock::time_point TemplateProcess::deadline() const {
+  return Clock::now() + milliseconds(settings_.waits.template_answer);
+}
+
+Error TemplateProcess::failure(const std::string& what) const {
+  return Error(ErrorDetail{.message = "the template '" + name_ + "' " + what, .language = "koine", .type = "TemplateError"});
+}
+
+}  // namespace koine

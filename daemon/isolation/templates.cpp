@@ -1,0 +1,174 @@
+#include "daemon/isolation/templates.h"
+
+#include <map>
+
+#include "daemon/isolation/child_process.h"
+#include "daemon/isolation/template_launch.h"
+#include "host/threads/threads.h"
+#include "kobject/log.h"
+#include "kobject/text.h"
+
+namespace koine {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = std::filesystem;
+
+std::string quoted_start(std::string_view text) { return "'" + scrub_utf8(text.substr(0, 200)) + "'"; }
+
+void check_template(const std::string& name, const Settings& settings) {
+  if (settings.templates.contains(name)) return;
+  std::string known;
+  for (const auto& [other, ignored] : settings.templates) known.append(known.empty() ? "" : ", ").append(other);
+  throw Error(Fault::not_found, "there is no template " + quoted_start(name) + "; there are: " + known);
+}
+
+void check_variables(const ProcessWishes& wishes) {
+  using namespace std::string_view_literals;
+  for (const auto& [name, value] : wishes.variables) {
+    if (name.empty() || name.find_first_of("=\0"sv) != std::string::npos) {
+      throw Error(Fault::invalid, quoted_start(name) + " cannot name an environment variable");
+    }
+    if (value && value->find('\0') != std::string::npos) {
+      throw Error(Fault::invalid, "the environment variable " + quoted_start(name) + " cannot hold a null character");
+    }
+  }
+}
+
+/// Empty where none is wished for, and the daemon's has been removed.
+fs::path checked_folder(const fs::path& wished, const fs::path& daemons) {
+  std::error_code failure;
+  if (wished.empty()) return fs::is_directory(daemons, failure) ? daemons : fs::path();
+  fs::path folder = daemons / wished;
+  if (folder.native().find('\0') == std::string::npos && fs::is_directory(folder, failure)) return folder;
+  throw Error(Fault::not_found, "there is no folder " + quoted_start(folder.native()));
+}
+
+}  // namespace
+
+struct Templates::State {
+  /// While it loads, only those who wait hold it. So one that hangs is killed when the last of them gives up.
+  struct Latest {
+    std::weak_ptr<TemplateProcess> known;
+    std::shared_ptr<TemplateProcess> loaded;
+  };
+
+  std::shared_ptr<TemplateProcess> find_or_launch(const std::string& name) {
+    const std::lock_guard lock(mutex);
+    if (is_shut_down) throw Error(Fault::cancelled, "the daemon is stopping");
+    if (auto known = latest[name].known.lock()) return known;
+    auto launched = std::make_shared<TemplateProcess>(name, settings, program, poller);
+    latest[name].known = launched;
+    std::erase_if(keepers, [](const auto& keeper) { return keeper.expired(); });
+    keepers.push_back(launched->kept());
+    return launched;
+  }
+
+  /// These two do nothing where another has taken its place.
+  void keep(const std::string& name, const std::shared_ptr<TemplateProcess>& process) {
+    const std::lock_guard lock(mutex);
+    if (latest[name].known.lock() == process) latest[name].loaded = process;
+  }
+
+  bool forget(const std::string& name, const std::shared_ptr<TemplateProcess>& process) {
+    const std::lock_guard lock(mutex);
+    return latest[name].known.lock() == process && latest.erase(name) > 0;
+  }
+
+  /// One that has seen every change made before the time `asked`.
+  std::shared_ptr<TemplateProcess> fresh_template(const std::string& name, Clock::time_point asked) {
+    for (;;) {
+      auto process = find_or_launch(name);
+      const bool is_new = process->is_newer_than(asked);
+      try {
+        process->await_loaded();
+      } catch (const Error& error) {
+        if (error.is_stop()) throw;
+        if (forget(name, process)) log(LogLevel::warn, error.what());
+        if (is_new) throw;
+        continue;
+      }
+      const auto why = is_new ? std::nullopt : process->why_stale();
+      if (!why) {
+        keep(name, process);
+        return process;
+      }
+      if (forget(name, process)) log(LogLevel::info, "the template '" + name + "' is loaded again, since " + *why);
+    }
+  }
+
+  std::shared_ptr<ChildProcess> hatch(const ProcessWishes& wishes) {
+    const auto asked = Clock::now();
+    // The first may have been killed while it waited, and the second's template too.
+    constexpr int most_children = 3;
+    for (int count = 1;; ++count) {
+      const auto parent = fresh_template(wishes.template_name, asked);
+      try {
+        auto child = std::make_shared<ChildProcess>(parent->take_child(), poller);
+        if (child->set_up(wishes, *parent)) {
+          threads.plain_workers().run([parent] { parent->fork_ahead(); });
+          return child;
+        }
+        if (count == most_children) throw parent->failure("could not make a workspace: " + child->describe_death());
+      } catch (const Error& error) {
+        if (error.fault() == Fault::script) forget(wishes.template_name, parent);
+        throw;
+      }
+      if (count > 1) forget(wishes.template_name, parent);
+    }
+  }
+
+  const Settings& settings;
+  Threads& threads;
+  const fs::path program = find_worker_program();
+  Poller poller{};
+  std::atomic<std::size_t> seats_taken = 0;
+  std::mutex mutex{};
+  std::map<std::string, Latest> latest{};
+  /// Of templates, replaced ones too. Every other process is a descendant of one.
+  std::vector<std::weak_ptr<KeptProcess>> keepers{};
+  bool is_shut_down = false;
+};
+
+Templates::Templates(const Settings& settings, Threads& threads)
+    : state_(*new State{.settings = settings, .threads = threads}) {}
+
+std::shared_ptr<WorkerProcess> Templates::start(const ProcessWishes& wishes) {
+  const Settings& settings = state_.settings;
+  check_template(wishes.template_name, settings);
+  check_variables(wishes);
+  ProcessWishes checked = wishes;
+  checked.folder = checked_folder(wishes.folder, settings.surroundings.folder);
+  auto seat = std::make_shared<Seat>(state_.seats_taken, settings.limits.isolated_workspaces);
+  auto child = state_.hatch(checked);
+  child->occupy(std::move(seat));
+  return child;
+}
+
+void Templates::shut_down() {
+  std::unique_lock lock(state_.mutex);
+  state_.is_shut_down = true;
+  const auto keepers = state_.keepers;
+  lock.unlock();
+  for (const auto& known : keepers) {
+    if (const auto keeper = known.lock()) keeper->hang_up();
+  }
+  const auto until = Clock::now() + 2s;
+  for (const auto& known : keepers) {
+    if (const auto keeper = known.lock()) keeper->await_keeper_gone(until);
+  }
+}
+
+void check_templates(const Settings& settings) {
+  Poller& poller = *new Poller;
+  for (const auto& [name, wanted] : settings.templates) {
+    if (wanted.engines.empty() && wanted.engine_options.empty() && wanted.preloads.empty()) continue;
+    try {
+      TemplateProcess(name, settings, find_worker_program(), poller).await_loaded();
+    } catch (const Error& error) {
+      throw Error(Fault::invalid, error.what());
+    }
+  }
+}
+
+}  // namespace koine

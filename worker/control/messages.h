@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "host/host_settings.h"
+#include "kobject/activity.h"
+#include "kobject/copier.h"
+#include "worker/control/wishes.h"
+
+// What the daemon, templates, their children and keepers tell each other. Each has a `fields_of`, for `pack`.
+namespace koine::control {
+
+/// The descriptors that `koine-worker template NAME` is started with: a socket to its keeper, and one to itself.
+constexpr int keeper_socket = 3;
+constexpr int template_socket = 4;
+
+/// The first letter to a template. Each later one is empty and asks for a child: it encloses the socket for the child's
+/// keeper, and then the child's own.
+struct TemplatePlan {
+  HostSettings host{};
+  std::vector<EngineOption> preloads{};
+  CopyLimits copy_limits{};
+  std::chrono::milliseconds cleanup{};
+  std::chrono::milliseconds give_up{};
+  std::filesystem::path folder{};
+  unsigned umask = 0;
+  /// It checks the settings, starts no engine, and ends.
+  bool checks_only = false;
+};
+
+/// A template's only letter.
+struct TemplateReport {
+  std::optional<std::string> failure{};
+  /// Since 1970. It read no file before, and a file that was changed afterwards has a later time.
+  std::chrono::nanoseconds began{};
+  /// The files and folders that it loaded code from.
+  std::vector<std::string> loaded{};
+  /// With the dot: those of the files that its engines run.
+  std::vector<std::string> file_endings{};
+};
+
+/// The answer to the ProcessWishes, which are a child's only letter. After it the socket carries the peer protocol.
+struct ChildReport {
+  int pid = 0;
+  /// Where there is no child to be had.
+  std::optional<std::string> failure{};
+  Fault fault = Fault::script;
+};
+
+struct KeeperOrder {
+  enum class Kind : std::uint8_t { kill, signal, signal_group, spare, limit };
+
+  Kind kind = Kind::kill;
+  std::string reason{};
+  int signal = 0;
+  ProcessLimits limits{};
+};
+
+/// With no `end`, it answers the order `limit`, and any text says why that failed.
+struct KeeperReport {
+  std::optional<ProcessEnd> end{};
+  /// The last words of a process that has ended.
+  std::string text{};
+};
+
+template <class Given, class Wanted>
+concept Is = std::same_as<std::remove_const_t<Given>, Wanted>;
+
+auto fields_of(Is<EngineOption> auto& it) { return std::tie(it.engine, it.name, it.values, it.place); }
+auto fields_of(Is<HostSettings> auto& it) {
+  return std::tie(it.engines, it.engine_options, it.overriding_options, it.most_threads, it.most_attachments);
+}
+auto fields_of(Is<CopyLimits> auto& it) { return std::tie(it.nesting, it.result_bytes); }
+auto fields_of(Is<TemplatePlan> auto& it) {
+  return std::tie(it.host, it.preloads, it.copy_limits, it.cleanup, it.give_up, it.folder, it.umask, it.checks_only);
+}
+auto fields_of(Is<TemplateReport> auto& it) { return std::tie(it.failure, it.began, it.loaded, it.file_endings); }
+auto fields_of(Is<ProcessLimits> auto& it) {
+  return std::tie(it.memory_bytes, it.cpu_seconds, it.processes, it.open_files);
+}
+/// The streams go as the letter's descriptors.
+auto fields_of(Is<ProcessWishes> auto& it) {
+  return std::tie(it.folder, it.replaces_environment, it.variables, it.umask, it.limits);
+}
+auto fields_of(Is<ChildReport> auto& it) { return std::tie(it.pid, it.failure, it.fault); }
+auto fields_of(Is<KeeperOrder> auto& it) { return std::tie(it.kind, it.reason, it.signal, it.limits); }
+auto fields_of(Is<ProcessEnd> auto& it) { return std::tie(it.reason, it.signal, it.status); }
+auto fields_of(Is<KeeperReport> auto& it) { return std::tie(it.end, it.text); }
+
+}  // namespace koine::control

@@ -1,0 +1,77 @@
+#include "worker/template/child.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "host/process/environment.h"
+#include "host/process/signal_guard.h"
+#include "host/script_host.h"
+#include "worker/control/letter.h"
+#include "worker/control/packing.h"
+#include "worker/keeper/fork_gate.h"
+
+namespace koine {
+namespace {
+
+void enter_folder(const std::filesystem::path& folder) {
+  if (folder.empty() || chdir(folder.c_str()) == 0) return;
+  const char* const cause = std::strerror(errno);
+  throw Error(Fault::not_found, "cannot enter the folder " + folder.string() + ": " + cause);
+}
+
+/// Gives the pipes, unless the caller has sent streams.
+std::optional<OutputPipes> take_streams(std::vector<control::Descriptor> streams, ChildPipes pipes) {
+  for (int standard = 0; const control::Descriptor& stream : streams) dup2(stream.get(), standard++);
+  if (!streams.empty()) return std::nullopt;
+  dup2(pipes.out.far.get(), STDOUT_FILENO);
+  dup2(pipes.err.far.get(), STDERR_FILENO);
+  pipes.out.near.make_own();
+  pipes.err.near.make_own();
+  return OutputPipes{.out = pipes.out.near.release(), .err = pipes.err.near.release()};
+}
+
+/// The keeper sees to the other limits.
+void set_limits(const ProcessLimits& limits) {
+  if (limits.processes) submit_forks_to_gate();
+  if (!limits.open_files) return;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max = std::min(descriptors.rlim_max, static_cast<rlim_t>(*limits.open_files));
+  if (setrlimit(RLIMIT_NOFILE, &descriptors) != 0) control::throw_errno("set the limit 'open_files'");
+}
+
+std::optional<OutputPipes> meet_wishes(int socket, ChildPipes& pipes, const Engines& engines) {
+  auto letter = control::receive_letter(socket, control::WaitInPlace());
+  if (!letter) std::_Exit(EXIT_SUCCESS);
+  const auto wishes = control::unpack<ProcessWishes>(letter->bytes);
+  enter_folder(wishes.folder);
+  change_environment(wishes.variables, wishes.replaces_environment);
+  tzset();
+  if (wishes.umask) umask(*wishes.umask);
+  const auto output = take_streams(std::move(letter->descriptors), std::move(pipes));
+  for (Engine* engine : engines.all()) engine->adopt_process();
+  set_limits(wishes.limits);
+  return output;
+}
+
+}  // namespace
+
+void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildParts& parts) {
+  prctl(PR_SET_NAME, "koine-worker");
+  socket.make_own();
+  guard_faults();
+  parts.host.open();
+  const auto output = meet_wishes(socket.get(), pipes, parts.host.engines());
+  control::send_letter(socket.get(), control::pack(control::ChildReport{.pid = getpid()}), {}, control::WaitInPlace());
+  parts.service.serve(parts.host, {.socket = socket.release(), .pipes = output, .give_up = parts.give_up});
+}
+
+}  // namespace koine

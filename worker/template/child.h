@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "worker/control/descriptor.h"
+#include "worker/service.h"
+
+namespace koine {
+
+/// What each child has from its template.
+struct ChildParts {
+  ScriptHost& host;
+  Service& service;
+  std::chrono::milliseconds give_up;
+};
+
+struct ChildPipes {
+  control::DescriptorPair out;
+  control::DescriptorPair err;
+};
+
+/// Just after the fork: waits for the daemon's ProcessWishes, meets them, and serves as an isolated workspace.
+/// Throws Error where it cannot meet them.
+[[noreturn]] void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildParts& parts);
+
+}  // namespace koine

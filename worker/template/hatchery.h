@@ -1,0 +1,13 @@
+#pragma once
+
+#include "worker/template/child.h"
+
+namespace koine {
+
+/// Call it before anything else registers a fork handler.
+void prepare_hatchery();
+
+/// Forks a keeper with a child for each letter, until the daemon closes the socket. On the thread that loaded.
+[[noreturn]] void hatch_on_demand(int socket, const ChildParts& parts);
+
+}  // namespace koine

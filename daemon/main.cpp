@@ -117,6 +117,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   for (const auto& folder : settings.modules) {
     if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
   }
+  check_templates(settings);
   std::cout << "the configuration is valid\n" << std::flush;
   exit_after_log(EXIT_SUCCESS);
 }

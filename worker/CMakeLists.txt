@@ -5,9 +5,6 @@ list(REMOVE_ITEM sources ${control})
 add_library(worker_control STATIC ${control})
 target_link_libraries(worker_control PUBLIC peer)
 
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/service.cpp)
-  return()
-endif()
 add_executable(koine_worker ${sources})
 target_link_libraries(koine_worker PRIVATE host peer worker_control)
 set_target_properties(koine_worker PROPERTIES

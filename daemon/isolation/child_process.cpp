@@ -8,7 +8,7 @@
 namespace koine {
 
 using namespace std::chrono_literals;
-using Kind = control::KeeperOrder::Kind;
+using Order = control::KeeperOrder::Kind;
 
 Seat::Seat(std::atomic<std::size_t>& taken, std::size_t most) : taken_(taken) {
   for (std::size_t seen = taken; seen < most;) {
@@ -71,13 +71,13 @@ std::size_t ChildProcess::memory_bytes() const {
 
 void ChildProcess::kill(std::string reason) {
   seat_->leave();
-  kept_->order({.kind = Kind::kill, .reason = std::move(reason)});
+  kept_->order({.kind = Order::kill, .reason = std::move(reason)});
 }
 
 void ChildProcess::signal(int number, bool to_group) {
-  kept_->order({.kind = to_group ? Kind::signal_group : Kind::signal, .signal = number});
+  kept_->order({.kind = to_group ? Order::signal_group : Order::signal, .signal = number});
 }
 
-void ChildProcess::spare_descendants() { kept_->order({.kind = Kind::spare}); }
+void ChildProcess::spare_descendants() { kept_->order({.kind = Order::spare}); }
 
 }  // namespace koine

@@ -78,7 +78,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   guard_signals();
   Services services(settings, methods, commons, host);
   Templates templates(settings, host.threads());
-  Modules modules(settings, host);
+  Modules modules(settings, host, templates);
   Subscriptions subscriptions(services);
   subjects.modules = &modules;
   subjects.templates = &templates;
@@ -89,6 +89,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   OpenLinks open_links(loop);
   Shutdown shutdown(services, loop, open_links);
   if (!settings.modules.empty()) shutdown.add_step([&] { modules.shut_down(); });
+  shutdown.before_exit([&] { templates.shut_down(); });
   reload = [&] {
     listeners.reload_tls();
     modules.refresh_all([] {});

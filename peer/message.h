@@ -69,6 +69,7 @@ enum class Verb : std::uint8_t {
   completions,
   set_invocation,
   stop_work,
+  silence,
   divert_output,
   leave,
   decline_program,

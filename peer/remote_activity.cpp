@@ -16,33 +16,14 @@ std::shared_ptr<RemoteActivity> RemoteActivity::make(std::shared_ptr<Link> link,
 
 RemoteActivity::RemoteActivity(std::shared_ptr<Link> link, Id id, const Facts& facts,
                                std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity> parent)
-    : AwaitedActivity(std::move(workspace), std::move(parent), facts.caller),
-      link_(std::move(link)),
-      id_(id),
-      pending_(facts.pending) {}
+    : PendingActivity(std::move(workspace), std::move(parent), facts.caller), link_(std::move(link)), id_(id) {
+  if (!facts.pending) conclude();
+}
 
 RemoteActivity::~RemoteActivity() {
-  conclude();
   if (const auto receipts = link_->codec().imported_activities.forget(id_, this)) {
     link_->tell_soon(Verb::release_activity, {id_, receipts});
   }
-}
-
-void RemoteActivity::conclude() {
-  std::unique_lock lock(mutex_);
-  pending_ = false;
-  const auto actions = std::exchange(last_actions_, {});
-  lock.unlock();
-  for (const auto& [owner, action] : actions) action();
-}
-
-void RemoteActivity::before_reply(const void* owner, std::function<void()> action) {
-  const std::lock_guard lock(mutex_);
-  if (pending_) last_actions_[owner] = std::move(action);
-}
-
-std::optional<std::chrono::milliseconds> RemoteActivity::callback_budget() const {
-  return pending() ? std::nullopt : Activity::callback_budget();
 }
 
 void RemoteActivity::write(Stream stream, std::string_view text) {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
-#include "host/awaited_activity.h"
+#include "host/pending_activity.h"
 #include "peer/references.h"
 
 namespace koine::peer {
@@ -11,7 +8,7 @@ namespace koine::peer {
 class Link;
 
 /// Stands for an Activity of the other process. Its stop and its end come over the link.
-class RemoteActivity final : public AwaitedActivity {
+class RemoteActivity final : public PendingActivity {
  public:
   struct Facts {
     /// It runs for the link's workspace, and so stops with all of that one's work.
@@ -28,21 +25,12 @@ class RemoteActivity final : public AwaitedActivity {
 
   [[nodiscard]] const Link& link() const { return *link_; }
   [[nodiscard]] Id id() const { return id_; }
-  /// Its request has been answered.
-  void conclude();
 
   void write(Stream stream, std::string_view text) override;
-  [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
-  [[nodiscard]] bool pending() const override { return pending_; }
-  /// The action must not wait.
-  void before_reply(const void* owner, std::function<void()> action) override;
 
  private:
   const std::shared_ptr<Link> link_;
   const Id id_;
-  std::atomic<bool> pending_;
-  std::mutex mutex_;
-  std::map<const void*, std::function<void()>> last_actions_;
 };
 
 }  // namespace koine::peer

@@ -26,6 +26,11 @@ void Settlements::expect(Done done, FunctionRef<void(Id)> ask) {
   over.mapped().done(std::move(*over.mapped().outcome));
 }
 
+std::size_t Settlements::expected() {
+  const std::lock_guard lock(mutex_);
+  return expected_.size();
+}
+
 Settlements::Done Settlements::teller(Id id) {
   return [link = link_.shared_from_this(), id](const Outcome& outcome) {
     if (const auto party = link->party()) party->before_speaking();

@@ -22,6 +22,7 @@ class Settlements {
 
   /// `ask` gives the other side the id. `done` runs as `KObject::when_settled` says.
   void expect(Done done, FunctionRef<void(Id)> ask);
+  std::size_t expected();
   /// The other half: what to call with the outcome.
   Done teller(Id id);
 

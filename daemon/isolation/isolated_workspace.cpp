@@ -106,6 +106,10 @@ void IsolatedWorkspace::signal(int number, bool to_group) {
   process_->signal(number, to_group);
 }
 
+void IsolatedWorkspace::silence() { link_->tell(Verb::silence, {}); }
+
+std::size_t IsolatedWorkspace::awaited_promises() const { return link_->settlements().expected(); }
+
 std::shared_ptr<Scope> IsolatedWorkspace::scope(std::string_view language) {
   return peer::make_remote_scope(link_, std::string(language));
 }

@@ -58,6 +58,10 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   /// Names what to run then, on any thread. Call it before `start`. The action must not wait.
   void on_end(std::function<void()> action) { on_end_ = std::move(action); }
   void signal(int number, bool to_group);
+  /// Its observers, listeners and jobs hear nothing more, while its functions go on working.
+  void silence();
+  /// How many of its promises are waited for.
+  [[nodiscard]] std::size_t awaited_promises() const;
 
   /// Ends it as an interpreter ends, and gives the status. `let_go` is to drop the clients' references to its objects.
   /// Where others remain, the process stays for them.

@@ -55,6 +55,7 @@ void Shutdown::run() {
     }
   }
   const int outcome = hurried_ ? 0 : status.load();
+  if (last_step_) last_step_();
   see_clients_off();
   log(LogLevel::info, "stopped");
   exit_after_log(failure_ != 0 ? failure_.load() : outcome);

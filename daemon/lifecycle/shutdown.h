@@ -22,6 +22,8 @@ class Shutdown {
 
   /// Adds a step that runs scripts, after the requests and before the exit hooks. Before either way of ending.
   void add_step(std::function<void()> step) { steps_.push_back(std::move(step)); }
+  /// Names what follows the exit hooks. Before either way of ending.
+  void before_exit(std::function<void()> step) { last_step_ = std::move(step); }
 
   /// For SIGTERM: running work gets the grace time and is then cancelled, each engine's exit hooks get half as long,
   /// clients that still read get the rest of their output, and the status is 0.
@@ -47,6 +49,7 @@ class Shutdown {
   const IoLoop& loop_;
   OpenLinks& open_links_;
   std::vector<std::function<void()>> steps_;
+  std::function<void()> last_step_;
   std::atomic<bool> begun_ = false;
   std::atomic<bool> hurried_ = false;
   std::atomic<bool> abandoned_ = false;

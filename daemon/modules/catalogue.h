@@ -22,6 +22,9 @@ struct ModuleSource {
   std::filesystem::path entry{};
   std::string language{};
   decltype(NativeModule::initialise) initialise{};
+  /// How many isolated workspaces it runs in, and from which template. With none it runs in the common process.
+  std::size_t processes = 0;
+  std::string template_name{};
   /// Why it cannot be loaded, or empty.
   std::string problem{};
 };

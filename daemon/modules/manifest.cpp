@@ -34,10 +34,19 @@ void read_manifest(const std::filesystem::path& file, ModuleSource& source) {
     } else if (key == "depends") {
       if (!node.is_array()) throw mistake(node.source(), "'depends' takes a list of names");
       for (const toml::node& needed : *node.as_array()) source.depends.push_back(text_of(key, needed));
+    } else if (key == "processes") {
+      const auto count = node.value_exact<std::int64_t>().value_or(0);
+      if (count < 1) throw mistake(node.source(), "'processes' takes an integer from 1");
+      source.processes = count;
+    } else if (key == "template") {
+      source.template_name = text_of(key, node);
     } else if (key != "name") {
-      throw mistake(written.source(), "there is no key '" + key + "'; there are name, version, entry and depends");
+      throw mistake(written.source(),
+                    "there is no key '" + key + "'; there are name, version, entry, depends, processes and template");
     }
   }
+  if (source.processes == 0 && !source.template_name.empty())
+    throw mistake(manifest.source(), "a 'template' needs 'processes'");
   if (source.entry.empty()) throw mistake(manifest.source(), "it needs an 'entry': the file to run");
 }
 

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <iterator>
 
-#include "host/local_workspace.h"
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
@@ -13,27 +12,6 @@
 
 namespace koine {
 namespace {
-
-std::string read_script(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw Error(Fault::not_found, "cannot read " + file.string() + ": " + std::strerror(errno));
-  std::string code(std::istreambuf_iterator<char>(stream), {});
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; code.starts_with(mark)) code.erase(0, mark.size());
-  if (scrub_utf8(code) != code) throw Error(Fault::conversion, file.string() + " is not UTF-8 text");
-  return code;
-}
-
-Value run_script(const ModuleSource& source, LocalWorkspace& workspace) {
-  const auto scope = workspace.scope(source.language);
-  wait_for(scope->evaluate({.code = read_script(source.entry), .filename = source.entry.native()}, Pass::discard),
-           Pass::discard);
-  std::vector<Entry> names;
-  for (const std::string& name : scope->definitions()) {
-    if (const auto found = name.starts_with('_') ? std::nullopt : scope->definition(name))
-      names.emplace_back(name, *found);
-  }
-  return Value::map(std::move(names));
-}
 
 /// Edits the map of a module in one change. Whatever else stands in it stays, since it may be the module's state.
 void exchange_names(Node& root, const Value& module, const Map& gone, const Map& come) {
@@ -59,20 +37,36 @@ void exchange_names(Node& root, const Value& module, const Map& gone, const Map&
 
 }  // namespace
 
+std::string read_script(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw Error(Fault::not_found, "cannot read " + file.string() + ": " + std::strerror(errno));
+  std::string code(std::istreambuf_iterator<char>(stream), {});
+  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; code.starts_with(mark)) code.erase(0, mark.size());
+  if (scrub_utf8(code) != code) throw Error(Fault::conversion, file.string() + " is not UTF-8 text");
+  return code;
+}
+
+Value run_top_level(const ModuleSource& source, std::string_view code, HostedWorkspace& workspace) {
+  const auto scope = workspace.scope(source.language);
+  wait_for(scope->evaluate({.code = code, .filename = source.entry.native()}, Pass::discard), Pass::discard);
+  std::vector<Entry> names;
+  for (const std::string& name : scope->definitions()) {
+    if (const auto found = name.starts_with('_') ? std::nullopt : scope->definition(name))
+      names.emplace_back(name, *found);
+  }
+  return Value::map(std::move(names));
+}
+
+Ref find_hook(const Value& names, ModuleHook hook) {
+  const Value* found = names.as_map().find(hook == ModuleHook::start ? "on_start" : "on_stop");
+  if (found == nullptr) found = names.as_map().find(hook == ModuleHook::start ? "onStart" : "onStop");
+  return found != nullptr && found->is(Value::Type::object) ? found->as_object() : nullptr;
+}
+
+Value call_hook(const Ref& function) { return wait_for(function->call({.result = Pass::discard}), Pass::discard); }
+
 Module::Module(ScriptHost& host, ModuleSource source)
-    : host_(host), source_(std::move(source)), workspace_(LocalWorkspace::make(host)), thread_(host.threads()) {}
-
-std::shared_ptr<Activity> Module::new_activity() const {
-  return std::make_shared<Activity>(workspace_, workspace_->root());
-}
-
-void Module::initialise(Limit limit) {
-  const Value names = thread_.run(new_activity(), limit, [&host = host_, source = source_, workspace = workspace_] {
-    return source.initialise ? source.initialise(host, workspace) : run_script(source, *workspace);
-  });
-  if (!names.is(Value::Type::map)) throw Error(Fault::invalid, "its initialise must give a map of names");
-  names_ = names;
-}
+    : host_(host), source_(std::move(source)), thread_(host.threads()) {}
 
 void Module::publish(const Module* replaced, Limit limit) {
   const Value gone = replaced != nullptr ? replaced->names_ : Value::map();
@@ -82,46 +76,16 @@ void Module::publish(const Module* replaced, Limit limit) {
   });
 }
 
-void Module::start(Limit limit) {
-  const auto attachments = workspace_->attachments();
-  if (starter_) {
-    starter_->stop(Error(Fault::cancelled, "the module is starting again"));
-    attachments->end_between(before_start_, after_start_);
-  }
-  attachments->set_paused(false);
-  starter_ = new_activity();
-  before_start_ = attachments->latest();
-  call_hook(starter_, "on_start", "onStart", limit);
-  after_start_ = attachments->latest();
-}
-
-void Module::stop(Limit limit) {
-  logging_failure("stop", [&] { call_hook(new_activity(), "on_stop", "onStop", limit); });
-  workspace_->attachments()->set_paused(true);
-}
-
-void Module::unload(Limit limit) {
-  workspace_->begin_closing();
-  workspace_->stop_work(Error(Fault::cancelled, "the module was unloaded"));
+void Module::withdraw(Limit limit, std::function<void()> first) {
   // This must happen even where the reload that led here has been cancelled.
   const ActivityFrame shield(std::make_shared<Activity>());
   logging_failure("unload", [&] {
     thread_.run(std::make_shared<Activity>(), limit,
-                [root = host_.registry(), name = source_.name, gone = names_, workspace = workspace_] {
-                  workspace->close();
+                [root = host_.registry(), name = source_.name, gone = names_, first = std::move(first)] {
+                  first();
                   exchange_names(static_cast<Node&>(*root), name, gone.as_map(), {});
                   return Value();
                 });
-  });
-}
-
-void Module::call_hook(const std::shared_ptr<Activity>& activity, std::string_view name,
-                       std::string_view camel_case_name, Limit limit) {
-  const Value* hook = names_.as_map().find(name);
-  if (hook == nullptr) hook = names_.as_map().find(camel_case_name);
-  if (hook == nullptr || !hook->is(Value::Type::object)) return;
-  thread_.run(activity, limit, [function = hook->as_object()] {
-    return wait_for(function->call({.result = Pass::discard}), Pass::discard);
   });
 }
 

@@ -6,50 +6,55 @@
 
 #include "daemon/modules/catalogue.h"
 #include "daemon/modules/module_thread.h"
-#include "host/attachments.h"
+#include "host/hosted_workspace.h"
 
 namespace koine {
 
-class LocalWorkspace;
+class ScriptHost;
 
-/// One loading of a module, in a workspace of its own. For one thread at a time, which need not be able to enter
-/// engines. Each step waits for at most `limit`, and all but `stop` and `unload` throw what went wrong.
+/// One loading of a module. For one thread at a time, which need not be able to enter engines. Each step waits for at
+/// most `limit`, and all but `stop` and `unload` throw what went wrong. Whoever makes one must `unload` it.
 class Module {
  public:
   using Limit = std::chrono::milliseconds;
 
-  /// Whoever makes one must `unload` it.
   Module(ScriptHost& host, ModuleSource source);
+  virtual ~Module() = default;
 
   [[nodiscard]] const ModuleSource& source() const { return source_; }
 
   /// Runs its top level.
-  void initialise(Limit limit);
+  virtual void initialise(Limit limit) = 0;
   /// Puts its names under `shared.NAME` in place of those of `replaced`, if any, in one change.
   void publish(const Module* replaced, Limit limit);
   /// After a `stop`, it first ends what the last `on_start` left running.
-  void start(Limit limit);
+  virtual void start(Limit limit) = 0;
   /// From then on its observers, listeners and jobs are silent.
-  void stop(Limit limit);
+  virtual void stop(Limit limit) = 0;
   /// Takes its names away, unless another loading has replaced them, and ends its workspace.
-  void unload(Limit limit);
+  virtual void unload(Limit limit) = 0;
 
- private:
-  [[nodiscard]] std::shared_ptr<Activity> new_activity() const;
-  void call_hook(const std::shared_ptr<Activity>& activity, std::string_view name, std::string_view camel_case_name,
-                 Limit limit);
+ protected:
+  /// What `publish` runs for.
+  [[nodiscard]] virtual std::shared_ptr<Activity> new_activity() const { return std::make_shared<Activity>(); }
+  /// Runs `first` on the module's thread, and then takes the names away.
+  void withdraw(Limit limit, std::function<void()> first);
   void logging_failure(std::string_view step, const std::function<void()>& body) const;
 
   ScriptHost& host_;
   const ModuleSource source_;
-  const std::shared_ptr<LocalWorkspace> workspace_;
   ModuleThread thread_;
   Value names_ = Value::map();
-
-  /// The last `on_start`, with the attachments that it made.
-  std::shared_ptr<Activity> starter_;
-  Attachments::Number before_start_ = 0;
-  Attachments::Number after_start_ = 0;
 };
+
+enum class ModuleHook : std::uint8_t { start, stop };
+
+std::string read_script(const std::filesystem::path& file);
+/// Gives the map of its public names.
+Value run_top_level(const ModuleSource& source, std::string_view code, HostedWorkspace& workspace);
+/// Null where `names` lacks it.
+Ref find_hook(const Value& names, ModuleHook hook);
+/// Waits for one that is asynchronous.
+Value call_hook(const Ref& function);
 
 }  // namespace koine

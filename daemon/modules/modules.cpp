@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/modules/common_module.h"
+#include "daemon/modules/pooled_module.h"
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
@@ -17,9 +19,10 @@ bool contains(const Range& names, const std::string& name) {
 
 }  // namespace
 
-Modules::Modules(const Settings& settings, ScriptHost& host)
+Modules::Modules(const Settings& settings, ScriptHost& host, Templates& templates)
     : settings_(settings),
       host_(host),
+      templates_(templates),
       limit_(settings.waits.request),
       catalogue_(find_modules(settings.modules, host.engines())) {}
 
@@ -147,7 +150,8 @@ std::unique_ptr<Module> Modules::initialise(const std::string& name) {
   const ModuleSource& source = catalogue_.at(name);
   if (!source.problem.empty()) throw Error(Fault::invalid, source.problem);
   check_dependencies(name, false);
-  auto module = std::make_unique<Module>(host_, source);
+  auto module = source.processes > 0 ? make_pooled_module(host_, settings_, templates_, source)
+                                     : make_common_module(host_, source);
   try {
     module->initialise(limit_);
   } catch (...) {

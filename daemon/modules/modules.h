@@ -13,11 +13,13 @@
 
 namespace koine {
 
+class Templates;
+
 /// The modules in the folders of `--modules`, through their life cycle. Thread-safe, and never destroyed.
 class Modules {
  public:
   /// Loads nothing yet. Throws where a folder cannot be read.
-  Modules(const Settings& settings, ScriptHost& host);
+  Modules(const Settings& settings, ScriptHost& host, Templates& templates);
 
   /// Brings all in line with their files, on another thread, and then calls `done` there. Failures are logged.
   void refresh_all(std::function<void()> done);
@@ -55,6 +57,7 @@ class Modules {
 
   const Settings& settings_;
   ScriptHost& host_;
+  Templates& templates_;
   const Module::Limit limit_;
   /// What `refresh_all` runs for, so that a shutdown can end it.
   const std::shared_ptr<Activity> background_ = std::make_shared<Activity>();

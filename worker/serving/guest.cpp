@@ -51,6 +51,8 @@ void Guest::hear(const peer::Message& message) {
   switch (message.verb) {
     case Verb::set_invocation:
       return workspace_->set_invocation({.args = message.values.at(0), .env = message.values.at(1)});
+    case Verb::silence:
+      return workspace_->begin_closing();
     case Verb::divert_output:
       return output_.divert(message.values.at(0).as_boolean());
     case Verb::stop_work:

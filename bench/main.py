@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import crossings, parsing, processes, scaling, wire
+from rows import crossings, isolation, parsing, processes, scaling, wire
 from table import HEADER
 
 ROWS = {
@@ -22,6 +22,11 @@ ROWS = {
     "records": crossings.records,
     "command": processes.command,
     "start": processes.start,
+    "open": isolation.opening,
+    "warm-job": isolation.warm_job,
+    "idle-workspaces": isolation.idle_workspaces,
+    "isolated-round-trip": isolation.round_trips,
+    "two-cores": isolation.two_cores,
     "idle-connections": processes.idle_connections,
     "scaling": scaling.ten_times,
 }

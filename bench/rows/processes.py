@@ -18,7 +18,7 @@ STOCK_SIZES = [
 ]
 
 
-def _time_process(*words: str) -> float:
+def time_process(*words: str) -> float:
     silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 
     def run() -> None:
@@ -31,7 +31,7 @@ def _time_process(*words: str) -> float:
 def command() -> Iterator[Row]:
     with koined() as daemon:
         words = [str(BUILD / "bin/koine"), "eval", "--connect", f"unix:{daemon.path}", "-l", "python", "1+1"]
-        ours, theirs = medians(partial(_time_process, *words), partial(_time_process, *STOCK_STARTS[1]), rounds=101)
+        ours, theirs = medians(partial(time_process, *words), partial(time_process, *STOCK_STARTS[1]), rounds=101)
     yield Row("`koine eval`, whole process", ours, "`python -c`", theirs, at_least(3), as_speedup=True)
 
 
@@ -46,7 +46,7 @@ def _start_koine() -> tuple[float, float]:
 
 def _start_stock() -> tuple[float, float]:
     sizes = (size_in_status(output_of(*words)) for words in STOCK_SIZES)
-    return sum(_time_process(*words) for words in STOCK_STARTS), sum(sizes)
+    return sum(time_process(*words) for words in STOCK_STARTS), sum(sizes)
 
 
 def start() -> Iterator[Row]:

@@ -32,7 +32,7 @@ ADDERS = {
 }
 
 
-def _compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
+def compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
     return [
         Load(median(x.median for x in loads), median(x.p99 for x in loads), median(x.rate for x in loads))
         for loads in in_turns(ours, theirs, rounds=7)
@@ -60,7 +60,7 @@ def round_trips() -> Iterator[Row]:
                 "`call`": _call_of_adder(daemon, language),
             }
             for work, sent in works.items():
-                ours, theirs = _compare(partial(daemon.load, sent, reply(2)), partial(peer.load, *VALKEY_EVAL))
+                ours, theirs = compare(partial(daemon.load, sent, reply(2)), partial(peer.load, *VALKEY_EVAL))
                 yield Row(f"{work}, {language}, median", ours.median, "Valkey `EVAL`", theirs.median, at_most(1.3))
                 yield Row(f"{work}, {language}, p99", ours.p99, "Valkey `EVAL`", theirs.p99, at_most(2))
 
@@ -83,7 +83,7 @@ def fresh_source() -> Iterator[Row]:
     }
     with koined() as daemon, valkey() as peer:
         for language, (kind, (code, lua)) in product(LANGUAGES, sources.items()):
-            ours, theirs = _compare(
+            ours, theirs = compare(
                 partial(daemon.load, request("evaluate", language=language, code=code), reply(2), count=2000),
                 partial(peer.load, valkey_command("EVAL", lua, "0"), ":2\r\n", count=2000),
             )
@@ -98,7 +98,7 @@ def throughput() -> Iterator[Row]:
                 "Calls from 50 clients": (_call_of_registered_adder(daemon, language), 50, 1),
             }
             for work, (sent, clients, depth) in works.items():
-                ours, theirs = _compare(
+                ours, theirs = compare(
                     partial(daemon.load, sent, reply(2), clients=clients, depth=depth, count=30_000),
                     partial(peer.load, *VALKEY_EVAL, clients=clients, depth=depth, count=30_000),
                 )
@@ -118,7 +118,7 @@ def registry() -> Iterator[Row]:
         daemon.connect().ask("set", path="fixed", value="value")
         peer.load(valkey_command("SET", "fixed", "value"), "+OK\r\n", count=1)
         for method, work in works.items():
-            ours, theirs = _compare(partial(daemon.load, *work), partial(peer.load, *peer_works[method]))
+            ours, theirs = compare(partial(daemon.load, *work), partial(peer.load, *peer_works[method]))
             yield Row(f"Registry `{method}`", ours.median, f"Valkey `{method.upper()}`", theirs.median, at_most(1.15))
 
 

@@ -13,9 +13,22 @@ Daemon& shared_daemon() {
   return daemon;
 }
 
+/// Empty for the common process. With "isolated" all languages are in one process of their own, and with "apart" the
+/// owners are in a second one.
+std::string_view place() {
+  const char* const given = std::getenv("KOINE_TEST_PLACE");
+  return given != nullptr ? given : "";
+}
+
+Json new_workspace(Client& client) {
+  return place().empty() ? Json::object() : Json{{"workspace", client.ask("workspace.open")["workspace"]}};
+}
+
 /// Each test ends with a leak check: once its workspace has gone, so have all proxies and handles.
 struct Pairs {
-  Pairs() = default;
+  Pairs() {
+    if (place() == "apart") kits.take_functions_from(owners.emplace(client, new_workspace(client)));
+  }
   Pairs(const Pairs&) = delete;
   ~Pairs() {
     client.hang_up();
@@ -62,7 +75,8 @@ struct Pairs {
   }
 
   Client client = shared_daemon().connect();
-  Kits kits{client};
+  Kits kits{client, new_workspace(client)};
+  std::optional<Kits> owners;
 };
 
 struct Sample {

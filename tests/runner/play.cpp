@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <map>
+#include <set>
 
 #include "tests/runner/script.h"
 #include "tests/support/ending.h"
@@ -41,14 +42,41 @@ std::string fault_in(const Json& reply, const Step& step) {
   return exactly(found) == exactly(expected) ? "" : "expected " + *step.result;
 }
 
-void play(Client& client, const Step& step, const std::string& file) {
+bool plays_isolated() { return std::getenv("KOINE_TEST_PLACE") != nullptr; }
+
+/// An isolated workspace that stands in for a connection's own.
+class StandIn {
+ public:
+  explicit StandIn(Client& client) : name_(client.ask("workspace.open")["workspace"]) {
+    const Json description = client.ask("rpc.discover");
+    for (const Json& method : description["methods"]) {
+      for (const Json& param : method["params"]) {
+        if (param.value("summary", "").ends_with("the connection's own."))
+          methods_.insert(method["name"].get<std::string>());
+      }
+    }
+  }
+
+  [[nodiscard]] std::string params_of(const std::string& method, std::string text) const {
+    const Json params = Json::parse(text, nullptr, false);
+    if (!methods_.contains(method) || !text.starts_with('{') || params.contains("workspace")) return text;
+    return text.insert(1, R"("workspace":)" + name_.dump() + (params == Json::object() ? "" : ","));
+  }
+
+ private:
+  Json name_;
+  std::set<std::string> methods_;
+};
+
+void play(Client& client, const std::optional<StandIn>& stand_in, const Step& step, const std::string& file) {
   Json params = step.params;
   if (params.contains("language")) {
     params["code"] = step.text;
     if (!step.result && !step.error_code && !params.contains("as")) params["as"] = "none";
   }
   // Parameters go as they were written, so that a scenario can send what this JSON library would change.
-  const std::string text = params.empty() && !step.text.empty() ? step.text : params.dump();
+  std::string text = params.empty() && !step.text.empty() ? step.text : params.dump();
+  if (stand_in) text = stand_in->params_of(step.method, text);
   std::string request =
       R"({"jsonrpc":"2.0","id":0,"method":)" + Json(step.method).dump() + R"(,"params":)" + text + "}";
   std::ranges::replace(request, '\n', ' ');
@@ -70,7 +98,10 @@ std::string play(std::optional<Daemon>& daemon, const Script& script, const Case
   try {
     if (!daemon->process().running()) throw std::runtime_error("the daemon died before this case");
     Client client = daemon->connect();
-    for (const Step& step : scenario.steps) play(client, step, file);
+    if (!plays_isolated() || !scenario.is_common_only) {
+      const auto stand_in = plays_isolated() ? std::optional(StandIn(client)) : std::nullopt;
+      for (const Step& step : scenario.steps) play(client, stand_in, step, file);
+    }
     client.hang_up();
     if (&scenario == &script.cases.back()) stop_cleanly(*daemon);
     return "";

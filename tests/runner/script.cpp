@@ -43,6 +43,8 @@ void read_line(Script& script, const std::string& line, int number) {
     }
   } else if (line.starts_with("--- ")) {
     script.cases.push_back({.title = line.substr(4)});
+  } else if (line == "@common" && !script.cases.empty()) {
+    script.cases.back().is_common_only = true;
   } else if (line.starts_with('[') && !script.cases.empty()) {
     script.cases.back().steps.push_back(read_step(line, number));
   } else if (line.starts_with("  |")) {

@@ -25,6 +25,8 @@ struct Step {
 struct Case {
   std::string title;
   std::vector<Step> steps{};
+  /// It is about sharing a process, so an isolated workspace does not play it.
+  bool is_common_only = false;
 };
 
 /// Cases on one daemon.

@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include "tests/soak/mishap.h"
 #include "tests/soak/visit.h"
 #include "tests/support/ending.h"
 
@@ -52,7 +53,10 @@ class Soak {
   void keep_visiting(unsigned seed, std::size_t number) try {
     std::seed_seq seeds{std::size_t{seed}, number};
     std::mt19937 random(seeds);
-    for (; !over_; ++visits_) answers_ += visit(connect(), containers_, "client " + std::to_string(number), random);
+    for (; !over_; ++visits_) {
+      if (random() % 8 == 0) mishap(connect(), random);
+      answers_ += visit(connect(), containers_, "client " + std::to_string(number), random);
+    }
   } catch (const std::exception& error) {
     fail("client " + std::to_string(number) + ": " + error.what());
   }

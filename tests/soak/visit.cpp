@@ -12,7 +12,7 @@ class Visit {
       : client_(client),
         name_(std::move(name)),
         random_(random),
-        common_(random() % 3 == 0 ? Json{{"workspace", name_}} : Json::object()),
+        common_(choose_workspace()),
         kits_(client, common_),
         edits_(containers, client, kits_, name_, random) {}
 
@@ -42,6 +42,12 @@ class Visit {
   }
 
  private:
+  Json choose_workspace() {
+    const auto roll = random_() % 9;
+    if (roll == 0) client_.ask("workspace.open", {{"workspace", name_}});
+    return roll < 3 ? Json{{"workspace", name_}} : Json::object();
+  }
+
   void pause() { std::this_thread::sleep_for(std::chrono::microseconds(random_() % 10'000)); }
 
   void check(const Json& params, const Json& got, const Json& wanted) const {

@@ -106,11 +106,15 @@ std::set<std::string> Kits::lacking(const std::vector<std::string>& route) const
 
 Json Kits::function(const std::string& language, const std::string& name) {
   Json& handle = handles_[{language, name}];
-  if (handle.is_null()) {
-    Json params = common_;
-    params.update({{"language", language}, {"path", name}});
-    handle = client_.ask("get", params);
-  }
+  if (!handle.is_null()) return handle;
+  const auto ask = [this](const char* method, Json params, const Json& common) {
+    params.update(common);
+    return client_.ask(method, params);
+  };
+  if (owners_ == nullptr) return handle = ask("get", {{"language", language}, {"path", name}}, common_);
+  ask("set", {{"path", "lent"}, {"value", owners_->function(language, name)}}, owners_->common_);
+  handle = ask("get", {{"path", "lent"}}, common_);
+  ask("delete", {{"path", "lent"}}, common_);
   return handle;
 }
 

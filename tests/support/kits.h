@@ -25,6 +25,8 @@ class Kits {
   /// What any of these languages lacks.
   [[nodiscard]] std::set<std::string> lacking(const std::vector<std::string>& route) const;
 
+  /// From now on `function` gives those of another workspace's kits, by way of the registry.
+  void take_functions_from(Kits& owners) { owners_ = &owners; }
   /// A handle to a function or class of a kit.
   Json function(const std::string& language, const std::string& name);
   /// The parameters of a `call` of a kit's function.
@@ -37,6 +39,7 @@ class Kits {
  private:
   Client& client_;
   Json common_;
+  Kits* owners_ = nullptr;
   std::vector<std::string> languages_;
   std::map<std::string, std::set<std::string>> lacks_;
   std::map<std::pair<std::string, std::string>, Json> handles_;

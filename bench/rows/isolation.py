@@ -1,0 +1,122 @@
+"""Isolated workspaces, and the jobs that run in them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import mean
+
+from servers import BUILD, LANGUAGES, Client, koined, reply, request, size_in_status, timed
+from table import Row, at_least, at_most, medians, memory
+
+from rows.processes import STOCK_STARTS, time_process
+from rows.wire import compare
+
+SUITE = """
+import pandas
+import pytest
+
+@pytest.mark.parametrize("count", range(1, 11))
+def test_sum(count):
+    frame = pandas.DataFrame({"key": ["a", "b"] * count, "n": [1, 2] * count})
+    assert frame.groupby("key").n.sum().tolist() == [count, 2 * count]
+"""
+SUMS = {
+    "js": "{ let sum = 0; for (let i = 0; i < 3e8; i++) sum = (sum + i) % 1000003; sum }",
+    "python": "sum(i % 7 for i in range(10_000_000))",
+}
+
+
+def _open_and_answer(client: Client) -> str:
+    name: str = client.ask("workspace.open")["workspace"]
+    for language in LANGUAGES:
+        client.run(language, "1+1", workspace=name)
+    return name
+
+
+def opening() -> Iterator[Row]:
+    with koined() as daemon:
+        client = daemon.connect()
+        names = [_open_and_answer(client)]
+
+        def ours() -> float:
+            took = timed(lambda: names.append(_open_and_answer(client)))
+            client.ask("workspace.close", workspace=names.pop())
+            return took
+
+        times = medians(ours, lambda: sum(time_process(*words) for words in STOCK_STARTS), rounds=21)
+    work = "`workspace.open` to an answer in each language"
+    yield Row(work, times[0], "three interpreters", times[1], at_least(10), as_speedup=True)
+
+
+def warm_job() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_sums.py").write_text(SUITE)
+        config = Path(folder, "koine.toml")
+        config.write_text('[template.tests.python]\npreload = ["pytest", "pandas"]\n')
+        with koined("--config", str(config)) as daemon:
+            variables = {**os.environ, "KOINE_ADDRESS": f"unix:{daemon.path}", "KOINE_TEMPLATE": "tests"}
+
+            def run(*program: str | Path) -> float:
+                command = [*program, "-m", "pytest", "-q"]
+                return timed(
+                    lambda: subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=True)
+                )
+
+            sides = [partial(run, BUILD / "bin/koine", "python"), partial(run, sys.executable)]
+            for side in sides:
+                side()
+            ours, theirs = medians(*sides, rounds=11)
+    yield Row("`koine python -m pytest`, with pandas", ours, "stock", theirs, at_least(5), as_speedup=True)
+
+
+def _private_bytes(pid: int) -> int:
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return size_in_status(rollup, "Private_Dirty") + size_in_status(rollup, "Private_Clean")
+
+
+def idle_workspaces() -> Iterator[Row]:
+    with koined() as daemon:
+        client = daemon.connect()
+        for _ in range(500):
+            _open_and_answer(client)
+        time.sleep(1)
+        each = mean(_private_bytes(row["pid"]) for row in client.ask("workspace.list"))
+    work = "Each of 500 idle isolated workspaces, after an answer in each language"
+    yield Row(work, each, "the budget", 8 * 2**20, at_most(1), memory)
+
+
+def round_trips() -> Iterator[Row]:
+    with koined() as daemon:
+        daemon.connect().ask("workspace.open", workspace="isolated")
+        for language in LANGUAGES:
+            ours, theirs = compare(
+                *(
+                    partial(daemon.load, request("evaluate", language=language, code="1+1", workspace=name), reply(2))
+                    for name in ("isolated", "common")
+                )
+            )
+            yield Row(f"Isolated `evaluate`, {language}", ours.median, "common process", theirs.median, at_most(2.5))
+
+
+def two_cores() -> Iterator[Row]:
+    with koined() as daemon, ThreadPoolExecutor(2) as threads:
+        clients = [daemon.connect(), daemon.connect()]
+        names = {client: client.ask("workspace.open")["workspace"] for client in clients}
+
+        def jobs_a_second(language: str, busy: Sequence[Client]) -> float:
+            def work(client: Client) -> None:
+                client.run(language, SUMS[language], workspace=names[client])
+
+            return len(busy) / timed(lambda: list(threads.map(work, busy)))
+
+        for language in SUMS:
+            two, one = medians(*(partial(jobs_a_second, language, busy) for busy in (clients, clients[:1])))
+            yield Row(
+                f"Two compute-bound jobs, {language}", two, "one", one, at_least(1.8), lambda jobs: f"{jobs:.2f}/s"
+            )

@@ -21,8 +21,8 @@ function(koine_test_program target)
   endforeach()
 endfunction()
 
-koine_test_program(core_tests kobject protocol)
-target_link_libraries(core_tests PRIVATE protocol)
+koine_test_program(core_tests kobject protocol peer)
+target_link_libraries(core_tests PRIVATE protocol peer)
 
 find_package(nlohmann_json REQUIRED)
 add_library(test_support STATIC support/client.cpp support/daemon.cpp support/ending.cpp support/kits.cpp

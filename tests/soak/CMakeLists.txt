@@ -1,4 +1,4 @@
-add_executable(soak edits.cpp soak.cpp visit.cpp)
+add_executable(soak edits.cpp mishap.cpp soak.cpp visit.cpp)
 target_link_libraries(soak PRIVATE test_support)
 target_compile_options(soak PRIVATE -O1)
 set_target_properties(soak PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests OUTPUT_NAME soak_run)

@@ -1,5 +1,7 @@
 #include "daemon/modules/pool.h"
 
+#include <algorithm>
+
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/process/settings.h"
 #include "host/pending_activity.h"

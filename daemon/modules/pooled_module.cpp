@@ -1,5 +1,7 @@
 #include "daemon/modules/pooled_module.h"
 
+#include <algorithm>
+
 #include "daemon/modules/pool.h"
 
 namespace koine {

@@ -83,7 +83,7 @@ class Endings(DaemonCase):
     def test_so_does_a_thread_that_nobody_waits_for(self):
         stuck = self.client.open()
         code = f"import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.1), koine.emit('x'), {HANG})).start()"
-        self.client.ask("subscribe", event="x")
+        self.client.ask("subscribe", name="x")
         stuck.evaluate("python", code)
         self.client.incoming("event")
         eventually(lambda: self.client.ask("cancel", workspace=stuck.name) is False)

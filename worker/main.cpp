@@ -34,7 +34,7 @@ int main(int argc, char** argv) {
   } else if (role == "template" && is_socket(control::keeper_socket) && is_socket(control::template_socket)) {
     continue_under_keeper({.socket = control::keeper_socket});
     close(control::keeper_socket);
-    run_template();
+    run_template({argv[1], role.size()});
   }
   std::cerr << "koine-worker is a part of koined, which starts it for isolated workspaces\n";
   return 2;

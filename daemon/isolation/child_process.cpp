@@ -25,13 +25,13 @@ ChildProcess::ChildProcess(Hatchling hatchling, Poller& poller)
     : kept_(KeptProcess::watch(poller, std::move(hatchling.keeper))), socket_(std::move(hatchling.socket)) {}
 
 ChildProcess::~ChildProcess() {
-  if (!seat_) {
+  if (seat_) seat_->leave();
+  if (are_descendants_spared_) {
+    kept_->order({.kind = Order::spare_at_any_end});
+    signal(SIGKILL, false);
+  } else {
     kept_->hang_up();
-    return;
   }
-  seat_->leave();
-  // The keeper kills the descendants at this end as at any other, unless they were spared.
-  signal(SIGKILL, false);
 }
 
 bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& parent) {
@@ -78,6 +78,9 @@ void ChildProcess::signal(int number, bool to_group) {
   kept_->order({.kind = to_group ? Order::signal_group : Order::signal, .signal = number});
 }
 
-void ChildProcess::spare_descendants() { kept_->order({.kind = Order::spare}); }
+void ChildProcess::spare_descendants() {
+  are_descendants_spared_ = true;
+  kept_->order({.kind = Order::spare_at_exit});
+}
 
 }  // namespace koine

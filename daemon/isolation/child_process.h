@@ -51,6 +51,7 @@ class ChildProcess final : public WorkerProcess {
   const std::shared_ptr<KeptProcess> kept_;
   control::Descriptor socket_;
   int pid_ = 0;
+  std::atomic<bool> are_descendants_spared_ = false;
   std::shared_ptr<Seat> seat_;
 };
 

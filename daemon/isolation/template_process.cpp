@@ -110,7 +110,7 @@ void TemplateProcess::await_loaded() {
   if (report.failure) throw failure("could not be loaded: " + *report.failure);
   std::call_once(files_noted_, [&] {
     // From here on its descendants are workspaces, which must outlive it.
-    kept_->order({.kind = KeeperOrder::Kind::spare});
+    kept_->order({.kind = KeeperOrder::Kind::spare_at_any_end});
     note_files(report);
   });
 }

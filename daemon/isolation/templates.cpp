@@ -23,24 +23,12 @@ void check_template(const std::string& name, const Settings& settings) {
   throw Error(Fault::not_found, "there is no template " + quoted_start(name) + "; there are: " + known);
 }
 
-void check_variables(const ProcessWishes& wishes) {
-  using namespace std::string_view_literals;
-  for (const auto& [name, value] : wishes.variables) {
-    if (name.empty() || name.find_first_of("=\0"sv) != std::string::npos) {
-      throw Error(Fault::invalid, quoted_start(name) + " cannot name an environment variable");
-    }
-    if (value && value->find('\0') != std::string::npos) {
-      throw Error(Fault::invalid, "the environment variable " + quoted_start(name) + " cannot hold a null character");
-    }
-  }
-}
-
 /// Empty where none is wished for, and the daemon's has been removed.
 fs::path checked_folder(const fs::path& wished, const fs::path& daemons) {
   std::error_code failure;
   if (wished.empty()) return fs::is_directory(daemons, failure) ? daemons : fs::path();
   fs::path folder = daemons / wished;
-  if (folder.native().find('\0') == std::string::npos && fs::is_directory(folder, failure)) return folder;
+  if (fs::is_directory(folder, failure)) return folder;
   throw Error(Fault::not_found, "there is no folder " + quoted_start(folder.native()));
 }
 
@@ -136,7 +124,6 @@ Templates::Templates(const Settings& settings, Threads& threads)
 std::shared_ptr<WorkerProcess> Templates::start(const ProcessWishes& wishes) {
   const Settings& settings = state_.settings;
   check_template(wishes.template_name, settings);
-  check_variables(wishes);
   ProcessWishes checked = wishes;
   checked.folder = checked_folder(wishes.folder, settings.surroundings.folder);
   auto seat = std::make_shared<Seat>(state_.seats_taken, settings.limits.isolated_workspaces);

@@ -31,11 +31,20 @@ def eventually[T](condition: Callable[[], T], what: str = "a condition") -> T:
     return result
 
 
-def is_alive(pid: int) -> bool:
+def _state_and_parent(pid: int) -> tuple[bytes, int]:
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
+        state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return b"X", 0
+    return state, int(parent)
+
+
+def is_alive(pid: int) -> bool:
+    return _state_and_parent(pid)[0] not in b"ZX"
+
+
+def children_of(pid: int) -> list[int]:
+    return [other for other in map(int, filter(str.isdigit, os.listdir("/proc"))) if _state_and_parent(other)[1] == pid]
 
 
 class RpcError(Exception):

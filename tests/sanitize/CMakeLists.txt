@@ -3,8 +3,10 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   return()
 endif()
 
-target_sources(koined PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/options.cpp)
-set_source_files_properties(options.cpp TARGET_DIRECTORY koined PROPERTIES
+foreach(program koined koine_worker)
+  target_sources(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/options.cpp)
+endforeach()
+set_source_files_properties(options.cpp TARGET_DIRECTORY koined koine_worker PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   "KOINE_REPORTS=\"${PROJECT_BINARY_DIR}/reports\";KOINE_SUPPRESSIONS=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
 # Asio has fences, which TSan cannot follow, but also the mutexes that it can.
@@ -17,7 +19,7 @@ target_compile_options(engine_ruby PRIVATE --param=asan-stack=0 --param=tsan-ins
 
 list(TRANSFORM engines REPLACE "^engines/" "engine_" OUTPUT_VARIABLE plugins)
 # Parsing these again for each file would be a third of the build.
-foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host koined core_tests)
+foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host peer koined koine_worker core_tests)
   if(TARGET ${target} AND NOT target STREQUAL engine_php)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <condition_variable> <deque> <filesystem>
       <functional> <map> <mutex> <ranges> <thread> <unordered_map> <unordered_set> ${PROJECT_SOURCE_DIR}/kobject/kobject.h)
@@ -30,4 +32,4 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" OR NOT TARGET engine_php)
   list(REMOVE_ITEM plugins engine_php)
 endif()
 add_custom_target(sanitized)
-add_dependencies(sanitized koined core_tests ${plugins})
+add_dependencies(sanitized koined koine_worker core_tests ${plugins})

@@ -1,4 +1,4 @@
-// Linked into a koined that has a sanitizer. The options are built in, since tests clear the daemon's environment.
+// Linked into the programs that have a sanitizer. The options are built in, since tests clear the daemon's environment.
 #include <dlfcn.h>
 
 // Each report becomes a file. Fault handlers and their stacks are left to the runtimes, which recover from overflows.

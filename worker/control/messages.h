@@ -53,7 +53,8 @@ struct ChildReport {
 };
 
 struct KeeperOrder {
-  enum class Kind : std::uint8_t { kill, signal, signal_group, spare, limit };
+  /// Descendants are killed when the child ends, unless they were spared for that end.
+  enum class Kind : std::uint8_t { kill, signal, signal_group, spare_at_exit, spare_at_any_end, limit };
 
   Kind kind = Kind::kill;
   std::string reason{};

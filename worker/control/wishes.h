@@ -23,7 +23,7 @@ struct ProcessWishes {
   std::filesystem::path folder{};
   /// Whether `variables` are its whole environment, and not changes to the template's.
   bool replaces_environment = false;
-  /// One with no value is removed.
+  /// One with no value is removed. No name is empty or holds '='.
   std::vector<std::pair<std::string, std::optional<std::string>>> variables{};
   std::optional<unsigned> umask{};
   /// None, or what becomes its descriptors 0, 1 and 2. They stay the caller's to close.

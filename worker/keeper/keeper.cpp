@@ -42,7 +42,7 @@ class Keeper {
     for (;; sleep()) {
       while (const auto letter = inbox_.take(control::keeper_socket)) obey(control::unpack<Order>(letter->bytes));
       reap();
-      if (inbox_.is_closed() || (status_ && !spares_)) start_killing();
+      if (inbox_.is_closed() || (status_ && !spares_descendants())) start_killing();
       if (usage_ && Clock::now() >= usage_->due()) {
         if (const auto passed = usage_->look()) kill_for(*passed);
       }
@@ -71,24 +71,28 @@ class Keeper {
 
   void obey(const Order& order) {
     reap();
-    if (status_) {
-      if (order.kind == Order::Kind::spare) spares_ = true;
-      return;
-    }
     switch (order.kind) {
       case Order::Kind::kill:
-        return kill_for(order.reason);
+        if (!status_) kill_for(order.reason);
+        break;
       case Order::Kind::signal:
       case Order::Kind::signal_group:
+        if (status_) break;
         if (order.kind == Order::Kind::signal || kill(-child_, order.signal) != 0) kill(child_, order.signal);
-        return;
-      case Order::Kind::spare:
-        spares_ = true;
-        return;
+        break;
+      case Order::Kind::spare_at_exit:
+        spares_at_exit_ = true;
+        break;
+      case Order::Kind::spare_at_any_end:
+        spares_at_exit_ = spares_at_signal_ = true;
+        break;
       case Order::Kind::limit:
-        return set_limits(order.limits);
+        if (!status_) set_limits(order.limits);
+        break;
     }
   }
+
+  [[nodiscard]] bool spares_descendants() const { return WIFEXITED(*status_) ? spares_at_exit_ : spares_at_signal_; }
 
   void set_limits(const ProcessLimits& limits) {
     control::KeeperReport answer;
@@ -176,7 +180,8 @@ class Keeper {
   Descendants descendants_;
   std::optional<UsageWatch> usage_;
   std::optional<ForkGate> gate_;
-  bool spares_ = false;
+  bool spares_at_exit_ = false;
+  bool spares_at_signal_ = false;
   bool has_children_ = true;
   /// As `waitpid` gave it, once the child has ended.
   std::optional<int> status_;

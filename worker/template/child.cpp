@@ -66,6 +66,7 @@ std::optional<OutputPipes> meet_wishes(int socket, ChildPipes& pipes, const Engi
 
 void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildParts& parts) {
   prctl(PR_SET_NAME, "koine-worker");
+  std::string_view("isolated").copy(parts.role.data(), parts.role.size());
   socket.make_own();
   guard_faults();
   parts.host.open();

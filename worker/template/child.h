@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 
 #include "worker/control/descriptor.h"
 #include "worker/service.h"
@@ -12,6 +13,8 @@ struct ChildParts {
   ScriptHost& host;
   Service& service;
   std::chrono::milliseconds give_up;
+  /// The word "template" in the command line.
+  std::span<char> role;
 };
 
 struct ChildPipes {

@@ -99,7 +99,7 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
   add_shared_libraries(news.loaded);
 }
 
-[[noreturn]] void boot(int socket, TemplatePlan& plan) {
+[[noreturn]] void boot(int socket, TemplatePlan& plan, std::span<char> role) {
   follow(plan);
   const auto began = time_before_all_later_changes();
   plan.host.is_private = plan.host.is_forkable = true;
@@ -121,14 +121,14 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
     } catch (...) {
       fail(socket, current_error());
     }
-    hatch_on_demand(socket, {.host = host, .service = service, .give_up = plan.give_up});
+    hatch_on_demand(socket, {.host = host, .service = service, .give_up = plan.give_up, .role = role});
   });
   for (;;) pause();
 }
 
 }  // namespace
 
-void run_template() {
+void run_template(std::span<char> role) {
   prepare_hatchery();
   prepare_worker_process();
   fcntl(control::template_socket, F_SETFD, FD_CLOEXEC);
@@ -137,7 +137,7 @@ void run_template() {
     const auto letter = control::receive_letter(socket, control::WaitInPlace());
     if (!letter) std::_Exit(EXIT_SUCCESS);
     auto plan = control::unpack<TemplatePlan>(letter->bytes);
-    boot(socket, plan);
+    boot(socket, plan, role);
   } catch (...) {
     fail(socket, current_error());
   }

@@ -28,6 +28,10 @@ struct Backend {
   void (*touch)();
   std::optional<int> (*run_exit_hooks)();
   std::optional<int> (*finalize)();
+  void (*flush)();
+  void (*preload)(std::string_view name);
+  std::vector<std::string> (*loaded_files)();
+  void (*adopt_process)();
 };
 
 }  // namespace koine::php

@@ -1,5 +1,6 @@
 #include "engines/php/exit_hooks.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "engines/php/output.h"
@@ -31,10 +32,22 @@ void flush_output(InPhp&) {
 }
 
 /// The newest first, since it may write to an older one.
-void close_resources(InPhp&) {
+std::vector<Owned> open_resources() {
   std::vector<Owned> open;
   for_each_value(&EG(regular_list), [&](zval* resource) { open.push_back(Owned::share(resource)); });
-  for (const Owned& resource : open | std::views::reverse) zend_list_close(Z_RES_P(resource.get()));
+  std::ranges::reverse(open);
+  return open;
+}
+
+void close_resources(InPhp&) {
+  for (const Owned& resource : open_resources()) zend_list_close(Z_RES_P(resource.get()));
+}
+
+void flush_resources(InPhp&) {
+  for (const Owned& resource : open_resources()) {
+    if (Z_RES_TYPE_P(resource.get()) != php_file_le_stream()) continue;
+    php_stream_flush(static_cast<php_stream*>(Z_RES_VAL_P(resource.get())));
+  }
 }
 
 std::vector<TopLevelRef> all_top_levels() {
@@ -83,6 +96,11 @@ std::optional<int> finalize() {
   run_for(top_levels, drop_native_objects, status);
   run_for(newest, [](InPhp&) { zend_gc_collect_cycles(); }, status);
   return status;
+}
+
+void flush_streams() {
+  std::optional<int> ignored;
+  for (const auto step : {flush_output, flush_resources}) run_for(all_top_levels(), step, ignored);
 }
 
 }  // namespace koine::php

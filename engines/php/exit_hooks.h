@@ -10,6 +10,8 @@ namespace koine::php {
 std::optional<int> run_exit_hooks();
 /// As Engine::finalize: destructors, output buffers, streams, and what extensions' objects still have to write.
 std::optional<int> finalize();
+/// As Engine::flush: output buffers and streams.
+void flush_streams();
 
 /// The exit status of a program that ends with this.
 int status_after(const Error& ending);

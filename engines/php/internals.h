@@ -24,6 +24,7 @@
 // | runtime        | The hooks that intern strings, `SIGG(reset)`, `PG(during_request_startup)`                       |
 // | exit_hooks     | The order of `php_request_shutdown`, and how its steps fail where there is no frame              |
 // | process        | The caches of `stat` and of real paths, and which functions of pcntl and posix touch the process |
+// | template       | The flags that say a random generator is seeded, and `PG(php_sys_temp_dir)`                      |
 // | sweep          | The object store, static variables, class constants and a generator's frame                      |
 // | native_object  | An unused bit of a generator's flags                                                             |
 // | live_array     | The layout of packed and hashed arrays                                                           |

@@ -14,6 +14,8 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 std::atomic<unsigned> interrupts_heard = 0;
+/// With which pcntl runs handlers, after `pcntl_async_signals`.
+void (*dispatch_signals)(zend_execute_data*) = nullptr;
 
 bool is_call(const zend_op& instruction) {
   return instruction.opcode == ZEND_DO_ICALL || instruction.opcode == ZEND_DO_FCALL ||
@@ -43,6 +45,7 @@ bool is_end_of_callback(const void* return_address) {
 /// Where nothing can be raised, the next interrupt will do it: they keep coming.
 void on_interrupt(zend_execute_data* frame) {
   ++interrupts_heard;
+  if (dispatch_signals != nullptr && (is_isolated() || in_forked_child())) dispatch_signals(frame);
   const ActivityFrame* const activity_frame = ActivityFrame::current();
   const bool is_stopped = activity_frame != nullptr && activity_frame->urgency() != Urgency::none;
   if ((!is_stopped && !stack_is_low()) || EG(exception) != nullptr) return;
@@ -102,7 +105,7 @@ void sleep_until(zend_execute_data* call, zval* result) {
 }  // namespace
 
 void install_interrupt() {
-  zend_interrupt_function = on_interrupt;
+  dispatch_signals = std::exchange(zend_interrupt_function, on_interrupt);
   replace_in_daemon<sleep_seconds>("sleep");
   replace_in_daemon<sleep_microseconds>("usleep");
   replace_in_daemon<sleep_nanoseconds>("time_nanosleep");

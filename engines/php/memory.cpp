@@ -7,6 +7,7 @@
 #include "engines/common/watchdog.h"
 #include "engines/php/errors.h"
 #include "engines/php/fatal.h"
+#include "engines/php/template.h"
 #include "kobject/log.h"
 
 namespace koine::php {
@@ -68,7 +69,7 @@ void run_releases(InPhp& php) {
 }
 
 void note_script_running() {
-  if (unstarted == nullptr) return;
+  if (unstarted == nullptr || is_template()) return;
   const auto report = [](std::string_view what, std::chrono::milliseconds) {
     return Error(Fault::timeout, std::string(what));
   };

@@ -71,6 +71,23 @@ class PhpEngine final : public Engine {
     return backend == nullptr ? std::nullopt : backend->finalize();
   }
 
+  void flush() override {
+    if (const Backend* backend = backend_) backend->flush();
+  }
+
+  // A template that preloads no PHP has not loaded PHP, and leaves that to each child that wants it.
+
+  void preload(std::string_view name) override { load().preload(name); }
+
+  std::vector<std::string> loaded_files() override {
+    const Backend* backend = backend_;
+    return backend == nullptr ? std::vector<std::string>() : backend->loaded_files();
+  }
+
+  void adopt_process() override {
+    if (const Backend* backend = backend_) backend->adopt_process();
+  }
+
  private:
   const Backend& load() {
     const std::lock_guard lock(loading_);

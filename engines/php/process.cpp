@@ -94,6 +94,7 @@ void confine_process() {
   daemon_id = getpid();
   replace_function("putenv", put_variable);
   intercept(find_function("pcntl_fork"), fork_process);
+  if (is_isolated()) return;
   intercept(find_function("posix_kill"), send_signal);
   replace_in_daemon<replace_process>("pcntl_exec");
   replace_in_daemon<set_alarm>("pcntl_alarm");
@@ -111,6 +112,8 @@ void note_script_file(std::string_view path) {
   SG(request_info).path_translated = kept->assign(path).data();
   BG(page_uid) = -1;
 }
+
+bool is_isolated() { return options().host->is_forkable(); }
 
 bool serves_one_program() { return options().host->is_private(); }
 

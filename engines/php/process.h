@@ -16,7 +16,10 @@ void forget_files();
 /// For `getlastmod`, `getmyuid` and the like.
 void note_script_file(std::string_view path);
 
-/// Whether the daemon is a private one, which lives for one command as PHP's own process lives for one program.
+/// Whether the process is a template, or the isolated workspace that it has become.
+bool is_isolated();
+
+/// Whether the process lives for one command or workspace, as PHP's own lives for one program.
 bool serves_one_program();
 
 /// The call that ran `pcntl_fork` has returned in the child, so its program is over.

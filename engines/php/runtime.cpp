@@ -25,6 +25,7 @@
 #include "engines/php/proxy.h"
 #include "engines/php/scope.h"
 #include "engines/php/sweep.h"
+#include "engines/php/template.h"
 
 namespace koine::php {
 namespace {
@@ -185,6 +186,14 @@ Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const O
   return result;
 }
 
+Owned load_library(InPhp& php, std::string_view name) {
+  const Owned path = Owned::text(name);
+  Owned answer = call_glue(php, "load", {&path});
+  if (answer.type() != IS_FALSE) return answer;
+  throw Error(Fault::not_found,
+              "PHP has no extension '" + std::string(name) + "', and no such file is on its include path");
+}
+
 void run_glue_file(InPhp& php, std::string_view name) {
   Program::from_file(php, options().glue / name)->run(php);
   php.check();
@@ -201,6 +210,10 @@ const koine::php::Backend* koine_php_backend(const koine::php::Options& given) {
                                .live_proxies = count_proxies,
                                .touch = touch,
                                .run_exit_hooks = run_exit_hooks,
-                               .finalize = finalize};
+                               .finalize = finalize,
+                               .flush = flush_streams,
+                               .preload = preload,
+                               .loaded_files = loaded_files,
+                               .adopt_process = adopt_process};
   return &backend;
 }

@@ -18,6 +18,9 @@ void discard_runtime();
 /// Calls a function of glue/koine.php by its name in the namespace Koine\Glue.
 Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const Owned*> arguments);
 
+/// Requires a file, unless it names an extension. Gives what the glue's `load` does, and throws where there is none.
+Owned load_library(InPhp& php, std::string_view name);
+
 /// Runs a file of the glue in the current top level.
 void run_glue_file(InPhp& php, std::string_view name);
 

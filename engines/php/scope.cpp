@@ -12,6 +12,7 @@
 #include "engines/php/runtime.h"
 #include "engines/php/sweep.h"
 #include "engines/php/syntax.h"
+#include "engines/php/template.h"
 #include "kobject/path.h"
 
 namespace koine::php {
@@ -59,11 +60,7 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
 
   Value require(std::string_view name) override {
     const auto library = in_php([&](InPhp& php) {
-      const Owned path = Owned::text(name);
-      const Owned answer = call_glue(php, "load", {&path});
-      if (answer.type() != IS_FALSE) return found_by_glue(php, answer, Pass::live);
-      throw Error(Fault::not_found,
-                  "PHP has no extension '" + std::string(name) + "', and no such file is on its include path");
+      return found_by_glue(php, load_library(php, name), Pass::live);
     });
     return library ? *library : names();
   }
@@ -111,6 +108,7 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   TopLevelRef top_level() {
     std::unique_lock lock(mutex_);
     const bool was_lost = top_level_ && (*top_level_)->is_lost();
+    if (!top_level_) top_level_ = take_preloaded(workspace_, weak_from_this());
     if (!top_level_ || was_lost) top_level_ = make_top_level(workspace_, weak_from_this());
     TopLevelRef own = *top_level_;
     lock.unlock();

@@ -60,6 +60,10 @@ SharedActivity root_of(SharedActivity activity) {
 /// A dictionary that lasts as long as the work of the current workspace. The argument says whether to make a missing
 /// one.
 PyRef workspace_state(InPython& /*python*/, Arguments arguments) {
+  if (is_isolated()) {
+    static PyObject* const only = PyDict_New();
+    return PyRef::share(only);
+  }
   static auto& states = *new std::map<std::weak_ptr<Activity>, PyRef, std::owner_less<>>;
   const ActivityFrame* activity_frame = ActivityFrame::current();
   static auto& latest = *new std::weak_ptr<Activity>;
@@ -166,6 +170,8 @@ void define_activities(InPython& python) {
   define(python, "take_stopped_work", 0, &take_stopped_work);
   define(python, "end_request", 1, &end_request);
   define(python, "is_private", 0, [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(is_private()); });
+  define(python, "is_isolated", 0,
+         [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(is_isolated()); });
   define(python, "is_forked", 0,
          [](InPython& /*python*/, Arguments /*arguments*/) { return boolean(in_forked_child()); });
 }
@@ -175,6 +181,8 @@ void alert_loop() {
 }
 
 bool is_private() { return runtime().host->is_private(); }
+
+bool is_isolated() { return runtime().host->is_forkable(); }
 
 bool on_loop_thread() { return loop_thread == logical_thread(); }
 

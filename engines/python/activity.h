@@ -13,6 +13,9 @@ void alert_loop();
 /// As `Host::is_private`.
 bool is_private();
 
+/// Whether the process is a template, or the isolated workspace that it has become.
+bool is_isolated();
+
 /// Whether `logical_thread()` is the one that turns the asyncio loop.
 bool on_loop_thread();
 

@@ -5,6 +5,7 @@
 #include <internal/pycore_runtime.h>
 
 #include <atomic>
+#include <memory>
 
 #include "kobject/error.h"
 
@@ -45,6 +46,18 @@ void delete_state_of_ended_thread(PyThreadState* state) {
 }
 
 void set_signal_thread(pthread_t thread) { std::atomic_ref(_PyRuntime.main_thread).store(thread); }
+
+void set_main_state() { _PyRuntime.main_tstate = PyThreadState_Get(); }
+
+void set_fixed_options(bool utf8_mode, PyObject* first_folder) {
+  _PyRuntime.preconfig.utf8_mode = utf8_mode ? 1 : 0;
+  PyConfig& config = PyInterpreterState_Get()->config;
+  config.safe_path = first_folder == nullptr ? 1 : 0;
+  if (first_folder == nullptr) return;
+  const std::unique_ptr<wchar_t, void (*)(void*)> wide(PyUnicode_AsWideCharString(first_folder, nullptr), &PyMem_Free);
+  if (!wide) throw_raised();
+  if (PyStatus_Exception(PyConfig_SetString(&config, &config.sys_path_0, wide.get())) != 0) throw std::bad_alloc();
+}
 
 void set_pending_exception(PyThreadState* state, PyObject* type) {
   std::atomic_ref(state->async_exc).store(type);

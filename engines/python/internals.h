@@ -27,6 +27,12 @@ void delete_state_of_ended_thread(PyThreadState* state);
 /// system calls, regular expressions and long arithmetic.
 void set_signal_thread(pthread_t thread);
 
+/// Makes this thread, which holds the GIL, the one whose bytecode a signal interrupts.
+void set_main_state();
+
+/// The options that `PyConfig_Set` refuses. `first_folder` is the `sys.path[0]` that the program was given, or null.
+void set_fixed_options(bool utf8_mode, PyObject* first_folder);
+
 /// As `PyThreadState_SetAsyncExc`. `type` must be immortal; null takes the request back.
 void set_pending_exception(PyThreadState* state, PyObject* type);
 

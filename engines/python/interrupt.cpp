@@ -44,6 +44,13 @@ std::atomic<bool> inspecting = false;
 
 PyObject* stopped = nullptr;
 
+/// Only where the process is one workspace's.
+std::atomic<pthread_t> main_thread{};
+
+void give_signals_back() {
+  if (const pthread_t thread = main_thread; thread != pthread_t{}) set_signal_thread(thread);
+}
+
 void wait_for_interrupter() {
   if (inspecting.load() && !in_forked_child()) const std::lock_guard lock(script_threads().mutex);
 }
@@ -121,6 +128,7 @@ int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) 
     ActivityFrame* activity_frame = this_thread.activity_frame.load();
     if (PyTuple_GET_SIZE(arguments) == 0 && activity_frame != nullptr && activity_frame->activity()->stopped()) {
       reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread.take_stop(*activity_frame).what()).get()));
+      give_signals_back();
       script_threads().told.notify_one();
     }
     checked(as_type(PyExc_SystemExit)->tp_init(self, reason.get(), keywords));
@@ -236,7 +244,13 @@ ActivityFrame* attend(InPython& /*python*/, ActivityFrame* activity_frame) {
   return before;
 }
 
-void interrupt_scripts() {
+void become_main_thread(InPython& /*python*/) {
+  main_thread = pthread_self();
+  give_signals_back();
+  set_main_state();
+}
+
+bool interrupt_scripts() {
   ScriptThreads& threads = script_threads();
   std::unique_lock lock(threads.mutex);
   std::vector<ScriptThread*> due;
@@ -247,7 +261,10 @@ void interrupt_scripts() {
       due.push_back(thread);
     }
   });
-  if (due.empty()) return;
+  if (due.empty()) {
+    give_signals_back();
+    return false;
+  }
 
   // Only one thread at a time can be the signal thread. The last keeps the role longest, so they take turns at that.
   std::ranges::rotate(due, due.begin() + static_cast<std::ptrdiff_t>(threads.turn++ % due.size()));
@@ -260,6 +277,7 @@ void interrupt_scripts() {
     });
     if (signalled && thread != due.back()) threads.told.wait_for(lock, 2ms);
   }
+  return main_thread != pthread_t{};
 }
 
 }  // namespace koine::python

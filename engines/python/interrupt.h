@@ -38,7 +38,11 @@ void postpone_stop(InPython& python);
 /// That ActivityFrame, or null.
 ActivityFrame* attended(InPython& python);
 
-/// Raises the stop in each thread for which one is due. Never waits for the GIL.
-void interrupt_scripts();
+/// Makes this thread Python's main one, which runs the scripts' signal handlers.
+void become_main_thread(InPython& python);
+
+/// Raises the stop in each thread for which one is due. Never waits for the GIL. Returns whether it must be called
+/// again, to give the signals back to the main thread.
+bool interrupt_scripts();
 
 }  // namespace koine::python

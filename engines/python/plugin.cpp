@@ -5,6 +5,7 @@
 #include "engines/python/activity.h"
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
+#include "engines/python/forking.h"
 #include "engines/python/hooks.h"
 #include "engines/python/look_up.h"
 #include "engines/python/memory.h"
@@ -13,6 +14,7 @@
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
 #include "engines/python/scope.h"
+#include "engines/python/stand_in.h"
 
 namespace koine::python {
 namespace {
@@ -23,11 +25,19 @@ constinit Glue join_threads{"ending", "join_threads"};
 constinit Glue exit_hooks{"ending", "run_exit_hooks"};
 constinit Glue run_finalizers{"ending", "run_finalizers"};
 constinit Glue collect_garbage{"lifetime", "collect"};
+constinit Glue flush_buffers{"ending", "flush_buffers"};
+constinit Glue preload_library{"template", "preload"};
+constinit Glue list_loaded_files{"template", "loaded_files"};
+constinit Glue freeze_template{"template", "freeze"};
+constinit Glue adopt_child{"template", "adopt_process"};
 
 std::string running_version() {
   const std::string_view banner = Py_GetVersion();
   return std::string(banner.substr(0, banner.find(' ')));
 }
+
+/// What extensions wrote.
+void flush_c_streams() { std::ignore = std::fflush(nullptr); }
 
 class PythonEngine final : public Engine {
  public:
@@ -58,13 +68,15 @@ class PythonEngine final : public Engine {
       define_scopes(python);
       define_hooks(python);
       define_finalizing(python);
+      define_forking(python);
+      define_stand_in(python);
       boot(python, to_python(python, host.registry()), to_python(python, Value::list(paths_)));
     });
   }
 
   void open() override {
     // Not during the boot, while other runtimes copy the environment.
-    if (!paths_.empty()) enter([](InPython& python) { export_paths(python); });
+    if (!paths_.empty() && !is_isolated()) enter([](InPython& python) { export_paths(python); });
     runtime().host->start_thread(&run_service_thread);
   }
 
@@ -76,8 +88,7 @@ class PythonEngine final : public Engine {
 
   bool interrupt() override {
     alert_loop();
-    interrupt_scripts();
-    return false;
+    return interrupt_scripts();
   }
 
   void collect() override {
@@ -110,12 +121,61 @@ class PythonEngine final : public Engine {
   }
 
   std::optional<int> finalize() override {
-    enter([](InPython& python) {
+    const auto status = enter([](InPython& python) {
       stop_service_thread(python);
+      const auto after_flush = flush_stock_program(python);
       run_finalizers(python);
+      return after_flush;
     });
-    std::ignore = std::fflush(nullptr);  // What extensions wrote through C's streams.
-    return std::nullopt;
+    flush_c_streams();
+    pass_interrupt_on();
+    return status;
+  }
+
+  void flush() override {
+    enter([](InPython& python) { flush_buffers(python); });
+    flush_c_streams();
+  }
+
+  void preload(std::string_view name) override {
+    enter([&](InPython& python) {
+      become_main_thread(python);
+      preload_library(python, text(name));
+    });
+  }
+
+  std::vector<std::string> loaded_files() override {
+    return enter([](InPython& python) {
+      std::vector<std::string> files;
+      const PyRef names = list_loaded_files(python);
+      for (PyObject* name : items_of(names.get())) files.emplace_back(PyBytes_AS_STRING(name));
+      return files;
+    });
+  }
+
+  void freeze() override {
+    enter([](InPython& python) {
+      become_main_thread(python);
+      const PyRef refusal = freeze_template(python);
+      if (refusal.get() != Py_None) throw Error(Fault::invalid, to_string(python, refusal.get()));
+    });
+    flush_c_streams();
+  }
+
+  int fork(FunctionRef<int()> inner) override {
+    return enter([&](InPython& python) { return fork_template(python, inner); });
+  }
+
+  void adopt_process() override {
+    enter([](InPython& python) { adopt_child(python); });
+  }
+
+  std::optional<std::string> decline_program(std::span<const std::string> arguments) override {
+    return enter([&](InPython& python) { return decline_stock_program(python, arguments); });
+  }
+
+  std::optional<int> run_program(Scope& /*scope*/, std::span<const std::string> arguments) override {
+    return enter([&](InPython& python) { return run_stock_program(python, arguments); });
   }
 
  private:

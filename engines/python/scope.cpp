@@ -12,7 +12,8 @@
 namespace koine::python {
 namespace {
 
-constinit Glue new_globals{"top_level", "new_globals"};
+constinit Glue new_globals{"lifetime", "new_globals"};
+constinit Glue release_main{"main_module", "release"};
 constinit Glue names_object{"top_level", "TopLevel"};
 constinit Glue enter_file{"top_level", "enter_file"};
 constinit Glue before_deleting{"top_level", "before_deleting"};
@@ -90,8 +91,10 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
 
   Value require(std::string_view name) override {
     static constinit Glue import_library{"top_level", "import_library"};
-    return enter(
-        [&](InPython& python) { return from_python(python, import_library(python, text(name)).get(), Pass::live); });
+    return enter([&](InPython& python) {
+      if (is_isolated()) globals(python);  // That adapts the interpreter to a workspace.
+      return from_python(python, import_library(python, text(name)).get(), Pass::live);
+    });
   }
 
   std::vector<std::string> completions(std::span<const std::string> path) override {
@@ -136,6 +139,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     const auto top = PyRef::share(globals_->get());
     globals_.reset();
     used_ = false;
+    if (is_private()) release_main(python, top);
     run_releases(python);
     if (Py_REFCNT(top.get()) == 1) return;
     // Its functions still refer to it, and only a collection can tell whether anything refers to them.

@@ -147,6 +147,19 @@ function describe_script(string $script, ?array $arguments): void
     }
 }
 
+function adopt_environment(): void
+{
+    $_SERVER = [...getenv(), ...array_diff_key($_SERVER, $_ENV)];
+    $_ENV = getenv();
+}
+
+function loaded_files(): array
+{
+    $folders = array_filter(explode(PATH_SEPARATOR, get_include_path()), fn (string $path): bool => $path !== '.');
+    $settings = [php_ini_loaded_file(), ...array_map(trim(...), explode(',', (string) php_ini_scanned_files()))];
+    return array_values(array_filter([...get_included_files(), ...$folders, ...array_filter($settings)], file_exists(...)));
+}
+
 function save_session(): void
 {
     if (extension_loaded('session')) {

@@ -8,13 +8,15 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from . import Stopped, abandon_top_levels, finalize, is_private
-from .imports import is_installed
+from . import Stopped, abandon_top_levels, finalize, is_private, main_module
+from .imports import is_installed, spec_of
 
 _BUFFERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 # The collector might close a file before the object that has yet to write to it.
 _held_open: list[object] = []
+# Those of a template, which the collector no longer lists.
+_frozen_buffers: list[Any] = []
 
 
 def join_threads() -> None:
@@ -29,10 +31,10 @@ def run_exit_hooks(after_threads: bool) -> None:
     atexit._run_exitfuncs()
 
 
-def _flush_buffers() -> list[Any]:
+def flush_buffers() -> list[Any]:
     """Gives those that write straight to a file."""
     direct = []
-    for buffer in [value for value in gc.get_objects() if type(value) in _BUFFERS]:
+    for buffer in [value for value in gc.get_objects() if type(value) in _BUFFERS] + _frozen_buffers:
         with suppress(OSError, ValueError):
             buffer.flush()
             if type(getattr(getattr(buffer, "buffer", buffer), "raw", None)) is io.FileIO:
@@ -40,11 +42,13 @@ def _flush_buffers() -> list[Any]:
     return direct
 
 
+def before_freezing() -> None:
+    _frozen_buffers.extend(flush_buffers())
+
+
 def _forget_own_modules() -> None:
     for name, module in sys.modules.copy().items():
-        # Reading an attribute would load a lazy module.
-        spec = object.__getattribute__(module, "__dict__").get("__spec__") if isinstance(module, type(sys)) else None
-        if spec and not is_installed(spec):
+        if (spec := spec_of(module)) and not is_installed(spec):
             del sys.modules[name]
 
 
@@ -66,11 +70,12 @@ def _finalise_survivors() -> None:
 
 def run_finalizers() -> None:
     gc.collect()
-    _held_open.extend(_flush_buffers())
+    _held_open.extend(flush_buffers())
     if is_private():
         abandon_top_levels()
+        main_module.release()
         _forget_own_modules()
         gc.collect()
-    _flush_buffers()
+    flush_buffers()
     _finalise_survivors()
-    _flush_buffers()
+    flush_buffers()

@@ -18,21 +18,36 @@ def _lazily(glue: str, function: str) -> Callable[[ModuleType], None]:
     return lambda module: getattr(importlib.import_module(f".{glue}", __package__), function)(module)
 
 
-_ADAPTERS: dict[str, Callable[[Any], None]] = {
-    "asyncio": _lazily("asyncio_module", "install"),
+type Adapters = dict[str, Callable[[Any], None]]
+
+# For any code that uses `koine`.
+BRIDGE: Adapters = {
     "concurrent.futures.thread": threads.adapt_executor,
-    "faulthandler": _lazily("faulthandler_module", "install"),
     "json.encoder": _lazily("libraries", "adapt_json"),
-    "multiprocessing": processes.adapt_multiprocessing,
-    "multiprocessing.spawn": processes.adapt_spawn,
-    "pandas._libs.json": _lazily("libraries", "adapt_pandas_json"),
-    "pdb": streams.adapt_pdb,
+    "pandas.io.json._json": _lazily("libraries", "adapt_pandas_json"),
     "pprint": _lazily("libraries", "adapt_pprint"),
     "threading": threads.adapt_threading,
     "yaml.representer": _lazily("libraries", "adapt_yaml"),
     **dict.fromkeys(("msgpack", "orjson", "simplejson", "ujson"), _lazily("libraries", "adapt_serializer")),
 }
+# For evaluated code.
+WORKSPACE: Adapters = BRIDGE | {
+    "asyncio": _lazily("asyncio_module", "install"),
+    "multiprocessing": processes.adapt_multiprocessing,
+    "multiprocessing.spawn": processes.adapt_spawn,
+    "pdb": streams.adapt_pdb,
+}
+# Where the process is the daemon's.
+DAEMON: Adapters = WORKSPACE | {"faulthandler": _lazily("faulthandler_module", "install")}
+
+_adapters: Adapters = {}
 _INSTALLED = (sys.prefix, __file__.rpartition("/")[0])
+
+
+def spec_of(module: object) -> ModuleSpec | None:
+    # Reading an attribute would load a lazy module.
+    spec = object.__getattribute__(module, "__dict__").get("__spec__") if issubclass(type(module), ModuleType) else None
+    return spec if isinstance(spec, ModuleSpec) else None
 
 
 def is_installed(spec: ModuleSpec) -> bool:
@@ -42,18 +57,19 @@ def is_installed(spec: ModuleSpec) -> bool:
 
 def _load(spec: ModuleSpec) -> Any:
     module = _stock_load(spec) if is_installed(spec) else call_unspared(_stock_load, spec)
-    if adapt := _ADAPTERS.get(spec.name):
+    if adapt := _adapters.get(spec.name):
         adapt(module)
     return module
 
 
-def install() -> None:
+def install(adapters: Adapters) -> None:
+    _adapters.update(adapters)
     # Tracebacks and warnings leave out the frames of this file name.
     _load.__code__ = _load.__code__.replace(co_filename=_stock_load.__code__.co_filename)
     _machinery._load_unlocked = _load
     # These two hold a module's lock, which a stop would leave held.
     for name in ("_find_and_load", "_lock_unlock_module"):
         setattr(_machinery, name, partial(call_spared, getattr(_machinery, name)))
-    for name, adapt in _ADAPTERS.items():
+    for name, adapt in adapters.items():
         if name in sys.modules:
             adapt(sys.modules[name])

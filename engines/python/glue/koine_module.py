@@ -29,6 +29,13 @@ class _Koine(ModuleType):
         return sorted({*_OWN, *members(api())})
 
 
+def withdraw() -> ModuleType:
+    """For a program that has yet to ask for it."""
+    for name in ("koine", "shared"):
+        vars(builtins).pop(name, None)
+    return sys.modules.pop("koine")
+
+
 def install(registry: Proxy) -> None:
     koine = sys.modules["koine"] = _Koine("koine", "Reaches the other languages, the registry and the daemon.")
     vars(koine).update(_OWN, shared=registry, __spec__=ModuleSpec("koine", None))

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from . import MISSING, current_globals
+from . import MISSING, current_globals, thaw
 
 # For a thread that runs for no workspace, or for one that has run no Python.
 _nobodys: dict[str, Any] = {"__name__": "__main__", "__spec__": None, "__builtins__": builtins}
@@ -59,6 +59,33 @@ class NeighbourFinder:
         return PathFinder.find_spec(name, [folder])
 
 
+_every_workspaces = MainModule("__main__")
+# The interpreter's own, until some top level has it.
+_vacant = [sys.modules["__main__"]]
+_occupied: list[ModuleType] = []
+
+
+def occupy(names: dict[str, Any]) -> dict[str, Any]:
+    """Gives the real top level with these names in it. A second workspace gets only `names`, and ends that state."""
+    if not _vacant:
+        release()
+        return names
+    module = sys.modules["__main__"] = _vacant.pop()
+    _occupied.append(module)
+    # A template's objects are never collected, and these two must be when the program ends.
+    thaw(module)
+    thaw(vars(module))
+    vars(module).update(names)
+    return vars(module)
+
+
+def release(top: dict[str, Any] | None = None) -> None:
+    """Lets go of the real top level, unless `top` is another."""
+    if _occupied and (top is None or top is vars(_occupied[0])):
+        sys.modules["__main__"] = _every_workspaces
+        _occupied.clear()
+
+
 def install() -> None:
-    sys.modules["__main__"] = MainModule("__main__")
+    sys.modules["__main__"] = _every_workspaces
     sys.meta_path.append(NeighbourFinder())

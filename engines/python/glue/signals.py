@@ -16,13 +16,9 @@ from . import end_request, log_warning, workspace_state
 from .children import own_children
 from .errors import exit_status
 from .overrides import override
+from .own_signals import AT_START
 
 _KILLED_BY = 128
-_AT_START = {
-    _signal.SIGINT: _signal.default_int_handler,
-    _signal.SIGPIPE: _signal.SIG_IGN,
-    _signal.SIGXFSZ: _signal.SIG_IGN,
-}
 # By default these end no process.
 _HARMLESS = {
     getattr(_signal, f"SIG{name}") for name in ("CHLD", "URG", "WINCH", "CONT", "STOP", "TSTP", "TTIN", "TTOU")
@@ -31,7 +27,7 @@ _HARMLESS = {
 
 def _get_handler(number: int, /) -> Any:
     getsignal(number)  # It checks the number.
-    return workspace_state(True).get(("signal", number), _AT_START.get(number, _signal.SIG_DFL))
+    return workspace_state(True).get(("signal", number), AT_START.get(number, _signal.SIG_DFL))
 
 
 def _set_handler(number: int, handler: object, /) -> object:

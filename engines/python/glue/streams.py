@@ -1,14 +1,18 @@
 """The standard streams. All workspaces share them, so no script can close or alter them."""
 
 import io
+import os
 from collections.abc import Buffer
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
-from . import write
+from . import is_private, write
 
-# Empty, except in a private daemon, where it is the command's.
-_INPUT = io.BufferedReader(io.FileIO(0, closefd=False))
+
+@cache
+def _input() -> io.BufferedReader:
+    """Empty, unless the process has a command's. Made late, since it remembers what kind of file that is."""
+    return io.BufferedReader(io.FileIO(0, closefd=False))
 
 
 class _Channel(io.BufferedIOBase):
@@ -22,6 +26,9 @@ class _Channel(io.BufferedIOBase):
     def fileno(self) -> int:
         return self._descriptor
 
+    def isatty(self) -> bool:
+        return is_private() and os.isatty(self._descriptor)
+
     def readable(self) -> bool:
         return self._descriptor == 0
 
@@ -29,10 +36,10 @@ class _Channel(io.BufferedIOBase):
         return self._descriptor != 0
 
     def read(self, size: int | None = -1, /) -> bytes:
-        return _INPUT.read(size)
+        return _input().read(size)
 
     def read1(self, size: int = -1, /) -> bytes:
-        return _INPUT.read1(size)
+        return _input().read1(size)
 
     def write(self, data: Buffer, /) -> int:
         chunk = data if type(data) is bytes else bytes(memoryview(data))
@@ -54,9 +61,18 @@ class _Stream(io.TextIOWrapper):
         return self.buffer
 
 
+_SETTINGS: Any = {"encoding": "utf-8", "errors": "backslashreplace", "newline": "\n", "write_through": True}
+
+
 def standard_stream(descriptor: int, name: str) -> io.TextIOWrapper:
     channel: Any = _Channel(descriptor, f"<{name}>")
-    return _Stream(channel, encoding="utf-8", errors="backslashreplace", newline="\n", write_through=True)
+    return _Stream(channel, **_SETTINGS)
+
+
+def join(stock: Any, own: io.TextIOWrapper) -> None:
+    """Sends an interpreter's own stream the same way. A preloaded library may hold it, as a logging handler does."""
+    if stock is not None:
+        stock.__init__(own.buffer, **_SETTINGS)
 
 
 def adapt_pdb(pdb: Any) -> None:

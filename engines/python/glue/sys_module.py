@@ -10,7 +10,7 @@ from typing import Any
 
 from . import MEMBER, api, get, recursion_limit, workspace_state
 from .main_module import main_globals
-from .streams import standard_stream
+from .streams import join, standard_stream
 
 _STREAMS = {name: standard_stream(number, name) for number, name in enumerate(("stdin", "stdout", "stderr"))}
 
@@ -101,6 +101,7 @@ def _set_recursion_limit(limit: int, /) -> None:
 def install() -> None:
     vars(sys).update(getrecursionlimit=recursion_limit, setrecursionlimit=_set_recursion_limit)
     for name, stream in _STREAMS.items():
+        join(vars(sys)[f"__{name}__"], stream)
         vars(sys)[name] = vars(sys)[f"__{name}__"] = stream
     _Sys.__name__ = "module"
     sys.__class__ = _Sys

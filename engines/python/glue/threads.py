@@ -2,13 +2,14 @@
 
 import _thread
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any
 
 from . import (
     call_unstoppable,
     current_activity,
+    is_isolated,
     is_of_this_workspace,
     is_spared,
     lasting_activity,
@@ -37,8 +38,7 @@ def adapt_threading(threading: Any) -> None:
     from weakref import WeakKeyDictionary
 
     activities: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
-    stock_start, stock_main, stock_enumerate = threading.Thread.start, threading.main_thread, threading.enumerate
-    stock_adopt = threading._DummyThread.__init__
+    stock_start = threading.Thread.start
 
     @wraps(stock_start)
     def start(thread: Any) -> None:
@@ -55,6 +55,14 @@ def adapt_threading(threading: Any) -> None:
             thread.run = run_for_activity
         call_unstoppable(stock_start, thread)
 
+    threading.Thread.start = start
+    if not is_isolated():
+        _pose_as_main(threading, activities)
+
+
+def _pose_as_main(threading: Any, activities: Mapping[Any, object]) -> None:
+    stock_main, stock_enumerate, stock_adopt = threading.main_thread, threading.enumerate, threading._DummyThread.__init__
+
     def adopt(thread: Any) -> None:
         # A workspace's thread is the main one to its scripts, so the threads that it starts are waited for.
         stock_adopt(thread)
@@ -70,7 +78,6 @@ def adapt_threading(threading: Any) -> None:
         return [main_thread(), *(thread for thread in started if is_of_this_workspace(activities[thread]))]
 
     vars(threading).update(main_thread=main_thread, enumerate=own_threads, active_count=lambda: len(own_threads()))
-    threading.Thread.start = start
     threading._DummyThread.__init__ = adopt
     threading._DummyThread.is_alive = lambda thread: stock_main().is_alive()
     threading.excepthook = threading.__excepthook__ = _log_thread_failure

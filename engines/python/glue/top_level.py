@@ -46,7 +46,7 @@ for _name in ("__contains__", "__iter__", "__len__", "__setitem__", "get", "keys
     setattr(Builtins, _name, staticmethod(getattr(vars(builtins), _name)))
 
 
-def new_globals(finder: NameFinder) -> Globals:
+def fresh_globals(finder: NameFinder) -> Globals:
     return {
         "__name__": "__main__",
         "__doc__": None,

@@ -1,0 +1,83 @@
+#include "engines/python/forking.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "engines/python/convert.h"
+#include "engines/python/crossing.h"
+
+namespace koine::python {
+namespace {
+
+PyRef environment(InPython& /*python*/, Arguments /*arguments*/) {
+  auto entries = PyRef::adopt(PyList_New(0));
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    checked(PyList_Append(entries.get(), PyRef::adopt(PyBytes_FromString(*entry)).get()));
+  }
+  return entries;
+}
+
+PyRef call_as_if_forking(InPython& /*python*/, Arguments arguments) {
+  PyOS_BeforeFork();
+  auto result = PyRef::adopt_optional(PyObject_CallNoArgs(arguments[0]));
+  const auto failure = PyRef::adopt_optional(PyErr_GetRaisedException());
+  PyOS_AfterFork_Parent();
+  if (failure) throw Raised{failure};
+  return result;
+}
+
+PyRef thaw(InPython& /*python*/, Arguments arguments) {
+  if (PyObject_GC_IsTracked(arguments[0]) != 0) {
+    PyObject_GC_UnTrack(arguments[0]);
+    PyObject_GC_Track(arguments[0]);
+  }
+  return none();
+}
+
+struct sigaction action_of(InPython& python, PyObject* number) {
+  struct sigaction action{};
+  sigaction(static_cast<int>(to_integer(python, number)), nullptr, &action);
+  return action;
+}
+
+PyRef disposition(InPython& python, Arguments arguments) {
+  const sighandler_t handler = action_of(python, arguments[0]).sa_handler;
+  return handler == SIG_DFL || handler == SIG_IGN ? integer(handler == SIG_IGN ? 1 : 0) : none();
+}
+
+PyRef record_handler(InPython& python, Arguments arguments) {
+  const struct sigaction before = action_of(python, arguments[0]);
+  const auto module = PyRef::adopt(PyImport_ImportModule("_signal"));
+  PyRef::adopt(PyObject_CallMethod(module.get(), "signal", "OO", arguments[0], arguments[1]));
+  sigaction(static_cast<int>(to_integer(python, arguments[0])), &before, nullptr);
+  return none();
+}
+
+}  // namespace
+
+void define_forking(InPython& python) {
+  define(python, "environment", 0, &environment);
+  define(python, "call_as_if_forking", 1, &call_as_if_forking);
+  define(python, "thaw", 1, &thaw);
+  define(python, "disposition", 1, &disposition);
+  define(python, "record_handler", 2, &record_handler);
+}
+
+int fork_template(InPython& python, FunctionRef<int()> inner) {
+  const TemplateFork forking;
+  PyOS_BeforeFork();
+  int child = -1;
+  try {
+    child = abroad(python, inner);
+  } catch (...) {
+    PyOS_AfterFork_Parent();
+    throw;
+  }
+  const int cause = errno;
+  child == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
+  errno = cause;
+  return child;
+}
+
+}  // namespace koine::python

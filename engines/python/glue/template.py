@@ -1,0 +1,121 @@
+"""A template: it loads libraries once, and each of its children then forgets what held only for the template."""
+
+import _thread
+import _warnings
+import gc
+import importlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import bytecode, call_as_if_forking, ending, environment, own_signals, search_path
+from .imports import spec_of
+
+STARTING_ENVIRONMENT = dict(os.environ)
+STARTING_FILTERS = list(_warnings.filters)
+
+_preloaded: set[str] = set()
+
+# What most children need, so that none has to load it for itself.
+_WARM = (".access", ".compiler", ".libraries", ".operators", ".stand_in", ".sys_module", "linecache", "runpy", "weakref")
+
+
+def preload(name: str) -> None:
+    before = set(sys.modules)
+    bytecode.install()
+    try:
+        __import__(name)
+    finally:
+        bytecode.uninstall()
+    _preloaded.update(sys.modules.keys() - before)
+
+
+def loaded_files() -> list[bytes]:
+    specs = filter(None, map(spec_of, sys.modules.copy().values()))
+    files = {getattr(spec.loader, "archive", spec.origin) for spec in specs if spec.has_location}
+    # A new file in one of these may hide a module that was loaded from a later one.
+    folders = [folder for folder in sys.path if isinstance(folder, str) and os.path.isdir(folder)]
+    files.update(folders, *map(search_path.path_files, folders))
+    return [os.fsencode(os.path.abspath(file)) for file in files if isinstance(file, str)]
+
+
+def _lost_threads() -> str | None:
+    if not call_as_if_forking(_thread._count):
+        return None
+    threading = sys.modules.get("threading")
+    others = [thread for thread in threading.enumerate() if thread is not threading.main_thread()] if threading else []
+    names = ", ".join(thread.name for thread in others) or "one that `_thread` started"
+    return f"a preloaded Python library has left threads running, which a fork would lose: {names}"
+
+
+def freeze() -> str | None:
+    """Gives the reason where it cannot."""
+    if refusal := _lost_threads():
+        return refusal
+    for name in (*_WARM, *([".asyncio_module", ".promises"] if "asyncio" in sys.modules else [])):
+        importlib.import_module(name, __package__)
+    own_signals.record_stock_handlers()
+    search_path.note_loaded_modules(_preloaded)
+    gc.collect()
+    ending.before_freezing()
+    gc.freeze()
+    return None
+
+
+def _renew_multiprocessing(process: Any) -> None:
+    process.current_process().authkey = os.urandom(32)
+    process.ORIGINAL_DIR = search_path.working_folder()
+
+
+# What libraries work out once for a process. `random` sees to itself.
+_RENEWALS: dict[str, Callable[[Any], object]] = {
+    "logging": lambda logging: setattr(logging, "_startTime", time.time_ns()),
+    "multiprocessing.process": _renew_multiprocessing,
+    "numpy.random": lambda random: random.seed(),
+    "tempfile": lambda tempfile: setattr(tempfile, "tempdir", None),
+}
+
+
+class _ForkWarning:
+    """Filters out one warning of a fork among threads. They are the host's, and the child never needs them."""
+
+    def match(self, message: str) -> bool:
+        is_it = "is multi-threaded, use of fork" in message
+        if is_it:
+            _filters().remove(_FORK_FILTER)
+        return is_it
+
+
+_FORK_FILTER = ("ignore", _ForkWarning(), DeprecationWarning, None, 0)
+
+
+def _filters() -> Any:
+    return sys.modules.get("warnings", _warnings).filters
+
+
+def _excuse_fork() -> None:
+    filters = _filters()
+    if _FORK_FILTER in filters:
+        filters.remove(_FORK_FILTER)
+    if not _thread._count():
+        filters.insert(0, _FORK_FILTER)
+
+
+def adopt_process() -> None:
+    # `os.environ` is a view of this dictionary. The first of two entries with one name counts.
+    variables = sys.modules["posix"].environ
+    variables.clear()
+    for entry in environment():
+        name, sign, value = entry.partition(b"=")
+        if sign:
+            variables.setdefault(name, value)
+    time.tzset()
+    for folder, finder in sys.path_importer_cache.copy().items():
+        if finder is None or not folder.startswith("/"):
+            del sys.path_importer_cache[folder]
+    for module, renew in _RENEWALS.items():
+        if module in sys.modules:
+            renew(sys.modules[module])
+    os.register_at_fork(after_in_parent=_excuse_fork, after_in_child=own_signals.restore_after_fork)

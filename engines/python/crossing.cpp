@@ -17,7 +17,9 @@ struct KeptThreadState {
   KeptThreadState(const KeptThreadState&) = delete;
   KeptThreadState& operator=(const KeptThreadState&) = delete;
   ~KeptThreadState() {
-    if (state != nullptr) release_thread_state(state);
+    if (state == nullptr) return;
+    resign_as_main_thread();
+    release_thread_state(state);
   }
 };
 
@@ -80,6 +82,7 @@ CallAbroad::~CallAbroad() {
 void forget_thread_state() {
   PyThreadState* state = std::exchange(kept_thread_state.state, nullptr);
   if (state == nullptr) return;
+  resign_as_main_thread();
   PyEval_RestoreThread(state);
   PyThreadState_Clear(state);
   PyThreadState_DeleteCurrent();

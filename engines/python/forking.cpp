@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
-#include <csignal>
+#include <cerrno>
 
-#include "engines/python/convert.h"
 #include "engines/python/crossing.h"
 
 namespace koine::python {
@@ -35,33 +34,12 @@ PyRef thaw(InPython& /*python*/, Arguments arguments) {
   return none();
 }
 
-struct sigaction action_of(InPython& python, PyObject* number) {
-  struct sigaction action{};
-  sigaction(static_cast<int>(to_integer(python, number)), nullptr, &action);
-  return action;
-}
-
-PyRef disposition(InPython& python, Arguments arguments) {
-  const sighandler_t handler = action_of(python, arguments[0]).sa_handler;
-  return handler == SIG_DFL || handler == SIG_IGN ? integer(handler == SIG_IGN ? 1 : 0) : none();
-}
-
-PyRef record_handler(InPython& python, Arguments arguments) {
-  const struct sigaction before = action_of(python, arguments[0]);
-  const auto module = PyRef::adopt(PyImport_ImportModule("_signal"));
-  PyRef::adopt(PyObject_CallMethod(module.get(), "signal", "OO", arguments[0], arguments[1]));
-  sigaction(static_cast<int>(to_integer(python, arguments[0])), &before, nullptr);
-  return none();
-}
-
 }  // namespace
 
 void define_forking(InPython& python) {
   define(python, "environment", 0, &environment);
   define(python, "call_as_if_forking", 1, &call_as_if_forking);
   define(python, "thaw", 1, &thaw);
-  define(python, "disposition", 1, &disposition);
-  define(python, "record_handler", 2, &record_handler);
 }
 
 int fork_template(InPython& python, FunctionRef<int()> inner) {

@@ -47,7 +47,7 @@ void delete_state_of_ended_thread(PyThreadState* state) {
 
 void set_signal_thread(pthread_t thread) { std::atomic_ref(_PyRuntime.main_thread).store(thread); }
 
-void set_main_state() { _PyRuntime.main_tstate = PyThreadState_Get(); }
+PyThreadState* exchange_main_state(PyThreadState* state) { return std::exchange(_PyRuntime.main_tstate, state); }
 
 void set_fixed_options(bool utf8_mode, PyObject* first_folder) {
   _PyRuntime.preconfig.utf8_mode = utf8_mode ? 1 : 0;

@@ -27,8 +27,8 @@ void delete_state_of_ended_thread(PyThreadState* state);
 /// system calls, regular expressions and long arithmetic.
 void set_signal_thread(pthread_t thread);
 
-/// Makes this thread, which holds the GIL, the one whose bytecode a signal interrupts.
-void set_main_state();
+/// Says whose bytecode a signal interrupts. Gives the one that it replaces.
+PyThreadState* exchange_main_state(PyThreadState* state);
 
 /// The options that `PyConfig_Set` refuses. `first_folder` is the `sys.path[0]` that the program was given, or null.
 void set_fixed_options(bool utf8_mode, PyObject* first_folder);

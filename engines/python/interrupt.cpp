@@ -46,6 +46,8 @@ PyObject* stopped = nullptr;
 
 /// Only where the process is one workspace's.
 std::atomic<pthread_t> main_thread{};
+/// That of the thread that booted Python, which is never freed.
+PyThreadState* booting_state = nullptr;
 
 void give_signals_back() {
   if (const pthread_t thread = main_thread; thread != pthread_t{}) set_signal_thread(thread);
@@ -211,6 +213,7 @@ void define_interrupts(InPython& python) {
   install_wake_signal(python);
   // This thread is about to end, and another could be given its id.
   set_signal_thread(pthread_t{});
+  booting_state = PyThreadState_Get();
 
   define(python, "call_spared", 1, &call_spared);
   define(python, "call_unspared", 1, &call_unspared);
@@ -247,7 +250,14 @@ ActivityFrame* attend(InPython& /*python*/, ActivityFrame* activity_frame) {
 void become_main_thread(InPython& /*python*/) {
   main_thread = pthread_self();
   give_signals_back();
-  set_main_state();
+  exchange_main_state(PyThreadState_Get());
+}
+
+void resign_as_main_thread() {
+  if (main_thread != pthread_self()) return;
+  main_thread = pthread_t{};
+  set_signal_thread(pthread_t{});
+  exchange_main_state(booting_state);
 }
 
 bool interrupt_scripts() {

@@ -40,6 +40,8 @@ ActivityFrame* attended(InPython& python);
 
 /// Makes this thread Python's main one, which runs the scripts' signal handlers.
 void become_main_thread(InPython& python);
+/// Undoes that, if it is the main one, before its Python state goes. Needs no lock.
+void resign_as_main_thread();
 
 /// Raises the stop in each thread for which one is due. Never waits for the GIL. Returns whether it must be called
 /// again, to give the signals back to the main thread.

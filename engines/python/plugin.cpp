@@ -14,6 +14,7 @@
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
 #include "engines/python/scope.h"
+#include "engines/python/signals.h"
 #include "engines/python/stand_in.h"
 
 namespace koine::python {
@@ -69,6 +70,7 @@ class PythonEngine final : public Engine {
       define_hooks(python);
       define_finalizing(python);
       define_forking(python);
+      define_signals(python);
       define_stand_in(python);
       boot(python, to_python(python, host.registry()), to_python(python, Value::list(paths_)));
     });

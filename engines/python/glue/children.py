@@ -11,7 +11,7 @@ from functools import partial
 from os import wait4, waitid, waitpid
 from typing import Any
 
-from . import is_forked, workspace_state
+from . import is_forked, is_private, workspace_state
 from .overrides import override
 
 _POLL_SECONDS = 0.005
@@ -99,6 +99,8 @@ def install() -> None:
     for name in ("fork", "forkpty", "posix_spawn", "posix_spawnp"):
         override(posix, os, **{name: partial(_start, getattr(posix, name))})
     override(_posixsubprocess, fork_exec=partial(_start, _posixsubprocess.fork_exec))
+    if is_private():
+        return
     override(
         posix,
         os,

@@ -12,20 +12,13 @@ AT_START = {
 }
 # Ruby wakes its threads with SIGVTALRM.
 _STANDARD = frozenset(range(1, _signal.SIGSYS + 1)) - {_signal.SIGKILL, _signal.SIGSTOP, _signal.SIGVTALRM}
-# The host resets these in every fork.
-_LOST_IN_FORKS = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
 
 
 def record_stock_handlers() -> None:
     """`getsignal` would give None where another runtime had a handler, and `signal` does not take that back."""
     for number in _STANDARD | {_signal.SIGVTALRM}:
         if not callable(_signal.getsignal(number)):
-            record_handler(number, AT_START.get(number, _signal.SIG_DFL))
-
-
-def restore_after_fork() -> None:
-    for number in _LOST_IN_FORKS:
-        _signal.signal(number, _signal.getsignal(number))
+            record_handler(number, AT_START.get(number, _signal.SIG_DFL), _signal.signal)
 
 
 def install() -> None:

@@ -3,15 +3,21 @@
 import errno
 import os
 import posix
+from functools import partial
+from os import execve
 from typing import Any, NoReturn
 
-from . import end_request, is_private
+from . import call_unguarded, end_request, is_private
 from .main_module import folder_of
 from .overrides import override
 
 
 def _refuse_exec(*arguments: object, **keywords: object) -> NoReturn:
     raise PermissionError(errno.EPERM, "exec would replace the daemon that runs this script; use subprocess or fork")
+
+
+def _execve(path: object, argv: object, env: object) -> None:
+    call_unguarded(execve, path, argv, env)
 
 
 def adapt_multiprocessing(multiprocessing: Any) -> None:
@@ -36,6 +42,7 @@ def adapt_spawn(spawn: Any) -> None:
 
 
 def install() -> None:
-    override(posix, os, execv=_refuse_exec, execve=_refuse_exec)
-    if not is_private():
-        override(posix, os, _exit=lambda status: end_request(status))
+    if is_private():
+        override(posix, os, execv=partial(call_unguarded, os.execv), execve=_execve)
+    else:
+        override(posix, os, execv=_refuse_exec, execve=_refuse_exec, _exit=lambda status: end_request(status))

@@ -1,4 +1,7 @@
-"""The daemon owns the process's signals. A handler hears only those that its own workspace sends to the process."""
+"""The daemon owns the process's signals. A handler hears only those that its own workspace sends to the process.
+
+A private daemon keeps only those that it needs, so its job also hears timers and other processes.
+"""
 
 import _signal  # type: ignore[import-not-found]
 import _thread
@@ -6,13 +9,13 @@ import errno
 import os
 import posix
 import sys
-from _signal import getsignal, pthread_kill
+from _signal import alarm, getsignal, pthread_kill, set_wakeup_fd, setitimer, signal
 from contextlib import suppress
 from os import kill, killpg
 from types import FrameType
 from typing import Any
 
-from . import end_request, log_warning, workspace_state
+from . import end_request, hear_on_this_thread, is_private, log_warning, workspace_state
 from .children import own_children
 from .errors import exit_status
 from .overrides import override
@@ -23,6 +26,14 @@ _KILLED_BY = 128
 _HARMLESS = {
     getattr(_signal, f"SIG{name}") for name in ("CHLD", "URG", "WINCH", "CONT", "STOP", "TSTP", "TTIN", "TTOU")
 }
+_LEFT_TO_A_JOB = {getattr(_signal, f"SIG{name}") for name in ("ALRM", "PROF", "USR1", "USR2", "WINCH", "CONT", "QUIT")}
+
+
+def _is_heard(number: int) -> bool:
+    """Whether a real signal can reach this thread's handler."""
+    threading = sys.modules.get("threading")
+    is_main = not threading or threading.current_thread() is threading.main_thread()
+    return is_private() and is_main and number in _LEFT_TO_A_JOB
 
 
 def _get_handler(number: int, /) -> Any:
@@ -37,8 +48,10 @@ def _set_handler(number: int, handler: object, /) -> object:
     if number in (_signal.SIGKILL, _signal.SIGSTOP):
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
     workspace_state(True)["signal", number] = handler
-    # `asyncio.run` and `pdb` set one for SIGINT each time.
-    if callable(handler) and number != _signal.SIGINT:
+    if _is_heard(number):
+        hear_on_this_thread(number, handler, signal)
+        set_wakeup_fd(workspace_state(True).get("wakeup_fd", -1))
+    elif callable(handler) and number != _signal.SIGINT:  # `asyncio.run` and `pdb` set one for SIGINT each time.
         log_warning(f"a Python handler for signal {number} hears only its own workspace: signals are the daemon's")
     return before
 
@@ -46,6 +59,9 @@ def _set_handler(number: int, handler: object, /) -> object:
 def _set_wakeup_fd(descriptor: int, /, *, warn_on_full_buffer: bool = True) -> object:
     state = workspace_state(True)
     before, state["wakeup_fd"] = state.get("wakeup_fd", -1), descriptor
+    if is_private():
+        with suppress(ValueError):  # This thread hears no real signal yet.
+            set_wakeup_fd(descriptor, warn_on_full_buffer=warn_on_full_buffer)
     return before
 
 
@@ -53,6 +69,21 @@ def _refuse_timer(seconds: float) -> int:
     if seconds:
         raise OSError("signals are the daemon's, so a script cannot set an alarm: use timeout_ms or threading.Timer")
     return 0
+
+
+def _alarm(seconds: int, /) -> object:
+    if not _is_heard(_signal.SIGALRM):
+        return _refuse_timer(seconds)
+    _set_handler(_signal.SIGALRM, _get_handler(_signal.SIGALRM))
+    return alarm(seconds)
+
+
+def _set_timer(which: int, seconds: float, interval: float = 0.0, /) -> object:
+    number = {_signal.ITIMER_REAL: _signal.SIGALRM, _signal.ITIMER_PROF: _signal.SIGPROF}.get(which, 0)
+    if not _is_heard(number):
+        return _refuse_timer(seconds), 0
+    _set_handler(number, _get_handler(number))
+    return setitimer(which, seconds, interval)
 
 
 def _script_frame() -> FrameType | None:
@@ -143,8 +174,8 @@ def install() -> None:
         getsignal=_get_handler,
         set_wakeup_fd=_set_wakeup_fd,
         siginterrupt=lambda number, interrupts: None,
-        alarm=_refuse_timer,
-        setitimer=lambda which, seconds, interval=0.0: (_refuse_timer(seconds), 0),
+        alarm=_alarm,
+        setitimer=_set_timer,
         raise_signal=deliver,
         pthread_kill=_kill_thread,
     )

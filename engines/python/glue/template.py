@@ -118,4 +118,4 @@ def adopt_process() -> None:
     for module, renew in _RENEWALS.items():
         if module in sys.modules:
             renew(sys.modules[module])
-    os.register_at_fork(after_in_parent=_excuse_fork, after_in_child=own_signals.restore_after_fork)
+    os.register_at_fork(after_in_parent=_excuse_fork)

@@ -75,6 +75,7 @@ _RENEWALS: dict[str, Callable[[Any], object]] = {
     "multiprocessing.process": _renew_multiprocessing,
     "numpy.random": lambda random: random.seed(),
     "tempfile": lambda tempfile: setattr(tempfile, "tempdir", None),
+    "threading": lambda threading: threading.main_thread()._set_native_id(),
 }
 
 

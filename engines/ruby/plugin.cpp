@@ -8,6 +8,7 @@
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/scope.h"
+#include "engines/ruby/template.h"
 #include "engines/ruby/threads.h"
 
 namespace koine::ruby {
@@ -31,6 +32,10 @@ class RubyEngine final : public Engine {
   }
 
   void start(Host& host) override { start_runtime(host, folder_ / "glue", paths_); }
+
+  void open() override {
+    if (host().is_forkable()) reopen_in_child();
+  }
 
   std::shared_ptr<Scope> make_scope(std::shared_ptr<Workspace> workspace) override {
     return make_ruby_scope(std::move(workspace));
@@ -66,6 +71,16 @@ class RubyEngine final : public Engine {
     finish_ending();
     return std::nullopt;
   }
+
+  void flush() override {
+    enter([](InRuby& ruby) { send(ruby, glue().process, rb_intern("flush")); }, Stops::ignored);
+  }
+
+  void preload(std::string_view name) override { preload_library(name); }
+  std::vector<std::string> loaded_files() override { return list_loaded_files(); }
+  void freeze() override { freeze_template(); }
+  int fork(FunctionRef<int()> /*inner*/) override { return fork_template(); }
+  void adopt_process() override { adopt_child_process(); }
 
  private:
   EngineInfo info_{

@@ -115,6 +115,7 @@ Glue find_glue() {
           .errors = glue_constant("Errors"),
           .threads = glue_constant("Threads"),
           .process = glue_constant("Lifetime"),
+          .template_process = glue_constant("Template"),
           .hooks = glue_constant("Hooks"),
           .operators = glue_constant("Operators"),
           .iteration = glue_constant("Iteration"),
@@ -178,6 +179,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     glue_objects = find_glue();
     rb_funcall(rb_define_module("Koine"), rb_intern("boot"), 1, paths);
     take_over_variables();
+    register_main_thread(ruby);
     start_service_thread(ruby);
     return Qnil;
   });

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <deque>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
@@ -169,6 +170,7 @@ VALUE current_barrier(InRuby& ruby) { return SIZET2NUM(ruby.thread().barrier); }
 
 VALUE is_forked(InRuby& /*ruby*/) { return boolean(in_forked_child()); }
 VALUE is_private(InRuby& /*ruby*/) { return boolean(host().is_private()); }
+VALUE is_isolated(InRuby& /*ruby*/) { return boolean(host().is_forkable()); }
 
 }  // namespace
 
@@ -190,9 +192,21 @@ VALUE urgent_threads(InRuby& /*ruby*/) {
   return all;
 }
 
-void start_service_thread(InRuby& ruby) {
+void register_main_thread(InRuby& ruby) {
   static const auto* const main_thread [[maybe_unused]] = new ThreadRegistration(ruby, Role::service);
-  rb_thread_create(run_service_thread, nullptr);
+}
+
+void start_service_thread(InRuby& ruby) {
+  protect(ruby, [] { return rb_thread_create(run_service_thread, nullptr); });
+}
+
+void forget_other_threads(InRuby& ruby) {
+  Threads& all = threads();
+  std::erase_if(all.known, [&](const auto& entry) { return entry.second != &ruby.thread(); });
+  // The template's service thread still counts as waiting on these, so they cannot even be destroyed.
+  std::construct_at(&all.mutex);
+  std::construct_at(&all.task_added);
+  all.tasks.clear();
 }
 
 void start_worker(std::function<void()> body) {
@@ -218,6 +232,7 @@ void define_threads() {
   define_native<current_barrier>("barrier");
   define_native<is_forked>("forked?");
   define_native<is_private>("private?");
+  define_native<is_isolated>("isolated?");
 }
 
 }  // namespace koine::ruby

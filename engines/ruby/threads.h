@@ -78,8 +78,11 @@ ThreadState* state_of(InRuby& ruby, VALUE thread);
 /// An Array of the threads in which a stop is due.
 VALUE urgent_threads(InRuby& ruby);
 
-/// Called on the main thread. The service thread is the Ruby thread that acts for those who cannot enter Ruby.
+void register_main_thread(InRuby& ruby);
+/// The service thread is the Ruby thread that acts for those who cannot enter Ruby.
 void start_service_thread(InRuby& ruby);
+/// In a template's child, which has only this one.
+void forget_other_threads(InRuby& ruby);
 
 /// Never waits.
 void start_worker(std::function<void()> body);

@@ -8,10 +8,7 @@ module Koine
 
   # Runs once the glue has loaded. Each of `paths` holds installed gems, or Ruby files.
   def self.boot(paths)
-    require 'rubygems'
-    gem_homes, folders = paths.partition { |path| File.directory?(File.join(path, 'specifications')) }
-    Gem.use_paths(Gem.dir, *gem_homes, *Gem.path) unless gem_homes.empty?
-    $LOAD_PATH.unshift(*folders)
+    Gems.start(paths)
     $LOADED_FEATURES << 'koine.rb'
     Unseen.behind(Object, BareNames)
     Unseen.behind(Object.singleton_class, Declarations::Arrivals)
@@ -37,9 +34,10 @@ module Koine
 
   %w[internals errors].each { |part| require_relative part }
   %w[
-    unseen reflection display_text api iteration hooks relay
+    unseen reflection display_text api iteration hooks relay gems
     owners/object_owner owners/container_owners owners/operators proxies/proxy proxies/list proxies/map
     process/streams process/threads process/continuations process/lifetime process/signals process/children
+    process/template
     scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
   %w[

@@ -57,10 +57,14 @@ module Koine
       def exec(...) = Native.forked? ? super(...) : Children.refuse('exec')
     end
 
+    module Leaving
+      def _fork = super.tap { Children.settle if Native.forked? && it.zero? }
+    end
+
     module Forking
       def daemon(...) = Native.forked? ? super(...) : Children.refuse('Process.daemon')
 
-      def _fork = super.tap { |pid| pid.zero? ? Children.settle : Children.own.add(pid) }
+      def _fork = super.tap { Children.own.add(it) unless it.zero? }
       def detach(pid) = super.tap { Children.own.delete(pid) }
     end
 
@@ -112,6 +116,9 @@ module Koine
 
     class << self
       def install
+        Unseen.before(Process.singleton_class, Leaving)
+        return if Native.isolated?
+
         Unseen.before_kernel(Functions)
         Unseen.before(Process.singleton_class, Functions, Forking, Waiting)
         Unseen.before(Process::Status.singleton_class, StatusWaiting)

@@ -42,6 +42,15 @@ module Koine
       end
 
       def collect = GC.start
+
+      def flush
+        ObjectSpace.each_object(IO) do |io|
+          io.flush
+        rescue IOError, SystemCallError
+          next # It is closed, or nobody reads it any more.
+        end
+      end
+
       def add(hook) = AT_EXIT.call { hook.run }
 
       # `END` blocks and finalizers name no workspace, so they get that of the latest program.

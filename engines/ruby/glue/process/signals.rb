@@ -46,6 +46,8 @@ module Koine
 
     class << self
       def install
+        return if Native.isolated?
+
         Unseen.before_kernel(Trapping)
         Unseen.before(Signal.singleton_class, Trapping)
         Unseen.before(Process.singleton_class, Sending)

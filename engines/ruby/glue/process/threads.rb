@@ -69,8 +69,11 @@ module Koine
       def origin = ORIGINS[Thread.current] || Origin.new(Thread.current, Native.current_scope&.object_id, nil)
 
       def origin_for(block)
-        (timer?(block) ? Origin.new(Thread.current, nil, nil) : origin).with(place: block.source_location)
+        place = block.source_location
+        (timer?(place) ? Origin.new(Thread.current, nil, nil) : origin).with(place:)
       end
+
+      def restarts_itself?(thread) = timer?(ORIGINS[thread]&.place)
 
       # Native code takes no interrupts, so more would only pile up. Yet a thread that has raised one of two does not
       # look for the other until it is woken.
@@ -108,7 +111,7 @@ module Koine
       def carrying(block)
         return block if Native.forked?
 
-        activity = Native.activity unless timer?(block)
+        activity = Native.activity unless timer?(block.source_location)
         origin = origin_for(block)
         life = lambda do |arguments|
           ORIGINS[Thread.current] = origin
@@ -145,7 +148,7 @@ module Koine
       private
 
       # Timeout keeps one thread for the whole process, which must outlast the request that happened to start it.
-      def timer?(block) = block.source_location&.first&.end_with?('/timeout.rb')
+      def timer?(place) = place&.first&.end_with?('/timeout.rb')
 
       # Ruby would report a failure only once the thread has left its request.
       def reporting

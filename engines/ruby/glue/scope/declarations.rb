@@ -16,7 +16,7 @@ module Koine
 
         Serializers.arrived(name)
         Continuations.install if name == :Continuation
-        Unseen.before(::PTY.singleton_class, Children::Terminals) if name == :PTY
+        Unseen.before(::PTY.singleton_class, Children::Terminals) if name == :PTY && !Native.isolated?
         Native.current_scope&.declarations&.arrived(name)
       end
     end

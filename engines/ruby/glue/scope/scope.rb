@@ -16,6 +16,8 @@ module Koine
     # The workspace's `$0`.
     attr_accessor :program
 
+    def self.feature(name) = name.start_with?('./', '../') ? File.expand_path(name) : name
+
     # C++ reads @link.
     def initialize(link)
       @link = link
@@ -45,9 +47,7 @@ module Koine
       @failure = $! if file
     end
 
-    def require_library(name)
-      @main.__send__(:require, name.start_with?('./', '../') ? File.expand_path(name) : name)
-    end
+    def require_library(name) = @main.__send__(:require, Scope.feature(name))
 
     def api = @api ||= Reflection.singleton_of(proxy = Native.workspace_api(self)).include(Api).then { proxy }
     def completions(path) = Completion.after(self, path)

@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module Koine
+  # The process from which isolated workspaces are forked.
+  module Template
+    # `$LOADED_FEATURES` lacks what `load` has read.
+    COMPILED = Set.new
+
+    class << self
+      def preload(name)
+        trace = TracePoint.new(:script_compiled) { COMPILED << it.instruction_sequence.absolute_path }
+        trace.enable(target_thread: nil) { require Scope.feature(name) }
+      end
+
+      def loaded_files
+        code = ($LOADED_FEATURES + COMPILED.to_a).compact.select { File.absolute_path?(it) }
+        (code + Gems.files).uniq.select { File.exist?(it) }
+      end
+
+      def ready
+        refuse_threads
+        # Each child would write what is left in a buffer.
+        Lifetime.flush
+        Process.warmup
+      end
+
+      # Libraries hear of a fork through this method. A failure gives the error's number, negated.
+      def fork
+        Process._fork
+      rescue SystemCallError => e
+        -e.errno
+      end
+
+      def adopt = Gems.follow_environment
+
+      private
+
+      def refuse_threads
+        Errors.refuse(:invalid, 'a Ruby library has started a Ractor, which a fork would lose') if Ractor.count > 1
+        lost = Threads::LIST.call.reject { Native.daemon_thread?(it) || Threads.restarts_itself?(it) }
+        return if lost.empty?
+
+        Errors.refuse(:invalid, "a Ruby library has left a thread running, which a fork would lose: #{lost.join(', ')}")
+      end
+    end
+  end
+end

@@ -118,7 +118,7 @@ void TemplateProcess::await_loaded() {
 void TemplateProcess::note_files(TemplateReport& report) {
   std::vector<std::string> paths = std::move(report.loaded);
   paths.push_back(program_);
-  // A runtime may have resolved links in these, or dropped those that are not there yet.
+  // A runtime may have resolved links in these.
   for (const auto* options : {&settings_.engine_options, &settings_.templates.at(name_).engine_options}) {
     for (const EngineOption& option : *options) {
       if (option.name == "paths") paths.insert(paths.end(), option.values.begin(), option.values.end());

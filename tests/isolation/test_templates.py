@@ -12,13 +12,14 @@ LIBRARY = "import os\nLOADER, VALUE = os.getpid(), {!r}\n"
 NAMES = ["edited", "replaced", "shadowed", "linked", "busy", "racing", "killed", "talker", "broken"]
 
 
-def python_template(name: str, library: str = "library") -> str:
+def python_template(name: str) -> str:
     paths = f'["{name}/first", "{name}/lib"]'
-    return f'[template.{name}]\nengines = "python"\npython = {{ paths = {paths}, preload = "{library}" }}\n'
+    return f'[template.{name}]\nengines = "python"\npython = {{ paths = {paths}, preload = "library" }}\n'
 
 
 class TemplateCase(DaemonCase):
     config = "".join(map(python_template, NAMES))
+    files = {f"{name}/first/.keep": "" for name in NAMES}
 
     def library(self, template: str, value: str, folder: str = "lib") -> Path:
         return self.daemon.file(f"{template}/{folder}/library.py", LIBRARY.format(value))
@@ -182,7 +183,7 @@ class Settings(DaemonCase):
 
 class Patience(DaemonCase):
     config = 'engines = "python"\ntemplate-ms = 300\n' + python_template("slow")
-    files = {"slow/lib/library.py": "import time; time.sleep(600)"}
+    files = {"slow/first/.keep": "", "slow/lib/library.py": "import time; time.sleep(600)"}
 
     def test_no_process_runs_before_the_first_use_or_after_a_load_that_took_too_long(self) -> None:
         assert self.daemon.process is not None

@@ -3,11 +3,12 @@ file(STRINGS ${NODE_INCLUDE_DIR}/node_version.h node_abi REGEX "^#define NODE_MO
 string(REGEX MATCH "[0-9]+" node_abi "${node_abi}")
 find_library(NODE_LIBRARY libnode.so.${node_abi} REQUIRED)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
 find_package(CLI11 REQUIRED)
 
 koine_engine(js)
 target_include_directories(engine_js SYSTEM PRIVATE ${NODE_INCLUDE_DIR})
-target_link_libraries(engine_js PRIVATE ${NODE_LIBRARY} PkgConfig::LIBUV CLI11::CLI11)
+target_link_libraries(engine_js PRIVATE ${NODE_LIBRARY} PkgConfig::LIBUV PkgConfig::ICU CLI11::CLI11)
 
 set(npm ${PROJECT_SOURCE_DIR}/node_modules)
 koine_engine_file(js ${npm}/acorn/dist/acorn.js node_modules/acorn/index.js)

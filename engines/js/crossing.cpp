@@ -105,6 +105,7 @@ EngineEntry::EngineEntry(Purpose purpose)
       outer_(std::exchange(innermost, this)),
       async_mark_(runtime().jobs.mark(js_)) {
   if (!std::exchange(has_stack_limit, true)) set_stack_limit(js_);
+  runtime().was_entered = true;
   run_releases(js_);
   if (outer_ != nullptr) js_.isolate()->SetContinuationPreservedEmbedderDataV2(outer_->suspended_context_);
 }

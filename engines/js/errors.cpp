@@ -6,6 +6,7 @@
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
 #include "engines/js/interrupt.h"
+#include "engines/js/native_object.h"
 #include "kobject/text.h"
 
 namespace koine::js {
@@ -87,7 +88,14 @@ void set_origin(InJs& js, Handle thrown, Handle holder) {
   }
 }
 
-bool is_own(const ErrorDetail& detail) { return detail.fault == Fault::script && detail.language == language_name; }
+bool is_another_processes(const Value& thrown) {
+  return thrown.is(Value::Type::object) && thrown.as_object()->language() == language_name &&
+         JsObject::from(*thrown.as_object()) == nullptr;
+}
+
+bool is_own(const ErrorDetail& detail) {
+  return detail.fault == Fault::script && detail.language == language_name && !is_another_processes(detail.thrown);
+}
 
 Value thrown_value(InJs& js, Handle thrown) {
   return thrown->IsDate() ? Value(wrap(js, thrown)) : from_js(js, thrown, Pass::live);

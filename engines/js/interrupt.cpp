@@ -115,7 +115,7 @@ void report_from_loop(InJs& js, const Error& reason) {
     const int status = reason.detail().exit_status;
     log(status == 0 ? LogLevel::info : LogLevel::warn,
         std::format("a JavaScript callback called exit with status {}", status));
-    runtime().loop.note_failure(status);
+    runtime().loop.note_failure(js, status);
   }
 }
 

@@ -5,9 +5,11 @@
 
 #include <limits>
 #include <thread>
+#include <utility>
 
 #include "engines/js/crossing.h"
 #include "engines/js/interrupt.h"
+#include "engines/js/natives.h"
 
 namespace koine::js {
 namespace {
@@ -16,10 +18,15 @@ constexpr std::chrono::milliseconds longest_wait_for_jobs{50};
 /// An aside that lasts longer is stuck on a slow client, or on another engine's lock.
 constexpr std::chrono::milliseconds longest_aside{100};
 constexpr std::chrono::microseconds aside_pause{250};
+/// After a failure: time for a command whose script has been answered to ask for the end, and then time for the end.
+constexpr std::chrono::milliseconds rest_for_finish{100};
+constexpr std::chrono::seconds rest_for_ending{2};
 
 std::uint64_t due_time(const uv_loop_t* events, int timeout) {
   return timeout < 0 ? std::numeric_limits<std::uint64_t>::max() : uv_now(events) + static_cast<unsigned>(timeout);
 }
+
+Handle is_loop_alive(InJs& js, const Arguments& /*arguments*/) { return js.boolean(runtime().loop.is_alive(js)); }
 
 }  // namespace
 
@@ -28,22 +35,36 @@ void Loop::prepare(node::Environment* environment, uv_loop_t* events) {
   events_ = events;
   waker_ = new uv_async_t;
   uv_async_init(events_, waker_, nullptr);
+  stopper_ = new uv_prepare_t;
+  uv_prepare_init(events_, stopper_);
 }
 
 void Loop::run() {
   thread_ = logical_thread();
   while (true) {
-    const int timeout = turn();
-    pollfd ready{.fd = uv_backend_fd(events_), .events = POLLIN, .revents = 0};
-    if (timeout != 0) poll(&ready, 1, timeout);
+    if (resting_) wait_out_rest();
+    await_events(turn());
   }
+}
+
+std::optional<int> Loop::run_while(FunctionRef<bool(InJs&)> is_wanted) {
+  thread_ = logical_thread();
+  const auto goes_on = [&](InJs& js) { return !failure_ && is_wanted(js) && is_alive(js); };
+  for (int timeout = turn(); enter(goes_on); timeout = turn()) await_events(timeout);
+  thread_ = nullptr;
+  return failure_;
+}
+
+void Loop::await_events(int timeout) {
+  pollfd ready{.fd = uv_backend_fd(events_), .events = POLLIN, .revents = 0};
+  if (timeout != 0) poll(&ready, 1, timeout);
 }
 
 int Loop::turn() {
   {
     EngineEntry entry(EngineEntry::Purpose::turn);
     InJs& js = entry.js();
-    if (!must_hold_back(js)) {
+    if (!resting_ && !must_hold_back(js)) {
       turning_ = true;
       runtime().watchdog.begin_turn();
       {
@@ -52,7 +73,7 @@ int Loop::turn() {
         run_tasks(js);
       }
       if (jobs_left_) release_job_waiters();
-      uv_run(events_, UV_RUN_NOWAIT);
+      run_events(js);
       if (finishing_) check_finished(js);
       resume_loop(js);
       if (jobs_left_) release_job_waiters();
@@ -68,6 +89,19 @@ int Loop::turn() {
   }
   std::this_thread::sleep_for(aside_pause);
   return 0;
+}
+
+void Loop::run_events(InJs& js) {
+  if (!std::exchange(starts_afresh_, false)) {
+    uv_run(events_, UV_RUN_NOWAIT);
+  } else if (is_alive(js)) {
+    // Only this mode begins with the timers that are due. The stop keeps it from waiting.
+    uv_prepare_start(stopper_, [](uv_prepare_t* stopper) {
+      uv_prepare_stop(stopper);
+      uv_stop(stopper->loop);
+    });
+    uv_run(events_, UV_RUN_DEFAULT);
+  }
 }
 
 bool Loop::must_hold_back(InJs& /*js*/) {
@@ -118,7 +152,7 @@ void Loop::notice_work(InJs& js) {
 }
 
 void Loop::wait_for_jobs() {
-  if (is_this_thread()) return;
+  if (is_this_thread() || resting_) return;
   std::unique_lock lock(mutex_);
   jobs_ran_.wait_for(lock, longest_wait_for_jobs, [this] { return !jobs_left_; });
   jobs_left_ = false;
@@ -132,11 +166,40 @@ void Loop::release_job_waiters() {
 
 void Loop::count_awaited(InJs& /*js*/, int change) { awaited_ += change; }
 
-void Loop::note_failure(int status) {
-  const std::lock_guard lock(mutex_);
-  if (!failure_) failure_ = status;
-  finishing_ = false;
+void Loop::note_failure(InJs& js, int status) {
+  bool ends_process = false;
+  {
+    const std::lock_guard lock(mutex_);
+    if (failure_) return;
+    failure_ = status;
+    ends_process = finishing_.exchange(false) || is_program_;
+  }
+  if (runtime().host->is_private()) rest(Clock::now() + (ends_process ? rest_for_ending : rest_for_finish));
   finished_.notify();
+  if (!resting_ || !EngineEntry::current()->is_turn()) return;
+  release_job_waiters();
+  const auto wait = [this] {
+    runtime().watchdog.queue_for_lock();
+    wait_out_rest();
+  };
+  abroad(js, wait, CallAbroad::Reason::delivery);
+}
+
+void Loop::rest(Clock::time_point until) {
+  const std::lock_guard lock(mutex_);
+  rest_end_ = until;
+  resting_ = until > Clock::now();
+  rest_changed_.notify_all();
+}
+
+void Loop::prolong_rest() {
+  if (resting_) rest(Clock::now() + rest_for_ending);
+}
+
+void Loop::wait_out_rest() {
+  std::unique_lock lock(mutex_);
+  while (Clock::now() < rest_end_) rest_changed_.wait_until(lock, Clock::time_point(rest_end_));
+  resting_ = false;
 }
 
 bool Loop::is_alive(InJs& js) {
@@ -144,24 +207,60 @@ bool Loop::is_alive(InJs& js) {
   uv_unref(waker);
   const bool alive = uv_loop_alive(events_) != 0;
   uv_ref(waker);
-  return alive || awaited_ != 0 || runtime().jobs.has_work(js);
+  return alive || awaited_ != 0 || runtime().jobs.has_work(js) || js.isolate()->HasPendingBackgroundTasks();
+}
+
+bool Loop::keeps_from_finishing(InJs& js) {
+  if (!is_alive(js)) return false;
+  if (is_program_ || !runtime().host->is_forkable()) return true;
+  bool has_work = true;
+  const v8::TryCatch caught(js.isolate());
+  from_script(js, [&] { has_work = js.glue("hasFiniteWork")->IsTrue(); });
+  return has_work;
 }
 
 void Loop::check_finished(InJs& js) {
-  if (is_alive(js) || (node::EmitProcessBeforeExit(environment_).IsJust() && is_alive(js))) return;
+  if (keeps_from_finishing(js)) return;
+  if (node::EmitProcessBeforeExit(environment_).IsJust() && keeps_from_finishing(js)) {
+    starts_afresh_ = is_program_;
+    return;
+  }
+  if (is_program_ && finishing_) return end_program(js);
   finishing_ = false;
   finished_.notify();
 }
 
+void Loop::run_as_program(InJs& /*js*/) {
+  const std::lock_guard lock(mutex_);
+  is_program_ = starts_afresh_ = true;
+  finishing_ = !failure_;
+}
+
+/// Only Node's own way out knows of a top-level await that never settled. It finds nothing left to spin for.
+void Loop::end_program(InJs& js) {
+  from_script(js, [&] { js.glue("forgetBeforeExit"); });
+  auto* const waker = reinterpret_cast<uv_handle_t*>(waker_);
+  uv_unref(waker);
+  const int status = node::SpinEventLoop(environment_).FromMaybe(1);
+  uv_ref(waker);
+  note_failure(js, status);
+}
+
 std::optional<int> Loop::finish() {
   std::unique_lock lock(mutex_);
-  if (failure_) return failure_;
+  if (!failure_) {
+    finishing_ = true;
+    lock.unlock();
+    post([](InJs& /*js*/) {});
+    finished_.wait();
+    lock.lock();
+  }
+  const std::optional<int> failure = failure_;
   lock.unlock();
-  finishing_ = true;
-  post([](InJs& /*js*/) {});
-  finished_.wait();
-  lock.lock();
-  return failure_;
+  prolong_rest();
+  return failure;
 }
+
+void add_loop_natives(Natives& natives) { natives.add<is_loop_alive>("isLoopAlive"); }
 
 }  // namespace koine::js

@@ -216,6 +216,7 @@ Value JsObject::pass(Pass mode) {
 Value JsObject::call(const Call& call) {
   if (traits().is_class) return construct(call);
   if (kind() != Kind::function) return KObject::call(call);
+  runtime().loop.end_rest();
   return enter([&](InJs& js) {
     Handle receiver = roots_.receiver.Get(js.isolate());
     if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();

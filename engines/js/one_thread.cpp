@@ -1,5 +1,7 @@
 // The one thread for the parts of Node that keep their state in thread-local variables.
 
+#include "engines/js/one_thread.h"
+
 #include <future>
 #include <mutex>
 #include <semaphore>
@@ -12,9 +14,12 @@
 namespace koine::js {
 namespace {
 
+std::atomic<bool> is_started = false;
+
 class OneThread {
  public:
   OneThread() {
+    is_started = true;
     std::thread([this] {
       while (true) {
         posted_.acquire();
@@ -52,6 +57,8 @@ Handle on_one_thread(InJs& js, const Arguments& arguments) {
 }
 
 }  // namespace
+
+bool has_one_thread() { return is_started; }
 
 void add_one_thread_natives(Natives& natives) { natives.add<on_one_thread>("onOneThread"); }
 

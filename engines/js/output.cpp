@@ -17,7 +17,7 @@ Handle write(InJs& js, const Arguments& arguments) {
 Handle report_uncaught(InJs& js, const Arguments& arguments) {
   const Error error = error_from_rejection(js, arguments[0]);
   log(LogLevel::error, "uncaught in a JavaScript callback: " + error.report());
-  runtime().loop.note_failure(error.fault() == Fault::exit ? error.detail().exit_status : 1);
+  runtime().loop.note_failure(js, error.fault() == Fault::exit ? error.detail().exit_status : 1);
   return js.undefined();
 }
 

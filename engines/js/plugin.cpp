@@ -5,9 +5,13 @@
 #include <CLI/CLI.hpp>
 
 #include "engines/js/crossing.h"
+#include "engines/js/forking/child.h"
+#include "engines/js/forking/template.h"
 #include "engines/js/interrupt.h"
+#include "engines/js/program.h"
 #include "engines/js/proxy.h"
 #include "engines/js/scope.h"
+#include "engines/js/standard_streams.h"
 #include "engines/js/sweep.h"
 
 namespace koine::js {
@@ -49,6 +53,7 @@ class JsEngine final : public Engine {
   void start(Host& host) override { boot(host); }
 
   void open() override {
+    if (runtime().host->is_forkable()) open_child();
     runtime().watchdog.start(request_sample);
     runtime().host->start_thread([] { runtime().loop.run(); });
   }
@@ -89,6 +94,7 @@ class JsEngine final : public Engine {
   }
 
   std::optional<int> run_exit_hooks() override {
+    runtime().loop.prolong_rest();
     try {
       const auto asked = enter([&](InJs& js) -> std::optional<int> {
         const Handle failure = failure_ ? js.number(*failure_) : js.undefined();
@@ -103,6 +109,31 @@ class JsEngine final : public Engine {
       if (error.fault() != Fault::exit) throw;
       return error.detail().exit_status;
     }
+  }
+
+  std::optional<int> finalize() override {
+    restore_standard_streams();
+    return std::nullopt;
+  }
+
+  void flush() override {
+    enter([](InJs& js) { js.glue("outliveJob"); });
+    restore_standard_streams();
+    runtime().loop.end_rest();
+  }
+
+  void preload(std::string_view name) override { js::preload(name); }
+  std::vector<std::string> loaded_files() override { return js::loaded_files(); }
+  void freeze() override { js::freeze(); }
+  int fork(FunctionRef<int()> inner) override { return fork_template(inner); }
+  void adopt_process() override { js::adopt_process(); }
+
+  std::optional<std::string> decline_program(std::span<const std::string> arguments) override {
+    return js::decline_program(arguments);
+  }
+
+  std::optional<int> run_program(Scope& /*scope*/, std::span<const std::string> arguments) override {
+    return failure_ = js::run_program(arguments);
   }
 
  private:

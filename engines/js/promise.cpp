@@ -69,6 +69,7 @@ Handle when_settled(InJs& js, const Arguments& arguments) {
 
 void JsObject::when_settled(Pass pass, std::function<void(Outcome)> done) {
   if (kind() != Kind::promise) return KObject::when_settled(pass, std::move(done));
+  runtime().loop.end_rest();
   auto outcome = enter([&](InJs& js) -> std::optional<Outcome> {
     const Handle promise = value(js);
     if (promise->IsPromise() && promise.As<v8::Promise>()->State() != v8::Promise::kPending) {

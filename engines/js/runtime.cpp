@@ -8,6 +8,8 @@
 #include "engines/common/fork.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
+#include "engines/js/forking/child.h"
+#include "engines/js/forking/platform.h"
 #include "engines/js/heap.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/natives.h"
@@ -26,20 +28,28 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 std::string node_program() { return prefix_of(reinterpret_cast<const void*>(&node::Start)) / "bin" / "node"; }
 
-node::CommonEnvironmentSetup& start_node() {
+node::MultiIsolatePlatform& start_platform(bool is_forkable) {
   namespace process = node::ProcessInitializationFlags;
-  namespace environment = node::EnvironmentFlags;
-  const std::vector<std::string> program{node_program()};
   // WebAssembly's trap handler needs SIGSEGV, and the daemon owns the signals.
-  const auto& node = *new auto(node::InitializeOncePerProcess(
-      {program.front(), "--disable-wasm-trap-handler", "--no-force-async-hooks-checks",
-       std::format("--max-old-space-size={}", runtime().settings.heap_bytes / mebibyte)},
-      {process::kNoDefaultSignalHandling, process::kNoStdioInitialization, process::kNoAdjustResourceLimits}));
+  std::vector<std::string> words{node_program(), "--disable-wasm-trap-handler", "--no-force-async-hooks-checks",
+                                 std::format("--max-old-space-size={}", runtime().settings.heap_bytes / mebibyte)};
+  auto flags = process::kNoDefaultSignalHandling | process::kNoStdioInitialization | process::kNoAdjustResourceLimits;
+  if (is_forkable) {
+    // A collection in an idle child would only copy the pages that it shares with its template.
+    words.emplace_back("--no-memory-reducer");
+    flags |= process::kNoInitializeNodeV8Platform | process::kNoInitializeCppgc | process::kNoInitializeV8;
+    note_template_process();
+  }
+  const auto& node = *new auto(node::InitializeOncePerProcess(words, static_cast<process::Flags>(flags)));
   if (node->early_return()) fail_to_start(node->errors());
+  return is_forkable ? start_forkable_platform() : *node->platform();
+}
 
+node::CommonEnvironmentSetup& start_node(bool is_forkable) {
+  namespace environment = node::EnvironmentFlags;
   std::vector<std::string> errors;
   auto setup = node::CommonEnvironmentSetup::Create(
-      node->platform(), &errors, program, std::vector<std::string>{},
+      &start_platform(is_forkable), &errors, std::vector{node_program()}, std::vector<std::string>{},
       static_cast<environment::Flags>(environment::kOwnsProcessState | environment::kNoStartDebugSignalHandler));
   if (!setup) fail_to_start(errors);
   // The flag wins over a Worker's `resourceLimits`, and the main heap has its size by now.
@@ -68,6 +78,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   natives.set("missing", js.missing());
   // Only a daemon that serves one command has no other work to protect, and so no background limit.
   natives.set("isPrivate", js.boolean(runtime().host->is_private()));
+  natives.set("isForkable", js.boolean(runtime().host->is_forkable()));
   natives.set("paths", to_js(js, Value::list({settings.paths.begin(), settings.paths.end()})));
   add_attachment_natives(natives);
   add_convert_natives(natives);
@@ -75,10 +86,12 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_hook_natives(natives);
   add_interrupt_natives(natives);
   add_job_queue_natives(natives);
+  add_loop_natives(natives);
   add_one_thread_natives(natives);
   add_output_natives(natives);
   add_promise_natives(natives);
   add_proxy_natives(natives);
+  add_random_natives(natives);
   add_scope_natives(natives);
   add_sweep_natives(natives);
   add_view_natives(natives);
@@ -93,7 +106,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
 
 void boot(Host& host) {
   Runtime& state = runtime();
-  node::CommonEnvironmentSetup& setup = start_node();
+  node::CommonEnvironmentSetup& setup = start_node(host.is_forkable());
   state.host = &host;
   state.isolate = setup.isolate();
 

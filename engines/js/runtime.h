@@ -34,6 +34,9 @@ struct Runtime {
   std::unordered_map<const char*, v8::Eternal<v8::String>> names;
   std::unordered_map<const char*, v8::Eternal<v8::Value>> glue_functions;
 
+  /// Since a template last forked. Needs the lock.
+  bool was_entered = true;
+
   Lock lock;
   JobQueue jobs;
   Loop loop;

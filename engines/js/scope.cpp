@@ -23,6 +23,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   explicit JsScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
   Value evaluate(const Source& source, Pass pass) override {
+    runtime().loop.end_rest();
     const bool nested = EngineEntry::current() != nullptr;
     Value result = enter([&](InJs& js) {
       return from_js(js, js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename)), pass);

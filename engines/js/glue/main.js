@@ -1,5 +1,32 @@
 'use strict';
 
+/** @returns the functions that only a template and its children have. */
+function startTemplate() {
+  const { loadedFiles, preload } = require('./forking/preload');
+  const { adoptProcess, freeze, hasWorkers, openChild, outliveJob, prepareTemplate } = require('./forking/template');
+  const { countRunningTests, hasFiniteWork } = require('./node/finite_work');
+  const { declineProgram } = require('./program/decline');
+  const { beginProgram, preparePrograms } = require('./program/start');
+
+  prepareTemplate();
+  countRunningTests();
+
+  return {
+    forgetBeforeExit: () => process.removeAllListeners('beforeExit'),
+    adoptProcess,
+    beginProgram,
+    declineProgram,
+    freeze,
+    hasFiniteWork,
+    hasWorkers,
+    loadedFiles,
+    openChild,
+    outliveJob,
+    preload,
+    preparePrograms,
+  };
+}
+
 /**
  * Sets Node up for life inside the daemon.
  * @param {import('./base/types').Native} natives
@@ -9,6 +36,7 @@ exports.start = (natives) => {
   Object.assign(require('./base/native'), natives);
   const mismatch = require('./node/internals').findMismatch();
   if (mismatch) return mismatch;
+  if (natives.isForkable) require('./forking/random').seedEveryContext();
   require('./node/bindings').guardBindings();
 
   const { adapterFor, isAwaitable } = require('./exported/adapters');
@@ -38,7 +66,7 @@ exports.start = (natives) => {
   carryActivities();
   redirectStreams();
   confineProcess();
-  confineSignals();
+  if (!natives.isForkable) confineSignals();
   refuseHugeArrays(natives.overflowHeap);
   guardTimers();
   trackResources();
@@ -49,10 +77,11 @@ exports.start = (natives) => {
   hideRewrite();
 
   return {
+    ...(natives.isForkable && startTemplate()),
     /** @type {(link: import('./base/types').Holder, workspace: number) => InstanceType<typeof Scope>} */
     makeScope: (link, workspace) => new Scope(link, workspace),
     /** @type {(scope: InstanceType<typeof Scope>, code: string, filename: string) => unknown} */
-    evaluate: (scope, code, filename) => (natives.isPrivate ? runProgram(() => scope.evaluate(code, filename)) : scope.evaluate(code, filename)),
+    evaluate: (scope, code, filename) => (natives.isPrivate ? runProgram(() => scope.evaluate(code, filename), filename !== '') : scope.evaluate(code, filename)),
     /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
     definition: (scope, name) => scope.definition(name),
     spin() {

@@ -3,6 +3,7 @@
 
 const path = require('node:path');
 const { types } = require('node:util');
+const { replace } = require('./replacements');
 
 /** What every name that the rewrite brings in starts with. By itself it names the script's Support. */
 const prefix = '$koine';
@@ -60,14 +61,17 @@ function tidy(thrown) {
 function hideRewrite() {
   const formatStack = Error.prepareStackTrace;
   const glue = path.dirname(__dirname);
-  Error.prepareStackTrace = (error, frames) => {
+  /** @type {typeof formatStack} */
+  const prepareStackTrace = (error, frames) => {
     tidy(error);
     const shown = frames.filter((frame) => !frame.getFileName()?.startsWith(glue));
     return original(formatStack(error, shown));
   };
+  replace(Error, { prepareStackTrace });
   // Libraries send a function's text to workers and browsers, and read its parameters from it.
   const sourceOf = Function.prototype.toString;
-  Function.prototype.toString = new Proxy(sourceOf, { apply: (_, receiver) => original(sourceOf.call(receiver)) });
+  const toString = new Proxy(sourceOf, { apply: (_, receiver) => original(sourceOf.call(receiver)) });
+  replace(Function.prototype, { toString });
 }
 
 module.exports = { added, cell, hideRewrite, original, prefix, spell, tidy };

@@ -10,13 +10,18 @@ export type Access = 'member' | 'item' | 'either';
 export interface Native {
   missing: symbol;
   paths: string[];
-  /** Whether the daemon serves one command. */
+  /** As in `Host`. */
   isPrivate: boolean;
+  isForkable: boolean;
   requireInternal(id: string): any;
   Holder: new () => Holder;
   Activity: new () => Activity;
   knowsJobQueue(): boolean;
   findCollector(): boolean;
+  knowsRandomState(): boolean;
+  /** Seeds `Math.random` in the context that made `object`: now, and in each child of a template. */
+  seedContext(object: object): void;
+  isLoopAlive(): boolean;
 
   currentActivity(): Activity | undefined;
   isStopped(activity: Activity): boolean;

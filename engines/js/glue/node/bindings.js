@@ -23,11 +23,15 @@ function adapt(holder, name, convert = allPlain) {
   });
 }
 
+/** @type {{ execArgv?: string[] }} A program's flags, which Node's C++ does not know and so cannot hand on. */
+const workerDefaults = {};
+exports.workerDefaults = workerDefaults;
+
 /** A live list passes `Array.isArray`, but is no array to C++. */
 function acceptLiveLists() {
   adapt(binding('crypto'), 'resetRootCertStore');
   adapt(binding('trace_events'), 'CategorySet');
-  adapt(binding('worker'), 'Worker');
+  adapt(binding('worker'), 'Worker', (args) => allPlain(args.with(2, args[2] ?? workerDefaults.execArgv)));
   adapt(binding('fs'), 'writeBuffers');
   adapt(binding('fs'), 'readBuffers', (args) => {
     if (args.some(isLiveList)) throw new TypeError('cannot read into a live list, whose bytes arrive as copies');
@@ -76,6 +80,8 @@ function shareRootStore() {
   const crypto = binding('crypto');
   for (const name of rootStoreMethods) pin(crypto.SecureContext.prototype, name);
   for (const name of ['resetRootCertStore', 'getUserRootCertificates']) pin(crypto, name);
+  // A fork must not cut that thread short. They are loaded when they are needed instead.
+  if (native.isForkable) crypto.startLoadingCertificatesOffThread = () => {};
 }
 
 /** It must come before `tls`, `trace_events` and `worker_threads` are loaded, since they keep what they find. */

@@ -3,6 +3,7 @@
 
 const { types } = require('node:util');
 const native = require('../base/native');
+const { mode } = require('../base/replacements');
 
 /** @type {number | undefined} What the latest program exited or failed with. */
 let programStatus;
@@ -13,17 +14,33 @@ function exitProgram(status) {
   return native.exit(status);
 }
 
-/** @type {(program: () => unknown) => unknown} */
-function runProgram(program) {
-  programStatus = undefined;
+/** @type {(thrown: unknown, fromPromise: boolean) => boolean} Node's own. */
+const dispatchUncaught = Reflect.get(process, '_fatalException');
+
+/** @type {(thrown: unknown, fromPromise: boolean, isFile: boolean) => void} A file's listeners may let it go on. */
+function fail(thrown, fromPromise, isFile) {
   try {
-    const result = program();
-    if (types.isPromise(result)) result.catch(() => (programStatus ??= 1));
-    return result;
+    if (!isFile || process.listenerCount('uncaughtException') === 0) throw thrown;
+    dispatchUncaught(thrown, fromPromise);
   } catch (error) {
-    programStatus = 1;
+    programStatus ??= 1;
     throw error;
   }
+}
+
+/** @type {(program: () => unknown, isFile: boolean) => unknown} */
+function runProgram(program, isFile) {
+  programStatus = undefined;
+  let result;
+  try {
+    result = program();
+  } catch (error) {
+    fail(error, false, isFile);
+  }
+  if (!types.isPromise(result)) return result;
+  const outcome = result.catch((error) => fail(error, true, isFile));
+  outcome.catch(() => {});
+  return isFile ? outcome : result;
 }
 
 /** @param {() => void} hook */
@@ -42,6 +59,11 @@ function reportingFailure(hook) {
  * @returns {number | undefined} The status that is asked for, unless the command has it already.
  */
 function runExitHooks(failure, isCutShort) {
+  if (mode.isStock && Reflect.get(process, '_exiting')) {
+    // Node has run them. Other languages' hooks may still call JavaScript, and would get no ticks.
+    Reflect.set(process, '_exiting', false);
+    return failure;
+  }
   const reported = isCutShort ? programStatus : undefined;
   process.exitCode = failure ?? reported ?? process.exitCode;
   const hooks = process.rawListeners('exit');
@@ -56,4 +78,4 @@ function runExitHooks(failure, isCutShort) {
   return process.exitCode === reported ? undefined : Number(process.exitCode ?? 0);
 }
 
-module.exports = { exitProgram, runExitHooks, runProgram };
+module.exports = { dispatchUncaught, exitProgram, runExitHooks, runProgram };

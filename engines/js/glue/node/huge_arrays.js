@@ -2,6 +2,7 @@
 // `fill` and `Array.from` look for no interrupt, so a full heap cannot end them. They run on until V8 aborts.
 
 const { types } = require('node:util');
+const { replace } = require('../base/replacements');
 
 const bytesPerItem = 8;
 /** A longer array is a hash table, which V8 cannot grow much past `mostSparseItems`. */
@@ -32,7 +33,7 @@ exports.refuseHugeArrays = (overflowHeap) => {
 
   const { from } = Array;
   const { fill } = Array.prototype;
-  Object.assign(Array, {
+  replace(Array, {
     /** @type {(source: any, ...rest: any[]) => unknown} */
     from(source, ...rest) {
       const length = this === Array ? plainLength(source) : undefined;
@@ -40,7 +41,7 @@ exports.refuseHugeArrays = (overflowHeap) => {
       return Reflect.apply(from, this, [source, ...rest]);
     },
   });
-  Object.assign(Array.prototype, {
+  replace(Array.prototype, {
     /** @type {(this: unknown[], item: unknown, start?: any, end?: any) => unknown} */
     fill(item, start = 0, end = Infinity) {
       if (!Array.isArray(this) || types.isProxy(this) || this.length <= mostSparseItems) {

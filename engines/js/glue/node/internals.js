@@ -10,6 +10,9 @@ const nodeMajor = 26;
 const internal = native.requireInternal;
 /** @type {(name: string) => any} */
 const binding = (name) => internal('internal/bootstrap/realm').internalBinding(name);
+const builtIns = () => internal('internal/bootstrap/realm').BuiltinModule;
+/** @type {(id: string) => boolean} */
+const isLoaded = (id) => builtIns().map.get(id).loaded;
 const esmLoader = () => internal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
 
 /** @type {(holder: any, ...names: string[]) => boolean} */
@@ -73,6 +76,28 @@ const parts = {
     has(binding('util').privateSymbols, 'host_defined_option_symbol'),
 };
 
+/** @type {typeof parts} Those that only a template and its children use. */
+const templateParts = {
+  // forking/
+  "the state of V8's Math.random": () => native.knowsRandomState(),
+  'a way to hear of new contexts': () => has(binding('contextify'), 'makeContext') && !isLoaded('vm'),
+  'the caches of the module loaders': () =>
+    has(Module, '_findPath', '_initPaths', '_pathCache') &&
+    has(binding('modules'), 'readPackageJSON') &&
+    has(internal('internal/modules/helpers'), 'purgeRealpathCacheForPrefix'),
+  "performance's milestones": () => has(binding('performance'), 'milestones'),
+  resetStdioForTesting: () => has(binding('process_methods'), 'resetStdioForTesting'),
+  // finite_work.js
+  'the lists of timers and handles': () =>
+    has(internal('internal/timers'), 'timerListMap') && has(process, '_getActiveHandles'),
+  // program/
+  'the main scripts': () =>
+    areBuiltIn('internal/main/eval_stdin', 'internal/main/eval_string', 'internal/main/run_main_module') &&
+    has(binding('builtins'), 'compileFunction') &&
+    has(internal('internal/process/pre_execution'), 'loadPreloadModules', 'prepareMainThreadExecution'),
+  'the table of flags': () => has(internal('internal/options'), 'getCLIOptionsInfo') && has(binding('options'), 'types'),
+};
+
 /** @param {() => boolean} check */
 function passes(check) {
   try {
@@ -83,13 +108,16 @@ function passes(check) {
 }
 
 exports.binding = binding;
+exports.builtIns = builtIns;
 exports.compressors = compressors;
 exports.esmLoader = esmLoader;
+exports.isLoaded = isLoaded;
 exports.rootStoreMethods = rootStoreMethods;
 
 /** @returns {string | undefined} Why the engine cannot run on this Node. */
 exports.findMismatch = () => {
   if (parseInt(process.versions.node) !== nodeMajor) return `Koine needs Node ${nodeMajor}, not ${process.version}`;
-  const absent = Object.keys(parts).filter((name) => !passes(parts[name]));
+  const used = native.isForkable ? { ...parts, ...templateParts } : parts;
+  const absent = Object.keys(used).filter((name) => !passes(used[name]));
   if (absent.length > 0) return `Node ${process.version} lacks private parts that Koine uses: ${absent.join('; ')}`;
 };

@@ -5,6 +5,7 @@ const Module = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const native = require('../base/native');
+const { replace } = require('../base/replacements');
 const { binding, esmLoader } = require('./internals');
 
 const loader = esmLoader();
@@ -36,8 +37,19 @@ function resolve(specifier, context, usual) {
   }
 }
 
+/** @type {Module.ModuleHooks} */
+let hooks;
+
+/** @param {any} error What `require` threw. */
+exports.needsImport = (error) => ['ERR_REQUIRE_ASYNC_MODULE', 'ERR_PACKAGE_PATH_NOT_EXPORTED'].includes(error?.code);
+
+/** For a program, which finds `koine` in another way. */
+exports.withdrawResolution = () => {
+  if (packageFolders.length === 0) hooks.deregister();
+};
+
 exports.extendResolution = () => {
-  Module.registerHooks({ resolve });
+  hooks = Module.registerHooks({ resolve });
   const usualFolders = Reflect.get(Module, '_nodeModulePaths');
   Reflect.set(Module, '_nodeModulePaths', (/** @type {string} */ from) => [...usualFolders(from), ...packageFolders]);
 };
@@ -56,7 +68,7 @@ exports.trackLoads = () => {
       loading.delete(this);
     }
   }
-  Reflect.set(Module.prototype, 'load', loadTracked);
+  replace(Module.prototype, { load: loadTracked });
 };
 
 /**

@@ -3,7 +3,8 @@
 
 const path = require('node:path');
 const native = require('../base/native');
-const { exitProgram } = require('./ending');
+const { mode, redefine, replace } = require('../base/replacements');
+const { dispatchUncaught, exitProgram } = require('./ending');
 const { binding } = require('./internals');
 const { followWorkingFolder } = require('./whole_process');
 
@@ -23,12 +24,11 @@ function exit(status) {
 }
 
 function logUncaughtErrors() {
-  const dispatch = Reflect.get(process, '_fatalException');
   /** @type {(thrown: unknown, fromPromise: boolean) => boolean} */
   const handle = (thrown, fromPromise) => {
     if (process.listenerCount('uncaughtException') === 0) process.once('uncaughtException', native.reportUncaught);
     try {
-      dispatch(thrown, fromPromise);
+      dispatchUncaught(thrown, fromPromise);
     } catch (failure) {
       native.reportUncaught(failure);
     } finally {
@@ -36,7 +36,7 @@ function logUncaughtErrors() {
     }
     return true;
   };
-  Object.defineProperty(process, '_fatalException', { value: handle, writable: false, configurable: false });
+  redefine(process, '_fatalException', { value: handle, writable: false, configurable: native.isForkable });
 }
 
 /** Each workspace is a program with arguments of its own. */
@@ -46,7 +46,7 @@ function provideArguments() {
     const activity = native.currentActivity();
     return activity && openScopes.get(native.workspaceOf(activity));
   };
-  Object.defineProperty(process, 'argv', {
+  redefine(process, 'argv', {
     get() {
       const scope = currentScope();
       if (!scope) return usual;
@@ -63,7 +63,12 @@ function execve() {
 }
 
 function confineProcess() {
-  Object.assign(process, { exit, reallyExit: exit, abort: () => exitProgram(abortStatus), execve });
+  for (const name of ['exit', 'reallyExit']) {
+    const stock = Reflect.get(process, name);
+    replace(process, { [name]: (/** @type {any[]} */ ...args) => (mode.isStock ? stock : exit)(...args) });
+  }
+  replace(process, { execve });
+  if (!native.isForkable) replace(process, { abort: () => exitProgram(abortStatus) });
   followWorkingFolder(binding('process_methods').cwd);
   // Every workspace may add its hooks.
   process.setMaxListeners(0);

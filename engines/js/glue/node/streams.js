@@ -2,6 +2,12 @@
 
 const { Writable } = require('node:stream');
 const native = require('../base/native');
+const { mode, redefine, replace, restore } = require('../base/replacements');
+
+const streams = /** @type {const} */ ([
+  ['stdout', 1],
+  ['stderr', 2],
+]);
 
 /**
  * Standard output or error for all workspaces. It writes at once, since a queue would mix up whose output is whose,
@@ -9,10 +15,15 @@ const native = require('../base/native');
  */
 class Output extends Writable {
   isTTY = false;
+  #stock;
 
-  /** @param {1 | 2} fd */
-  constructor(fd) {
+  /**
+   * @param {1 | 2} fd
+   * @param {() => Writable} stock Gives Node's own.
+   */
+  constructor(fd, stock) {
     super({ autoDestroy: false });
+    this.#stock = stock;
     this.fd = fd;
     // Node's streams know by this not to end it when a pipe does.
     this._isStdio = true;
@@ -20,6 +31,7 @@ class Output extends Writable {
 
   /** @type {(chunk: any, encoding?: any, done?: any) => boolean} */
   write(chunk, encoding, done) {
+    if (mode.isStock) return this.#stock().write(chunk, encoding, done);
     if (typeof chunk === 'string') {
       native.write(
         this.fd,
@@ -51,12 +63,22 @@ class Output extends Writable {
 }
 
 exports.redirectStreams = () => {
-  for (const [name, fd] of /** @type {const} */ ([
-    ['stdout', 1],
-    ['stderr', 2],
-  ])) {
-    Object.defineProperty(process, name, { value: new Output(fd), enumerable: true, configurable: true });
+  for (const [name, fd] of streams) {
+    const { get } = /** @type {any} */ (Object.getOwnPropertyDescriptor(process, name));
+    redefine(process, name, { value: new Output(fd, get) });
   }
   // Otherwise each line would queue a tick, to hear of errors that cannot happen.
-  Object.assign(console, { _ignoreErrors: false });
+  replace(console, { _ignoreErrors: false });
+};
+
+/** The console keeps the streams that it has first written to. */
+function rebindConsole() {
+  Object.assign(console, { _stdout: undefined, _stderr: undefined });
+}
+exports.rebindConsole = rebindConsole;
+
+/** A job that has its caller's terminal gets Node's own streams for it, with their colours and size. */
+exports.useTerminals = () => {
+  for (const [name, fd] of streams) if (require('node:tty').isatty(fd)) restore(process, name);
+  rebindConsole();
 };

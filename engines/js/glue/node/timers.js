@@ -3,9 +3,10 @@
 
 const timers = require('node:timers');
 const native = require('../base/native');
+const { mode, replace } = require('../base/replacements');
 const { heldByActivity, heldByScope } = require('./sweep');
 
-const { immediateQueue } = native.requireInternal('internal/timers');
+const { immediateQueue, timerListMap } = native.requireInternal('internal/timers');
 
 /** @typedef {{ isClosed: boolean, workspace: number, link: import('../base/types').Holder }} Scope */
 
@@ -21,6 +22,7 @@ const hold = Symbol('hold');
 function scheduler(name, prepare) {
   /** @type {(callback: unknown, ...rest: unknown[]) => unknown} */
   const schedule = (callback, ...rest) => {
+    if (mode.isStock) return stock[name](callback, ...rest);
     native.checkRunning(false);
     // The loop turns on for other languages' exit hooks, where Node's would have ended.
     if (Reflect.get(process, '_exiting')) callback = () => {};
@@ -78,20 +80,31 @@ function owned(callback, scope) {
 exports.timersFor = (scope) =>
   Object.fromEntries(names.map((name) => [name, scheduler(name, (callback) => owned(callback, scope))]));
 
+/** @returns {Generator<NodeJS.Timeout & { _repeat: unknown }>} */
+exports.activeTimers = function* () {
+  for (const list of Object.values(timerListMap)) {
+    for (let timer = list._idleNext; timer !== list; timer = timer._idleNext) yield timer;
+  }
+};
+
 exports.guardTimers = () => {
   for (const name of names) {
     const schedule = scheduler(name, name === 'setImmediate' ? (callback) => callback : guarded);
-    for (const holder of [globalThis, timers]) Reflect.set(holder, name, schedule);
+    for (const holder of [globalThis, timers]) replace(holder, { [name]: schedule });
   }
   // Immediates get their guard here, so that Node's own have one too.
   const { append } = immediateQueue;
-  immediateQueue.append = (/** @type {any} */ immediate) => {
-    if (!immediate._onImmediate[hold]) immediate._onImmediate = guarded(immediate._onImmediate);
-    append.call(immediateQueue, immediate);
-  };
+  replace(immediateQueue, {
+    append(/** @type {any} */ immediate) {
+      if (!immediate._onImmediate[hold]) immediate._onImmediate = guarded(immediate._onImmediate);
+      append.call(immediateQueue, immediate);
+    },
+  });
   const { nextTick } = process;
-  process.nextTick = (/** @type {Function} */ callback, /** @type {unknown[]} */ ...args) => {
-    if (typeof callback !== 'function') nextTick(callback);
-    nextTick(native.guard, callback, undefined, false, ...args);
-  };
+  replace(process, {
+    nextTick: (/** @type {Function} */ callback, /** @type {unknown[]} */ ...args) => {
+      if (typeof callback !== 'function') nextTick(callback);
+      nextTick(native.guard, callback, undefined, false, ...args);
+    },
+  });
 };

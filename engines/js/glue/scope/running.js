@@ -4,6 +4,7 @@
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { types } = require('node:util');
+const { replace } = require('../base/replacements');
 const { binding } = require('../node/internals');
 const { loader } = require('../node/packages');
 const { reexport } = require('../source/modules');
@@ -124,10 +125,11 @@ function exposeRunningFiles() {
   const { loadCache } = loader;
   const usual = loadCache.get.bind(loadCache);
   /** @type {(url: string, type?: string) => unknown} */
-  loadCache.get = (url, type) => {
+  const get = (url, type) => {
     const run = runs.get(currentWorkspace());
     return run?.isModule && run.url === url ? run.facade : usual(url, type);
   };
+  replace(loadCache, { get });
 }
 
 module.exports = { connect, exposeRunningFiles, Run };

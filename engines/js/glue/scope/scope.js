@@ -3,6 +3,7 @@
 const { makeApi } = require('../base/api');
 const { adoptAdapter } = require('../exported/adapters');
 const native = require('../base/native');
+const { needsImport } = require('../node/packages');
 const { openScopes } = require('../node/process');
 const { sweep } = require('../node/sweep');
 const { timersFor } = require('../node/timers');
@@ -143,8 +144,8 @@ class Scope {
   load(name) {
     try {
       return this.#named.file.require(name);
-    } catch (/** @type {any} */ error) {
-      if (!['ERR_REQUIRE_ASYNC_MODULE', 'ERR_PACKAGE_PATH_NOT_EXPORTED'].includes(error?.code)) throw error;
+    } catch (error) {
+      if (!needsImport(error)) throw error;
       return this.#named.file.import(name);
     }
   }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engines/js/forking/background_threads.h"
+
+namespace node {
+class MultiIsolatePlatform;
+}
+
+namespace koine::js {
+
+/// Starts V8 on a platform that is Node's own, except that its background tasks go to `background_threads`.
+node::MultiIsolatePlatform& start_forkable_platform();
+BackgroundThreads& background_threads();
+
+}  // namespace koine::js

@@ -1,0 +1,71 @@
+'use strict';
+// Loads a template's libraries, and knows the files that would make it stale.
+
+const Module = require('node:module');
+const path = require('node:path');
+const { fileURLToPath, pathToFileURL } = require('node:url');
+const native = require('../base/native');
+const { replace } = require('../base/replacements');
+const { binding } = require('../node/internals');
+const { loader, needsImport } = require('../node/packages');
+
+/** @type {string[]} */
+const preloaded = [];
+/** @type {Set<string>} Node remembers each, and also that one is absent. */
+const manifests = new Set();
+
+function trackManifests() {
+  const modules = binding('modules');
+  const { readPackageJSON } = modules;
+  replace(modules, {
+    readPackageJSON(/** @type {string} */ file, /** @type {unknown[]} */ ...rest) {
+      manifests.add(file);
+      return readPackageJSON(file, ...rest);
+    },
+  });
+}
+
+/** @type {(name: string, folder: string) => boolean} */
+function isIn(name, folder) {
+  return Reflect.get(Module, '_findPath')(path.resolve(folder, name), null) !== false;
+}
+
+/** @param {string} name A package is looked for in `paths` alone, and a relative name in each of them. */
+function folderFor(name) {
+  if (native.paths.length === 0) return process.cwd();
+  return name.startsWith('.') ? (native.paths.find((folder) => isIn(name, folder)) ?? native.paths[0]) : '/';
+}
+
+/** @param {string} name */
+async function preload(name) {
+  preloaded.push(name);
+  const parent = path.join(folderFor(name), '[preload]');
+  try {
+    Module.createRequire(parent)(name);
+  } catch (error) {
+    if (!needsImport(error)) throw error;
+    await loader.import(name, pathToFileURL(parent).href, { __proto__: null });
+  }
+}
+
+/** @param {string} file Those that Node may have read to learn its package. */
+function* manifestsAbove(file) {
+  for (let folder = path.dirname(file); path.basename(folder) !== 'node_modules'; folder = path.dirname(folder)) {
+    const manifest = path.join(folder, 'package.json');
+    yield manifest;
+    if (folder === '/' || require('node:fs').existsSync(manifest)) return;
+  }
+}
+
+function loadedModules() {
+  const imported = [...loader.loadCache.keys()].filter((url) => url.startsWith('file:')).map((url) => fileURLToPath(url));
+  return [...Object.keys(require.cache), ...imported].filter((file) => path.isAbsolute(file));
+}
+
+function loadedFiles() {
+  const modules = loadedModules();
+  const certificates = process.env.NODE_EXTRA_CA_CERTS ? [path.resolve(process.env.NODE_EXTRA_CA_CERTS)] : [];
+  return [...new Set([...modules, ...modules.flatMap((file) => [...manifestsAbove(file)]), ...manifests, ...certificates])];
+}
+
+module.exports = { loadedFiles, loadedModules, preload, preloaded, trackManifests };

@@ -72,7 +72,7 @@ class Python(DaemonCase):
 
     def test_a_job_has_the_process_to_itself(self) -> None:
         script = self.daemon.file("own.py", OWN_PROCESS)
-        for where in ["--private"], ["--here", "--address", self.daemon.address]:
+        for where in ["--private"], ["--here", "--connect", self.daemon.address]:
             done = subprocess.run([KOINE, "run", *where, script], input="piped", capture_output=True, text=True)
             self.assertEqual((done.stdout, done.returncode), ("True True\nalarm\nTrue piped\nreplaced\n", 5), done.stderr)
 

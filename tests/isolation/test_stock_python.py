@@ -54,7 +54,7 @@ class Differential(DaemonCase):
     def setUpClass(cls) -> None:
         super().setUpClass()
         command = [str(KOINE), "python", "-c", "import sys; print(sys.executable)"]
-        cls.stock = subprocess.check_output(command, env=cls.environment({}), text=True).strip()
+        cls.stock = subprocess.check_output(command, env=cls.environment({"KOINE_VERBOSE": ""}), text=True).strip()
 
     @classmethod
     def environment(cls, variables: Mapping[str, str]) -> dict[str, str]:

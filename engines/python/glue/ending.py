@@ -43,7 +43,7 @@ def flush_buffers() -> list[Any]:
 
 
 def before_freezing() -> None:
-    _frozen_buffers.extend(flush_buffers())
+    _frozen_buffers.extend(filter(None, {*flush_buffers(), sys.__stdout__, sys.__stderr__}))
 
 
 def _forget_own_modules() -> None:

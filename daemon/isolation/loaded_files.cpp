@@ -23,33 +23,49 @@ Time rounding_of(Time stamp) { return stamp % 1s == Time::zero() ? 2s : 0s; }
 /// Tools keep their caches under such names, and no library has one.
 bool is_cache(std::string_view name) { return name.starts_with('.') || (name.starts_with("__") && name.ends_with("__")); }
 
+std::string path_of(const fs::path& folder, const std::string& entry) { return folder / entry.substr(0, entry.find('/')); }
+
+/// The relative paths of the `folders` under the `roots`, and of those on the way.
+std::set<fs::path> routes_between(const std::set<fs::path>& roots, const std::set<fs::path>& folders) {
+  std::set<fs::path> routes;
+  for (const fs::path& root : roots) {
+    for (const fs::path& folder : folders) {
+      fs::path route;
+      for (const fs::path& step : folder.lexically_relative(root)) {
+        if (step == ".." || step == ".") break;
+        routes.insert(route /= step);
+      }
+    }
+  }
+  return routes;
+}
+
 }  // namespace
 
 LoadedFiles::LoadedFiles(std::vector<std::string> paths, std::span<const std::string> endings, Time began)
     : began_(began), endings_(endings.begin(), endings.end()) {
   std::ranges::sort(paths);
   paths.erase(std::ranges::unique(paths).begin(), paths.end());
-  std::set<std::string> folders;
-  std::vector<std::string> missing;
+  std::set<fs::path> roots;
+  std::set<fs::path> folders;
   for (const std::string& path : paths) {
     if (const Stamp stamp = stamp_of(path); stamp.is_folder) {
-      folders.insert(path);
-    } else if (stamp == Stamp()) {
-      missing.push_back(path);
+      roots.insert(path);
     } else {
       add_file(path, stamp);
     }
   }
-  for (const std::string& path : missing) {
-    files_.push_back({.path = path, .stamp = {}});
-    const bool was_loaded_and_removed =
-        has_code_ending(path) && is_during_load(stamp_of(fs::path(path).parent_path()).changed);
-    if (was_loaded_and_removed) changed_during_load_ = path;
-  }
   for (const File& file : files_) {
     if (has_code_ending(file.path) && file.stamp != Stamp()) folders.insert(fs::path(file.path).parent_path());
   }
-  for (const std::string& folder : folders) add_folder(folder);
+  // The name a/b.rb was looked for under each root, so a/ matters in all of them.
+  for (const fs::path& route : routes_between(roots, folders)) {
+    for (const fs::path& root : roots) {
+      if (stamp_of(root / route).is_folder) folders.insert(root / route);
+    }
+  }
+  folders.merge(roots);
+  for (const fs::path& folder : folders) add_folder(folder);
 }
 
 std::optional<std::string> LoadedFiles::find_change() const {
@@ -58,16 +74,38 @@ std::optional<std::string> LoadedFiles::find_change() const {
     if (stamp_of(file.path) != file.stamp) return file.path;
   }
   for (const Folder& folder : folders_) {
-    const Stamp stamp = stamp_of(folder.path);
-    if (stamp == folder.stamp && folder.is_settled) continue;
-    const bool is_replaced = stamp.device != folder.stamp.device || stamp.inode != folder.stamp.inode;
-    if (is_replaced || listing_of(folder.path) != folder.listing) return folder.path;
+    if (auto news = find_news(folder)) return news;
   }
   return std::nullopt;
 }
 
+std::optional<std::string> LoadedFiles::find_news(const Folder& folder) const {
+  const Stamp stamp = stamp_of(folder.path);
+  if (stamp == folder.stamp && folder.is_settled) return std::nullopt;
+  if (stamp.device != folder.stamp.device || stamp.inode != folder.stamp.inode) return folder.path;
+  std::vector<std::string> differences;
+  std::ranges::set_symmetric_difference(listing_of(folder.path), folder.listing, std::back_inserter(differences));
+  for (const std::string& entry : differences) {
+    if (could_be_loaded(folder.path, entry)) return path_of(folder.path, entry);
+  }
+  return std::nullopt;
+}
+
+bool LoadedFiles::could_be_loaded(const std::string& folder, const std::string& entry) const {
+  if (entry.find('/') != std::string::npos || has_code_ending(entry)) return true;
+  // A package shows a source file soon, and a folder of results may be vast.
+  int looks_left = 200;
+  std::error_code failure;
+  for (fs::recursive_directory_iterator inner(path_of(folder, entry), failure);
+       inner != fs::recursive_directory_iterator() && looks_left-- > 0; inner.increment(failure)) {
+    if (has_code_ending(inner->path())) return true;
+  }
+  return false;
+}
+
 void LoadedFiles::add_file(const std::string& path, const Stamp& stamp) {
   files_.push_back({.path = path, .stamp = stamp});
+  if (stamp == Stamp()) return;
   if (is_during_load(stamp.changed)) changed_during_load_ = path;
   // The version in a name such as libc.so.6 is no ending.
   const std::string ending = fs::path(path).extension();
@@ -82,8 +120,8 @@ void LoadedFiles::add_folder(const std::string& path) {
   if (was_made_during_load(path)) changed_during_load_ = path;
   if (!is_during_load(stamp.changed)) return;
   for (const std::string& entry : folders_.back().listing) {
-    const fs::path member = fs::path(path) / entry.substr(0, entry.find('/'));
-    if (was_made_during_load(member)) changed_during_load_ = member;
+    const std::string member = path_of(path, entry);
+    if (was_made_during_load(member) && could_be_loaded(path, entry)) changed_during_load_ = member;
   }
 }
 

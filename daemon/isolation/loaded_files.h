@@ -17,8 +17,8 @@ class LoadedFiles {
   using Time = std::chrono::nanoseconds;
 
   /// The `paths` are files and folders, which need not exist, and were read after `began`. In those folders and the
-  /// files' own, a new name counts if it could be loaded: a folder, or a file with one of the `endings` or with a
-  /// loaded file's.
+  /// files' own, a new name counts if it could be loaded: a file with one of the `endings` or with a loaded file's, a
+  /// link, or a folder that holds such a file.
   LoadedFiles(std::vector<std::string> paths, std::span<const std::string> endings, Time began);
 
   /// A path that has changed since `began`, if any has.
@@ -53,6 +53,8 @@ class LoadedFiles {
   static Stamp stamp_of(const std::string& path);
   [[nodiscard]] bool has_code_ending(const std::string& path) const;
   [[nodiscard]] std::vector<std::string> listing_of(const std::string& folder) const;
+  [[nodiscard]] bool could_be_loaded(const std::string& folder, const std::string& entry) const;
+  [[nodiscard]] std::optional<std::string> find_news(const Folder& folder) const;
   [[nodiscard]] bool is_during_load(Time time) const;
   [[nodiscard]] bool was_made_during_load(const std::string& path) const;
   void add_file(const std::string& path, const Stamp& stamp);

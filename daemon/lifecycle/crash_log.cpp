@@ -5,11 +5,11 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <cstring>
 
 #include "daemon/session/request_activity.h"
 #include "daemon/session/request_description.h"
+#include "host/process/faults.h"
 #include "host/process/process.h"
 #include "kobject/thread.h"
 
@@ -18,17 +18,6 @@ namespace {
 
 std::array<struct sigaction, NSIG> earlier_actions;
 std::atomic_flag reported;
-
-/// Ruby turns a fault beside the stack pointer into SystemStackError, so that one is no crash yet.
-bool is_stack_overflow(const siginfo_t& info, const ucontext_t& context) {
-#ifdef __aarch64__
-  const auto stack_pointer = static_cast<std::intptr_t>(context.uc_mcontext.sp);
-#else
-  const std::intptr_t stack_pointer = context.uc_mcontext.gregs[REG_RSP];
-#endif
-  constexpr std::intptr_t near = 1 << 16;
-  return info.si_code > 0 && std::abs(reinterpret_cast<std::intptr_t>(info.si_addr) - stack_pointer) < near;
-}
 
 void report(int number, std::string_view verdict) {
   const int log = log_descriptor();

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "engines/ruby/convert.h"
+#include "engines/ruby/crash_report.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
 
@@ -30,6 +31,7 @@ std::vector<std::string> list_loaded_files() {
 }
 
 void freeze_template() {
+  report_own_crashes();
   enter([](InRuby& ruby) { ask_glue(ruby, "ready"); });
 }
 

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "host/process/faults.h"
 #include "kobject/thread.h"
 
 namespace koine {
@@ -41,7 +42,6 @@ const Libc& libc() {
 }
 
 constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
-constexpr std::array fault_signals{SIGSEGV, SIGBUS, SIGILL};
 constexpr std::array ignored_by_default{SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
 constexpr std::array timer_signals{SIGALRM, SIGVTALRM, SIGPROF};
 
@@ -73,9 +73,13 @@ bool is_guarded() { return guarded_process == getpid() && !SignalSetup::active()
 /// Whether the process has other work than the script's, so that the script must not end it.
 bool must_survive() { return !guards_only_faults && is_guarded(); }
 
-bool may_install(int number, sighandler_t wanted) {
-  if (!is_signal(number)) return true;
-  if (guards_only_faults && (wanted == SIG_DFL || !is_among(number, fault_signals))) return true;
+/// The child of a vfork shares this memory, and resets its handlers.
+bool set_if_fault(int number, const struct sigaction* wanted, struct sigaction* before) {
+  return guards_only_faults && guarded_process == getpid() && set_fault_action(number, wanted, before);
+}
+
+bool may_install(int number) {
+  if (!is_signal(number) || guards_only_faults) return true;
   if (SignalSetup::active()) taken.at(number) = true;
   return !taken.at(number) || !is_guarded();
 }
@@ -111,8 +115,7 @@ void guard_signals() {
 }
 
 void guard_faults() {
-  for (const int number : fault_signals) taken.at(number) = handler_of(number) != SIG_DFL;
-  guards_only_faults = true;
+  if (!guards_only_faults.exchange(true)) split_fault_actions(libc().sigaction);
   guarded_process = getpid();
 }
 
@@ -129,11 +132,15 @@ using namespace koine;
 // A change of handlers that is denied still reports success, since libraries such as faulthandler raise otherwise.
 
 int sigaction(int number, const struct sigaction* wanted, struct sigaction* before) noexcept {
-  return libc().sigaction(number, wanted != nullptr && may_install(number, wanted->sa_handler) ? wanted : nullptr, before);
+  if (set_if_fault(number, wanted, before)) return 0;
+  return libc().sigaction(number, wanted != nullptr && may_install(number) ? wanted : nullptr, before);
 }
 
 sighandler_t signal(int number, sighandler_t wanted) noexcept {
-  return may_install(number, wanted) ? libc().signal(number, wanted) : handler_of(number);
+  struct sigaction action{};
+  action.sa_handler = wanted;
+  if (set_if_fault(number, &action, &action)) return action.sa_handler;
+  return may_install(number) ? libc().signal(number, wanted) : handler_of(number);
 }
 
 int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {

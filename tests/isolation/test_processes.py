@@ -52,7 +52,18 @@ class Surroundings(ProcessCase):
     def test_a_crash_is_its_own_signal_on_any_thread(self) -> None:
         start = "import ctypes, threading, time; "
         for crash in "ctypes.string_at(0)", "threading.Thread(target=ctypes.string_at, args=[0]).start(); time.sleep(600)":
-            self.assert_ended(self.client.open().failure("python", start + crash), "signal", signal=signal.SIGSEGV)
+            error = self.client.open().failure("python", start + crash)
+            self.assert_ended(error, "signal", signal=signal.SIGSEGV)
+            self.assertNotIn("[BUG]", error.message + self.daemon.log())
+
+    def test_a_script_or_its_runtime_can_report_a_crash(self) -> None:
+        python = "import ctypes, faulthandler; faulthandler.enable(2); ctypes.string_at(0)"
+        ruby = "Process.kill(:SEGV, $$); sleep"
+        for language, code, report in ("python", python, "in string_at"), ("ruby", ruby, "[BUG] Segmentation fault"):
+            workspace = self.client.open()
+            workspace.evaluate("python", "import os; os.dup2(os.open('report', os.O_CREAT | os.O_WRONLY), 2)")
+            self.assert_ended(workspace.failure(language, code), "signal", signal=signal.SIGSEGV)
+            self.assertIn(report, (self.daemon.folder / "report").read_text(errors="replace"))
 
     def test_a_script_can_handle_a_signal(self) -> None:
         code = "new Promise((done) => { process.on('SIGTERM', done); process.kill(process.pid) })"

@@ -132,11 +132,8 @@ EngineOption option_of(const std::string& engine, const std::string& key, const 
   auto [name, values, place] = entry_of(key, node);
   // Engines spell their settings with underscores.
   std::ranges::replace(name, '-', '_');
-  for (std::string& value : values) {
-    if (name == "paths") value = folder / value;
-    if (name == "preload" && (value.starts_with("./") || value.starts_with("../"))) {
-      value = (folder / value).lexically_normal();
-    }
+  if (name == "paths") {
+    for (std::string& path : values) path = folder / path;
   }
   return {.engine = engine, .name = name, .values = values, .place = place};
 }
@@ -149,6 +146,29 @@ void add_engines(ConfigFile& file, const toml::node& node, const fs::path& folde
       file.engine_options.push_back(option_of(engine, key, value, folder));
     });
   });
+}
+
+/// A library's name may leave its file's ending out.
+bool is_there(const fs::path& library) {
+  std::error_code missing;
+  return fs::exists(library, missing) ||
+         std::ranges::any_of(fs::directory_iterator(library.parent_path(), missing),
+                             [&](const auto& entry) { return entry.path().stem() == library.filename(); });
+}
+
+/// A relative one is in the file's folder, unless only one of the engine's `paths` has it.
+void anchor_libraries(EngineOption& preload, const std::vector<EngineOption>& options, const fs::path& folder) {
+  std::vector<fs::path> places{folder};
+  for (const EngineOption& option : options) {
+    if (option.engine == preload.engine && option.name == "paths") {
+      places.insert(places.end(), option.values.begin(), option.values.end());
+    }
+  }
+  for (std::string& library : preload.values) {
+    if (!library.starts_with("./") && !library.starts_with("../")) continue;
+    const auto place = std::ranges::find_if(places, [&](const fs::path& start) { return is_there(start / library); });
+    library = ((place == places.end() ? folder : *place) / library).lexically_normal();
+  }
 }
 
 TemplateSettings template_of(const toml::table& table, const fs::path& folder) {
@@ -165,6 +185,7 @@ TemplateSettings template_of(const toml::table& table, const fs::path& folder) {
       (name == "preload" ? settings.preloads : settings.engine_options).push_back(option_of(key, name, value, folder));
     });
   });
+  for (EngineOption& preload : settings.preloads) anchor_libraries(preload, settings.engine_options, folder);
   return settings;
 }
 

@@ -144,13 +144,15 @@ class Settings(DaemonCase):
         engine.python.paths = "common"
         template.default.python.preload = "colorsys"
         template.Own_Paths.py.paths = "own"
-        template.other = { engines = ["ruby", "js"], ruby.preload = "./setup.rb", js.preload = "./setup.js" }
+        template.other.engines = ["ruby", "js"]
+        template.other.ruby.preload = "./setup.rb"
+        template.other.js = { paths = "own", preload = "./boot" }
     """
     files = {
         "common/where.py": "NAME = 'common'",
         "own/where.py": "NAME = 'own'",
         "setup.rb": "SETUP = 'ruby'",
-        "setup.js": "globalThis.setup = 'js'",
+        "own/boot.js": "globalThis.setup = 'js'",
     }
 
     def open(self, template: str) -> Workspace:

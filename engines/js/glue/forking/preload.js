@@ -7,7 +7,7 @@ const { fileURLToPath, pathToFileURL } = require('node:url');
 const native = require('../base/native');
 const { replace } = require('../base/replacements');
 const { binding } = require('../node/internals');
-const { loader, needsImport } = require('../node/packages');
+const { loader, needsImport, packageFolders } = require('../node/packages');
 
 /** @type {string[]} */
 const preloaded = [];
@@ -65,7 +65,7 @@ function loadedModules() {
 function loadedFiles() {
   const modules = loadedModules();
   const certificates = process.env.NODE_EXTRA_CA_CERTS ? [path.resolve(process.env.NODE_EXTRA_CA_CERTS)] : [];
-  return [...new Set([...modules, ...modules.flatMap((file) => [...manifestsAbove(file)]), ...manifests, ...certificates])];
+  return [...new Set([...modules, ...modules.flatMap((file) => [...manifestsAbove(file)]), ...manifests, ...certificates, ...packageFolders])];
 }
 
 module.exports = { loadedFiles, loadedModules, preload, preloaded, trackManifests };

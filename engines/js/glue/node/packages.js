@@ -16,6 +16,7 @@ const library = pathToFileURL(path.join(__dirname, '..', 'library')).href;
 const packageFolders = native.paths.map((folder) =>
   path.basename(folder) === 'node_modules' ? folder : path.join(folder, 'node_modules'),
 );
+exports.packageFolders = packageFolders;
 
 /** @type {Module.ResolveHookSync} */
 function resolve(specifier, context, usual) {

@@ -5,7 +5,7 @@ import { Place, placeOf } from './places.js';
 import { makeProxy } from './proxy.js';
 import { mirror, subscribe } from './subscriptions.js';
 
-/** @import { Client as PublicClient, ConnectOptions, OnChange, Where } from './index.js' */
+/** @import { Client as PublicClient, ConnectOptions, OnChange, Opening, Options, Where, Workspace as PublicWorkspace } from './index.js' */
 /** @import { Dial } from './link.js' */
 
 // Pages grow, so that the first items of a slow generator come at once and a long list takes few requests.
@@ -76,12 +76,68 @@ class Client extends Methods {
     this.#context.connection.callbacks.forget(callback);
   }
 
+  /**
+   * @param {Opening | ((workspace: PublicWorkspace) => unknown)} [opening]
+   * @param {(workspace: PublicWorkspace) => unknown} [use]
+   * @returns {Promise<any>}
+   */
+  async openWorkspace(opening = {}, use) {
+    if (typeof opening === 'function') return this.openWorkspace({}, opening);
+    if (typeof opening !== 'object') throw new TypeError("openWorkspace takes an object, as in { workspace: 'name' }");
+    const { workspace: name, pid } = await this.request('workspace.open', { ...opening });
+    const workspace = new Workspace(this.#context.with({ workspace: name }), name, pid);
+    if (!use) return workspace;
+    let result;
+    try {
+      result = await use(workspace);
+    } catch (error) {
+      // A failure to close must not hide this one, which may say that a request may have run.
+      await workspace.close().catch(() => {});
+      throw error;
+    }
+    await workspace.close();
+    return result;
+  }
+
   close() {
     return this.#context.connection.close();
   }
 
   [Symbol.asyncDispose]() {
     return this.close();
+  }
+}
+
+/** @implements {PublicWorkspace} */
+class Workspace extends Client {
+  #context;
+
+  /**
+   * @param {Context} context
+   * @param {string} name
+   * @param {number} pid
+   */
+  constructor(context, name, pid) {
+    super(context);
+    this.#context = context;
+    this.name = name;
+    this.pid = pid;
+  }
+
+  /**
+   * @param {Options} options
+   * @returns {this}
+   */
+  options(options) {
+    return Reflect.construct(this.constructor, [this.#context.with(options), this.name, this.pid]);
+  }
+
+  async finish({ abandon = false } = {}) {
+    return (await this.request('workspace.finish', { workspace: this.name, abandon })).status;
+  }
+
+  async close() {
+    await this.request('workspace.close', { workspace: this.name });
   }
 }
 

@@ -5,11 +5,12 @@ import { decode, Encoder } from './values.js';
 /** @import { Connection } from './connection.js' */
 /** @import { Options } from './index.js' */
 
-// These take every option. Of the rest, some take a workspace.
+// These take every option. Of the rest, some take all but the result's form, and some a workspace.
 const scriptMethods = new Set(
   'evaluate call construct get set has delete keys require iterate complete patch emit'.split(' '),
 );
-const workspaceMethods = new Set([...scriptMethods, 'observe', 'subscribe', 'workspace.configure']);
+const timedMethods = new Set([...scriptMethods, 'workspace.finish']);
+const workspaceMethods = new Set([...timedMethods, 'observe', 'subscribe', 'workspace.configure']);
 const optionNames = ['workspace', 'timeoutMs', 'onOutput', 'signal', 'result', 'wait'];
 
 /** A connection with a set of options: what makes requests and reads their results. */
@@ -87,8 +88,9 @@ export class Context {
   /** @param {string} method */
   #paramsFor(method) {
     const { workspace, timeoutMs, onOutput, result, wait } = this.options;
-    if (!scriptMethods.has(method)) return workspaceMethods.has(method) ? { workspace } : {};
-    return { workspace, timeout_ms: timeoutMs && Math.ceil(timeoutMs), output: onOutput && 'stream', as: result, await: wait };
+    if (!timedMethods.has(method)) return workspaceMethods.has(method) ? { workspace } : {};
+    const timed = { workspace, timeout_ms: timeoutMs && Math.ceil(timeoutMs), output: onOutput && 'stream' };
+    return scriptMethods.has(method) ? { ...timed, as: result, await: wait } : timed;
   }
 }
 

@@ -61,6 +61,15 @@ export class PatchTestFailed extends KoineError {
 export class NotConvertible extends KoineError {
   name = 'NotConvertible';
 }
+export class WorkspaceEnded extends KoineError {
+  name = 'WorkspaceEnded';
+  /** @type {string} */
+  reason = this.data.reason ?? '';
+  /** @type {number | undefined} */
+  signal = this.data.signal;
+  /** @type {number | undefined} */
+  status = this.data.status;
+}
 export class InvalidRequest extends KoineError {
   name = 'InvalidRequest';
 }

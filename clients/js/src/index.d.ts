@@ -109,7 +109,36 @@ export interface Client extends Methods, AsyncDisposable {
   release(...proxies: object[]): void;
   /** Lets go of a function that was passed as a callback. */
   forget(callback: Function): void;
+  /** An isolated workspace. With `use`, gives that function's result and closes the workspace after it. */
+  openWorkspace(opening?: Opening): Promise<Workspace>;
+  openWorkspace<T>(use: (workspace: Workspace) => T): Promise<Awaited<T>>;
+  openWorkspace<T>(opening: Opening, use: (workspace: Workspace) => T): Promise<Awaited<T>>;
   /** Closes the connection, for every view that `options` has made of it. */
+  close(): Promise<void>;
+}
+
+/** The parameters of `workspace.open`. */
+export interface Opening {
+  /** With no name it gets a made-up one, and ends with the connection at the latest. */
+  workspace?: string;
+  template?: string;
+  cwd?: string;
+  /** Null removes a variable. */
+  env?: Record<string, string | Uint8Array | null>;
+  replace_env?: boolean;
+  umask?: number;
+  args?: readonly unknown[];
+  limits?: { memory_bytes?: number; cpu_seconds?: number; processes?: number; open_files?: number };
+  idle_ms?: number;
+}
+
+/** A view of a client whose requests go to an isolated workspace. */
+export interface Workspace extends Client {
+  readonly name: string;
+  readonly pid: number;
+  /** Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread. */
+  finish(options?: { abandon?: boolean }): Promise<number>;
+  /** Ends the workspace at once. The connection stays. */
   close(): Promise<void>;
 }
 
@@ -158,6 +187,12 @@ export class PastLimit extends KoineError {}
 export class NotAllowed extends KoineError {}
 export class PatchTestFailed extends KoineError {}
 export class NotConvertible extends KoineError {}
+/** An isolated workspace's process is gone. `signal` or `status` says how it went, where that is known. */
+export class WorkspaceEnded extends KoineError {
+  readonly reason: string;
+  readonly signal: number | undefined;
+  readonly status: number | undefined;
+}
 export class InvalidRequest extends KoineError {}
 /** The request was not sent, so it is safe to try again. */
 export class ConnectionFailed extends KoineError {}

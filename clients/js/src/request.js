@@ -14,6 +14,7 @@ const errorClasses = {
   '-32006': errors.NotAllowed,
   '-32007': errors.PatchTestFailed,
   '-32008': errors.NotConvertible,
+  '-32009': errors.WorkspaceEnded,
   '-32600': errors.InvalidRequest,
   '-32601': errors.InvalidRequest,
   '-32602': errors.InvalidRequest,

@@ -1,8 +1,8 @@
 """A client for the Koine daemon: `connect` gives a blocking one, and `connect_async` one for asyncio."""
 
-from .aio import AsyncClient, AsyncProxy, connect_async
+from .aio import AsyncClient, AsyncProxy, AsyncWorkspace, connect_async
 from .batch import Batch
-from .blocking import Client, Pending, connect
+from .blocking import Client, Pending, Workspace, connect
 from .errors import (
     Cancelled,
     ConnectionFailed,
@@ -18,6 +18,7 @@ from .errors import (
     PatchTestFailed,
     ScriptError,
     TimedOut,
+    WorkspaceEnded,
 )
 from .places import at
 from .proxy import Proxy
@@ -27,6 +28,7 @@ from .values import PreciseTime
 __all__ = [
     "AsyncClient",
     "AsyncProxy",
+    "AsyncWorkspace",
     "Batch",
     "Cancelled",
     "Client",
@@ -48,6 +50,8 @@ __all__ = [
     "ScriptError",
     "Subscription",
     "TimedOut",
+    "Workspace",
+    "WorkspaceEnded",
     "at",
     "connect",
     "connect_async",

@@ -7,6 +7,7 @@ import logging
 import ssl
 from collections.abc import AsyncIterator, Coroutine, Generator
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, Self, Unpack
 
 from .address import Endpoint
@@ -15,6 +16,7 @@ from .callbacks import Function
 from .connection import Connection, OnConnection
 from .context import Context, Options
 from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods
+from .opening import Opening, opening_params, sparing
 from .places import Place, Remote, Where, place_of
 from .proxy import is_local_name
 from .request import Request
@@ -98,6 +100,10 @@ class AsyncClient(ClientMethods[Reply]):
         await self._begin(listener)
         return listener
 
+    def open_workspace(self, workspace: str | None = None, **opening: Unpack[Opening]) -> "_Opener":
+        """An isolated workspace, to be awaited or entered with `async with`. See `Client.open_workspace`."""
+        return _Opener(self, opening_params(workspace, opening))
+
     async def close(self) -> None:
         """Closes the connection, for every view that `options` has made of it."""
         await self._context.connection.close()
@@ -114,6 +120,44 @@ class AsyncClient(ClientMethods[Reply]):
         except BaseException:
             subscription.close()
             raise
+
+
+class AsyncWorkspace(AsyncClient):
+    """A view of a client whose requests go to an isolated workspace."""
+
+    def __init__(self, context: Context, name: str, pid: int) -> None:
+        super().__init__(replace(context, workspace=name))
+        self.name = name
+        self.pid = pid
+
+    async def finish(self, *, abandon: bool = False) -> int:
+        """Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread."""
+        return int((await self.request("workspace.finish", workspace=self.name, abandon=abandon))["status"])
+
+    async def close(self) -> None:
+        """Ends the workspace at once. The connection stays."""
+        await self.request("workspace.close", workspace=self.name)
+
+    async def __aexit__(self, *raised: object) -> None:
+        with sparing(raised):
+            await self.close()
+
+
+class _Opener:
+    def __init__(self, client: AsyncClient, params: dict[str, Any]) -> None:
+        self._client = client
+        self._params = params
+
+    def __await__(self) -> Generator[Any, None, AsyncWorkspace]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> AsyncWorkspace:
+        opened = await self._client.request("workspace.open", **self._params)
+        self._workspace = AsyncWorkspace(self._client._context, opened["workspace"], opened["pid"])
+        return self._workspace
+
+    async def __aexit__(self, *raised: object) -> None:
+        await self._workspace.__aexit__(*raised)
 
 
 class AsyncProxy(Remote):

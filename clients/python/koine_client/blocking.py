@@ -9,6 +9,7 @@ import ssl
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, Self, Unpack
 
 from .address import Endpoint
@@ -18,6 +19,7 @@ from .connection import Connection, OnConnection
 from .context import Context, Options
 from .errors import ConnectionFailed
 from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Methods
+from .opening import Opening, opening_params, sparing
 from .places import Place, Where, place_of
 from .proxy import Proxy
 from .request import Request
@@ -169,6 +171,11 @@ class Client(ClientMethods[Any]):
         self._begin(listener)
         return listener
 
+    def open_workspace(self, workspace: str | None = None, **opening: Unpack[Opening]) -> "Workspace":
+        """An isolated workspace. With no name it gets a made-up one, and ends with the connection at the latest."""
+        opened = self.request("workspace.open", **opening_params(workspace, opening))
+        return Workspace(self._context, self._threads, opened["workspace"], opened["pid"])
+
     def close(self) -> None:
         """Closes the connection, for every view that `options` has made of it."""
         self._threads.close()
@@ -185,6 +192,27 @@ class Client(ClientMethods[Any]):
         except BaseException:
             subscription.close()
             raise
+
+
+class Workspace(Client):
+    """A view of a client whose requests go to an isolated workspace."""
+
+    def __init__(self, context: Context, threads: _Threads, name: str, pid: int) -> None:
+        super().__init__(replace(context, workspace=name), threads)
+        self.name = name
+        self.pid = pid
+
+    def finish(self, *, abandon: bool = False) -> int:
+        """Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread."""
+        return int(self.request("workspace.finish", workspace=self.name, abandon=abandon)["status"])
+
+    def close(self) -> None:
+        """Ends the workspace at once. The connection stays."""
+        self.request("workspace.close", workspace=self.name)
+
+    def __exit__(self, *raised: object) -> None:
+        with sparing(raised):
+            self.close()
 
 
 def connect(

@@ -13,10 +13,11 @@ from .values import Encoder, decode
 
 ResultForm = Literal["value", "ref", "repr", "none"]
 
-# These take every option. Of the rest, some take a workspace.
+# These take every option. Of the rest, some take all but the result's form, and some a workspace.
 _SCRIPT_METHODS = {"evaluate", "call", "construct", "get", "set", "has", "delete", "keys", "require", "iterate"}
 _SCRIPT_METHODS |= {"complete", "patch", "emit"}
-_WORKSPACE_METHODS = {"observe", "subscribe", "workspace.configure"}
+_TIMED_METHODS = _SCRIPT_METHODS | {"workspace.finish"}
+_WORKSPACE_METHODS = _TIMED_METHODS | {"observe", "subscribe", "workspace.configure"}
 
 
 class Options(TypedDict, total=False):
@@ -76,13 +77,14 @@ class Context:
 
     def _params_for(self, method: str) -> dict[str, Any]:
         params: dict[str, Any] = {}
-        if self.workspace is not None and (method in _SCRIPT_METHODS or method in _WORKSPACE_METHODS):
+        if self.workspace is not None and method in _WORKSPACE_METHODS:
             params["workspace"] = self.workspace
-        if method in _SCRIPT_METHODS:
+        if method in _TIMED_METHODS:
             if self.timeout is not None:
                 params["timeout_ms"] = math.ceil(self.timeout * 1000)
             if self.on_output:
                 params["output"] = "stream"
+        if method in _SCRIPT_METHODS:
             if self.result != "value":
                 params["as"] = self.result
             if not self.wait:

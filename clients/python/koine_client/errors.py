@@ -66,6 +66,16 @@ class NotConvertible(KoineError):
     """A value cannot cross without loss."""
 
 
+class WorkspaceEnded(KoineError):
+    """An isolated workspace's process is gone. `signal` or `status` says how it went, where that is known."""
+
+    def __init__(self, message: str, code: int | None = None, data: dict[str, Any] | None = None) -> None:
+        super().__init__(message, code, data)
+        self.reason: str = self.data.get("reason", "")
+        self.signal: int | None = self.data.get("signal")
+        self.status: int | None = self.data.get("status")
+
+
 class InvalidRequest(KoineError):
     """The daemon has no such method, or refused a parameter."""
 
@@ -88,6 +98,7 @@ _CLASSES: dict[int, type[KoineError]] = {
     -32006: NotAllowed,
     -32007: PatchTestFailed,
     -32008: NotConvertible,
+    -32009: WorkspaceEnded,
     -32600: InvalidRequest,
     -32601: InvalidRequest,
     -32602: InvalidRequest,

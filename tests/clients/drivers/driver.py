@@ -127,6 +127,10 @@ class Async(Blocking):
     connect = staticmethod(lambda address, options: koine.connect_async(address, **connect_options(options)))
     write = staticmethod(lambda client, proxy, key, value: client.set(getattr(proxy, key), value))
 
+    async def method(client, name, values):
+        result = Blocking.method(client, name, values)
+        return await result if inspect.iscoroutine(result) or name == "open_workspace" else result
+
     async def read(proxy, key):
         return await getattr(proxy, key)
 

@@ -4,7 +4,7 @@ import { after, test } from 'node:test';
 import { inspect } from 'node:util';
 import { runInNewContext } from 'node:vm';
 
-import { Cancelled, connect, KoineError, NotConvertible, NotFound } from '../../../clients/js/node.js';
+import { Cancelled, connect, KoineError, NotConvertible, NotFound, WorkspaceEnded } from '../../../clients/js/node.js';
 
 const koine = await connect();
 after(() => koine.close());
@@ -70,4 +70,24 @@ test("a mirror's snapshots share what did not change", async () => {
   await koine.set('state.edited.0', 2);
   assert.equal(mirror.value.kept, before.kept);
   assert.deepEqual([before.edited, mirror.value.edited], [[1], [2]]);
+});
+
+test('a workspace lasts for its function, and finishes as Node does', async () => {
+  const printed = [];
+  const status = await koine.openWorkspace({ args: ['a'], env: { STAGE: 'test' } }, async (job) => {
+    assert.deepEqual(await job.evaluate('js', '[process.pid, process.env.STAGE, ...koine.args]'), [job.pid, 'test', 'a']);
+    await job.evaluate('js', "process.on('exit', () => console.log('bye')); process.exitCode = 3");
+    return job.options({ onOutput: (text) => printed.push(text), result: 'repr' }).finish();
+  });
+  assert.deepEqual([status, printed.join('')], [3, 'bye\n']);
+  const closed = await koine.openWorkspace((job) => job);
+  await assert.rejects(closed.evaluate('js', '1'), WorkspaceEnded);
+});
+
+test('await using closes a workspace, even a dead one, and not the connection', async () => {
+  {
+    await using job = await koine.openWorkspace({ workspace: 'lab' });
+    await assert.rejects(job.evaluate('python', 'import os; os._exit(7)'), { name: 'WorkspaceEnded', reason: 'exit', status: 7 });
+  }
+  assert.deepEqual(await koine.request('workspace.list'), []);
 });

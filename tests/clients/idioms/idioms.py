@@ -7,6 +7,7 @@ import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import koine_client
 import numpy
@@ -56,6 +57,16 @@ class Blocking(unittest.TestCase):
         self.assertRaisesRegex(koine_client.NotConvertible, "time zone", echo, datetime(2031, 1, 1))
         self.assertRaises(koine_client.NotConvertible, echo, "\ud800")
         self.assertRaisesRegex(koine_client.NotConvertible, "same key", self.koine.evaluate, "ruby", "{1=>1, 1.0=>2}")
+
+    def test_a_workspace_lasts_for_its_block_and_finishes_as_python_does(self):
+        printed = []
+        with self.koine.open_workspace(cwd=Path("/"), env={"STAGE": "test"}) as job:
+            seen = job.evaluate("python", "import os\n[os.getpid(), os.getcwd(), os.environ['STAGE']]")
+            self.assertEqual(seen, [job.pid, "/", "test"])
+            job.evaluate("python", "import atexit\natexit.register(print, 'bye')")
+            status = job.options(on_output=lambda text, _: printed.append(text), result="repr").finish()
+        self.assertEqual((status, "".join(printed)), (0, "bye\n"))
+        self.assertRaises(koine_client.WorkspaceEnded, job.evaluate, "python", "1")
 
     def test_ctrl_c_cancels_the_request(self):
         # A job that a shell starts in the background ignores SIGINT.
@@ -107,6 +118,17 @@ class Async(unittest.IsolatedAsyncioTestCase):
             return await self.koine.evaluate("ruby", code)
 
         self.assertEqual(await self.koine.evaluate("js", "ask('1 + 1') + 1", {"ask": ask}), 3)
+
+    async def test_a_workspace_is_entered_or_awaited(self):
+        async with self.koine.open_workspace("lab") as job:
+            with self.assertRaises(koine_client.WorkspaceEnded) as caught:
+                await job.evaluate("python", "import os\nos._exit(7)")
+        error = caught.exception
+        self.assertEqual((error.reason, error.status, error.signal), ("exit", 7, None))
+        self.assertNotIn("lab", [row["name"] for row in await self.koine.request("workspace.list")])
+        job = await self.koine.open_workspace()
+        await job.evaluate("js", "process.exitCode = 3")
+        self.assertEqual(await job.finish(), 3)
 
     async def test_what_cannot_be_awaited_is_refused(self):
         thing = await self.koine.evaluate("python", "range(3)")

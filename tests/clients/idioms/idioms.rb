@@ -2,6 +2,7 @@
 
 require "koine_client"
 require "minitest/autorun"
+require "pathname"
 
 class Idioms < Minitest::Test
   def setup = @koine = KoineClient.connect(timeout: 0)
@@ -69,6 +70,25 @@ class Idioms < Minitest::Test
     RUBY
     assert_equal "3", IO.popen([RbConfig.ruby, "-w", "-I", $LOAD_PATH.first, "-e", program], err: %i[child out], &:read)
     Timeout.timeout(60) { sleep 0.02 until @koine.request("workspace.list").map { _1["handles"] } == [0] }
+  end
+
+  def test_a_workspace_lasts_for_its_block_and_finishes_as_ruby_does
+    printed = +""
+    status = @koine.open_workspace(cwd: Pathname("/"), env: { STAGE: "test" }) do |job|
+      assert_equal [job.pid, "/", "test"], job.evaluate(:ruby, "[$$, Dir.pwd, ENV['STAGE']]")
+      job.evaluate(:ruby, "at_exit { puts 'bye'; exit 3 }; nil")
+      job.options(on_output: ->(text, _) { printed << text }, result: :repr).finish
+    end
+    assert_equal [3, "bye\n"], [status, printed]
+    assert_raises(KoineClient::WorkspaceEnded) { @koine.open_workspace { _1 }.evaluate(:ruby, "1") }
+  end
+
+  def test_a_workspace_says_how_it_ended
+    error = assert_raises(KoineClient::WorkspaceEnded) do
+      @koine.open_workspace("lab") { _1.evaluate(:ruby, "Process.kill(:KILL, $$); sleep") }
+    end
+    assert_equal ["signal", 9, nil], [error.reason, error.signal, error.status]
+    refute_includes @koine.request("workspace.list").map { _1["name"] }, "lab"
   end
 
   def test_a_block_closes_its_client

@@ -45,6 +45,18 @@ class Connections(Scenario):
         with self.raises("NotFound"):
             self.driver.apply(private, ["abc"])
 
+    def test_a_reconnect_does_not_turn_an_isolated_workspace_into_a_common_one(self):
+        client = self.connect(self.address, on_connection=Local("record"))
+        method = "openWorkspace" if LIBRARY in ("js", "websocket") else "open_workspace"
+        job = Client(self.driver, self.driver.method(client.held, method, []))
+        self.assertEqual(job.evaluate("python", "1"), 1)
+        self.relay.cut()
+        self.hear(2)
+        eventually(lambda: not any(row["isolated"] for row in self.other.request("workspace.list")))
+        self.relay.mend()
+        with self.raises("WorkspaceEnded"):
+            job.evaluate("python", "1")
+
     def test_a_message_past_the_limit_ends_only_that_connection(self):
         with self.raises("ConnectionLost"):
             self.client.set(self.name, "x" * 4_000_000)

@@ -54,14 +54,55 @@ module KoineClient
     # Lets go of a proc that was passed as a callback. A script that calls it then gets an error.
     def forget(callback) = @context.connection.callbacks.forget(callback)
 
+    # An isolated workspace. With no name it gets a made-up one, and ends with the connection at the latest.
+    # With a block, gives the block's value and closes the workspace after it.
+    def open_workspace(name = nil, workspace: name, cwd: nil, **opening)
+      params = { workspace:, cwd: cwd && File.path(cwd), **opening }.compact
+      opened = Workspace.new(@context, *request("workspace.open", **params).values_at("workspace", "pid"))
+      block_given? ? closing(opened) { yield opened } : opened
+    end
+
     # Closes the connection, for every view that +options+ has made of it.
     def close = @context.connection.close
 
     private
 
+    def closing(workspace)
+      yield
+    rescue StandardError => e
+      raise
+    ensure
+      begin
+        workspace.close
+      rescue Error
+        # This must not hide the block's own error, which may say that a request may have run.
+        raise unless e
+      end
+    end
+
     def dispatch(request)
       @context.connection.submit([request])
       request.result
+    end
+  end
+
+  # A view of a client whose requests go to an isolated workspace.
+  class Workspace < Client
+    attr_reader :name, :pid
+
+    def initialize(context, name, pid)
+      super(context.with(workspace: name))
+      @name = name
+      @pid = pid
+    end
+
+    # Ends it as an interpreter ends, and gives the exit status. +abandon+ waits for no timer or thread.
+    def finish(abandon: false) = request("workspace.finish", workspace: name, abandon:).fetch("status")
+
+    # Ends the workspace at once. The connection stays.
+    def close
+      request("workspace.close", workspace: name)
+      nil
     end
   end
 end

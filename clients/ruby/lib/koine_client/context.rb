@@ -6,8 +6,9 @@ require_relative "values"
 module KoineClient
   # A connection with a set of options: what makes requests and reads their results.
   class Context
-    # These take every option. Of the rest, some take a workspace.
+    # These take every option. Of the rest, some take all but the result's form, and some a workspace.
     SCRIPT_METHODS = %w[evaluate call construct get set has delete keys require iterate complete patch emit].freeze
+    TIMED_METHODS = [*SCRIPT_METHODS, "workspace.finish"].freeze
     WORKSPACE_METHODS = %w[observe subscribe workspace.configure].freeze
 
     attr_reader :connection
@@ -55,10 +56,11 @@ module KoineClient
     private
 
     def params_for(method)
-      return WORKSPACE_METHODS.include?(method) ? { workspace: } : {} unless SCRIPT_METHODS.include?(method)
+      return WORKSPACE_METHODS.include?(method) ? { workspace: } : {} unless TIMED_METHODS.include?(method)
 
       @options => { timeout:, on_output:, result:, wait: }
-      { workspace:, timeout_ms: timeout && (timeout * 1000).ceil, output: on_output && "stream", as: result, await: wait }
+      timed = { workspace:, timeout_ms: timeout && (timeout * 1000).ceil, output: on_output && "stream" }
+      SCRIPT_METHODS.include?(method) ? { **timed, as: result, await: wait } : timed
     end
   end
 end

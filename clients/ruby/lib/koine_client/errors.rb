@@ -49,6 +49,14 @@ module KoineClient
   class PatchTestFailed < Error; end
   class NotConvertible < Error; end
   class InvalidRequest < Error; end
+
+  # An isolated workspace's process is gone. +signal+ or +status+ says how it went, where that is known.
+  class WorkspaceEnded < Error
+    def reason = data["reason"]
+    def signal = data["signal"]
+    def status = data["status"]
+  end
+
   # The request was not sent, so it is safe to try again.
   class ConnectionFailed < Error; end
   # The connection ended after the request was sent. It may have run, and it is not sent again.
@@ -57,7 +65,7 @@ module KoineClient
   ERROR_CLASSES = {
     -32_000 => ScriptError, -32_001 => TimedOut, -32_002 => Cancelled, -32_003 => Exited, -32_004 => NotFound,
     -32_005 => PastLimit, -32_006 => NotAllowed, -32_007 => PatchTestFailed, -32_008 => NotConvertible,
-    -32_600 => InvalidRequest, -32_601 => InvalidRequest, -32_602 => InvalidRequest
+    -32_009 => WorkspaceEnded, -32_600 => InvalidRequest, -32_601 => InvalidRequest, -32_602 => InvalidRequest
   }.freeze
   private_constant :ERROR_CLASSES
 end

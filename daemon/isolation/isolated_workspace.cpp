@@ -69,7 +69,7 @@ int IsolatedWorkspace::start(Templates& templates, const Options& options) {
     process_ = process;
     template_name_ = options.process.template_name;
     has_started_ = true;
-    has_streams_ = !options.process.streams.empty();
+    has_streams_ = options.process.streams.size() > 1;
     keeps_late_output_ = options.keeps_late_output;
   }
   process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end, const std::string& last_words) {

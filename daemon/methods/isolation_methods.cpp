@@ -83,8 +83,8 @@ Value open(Request& request, Templates& templates) {
 
   const PassedDescriptors descriptors = request.take_descriptors();
   if (params.boolean("streams", false)) {
-    if (descriptors.numbers().size() != PassedDescriptors::most)
-      wrong_param("streams", "come with three descriptors, by SCM_RIGHTS on a Unix socket");
+    if (const auto count = descriptors.numbers().size(); count != 1 && count != PassedDescriptors::most)
+      wrong_param("streams", "come with three descriptors or one, by SCM_RIGHTS on a Unix socket");
     options.process.streams = descriptors.numbers();
   }
 
@@ -130,30 +130,31 @@ Value signal(Request& request) {
 }  // namespace
 
 void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects) {
-  methods.add({.name = "workspace.open",
-               .summary = "Start an isolated workspace: a process of its own, forked from a template.",
-               .params = {{"workspace", ParamType::string,
-                           "Its name. Default: a made-up one, which ends with this connection."},
-                          {"template", ParamType::string, "The template's name. Default: default."},
-                          {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
-                          {"env", ParamType::map, "Variables to set, also in koine.env. Null removes one."},
-                          {"replace_env", ParamType::boolean,
-                           "Whether env is its whole environment, and no part of koine.env."},
-                          {"args", ParamType::list, "What its scripts see as koine.args."},
-                          {"umask", ParamType::count, "Its umask. Default: the daemon's."},
-                          {"streams", ParamType::boolean,
-                           "Whether three descriptors come with this message, for its standard streams."},
-                          {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes and open_files."},
-                          {"idle_ms", ParamType::count, "It ends after so long with no request. Default: never."},
-                          {"late_output",
-                           ParamType::string,
-                           "Where text goes that is printed for no running request. Default: log.",
-                           false,
-                           {"log", "next"}},
-                          timeout_param()},
-               .result = "{workspace, pid}",
-               .naming = Naming::opening},
-              [&subjects](Request& request) { return open(request, *subjects.templates); });
+  methods.add(
+      {.name = "workspace.open",
+       .summary = "Start an isolated workspace: a process of its own, forked from a template.",
+       .params = {{"workspace", ParamType::string,
+                   "Its name. Default: a made-up one, which ends with this connection."},
+                  {"template", ParamType::string, "The template's name. Default: default."},
+                  {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
+                  {"env", ParamType::map, "Variables to set, also in koine.env. Null removes one."},
+                  {"replace_env", ParamType::boolean,
+                   "Whether env is its whole environment, and no part of koine.env."},
+                  {"args", ParamType::list, "What its scripts see as koine.args."},
+                  {"umask", ParamType::count, "Its umask. Default: the daemon's."},
+                  {"streams", ParamType::boolean,
+                   "Whether descriptors come with this message: its three standard streams, or its input alone."},
+                  {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes and open_files."},
+                  {"idle_ms", ParamType::count, "It ends after so long with no request. Default: never."},
+                  {"late_output",
+                   ParamType::string,
+                   "Where text goes that is printed for no running request. Default: log.",
+                   false,
+                   {"log", "next"}},
+                  timeout_param()},
+       .result = "{workspace, pid}",
+       .naming = Naming::opening},
+      [&subjects](Request& request) { return open(request, *subjects.templates); });
 
   const ParamSpec name{"workspace", ParamType::string, "The isolated workspace.", true};
   methods.add(

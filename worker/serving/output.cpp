@@ -95,9 +95,11 @@ void WorkerOutput::pump() {
 
 void WorkerOutput::give_up_streams() {
   std::ignore = std::fflush(nullptr);
-  if (!has_streams_.exchange(false)) return;
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, descriptor);
+  dup2(nothing, STDIN_FILENO);
+  if (has_streams_.exchange(false)) {
+    for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, descriptor);
+  }
   if (nothing > STDERR_FILENO) close(nothing);
 }
 

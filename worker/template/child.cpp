@@ -27,10 +27,10 @@ void enter_folder(const std::filesystem::path& folder) {
   throw Error(Fault::not_found, "cannot enter the folder " + folder.string() + ": " + cause);
 }
 
-/// Gives the pipes, unless the caller has sent streams.
+/// Gives the pipes, unless the caller has sent streams for output.
 std::optional<OutputPipes> take_streams(std::vector<control::Descriptor> streams, ChildPipes pipes) {
   for (int standard = 0; const control::Descriptor& stream : streams) dup2(stream.get(), standard++);
-  if (!streams.empty()) return std::nullopt;
+  if (streams.size() > STDOUT_FILENO) return std::nullopt;
   dup2(pipes.out.far.get(), STDOUT_FILENO);
   dup2(pipes.err.far.get(), STDERR_FILENO);
   pipes.out.near.make_own();

@@ -29,6 +29,7 @@ TEST_CASE_FIXTURE(Shell, "help, the version and completions need no daemon") {
   const std::string completing = "source <(koine completions bash); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _koine; ";
   CHECK(output("COMP_WORDS=(koine wa); " + completing + "echo ${COMPREPLY[@]}") == "watch wait\n");
   CHECK(output("COMP_WORDS=(koine run --k); " + completing + "echo ${COMPREPLY[@]}") == "--keep-going\n");
+  CHECK(output("COMP_WORDS=(koine workspace c); " + completing + "echo ${COMPREPLY[@]}") == "close cancel\n");
 }
 
 TEST_CASE_FIXTURE(Shell, "with no daemon, only scripts run, and only where no address was given") {

@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(ServedShell, "compiled code keeps few of the Ruby workspaces t
        "class Gear; def turn = step; end\ndef step = 1\n100.times { Gear.new.turn }\n"
        "($tokens ||= ObjectSpace::WeakMap.new)[TOKEN = Object.new] = true\n");
   save("count.rb", "(sleep 0.01; GC.start) until $tokens.size < 10\n");
-  output("for n in $(seq 60); do koine run hot.rb; done; koine run --timeout 30 count.rb");
+  output("for n in $(seq 60); do koine run --common hot.rb; done; koine run --common --timeout 30 count.rb");
 }
 
 TEST_CASE_FIXTURE(Shell, "the daemon refuses to start with a Ruby that lacks a private part") {

@@ -79,6 +79,9 @@ TEST_CASE("the commands work over every transport") {
     const RemoteShell shell(std::format("{}:127.0.0.1:0{}", listener, query));
     const std::string address = std::format("'{}:127.0.0.1:{}{}'", scheme, shell.port, query);
     check_commands(shell, "koine --token-file token --ca-file cert.pem --connect " + address + ' ');
+    const std::string isolated = "koine eval --token-file token --ca-file cert.pem -l py -c " + address;
+    CHECK(shell.output(isolated + " --isolated 'import os; os.system(\"echo child\")'") == "child\n0\n");
+    CHECK(shell.failure(2, isolated + " --here 1") == has("needs a daemon on a Unix socket"));
     const std::string by_variables = "KOINE_ADDRESS=" + address + " koine --ca-file cert.pem get a.b";
     CHECK(shell.output("KOINE_TOKEN=$(cat token) " + by_variables) == "1\n");
     CHECK(shell.failure(1, "KOINE_TOKEN=wrong " + by_variables) == has("token"));

@@ -1,6 +1,7 @@
 #include "clients/cli/rpc/client.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "clients/cli/rpc/job.h"
 #include "clients/cli/rpc/remote_error.h"
@@ -71,11 +72,7 @@ Json Client::request(std::string_view method, const Json& params, Deadline deadl
   }
   if (reply.is_null()) mourn();
   if (!reply.contains("error")) return std::move(reply["result"]);
-  const RemoteError error(reply["error"]);
-  // A job that ends its own process with success has succeeded, as an interpreter has.
-  if (error.is(ErrorCode::ended) && std::exchange(has_job_, false) && error.own_exit() == exit_status::success) {
-    throw Failure(exit_status::success, "");
-  }
+  if (const RemoteError error(reply["error"]); has_job_ && error.is(ErrorCode::ended)) mourn_job(error);
   throw RemoteError(std::move(reply["error"]));
 }
 
@@ -85,9 +82,6 @@ Json Client::request_in_workspace(std::string_view method, Json params, Deadline
   try {
     return request(method, params, with_grace(deadline));
   } catch (const RemoteError& error) {
-    if (error.reason() == "stopped" && Clock::now() >= deadline) {
-      throw TimedOut("timed out, and the code did not stop, so its process was killed");
-    }
     // A limit that the user did not ask for gives way to the daemon's shorter one.
     if (options_.timeout || !error.denies("timeout_ms")) throw;
   }
@@ -148,6 +142,7 @@ bool Client::start_job() {
   const bool here = runs_here(options_, link_);
   Json params = opening_params(options_, here);
   params["args"] = options_.script_arguments;
+  params["late_output"] = "next";
   try {
     open_workspace(std::move(params), here ? job_streams(invocation_) : std::vector<Descriptor>());
   } catch (const RemoteError& error) {
@@ -261,8 +256,25 @@ void Client::pass_on_captured(const Json& holder) const {
   for (const char* const stream : {"stdout", "stderr"}) pass_on(stream, holder.value(stream, ""));
 }
 
+void Client::check_on_job() {
+  try {
+    if (has_job_) request("workspace.configure", with_workspace(Json::object()), soon());
+  } catch (const RemoteError& error) {
+    if (!error.is(ErrorCode::ended)) throw;
+  }
+}
+
+void Client::mourn_job(const RemoteError& error) {
+  has_job_ = false;
+  has_lost_process_ = true;
+  // There is nothing to say of a success, or of a reader that has gone.
+  const std::optional<int> status = error.own_exit();
+  if (status == exit_status::success || status == exit_status::signal_base + SIGPIPE) throw Failure(*status, "");
+}
+
 void Client::mourn() {
   has_job_ = false;
+  has_lost_process_ = link_.daemon != nullptr;
   if (!link_.daemon) throw Unreachable("the daemon closed the connection");
   // A script ended the process, or the daemon has said why it could not start.
   throw Failure(status_after(link_.daemon->finish(never)), "");

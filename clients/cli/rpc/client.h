@@ -13,6 +13,8 @@
 
 namespace koine::cli {
 
+class RemoteError;
+
 /// JSON-RPC with one daemon, a request at a time. Its calls throw RemoteError for the daemon's errors, Unreachable or
 /// a private daemon's own status if it goes away, TimedOut, and Interrupted once the request has been cancelled.
 class Client {
@@ -47,6 +49,11 @@ class Client {
   /// The same after an error or an exit, so timers and threads are not waited for.
   int finish_early(Deadline deadline);
 
+  /// Whether the command's own process, a job's or a private daemon, has died.
+  [[nodiscard]] bool has_lost_process() const { return has_lost_process_; }
+  /// Finds that out after a timeout, whose reply does not say whether the stop took the job's process.
+  void check_on_job();
+
   [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] bool keeps_handles() const { return !link_.posts; }
 
@@ -64,6 +71,7 @@ class Client {
   void cancel(const Json& id);
   void pass_on(const std::string& stream, const std::string& text) const;
   void pass_on_captured(const Json& holder) const;
+  void mourn_job(const RemoteError& error);
   [[noreturn]] void mourn();
 
   const Invocation& invocation_;
@@ -72,6 +80,7 @@ class Client {
   std::optional<std::string> workspace_ = options_.workspace;
   /// The workspace is this command's own isolated one, and has yet to end.
   bool has_job_ = false;
+  bool has_lost_process_ = false;
   /// Scripts write to this command's standard output themselves.
   bool shares_output_ = link_.daemon != nullptr;
   std::optional<SignalRelay> relay_;

@@ -69,7 +69,7 @@ bool runs_here(const Options& options, const Link& link) {
 }
 
 Json opening_params(const Options& options, bool here) {
-  Json params{{"env", script_environment(options)}, {"late_output", "next"}};
+  Json params{{"env", script_environment(options)}, {"timeout_ms", 0}};
   if (const std::string name = chosen_template(options); !name.empty()) params["template"] = name;
   if (!here) return params;
   Json variables = own_environment();

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "clients/cli/rpc/client.h"
 #include "clients/cli/rpc/remote_error.h"
@@ -22,15 +23,15 @@ std::vector<Source> read_sources(const Options& options) {
 class Run {
  public:
   Run(const Invocation& invocation, const std::vector<Source>& sources)
-      : options_(invocation.options), client_(invocation) {
-    const Languages languages(client_);
+      : invocation_(invocation), client_(std::in_place, invocation) {
+    const Languages languages(*client_);
     for (const Source& source : sources) {
       for (Step& step : source.steps(languages, options_.language)) {
         outcomes_.push_back({.file = source.name(), .name = step.name, .line = step.first_line});
         jobs_.push_back({&source, std::move(step)});
       }
     }
-    client_.prepare_workspace();
+    client_->prepare_workspace();
     deadline_ = deadline_for(options_);
   }
 
@@ -39,7 +40,8 @@ class Run {
       if (!halted_ && jobs_[index].source != exited_) attempt(jobs_[index], outcomes_[index]);
       announce(outcomes_[index]);
     }
-    if (!aborted_) wind_up();
+    if (!aborted_ && !client_->has_lost_process()) wind_up();
+    if (timed_out_ && !aborted_) status_ = exit_status::timeout;
     if (options_.keep_going && status_ != exit_status::success) summarize();
     return status_;
   }
@@ -53,8 +55,13 @@ class Run {
   };
 
   void attempt(const Job& job, Outcome& outcome) {
+    try {
+      replace_lost_process();
+    } catch (const Failure& failure) {
+      return abort(failure, outcome);
+    }
     if (options_.junit_file) {
-      client_.on_output = [&outcome](int descriptor, std::string_view text) {
+      client_->on_output = [&outcome](int descriptor, std::string_view text) {
         (descriptor == STDOUT_FILENO ? outcome.standard_output : outcome.standard_error) += text;
       };
     }
@@ -63,22 +70,30 @@ class Run {
     try {
       evaluate(job);
     } catch (const RemoteError& error) {
-      error.is(ErrorCode::ended) ? abort(error, outcome) : handle(error, job, outcome);
+      error.is(ErrorCode::ended) ? break_off(error, job, outcome) : handle(error, job, outcome);
     } catch (const Failure& failure) {
-      abort(failure, outcome);
+      break_off(failure, job, outcome);
     }
     outcome.time = Clock::now() - start;
-    client_.on_output = nullptr;
+    client_->on_output = nullptr;
+  }
+
+  void replace_lost_process() {
+    if (timed_out_) client_->check_on_job();
+    if (!client_->has_lost_process()) return;
+    complain("the rest runs in a new process, without what earlier scripts defined");
+    client_.emplace(invocation_);
+    client_->prepare_workspace();
   }
 
   void evaluate(const Job& job) {
     // The newlines give the code the line numbers that it has in its file.
-    client_.run_script("evaluate",
-                       {{"language", job.step.language},
-                        {"code", std::string(job.step.first_line - 1, '\n') + job.step.code},
-                        {"filename", job.source->filename()},
-                        {"as", "none"}},
-                       deadline_);
+    client_->run_script("evaluate",
+                        {{"language", job.step.language},
+                         {"code", std::string(job.step.first_line - 1, '\n') + job.step.code},
+                         {"filename", job.source->filename()},
+                         {"as", "none"}},
+                        deadline_);
   }
 
   void handle(const RemoteError& error, const Job& job, Outcome& outcome) {
@@ -101,13 +116,25 @@ class Run {
     }
   }
 
-  /// Nothing more can run: the daemon or the job's process has gone, or the user has had enough.
+  /// With --keep-going, the death of the command's own process ends only its file.
+  void break_off(const Failure& failure, const Job& job, Outcome& outcome) {
+    const bool has_reader = failure.status() != exit_status::signal_base + SIGPIPE;
+    if (!options_.keep_going || !client_->has_lost_process() || !has_reader) return abort(failure, outcome);
+    exited_ = job.source;
+    record(failure, outcome);
+  }
+
+  /// Nothing more can run: the daemon or the process has gone, or the user has had enough.
   void abort(const Failure& failure, Outcome& outcome) {
     halted_ = aborted_ = true;
+    record(failure, outcome);
+    if (failure.status() != exit_status::success) status_ = failure.status();
+  }
+
+  void record(const Failure& failure, Outcome& outcome) {
     failure.report(false);
     if (failure.status() == exit_status::success) return;
     fail(outcome, failure.status(), *failure.what() == '\0' ? exit_message(failure.status()) : failure.what());
-    status_ = failure.status();
   }
 
   /// A failure here gets a case of its own, or the report would be green for a run that is not.
@@ -116,7 +143,7 @@ class Run {
     const auto start = Clock::now();
     try {
       const bool early = status_ != exit_status::success || exited_ != nullptr;
-      const int asked = early ? client_.finish_early(deadline_) : client_.finish(deadline_);
+      const int asked = early ? client_->finish_early(deadline_) : client_->finish(deadline_);
       if (asked != exit_status::success) {
         fail(outcome, asked, exit_message(asked));
         status_ = asked;
@@ -124,7 +151,6 @@ class Run {
     } catch (const Failure& failure) {
       abort(failure, outcome);
     }
-    if (timed_out_ && !aborted_) status_ = exit_status::timeout;
     if (outcome.verdict != Verdict::failed) return;
     outcome.time = Clock::now() - start;
     announce(outcomes_.emplace_back(std::move(outcome)));
@@ -156,8 +182,10 @@ class Run {
     complain(std::to_string(failed) + " of " + std::to_string(outcomes_.size()) + " failed");
   }
 
-  const Options& options_;
-  Client client_;
+  const Invocation& invocation_;
+  const Options& options_ = invocation_.options;
+  /// Empty only where a dead process could not be replaced.
+  std::optional<Client> client_;
   std::vector<Job> jobs_;
   std::vector<Outcome> outcomes_;
   Deadline deadline_;

@@ -22,9 +22,18 @@ VALUE caller_nesting(InRuby& ruby) { return send(ruby, rb_cModule, rb_intern("ne
 VALUE scope_around(VALUE nesting) { return scope_attached_to(rb_ary_entry(nesting, -1)); }
 
 /// That of the workspace where the calling code was written; nil in a library.
+VALUE lexical_scope(InRuby& ruby, VALUE nesting) {
+  const VALUE around = scope_around(nesting);
+  const VALUE real = real_top_level_scope(ruby);
+  if (!NIL_P(around) || NIL_P(real)) return around;
+  // No module encloses the real top level, so only the file tells.
+  const char* const file = rb_sourcefile();
+  return file != nullptr && RTEST(send(ruby, real, rb_intern("wrote?"), {rb_str_new_cstr(file)})) ? real : Qnil;
+}
+
 VALUE caller_scope(InRuby& ruby, VALUE self) {
   const VALUE own = scope_attached_to(self);
-  return NIL_P(own) ? scope_around(caller_nesting(ruby)) : own;
+  return NIL_P(own) ? lexical_scope(ruby, caller_nesting(ruby)) : own;
 }
 
 VALUE call_super(InRuby& ruby, Arguments arguments) {
@@ -73,7 +82,7 @@ std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Argumen
 /// Ruby tells whether a call had a receiver only through the error that it raises for it.
 VALUE answer_for_other_object(InRuby& ruby, VALUE self, Arguments arguments) {
   const VALUE name = arguments[0];
-  const VALUE lexical = scope_around(caller_nesting(ruby));
+  const VALUE lexical = lexical_scope(ruby, caller_nesting(ruby));
   const VALUE scope = NIL_P(lexical) && RTEST(rb_hash_lookup(top_level_names, name)) ? current_scope(ruby) : lexical;
   if (NIL_P(scope)) return leave_to_ruby(ruby, arguments);
   VALUE error = Qnil;
@@ -139,7 +148,7 @@ VALUE is_top_level_name(InRuby& /*ruby*/, VALUE name) { return rb_hash_lookup2(t
 VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   if (arguments.size() != 1) return call_super(ruby, arguments);
   const VALUE nesting = caller_nesting(ruby);
-  const VALUE lexical = scope_around(nesting);
+  const VALUE lexical = lexical_scope(ruby, nesting);
   // Anything else was written as `Outer::Name`.
   if (self == rb_cObject || self == rb_ary_entry(nesting, 0)) {
     const VALUE scope = NIL_P(lexical) ? current_scope(ruby) : lexical;
@@ -149,7 +158,7 @@ VALUE const_missing(InRuby& ruby, VALUE self, Arguments arguments) {
     if (found != glue().missing) return found;
   }
   // The error should not name the workspace's module.
-  if (self == rb_ary_entry(nesting, -1) && !NIL_P(lexical))
+  if (self == rb_ary_entry(nesting, -1) && !NIL_P(scope_around(nesting)))
     return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("uninitialized"), {arguments[0]}); });
   return leave_to_ruby(ruby, arguments);
 }

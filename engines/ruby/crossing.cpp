@@ -114,6 +114,7 @@ class EngineEntry {
       try {
         sealed = escapable(ruby, [&] {
           if (!std::exchange(begun, true)) {
+            if (thread_.is_main && thread_.depth == 1) drop_stale_interrupts(ruby);
             if (stops_ == Stops::raised) deliver_due_interrupts(ruby);
             body_(ruby);
           } else if (!NIL_P(raised)) {

@@ -67,13 +67,14 @@ Error script_error_from(InRuby& ruby, VALUE exception, int depth) {
   const std::optional<Error> origin = found == nullptr ? std::nullopt : std::optional(*found);
   if (origin && origin->fault() != Fault::script) return *origin;
   ErrorDetail detail = origin ? origin->detail() : ErrorDetail{};
-  if (!origin || detail.language == language_name) {
+  // The origin of an exception of this Ruby's own leaves it out. One from another process's Ruby is foreign.
+  if (!origin || (detail.language == language_name && detail.thrown.is_null())) {
     VALUE facts = send(ruby, glue().errors, rb_intern("describe"), {exception});
     detail.language = language_name;
     detail.type = text_at(facts, 0);
     detail.message = text_at(facts, 1);
     detail.incomplete = RTEST(RARRAY_AREF(facts, 2));
-    if (!origin || detail.thrown.is_null()) detail.thrown = wrap(ruby, exception);
+    detail.thrown = wrap(ruby, exception);
     const VALUE cause = RARRAY_AREF(facts, 3);
     if (!NIL_P(cause) && depth < most_causes) detail.cause = script_error_from(ruby, cause, depth + 1).shared_detail();
     RB_GC_GUARD(facts);
@@ -132,6 +133,9 @@ Error error_from(InRuby& ruby, VALUE exception) {
   if (RTEST(rb_obj_is_kind_of(exception, rb_eSystemExit))) {
     const VALUE status = send(ruby, exception, rb_intern("status"));
     return Error::exit(RB_FIXNUM_P(status) ? static_cast<int>(FIX2LONG(status)) : 1);
+  }
+  if (ruby.thread().is_main && ruby.thread().depth == 1 && RTEST(rb_obj_is_kind_of(exception, rb_eSignal))) {
+    send(ruby, glue().own_signals, rb_intern("uncaught"), {exception});
   }
   if (ruby.thread().call_abroad != nullptr && RTEST(send(ruby, glue().errors, rb_intern("unwinds?"), {exception}))) {
     return Error(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 
 #include "engines/ruby/errors.h"
 #include "engines/ruby/runtime.h"
@@ -88,6 +89,11 @@ VALUE meet_stop(InRuby& ruby) {
   return escape_if_insistent(ruby);
 }
 
+VALUE is_unhandled(InRuby& /*ruby*/, VALUE signal) {
+  struct sigaction action{};
+  return boolean(sigaction(FIX2INT(signal), nullptr, &action) == 0 && action.sa_handler == SIG_DFL);
+}
+
 void raise_stop(InRuby& ruby, VALUE thread, ThreadState& state) {
   const Urgency urgency = state.outside ? Urgency::none : state.urgency();
   if (urgency == Urgency::none) return;
@@ -107,6 +113,20 @@ void check_interrupts(InRuby& ruby) {
     rb_thread_check_ints();
     return Qnil;
   });
+}
+
+void drop_stale_interrupts(InRuby& ruby) {
+  while (true) {
+    try {
+      return check_interrupts(ruby);
+    } catch (const Jump& jump) {
+      const VALUE exception = jump.rescue(ruby);
+      if (NIL_P(exception)) throw;
+      const Error error = error_from(ruby, exception);
+      if (error.is_stop()) throw Error(error);
+      log(LogLevel::warn, "Ruby's main thread ignored what came between requests: " + error.report());
+    }
+  }
 }
 
 void deliver_due_interrupts(InRuby& ruby) {
@@ -161,6 +181,7 @@ bool has_stop_traces() { return tracing; }
 
 void define_interrupts() {
   define_native<interrupt_safely>("interrupt_safely");
+  define_native<is_unhandled>("unhandled?");
   define_native<meet_stop>("meet_stop");
   define_native<escape_if_insistent>("escape_if_insistent");
 }

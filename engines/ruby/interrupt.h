@@ -12,6 +12,9 @@ namespace koine::ruby {
 /// Lets Ruby take its interrupts, and switch threads.
 void check_interrupts(InRuby& ruby);
 
+/// Ruby sends its main thread the failures of other threads even between requests. They are not the next one's.
+void drop_stale_interrupts(InRuby& ruby);
+
 /// On arriving in Ruby: throws the stop that is due, or the Jump of an interrupt that was deferred.
 void deliver_due_interrupts(InRuby& ruby);
 

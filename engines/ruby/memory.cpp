@@ -1,9 +1,11 @@
 #include "engines/ruby/memory.h"
 
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "engines/common/release_queue.h"
+#include "kobject/thread.h"
 
 namespace koine::ruby {
 namespace {
@@ -46,6 +48,13 @@ void mark(void* /*roots*/) {
   }
 }
 
+/// While it compacts, the collector protects pages and mends the faults with a handler of its own.
+void allow_fault_handlers(rb_event_flag_t event, VALUE /*data*/, VALUE /*self*/, ID /*method*/, VALUE /*owner*/) {
+  thread_local std::optional<SignalSetup> setup;
+  setup.reset();
+  if (event == RUBY_INTERNAL_EVENT_GC_ENTER) setup.emplace();
+}
+
 }  // namespace
 
 Root::Root(InRuby& /*ruby*/, VALUE object) : object_(object) {
@@ -83,6 +92,7 @@ void define_roots() {
   // With no write barrier, every collection marks it afresh.
   static constexpr rb_data_type_t type{.wrap_struct_name = "koine roots", .function = {.dmark = mark}};
   rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &roots(), &type));
+  rb_add_event_hook(allow_fault_handlers, RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
   rb_undef_alloc_func(opaque_class());
 }
 

@@ -5,6 +5,7 @@
 
 #include "engines/ruby/ending.h"
 #include "engines/ruby/interrupt.h"
+#include "engines/ruby/program.h"
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/scope.h"
@@ -81,6 +82,14 @@ class RubyEngine final : public Engine {
   void freeze() override { freeze_template(); }
   int fork(FunctionRef<int()> /*inner*/) override { return fork_template(); }
   void adopt_process() override { adopt_child_process(); }
+
+  std::optional<std::string> decline_program(std::span<const std::string> arguments) override {
+    return objection_to_program(arguments);
+  }
+
+  std::optional<int> run_program(Scope& /*scope*/, std::span<const std::string> arguments) override {
+    return run_as_command(arguments);
+  }
 
  private:
   EngineInfo info_{

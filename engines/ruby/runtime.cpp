@@ -24,6 +24,7 @@
 #include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/output.h"
+#include "engines/ruby/program.h"
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/scope.h"
 #include "engines/ruby/threads.h"
@@ -116,6 +117,7 @@ Glue find_glue() {
           .threads = glue_constant("Threads"),
           .process = glue_constant("Lifetime"),
           .template_process = glue_constant("Template"),
+          .own_signals = glue_constant("OwnSignals"),
           .hooks = glue_constant("Hooks"),
           .operators = glue_constant("Operators"),
           .iteration = glue_constant("Iteration"),
@@ -124,7 +126,8 @@ Glue find_glue() {
           .list_owner = glue_constant("ListOwner"),
           .map_owner = glue_constant("MapOwner"),
           .names_owner = glue_constant("NamesOwner"),
-          .scope = glue_constant("Scope"),
+          .module_scope = glue_constant("ModuleScope"),
+          .real_scope = glue_constant("RealScope"),
           .names = glue_constant("Names"),
           .cursor = glue_constant("Cursor"),
           .each_cursor = glue_constant("EachCursor"),
@@ -172,6 +175,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_scopes();
     define_bare_names();
     define_ending();
+    define_programs();
     define_native<has_known_tags>("known_tags?");
     define_native<leave_daemon>("leave_daemon");
     rb_ext_ractor_safe(true);

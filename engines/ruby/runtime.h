@@ -17,9 +17,9 @@ inline constexpr std::string_view language_name = "ruby";
 struct Glue {
   /// What a look-up gives where there is nothing, since nil is a value.
   VALUE missing;
-  VALUE errors, threads, process, template_process, hooks, operators, iteration, bare_names;
+  VALUE errors, threads, process, template_process, own_signals, hooks, operators, iteration, bare_names;
   VALUE object_owner, list_owner, map_owner, names_owner;
-  VALUE scope, names, cursor, each_cursor, stop, halt;
+  VALUE module_scope, real_scope, names, cursor, each_cursor, stop, halt;
   VALUE ref_marker, keywords_marker, block_marker;
   VALUE proxy, function, collection, callable_collection, iterator, list, map;
 };

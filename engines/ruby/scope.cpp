@@ -20,6 +20,17 @@ VALUE scopes = Qnil;
 /// The `Koine::Scope` whose exit hook is running, which is on behalf of no workspace.
 VALUE exiting_scope = Qnil;
 
+/// The one that has Ruby's own top level, which is never given to a second.
+VALUE real_scope = Qnil;
+bool real_scope_is_taken = false;
+
+/// In a private daemon that is the client's job. A module's workspace is opened by no client's own request.
+bool has_process_to_itself(const Workspace& workspace) {
+  if (host().is_forkable()) return true;
+  const Activity* const activity = Activity::current();
+  return host().is_private() && activity != nullptr && activity->caller() && activity->workspace().get() == &workspace;
+}
+
 VALUE address_of(const Workspace& workspace) { return SIZET2NUM(reinterpret_cast<std::size_t>(&workspace)); }
 
 /// A thin layer over the glue's `Koine::Scope`. May be destroyed on any thread.
@@ -28,8 +39,10 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
   void open(std::shared_ptr<Workspace> workspace) {
     const auto build = [&](InRuby& ruby) {
       const VALUE address = address_of(*workspace);
+      const bool is_real = has_process_to_itself(*workspace) && !std::exchange(real_scope_is_taken, true);
       const VALUE link = Link::make(opaque_class(), {.workspace = std::move(workspace), .scope = weak_from_this()});
-      root_.emplace(ruby, send(ruby, glue().scope, rb_intern("new"), {link}));
+      root_.emplace(ruby, send(ruby, is_real ? glue().real_scope : glue().module_scope, rb_intern("new"), {link}));
+      if (is_real) real_scope = scope();
       send(ruby, scopes, rb_intern("[]="), {address, scope()});
       names_ = wrap(ruby, send(ruby, scope(), rb_intern("names")));
     };
@@ -182,10 +195,14 @@ VALUE current_scope(InRuby& ruby) {
   return workspace ? send(ruby, scopes, rb_intern("[]"), {address_of(*workspace)}) : exiting_scope;
 }
 
+VALUE real_top_level_scope(InRuby& /*ruby*/) { return real_scope; }
+
 void define_scopes() {
   scopes = rb_class_new_instance(0, nullptr, rb_path2class("ObjectSpace::WeakMap"));
   rb_gc_register_mark_object(scopes);
   rb_gc_register_address(&exiting_scope);
+  rb_gc_register_address(&real_scope);
+  define_native<real_top_level_scope>("real_scope");
   define_native<exit_from>("exit_from");
   define_native<attach_scope>("attach_scope");
   define_native<attached_scope>("attached_scope");

@@ -29,6 +29,9 @@ const WorkspaceLink& link_of(VALUE scope);
 /// The `Koine::Scope` of the current Activity's workspace or of the running exit hook, or nil.
 VALUE current_scope(InRuby& ruby);
 
+/// The `Koine::RealScope`, or nil.
+VALUE real_top_level_scope(InRuby& ruby);
+
 void define_scopes();
 
 }  // namespace koine::ruby

@@ -59,6 +59,12 @@ class ThreadRegistration {
   Root thread_;
 };
 
+/// A name without an @ is hidden from scripts.
+ID daemon_mark() { return rb_intern("koine_daemon_thread"); }
+
+/// Says that `thread` is no script's, even before it has begun to run.
+VALUE hide_thread(InRuby& /*ruby*/, VALUE thread) { return rb_ivar_set(thread, daemon_mark(), Qtrue); }
+
 void add_task(Task task) {
   const std::lock_guard lock(threads().mutex);
   threads().tasks.push_back(std::move(task));
@@ -109,7 +115,7 @@ VALUE run_worker(void* given) {
 void create_worker(InRuby& ruby, const std::function<void()>& body) {
   auto* const given = new std::function<void()>(body);
   try {
-    protect(ruby, [&] { return rb_thread_create(run_worker, given); });
+    protect(ruby, [&] { return hide_thread(ruby, rb_thread_create(run_worker, given)); });
   } catch (const Jump&) {
     // The system is out of threads. The work still has to be done, so try again when some may have ended.
     delete given;
@@ -161,10 +167,7 @@ VALUE carry(InRuby& ruby, VALUE activity) {
   return result;
 }
 
-VALUE is_daemon_thread(InRuby& ruby, VALUE thread) {
-  const ThreadState* state = state_of(ruby, thread);
-  return boolean(state != nullptr && state->role != Role::script);
-}
+VALUE is_daemon_thread(InRuby& /*ruby*/, VALUE thread) { return boolean(RTEST(rb_attr_get(thread, daemon_mark()))); }
 
 VALUE current_barrier(InRuby& ruby) { return SIZET2NUM(ruby.thread().barrier); }
 
@@ -194,14 +197,16 @@ VALUE urgent_threads(InRuby& /*ruby*/) {
 
 void register_main_thread(InRuby& ruby) {
   static const auto* const main_thread [[maybe_unused]] = new ThreadRegistration(ruby, Role::service);
+  hide_thread(ruby, rb_thread_current());
 }
 
 void start_service_thread(InRuby& ruby) {
-  protect(ruby, [] { return rb_thread_create(run_service_thread, nullptr); });
+  protect(ruby, [&] { return hide_thread(ruby, rb_thread_create(run_service_thread, nullptr)); });
 }
 
 void forget_other_threads(InRuby& ruby) {
   Threads& all = threads();
+  ruby.thread().is_main = true;
   std::erase_if(all.known, [&](const auto& entry) { return entry.second != &ruby.thread(); });
   // The template's service thread still counts as waiting on these, so they cannot even be destroyed.
   std::construct_at(&all.mutex);
@@ -228,6 +233,7 @@ void define_threads() {
   define_native<current_activity>("activity");
   define_native<work_for>("work_for");
   define_native<carry>("carry");
+  define_native<hide_thread>("hide_thread");
   define_native<is_daemon_thread>("daemon_thread?");
   define_native<current_barrier>("barrier");
   define_native<is_forked>("forked?");

@@ -27,6 +27,8 @@ enum class Role : std::uint8_t {
 /// What the engine knows of one thread. Other threads read and write it only with the GVL.
 struct ThreadState {
   Role role = Role::unknown;
+  /// It is a worker, and Ruby's main thread too: that of an isolated workspace.
+  bool is_main = false;
   /// Foreign frames are on top of its stack, or are about to be, so nothing may be raised in it.
   bool outside = false;
   /// It has entered Ruby since `forget_thread`.

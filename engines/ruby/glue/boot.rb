@@ -13,7 +13,9 @@ module Koine
     Unseen.behind(Object, BareNames)
     Unseen.behind(Object.singleton_class, Declarations::Arrivals)
     Unseen.before(Module, BareConstants, Unseen::Listing)
-    [Container, Streams, Threads, Lifetime, Signals, Children, Serializers, DisplayText, Definitions].each(&:install)
+    [Container, Streams, Threads, Lifetime, Children, Serializers, DisplayText, Definitions].each(&:install)
+    RealScope.install if Native.private?
+    (Native.isolated? ? [OwnSignals, Template] : [Signals]).each(&:install)
   end
 
   class << self
@@ -37,10 +39,14 @@ module Koine
     unseen reflection display_text api iteration hooks relay gems
     owners/object_owner owners/container_owners owners/operators proxies/proxy proxies/list proxies/map
     process/streams process/threads process/continuations process/lifetime process/signals process/children
-    process/template
+    process/own_signals process/template
     scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
   %w[
-    top_level declarations method_copies eager_method_copies dissolution scope serializers
+    top_level declarations method_copies eager_method_copies dissolution scope module_scope serializers
   ].each { |part| interpreted(compile("scope/#{part}")).eval }
+  %w[real_declarations real_scope].each { |part| compile("scope/#{part}").eval }
+  if Native.isolated?
+    %w[options source startup_variables preloads stock deadlocks program].each { compile("program/#{it}").eval }
+  end
 end

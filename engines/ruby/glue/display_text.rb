@@ -4,7 +4,8 @@ module Koine
   # Ruby marks some of its display texts as binary, and those would leave it as bytes.
   module DisplayText
     BINARY_BY_DEFAULT = { Kernel => %i[inspect to_s], Struct => %i[inspect to_s], Data => %i[inspect to_s],
-                          Exception => %i[inspect full_message], Module => %i[inspect to_s] }.freeze
+                          Exception => %i[inspect full_message], Module => %i[inspect to_s],
+                          TOPLEVEL_BINDING.receiver.singleton_class => %i[inspect to_s] }.freeze
     ORIGINALS = []
 
     # By `def`, since a backtrace would show the frame of a `define_method` as a second one of its caller.
@@ -19,6 +20,15 @@ module Koine
         end
       end
       Ractor.make_shareable(ORIGINALS)
+    end
+
+    # A library's later replacement stays.
+    def self.uninstall
+      ORIGINALS.each do |original|
+        next unless original.owner.instance_method(original.name).source_location&.first == __FILE__
+
+        original.owner.define_method(original.name, original)
+      end
     end
 
     def self.of(string) = string.encoding == Encoding::BINARY ? string.dup.force_encoding(Encoding::UTF_8) : string

@@ -54,6 +54,13 @@ module Koine
       # Timeout ends its block with an exception that is meant to act as a jump.
       def unwinds?(exception) = defined?(::Timeout::ExitException) && ::Timeout::ExitException === exception
 
+      # A file may end early with `return`, which `eval` does not allow.
+      def top_level_return?(exception)
+        return false unless LocalJumpError === exception && exception.reason == :return
+
+        exception.backtrace_locations.first.base_label.start_with?('<')
+      end
+
       # The type, the message, whether more input could mend it, and the cause.
       def describe(exception)
         message = message_of(exception)

@@ -7,9 +7,14 @@ module Koine
   # - `rb_obj_hide` with `rb_obj_reveal`, which give `main` another class, and `rb_set_class_path_string`
   # - `rb_nogvl` with `RB_NOGVL_INTR_FAIL`, `rb_postponed_job_trigger` and `rb_debug_inspector_open`
   # - `ruby_stack_check`, `ruby_stop`, and `ruby_finalize` on a thread other than the main one
+  # - `rb_iseqw_to_iseq`, `rb_encdb_alias`, and the `mode` of an `rb_io_t`
   #
   # Only the tests check these:
   # - Ruby takes interrupts as `rb_thread_call_with_gvl` returns, and asks `exception` on the thread that will raise
+  # - an exit hook written in C may leave `ruby_finalize` by `longjmp`, and a later call goes on from there
+  # - `ruby_exec_node` runs the code of a file, or of an `eval`, as the main program
+  # - the hidden `signo` and `status` of exceptions, and `sleep_forever` in a thread's description
+  # - the folders that RubyGems remembers
   # - `RUBY_THREAD_TIMESLICE` and `RUBY_MN_THREADS`, as it starts
   # - a thread's own `$~` is that of the method in which its block was written
   # - YJIT lets go of a method whose visibility changes

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Koine
-  # Exit hooks, which wait for the daemon to stop. Ruby keeps and runs them, along with `END` blocks.
+  # Exit hooks, which wait for the process to end. Ruby keeps and runs them, along with `END` blocks.
   module Lifetime
     # A hook may use its workspace's names in every language, so it holds a lease on that workspace.
     Hook = Data.define(:block, :scope, :lease) do
@@ -36,11 +36,10 @@ module Koine
     end
 
     class << self
-      def install
-        AT_EXIT.call { after_hooks($!) unless Native.forked? }
-        Unseen.before_kernel(Functions)
-      end
+      # The Program that this process stands in for the `ruby` command to run.
+      attr_writer :program
 
+      def install = Unseen.before_kernel(Functions)
       def collect = GC.start
 
       def flush
@@ -66,12 +65,8 @@ module Koine
         FAREWELLS.each_value { add(it) }
       end
 
-      private
-
-      def after_hooks(failure)
-        Native.pause_after_hooks(failure && (SystemExit === failure ? failure.status : 1))
-        Threads.end_all
-      end
+      # `failure` is what Ruby would now print.
+      def after_hooks(failure) = @program&.conclude(failure)
     end
   end
 end

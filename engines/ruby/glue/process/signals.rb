@@ -46,8 +46,6 @@ module Koine
 
     class << self
       def install
-        return if Native.isolated?
-
         Unseen.before_kernel(Trapping)
         Unseen.before(Signal.singleton_class, Trapping)
         Unseen.before(Process.singleton_class, Sending)
@@ -85,12 +83,13 @@ module Koine
         end
       end
 
+      def exception_for(number) = number == Signal.list['INT'] ? Interrupt.new('') : SignalException.new(number)
+
       private
 
       # Where nothing rescues it, the request ends with the status that a shell would report.
       def raise_signal(number)
-        exception = number == Signal.list['INT'] ? Interrupt.new('') : SignalException.new(number)
-        Thread.main.raise(Errors.remember(exception, Native.exit_origin(128 + number), false))
+        Thread.main.raise(Errors.remember(exception_for(number), Native.exit_origin(128 + number), false))
       end
 
       def act_as_system(number)

@@ -60,7 +60,7 @@ module Koine
 
       def syswrite(object) = write(object)
       def write_nonblock(object, **) = write(object)
-      def tty? = false
+      def tty? = Native.isolated? && super
       alias isatty tty?
       def dup = Streams.attribute(super, @koine_stream)
 
@@ -71,7 +71,7 @@ module Koine
         sink.sync = true
         own = Attributed === sink && sink.instance_variable_get(:@koine_stream) == @koine_stream
         Native.redirections(true)[@koine_stream] = (sink unless own)
-        # Child processes write to the descriptor, which only a private daemon's script has to itself.
+        # Child processes write to the descriptor, which a script does not have to itself in the common process.
         IO.for_fd(fileno, 'w', autoclose: false).reopen(sink) if Native.private?
         self
       end
@@ -89,6 +89,19 @@ module Koine
       attribute(STDERR, :err)
       $stdout = Router.new(:$stdout)
       $stderr = Router.new(:$stderr)
+    end
+
+    # Follows `Unseen.withdraw`.
+    def self.uninstall
+      Native.give_back_streams
+      $stdout = STDOUT
+      $stderr = STDERR
+      STDOUT.sync = false
+      [STDOUT, STDERR].each { it.remove_instance_variable(:@koine_stream) }
+      [STDIN, STDOUT, STDERR].each do |io|
+        Native.change_class(io, IO) if io.singleton_methods.empty?
+        Native.notice_terminal(io)
+      end
     end
   end
 end

@@ -7,6 +7,13 @@ module Koine
     COMPILED = Set.new
 
     class << self
+      def install
+        $0 = Scope::UNNAMED_FILE
+        Program.install
+      end
+
+      def preloaded? = !COMPILED.empty?
+
       def preload(name)
         trace = TracePoint.new(:script_compiled) { COMPILED << it.instruction_sequence.absolute_path }
         trace.enable(target_thread: nil) { require Scope.feature(name) }
@@ -21,6 +28,7 @@ module Koine
         refuse_threads
         # Each child would write what is left in a buffer.
         Lifetime.flush
+        Program::Preloads.note_loaded
         Process.warmup
       end
 

@@ -120,10 +120,12 @@ module Koine
         home_of(block).eval('->(life) { ->(*arguments) { life.(arguments) } }', __FILE__).call(life).ruby2_keywords
       end
 
-      # Kills scripts' threads and waits for their `ensure` blocks, but not for another language's code.
-      def end_all
+      def end_all = kill_and_join(LIST.call.select { ORIGINS.key?(it) })
+
+      # Waits for their `ensure` blocks, but not for another language's code.
+      def kill_and_join(threads)
         killed = []
-        LIST.call.select { ORIGINS.key?(it) }.each do |thread|
+        threads.each do |thread|
           Native.interrupt_safely(thread) { killed << KILL.bind_call(thread) }
         end
         killed.each do |thread|

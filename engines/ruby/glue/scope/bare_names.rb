@@ -51,12 +51,21 @@ module Koine
 
   # Top-level names may be declared again, so Ruby's two warnings about that are dropped.
   module Redeclaration
+    REASSIGNED = /\A(?<file>.*):\d+: warning: already initialized constant [^:\s]+$/
+
+    def self.of_top_level?(message)
+      return true if message.include?("already initialized constant #{TopLevel::PREFIX}")
+
+      found = REASSIGNED.match(message.b) or return false
+      Ractor.main? && Native.real_scope&.wrote?(found[:file])
+    end
+
     def warn(message, ...)
       return super unless String === message && message.encoding.ascii_compatible?
 
       thread = Thread.current
       follows = thread[:koine_redeclared] && message.include?('previous definition of')
-      thread[:koine_redeclared] = message.include?("already initialized constant #{TopLevel::PREFIX}") || nil
+      thread[:koine_redeclared] = Redeclaration.of_top_level?(message) || nil
       super unless follows || thread[:koine_redeclared]
     end
 

@@ -5,6 +5,7 @@ module Koine
   # Ruby looks for a class to reopen only in the innermost module, so `class String` needs String to be there.
   class Declarations
     STATEMENT = /\b(?:class|module)\s+([[:upper:]][[:word:]]*)(\s*<)?/
+    OUTERMOST_NAME = /\A[[:upper:]][[:word:]]*/
 
     # Hears of the classes that a library defines after the code was scanned, as in `require "x"; class X`.
     module Arrivals
@@ -38,7 +39,7 @@ module Koine
 
     # Whether `mod` was defined here, and is no library's.
     def own_module?(mod)
-      outermost = Reflection.name_of(mod)&.[](/\A[[:upper:]][[:word:]]*/)
+      outermost = Reflection.name_of(mod)&.[](OUTERMOST_NAME)
       return false unless outermost && own?(outermost)
 
       !Serializers.global?(outermost) || !Object.const_get(outermost).equal?(@top_level.const_get(outermost))
@@ -48,6 +49,11 @@ module Koine
     def modules
       own.map { @top_level.const_get(it) }.grep(Module).select { own_module?(it) }.flat_map { nested_in(it) }
     end
+
+    # The names of the top-level classes and modules that are not under Object.
+    def hidden_modules = own.select { Module === @top_level.const_get(it) }
+
+    def assign(name, value) = @top_level.const_set(name, value)
 
     # Makes `value` visible at top level, though scripts did not declare it.
     def borrow(name, value) = @top_level.const_set(name, @borrowed[name] = value)

@@ -61,7 +61,7 @@ module Koine
       private
 
       def live_class_of(mod) = Array.equal?(mod) ? List : (Map if Hash.equal?(mod))
-      def notice(mod) = (Native.current_scope&.eager_method_copies&.admit(mod) if answers_every_name?(mod))
+      def notice(mod) = (Native.current_scope&.answers_every_name(mod) if answers_every_name?(mod))
 
       def answers_every_name?(mod)
         Object > mod && !(Proxy > mod) && !BareNames.equal?(Reflection.instance_method_of(mod, :method_missing).owner)

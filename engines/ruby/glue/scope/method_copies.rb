@@ -91,8 +91,9 @@ module Koine
 
     def holder_for(receiver)
       return receiver.singleton_class if Module === receiver && own?(receiver)
+      return @scope.main_class if @scope.main.equal?(receiver)
 
-      Reflection.class_of(receiver).then { it if @scope.main.equal?(receiver) || own?(it) }
+      Reflection.class_of(receiver).then { it if own?(it) }
     end
   end
 end

@@ -2,15 +2,15 @@
 
 module Koine
   # Ruby's top level in one workspace: a binding for its variables, a module for its methods and constants.
+  # ModuleScope and RealScope say which.
   class Scope
     UNNAMED_FILE = '<evaluate>'
     VARIABLE_NAME = /\A[[:alpha:]_][[:word:]]*\z/
     GLOBAL_NAME = /\A\$[[:alpha:]_][[:word:]]*\z/
     INSTANCE_VARIABLE_NAME = /\A@[[:alpha:]_][[:word:]]*\z/
     NUMBERED_PARAMETER = /\A_[1-9]\z/
-    NO_VARIABLES = binding
 
-    attr_reader :top_level, :main, :names, :declarations, :method_copies, :eager_method_copies
+    attr_reader :top_level, :main, :names, :declarations, :method_copies
     # The exception that ended its latest program, which exit hooks see as `$!`.
     attr_reader :failure
     # The workspace's `$0`.
@@ -19,16 +19,15 @@ module Koine
     def self.feature(name) = name.start_with?('./', '../') ? File.expand_path(name) : name
 
     # C++ reads @link.
-    def initialize(link)
+    def initialize(link, top_level, binding, declarations)
       @link = link
-      @top_level = TopLevel.new
-      continue_from(@top_level.fresh_binding)
-      @main = @binding.receiver
-      [@top_level, @main].each { Native.attach_scope(it, self) }
+      @top_level = top_level
+      continue_from(binding)
+      @main = binding.receiver
+      Native.attach_scope(@main, self)
       @names = Names.new(self)
-      @declarations = Declarations.new(@top_level)
+      @declarations = declarations
       @method_copies = MethodCopies.new(self)
-      @eager_method_copies = EagerMethodCopies.new(self)
       @functions = {}
       @deleted = []
     end
@@ -39,8 +38,7 @@ module Koine
       @declarations.prepare(code)
       file ? @binding.eval(code, file, 1) : @repeats.evaluate(code)
     rescue LocalJumpError => e
-      # A file may end early with `return`, which `eval` does not allow.
-      raise unless e.reason == :return && e.backtrace_locations.first.base_label.start_with?('<')
+      raise unless Errors.top_level_return?(e)
 
       e.exit_value
     ensure
@@ -54,8 +52,6 @@ module Koine
     # Signal handlers, by number.
     def traps = @traps ||= {}
     def children = @children ||= Children::Brood.new
-    def bind_top_level_method(...) = @method_copies.bind_top_level_method(...)
-    def copy_top_level_method(...) = @method_copies.copy_top_level_method(...)
     def copy_foreign_function(...) = @method_copies.copy_foreign_function(...)
 
     # After `using`: later evaluations keep the refinement.
@@ -72,13 +68,10 @@ module Koine
     end
 
     # Some class has gained methods of these names, which may now come before the top level's.
-    def review(*names)
-      @method_copies.review(names)
-      @eager_method_copies.review(*names)
-    end
+    def review(*names) = @method_copies.review(names)
 
     def lasting_definition(name)
-      return function(name) if Reflection.defines?(@top_level, name, inherit: false)
+      return function(name) if own_method?(name)
 
       constant?(name) ? definition(@top_level.const_get(name)) : MISSING
     end
@@ -90,25 +83,21 @@ module Koine
     end
 
     # For a constant that Ruby did not find. Libraries, which are not `lexical`, see no other language's names.
-    def bare_constant(name, lexical)
-      return @top_level.const_get(name) if @top_level.const_defined?(name)
+    def bare_constant(name, lexical) = lexical ? Native.foreign_name(self, name) : MISSING
 
-      lexical ? Native.foreign_name(self, name) : MISSING
-    end
-
-    def declared = @binding.local_variables.select { variable?(it.name) } | @top_level.own_methods | @declarations.own
+    def declared = @binding.local_variables.select { variable?(it.name) } | own_methods | @declarations.own
 
     def read(name)
       return @binding.local_variable_get(name) if variable?(name)
       return @top_level.const_get(name) if Reflection.constant_name?(name) && @top_level.const_defined?(name)
-      return function(name) if Reflection.defines?(@top_level, name) || Object.private_method_defined?(name)
+      return function(name) if function?(name)
       return @main.instance_variable_get(name) if @main.instance_variables.include?(name.to_sym)
 
       GLOBAL_NAME.match?(name) && global_variables.include?(name.to_sym) ? Native.global(name) : MISSING
     end
 
     def declare(name, value)
-      return @top_level.const_set(name, value) if String === name && Reflection.constant_name?(name)
+      return @declarations.assign(name, value) if String === name && Reflection.constant_name?(name)
       return @main.instance_variable_set(name, value) if INSTANCE_VARIABLE_NAME === name
       return Native.set_global(name, value) if GLOBAL_NAME === name
 
@@ -126,7 +115,7 @@ module Koine
         @top_level.__send__(:remove_const, name)
         changed
       else
-        return false unless Reflection.defines?(@top_level, name, inherit: false)
+        return false unless own_method?(name)
 
         @top_level.remove_method(name)
       end
@@ -135,16 +124,11 @@ module Koine
 
     def dissolve
       @api = @traps = @failure = nil
-      @method_copies.recall
-      @eager_method_copies.recall
-      Dissolution.release_methods(self)
       clean = {}.compare_by_identity
       declared.each { |name| undeclare(name.name) if Dissolution.holds_proxy?(read(name.name), clean) }
       @main.instance_variables.each do |name|
         @main.remove_instance_variable(name) if Dissolution.holds_proxy?(@main.instance_variable_get(name), clean)
       end
-      # A class that outlives the workspace, as a test case in its framework's list does, must not keep the variables.
-      continue_from(NO_VARIABLES.dup)
     end
 
     private
@@ -154,10 +138,7 @@ module Koine
       Lifetime.note_program(self)
       Links.note(file)
       provide_data(code)
-      return if @top_level.const_defined?(:ARGV, false)
-
-      files = @declarations.borrow(:ARGF, ARGF.class.new(*api[:args]))
-      @declarations.borrow(:ARGV, files.argv)
+      provide_arguments(api[:args]) unless arguments_provided?
     end
 
     def provide_data(code)

@@ -16,7 +16,7 @@ module Koine
       # Puts the current workspace's classes under Object while the block runs.
       def publishing
         scope = Native.current_scope
-        names = scope ? scope.declarations.own.select { Module === scope.top_level.const_get(it) } : []
+        names = scope ? scope.declarations.hidden_modules : []
         return yield if names.empty?
 
         published = []

@@ -222,7 +222,8 @@ ConfigFile read_config_file(const fs::path& path, std::span<const std::string_vi
     } else if (key == "template") {
       add_templates(file, node, path.parent_path());
     } else if (node.is_table() || node.is_array_of_tables()) {
-      refuse(node, "there is no table '" + key + "'; settings go above any [engine.NAME], [template.NAME] and [[token]]");
+      refuse(node,
+             "there is no table '" + key + "'; settings go above any [engine.NAME], [template.NAME] and [[token]]");
     } else {
       file.entries.push_back(entry_of(key, node));
     }

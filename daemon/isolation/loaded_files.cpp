@@ -21,9 +21,13 @@ Time now() { return std::chrono::system_clock::now().time_since_epoch(); }
 Time rounding_of(Time stamp) { return stamp % 1s == Time::zero() ? 2s : 0s; }
 
 /// Tools keep their caches under such names, and no library has one.
-bool is_cache(std::string_view name) { return name.starts_with('.') || (name.starts_with("__") && name.ends_with("__")); }
+bool is_cache(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with("__") && name.ends_with("__"));
+}
 
-std::string path_of(const fs::path& folder, const std::string& entry) { return folder / entry.substr(0, entry.find('/')); }
+std::string path_of(const fs::path& folder, const std::string& entry) {
+  return folder / entry.substr(0, entry.find('/'));
+}
 
 /// The relative paths of the `folders` under the `roots`, and of those on the way.
 std::set<fs::path> routes_between(const std::set<fs::path>& roots, const std::set<fs::path>& folders) {

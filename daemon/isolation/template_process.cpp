@@ -29,6 +29,10 @@ control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& se
           .checks_only = settings.check_only};
 }
 
+std::string patience_of(const Settings& settings) {
+  return std::to_string(settings.waits.template_answer) + " ms (setting template-ms)";
+}
+
 }  // namespace
 
 /// What the poller's thread hears of a template, which may outlast the TemplateProcess.
@@ -57,7 +61,8 @@ struct TemplateProcess::Loading {
     std::unique_lock lock(mutex);
     if (report) return;
     if (news.failure) {
-      if (const std::string printed = output.take_tail(); !printed.empty()) *news.failure += "\nIt printed:\n" + printed;
+      if (const std::string printed = output.take_tail(); !printed.empty())
+        *news.failure += "\nIt printed:\n" + printed;
     } else {
       output.release();
     }
@@ -99,13 +104,9 @@ TemplateProcess::~TemplateProcess() { kept_->order({.kind = KeeperOrder::Kind::s
 
 void TemplateProcess::await_loaded() {
   std::unique_lock lock(loading_->mutex);
-  if (!loading_->waiters.wait(lock, loaded_by_, [this] { return loading_->report.has_value(); })) {
-    lock.unlock();
-    loading_->conclude({.failure = "it took more than " + std::to_string(settings_.waits.template_answer) +
-                                   " ms (setting template-ms)"});
-  } else {
-    lock.unlock();
-  }
+  const bool is_in_time = loading_->waiters.wait(lock, loaded_by_, [this] { return loading_->report.has_value(); });
+  lock.unlock();
+  if (!is_in_time) loading_->conclude({.failure = "it took more than " + patience_of(settings_)});
   TemplateReport& report = *loading_->report;
   if (report.failure) throw failure("could not be loaded: " + *report.failure);
   std::call_once(files_noted_, [&] {
@@ -166,8 +167,7 @@ Hatchling TemplateProcess::order_child() {
 
 void TemplateProcess::await(int socket, short events, Clock::time_point until) const {
   if (poller_.await(socket, events, until)) return;
-  throw failure("gave no workspace within " + std::to_string(settings_.waits.template_answer) +
-                " ms (setting template-ms)");
+  throw failure("gave no workspace within " + patience_of(settings_));
 }
 
 Clock::time_point TemplateProcess::deadline() const {
@@ -175,7 +175,8 @@ Clock::time_point TemplateProcess::deadline() const {
 }
 
 Error TemplateProcess::failure(const std::string& what) const {
-  return Error(ErrorDetail{.message = "the template '" + name_ + "' " + what, .language = "koine", .type = "TemplateError"});
+  return Error(
+      ErrorDetail{.message = "the template '" + name_ + "' " + what, .language = "koine", .type = "TemplateError"});
 }
 
 }  // namespace koine

@@ -53,10 +53,11 @@ std::vector<int> take_sockets() {
 
 /// The token, and what systemd tells a service's main process.
 bool is_for_daemon_alone(std::string_view entry) {
-  constexpr std::array names{"KOINE_TOKEN",   "LISTEN_PID",     "LISTEN_PIDFDID",   "LISTEN_FDS",
-                             "LISTEN_FDNAMES", "NOTIFY_SOCKET", "WATCHDOG_PID",     "WATCHDOG_USEC",
-                             "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "CREDENTIALS_DIRECTORY",
-                             "MEMORY_PRESSURE_WATCH", "MEMORY_PRESSURE_WRITE"};
+  constexpr std::array names{
+      "KOINE_TOKEN",           "LISTEN_PID",           "LISTEN_PIDFDID",   "LISTEN_FDS",
+      "LISTEN_FDNAMES",        "NOTIFY_SOCKET",        "WATCHDOG_PID",     "WATCHDOG_USEC",
+      "INVOCATION_ID",         "JOURNAL_STREAM",       "SYSTEMD_EXEC_PID", "CREDENTIALS_DIRECTORY",
+      "MEMORY_PRESSURE_WATCH", "MEMORY_PRESSURE_WRITE"};
   return std::ranges::find(names, entry.substr(0, entry.find('='))) != names.end();
 }
 

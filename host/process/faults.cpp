@@ -21,7 +21,8 @@ SetSignalAction* set_real = nullptr;
 
 void on_fault(int number, siginfo_t* info, void* context) {
   FaultActions& both = *std::ranges::find(faults, number, &FaultActions::number);
-  const bool is_runtimes = both.runtimes.sa_handler != SIG_DFL && is_stack_overflow(*info, *static_cast<ucontext_t*>(context));
+  const bool is_runtimes =
+      both.runtimes.sa_handler != SIG_DFL && is_stack_overflow(*info, *static_cast<ucontext_t*>(context));
   struct sigaction& chosen = is_runtimes ? both.runtimes : both.scripts;
   const struct sigaction action = chosen;
   if ((action.sa_flags & SA_RESETHAND) != 0) chosen = {};

@@ -47,11 +47,16 @@ class Surroundings(ProcessCase):
             with self.subTest(number.name):
                 code = f"import os, time; os.kill(os.getpid(), {number}); time.sleep(600)"
                 self.assert_ended(self.client.open().failure("python", code), "signal", signal=number)
-        self.assert_ended(self.client.open().failure("python", "import os; os.abort()"), "signal", signal=signal.SIGABRT)
+        self.assert_ended(
+            self.client.open().failure("python", "import os; os.abort()"), "signal", signal=signal.SIGABRT
+        )
 
     def test_a_crash_is_its_own_signal_on_any_thread(self) -> None:
         start = "import ctypes, threading, time; "
-        for crash in "ctypes.string_at(0)", "threading.Thread(target=ctypes.string_at, args=[0]).start(); time.sleep(600)":
+        for crash in (
+            "ctypes.string_at(0)",
+            "threading.Thread(target=ctypes.string_at, args=[0]).start(); time.sleep(600)",
+        ):
             error = self.client.open().failure("python", start + crash)
             self.assert_ended(error, "signal", signal=signal.SIGSEGV)
             self.assertNotIn("[BUG]", error.message + self.daemon.log())

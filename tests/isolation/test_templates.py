@@ -4,12 +4,13 @@ import os
 import signal
 import subprocess
 import unittest
+from itertools import chain
 from pathlib import Path
 
 from support import KOINED, Daemon, DaemonCase, Workspace, children_of, eventually, is_alive
 
 LIBRARY = "import os\nLOADER, VALUE = os.getpid(), {!r}\n"
-NAMES = ["edited", "replaced", "shadowed", "linked", "busy", "racing", "killed", "talker", "broken"]
+NAMES = ["edited", "replaced", "shadowed", "linked", "busy", "racing", "killed", "spare", "talker", "broken"]
 
 
 def python_template(name: str) -> str:
@@ -75,9 +76,40 @@ class Freshness(TemplateCase):
         self.daemon.file("busy/lib/library.py", LIBRARY.format("one") + "open(__file__ + '.log', 'a').close()\n")
         asked = [self.client.send("workspace.open", template="busy") for _ in range(3)]
         opened = [Workspace(self.client, reply["workspace"], reply["pid"]) for reply in map(self.client.result, asked)]
-        for name in "report.xml", ".cache/entry.py", "__pycache__/other.pyc":
+        for name in "report.xml", "results/junit.xml", ".cache/entry.py", "__pycache__/other.pyc":
             self.daemon.file(f"busy/lib/{name}", "")
         self.assertEqual({self.loaded_in(workspace) for workspace in opened}, {self.loaded("busy")})
+
+
+class Lookups(DaemonCase):
+    config = """
+        engines = "python"
+        [template.nested]
+        engines = ["js", "ruby"]
+        js = { paths = "project", preload = "linked" }
+        ruby = { paths = ["first", "second"], preload = "deep/name" }
+    """
+    files = {
+        "one/index.js": "module.exports = 1",
+        "two/index.js": "module.exports = 2",
+        "project/node_modules/.keep": "",
+        "first/deep/other.rb": "",
+        "second/deep/name.rb": "NAME = 'second'",
+    }
+
+    def test_a_package_linked_elsewhere_and_a_nested_name_that_is_hidden_are_seen(self) -> None:
+        def loaded() -> object:
+            code = "[require('linked'), koine.eval('ruby', 'NAME')]"
+            return self.client.open(template="nested").evaluate("js", code)
+
+        link = self.daemon.folder / "project/node_modules/linked"
+        link.symlink_to("../../one")
+        self.assertEqual(loaded(), [1, "second"])
+        link.unlink()
+        link.symlink_to("../../two")
+        self.assertEqual(loaded(), [2, "second"])
+        self.daemon.file("first/deep/name.rb", "NAME = 'first'")
+        self.assertEqual(loaded(), [2, "first"])
 
 
 class Failures(TemplateCase):
@@ -96,7 +128,9 @@ class Failures(TemplateCase):
         self.assertEqual(self.loaded("broken")[1], "mended")
 
     def test_a_death_is_named(self) -> None:
-        self.assertRegex(self.refusal("import os; os.write(2, b'last words'); os._exit(7)"), r"(?s)status 7.*last words")
+        self.assertRegex(
+            self.refusal("import os; os.write(2, b'last words'); os._exit(7)"), r"(?s)status 7.*last words"
+        )
         self.assertIn("SIGABRT", self.refusal("import os; os.abort()"))
 
     def test_threads_that_a_fork_would_lose_are_refused(self) -> None:
@@ -128,6 +162,14 @@ class Failures(TemplateCase):
         os.kill(loader, signal.SIGKILL)
         eventually(lambda: self.loaded("killed")[0] != loader, "a new template")
         self.assertEqual(self.loaded_in(workspace), (loader, "one"))
+
+    def test_a_child_that_was_killed_while_it_waited_is_passed_over(self) -> None:
+        self.library("spare", "one")
+        workspace = self.client.open(template="spare")
+        loader, _ = self.loaded_in(workspace)
+        waiting = eventually(lambda: {*chain(*map(children_of, children_of(loader)))} - {workspace.pid}, "a child")
+        os.kill(waiting.pop(), signal.SIGKILL)
+        self.assertEqual(self.loaded("spare"), (loader, "one"))
 
     def test_what_a_sound_one_prints_goes_to_the_log_once(self) -> None:
         self.daemon.file("talker/lib/library.py", "import os; print('loading'); os.write(1, b'natively\\n')")

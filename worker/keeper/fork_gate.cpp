@@ -98,7 +98,8 @@ void submit_forks_to_gate() {
   auto steps = fork_filter();
   const sock_fprog filter{.len = static_cast<unsigned short>(steps.size()), .filter = steps.data()};
   constexpr unsigned flags = SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter) != 0) {
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter) != 0) {
     control::throw_errno("use seccomp, which the limit 'processes' needs");
   }
 }

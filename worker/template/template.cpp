@@ -73,7 +73,8 @@ void preload(Engine& engine, const std::string& library) {
   try {
     engine.preload(library);
   } catch (...) {
-    throw Error(Fault::invalid, engine.info().name + " could not preload '" + library + "': " + current_error().report());
+    throw Error(Fault::invalid,
+                engine.info().name + " could not preload '" + library + "': " + current_error().report());
   }
 }
 

@@ -51,15 +51,6 @@ Handle find_collector(InJs& js, const Arguments& /*arguments*/) {
   return js.boolean(found->IsFunction());
 }
 
-void scavenge(InJs& js) {
-  young_holders = 0;
-  const v8::TryCatch caught(js.isolate());
-  v8::Local<v8::Name> key = js.name("type");
-  Handle type = js.name("minor");
-  Handle options = v8::Object::New(js.isolate(), v8::Null(js.isolate()), &key, &type, 1);
-  std::ignore = collector.Get(js.isolate())->Call(js.context(), js.undefined(), 1, &options);
-}
-
 Handle current_holder(InJs& js, const Arguments& /*arguments*/) {
   const CarriedActivity* const carried = CarriedActivity::current(js);
   return carried == nullptr ? js.undefined() : Handle(carried->holder(js));
@@ -75,6 +66,15 @@ Handle workspace_of(InJs& js, const Arguments& arguments) {
 }
 
 }  // namespace
+
+void scavenge(InJs& js) {
+  young_holders = 0;
+  const v8::TryCatch caught(js.isolate());
+  v8::Local<v8::Name> key = js.name("type");
+  Handle type = js.name("minor");
+  Handle options = v8::Object::New(js.isolate(), v8::Null(js.isolate()), &key, &type, 1);
+  std::ignore = collector.Get(js.isolate())->Call(js.context(), js.undefined(), 1, &options);
+}
 
 CarriedActivity::~CarriedActivity() {
   carried_activities.erase(activity_.get());

@@ -34,4 +34,7 @@ class CarriedActivity final : public Attachment {
   std::shared_ptr<Activity> activity_;
 };
 
+/// Runs a minor collection.
+void scavenge(InJs& js);
+
 }  // namespace koine::js

@@ -6,6 +6,7 @@
 
 #include "engines/js/crossing.h"
 #include "engines/js/forking/child.h"
+#include "engines/js/forking/platform.h"
 #include "engines/js/forking/template.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/program.h"
@@ -112,6 +113,7 @@ class JsEngine final : public Engine {
   }
 
   std::optional<int> finalize() override {
+    stop_tracing();
     restore_standard_streams();
     return std::nullopt;
   }

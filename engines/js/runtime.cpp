@@ -37,6 +37,8 @@ node::MultiIsolatePlatform& start_platform(bool is_forkable) {
   if (is_forkable) {
     // A collection in an idle child would only copy the pages that it shares with its template.
     words.emplace_back("--no-memory-reducer");
+    // Each child would compile again what the template's collections had dropped.
+    words.emplace_back("--no-flush-bytecode");
     flags |= process::kNoInitializeNodeV8Platform | process::kNoInitializeCppgc | process::kNoInitializeV8;
     note_template_process();
   }
@@ -89,6 +91,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_loop_natives(natives);
   add_one_thread_natives(natives);
   add_output_natives(natives);
+  add_platform_natives(natives);
   add_promise_natives(natives);
   add_proxy_natives(natives);
   add_random_natives(natives);

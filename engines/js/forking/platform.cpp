@@ -5,6 +5,7 @@
 #include <node.h>
 
 #include "engines/js/forking/private_node.h"
+#include "engines/js/natives.h"
 
 namespace koine::js {
 namespace {
@@ -59,6 +60,14 @@ class ForkablePlatform final : public node::MultiIsolatePlatform {
   std::unique_ptr<node::MultiIsolatePlatform> stock_ = Create(1);
 };
 
+/// Needs the lock.
+auto& tracing_agent = *new decltype(node::tracing::Agent::CreateDefault());
+
+Handle start_tracing_agent(InJs& js, const Arguments& /*arguments*/) {
+  if (!tracing_agent) tracing_agent = node::tracing::Agent::CreateDefault();
+  return js.boolean(true);
+}
+
 }  // namespace
 
 node::MultiIsolatePlatform& start_forkable_platform() {
@@ -73,5 +82,11 @@ BackgroundThreads& background_threads() {
   static auto* const only = new BackgroundThreads;
   return *only;
 }
+
+void stop_tracing() {
+  if (tracing_agent) enter([](InJs& /*js*/) { tracing_agent.reset(); });
+}
+
+void add_platform_natives(Natives& natives) { natives.add<start_tracing_agent>("startTracingAgent"); }
 
 }  // namespace koine::js

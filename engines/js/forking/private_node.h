@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 // What libnode exports and its headers leave out. The engine does not load where one of them is missing.
 #pragma GCC visibility push(default)
@@ -12,6 +13,20 @@ class NodePlatform {
   /// Ends its threads. It still serves the isolates that are registered afterwards.
   void Shutdown();  // NOLINT(readability-identifier-naming)
 };
+
+namespace tracing {
+
+class Agent {
+ public:
+  /// Completes the trace file.
+  struct Deleter {
+    void operator()(Agent* agent);
+  };
+
+  static std::unique_ptr<Agent, Deleter> CreateDefault();  // NOLINT(readability-identifier-naming)
+};
+
+}  // namespace tracing
 
 namespace per_process {
 /// What `process.uptime` counts from, on libuv's clock.

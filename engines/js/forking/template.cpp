@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "engines/common/fork.h"
+#include "engines/js/activity.h"
 #include "engines/js/crossing.h"
 #include "engines/js/forking/platform.h"
 #include "engines/js/native_object.h"
@@ -104,6 +105,10 @@ void freeze() {
   enter([](InJs& js) {
     refuse_leftovers(js);
     js.isolate()->LowMemoryNotification();
+    // A full collection would undo much of it. It takes two minor ones to move the survivors to where they stay.
+    js.glue("warmUp");
+    scavenge(js);
+    scavenge(js);
   });
   background_threads().pause();
   enter([](InJs& js) { node::GetMultiIsolatePlatform(node::GetCurrentEnvironment(js.context()))->DrainTasks(js.isolate()); });
@@ -112,7 +117,11 @@ void freeze() {
 }
 
 int fork_template(FunctionRef<int()> inner) {
-  if (std::exchange(runtime().was_entered, false)) let_children_have_the_heap();
+  if (runtime().was_entered) {
+    enter([](InJs& js) { js.glue("emptyRandomCaches"); });
+    let_children_have_the_heap();
+    runtime().was_entered = false;
+  }
   const TemplateFork mark;
   return inner();
 }

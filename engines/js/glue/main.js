@@ -3,19 +3,21 @@
 /** @returns the functions that only a template and its children have. */
 function startTemplate() {
   const { loadedFiles, preload } = require('./forking/preload');
+  const { emptyRandomCaches } = require('./forking/random');
   const { adoptProcess, freeze, hasWorkers, openChild, outliveJob, prepareTemplate } = require('./forking/template');
-  const { countRunningTests, hasFiniteWork } = require('./node/finite_work');
+  const { warmUp } = require('./forking/warm_up');
+  const { hasFiniteWork } = require('./node/finite_work');
   const { declineProgram } = require('./program/decline');
   const { beginProgram, preparePrograms } = require('./program/start');
 
   prepareTemplate();
-  countRunningTests();
 
   return {
     forgetBeforeExit: () => process.removeAllListeners('beforeExit'),
     adoptProcess,
     beginProgram,
     declineProgram,
+    emptyRandomCaches,
     freeze,
     hasFiniteWork,
     hasWorkers,
@@ -24,6 +26,7 @@ function startTemplate() {
     outliveJob,
     preload,
     preparePrograms,
+    warmUp,
   };
 }
 

@@ -21,6 +21,7 @@ export interface Native {
   knowsRandomState(): boolean;
   /** Seeds `Math.random` in the context that made `object`: now, and in each child of a template. */
   seedContext(object: object): void;
+  startTracingAgent(): true;
   isLoopAlive(): boolean;
 
   currentActivity(): Activity | undefined;

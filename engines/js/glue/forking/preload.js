@@ -37,8 +37,7 @@ function folderFor(name) {
 }
 
 /** @param {string} name */
-async function preload(name) {
-  preloaded.push(name);
+async function load(name) {
   const parent = path.join(folderFor(name), '[preload]');
   try {
     Module.createRequire(parent)(name);
@@ -46,6 +45,15 @@ async function preload(name) {
     if (!needsImport(error)) throw error;
     await loader.import(name, pathToFileURL(parent).href, { __proto__: null });
   }
+}
+
+/** @param {string} name */
+function preload(name) {
+  preloaded.push(name);
+  const loading = load(name);
+  // The caller reports it.
+  loading.catch(() => {});
+  return loading;
 }
 
 /** @param {string} file Those that Node may have read to learn its package. */

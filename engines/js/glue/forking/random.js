@@ -23,9 +23,25 @@ exports.seedEveryContext = () => {
   native.seedContext({});
 };
 
-exports.useUpCachedNumbers = () => {
+/** @type {(draw: () => unknown, size: number) => void} Draws until a cache has been filled, and then all that it holds. */
+function emptyCache(draw, size) {
+  const { prototype } = binding('crypto').RandomBytesJob;
+  const { run } = prototype;
+  let isFilled = false;
+  prototype.run = function () {
+    isFilled = true;
+    return run.call(this);
+  };
+  for (let count = 0; count <= size && !isFilled; count++) draw();
+  prototype.run = run;
+  if (!isFilled) throw new Error(`Node ${process.version} keeps random numbers in a way that Koine does not know`);
+  for (let count = 1; count < size; count++) draw();
+}
+
+/** OpenSSL notices a fork itself. */
+exports.emptyRandomCaches = () => {
   if (!isLoaded('internal/crypto/random')) return;
   const { randomInt, randomUUID } = native.requireInternal('internal/crypto/random');
-  for (let count = 0; count < cachedUuids; count++) randomUUID();
-  for (let count = 0; count < cachedIntegers; count++) randomInt(1);
+  emptyCache(randomUUID, cachedUuids);
+  emptyCache(() => randomInt(1), cachedIntegers);
 };

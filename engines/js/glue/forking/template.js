@@ -3,15 +3,12 @@
 
 const channels = require('node:diagnostics_channel');
 const Module = require('node:module');
-const { format } = require('node:util');
 const native = require('../base/native');
 const { mode, replaceAgain, restore } = require('../base/replacements');
 const { binding, builtIns } = require('../node/internals');
 const { rebindConsole, useTerminals } = require('../node/streams');
 const { activeTimers } = require('../node/timers');
-const { Scope } = require('../scope/scope');
 const { trackManifests } = require('./preload');
-const { useUpCachedNumbers } = require('./random');
 
 /** @type {Set<unknown>} */
 const workers = new Set();
@@ -22,27 +19,10 @@ function noteWorker({ worker }) {
   worker.once('exit', () => workers.delete(worker));
 }
 
-/** Of the syntax that most scripts have. */
-const sample = `
-  const { a, b: [c] = [1] } = { a: 'x', ...{} }; let d = -2.5 * c + 1; var e;
-  function f(g, ...h) { for (const i of h) if (i === g || !i) return \`\${i}\`; else d += 1; return null; }
-  class J extends Error { k = /l/u; get m() { return this.k; } }
-  try { for (let n = 0; n < 2; n++) e = typeof f(n, a) ? (o) => o?.p : async () => await new J(); } catch (q) { throw q; }
-  [a.length, Math.max(d, 1), true]`;
-
-/** What is compiled here is shared by all children, and none has to wait for it. */
-function warmUp() {
-  const scope = new Scope({}, 0);
-  // V8 gives a function its caches only after some calls.
-  for (let round = 0; round < 12; round++) {
-    scope.evaluate(`${sample}; ${round}`, '');
-    format('%s', round, { list: [sample] });
-  }
-  scope.close();
-}
-
 exports.prepareTemplate = () => {
   trackManifests();
+  // It has descriptors and a thread, so only a process that loads `node:trace_events` gets one.
+  binding('trace_events').hasAgent = native.startTracingAgent;
   channels.subscribe('worker_threads', noteWorker);
 };
 
@@ -52,7 +32,6 @@ exports.freeze = () => {
   channels.unsubscribe('worker_threads', noteWorker);
   // A job that does not use the library must not wait for them.
   for (const timer of activeTimers()) timer.unref();
-  warmUp();
   // Symbolic links may lead elsewhere by the time that a child follows them.
   Reflect.set(Module, '_pathCache', { __proto__: null });
   native.requireInternal('internal/modules/helpers').purgeRealpathCacheForPrefix('');
@@ -62,7 +41,6 @@ exports.freeze = () => {
 exports.openChild = (pid) => {
   Object.defineProperty(process, 'pid', { value: pid });
   restore(binding('modules'), 'readPackageJSON');
-  useUpCachedNumbers();
 };
 
 /** @type {(nanoseconds: number, timestamp: number) => void} Both say when it started. */

@@ -1,23 +1,38 @@
 'use strict';
 // A job in an isolated workspace waits for its work, but not for what would never end: intervals and listening sockets.
 
-const channels = require('node:diagnostics_channel');
 const native = require('../base/native');
+const { isLoaded } = require('./internals');
 const { activeTimers } = require('./timers');
 
-/** A test may well be waiting for one of those, and has a timeout of its own. */
-let runningTests = 0;
+/** @type {{ subtests: { finished: boolean }[] } | undefined} */
+let rootTest;
 
-exports.countRunningTests = () => {
-  channels.subscribe('tracing:node.test:start', (/** @type {any} */ { name }) => void (name === '<root>' || runningTests++));
-  channels.subscribe('tracing:node.test:end', (/** @type {any} */ { name }) => void (name === '<root>' || runningTests--));
-};
+/** `node:test` exports its root only as the receiver of a new hook. Its diagnostics channel would show in traces. */
+function findRootTest() {
+  if (!isLoaded('internal/test_runner/harness')) return;
+  // Asking would start a run where there is none.
+  if (!process.listeners('beforeExit').some(({ name }) => name === 'exitHandler')) return;
+  const { prototype } = native.requireInternal('internal/test_runner/test').Test;
+  const { createHook } = prototype;
+  prototype.createHook = function () {
+    rootTest = this.root;
+  };
+  native.requireInternal('internal/test_runner/harness').after(() => {});
+  prototype.createHook = createHook;
+}
+
+function hasUnfinishedTests() {
+  if (!rootTest) findRootTest();
+  return rootTest?.subtests.findLast(({ finished }) => !finished) !== undefined;
+}
 
 /** @param {any} owner */
 const listens = (owner) => owner.listening === true || owner.type === 'udp4' || owner.type === 'udp6';
 
 exports.hasFiniteWork = () => {
-  if (runningTests > 0) return true;
+  // A test may well be waiting for one of those.
+  if (hasUnfinishedTests()) return true;
   const endless = [];
   for (const timer of activeTimers()) {
     if (!timer.hasRef()) continue;

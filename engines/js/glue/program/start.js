@@ -38,8 +38,11 @@ exports.preparePrograms = (candidates) => {
   primordials = candidates.find((found) => Object.hasOwn(found, 'SafeWeakRef'));
   if (!options || !primordials) throw new Error(`Node ${process.version} hides its flags where Koine cannot find them`);
   noteTemplateModules();
+  // What follows only saves each program the time.
   parseCommandLine(['-p', '0']);
-  for (const id of ['net', 'internal/fs/sync_write_stream', 'internal/modules/esm/translators']) internal(id);
+  for (const id of ['net', 'internal/fs/sync_write_stream']) internal(id);
+  internal('internal/modules/typescript').stripTypeScriptModuleTypes('let count: number = 1', 'sample.ts');
+  import(String('data:text/javascript,import "node:path"'));
 };
 
 /** As a built-in module, it needs no hook that stack traces would show. */
@@ -94,7 +97,7 @@ exports.beginProgram = (words) => {
   Object.assign(process, { argv: [process.execPath, ...line.operands], execArgv: line.execArgv });
   if (line.execArgv.length > 0) workerDefaults.execArgv = [...line.execArgv];
   // libuv cannot change the title of a process whose arguments it was not given.
-  Object.defineProperty(process, 'title', { value: process.execPath, writable: true });
+  Object.defineProperty(process, 'title', { value: process.title, writable: true });
 
   const preparation = internal('internal/process/pre_execution');
   // The template has done the rest.

@@ -1,0 +1,29 @@
+'use strict';
+// Runs the paths that most jobs take. What V8 compiles for them is shared by all children, and none has to wait for it.
+
+const { Console } = require('node:console');
+const { Writable } = require('node:stream');
+const { Scope } = require('../scope/scope');
+
+/** V8 gives a function its caches only after some calls. */
+const rounds = 12;
+
+const samples = [
+  '1 + 1',
+  `const { a, b: [c] = [1] } = { a: 'x', ...{} }; let d = -2.5 * c + 1; var e;
+   function f(g, ...h) { for (const i of h) if (i === g || !i) return \`\${i}\`; else d += 1; return null; }
+   class J extends Error { k = /l/u; get m() { return this.k; } }
+   try { for (let n = 0; n < 2; n++) e = typeof f(n, a) ? (o) => o?.p : async () => await new J(); } catch (q) { throw q; }
+   [a.length, Math.max(d, 1), true, process.pid]`,
+];
+
+exports.warmUp = () => {
+  const nowhere = new Writable();
+  nowhere.write = () => true;
+  const quiet = new Console({ stdout: nowhere, ignoreErrors: false });
+  for (let round = 0; round < rounds; round++) {
+    const scope = new Scope({}, 0);
+    for (const sample of samples) quiet.log('%s', round, { result: scope.evaluate(`${sample} // ${round}`, '') });
+    scope.close();
+  }
+};

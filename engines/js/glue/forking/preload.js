@@ -25,20 +25,10 @@ function trackManifests() {
   });
 }
 
-/** @type {(name: string, folder: string) => boolean} */
-function isIn(name, folder) {
-  return Reflect.get(Module, '_findPath')(path.resolve(folder, name), null) !== false;
-}
-
-/** @param {string} name A package is looked for in `paths` alone, and a relative name in each of them. */
-function folderFor(name) {
-  if (native.paths.length === 0) return process.cwd();
-  return name.startsWith('.') ? (native.paths.find((folder) => isIn(name, folder)) ?? native.paths[0]) : '/';
-}
-
 /** @param {string} name */
 async function load(name) {
-  const parent = path.join(folderFor(name), '[preload]');
+  // With `paths`, a package is looked for there alone.
+  const parent = path.join(native.paths.length > 0 ? '/' : process.cwd(), '[preload]');
   try {
     Module.createRequire(parent)(name);
   } catch (error) {

@@ -5,6 +5,9 @@ import gc
 import io
 import sys
 from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from operator import ne
 from types import FunctionType
 from typing import Any
 
@@ -17,6 +20,8 @@ _BUFFERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _held_open: list[object] = []
 # Those of a template, which the collector no longer lists.
 _frozen_buffers: list[Any] = []
+# A template's modules end here. Even to look at them would copy their pages.
+_last_frozen_module: str | None = None
 
 
 def join_threads() -> None:
@@ -43,12 +48,14 @@ def flush_buffers() -> list[Any]:
 
 
 def before_freezing() -> None:
+    global _last_frozen_module
+    _last_frozen_module = next(reversed(sys.modules))
     _frozen_buffers.extend(filter(None, {*flush_buffers(), sys.__stdout__, sys.__stderr__}))
 
 
 def _forget_own_modules() -> None:
-    for name, module in sys.modules.copy().items():
-        if (spec := spec_of(module)) and not is_installed(spec):
+    for name in reversed(list(takewhile(partial(ne, _last_frozen_module), reversed(sys.modules)))):
+        if (spec := spec_of(sys.modules.get(name))) and not is_installed(spec):
             del sys.modules[name]
 
 

@@ -22,11 +22,20 @@ _preloaded: set[str] = set()
 _WARM = (".access", ".compiler", ".libraries", ".operators", ".stand_in", ".sys_module", "linecache", "runpy", "weakref")
 
 
+def _companions(name: str) -> list[str]:
+    """What a library imports only when it runs. For pytest that is half the time of a short run."""
+    if name != "pytest":
+        return []
+    return ["pdb", *(f"_pytest.{part}" for part in getattr(sys.modules.get("_pytest.config"), "default_plugins", ()))]
+
+
 def preload(name: str) -> None:
     before = set(sys.modules)
     bytecode.install()
     try:
         __import__(name)
+        for companion in _companions(name):
+            __import__(companion)
     finally:
         bytecode.uninstall()
     _preloaded.update(sys.modules.keys() - before)

@@ -23,9 +23,11 @@ namespace {
 constinit Glue boot{"lifetime", "boot"};
 constinit Glue export_paths{"lifetime", "export_paths"};
 constinit Glue join_threads{"ending", "join_threads"};
+constinit Glue join_threads_unless_stopped{"ending", "join_threads_unless_stopped"};
 constinit Glue exit_hooks{"ending", "run_exit_hooks"};
-constinit Glue run_finalizers{"ending", "run_finalizers"};
-constinit Glue collect_garbage{"lifetime", "collect"};
+constinit Glue take_own_modules{"ending", "take_own_modules"};
+constinit Glue finalise_the_rest{"ending", "finalise_the_rest"};
+constinit Glue collect_garbage{"ending", "collect"};
 constinit Glue flush_buffers{"ending", "flush_buffers"};
 constinit Glue preload_library{"template", "preload"};
 constinit Glue list_loaded_files{"template", "loaded_files"};
@@ -110,14 +112,15 @@ class PythonEngine final : public Engine {
   void finish() override {
     enter([](InPython& python) {
       runtime().program_failed = false;
-      join_threads(python);
+      if (!has_run_stock_program()) join_threads(python);
     });
   }
 
   std::optional<int> run_exit_hooks() override {
     enter([](InPython& python) {
       // The daemon skips `finish` after a failure, yet Python waits for its threads even then.
-      exit_hooks(python, boolean(is_private() && runtime().program_failed));
+      if (is_private() && runtime().program_failed) join_threads_unless_stopped(python);
+      exit_hooks(python);
     });
     return std::nullopt;  // As on the stock interpreter, they cannot change the status.
   }
@@ -126,7 +129,11 @@ class PythonEngine final : public Engine {
     const auto status = enter([](InPython& python) {
       stop_service_thread(python);
       const auto after_flush = flush_stock_program(python);
-      run_finalizers(python);
+      const Untraced untraced(python);
+      collect_garbage(python);
+      take_own_modules(python);
+      if (is_private()) collect_garbage(python);
+      finalise_the_rest(python);
       return after_flush;
     });
     flush_c_streams();

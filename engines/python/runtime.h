@@ -57,6 +57,15 @@ class Glue {
   PyObject* object_ = nullptr;
 };
 
+/// Hides the glue's work from a script's debugger or profiler while it lives.
+class Untraced {
+ public:
+  explicit Untraced(InPython& /*python*/) { PyThreadState_EnterTracing(PyThreadState_Get()); }
+  Untraced(const Untraced&) = delete;
+  Untraced& operator=(const Untraced&) = delete;
+  ~Untraced() { PyThreadState_LeaveTracing(PyThreadState_Get()); }
+};
+
 /// `_koine.MISSING`, which stands for an empty optional between C++ and the glue.
 PyObject* missing(InPython& python);
 

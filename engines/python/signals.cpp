@@ -1,5 +1,6 @@
 #include "engines/python/signals.h"
 
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -66,10 +67,33 @@ PyRef hear_on_this_thread(InPython& python, Arguments arguments) {
   return none();
 }
 
+/// A thread goes on with the mask that its handler leaves here.
+void block_from_now_on(int /*number*/, siginfo_t* /*facts*/, void* context) {
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGCONT, SIGWINCH, SIGIO}) {
+    sigaddset(&static_cast<ucontext_t*>(context)->uc_sigmask, number);
+  }
+}
+
+/// Or one of the host's threads would take a signal that the program has blocked, and die of it.
+PyRef deafen_other_threads(InPython& /*python*/, Arguments /*arguments*/) {
+  const int messenger = SIGRTMIN + 6;
+  struct sigaction action{};
+  action.sa_sigaction = &block_from_now_on;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigfillset(&action.sa_mask);
+  sigaction(messenger, &action, nullptr);
+  std::error_code ignored;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
+    if (const pid_t thread = std::stoi(task.path().filename()); thread != gettid()) tgkill(getpid(), thread, messenger);
+  }
+  return none();
+}
+
 }  // namespace
 
 void define_signals(InPython& python) {
   define(python, "call_unguarded", 1, &call_unguarded);
+  define(python, "deafen_other_threads", 0, &deafen_other_threads);
   define(python, "disposition", 1, &disposition);
   define(python, "record_handler", 3, &record_handler);
   define(python, "hear_on_this_thread", 3, &hear_on_this_thread);

@@ -74,6 +74,11 @@ PyRef failure_of_program(InPython& python, std::span<const std::string> argument
   }
 }
 
+int status_after(InPython& python, const PyRef& failure) {
+  const Untraced untraced(python);
+  return static_cast<int>(to_integer(python, conclude(python, failure ? failure : none()).get()));
+}
+
 void wait_for_threads() {
   const auto threading = PyRef::adopt_optional(PyImport_GetModule(text("threading").get()));
   try {
@@ -120,11 +125,13 @@ std::optional<int> run_stock_program(InPython& python, std::span<const std::stri
   has_run = true;
   const PyRef failure = failure_of_program(python, arguments);
   was_interrupted = failure && PyErr_GivenExceptionMatches(failure.get(), PyExc_KeyboardInterrupt) != 0;
-  const auto status = static_cast<int>(to_integer(python, conclude(python, failure ? failure : none()).get()));
+  const int status = status_after(python, failure);
   if (in_forked_child()) end_forked_program(status);
   wait_for_threads();
   return failure ? std::optional(status) : std::nullopt;
 }
+
+bool has_run_stock_program() { return has_run; }
 
 std::optional<int> flush_stock_program(InPython& /*python*/) {
   if (!has_run) return std::nullopt;

@@ -17,6 +17,9 @@ void define_stand_in(InPython& python);
 std::optional<std::string> decline_stock_program(InPython& python, std::span<const std::string> arguments);
 std::optional<int> run_stock_program(InPython& python, std::span<const std::string> arguments);
 
+/// Then its threads have been waited for.
+bool has_run_stock_program();
+
 /// Flushes such a program's standard streams, and reports a failure. Gives the status that follows from one.
 std::optional<int> flush_stock_program(InPython& python);
 

@@ -179,6 +179,7 @@ class Differential(DaemonCase):
         code = "import time\ntry: print(flush=True); time.sleep(100)\nexcept KeyboardInterrupt: print('heard')"
         self.assertEqual(self.same_script(code, drive=interrupt).out, b"heard\n")
         self.same_script("import signal, time\nsignal.setitimer(0, 0.01)\ntime.sleep(100)", status=-signal.SIGALRM)
+        self.same_script("from signal import *\nimport os\npthread_sigmask(SIG_BLOCK, [10]), os.kill(os.getpid(), 10), sigwait([10])")
 
     def test_a_broken_pipe(self) -> None:
         reader, writer = os.pipe()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from operator import ne
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from . import Stopped, abandon_top_levels, finalize, is_private, main_module
@@ -29,11 +29,14 @@ def join_threads() -> None:
         threading._shutdown()
 
 
-def run_exit_hooks(after_threads: bool) -> None:
-    if after_threads:
-        with suppress(Stopped):
-            join_threads()
-    atexit._run_exitfuncs()
+def join_threads_unless_stopped() -> None:
+    with suppress(Stopped):
+        join_threads()
+
+
+# The engine calls these itself, so that what they report shows no frame of the glue.
+run_exit_hooks = atexit._run_exitfuncs
+collect = gc.collect
 
 
 def flush_buffers() -> list[Any]:
@@ -53,10 +56,18 @@ def before_freezing() -> None:
     _frozen_buffers.extend(filter(None, {*flush_buffers(), sys.__stdout__, sys.__stderr__}))
 
 
-def _forget_own_modules() -> None:
-    for name in reversed(list(takewhile(partial(ne, _last_frozen_module), reversed(sys.modules)))):
-        if (spec := spec_of(sys.modules.get(name))) and not is_installed(spec):
-            del sys.modules[name]
+def take_own_modules() -> list[object]:
+    """Unloads the program. The engine then drops the list, whose last item dies first."""
+    _held_open.extend(flush_buffers())
+    if not is_private():
+        return []
+    abandon_top_levels()
+    if type(sys) is ModuleType:  # The process stands in for the stock interpreter.
+        vars(sys).update({name: vars(sys).get(f"__{name}__") for name in ("stdin", "stdout", "stderr")})
+        vars(sys).update(last_exc=None, last_value=None, last_traceback=None, is_finalizing=lambda: True)
+    names = list(takewhile(partial(ne, _last_frozen_module), reversed(sys.modules)))
+    own = [name for name in names if (spec := spec_of(sys.modules.get(name))) and not is_installed(spec)]
+    return [*map(sys.modules.pop, own), main_module.release()]
 
 
 def _has_own_finalizer(kind: type) -> bool:
@@ -75,14 +86,7 @@ def _finalise_survivors() -> None:
             finalize(value)
 
 
-def run_finalizers() -> None:
-    gc.collect()
-    _held_open.extend(flush_buffers())
-    if is_private():
-        abandon_top_levels()
-        main_module.release()
-        _forget_own_modules()
-        gc.collect()
+def finalise_the_rest() -> None:
     flush_buffers()
     _finalise_survivors()
     flush_buffers()

@@ -1,6 +1,5 @@
-"""What the engine asks of the interpreter as a whole: to boot, to host workspaces and to collect."""
+"""What the engine asks of the interpreter as a whole: to boot, and to host workspaces or a program."""
 
-import gc
 import os
 import site
 import sys
@@ -72,7 +71,7 @@ def host_program() -> dict[str, Any]:
 def new_globals(finder: NameFinder) -> dict[str, Any]:
     global _purpose
     if _purpose == "program":
-        return vars(sys.modules["__main__"])
+        return main_module.real_globals()
     if _purpose is None and is_isolated():
         _purpose = "workspace"
         _adapt_isolated()
@@ -84,7 +83,3 @@ def export_paths() -> None:
     """Lets a child Python find the project's packages."""
     folders = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *project_folders]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
-
-
-def collect() -> None:
-    gc.collect()

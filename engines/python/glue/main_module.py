@@ -79,11 +79,16 @@ def occupy(names: dict[str, Any]) -> dict[str, Any]:
     return vars(module)
 
 
-def release(top: dict[str, Any] | None = None) -> None:
-    """Lets go of the real top level, unless `top` is another."""
-    if _occupied and (top is None or top is vars(_occupied[0])):
-        sys.modules["__main__"] = _every_workspaces
-        _occupied.clear()
+def real_globals() -> dict[str, Any]:
+    return vars(_occupied[0]) if _occupied else _nobodys
+
+
+def release(top: dict[str, Any] | None = None) -> ModuleType | None:
+    """Gives up the real top level, unless `top` is another."""
+    if not _occupied or (top is not None and top is not vars(_occupied[0])):
+        return None
+    sys.modules["__main__"] = _every_workspaces
+    return _occupied.pop()
 
 
 def install() -> None:

@@ -3,7 +3,7 @@
 import _signal  # type: ignore[import-not-found]
 from contextlib import suppress
 
-from . import disposition, record_handler
+from . import deafen_other_threads, disposition, record_handler
 
 AT_START = {
     _signal.SIGINT: _signal.default_int_handler,
@@ -31,6 +31,7 @@ def install() -> None:
 
 def take_all() -> None:
     """For a program. What its caller ignores stays ignored."""
+    deafen_other_threads()
     for number in _STANDARD:
         is_ignored = disposition(number) == _signal.SIG_IGN
         _signal.signal(number, _signal.SIG_IGN if is_ignored else _signal.getsignal(number))

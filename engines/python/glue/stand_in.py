@@ -17,6 +17,7 @@ from . import (
     imports,
     koine_module,
     lifetime,
+    main_module,
     own_signals,
     run_file,
     set_flag,
@@ -236,7 +237,8 @@ def conclude(failure: BaseException | None) -> int:
         except SystemExit as request:
             failure = request
     if isinstance(failure, SystemExit):
-        return exit_status(failure) & 0xFF
+        is_long = isinstance(failure.code, int) and -(2**63) <= failure.code < 2**63
+        return (int(failure.code or 0) if is_long else exit_status(failure)) & 0xFF
     for name in ("__file__", "__cached__") if had_file else ():
-        vars(sys.modules["__main__"]).pop(name, None)
+        main_module.real_globals().pop(name, None)
     return 0 if failure is None else _INTERRUPTED if isinstance(failure, KeyboardInterrupt) else 1

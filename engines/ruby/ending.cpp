@@ -35,12 +35,12 @@ void leave_after_hooks(VALUE /*nothing*/) {
   if (way_out != nullptr && !in_forked_child()) std::longjmp(*way_out, 1);  // NOLINT(cert-err52-cpp)
 }
 
-void run_hooks(InRuby& ruby) {
+void run_hooks(InRuby& ruby, VALUE failure) {
   // The jump passes only frames of Ruby's C code, whose tags `protect` takes off.
-  protect(ruby, [] {
+  protect(ruby, [failure] {
     std::jmp_buf here;
     way_out = &here;
-    rb_set_errinfo(program_failure);
+    rb_set_errinfo(failure);
     if (setjmp(here) == 0) ruby_finalize();  // NOLINT(cert-err52-cpp)
     way_out = nullptr;
     return Qnil;
@@ -63,20 +63,24 @@ int status_of(VALUE exception) {
   return RB_FIXNUM_P(status) ? static_cast<int>(FIX2LONG(status)) : EXIT_FAILURE;
 }
 
-/// Ruby says nothing of an exit or of a plain signal.
-bool is_reported(VALUE exception) {
-  if (NIL_P(exception) || is_a(exception, rb_eSystemExit)) return false;
-  return signal_of(exception) == 0 || (is_a(exception, rb_eSignal) && rb_obj_class(exception) != rb_eSignal);
+/// Ruby prints a hook's failure just as it does a program's, and says nothing of an exit or a plain signal.
+void report(InRuby& ruby, VALUE failure) {
+  const VALUE latest = last_failure;
+  rb_set_end_proc(leave_after_hooks, Qnil);
+  rb_set_end_proc([](VALUE exception) { rb_exc_raise(exception); }, failure);
+  run_hooks(ruby, Qnil);
+  last_failure = latest;
 }
 
 std::optional<int> end_program(InRuby& ruby) {
   send(ruby, glue().process, rb_intern("prepare_to_end"));
-  run_hooks(ruby);
+  run_hooks(ruby, program_failure);
   // A hook has forked, and its child has been through the finalizers too.
   if (in_forked_child()) std::_Exit(NIL_P(last_failure) ? EXIT_SUCCESS : status_of(last_failure));
   hooks_done = true;
   if (is_a(last_failure, glue().stop)) throw error_from(ruby, last_failure);
-  send(ruby, glue().process, rb_intern("after_hooks"), {is_reported(program_failure) ? program_failure : Qnil});
+  send(ruby, glue().process, rb_intern("after_hooks"));
+  if (!NIL_P(program_failure)) report(ruby, program_failure);
   fatal_signal = signal_of(last_failure) != 0 ? signal_of(last_failure) : signal_of(program_failure);
   if (fatal_signal != 0) return signal_status_base + fatal_signal;
   return NIL_P(last_failure) ? std::nullopt : std::optional(status_of(last_failure));

@@ -78,7 +78,7 @@ std::optional<int> run_as_command(std::span<const std::string> arguments) {
       const VALUE exception = in_forked_child() ? Qnil : jump.rescue(ruby);
       if (NIL_P(exception)) throw;
       if (RTEST(rb_obj_is_kind_of(exception, glue().stop))) throw error_from(ruby, exception);
-      if (RTEST(send(ruby, glue().errors, rb_intern("top_level_return?"), {exception}))) return std::nullopt;
+      if (RTEST(send(ruby, program, rb_intern("returned?"), {exception}))) return std::nullopt;
       return note_program_failure(ruby, exception);
     }
   });

@@ -65,7 +65,7 @@ class Differential(DaemonCase):
         return {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **own, **variables}
 
     def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory("é"))).resolve()
 
     def file(self, name: str, text: str) -> str:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -122,8 +122,8 @@ class Differential(DaemonCase):
         for name in "one/a", "two/a", "two/b", "three/c":
             self.file(f"{name}.rb", "p __FILE__, ARGV, $0, caller(0)")
         main = self.file("main.rb", FACTS + "unused = 1\ndef helper = 2\n3\n")
-        self.same("-wIone", "-I", "./two:x", "-ra", main, env={"RUBYOPT": "Itwo -W0 -rb -rc", "RUBYLIB": "three"})
-        self.same("-W1", "-W:no-experimental", "-Cone", "-EISO-8859-1:UTF-8", "--enable-frozen-string-literal", "../main.rb")
+        self.same("-wIone", "-I", "./two:é", "-ra", main, env={"RUBYOPT": "Itwo -W0 -rb -rc", "RUBYLIB": "three"})
+        self.same("-W1", "-W:no-experimental", "-Cone", "-EISO-8859-1:UTF-8", "--enable-frozen-string-literal", "../main.rb", "é")
         self.same(main, "é", env={"LANG": "C", "GEM_HOME": str(self.folder / "gems")})
         self.same(self.file("loud.rb", "#!/usr/bin/env ruby -w\nunused = 1\np $VERBOSE"))
 
@@ -138,7 +138,7 @@ class Differential(DaemonCase):
             "puts 1; warn 2; def run = [1].each { 1.upcase }; run": 1,
             "def count = 1; class Box; def go = Strng; end; begin; cont; rescue NameError; Box.new.go; end": 1,
             "def broken(\n": 1,
-            "require 'absent'": 1,
+            "class Mute < StandardError; def message = raise('again'); end; STDERR.close; raise Mute": 1,
             "def deep = deep\nbegin; deep; rescue SystemStackError; p $!; end": 0,
             "at_exit { p $!, caller(0); exit 0 }; END { p 2 }; trap('EXIT') { p 3 }; raise 'no'": 0,
             "at_exit { raise 'late' }; exit 3": 1,
@@ -154,6 +154,7 @@ class Differential(DaemonCase):
             """: 1,
         })  # fmt: skip
         self.same("-e", "p 1; return; p 2")
+        self.same("-e", "Thread.new { return }.join", status=1)
         self.same("-e", "x = = 1", status=1)
         self.same("-e", "[1].each { nil.absent }", status=1)
         self.same("-rabsent", "-e", "", status=1)
@@ -245,7 +246,11 @@ class Differential(DaemonCase):
         self.declines("might not choose", "-e", "", env=warm)
 
     def test_it_reaches_the_daemon(self) -> None:
-        program = "require 'koine'; shared.n = 2; p LOADER != $$, Koine.shared.n, Thread.new { koine.eval('py', '3') }.value"
+        program = """
+            require 'koine'; shared.n = 2; p LOADER != $$, Koine.shared.n
+            def answer = 0; koine.eval('py', 'answer()'); def answer = 3
+            p Thread.new { koine.eval('py', 'answer()') }.value
+        """
         self.assertEqual(self.in_template("-e", program, env={"KOINE_TEMPLATE": "warm"}), (0, "true\n2\n3\n", ""))
 
     def test_it_declines_where_the_result_could_differ(self) -> None:

@@ -65,8 +65,7 @@ module Koine
         FAREWELLS.each_value { add(it) }
       end
 
-      # `failure` is what Ruby would now print.
-      def after_hooks(failure) = @program&.conclude(failure)
+      def after_hooks = @program&.end_threads
     end
   end
 end

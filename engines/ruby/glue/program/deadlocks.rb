@@ -13,8 +13,7 @@ module Koine
         def watch
           watcher = Thread.new do
             before = nil
-            until yield
-              sleep POLL_SECONDS
+            while sleep(POLL_SECONDS) && !yield
               now = standstill
               Thread.main.raise(FATAL, 'No live threads left. Deadlock?') if now && now == before
               before = (now unless now == before)

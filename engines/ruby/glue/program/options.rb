@@ -61,7 +61,7 @@ module Koine
         @rest.shift or raise Declined, "the flag #{flag} lacks its value"
       end
 
-      def absolute(path) = File.expand_path(path, @directory)
+      def absolute(path) = File.expand_path(path, @directory || Dir.pwd.b).b
 
       def set_level(level)
         @settings[:verbose], categories = LEVELS[level]

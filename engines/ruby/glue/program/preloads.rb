@@ -63,9 +63,9 @@ module Koine
 
         def gemfile_for(directory)
           given = ENV.fetch('BUNDLE_GEMFILE', '')
-          return File.expand_path(given, directory) unless given.empty?
+          return File.expand_path(given.b, directory) unless given.empty?
 
-          found = GEMFILES.keys.map { File.join(directory.b, it) }.find { File.file?(it) }
+          found = GEMFILES.keys.map { File.join(directory, it) }.find { File.file?(it) }
           found || (gemfile_for(File.dirname(directory)) unless directory == '/')
         end
 

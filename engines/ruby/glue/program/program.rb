@@ -3,8 +3,6 @@
 module Koine
   # One run of the `ruby` command, in a process that does nothing else. C++ takes it through its steps.
   class Program
-    FULL_MESSAGE = Exception.instance_method(:full_message)
-
     class << self
       def install
         Stock.load_prelude
@@ -15,7 +13,7 @@ module Koine
       def objection(words)
         new(words).check
         nil
-      rescue Declined => e
+      rescue Declined, EncodingError, SystemCallError => e
         e.message
       end
 
@@ -41,24 +39,24 @@ module Koine
 
     def check
       StartupVariables.check
-      directory = @given.directory || Dir.pwd
+      directory = @given.directory || Dir.pwd.b
       raise Declined, "there is no folder #{directory}" unless File.directory?(directory)
       if @settings.key?(:frozen_literals) && Template.preloaded?
         raise Declined, "the template's libraries were compiled with the default for string literals"
       end
 
-      Preloads.check(folders.map { File.absolute_path(it, directory.b) }, directory)
+      Preloads.check(folders.map { File.absolute_path(it, directory) }, directory)
     end
 
     # Gives `main`.
     def prepare
       Lifetime.program = self
       scope = Native.current_scope
-      Stock.restore(scope.main)
+      Stock.restore(scope)
       Dir.chdir(@given.directory) if @given.directory
       set_encodings
       set_names(scope)
-      $LOAD_PATH.replace(folders.map { Program.text(it) } | $LOAD_PATH) unless folders.empty?
+      set_load_path
       [@inherited, @given].each { Program.set_warnings(it) }
       @settings[:frozen_literals]&.then { RubyVM::InstructionSequence.compile_option = { frozen_string_literal: it } }
       Deadlocks.watch { scope.api_in_use? }
@@ -73,22 +71,28 @@ module Koine
     def compile
       @source.compile
     rescue SyntaxError, ArgumentError => e
-      e.set_backtrace([$0])
+      e.set_backtrace([$0]) # Ruby names the program where there is no frame.
       raise
     end
 
-    # After the exit hooks.
-    def conclude(failure)
-      Threads.kill_and_join(Thread.list - [Thread.current])
-      $stderr.write(FULL_MESSAGE.bind_call(failure).then { it.end_with?("\n") ? it : "#{it}\n" }) if failure
-    rescue IOError, SystemCallError
-      nil # Standard error is gone, and the status still tells.
+    # Whether `exception` only stands for a `return` at top level.
+    def returned?(exception)
+      return false if Script === @source || !Errors.top_level_return?(exception)
+
+      exception.backtrace_locations.last.label == '<main>'
     end
+
+    def end_threads = Threads.kill_and_join(Threads::LIST.call.reject { Native.daemon_thread?(it) })
 
     private
 
-    def source_named(name) = name.nil? || name == '-' ? Input.new : Script.new(name, @given.directory)
+    def source_named(name) = name.nil? || name == '-' ? Input.new : Script.new(name, @given.directory || Dir.pwd.b)
     def folders = @given.folders + @inherited.folders + StartupVariables.folders
+
+    def set_load_path
+      StartupVariables.templates_folders.each { |folder| $LOAD_PATH.index(folder)&.then { $LOAD_PATH.delete_at(it) } }
+      $LOAD_PATH.unshift(*folders.map { Program.text(it) })
+    end
 
     def set_encodings
       locale = Native.follow_locale
@@ -102,7 +106,13 @@ module Koine
       scope.declarations.note_file(name)
       $0 = name
       Stock.quietly { Process.define_singleton_method(:argv0) { name } }
-      ARGV.replace(@arguments.map { Program.text(it).freeze })
+      ARGV.replace(@arguments.map { argument(Program.text(it)).freeze })
+    end
+
+    def argument(text)
+      text.encoding == Encoding::BINARY ? text : text.encode(Encoding.default_internal || text.encoding)
+    rescue EncodingError
+      text
     end
   end
 end

@@ -34,6 +34,12 @@ module Koine
         end
 
         def folders = value('RUBYLIB').to_s.split(':').reject(&:empty?)
+
+        # Those that are on the load path already.
+        def templates_folders
+          [*(options.folders if TEMPLATES.key?('RUBYOPT')), *(folders if TEMPLATES.key?('RUBYLIB'))].map { Program.text(it) }
+        end
+
         def value(name) = ENV[name]&.then { it.b unless it.empty? }
       end
     end

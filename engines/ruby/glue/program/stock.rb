@@ -20,14 +20,15 @@ module Koine
       class << self
         def load_prelude = PRELUDE.each { require it }
 
-        def restore(main)
+        def restore(scope)
           quietly do
-            Unseen.withdraw(except: [Unseen::Listing, Children::Leaving, RealScope::Changes], keeping: [:koine])
+            Unseen.withdraw(except: [Unseen::Listing, Children::Leaving], keeping: [:koine])
             DisplayText.uninstall
           end
+          scope.deafen
           Streams.uninstall
           [Thread.singleton_class, ThreadGroup].each { Unseen.before(it, ThreadListing) }
-          Unseen.behind(main.singleton_class, MainShortcuts)
+          Unseen.behind(scope.main.singleton_class, MainShortcuts)
           Signals::RAISED.each { trap(it, 'IGNORE') if trap(it, 'DEFAULT') == 'IGNORE' }
         end
 

@@ -38,6 +38,17 @@ module Koine
     def wrote?(file) = @declarations.wrote?(file)
     def api_in_use? = !@api.nil? || Koine.instance_variable_defined?(:@library_api)
 
+    # It hears of no more changes, so no definition that it finds may be remembered.
+    def deafen = @deaf = true
+    def lasting_definition(name) = @deaf ? MISSING : super
+
+    def variable_definition(name)
+      return super unless @deaf
+
+      changed
+      method_or_constant(name).then { MISSING.equal?(it) ? super : it }
+    end
+
     # Every object inherits the top level's methods, so none needs a copy.
     def bind_top_level_method(_receiver, _name) = nil
     def copy_top_level_method(_receiver, _name) = false

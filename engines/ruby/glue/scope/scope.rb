@@ -70,12 +70,7 @@ module Koine
     # Some class has gained methods of these names, which may now come before the top level's.
     def review(*names) = @method_copies.review(names)
 
-    def lasting_definition(name)
-      return function(name) if own_method?(name)
-
-      constant?(name) ? definition(@top_level.const_get(name)) : MISSING
-    end
-
+    def lasting_definition(name) = method_or_constant(name)
     def variable_definition(name) = variable?(name) ? definition(@binding.local_variable_get(name)) : MISSING
 
     def definitions
@@ -147,6 +142,12 @@ module Koine
 
       require 'stringio'
       @declarations.borrow(:DATA, StringIO.new(data))
+    end
+
+    def method_or_constant(name)
+      return function(name) if own_method?(name)
+
+      constant?(name) ? definition(@top_level.const_get(name)) : MISSING
     end
 
     def variable_name?(name)

@@ -92,8 +92,10 @@ void define_roots() {
   // With no write barrier, every collection marks it afresh.
   static constexpr rb_data_type_t type{.wrap_struct_name = "koine roots", .function = {.dmark = mark}};
   rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &roots(), &type));
-  rb_add_event_hook(allow_fault_handlers, RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
   rb_undef_alloc_func(opaque_class());
+  // An isolated workspace's process lets any code handle such faults.
+  if (host().is_forkable()) return;
+  rb_add_event_hook(allow_fault_handlers, RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);
 }
 
 }  // namespace koine::ruby

@@ -128,7 +128,7 @@ class Differential(DaemonCase):
         self.same(self.file("loud.rb", "#!/usr/bin/env ruby -w\nunused = 1\np $VERBOSE"))
 
     def test_data_and_input(self) -> None:
-        program = "puts <<TEXT\n__END__\nTEXT\np DATA.class, DATA.lineno, DATA.external_encoding, DATA.read\n__END__\né\n"
+        program = "puts <<TEXT\n__END__\nTEXT\np $., DATA.class, DATA.lineno, DATA.external_encoding, DATA.read\n__END__\né\n"
         self.same(self.file("main.rb", program))
         self.same(given=program)
         self.same("-e", "p gets, ARGF.filename, $<.read, ARGV", "main.rb", "-", given="piped")

@@ -55,6 +55,7 @@ module Koine
       Stock.restore(scope)
       Dir.chdir(@given.directory) if @given.directory
       set_encodings
+      Gems.follow_environment
       set_names(scope)
       set_load_path
       [@inherited, @given].each { Program.set_warnings(it) }

@@ -66,6 +66,7 @@ module Koine
 
       def compile
         code, has_data = read_code(STDIN)
+        $. = 0
         Object.const_set(:DATA, STDIN) if has_data
         Program.set_warnings(Source.options_in(code[/.*/]))
         compile_text(code)
@@ -75,6 +76,8 @@ module Koine
     end
 
     class Script < Source
+      LONGEST_FIRST_LINE = 4096
+
       attr_reader :options
 
       def initialize(name, directory)
@@ -82,7 +85,7 @@ module Koine
         @path = File.absolute_path(name, directory)
         raise Declined, "#{name} is no regular file that can be read" unless File.file?(@path) && File.readable?(@path)
 
-        @options = Source.options_in(File.open(@path, 'rb', &:gets))
+        @options = Source.options_in(File.open(@path, 'rb') { it.read(LONGEST_FIRST_LINE) }&.[](/.*/))
       end
 
       def compile
@@ -97,10 +100,10 @@ module Koine
 
         data = File.open(Program.text(name))
         code, has_data = read_code(data)
+        $. = data.lineno = 0
         return data.close unless has_data
 
         data.set_encoding(code.lines.first(2).join[/^\s*#.*?coding\s*[:=]\s*([\w.-]+)/, 1] || Encoding::UTF_8)
-        data.lineno = 0
         Object.const_set(:DATA, data)
       end
     end

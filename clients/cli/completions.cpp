@@ -85,16 +85,18 @@ std::string for_zsh() {
 if [[ $funcstack[1] == _koine ]]; then _koine "$@"; else compdef _koine koine; fi)";
 }
 
+std::string choices_for_fish(const Command& command) {
+  const std::string choices = join(command.choices, " ");
+  return "complete -c koine -f -n '__fish_seen_subcommand_from " + command.name +
+         "; and not __fish_seen_subcommand_from " + choices + "' -a '" + choices + '\'';
+}
+
 std::string for_fish() {
   std::vector<std::string> lines;
   for (const Command& command : commands()) {
     lines.push_back("complete -c koine -f -n __fish_use_subcommand -a " + command.name + " -d " +
                     in_single_quotes(command.summary));
-    if (!command.choices.empty()) {
-      const std::string choices = join(command.choices, " ");
-      lines.push_back("complete -c koine -f -n '__fish_seen_subcommand_from " + command.name +
-                      "; and not __fish_seen_subcommand_from " + choices + "' -a '" + choices + '\'');
-    }
+    if (!command.choices.empty()) lines.push_back(choices_for_fish(command));
     for (const Flag& flag : flags_after(command)) {
       lines.push_back("complete -c koine -n '__fish_seen_subcommand_from " + command.name + "' -l " +
                       flag.name.substr(2) + (flag.letter.empty() ? "" : " -s " + flag.letter.substr(1)) +

@@ -23,6 +23,13 @@ CRASH = "import os; os.kill(os.getpid(), 9)"
 WARM = "koine: ran in the template default\n"
 
 
+def setUpModule() -> None:
+    """A runner may have been started ignoring these. Commands would inherit that, but they inherit no handler."""
+    for number in signal.SIGINT, signal.SIGHUP, signal.SIGTSTP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def is_stopped(pid: int) -> bool:
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] == b"T"
 

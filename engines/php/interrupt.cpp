@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <ctime>
 #include <thread>
 
 #include "engines/php/errors.h"
@@ -60,11 +61,33 @@ void on_interrupt(zend_execute_data* frame) {
   });
 }
 
-void pause_for(Seconds time) {
+/// No one wait ends for both a stop and a signal, so this takes short ones. Gives the time that a signal has cut off.
+Seconds sleep_until_signal(Clock::time_point until) {
+  constexpr Clock::duration slice = std::chrono::milliseconds(20);
+  for (auto now = Clock::now(); now < until; now = Clock::now()) {
+    check_stop();
+    const timespec nap{.tv_nsec = std::chrono::nanoseconds(std::min(until - now, slice)).count()};
+    if (nanosleep(&nap, nullptr) != 0) return std::max<Seconds>(until - Clock::now(), {});
+  }
+  return {};
+}
+
+enum class Signals : std::uint8_t { ignored, heard };
+
+Seconds pause_for(Seconds time, Signals signals = Signals::ignored) {
   constexpr Seconds longest = std::chrono::years(100);
+  const auto until = Clock::now() + std::chrono::ceil<Clock::duration>(std::min(time, longest));
+  Seconds left{};
   from_script([&](InPhp& php) {
-    abroad(php, [&] { Signal().wait(Clock::now() + std::chrono::ceil<Clock::duration>(std::min(time, longest))); });
+    abroad(php, [&] {
+      if (signals == Signals::heard && is_isolated()) {
+        left = sleep_until_signal(until);
+      } else {
+        Signal().wait(until);
+      }
+    });
   });
+  return left;
 }
 
 // These leave a time that is out of range to PHP's own function, which complains and does not wait.
@@ -73,15 +96,15 @@ void sleep_seconds(zend_execute_data* call, zval* result) {
   zend_long seconds = 0;
   if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &seconds) != SUCCESS) return;
   if (seconds < 0) return proceed(call, result);
-  pause_for(Seconds(seconds));
-  ZVAL_LONG(result, 0);
+  const Seconds left = pause_for(Seconds(seconds), Signals::heard);
+  ZVAL_LONG(result, static_cast<zend_long>(left.count()));
 }
 
 void sleep_microseconds(zend_execute_data* call, zval* result) {
   zend_long amount = 0;
   if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "l", &amount) != SUCCESS) return;
   if (amount < 0) return proceed(call, result);
-  pause_for(std::chrono::microseconds(amount));
+  pause_for(std::chrono::microseconds(amount), Signals::heard);
 }
 
 void sleep_nanoseconds(zend_execute_data* call, zval* result) {

@@ -135,7 +135,8 @@ class Php(DaemonCase):
     def test_signals_are_real(self) -> None:
         workspace = self.client.open()
         code = """pcntl_async_signals(true); pcntl_signal(SIGALRM, function () use (&$heard) { $heard = true; });
-                  posix_kill(getmypid(), SIGALRM); while (!$heard); $heard"""
+                  $id = getmypid(); $sender = popen("while kill -ALRM $id; do sleep 0.05; done 2>/dev/null", 'r');
+                  sleep(1000) > 0 && $heard"""
         self.assertIs(workspace.evaluate("php", code), True)
         self.assertEqual(workspace.failure("php", "posix_kill(getmypid(), SIGTERM)").data["signal"], signal.SIGTERM)
 

@@ -16,7 +16,7 @@ void get_api(zend_execute_data*, zval* result) {
     const TopLevel* top_level = TopLevel::current();
     // Not the one proxy of that object, which another language may have passed in as a plain one.
     object_init_ex(result, api_class);
-    bind_proxy(Z_OBJ_P(result), 
+    bind_proxy(Z_OBJ_P(result),
                top_level == nullptr || !top_level->workspace ? options().host->api() : top_level->workspace->api());
   });
 }

@@ -59,9 +59,7 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
   }
 
   Value require(std::string_view name) override {
-    const auto library = in_php([&](InPhp& php) {
-      return found_by_glue(php, load_library(php, name), Pass::live);
-    });
+    const auto library = in_php([&](InPhp& php) { return found_by_glue(php, load_library(php, name), Pass::live); });
     return library ? *library : names();
   }
 

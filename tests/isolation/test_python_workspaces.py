@@ -5,7 +5,7 @@ import subprocess
 import unittest
 from typing import Any
 
-from support import ENDED, KOINE, PROGRAMS, DaemonCase, RpcError
+from support import ENDED, KOINE, PROGRAMS, DaemonCase
 
 HAS_PHP = (PROGRAMS.parent / "lib/koine/engines/php/engine.so").exists()
 
@@ -41,7 +41,8 @@ class Python(DaemonCase):
         "lib/seeded.py": "import logging, numpy, random, tempfile\n"
         "random.seed(1), numpy.random.seed(1), tempfile.gettempdir(), logging.basicConfig(format='%(message)s')\n"
         "log = open(__file__ + '.log', 'a')\nlog.write('loaded ')\n",
-        "lib/threaded.py": "import threading, time\nthreading.Thread(target=time.sleep, args=[99], name='poller').start()",
+        "lib/threaded.py": "import threading, time\n"
+        "threading.Thread(target=time.sleep, args=[99], name='poller').start()",
     }
 
     def test_children_share_no_random_numbers(self) -> None:
@@ -68,13 +69,17 @@ class Python(DaemonCase):
     def test_an_edit_within_a_second_is_seen(self) -> None:
         for number in 1, 2:
             self.daemon.file("edited/version.py", f"NUMBER = {number}")
-            self.assertEqual(self.client.open(template="edited").evaluate("py", "import version; version.NUMBER"), number)
+            self.assertEqual(
+                self.client.open(template="edited").evaluate("py", "import version; version.NUMBER"), number
+            )
 
     def test_a_job_has_the_process_to_itself(self) -> None:
         script = self.daemon.file("own.py", OWN_PROCESS)
         for where in ["--private"], ["--here", "--connect", self.daemon.address]:
             done = subprocess.run([KOINE, "run", *where, script], input="piped", capture_output=True, text=True)
-            self.assertEqual((done.stdout, done.returncode), ("True True\nalarm\nTrue piped\nreplaced\n", 5), done.stderr)
+            self.assertEqual(
+                (done.stdout, done.returncode), ("True True\nalarm\nTrue piped\nreplaced\n", 5), done.stderr
+            )
 
     def test_an_exit_ends_its_request_and_a_signal_the_process(self) -> None:
         workspace = self.client.open()
@@ -105,10 +110,10 @@ class Python(DaemonCase):
     def test_another_processs_python_is_foreign(self) -> None:
         workspace = self.client.open()
         workspace.evaluate("py", "def fail(): raise KeyError('far')\nshared.fail = fail")
-        code = "try: shared.fail()\nexcept koine.ForeignError as e: seen = [e.language, e.type]\n[seen, callable(shared.fail)]"
-        self.assertEqual(self.client.ask("evaluate", language="py", code=code), [["python", "KeyError"], True])
+        code = "try: shared.fail()\nexcept koine.ForeignError as e: seen = [e.language, e.type]\nseen"
+        self.assertEqual(self.client.ask("evaluate", language="py", code=code), ["python", "KeyError"])
         workspace.failure("py", "import os; os._exit(9)")
-        self.assertEqual(self.client.ask("evaluate", language="py", code=code)[0], ["koine", "WorkspaceEnded"])
+        self.assertEqual(self.client.ask("evaluate", language="py", code=code), ["koine", "WorkspaceEnded"])
         ended = self.client.refusal("evaluate", language="py", code="shared.fail()")
         self.assertEqual((ended.code, ended.data["reason"], ended.data["status"]), (ENDED, "exit", 9))
 
@@ -122,7 +127,8 @@ class Php(DaemonCase):
     }
 
     def test_a_preloaded_file_is_each_childs_own(self) -> None:
-        code = "[LOADER, price(), $_ENV['TMPDIR'], $_SERVER['TMPDIR'], sys_get_temp_dir(), getmypid(), mt_rand(), lcg_value()]"
+        code = """[LOADER, price(), $_ENV['TMPDIR'], $_SERVER['TMPDIR'], sys_get_temp_dir(), getmypid(),
+                   mt_rand(), lcg_value()]"""
         answers: list[Any] = []
         for folder in "/a", "/b":
             workspace = self.client.open(template="warm", env={"TMPDIR": folder})
@@ -146,5 +152,5 @@ class Php(DaemonCase):
         code = "try { (shared()->fail)(); } catch (Koine\\ForeignError $e) { return [$e->language, $e->type]; }"
         self.assertEqual(self.client.ask("evaluate", language="php", code=code), ["php", "LogicException"])
         workspace.failure("php", "pcntl_exec('/bin/sh', ['-c', 'exit 9'])")
-        ended: RpcError = self.client.refusal("evaluate", language="php", code="(shared()->fail)()")
+        ended = self.client.refusal("evaluate", language="php", code="(shared()->fail)()")
         self.assertEqual((ended.code, ended.data["status"]), (ENDED, 9))

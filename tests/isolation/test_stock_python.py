@@ -23,7 +23,7 @@ HAS_PYTEST = importlib.util.find_spec("pytest") is not None
 
 FACTS = """
 import locale, os, signal, site, sys, sysconfig, threading, warnings
-print(sorted(name for name in globals() if name.startswith("__")), __name__, __package__, type(__loader__), __builtins__)
+print([name for name in globals() if name.startswith("__")], __name__, __package__, type(__loader__), __builtins__)
 print(globals().get("__file__"), __spec__ and __spec__.origin, sys.modules["__main__"].__dict__ is globals())
 print(sys.argv, sys.orig_argv, sys.path, sys.flags, sys.warnoptions, sys._xoptions, sys.dont_write_bytecode)
 print(sys.executable, sys.prefix, sys.base_prefix, sysconfig.get_path("purelib"), site.ENABLE_USER_SITE)
@@ -70,7 +70,12 @@ class Differential(DaemonCase):
         return name
 
     def perform(
-        self, *command: str, env: Mapping[str, str] = {}, given: bytes = b"", drive: Driver | None = None, **streams: Any
+        self,
+        *command: str,
+        env: Mapping[str, str] = {},
+        given: bytes = b"",
+        drive: Driver | None = None,
+        **streams: Any,
     ) -> Outcome:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
         with subprocess.Popen(command, cwd=self.folder, env=self.environment(env), **streams) as process:
@@ -109,7 +114,15 @@ class Differential(DaemonCase):
         (self.folder / "link.py").symlink_to("tool/__main__.py")
         with zipfile.ZipFile(self.folder / "tool.zip", "w") as archive:
             archive.writestr("__main__.py", FACTS)
-        for words in ["./link.py", "-x", "\udcff"], ["tool"], ["tool.zip"], ["-mtool", "-c"], ["-c", FACTS], ["-", "a"], []:
+        for words in (
+            ["./link.py", "-x", "\udcff"],
+            ["tool"],
+            ["tool.zip"],
+            ["-mtool", "-c"],
+            ["-c", FACTS],
+            ["-", "a"],
+            [],
+        ):
             self.same(*words, given=FACTS.encode())
 
     def test_flags_and_variables(self) -> None:
@@ -136,7 +149,9 @@ class Differential(DaemonCase):
             self.same_script(f"import os, sys\n{code}", status=status)
         self.same_script("import os\nos.execv('/bin/sh', ['sh', '-c', 'echo replaced; exit 5'])", status=5)
         self.same_script("import os\nos.kill(os.getpid(), 15)", status=-signal.SIGTERM)
-        self.same_script("import atexit\natexit.register(print, 'hook')\nraise KeyboardInterrupt", status=-signal.SIGINT)
+        self.same_script(
+            "import atexit\natexit.register(print, 'hook')\nraise KeyboardInterrupt", status=-signal.SIGINT
+        )
 
     def test_the_ending(self) -> None:
         code = """
@@ -179,7 +194,9 @@ class Differential(DaemonCase):
         code = "import time\ntry: print(flush=True); time.sleep(100)\nexcept KeyboardInterrupt: print('heard')"
         self.assertEqual(self.same_script(code, drive=interrupt).out, b"heard\n")
         self.same_script("import signal, time\nsignal.setitimer(0, 0.01)\ntime.sleep(100)", status=-signal.SIGALRM)
-        self.same_script("from signal import *\nimport os\npthread_sigmask(SIG_BLOCK, [10]), os.kill(os.getpid(), 10), sigwait([10])")
+        self.same_script(
+            "from signal import *\nimport os\npthread_sigmask(SIG_BLOCK, [10]), os.kill(os.getpid(), 10), sigwait([10])"
+        )
 
     def test_a_broken_pipe(self) -> None:
         reader, writer = os.pipe()

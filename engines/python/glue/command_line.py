@@ -126,7 +126,12 @@ class Command:
         given = self.option("int_max_str_digits")
         if given == "" and "int_max_str_digits" not in self.options:
             return None
-        if isinstance(given, str) and given.isascii() and given.isdigit() and (given == "0" or 640 <= int(given) < 2**31):
+        if (
+            isinstance(given, str)
+            and given.isascii()
+            and given.isdigit()
+            and (given == "0" or 640 <= int(given) < 2**31)
+        ):
             return int(given)
         raise Declined("the limit on an integer's digits is not valid")
 

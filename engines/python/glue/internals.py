@@ -52,7 +52,13 @@ _IN_SOURCE = {
     "multiprocessing/spawn.py": ("def get_preparation_data(", "init_main_from_path"),
     "pprint.py": ("def _format(", "def _safe_repr("),
     "runpy.py": ("def _run_module_as_main(",),
-    "threading.py": ("class _DummyThread(", "def _shutdown(", "def _set_native_id(", "self._name =", "self._daemonic ="),
+    "threading.py": (
+        "class _DummyThread(",
+        "def _shutdown(",
+        "def _set_native_id(",
+        "self._name =",
+        "self._daemonic =",
+    ),
 }
 
 

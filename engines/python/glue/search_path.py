@@ -128,7 +128,10 @@ class Installation:
 
     def activate(self) -> None:
         _sys.update(
-            executable=self.executable, _base_executable=self.base_executable, prefix=self.prefix, exec_prefix=self.prefix
+            executable=self.executable,
+            _base_executable=self.base_executable,
+            prefix=self.prefix,
+            exec_prefix=self.prefix,
         )
         if spawn := sys.modules.get("multiprocessing.spawn"):
             spawn.set_executable(self.executable)

@@ -14,7 +14,7 @@ _COERCED = ("C.UTF-8", "C.utf8", "UTF-8")
 def _set_locale(category: int, *names: str) -> str:
     """Takes the first that exists."""
     for name in names:
-        with suppress(_locale.Error):
+        with suppress(_locale.Error):  # type: ignore[attr-defined]
             return _locale.setlocale(category, name)
     return _locale.setlocale(category, "C")
 

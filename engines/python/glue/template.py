@@ -19,7 +19,17 @@ STARTING_FILTERS = list(_warnings.filters)
 _preloaded: set[str] = set()
 
 # What most children need, so that none has to load it for itself.
-_WARM = (".access", ".compiler", ".libraries", ".operators", ".stand_in", ".sys_module", "linecache", "runpy", "weakref")
+_WARM = (
+    ".access",
+    ".compiler",
+    ".libraries",
+    ".operators",
+    ".stand_in",
+    ".sys_module",
+    "linecache",
+    "runpy",
+    "weakref",
+)
 
 
 def _companions(name: str) -> list[str]:

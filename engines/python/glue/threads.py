@@ -61,7 +61,11 @@ def adapt_threading(threading: Any) -> None:
 
 
 def _pose_as_main(threading: Any, activities: Mapping[Any, object]) -> None:
-    stock_main, stock_enumerate, stock_adopt = threading.main_thread, threading.enumerate, threading._DummyThread.__init__
+    stock_main, stock_enumerate, stock_adopt = (
+        threading.main_thread,
+        threading.enumerate,
+        threading._DummyThread.__init__,
+    )
 
     def adopt(thread: Any) -> None:
         # A workspace's thread is the main one to its scripts, so the threads that it starts are waited for.

@@ -89,21 +89,29 @@ class RubyWorkspaces(DaemonCase):
 
     def test_a_threads_failure_between_requests_is_not_the_next_ones(self) -> None:
         workspace = self.client.open()
-        code = "Thread.new { Thread.current.abort_on_exception = true; sleep 0.01 until File.exist?('go'); raise 'late' }"
-        thread = workspace.evaluate("rb", f"t = {code}; Thread.pass until t.stop?; Thread.new {{ t.join rescue File.write('gone', '') }}; 1")
+        code = """
+            late = Thread.new { sleep 0.01 until File.exist?("go"); raise "late" }
+            late.abort_on_exception = true
+            Thread.new { late.join rescue File.write("gone", "") }.alive?
+        """
+        self.assertTrue(workspace.evaluate("rb", code))
         self.daemon.file("go", "")
         eventually((self.daemon.folder / "gone").exists)
-        self.assertEqual((thread, workspace.evaluate("rb", "2")), (1, 2))
+        self.assertEqual(workspace.evaluate("rb", "2"), 2)
 
     def test_finish_runs_the_hooks_on_the_workspaces_thread(self) -> None:
         workspace = self.client.open()
-        workspace.evaluate("rb", "Thread.current[:n] = 4; at_exit { exit Thread.current[:n] }; $log = File.open('note', 'w') << 1; 0")
+        workspace.evaluate(
+            "rb", "Thread.current[:n] = 4; at_exit { exit Thread.current[:n] }; $log = File.open('note', 'w') << 1; 0"
+        )
         self.assertEqual(workspace.ask("workspace.finish"), {"status": 4})
         self.assertEqual((self.daemon.folder / "note").read_text(), "1")
 
     def test_a_finished_workspace_that_is_still_used_flushes_its_files(self) -> None:
         workspace = self.client.open()
-        workspace.evaluate("rb", "$log = File.open('kept', 'w'); at_exit { $log << 1 }; shared.add = ->(n) { n + 1 }; 0")
+        workspace.evaluate(
+            "rb", "$log = File.open('kept', 'w'); at_exit { $log << 1 }; shared.add = ->(n) { n + 1 }; 0"
+        )
         self.assertEqual(workspace.ask("workspace.finish"), {"status": 0})
         self.assertEqual((self.daemon.folder / "kept").read_text(), "1")
         self.assertEqual(self.client.ask("call", path="add", args=[1]), 2)

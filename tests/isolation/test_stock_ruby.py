@@ -11,7 +11,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any, ClassVar, NamedTuple
 
-from support import KOINE, PATIENCE, DaemonCase
+from support import KOINE, PATIENCE, Daemon, DaemonCase
 
 RAN = re.compile(r"koine: ran in the template \w+\r?\n\Z")
 VARYING = re.compile(r"0x[0-9a-f]+|\d+\.\d+(e-\d+)?(?=s\b| seconds| runs/s| tests/s| assertions/s)")
@@ -123,12 +123,22 @@ class Differential(DaemonCase):
             self.file(f"{name}.rb", "p __FILE__, ARGV, $0, caller(0)")
         main = self.file("main.rb", FACTS + "unused = 1\ndef helper = 2\n3\n")
         self.same("-wIone", "-I", "./two:é", "-ra", main, env={"RUBYOPT": "Itwo -W0 -rb -rc", "RUBYLIB": "three"})
-        self.same("-W1", "-W:no-experimental", "-Cone", "-EISO-8859-1:UTF-8", "--enable-frozen-string-literal", "../main.rb", "é")
+        self.same(
+            "-W1",
+            "-W:no-experimental",
+            "-Cone",
+            "-EISO-8859-1:UTF-8",
+            "--enable-frozen-string-literal",
+            "../main.rb",
+            "é",
+        )
         self.same(main, "é", env={"LANG": "C", "GEM_HOME": str(self.folder / "gems")})
         self.same(self.file("loud.rb", "#!/usr/bin/env ruby -w\nunused = 1\np $VERBOSE"))
 
     def test_data_and_input(self) -> None:
-        program = "puts <<TEXT\n__END__\nTEXT\np $., DATA.class, DATA.lineno, DATA.external_encoding, DATA.read\n__END__\né\n"
+        program = (
+            "puts <<TEXT\n__END__\nTEXT\np $., DATA.class, DATA.lineno, DATA.external_encoding, DATA.read\n__END__\né\n"
+        )
         self.same(self.file("main.rb", program))
         self.same(given=program)
         self.same("-e", "p gets, ARGF.filename, $<.read, ARGV", "main.rb", "-", given="piped")
@@ -163,7 +173,7 @@ class Differential(DaemonCase):
         self.same_scripts({
             "Thread.abort_on_exception = true; Thread.new { raise 'lost' }; sleep": 1,
             "require 'timeout'; Timeout.timeout(0.01) { sleep }": 1,
-            "at_exit { p 1 }; p 2; Process.wait(fork { exit 4 }); p $?.exitstatus; fork or raise 'child'; Process.wait": 0,
+            "at_exit { p 1 }; p 2; Process.wait(fork { exit 4 }); p $?.exitstatus; fork ? Process.wait : raise": 0,
             "at_exit { (fork or exit 5) && Process.wait; p $?.exitstatus }": 0,
             "require 'stringio'; $stdout = StringIO.new; puts 1; STDOUT.p $stdout.string rescue $stdout = 1": 1,
             "$stdout.reopen('log', 'w'); puts 1; system 'echo 2'; $stdout.close; warn File.read('log')": 0,
@@ -262,3 +272,13 @@ class Differential(DaemonCase):
         self.file("own/json.rb", "p :own")
         outcome = self.declines("another copy of json", "-Iown", "-rjson", "-e", "", env={"KOINE_TEMPLATE": "warm"})
         self.assertEqual(outcome.out, ":own\n")
+
+    def test_a_start_up_variable_of_the_templates_binds_the_job(self) -> None:
+        variables = {"RUBYLIB": str(self.folder), "RUBYOPT": "-w"}
+        daemon = Daemon(self.config, ["--engines=ruby"], variables)
+        self.addCleanup(daemon.close)
+        daemon.file("lib/marker.rb", "")
+        daemon.start()
+        address = {"KOINE_ADDRESS": daemon.address}
+        self.same("-Ifirst", "-e", "p $:, $VERBOSE", env=address | variables)
+        self.declines("another RUBYOPT", "-e", "", env=address | variables | {"RUBYOPT": ""})

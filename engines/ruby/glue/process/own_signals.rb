@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 module Koine
-  # Signals in an isolated workspace. Ruby's handlers act only while the main thread is in Ruby, so a signal with no trap
-  # keeps the system's action. One that a script sends itself still raises, as Ruby would have it.
+  # Signals in an isolated workspace. Ruby's handlers act only while the main thread is in Ruby, so a signal with no
+  # trap keeps the system's action. One that a script sends itself still raises, as Ruby would have it.
   module OwnSignals
     SENT = ObjectSpace::WeakKeyMap.new
 

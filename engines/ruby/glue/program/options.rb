@@ -45,7 +45,7 @@ module Koine
         when '' then nil
         when /\Ae/ then @lines << value('-e', $')
         when /\Ar/ then @libraries << value('-r', $')
-        when /\AI/ then @folders.concat(value('-I', $').split(':').reject(&:empty?).map { it.start_with?('./') ? it : absolute(it) })
+        when /\AI/ then read_folders(value('-I', $'))
         when /\AC/ then @directory = absolute(value('-C', $'))
         when /\AE/ then read_encodings(value('-E', $'))
         when /\AW:(no-)?(.*)/m then set_category($2, $1.nil?)
@@ -62,6 +62,10 @@ module Koine
       end
 
       def absolute(path) = File.expand_path(path, @directory || Dir.pwd.b).b
+
+      def read_folders(list)
+        @folders.concat(list.split(':').reject(&:empty?).map { it.start_with?('./') ? it : absolute(it) })
+      end
 
       def set_level(level)
         @settings[:verbose], categories = LEVELS[level]

@@ -6,6 +6,7 @@ module Koine
     module Preloads
       GEMFILES = { 'gems.rb' => 'gems.locked', 'Gemfile' => 'Gemfile.lock' }.freeze
       ENDINGS = /\.(?:rb|so)\z/
+      LOCKED_GEM = /^ {4}(\S+) \(([^-)]+)/
 
       class << self
         # Before the template loads any library of the user's.
@@ -21,7 +22,7 @@ module Koine
         end
 
         def check(folders, directory)
-          raise Declined, 'the template has loaded Bundler, which keeps the environment that it saw' if defined?(::Bundler)
+          raise Declined, 'the template has loaded Bundler, which keeps its environment' if defined?(::Bundler)
 
           folders.each { check_folder(it, @features) }
           # Programs put this one on the load path themselves.
@@ -86,7 +87,7 @@ module Koine
           return unless File.file?(lockfile) && File.readable?(lockfile)
 
           File.binread(lockfile).split(/^(?=\S)/).each_with_object({}) do |section, versions|
-            section.scan(/^ {4}(\S+) \(([^-)]+)/) { |gem, version| versions[gem] = (version if section.start_with?('GEM')) }
+            section.scan(LOCKED_GEM) { |gem, version| versions[gem] = (version if section.start_with?('GEM')) }
           end
         end
 
@@ -94,11 +95,14 @@ module Koine
         def has_own_folder?(gemfile, spec)
           root = File.dirname(gemfile)
           path = bundle_setting('BUNDLE_PATH', root) || (bundle_setting('BUNDLE_DEPLOYMENT', root) && 'vendor/bundle')
-          path && !File.identical?(File.expand_path("#{path}/#{Gem.ruby_engine}/#{Gem.ruby_api_version}", root), spec.base_dir)
+          return false unless path
+
+          !File.identical?(File.expand_path("#{path}/#{Gem.ruby_engine}/#{Gem.ruby_api_version}", root), spec.base_dir)
         end
 
         def bundle_setting(name, root)
-          local, global = [File.expand_path(ENV.fetch('BUNDLE_APP_CONFIG', '.bundle'), root), "#{Gem.user_home}/.bundle"].map do
+          folders = [File.expand_path(ENV.fetch('BUNDLE_APP_CONFIG', '.bundle'), root), "#{Gem.user_home}/.bundle"]
+          local, global = folders.map do
             File.binread("#{it}/config")[/^#{name}: *"?(.*?)"?$/, 1] if File.readable?("#{it}/config")
           end
           local || ENV.fetch(name, global)

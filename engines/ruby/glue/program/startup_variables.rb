@@ -37,7 +37,8 @@ module Koine
 
         # Those that are on the load path already.
         def templates_folders
-          [*(options.folders if TEMPLATES.key?('RUBYOPT')), *(folders if TEMPLATES.key?('RUBYLIB'))].map { Program.text(it) }
+          by_variable = { 'RUBYOPT' => options.folders, 'RUBYLIB' => folders }
+          by_variable.slice(*TEMPLATES.keys).values.flatten.map { Program.text(it) }
         end
 
         def value(name) = ENV[name]&.then { it.b unless it.empty? }

@@ -56,7 +56,7 @@ module Koine
 
     private
 
-    def own_methods = (Object.instance_methods(false) + Object.private_instance_methods(false)).select { own_method?(it) }
+    def own_methods = Reflection.instance_method_names(Object).select { own_method?(it) }
 
     def own_method?(name)
       Reflection.defines?(Object, name, inherit: false) && wrote?(Object.instance_method(name).source_location&.first)

@@ -43,6 +43,7 @@ void run_hooks(InRuby& ruby, VALUE failure) {
     rb_set_errinfo(failure);
     if (setjmp(here) == 0) ruby_finalize();  // NOLINT(cert-err52-cpp)
     way_out = nullptr;
+    rb_set_end_proc(leave_after_hooks, Qnil);
     return Qnil;
   });
   rb_set_errinfo(Qnil);
@@ -66,7 +67,6 @@ int status_of(VALUE exception) {
 /// Ruby prints a hook's failure just as it does a program's, and says nothing of an exit or a plain signal.
 void report(InRuby& ruby, VALUE failure) {
   const VALUE latest = last_failure;
-  rb_set_end_proc(leave_after_hooks, Qnil);
   rb_set_end_proc([](VALUE exception) { rb_exc_raise(exception); }, failure);
   run_hooks(ruby, Qnil);
   last_failure = latest;
@@ -105,6 +105,7 @@ VALUE die_of(InRuby& ruby, VALUE signal_exception) {
 }  // namespace
 
 std::optional<int> begin_ending() {
+  if (hooks_done) return std::nullopt;
   return enter([](InRuby& ruby) { return end_program(ruby); });
 }
 

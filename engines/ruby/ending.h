@@ -8,7 +8,7 @@ namespace koine::ruby {
 
 // Ruby ends as its own command does, but in two steps. Hold no engine's lock.
 
-/// Runs the exit hooks on this thread, and gives the status that they asked for. Ruby is still usable afterwards.
+/// Runs the exit hooks on this thread, once, and gives the status that they asked for. Ruby stays usable.
 std::optional<int> begin_ending();
 /// Ends threads, runs finalizers and completes files. Nothing can enter Ruby afterwards.
 /// Where a signal ended the program, it ends the process too.

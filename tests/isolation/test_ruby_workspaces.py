@@ -66,6 +66,8 @@ class RubyWorkspaces(DaemonCase):
         self.assertEqual(first.failure("rb", "Timeout.timeout(0.01) { sleep }").data["type"], "Timeout::Error")
         self.daemon.file("lib/value.rb", "VALUE = 2\n")
         self.assertEqual(self.client.open(template="warm").evaluate("rb", "VALUE"), 2)
+        self.daemon.file("lib/securerandom.rb", "SHADOW = 3\n")
+        self.assertEqual(self.client.open(template="warm").evaluate("rb", "SHADOW"), 3)
 
     def test_a_thread_that_a_fork_would_lose_is_refused(self) -> None:
         self.assertRegex(self.client.refusal("workspace.open", template="busy").message, "thread.*busy.rb:1")
@@ -106,6 +108,15 @@ class RubyWorkspaces(DaemonCase):
         )
         self.assertEqual(workspace.ask("workspace.finish"), {"status": 4})
         self.assertEqual((self.daemon.folder / "note").read_text(), "1")
+
+    def test_a_deadline_ends_a_hook(self) -> None:
+        job = self.daemon.file("stuck.rb", "$log = File.open('stuck', 'w'); at_exit { $log << 1; sleep }")
+        command = [str(KOINE), "run", "--timeout=1", str(job)]
+        done = subprocess.run(
+            command, cwd=self.daemon.folder, env={"KOINE_ADDRESS": self.daemon.address}, capture_output=True, text=True
+        )
+        self.assertEqual(done.returncode, 124, done.stderr)
+        self.assertEqual((self.daemon.folder / "stuck").read_text(), "1")
 
     def test_a_finished_workspace_that_is_still_used_flushes_its_files(self) -> None:
         workspace = self.client.open()

@@ -11,10 +11,10 @@ module Koine
       # Each of `paths` holds installed gems, or Ruby files.
       def start(paths)
         require 'rubygems'
-        @homes, folders = paths.partition { |path| File.directory?(File.join(path, 'specifications')) }
+        @homes, @folders = paths.partition { |path| File.directory?(File.join(path, 'specifications')) }
         @environment = ENV.values_at(*VARIABLES)
         add_homes
-        $LOAD_PATH.unshift(*folders)
+        $LOAD_PATH.unshift(*@folders)
       end
 
       def moved? = @environment != ENV.values_at(*VARIABLES)
@@ -27,11 +27,8 @@ module Koine
         add_homes
       end
 
-      # What RubyGems has read, and would not read again.
-      def files
-        folders = Gem.path.map { File.join(it, 'specifications') } << Gem.default_specifications_dir
-        folders + Gem.loaded_specs.values.filter_map(&:loaded_from)
-      end
+      # What RubyGems has read, and the folders where a newcomer could take a loaded library's place.
+      def files = @folders + Gem.path.map { File.join(it, 'gems') } + Gem.loaded_specs.values.filter_map(&:loaded_from)
 
       private
 

@@ -21,7 +21,7 @@ module Koine
 
       def loaded_files
         code = ($LOADED_FEATURES + COMPILED.to_a).compact.select { File.absolute_path?(it) }
-        (code + Gems.files).uniq.select { File.exist?(it) }
+        code | Gems.files
       end
 
       def ready

@@ -54,7 +54,7 @@ module Koine
       scope = Native.current_scope
       Stock.restore(scope)
       Dir.chdir(@given.directory) if @given.directory
-      set_encodings
+      Stock.quietly { set_encodings }
       Gems.follow_environment
       set_names(scope)
       set_load_path

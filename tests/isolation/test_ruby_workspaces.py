@@ -3,7 +3,7 @@
 import signal
 import subprocess
 
-from support import ENDED, KOINE, PATIENCE, DaemonCase, eventually, is_alive
+from support import ENDED, KOINE, PATIENCE, DaemonCase, RpcError, eventually, is_alive
 
 REAL_TOP_LEVEL = """
 module Shop; end
@@ -109,13 +109,14 @@ class RubyWorkspaces(DaemonCase):
         self.assertEqual(workspace.ask("workspace.finish"), {"status": 4})
         self.assertEqual((self.daemon.folder / "note").read_text(), "1")
 
-    def test_a_deadline_ends_a_hook(self) -> None:
-        job = self.daemon.file("stuck.rb", "$log = File.open('stuck', 'w'); at_exit { $log << 1; sleep }")
-        command = [str(KOINE), "run", "--timeout=1", str(job)]
-        done = subprocess.run(
-            command, cwd=self.daemon.folder, env={"KOINE_ADDRESS": self.daemon.address}, capture_output=True, text=True
-        )
-        self.assertEqual(done.returncode, 124, done.stderr)
+    def test_it_finishes_after_a_hook_was_stopped(self) -> None:
+        workspace = self.client.open()
+        workspace.evaluate("rb", "at_exit { $log = File.open('stuck', 'w') << 1; File.write('asleep', ''); sleep }; 0")
+        stuck = self.client.send("workspace.finish", workspace=workspace.name)
+        eventually((self.daemon.folder / "asleep").exists)
+        self.client.ask("cancel", id=stuck)
+        self.assertRaises(RpcError, self.client.result, stuck)
+        self.assertEqual(workspace.ask("workspace.finish", abandon=True), {"status": 0})
         self.assertEqual((self.daemon.folder / "stuck").read_text(), "1")
 
     def test_a_finished_workspace_that_is_still_used_flushes_its_files(self) -> None:

@@ -28,7 +28,7 @@ void enter_folder(const std::filesystem::path& folder) {
 }
 
 /// Gives the pipes, unless the caller has sent streams for output.
-std::optional<OutputPipes> take_streams(std::vector<control::Descriptor> streams, ChildPipes pipes) {
+std::optional<OutputPipes> take_streams(const std::vector<control::Descriptor>& streams, ChildPipes pipes) {
   for (int standard = 0; const control::Descriptor& stream : streams) dup2(stream.get(), standard++);
   if (streams.size() > STDOUT_FILENO) return std::nullopt;
   dup2(pipes.out.far.get(), STDOUT_FILENO);
@@ -49,14 +49,14 @@ void set_limits(const ProcessLimits& limits) {
 }
 
 std::optional<OutputPipes> meet_wishes(int socket, ChildPipes& pipes, const Engines& engines) {
-  auto letter = control::receive_letter(socket, control::WaitInPlace());
+  const auto letter = control::receive_letter(socket, control::WaitInPlace());
   if (!letter) std::_Exit(EXIT_SUCCESS);
   const auto wishes = control::unpack<ProcessWishes>(letter->bytes);
   enter_folder(wishes.folder);
   change_environment(wishes.variables, wishes.replaces_environment);
   tzset();
   if (wishes.umask) umask(*wishes.umask);
-  const auto output = take_streams(std::move(letter->descriptors), std::move(pipes));
+  const auto output = take_streams(letter->descriptors, std::move(pipes));
   for (Engine* engine : engines.all()) engine->adopt_process();
   set_limits(wishes.limits);
   return output;

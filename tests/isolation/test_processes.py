@@ -190,3 +190,4 @@ except OSError as error:
         error = workspace.failure("python", "kept = []\nwhile True: kept.append(os.open('/', os.O_RDONLY))")
         self.assertIn(os.strerror(errno.EMFILE), error.message)
         self.assertEqual(workspace.evaluate("python", "max(kept)"), 63)
+        self.assertEqual(self.client.open(limits={"open_files": 1}).evaluate("python", "1 + 1"), 2)

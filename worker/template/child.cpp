@@ -12,6 +12,7 @@
 #include <ctime>
 
 #include "host/process/environment.h"
+#include "host/process/process.h"
 #include "host/process/signal_guard.h"
 #include "host/script_host.h"
 #include "worker/control/letter.h"
@@ -38,17 +39,19 @@ std::optional<OutputPipes> take_streams(const std::vector<control::Descriptor>& 
   return OutputPipes{.out = pipes.out.near.release(), .err = pipes.err.near.release()};
 }
 
-/// The keeper sees to the other limits.
-void set_limits(const ProcessLimits& limits) {
-  if (limits.processes) submit_forks_to_gate();
-  if (!limits.open_files) return;
+/// The service's own descriptors have numbers far past any such limit, and so leave all of it to scripts.
+void limit_open_files(std::int64_t most) {
+  // The runtimes hold more than this anyway, and `poll` takes no more descriptors than the limit.
+  constexpr rlim_t least = 8;
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max = std::min(descriptors.rlim_max, static_cast<rlim_t>(*limits.open_files));
-  if (setrlimit(RLIMIT_NOFILE, &descriptors) != 0) control::throw_errno("set the limit 'open_files'");
+  descriptors.rlim_max = std::min(descriptors.rlim_max, std::max(static_cast<rlim_t>(most), least));
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-std::optional<OutputPipes> meet_wishes(int socket, ChildPipes& pipes, const Engines& engines) {
+/// The keeper sees to the limits of memory and time.
+Service::Terms meet_wishes(int socket, ChildPipes& pipes, const ChildParts& parts) {
   const auto letter = control::receive_letter(socket, control::WaitInPlace());
   if (!letter) std::_Exit(EXIT_SUCCESS);
   const auto wishes = control::unpack<ProcessWishes>(letter->bytes);
@@ -57,9 +60,12 @@ std::optional<OutputPipes> meet_wishes(int socket, ChildPipes& pipes, const Engi
   tzset();
   if (wishes.umask) umask(*wishes.umask);
   const auto output = take_streams(letter->descriptors, std::move(pipes));
-  for (Engine* engine : engines.all()) engine->adopt_process();
-  set_limits(wishes.limits);
-  return output;
+  for (Engine* engine : parts.host.engines().all()) engine->adopt_process();
+  if (wishes.limits.processes) submit_forks_to_gate();
+  const auto when_connected = [most = wishes.limits.open_files] {
+    if (most) limit_open_files(*most);
+  };
+  return {.socket = socket, .pipes = output, .give_up = parts.give_up, .when_connected = when_connected};
 }
 
 }  // namespace
@@ -70,9 +76,15 @@ void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildPa
   socket.make_own();
   guard_faults();
   parts.host.open();
-  const auto output = meet_wishes(socket.get(), pipes, parts.host.engines());
-  control::send_letter(socket.get(), control::pack(control::ChildReport{.pid = getpid()}), {}, control::WaitInPlace());
-  parts.service.serve(parts.host, {.socket = socket.release(), .pipes = output, .give_up = parts.give_up});
+  const Service::Terms terms = meet_wishes(socket.get(), pipes, parts);
+  control::send_letter(socket.release(), control::pack(control::ChildReport{.pid = getpid()}), {},
+                       control::WaitInPlace());
+  try {
+    parts.service.serve(parts.host, terms);
+  } catch (...) {
+    write_fully(STDERR_FILENO, current_error().report() + '\n');
+    std::_Exit(EXIT_FAILURE);
+  }
 }
 
 }  // namespace koine

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "worker/control/descriptor.h"
-#include "worker/service.h"
+#include "worker/serving/service.h"
 
 namespace koine {
 

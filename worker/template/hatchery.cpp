@@ -50,7 +50,7 @@ void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, cons
 
 void prepare_hatchery() { pthread_atfork(nullptr, nullptr, put_keeper_between); }
 
-void hatch_on_demand(int socket, const ChildParts& parts) {
+void hatch_on_demand(int socket, const ChildParts& parts) noexcept {
   leave_no_zombies();
   const pid_t template_pid = getpid();
   while (auto letter = control::receive_letter(socket, control::WaitInPlace())) {

@@ -8,6 +8,6 @@ namespace koine {
 void prepare_hatchery();
 
 /// Forks a keeper with a child for each letter, until the daemon closes the socket. On the thread that loaded.
-[[noreturn]] void hatch_on_demand(int socket, const ChildParts& parts);
+[[noreturn]] void hatch_on_demand(int socket, const ChildParts& parts) noexcept;
 
 }  // namespace koine

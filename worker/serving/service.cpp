@@ -1,4 +1,4 @@
-#include "worker/service.h"
+#include "worker/serving/service.h"
 
 #include <cstdlib>
 
@@ -17,6 +17,7 @@ void Service::serve(ScriptHost& host, const Terms& terms) {
   const auto guest = std::make_shared<Guest>(host, *link_, output, terms.give_up);
   link_->connect(terms.socket, host.threads(), {.listeners = host.settings().most_attachments}, guest);
   output.start();
+  terms.when_connected();
   link_->serve_own_turns();
   std::_Exit(EXIT_FAILURE);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -25,6 +26,8 @@ class Service {
     std::optional<OutputPipes> pipes;
     /// The setting give-up-ms.
     std::chrono::milliseconds give_up;
+    /// Runs once the service has opened its own descriptors, before any request.
+    std::function<void()> when_connected;
   };
 
   Service();

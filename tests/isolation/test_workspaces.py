@@ -1,10 +1,15 @@
 """Names, endings and output of isolated workspaces."""
 
 import signal
+from pathlib import Path
 
 from support import ENDED, DaemonCase, eventually, is_alive
 
 HANG = "sum(range(10**13))"
+
+
+def user_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
 
 
 class Names(DaemonCase):
@@ -82,11 +87,9 @@ class Endings(DaemonCase):
 
     def test_so_does_a_thread_that_nobody_waits_for(self):
         stuck = self.client.open()
-        code = f"import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.1), koine.emit('x'), {HANG})).start()"
-        self.client.ask("subscribe", name="x")
-        stuck.evaluate("python", code)
-        self.client.incoming("event")
-        eventually(lambda: self.client.ask("cancel", workspace=stuck.name) is False)
+        stuck.evaluate("python", f"import threading; threading.Timer(0.1, lambda: {HANG}).start()")
+        eventually(lambda: user_ticks(stuck.pid) > 30)
+        self.assertFalse(self.client.ask("cancel", workspace=stuck.name))
         eventually(lambda: not is_alive(stuck.pid))
 
     def test_an_idle_one_ends_but_not_under_a_request(self):

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "kobject/activity_frame.h"
+#include "kobject/observe/distant.h"
 
 namespace koine {
 namespace {
@@ -15,6 +16,7 @@ using Type = Value::Type;
 
 constexpr int attempts_before_precedence = 3;
 constexpr auto longest_precedence = 1s;
+constexpr std::chrono::milliseconds longest_insertion{50};
 /// Ends a method whose own block edits the container.
 constexpr int most_attempts = 100'000;
 
@@ -161,6 +163,13 @@ class Revision final : public KObject {
 };
 
 }  // namespace
+
+std::size_t insert_items(KObject& list, std::int64_t start, std::span<const Value> items) {
+  if (auto* distant = dynamic_cast<Distant*>(&list)) return distant->insert(start, items);
+  const auto precedence = list.take_precedence(longest_insertion);
+  list.splice(start, 0, items);
+  return list.size();
+}
 
 Ref revise(Ref container, Value part) {
   if (container->kind() != Kind::list && container->kind() != Kind::map) {

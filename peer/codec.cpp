@@ -139,7 +139,7 @@ class MessageDecoder final : public Decoder {
         .is_of_workspace = up_to(true), .pending = up_to(true), .caller = caller_in(value())};
     auto activity = codec_.imported_activities.receive(
         id, [&] { return RemoteActivity::make(codec_.link.shared_from_this(), id, facts); });
-    if (up_to(true)) activity->stop(Error(error()));
+    if (up_to(true)) activity->take_stop(Error(error()));
     return activity;
   }
 

@@ -266,10 +266,12 @@ void Link::hear(const Message& message) {
       return codec_.exported_activities.release(number_at(0), number_at(1));
     case Verb::stop:
       if (const auto activity = codec_.imported_activities.find(number_at(0))) {
-        activity->stop(message.error.value());
+        activity->take_stop(message.error.value());
         party->stop_crossed(activity, false);
       }
       return;
+    case Verb::stop_at_home:
+      return codec_.exported_activities.at(number_at(0))->stop(message.error.value());
     case Verb::answered:
       if (const auto activity = codec_.imported_activities.find(number_at(0))) activity->conclude();
       return;

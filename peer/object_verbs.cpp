@@ -3,6 +3,7 @@
 #include "kobject/announce.h"
 #include "kobject/observe/dependent_keys.h"
 #include "kobject/observe/observation.h"
+#include "kobject/revision.h"
 #include "peer/link.h"
 
 namespace koine::peer {
@@ -114,6 +115,8 @@ Value answer_about_object(Link& link, Verb verb, const Values& values) {
       return {};
     case Verb::needs_this_thread:
       return object->needs_this_thread();
+    case Verb::insert:
+      return insert_items(*object, at(1).as_integer(), items_in(at(2)));
     case Verb::follow:
       return follow(link, object, values);
     case Verb::announce:

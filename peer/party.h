@@ -24,6 +24,8 @@ class Party {
 
   /// Called before this side asks, answers or settles a promise, but not before it writes or logs.
   virtual void before_speaking() {}
+  /// Whether somebody waits for all that runs here, so that no callback is in the background.
+  [[nodiscard]] virtual bool is_finishing() const { return false; }
   /// A stop has crossed the link: for an activity of this side's if it was `sent`.
   virtual void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) = 0;
   /// The last proxy of the other side's objects is gone.

@@ -11,7 +11,9 @@ std::shared_ptr<RemoteActivity> RemoteActivity::make(std::shared_ptr<Link> link,
   const auto party = link->party();
   const auto workspace = party ? party->workspace() : nullptr;
   auto parent = workspace && facts.is_of_workspace ? workspace->root() : nullptr;
-  return std::make_shared<RemoteActivity>(std::move(link), id, facts, workspace, std::move(parent));
+  auto made = std::make_shared<RemoteActivity>(std::move(link), id, facts, workspace, std::move(parent));
+  made->add_stop_listener(made);
+  return made;
 }
 
 RemoteActivity::RemoteActivity(std::shared_ptr<Link> link, Id id, const Facts& facts,
@@ -24,6 +26,22 @@ RemoteActivity::~RemoteActivity() {
   if (const auto receipts = link_->codec().imported_activities.forget(id_, this)) {
     link_->tell_soon(Verb::release_activity, {id_, receipts});
   }
+}
+
+void RemoteActivity::take_stop(const Error& reason) {
+  home_knows_ = true;
+  stop(reason);
+}
+
+void RemoteActivity::hear_stop() {
+  // Each side stops all the work of its workspace itself.
+  if (!(parent() && parent()->stopped()) && !home_knows_.exchange(true))
+    link_->tell(Verb::stop_at_home, {id_}, stop_reason());
+}
+
+std::optional<std::chrono::milliseconds> RemoteActivity::callback_budget() const {
+  const auto party = link_->party();
+  return party && party->is_finishing() ? std::nullopt : PendingActivity::callback_budget();
 }
 
 void RemoteActivity::write(Stream stream, std::string_view text) {

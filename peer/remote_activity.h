@@ -7,8 +7,9 @@ namespace koine::peer {
 
 class Link;
 
-/// Stands for an Activity of the other process. Its stop and its end come over the link.
-class RemoteActivity final : public PendingActivity {
+/// Stands for an Activity of the other process. Its end comes over the link, and a stop of either
+/// stops the other.
+class RemoteActivity final : public PendingActivity, public StopListener {
  public:
   struct Facts {
     /// It runs for the link's workspace, and so stops with all of that one's work.
@@ -26,11 +27,17 @@ class RemoteActivity final : public PendingActivity {
   [[nodiscard]] const Link& link() const { return *link_; }
   [[nodiscard]] Id id() const { return id_; }
 
+  /// The other process has stopped it.
+  void take_stop(const Error& reason);
+
+  void hear_stop() override;
+  [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
   void write(Stream stream, std::string_view text) override;
 
  private:
   const std::shared_ptr<Link> link_;
   const Id id_;
+  std::atomic<bool> home_knows_ = false;
 };
 
 }  // namespace koine::peer

@@ -96,6 +96,10 @@ void RemoteObject::when_settled(Pass pass, std::function<void(Outcome)> done) {
   link_->settlements().expect(std::move(done), [&](Id id) { ask(Verb::when_settled, as_value(pass), id); });
 }
 
+std::size_t RemoteObject::insert(std::int64_t start, std::span<const Value> items) {
+  return ask(Verb::insert, start, as_list(items)).as_integer();
+}
+
 Distant::Following RemoteObject::follow(const Path& path, bool prior, Observation::Observer observer) {
   Following following;
   try {

@@ -43,6 +43,7 @@ class RemoteObject final : public KObject, public Distant {
   bool needs_this_thread() override;
   Buffer buffer() override;
 
+  std::size_t insert(std::int64_t start, std::span<const Value> items) override;
   Following follow(const Path& path, bool prior, Observation::Observer observer) override;
   void announce(const std::string& key, bool has_changed) override;
   void depend(const std::string& key, const std::vector<Path>& paths) override;

@@ -71,6 +71,8 @@ int IsolatedWorkspace::start(Templates& templates, const Options& options) {
     has_started_ = true;
     has_streams_ = options.process.streams.size() > 1;
     keeps_late_output_ = options.keeps_late_output;
+    // A job's callbacks are its user's to wait for.
+    if (!has_streams_ && !keeps_late_output_) link_->tell_soon(Verb::limit_callbacks, {settings_.waits.background});
   }
   process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end, const std::string& last_words) {
     if (const auto alive = weak.lock()) alive->note_end(Error::ended(end, scrub_utf8(last_words)), false);

@@ -12,7 +12,6 @@ namespace koine::js {
 namespace {
 
 constexpr std::size_t arguments_without_allocation = 6;
-constexpr std::chrono::milliseconds longest_insertion{50};
 
 struct Foreign;
 
@@ -169,11 +168,7 @@ Handle insert(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
   const std::int64_t start = bound_from_js(arguments[1]);
   const Value items = items_for(js, target, arguments[2]);
-  return js.number(abroad(js, [&] {
-    const auto precedence = target.take_precedence(longest_insertion);
-    target.splice(start, 0, items.as_list().items);
-    return static_cast<double>(target.size());
-  }));
+  return js.number(abroad(js, [&] { return static_cast<double>(insert_items(target, start, items.as_list().items)); }));
 }
 
 /// revise(handler, edit) has `edit` change an array of a list's items, and stores that as one edit.

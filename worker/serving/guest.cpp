@@ -51,6 +51,10 @@ void Guest::hear(const peer::Message& message) {
   switch (message.verb) {
     case Verb::set_invocation:
       return workspace_->set_invocation({.args = message.values.at(0), .env = message.values.at(1)});
+    case Verb::limit_callbacks:
+      // It comes before any script runs.
+      stop_times().background = std::chrono::milliseconds(message.values.at(0).as_integer());
+      return;
     case Verb::silence:
       return workspace_->begin_closing();
     case Verb::divert_output:
@@ -96,6 +100,7 @@ int Guest::run_program(std::string_view language, const std::vector<std::string>
 }
 
 int Guest::wind_down(bool abandon, int status) {
+  is_finishing_ = true;
   for (Engine* engine : abandon ? std::vector<Engine*>() : engines_in_use()) {
     engine->finish();
     check_stop();

@@ -17,6 +17,7 @@ class Guest final : public peer::Party {
   void hear(const peer::Message& message) override;
   void write(Stream stream, std::string_view text) override { output_.write(stream, text); }
   void before_speaking() override { output_.catch_up(); }
+  [[nodiscard]] bool is_finishing() const override { return is_finishing_; }
   void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) override;
   void hung_up() override;
 
@@ -38,6 +39,7 @@ class Guest final : public peer::Party {
   const std::shared_ptr<LocalWorkspace> workspace_;
   /// Its names last as long as the process.
   const std::shared_ptr<void> lease_;
+  std::atomic<bool> is_finishing_ = false;
   Engine* program_engine_ = nullptr;
 };
 

@@ -1,6 +1,7 @@
 // Each method here has its other half in object_verbs.cpp.
 #include "peer/remote_object.h"
 
+#include "kobject/activity_frame.h"
 #include "peer/link.h"
 
 namespace koine::peer {
@@ -31,6 +32,9 @@ RemoteObject::~RemoteObject() {
 }
 
 Value RemoteObject::ask(Verb verb, const auto&... values) {
+  // The other process would give the stop a new grace. The registry's own objects run no script.
+  const ActivityFrame* frame = ActivityFrame::current();
+  if (frame != nullptr && frame->urgency() == Urgency::insistent && language() != "koine") check_stop();
   return link_->ask(verb, {Value(shared_from_this()), Value(values)...});
 }
 

@@ -24,6 +24,7 @@ std::vector<std::string> list_loaded_files() {
   return enter([](InRuby& ruby) {
     VALUE paths = ask_glue(ruby, "loaded_files");
     std::vector<std::string> files;
+    files.reserve(RARRAY_LEN(paths));
     for (long index = 0; index < RARRAY_LEN(paths); ++index) files.emplace_back(bytes_of(RARRAY_AREF(paths, index)));
     RB_GC_GUARD(paths);
     return files;

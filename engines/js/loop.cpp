@@ -196,6 +196,10 @@ void Loop::prolong_rest() {
   if (resting_) rest(Clock::now() + rest_for_ending);
 }
 
+void Loop::run_jobs_if_resting(InJs& js) {
+  if (resting_ && !is_program_) js.context()->GetMicrotaskQueue()->PerformCheckpoint(js.isolate());
+}
+
 void Loop::wait_out_rest() {
   std::unique_lock lock(mutex_);
   while (Clock::now() < rest_end_) rest_changed_.wait_until(lock, Clock::time_point(rest_end_));

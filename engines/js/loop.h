@@ -71,6 +71,8 @@ class Loop {
   void rest(Clock::time_point until);
   /// If it rests, the process is now known to be ending.
   void prolong_rest();
+  /// For the promise jobs of exit hooks.
+  void run_jobs_if_resting(InJs& js);
   void end_rest() {
     if (resting_.load(std::memory_order_relaxed)) rest({});
   }

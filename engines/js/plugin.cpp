@@ -100,6 +100,7 @@ class JsEngine final : public Engine {
       const auto asked = enter([&](InJs& js) -> std::optional<int> {
         const Handle failure = failure_ ? js.number(*failure_) : js.undefined();
         const Handle status = js.glue("runExitHooks", failure, js.boolean(is_cut_short_));
+        runtime().loop.run_jobs_if_resting(js);
         // This writes the compile cache, for one.
         node::RunAtExit(node::GetCurrentEnvironment(js.context()));
         return status->IsInt32() ? std::optional(status.As<v8::Int32>()->Value()) : std::nullopt;

@@ -44,6 +44,11 @@ TEST_CASE_FIXTURE(Shell, "exit hooks are told how the program ended, and their p
   CHECK(ending("process.on('beforeExit', () => { console.log('once'); throw new Error })") == "once\n1\n1\n");
 }
 
+TEST_CASE_FIXTURE(Shell, "a listener for uncaught errors hears what a file throws at its top level") {
+  save("heard.js", "process.on('uncaughtException', console.log); setTimeout(console.log, 1, 'on'); throw 3");
+  CHECK(output("koine run --engines js heard.js; echo $?") == "3 uncaughtException\non\n0\n");
+}
+
 TEST_CASE_FIXTURE(Shell, "an exit hook's timer never fires, though a later language's hook can still wait for one") {
   save("end.js", R"(
     process.on('exit', () => setTimeout(console.log, 0, 'late'));

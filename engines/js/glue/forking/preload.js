@@ -1,6 +1,7 @@
 'use strict';
 // Loads a template's libraries, and knows the files that would make it stale.
 
+const { existsSync } = require('node:fs');
 const Module = require('node:module');
 const path = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
@@ -51,7 +52,7 @@ function* manifestsAbove(file) {
   for (let folder = path.dirname(file); path.basename(folder) !== 'node_modules'; folder = path.dirname(folder)) {
     const manifest = path.join(folder, 'package.json');
     yield manifest;
-    if (folder === '/' || require('node:fs').existsSync(manifest)) return;
+    if (folder === '/' || existsSync(manifest)) return;
   }
 }
 
@@ -63,7 +64,8 @@ function loadedModules() {
 function loadedFiles() {
   const modules = loadedModules();
   const certificates = process.env.NODE_EXTRA_CA_CERTS ? [path.resolve(process.env.NODE_EXTRA_CA_CERTS)] : [];
-  return [...new Set([...modules, ...modules.flatMap((file) => [...manifestsAbove(file)]), ...manifests, ...certificates, ...packageFolders])];
+  const scopes = modules.flatMap((file) => [...manifestsAbove(file)]);
+  return [...new Set([...modules, ...scopes, ...manifests, ...certificates, ...packageFolders])];
 }
 
 module.exports = { loadedFiles, loadedModules, preload, preloaded, trackManifests };

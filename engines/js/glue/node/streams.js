@@ -31,7 +31,10 @@ class Output extends Writable {
 
   /** @type {(chunk: any, encoding?: any, done?: any) => boolean} */
   write(chunk, encoding, done) {
-    if (mode.isStock) return this.#stock().write(chunk, encoding, done);
+    if (mode.isStock) {
+      this.#stock().write(chunk, encoding, done);
+      return true;
+    }
     if (typeof chunk === 'string') {
       native.write(
         this.fd,

@@ -5,9 +5,9 @@
 #include <CLI/CLI.hpp>
 
 #include "engines/js/crossing.h"
-#include "engines/js/forking/child.h"
-#include "engines/js/forking/platform.h"
-#include "engines/js/forking/template.h"
+#include "engines/js/child.h"
+#include "engines/js/platform.h"
+#include "engines/js/template.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/program.h"
 #include "engines/js/proxy.h"

@@ -45,7 +45,8 @@ void handle_signals_as_node(InJs& /*js*/) {
   std::bitset<NSIG> kept;
   for (const int number : {SIGKILL, SIGSTOP, SIGCHLD, SIGVTALRM, SIGSEGV, SIGBUS}) kept.set(number);
   const auto keep_if_heard = [](uv_handle_t* handle, void* signals) {
-    if (handle->type == UV_SIGNAL) static_cast<decltype(kept)*>(signals)->set(reinterpret_cast<uv_signal_t*>(handle)->signum);
+    if (handle->type == UV_SIGNAL)
+      static_cast<decltype(kept)*>(signals)->set(reinterpret_cast<uv_signal_t*>(handle)->signum);
   };
   uv_walk(runtime().loop.events(), keep_if_heard, &kept);
 

@@ -23,7 +23,8 @@ void note_standard_streams() {
   for (int descriptor = 0; Noted& noted : streams) {
     struct stat file{};
     if (fstat(descriptor, &file) == 0) {
-      noted = {.was_blocking = (fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0, .device = file.st_dev, .inode = file.st_ino};
+      noted = {
+          .was_blocking = (fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0, .device = file.st_dev, .inode = file.st_ino};
     }
     ++descriptor;
   }
@@ -33,7 +34,8 @@ void restore_standard_streams() {
   uv_tty_reset_mode();
   for (int descriptor = 0; const Noted& noted : streams) {
     struct stat file{};
-    if (noted.was_blocking && fstat(descriptor, &file) == 0 && file.st_dev == noted.device && file.st_ino == noted.inode) {
+    if (noted.was_blocking && fstat(descriptor, &file) == 0 && file.st_dev == noted.device &&
+        file.st_ino == noted.inode) {
       fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
     }
     ++descriptor;

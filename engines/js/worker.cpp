@@ -56,8 +56,9 @@ void confine_worker(v8::Isolate* isolate, Handle require_internal) try {
   const Handle glue = text(runtime().settings.folder / "glue" / "worker.js");
   const auto modules = call(isolate, require_internal, text("module")).As<v8::Object>();
   const Handle require = call(isolate, check(modules->Get(context, text("createRequire"))), glue);
-  const Handle tell = runtime().host->is_forkable() ? Handle(v8::Undefined(isolate))
-                                                    : check(v8::Function::New(context, tell_main_thread)).As<v8::Value>();
+  const Handle tell = runtime().host->is_forkable()
+                          ? Handle(v8::Undefined(isolate))
+                          : check(v8::Function::New(context, tell_main_thread)).As<v8::Value>();
   const Handle report = call(isolate, call(isolate, require, glue), require_internal, tell);
   report_full_heap.Set(isolate, report.As<v8::Function>());
 

@@ -26,8 +26,9 @@ class Templates(JsCase):
             const crypto = require('crypto'), vm = require('vm'), early = vm.createContext();
             const inWorker = () => new Promise((done) => new (require('worker_threads').Worker)(
               'require("worker_threads").parentPort.postMessage(Math.random())', { eval: true }).on('message', done));
-            const now = () => [Math.random(), vm.runInContext('Math.random()', early), vm.runInNewContext('Math.random()'),
-              crypto.randomUUID(), crypto.randomInt(2 ** 47), crypto.randomBytes(16).toString('hex')];
+            const now = () => [Math.random(), vm.runInContext('Math.random()', early),
+              vm.runInNewContext('Math.random()'), crypto.randomUUID(), crypto.randomInt(2 ** 47),
+              crypto.randomBytes(16).toString('hex')];
             now();
             exports.throw = async () => [...now(), await inWorker()];""",
         "node_modules/waits/package.json": '{ "exports": "./old.mjs" }',
@@ -65,7 +66,9 @@ class Templates(JsCase):
 
     def test_what_a_fork_would_lose_is_refused(self) -> None:
         for index, what in enumerate(LEFTOVERS):
-            self.assertIn(f"has left {what} open", self.client.refusal("workspace.open", template=f"left{index}").message)
+            self.assertIn(
+                f"has left {what} open", self.client.refusal("workspace.open", template=f"left{index}").message
+            )
 
 
 class OwnProcess(JsCase):
@@ -99,7 +102,7 @@ class OwnProcess(JsCase):
         for scripts, expected in [
             ([f"process.once('beforeExit', () => {{ process.exitCode = 4; {late} }}); 0"], (4, "late\n")),
             (["process.on('exit', console.log); void setTimeout(() => process.exit(5), 20)"], (5, "5\n")),
-            ([f"setTimeout(() => Promise.reject(1), 20); {late}"], (1, "")),
+            ([f"void process.once('beforeExit', () => {{ setTimeout(() => Promise.reject(1), 20); {late} }})"], (1, "")),
             ([f"process.on('uncaughtException', console.log); {late}; throw 1"], (0, "1 uncaughtException\nlate\n")),
         ]:
             self.assertEqual(self.status_of(*scripts), expected, scripts)
@@ -110,7 +113,9 @@ class OwnProcess(JsCase):
             setInterval(() => {}, 1);
             const other = setTimeout(() => {}, 60_000);
             let turns = 0;
-            const counter = setInterval(() => { if (++turns === 9) [counter, other].forEach(clearInterval), process.exitCode = 6 }, 2);"""
+            const counter = setInterval(() => {
+              if (++turns === 9) [counter, other].forEach(clearInterval), process.exitCode = 6;
+            }, 2);"""
         self.assertEqual(self.status_of(code), (6, ""))
 
     def test_a_test_may_wait_for_an_interval(self) -> None:
@@ -120,10 +125,14 @@ class OwnProcess(JsCase):
 
     def test_the_objects_and_errors_of_another_process_are_foreign(self) -> None:
         owner, user = self.client.open(), self.client.open()
-        owner.evaluate("js", "shared.fail = () => { throw new RangeError('far') }; shared.map = koine.ref(new Map([[1, 2]]))")
+        owner.evaluate(
+            "js", "shared.fail = () => { throw new RangeError('far') }; shared.map = koine.ref(new Map([[1, 2]]))"
+        )
         caught = "try { shared.fail() } catch (error) { [error.name, error.language, error.type] }"
         self.assertEqual(user.evaluate("js", caught), ["ForeignError", "js", "RangeError"])
-        self.assertEqual(user.evaluate("js", "[shared.map.get(1), require('util').types.isProxy(shared.map)]"), [2, True])
+        self.assertEqual(
+            user.evaluate("js", "[shared.map.get(1), require('util').types.isProxy(shared.map)]"), [2, True]
+        )
         user.evaluate("js", "const kept = shared.fail")
         owner.failure("js", "process.kill(process.pid, 9)")
         self.assertEqual(user.evaluate("js", "try { kept() } catch (error) { error.type }"), "WorkspaceEnded")

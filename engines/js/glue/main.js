@@ -84,7 +84,10 @@ exports.start = (natives) => {
     /** @type {(link: import('./base/types').Holder, workspace: number) => InstanceType<typeof Scope>} */
     makeScope: (link, workspace) => new Scope(link, workspace),
     /** @type {(scope: InstanceType<typeof Scope>, code: string, filename: string) => unknown} */
-    evaluate: (scope, code, filename) => (natives.isPrivate ? runProgram(() => scope.evaluate(code, filename), filename !== '') : scope.evaluate(code, filename)),
+    evaluate: (scope, code, filename) =>
+      natives.isPrivate
+        ? runProgram(() => scope.evaluate(code, filename), filename !== '')
+        : scope.evaluate(code, filename),
     /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
     definition: (scope, name) => scope.definition(name),
     spin() {

@@ -32,12 +32,6 @@ const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowe
 /** @type {(name: string) => string} */
 const camelCase = (name) => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
 
-/** As in library.mjs. */
-exports.importableNames = [
-  ...['shared', 'ForeignError', 'block', 'copy', 'kwargs', 'log', 'ref', 'view', 'wait'],
-  ...['after', 'depends', 'didChange', 'emit', 'every', 'observe', 'on', 'patch', 'post', 'willChange'],
-];
-
 /** @type {(daemon: any) => any} The daemon's part in camelCase, and the additions. */
 exports.makeApi = (daemon) => {
   const handler = native.handlerOf(daemon);

@@ -57,7 +57,7 @@ function* manifestsAbove(file) {
 }
 
 function loadedModules() {
-  const imported = [...loader.loadCache.keys()].filter((url) => url.startsWith('file:')).map((url) => fileURLToPath(url));
+  const imported = [...loader.loadCache.keys()].flatMap((url) => (url.startsWith('file:') ? fileURLToPath(url) : []));
   return [...Object.keys(require.cache), ...imported].filter((file) => path.isAbsolute(file));
 }
 

@@ -23,7 +23,10 @@ exports.seedEveryContext = () => {
   native.seedContext({});
 };
 
-/** @type {(draw: () => unknown, size: number) => void} Draws until a cache has been filled, and then all that it holds. */
+/**
+ * Draws until a cache has been filled, and then all that it holds.
+ * @type {(draw: () => unknown, size: number) => void}
+ */
 function emptyCache(draw, size) {
   const { prototype } = binding('crypto').RandomBytesJob;
   const { run } = prototype;

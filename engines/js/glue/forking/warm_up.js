@@ -13,7 +13,8 @@ const samples = [
   `const { a, b: [c] = [1] } = { a: 'x', ...{} }; let d = -2.5 * c + 1; var e;
    function f(g, ...h) { for (const i of h) if (i === g || !i) return \`\${i}\`; else d += 1; return null; }
    class J extends Error { k = /l/u; get m() { return this.k; } }
-   try { for (let n = 0; n < 2; n++) e = typeof f(n, a) ? (o) => o?.p : async () => await new J(); } catch (q) { throw q; }
+   try { for (let n = 0; n < 2; n++) e = typeof f(n, a) ? (o) => o?.p : async () => await new J(); }
+   catch (q) { throw q; }
    [a.length, Math.max(d, 1), true, process.pid]`,
 ];
 

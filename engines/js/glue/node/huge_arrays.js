@@ -34,7 +34,7 @@ exports.refuseHugeArrays = (overflowHeap) => {
   const { from } = Array;
   const { fill } = Array.prototype;
   replace(Array, {
-    /** @type {(source: any, ...rest: any[]) => unknown} */
+    /** @type {(this: unknown, source: any, ...rest: any[]) => unknown} */
     from(source, ...rest) {
       const length = this === Array ? plainLength(source) : undefined;
       if (typeof length === 'number' && length <= longestArray) checkRoom(length, length);

@@ -78,7 +78,7 @@ const parts = {
 
 /** @type {typeof parts} Those that only a template and its children use. */
 const templateParts = {
-  // forking/
+  // random.cpp, and the files in forking/
   "the state of V8's Math.random": () => native.knowsRandomState(),
   'a way to hear of new contexts': () => has(binding('contextify'), 'makeContext') && !isLoaded('vm'),
   'the caches of the module loaders': () =>

@@ -51,7 +51,8 @@ function checkVariables() {
   }
   // Many libraries choose their build by NODE_ENV as they load.
   for (const name of preloaded.length > 0 ? [...fixedVariables, 'NODE_ENV'] : fixedVariables) {
-    if ((process.env[name] ?? '') !== (templateVariables[name] ?? '')) throw new Declined(`${name} is not the template's`);
+    const isSame = (process.env[name] ?? '') === (templateVariables[name] ?? '');
+    if (!isSame) throw new Declined(`${name} is not the template's`);
   }
 }
 
@@ -89,4 +90,8 @@ function declineProgram(words) {
   }
 }
 
-module.exports = { declineProgram, mainScriptFor, noteTemplateModules: () => void (templateModules = new Set(loadedModules())) };
+function noteTemplateModules() {
+  templateModules = new Set(loadedModules());
+}
+
+module.exports = { declineProgram, mainScriptFor, noteTemplateModules };

@@ -32,12 +32,23 @@ let options;
 /** @type {unknown} */
 let primordials;
 
+/** As a built-in module, `koine` needs no hook that stack traces would show. */
+function makeKoineBuiltIn() {
+  const { default: exports, ...named } = /** @type {any} */ (require)('../library.mjs');
+  const library = Object.assign(new (builtIns())('koine'), { exports, loaded: true, exportKeys: Object.keys(named) });
+  library.syncExports = () => {
+    for (const [name, value] of Object.entries(named)) library.module?.setExport(name, value);
+  };
+  builtIns().map.set('koine', library);
+}
+
 /** @param {object[]} candidates */
 exports.preparePrograms = (candidates) => {
   options = /** @type {any} */ (candidates.find((found) => Object.hasOwn(found, '[has_eval_string]')));
   primordials = candidates.find((found) => Object.hasOwn(found, 'SafeWeakRef'));
   if (!options || !primordials) throw new Error(`Node ${process.version} hides its flags where Koine cannot find them`);
   noteTemplateModules();
+  makeKoineBuiltIn();
   // What follows only saves each program the time.
   parseCommandLine(['-p', '0']);
   for (const id of ['net', 'internal/fs/sync_write_stream']) internal(id);
@@ -45,23 +56,8 @@ exports.preparePrograms = (candidates) => {
   import(String('data:text/javascript,import "node:path"'));
 };
 
-/** As a built-in module, it needs no hook that stack traces would show. */
-function offerKoine() {
-  const BuiltinModule = builtIns();
-  const library = Object.assign(new BuiltinModule('koine'), {
-    exports: require('../library'),
-    loaded: true,
-    exportKeys: require('../base/api').importableNames,
-  });
-  library.syncExports = () => {
-    for (const name of library.exportKeys) library.module?.setExport(name, library.exports[name]);
-  };
-  BuiltinModule.map.set('koine', library);
-  BuiltinModule.allowRequireByUsers('koine');
-}
-
 function removeGlue() {
-  offerKoine();
+  builtIns().allowRequireByUsers('koine');
   restoreAll();
   withdrawResolution();
   process.setMaxListeners(require('node:events').defaultMaxListeners);

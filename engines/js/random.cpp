@@ -1,6 +1,6 @@
 // V8's API cannot seed Math.random, so this writes the generator's state into each context.
 
-#include "engines/js/forking/random.h"
+#include "engines/js/random.h"
 
 #include <uv.h>
 

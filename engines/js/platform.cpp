@@ -1,10 +1,10 @@
-#include "engines/js/forking/platform.h"
+#include "engines/js/platform.h"
 
 #include <cppgc/platform.h>
 #include <libplatform/libplatform.h>
 #include <node.h>
 
-#include "engines/js/forking/private_node.h"
+#include "engines/js/private_node.h"
 #include "engines/js/natives.h"
 
 namespace koine::js {

@@ -1,4 +1,4 @@
-#include "engines/js/forking/background_threads.h"
+#include "engines/js/background_threads.h"
 
 #include <algorithm>
 #include <system_error>

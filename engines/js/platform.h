@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/js/forking/background_threads.h"
+#include "engines/js/background_threads.h"
 
 namespace node {
 class MultiIsolatePlatform;

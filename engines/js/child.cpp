@@ -1,4 +1,4 @@
-#include "engines/js/forking/child.h"
+#include "engines/js/child.h"
 
 #include <unicode/uloc.h>
 #include <unistd.h>
@@ -8,9 +8,9 @@
 #include <format>
 
 #include "engines/js/crossing.h"
-#include "engines/js/forking/platform.h"
-#include "engines/js/forking/private_node.h"
-#include "engines/js/forking/random.h"
+#include "engines/js/platform.h"
+#include "engines/js/private_node.h"
+#include "engines/js/random.h"
 #include "engines/js/standard_streams.h"
 
 namespace koine::js {

@@ -1,4 +1,4 @@
-#include "engines/js/forking/template.h"
+#include "engines/js/template.h"
 
 #include <node.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@
 #include "engines/common/fork.h"
 #include "engines/js/activity.h"
 #include "engines/js/crossing.h"
-#include "engines/js/forking/platform.h"
+#include "engines/js/platform.h"
 #include "engines/js/native_object.h"
 #include "engines/js/one_thread.h"
 #include "engines/js/program.h"
@@ -98,7 +98,9 @@ void freeze() {
     js.glue("freeze");
     prepare_programs(js);
   });
-  const auto has_requests = [&](InJs& js) { return loop.events()->active_reqs.count != 0 || runtime().jobs.has_work(js); };
+  const auto has_requests = [&](InJs& js) {
+    return loop.events()->active_reqs.count != 0 || runtime().jobs.has_work(js);
+  };
   if (loop.run_while(has_requests)) {
     throw Error(Fault::invalid, "a callback of a preloaded JavaScript library failed or exited: see the log");
   }
@@ -111,7 +113,9 @@ void freeze() {
     scavenge(js);
   });
   background_threads().pause();
-  enter([](InJs& js) { node::GetMultiIsolatePlatform(node::GetCurrentEnvironment(js.context()))->DrainTasks(js.isolate()); });
+  enter([](InJs& js) {
+    node::GetMultiIsolatePlatform(node::GetCurrentEnvironment(js.context()))->DrainTasks(js.isolate());
+  });
   // This ends libuv's pool of threads. Each child starts its own when it needs one.
   uv_library_shutdown();
 }

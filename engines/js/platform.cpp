@@ -4,8 +4,8 @@
 #include <libplatform/libplatform.h>
 #include <node.h>
 
-#include "engines/js/private_node.h"
 #include "engines/js/natives.h"
+#include "engines/js/private_node.h"
 
 namespace koine::js {
 namespace {

@@ -4,16 +4,16 @@
 
 #include <CLI/CLI.hpp>
 
-#include "engines/js/crossing.h"
 #include "engines/js/child.h"
-#include "engines/js/platform.h"
-#include "engines/js/template.h"
+#include "engines/js/crossing.h"
 #include "engines/js/interrupt.h"
+#include "engines/js/platform.h"
 #include "engines/js/program.h"
 #include "engines/js/proxy.h"
 #include "engines/js/scope.h"
 #include "engines/js/standard_streams.h"
 #include "engines/js/sweep.h"
+#include "engines/js/template.h"
 
 namespace koine::js {
 namespace {

@@ -6,13 +6,13 @@
 #include <format>
 
 #include "engines/common/fork.h"
+#include "engines/js/child.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
-#include "engines/js/child.h"
-#include "engines/js/platform.h"
 #include "engines/js/heap.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/natives.h"
+#include "engines/js/platform.h"
 #include "engines/js/worker.h"
 #include "kobject/log.h"
 #include "kobject/plugin.h"

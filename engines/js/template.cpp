@@ -10,9 +10,9 @@
 #include "engines/common/fork.h"
 #include "engines/js/activity.h"
 #include "engines/js/crossing.h"
-#include "engines/js/platform.h"
 #include "engines/js/native_object.h"
 #include "engines/js/one_thread.h"
+#include "engines/js/platform.h"
 #include "engines/js/program.h"
 
 namespace koine::js {

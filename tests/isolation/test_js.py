@@ -102,7 +102,10 @@ class OwnProcess(JsCase):
         for scripts, expected in [
             ([f"process.once('beforeExit', () => {{ process.exitCode = 4; {late} }}); 0"], (4, "late\n")),
             (["process.on('exit', console.log); void setTimeout(() => process.exit(5), 20)"], (5, "5\n")),
-            ([f"void process.once('beforeExit', () => {{ setTimeout(() => Promise.reject(1), 20); {late} }})"], (1, "")),
+            (
+                [f"void process.once('beforeExit', () => {{ setTimeout(() => Promise.reject(1), 20); {late} }})"],
+                (1, ""),
+            ),
             ([f"process.on('uncaughtException', console.log); {late}; throw 1"], (0, "1 uncaughtException\nlate\n")),
         ]:
             self.assertEqual(self.status_of(*scripts), expected, scripts)

@@ -8,15 +8,15 @@ inline bool process_has_forked = false;
 /// For `Engine::fork`.
 class TemplateFork {
  public:
-  TemplateFork() { active_ = true; }
+  TemplateFork() { is_active = true; }
   TemplateFork(const TemplateFork&) = delete;
   TemplateFork& operator=(const TemplateFork&) = delete;
-  ~TemplateFork() { active_ = false; }
+  ~TemplateFork() { is_active = false; }
 
-  static bool active() { return active_; }
+  static bool active() { return is_active; }
 
  private:
-  static inline thread_local bool active_ = false;
+  static inline thread_local bool is_active = false;
 };
 
 /// Whether this process is a script's fork, where the daemon's other threads are gone and their locks may be held.

@@ -18,7 +18,8 @@ from xml.etree import ElementTree
 
 from support import KOINE, PATIENCE, DaemonCase, RpcError, eventually, is_alive
 
-WAIT = "import os, signal\nprint(os.getpid(), flush=True)\nwhile True: signal.pause()\n"
+# Python would miss a signal that came just before one long wait.
+WAIT = "import os, time\nprint(os.getpid(), flush=True)\nwhile True: time.sleep(0.01)\n"
 CRASH = "import os; os.kill(os.getpid(), 9)"
 WARM = "koine: ran in the template default\n"
 
@@ -256,12 +257,13 @@ class StandIns(CommandCase):
             shown += os.read(keyboard, 1)
 
     def test_a_terminal_is_the_jobs_and_its_keys_reach_the_jobs_children(self) -> None:
-        code = """import os, signal, subprocess, sys
+        code = """import os, signal, subprocess, sys, time
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'columns %d' % os.get_terminal_size().columns))
 print('hello', input('name? '), sys.stdout.isatty())
-child = subprocess.Popen(['sh', '-c', 'echo sleeping; exec sleep 600'])
+child = subprocess.Popen(['sleep', '600'])
 try:
-    child.wait()
+    print('sleeping')
+    while True: time.sleep(0.01)
 finally:
     print('child', child.wait())
 """

@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "kobject/activity_frame.h"
-#include "kobject/observe/distant.h"
 
 namespace koine {
 namespace {
@@ -165,7 +164,7 @@ class Revision final : public KObject {
 }  // namespace
 
 std::size_t insert_items(KObject& list, std::int64_t start, std::span<const Value> items) {
-  if (auto* distant = dynamic_cast<Distant*>(&list)) return distant->insert(start, items);
+  if (auto* distant = dynamic_cast<DistantList*>(&list)) return distant->insert(start, items);
   const auto precedence = list.take_precedence(longest_insertion);
   list.splice(start, 0, items);
   return list.size();

@@ -21,6 +21,13 @@ namespace koine {
 /// position of one pair, such as 0 or -1. Hold no engine's lock, and use the revision on one thread.
 Ref revise(Ref container, Value part = {});
 
+/// A list of another process, which does `insert_items` there.
+class DistantList {
+ public:
+  virtual ~DistantList() = default;
+  virtual std::size_t insert(std::int64_t start, std::span<const Value> items) = 0;
+};
+
 /// Puts `items` into a list, as `splice` does, and gives the size that this very edit made.
 std::size_t insert_items(KObject& list, std::int64_t start, std::span<const Value> items);
 

@@ -48,7 +48,8 @@ Channel::Channel(int socket, std::size_t longest_message, Receiver receiver)
 
 Channel::~Channel() { close_descriptors(); }
 
-void Channel::close_descriptors() const {
+void Channel::close_descriptors() {
+  if (!std::exchange(has_descriptors_, false)) return;
   for (const int descriptor : {socket_, direct_, background_, bell_}) close_own(descriptor);
 }
 
@@ -93,15 +94,26 @@ void Channel::serve() {
     if ((event.events & EPOLLOUT) != 0) flush(std::lock_guard(sending_));
     take_input();
   }
+  const std::lock_guard awaiting(awaiting_);
+  const std::lock_guard reading(reading_);
+  const std::lock_guard sending(sending_);
+  close_descriptors();
+  input_ = output_ = std::string();
+  sent_ = 0;
 }
 
 void Channel::await_input() {
+  const std::lock_guard awaiting(awaiting_);
+  if (closed_) return;
   epoll_event event{};
   if (epoll_wait(direct_, &event, 1, -1) < 0 && errno != EINTR) close();
   take_input();
 }
 
-void Channel::ring() const { eventfd_write(bell_, 1); }
+void Channel::ring() const {
+  const std::lock_guard sending(sending_);
+  if (!closed_) eventfd_write(bell_, 1);
+}
 
 void Channel::take_input() {
   const std::lock_guard reading(reading_);
@@ -135,8 +147,10 @@ void Channel::pass_on_whole_messages() {
 }
 
 void Channel::close() {
-  closed_ = true;
+  const std::lock_guard sending(sending_);
+  if (closed_.exchange(true)) return;
   shutdown(socket_, SHUT_RDWR);
+  eventfd_write(bell_, 1);
 }
 
 }  // namespace koine::peer

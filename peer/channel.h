@@ -30,7 +30,7 @@ class Channel {
   void send(std::string framed);
   [[nodiscard]] std::size_t unsent() const;
 
-  /// Reads and writes until the channel is closed, at either end.
+  /// Reads and writes until the channel is closed, at either end, and then frees its descriptors.
   void serve();
   /// For one thread at a time. Waits for input or for `ring`, and passes on what has come.
   void await_input();
@@ -44,7 +44,7 @@ class Channel {
   void listen_in_background(bool for_room) const;
   void flush(const std::lock_guard<std::mutex>& sending);
   void pass_on_whole_messages();
-  void close_descriptors() const;
+  void close_descriptors();
 
   const int socket_;
   const int direct_;
@@ -54,6 +54,8 @@ class Channel {
   const Receiver receiver_;
   std::atomic<bool> closed_ = false;
 
+  // The descriptors stay open while any of the three locks is held and it is not closed. They are taken in this order.
+  std::mutex awaiting_;
   std::mutex reading_;
   std::string input_;
 
@@ -61,6 +63,7 @@ class Channel {
   std::string output_;
   std::size_t sent_ = 0;
   bool awaits_room_ = false;
+  bool has_descriptors_ = true;
 };
 
 }  // namespace koine::peer

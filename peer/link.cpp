@@ -141,7 +141,7 @@ void Link::hear_stop() {
 Value Link::ask(Verb verb, Values values) {
   if (on_own_stack()) check_stack();
   const auto party = this->party();
-  if (party && verb != Verb::write && verb != Verb::log) party->before_speaking();
+  if (party) party->before_speaking();
   ActivityFrame* const frame = ActivityFrame::current();
   Message question{.kind = Kind::ask,
                    .verb = verb,
@@ -167,6 +167,7 @@ Value Link::ask(Verb verb, Values values) {
   }
   lock.unlock();
 
+  if (!question.own_turn || waiter.outer != nullptr) party->after_hearing();
   if (answer.told && frame != nullptr && frame->activity()->stopped()) frame->tell();
   if (answer.error) throw Error(*answer.error);
   return std::move(answer.values.at(0));
@@ -291,6 +292,7 @@ void Link::serve(Message question, FunctionRef<void()> before_answer) {
   const bool is_outermost = served_chains_.emplace(logical_thread(), question.chain).second;
   const auto party = party_;
   lock.unlock();
+  if (party) party->after_hearing();
   {
     // A call back for the activity that asked goes on in its frame, so that a stop is told to it once.
     std::optional<ActivityFrame> own_frame;

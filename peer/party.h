@@ -8,8 +8,8 @@
 
 namespace koine::peer {
 
-/// Whoever owns one end of a link. The link holds it until it ends. Only `answer`, `write` and `before_speaking` may
-/// wait.
+/// Whoever owns one end of a link. The link holds it until it ends. Only `answer`, `write`, `before_speaking` and
+/// `after_hearing` may wait.
 class Party {
  public:
   virtual ~Party() = default;
@@ -22,8 +22,10 @@ class Party {
   /// Output of one of the other side's activities, which is current.
   virtual void write(Stream stream, std::string_view text) = 0;
 
-  /// Called before this side asks, answers or settles a promise, but not before it writes or logs.
+  /// Called before this side asks, answers or settles a promise.
   virtual void before_speaking() {}
+  /// Called before this side acts on a question or an answer, but for the last answer of one of the workspace's turns.
+  virtual void after_hearing() {}
   /// Whether somebody waits for all that runs here, so that no callback is in the background.
   [[nodiscard]] virtual bool is_finishing() const { return false; }
   /// A stop has crossed the link: for an activity of this side's if it was `sent`.

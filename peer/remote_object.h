@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kobject/observe/distant.h"
+#include "kobject/revision.h"
 #include "peer/message.h"
 #include "peer/references.h"
 
@@ -9,7 +10,7 @@ namespace koine::peer {
 class Link;
 
 /// Stands for a KObject of the other process. It shares no memory, and takes no precedence over other writers.
-class RemoteObject final : public KObject, public Distant {
+class RemoteObject final : public KObject, public Distant, public DistantList {
  public:
   RemoteObject(std::shared_ptr<Link> link, Id id, std::string_view language, std::string type_name, Traits traits)
       : KObject(language, std::move(type_name), traits), link_(std::move(link)), id_(id) {}

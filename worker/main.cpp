@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     prctl(PR_SET_NAME, "koine-keeper");
     if (const auto child = static_cast<int>(std::strtol(argv[2], nullptr, 10)); is_child(child)) keep(child);
   } else if (role == "template" && is_socket(control::keeper_socket) && is_socket(control::template_socket)) {
-    continue_under_keeper({.socket = control::keeper_socket});
+    continue_under_keeper(control::keeper_socket);
     close(control::keeper_socket);
     run_template({argv[1], role.size()});
   }

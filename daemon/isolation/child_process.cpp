@@ -56,12 +56,12 @@ bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& pa
 std::string ChildProcess::describe_death() {
   const auto report = kept_->await_end(Clock::now() + 1s);
   if (!report) return "its process closed its socket";
-  return "its process ended with " + describe_end(*report->end) + (report->text.empty() ? "" : ":\n" + report->text);
+  return "its process ended with " + describe_end(*report->end);
 }
 
 void ChildProcess::occupy(std::shared_ptr<Seat> seat) {
   seat_ = std::move(seat);
-  kept_->on_end([seat = seat_](const ProcessEnd&, const std::string&) { seat->leave(); });
+  kept_->on_end([seat = seat_](const ProcessEnd&) { seat->leave(); });
 }
 
 std::size_t ChildProcess::memory_bytes() const {

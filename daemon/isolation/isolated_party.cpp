@@ -23,6 +23,7 @@ IsolatedWorkspace::Visit::Visit(IsolatedWorkspace& workspace, bool asks_for_outp
 }
 
 IsolatedWorkspace::Visit::~Visit() {
+  workspace_.after_hearing();
   try {
     workspace_.stray_.pass_on();
   } catch (...) {
@@ -33,9 +34,16 @@ IsolatedWorkspace::Visit::~Visit() {
   workspace_.last_visit_ = Clock::now();
 }
 
+void IsolatedWorkspace::after_hearing() {
+  Lock lock(state_);
+  const auto pipes = pipes_.lock();
+  lock.unlock();
+  if (pipes) pipes->drain();
+}
+
 Value IsolatedWorkspace::answer(Verb verb, const peer::Values& values) {
   if (verb != Verb::write) return peer::answer_about_commons(*link_, host_.commons(), verb, values);
-  print(peer::choice_in(values.at(0), Stream::err), values.at(1).as_string(), values.at(2).as_boolean());
+  print(peer::choice_in(values.at(0), Stream::err), values.at(1).as_string(), false);
   return {};
 }
 
@@ -53,6 +61,7 @@ void IsolatedWorkspace::print(Stream stream, std::string_view text, bool by_desc
     }
   }
   lock.unlock();
+  if (by_descriptor && !receiver) return log_sinks().output(stream, text);
   if (receiver || !is_late) stray_.pass_on();
   write_output(stream, text);
 }

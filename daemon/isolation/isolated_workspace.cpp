@@ -6,7 +6,6 @@
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
-#include "kobject/text.h"
 #include "peer/commons.h"
 #include "peer/link.h"
 #include "peer/scopes.h"
@@ -59,23 +58,36 @@ void IsolatedWorkspace::after(Clock::duration delay, std::function<void(Isolated
 }
 
 int IsolatedWorkspace::start(Templates& templates, const Options& options) {
-  const auto process = templates.start(options.process);
+  ProcessWishes wishes = options.process;
+  wishes.has_callers_output = wishes.streams.size() > 1;
+  OutputPipes::Opened output;
+  if (!wishes.has_callers_output) {
+    output = OutputPipes::open(templates.poller(), host_.threads(),
+                               [weak = std::weak_ptr(self())](Stream stream, std::string_view text) {
+                                 const auto alive = weak.lock();
+                                 alive ? alive->print(stream, text, true) : log_sinks().output(stream, text);
+                               });
+    for (std::size_t next = wishes.streams.size(); next < output.streams.size(); ++next)
+      wishes.streams.push_back(output.streams.at(next).get());
+  }
+  const auto process = templates.start(wishes);
   {
     const Lock lock(state_);
     if (end_) throw Error(*end_);
+    pipes_ = output.pipes;
     peer::offer_commons(*link_, host_.commons());
     link_->connect(process->take_socket(), host_.threads(),
                    {.listeners = settings_.limits.handles, .unsent_bytes = settings_.limits.unsent_bytes}, self());
     process_ = process;
     template_name_ = options.process.template_name;
     has_started_ = true;
-    has_streams_ = options.process.streams.size() > 1;
+    has_streams_ = wishes.has_callers_output;
     keeps_late_output_ = options.keeps_late_output;
     // A job's callbacks are its user's to wait for.
     if (!has_streams_ && !keeps_late_output_) link_->tell_soon(Verb::limit_callbacks, {settings_.waits.background});
   }
-  process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end, const std::string& last_words) {
-    if (const auto alive = weak.lock()) alive->note_end(Error::ended(end, scrub_utf8(last_words)), false);
+  process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end) {
+    if (const auto alive = weak.lock()) alive->note_end(Error::ended(end), false);
   });
   if (options.idle) check_idle(*options.idle);
   return process->pid();

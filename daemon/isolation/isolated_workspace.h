@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 
+#include "daemon/isolation/output_pipes.h"
 #include "daemon/isolation/stray_output.h"
 #include "daemon/isolation/worker_process.h"
 #include "host/local_workspace.h"
@@ -85,6 +86,7 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   Value answer(peer::Verb verb, const peer::Values& values) override;
   void hear(const peer::Message& message) override;
   void write(Stream stream, std::string_view text) override { write_output(stream, text); }
+  void after_hearing() override;
   void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) override;
   void holds_no_objects() override;
   void fell_behind() override { kill_soon("stopped"); }
@@ -110,6 +112,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
 
   mutable std::mutex state_;
   std::shared_ptr<WorkerProcess> process_;
+  /// They last until their last writer is gone.
+  std::weak_ptr<OutputPipes> pipes_;
   std::string template_name_;
   std::optional<Error> end_;
   /// Innermost last.

@@ -44,7 +44,7 @@ void KeptProcess::on_end(EndAction action) {
   std::unique_lock lock(mutex_);
   if (!ending_) return end_actions_.push_back(std::move(action));
   lock.unlock();
-  action(*ending_->end, ending_->text);
+  action(*ending_->end);
 }
 
 bool KeptProcess::has_ended() const {
@@ -94,7 +94,7 @@ void KeptProcess::hear(KeeperReport report) {
   ending_ = std::move(report);
   const auto actions = std::exchange(end_actions_, {});
   lock.unlock();
-  for (const EndAction& action : actions) action(*ending_->end, ending_->text);
+  for (const EndAction& action : actions) action(*ending_->end);
 }
 
 void KeptProcess::lose_keeper() {

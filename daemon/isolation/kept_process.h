@@ -17,7 +17,7 @@ namespace koine {
 /// A template or a worker, as its keeper tells of it. Thread-safe. The poller holds it until the keeper has gone.
 class KeptProcess {
  public:
-  using EndAction = std::function<void(const ProcessEnd& end, const std::string& last_words)>;
+  using EndAction = std::function<void(const ProcessEnd& end)>;
 
   /// `keeper` is its process id where it is the daemon's own child, and so has to be waited for.
   static std::shared_ptr<KeptProcess> watch(Poller& poller, control::Descriptor socket, int keeper = 0);

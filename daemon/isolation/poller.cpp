@@ -16,6 +16,10 @@ void Poller::watch(int descriptor, std::function<bool()> read) {
   add({.descriptor = descriptor, .read = std::move(read)});
 }
 
+void Poller::once(int descriptor, std::function<void()> action) {
+  add({.descriptor = descriptor, .read = [] { return false; }, .afterwards = std::move(action)});
+}
+
 bool Poller::await(int socket, short events, Clock::time_point until) {
   const auto ready = std::make_shared<Signal>();
   // A full socket is rare, and several threads may wait for the same one.
@@ -69,7 +73,9 @@ void Poller::run() {
     const auto found = watches_.find(id);
     const auto watch = found == watches_.end() ? nullptr : found->second;
     lock.unlock();
-    if (watch && !watch->read()) remove(id);
+    if (!watch || watch->read()) continue;
+    remove(id);
+    if (watch->afterwards) watch->afterwards();
   }
 }
 

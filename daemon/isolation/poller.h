@@ -16,6 +16,8 @@ class Poller {
   /// Calls `read` while the descriptor is readable or at its end, until that gives false, and then drops it.
   /// It must not wait or throw, and must keep the descriptor open.
   void watch(int descriptor, std::function<bool()> read);
+  /// Calls `action` once, when the descriptor is no longer watched and so may be again. The same rules hold.
+  void once(int descriptor, std::function<void()> action);
   /// As `control::Wait`, for a socket that nothing else reads. False at `until`. Throws the current Activity's stop.
   bool await(int socket, short events, Clock::time_point until);
 
@@ -23,6 +25,7 @@ class Poller {
   struct Watch {
     int descriptor;
     std::function<bool()> read;
+    std::function<void()> afterwards{};
   };
 
   std::uint64_t add(Watch watch);

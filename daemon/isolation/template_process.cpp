@@ -93,7 +93,7 @@ TemplateProcess::TemplateProcess(std::string name, const Settings& settings, con
     control::send_letter(loading_->socket.get(), control::pack(plan_of(settings.templates.at(name_), settings)), {},
                          control::WaitInPlace());
     poller.watch(loading_->socket.get(), [loading = loading_] { return loading->read_report(); });
-    kept_->on_end([loading = loading_](const ProcessEnd& end, const std::string&) { loading->hear_end(end); });
+    kept_->on_end([loading = loading_](const ProcessEnd& end) { loading->hear_end(end); });
   } catch (const Error& error) {
     if (kept_) kept_->hang_up();
     throw error.fault() == Fault::limit ? error : failure(std::string("could not be loaded: ") + error.what());

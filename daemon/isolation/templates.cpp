@@ -132,6 +132,8 @@ std::shared_ptr<WorkerProcess> Templates::start(const ProcessWishes& wishes) {
   return child;
 }
 
+Poller& Templates::poller() { return state_.poller; }
+
 void Templates::shut_down() {
   std::unique_lock lock(state_.mutex);
   state_.is_shut_down = true;

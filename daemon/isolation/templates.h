@@ -7,6 +7,7 @@
 
 namespace koine {
 
+class Poller;
 class Threads;
 
 /// Makes the processes of isolated workspaces, and keeps the templates that they are forked from. It has no thread and
@@ -21,6 +22,7 @@ class Templates {
   std::shared_ptr<WorkerProcess> start(const ProcessWishes& wishes);
   /// Kills every process that it made, with their descendants, and waits a moment for them to go. `start` then throws.
   void shut_down();
+  Poller& poller();
 
  private:
   struct State;

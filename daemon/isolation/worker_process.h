@@ -22,9 +22,8 @@ class WorkerProcess {
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
 
   /// Runs `action` once, on any thread, when the process has ended and its descendants are gone or spared.
-  /// It runs at once if that is past, and must not wait. `last_words` is the end of what it wrote to descriptor 2
-  /// and nobody read.
-  virtual void on_end(std::function<void(const ProcessEnd& end, const std::string& last_words)> action) = 0;
+  /// It runs at once if that is past, and must not wait.
+  virtual void on_end(std::function<void(const ProcessEnd& end)> action) = 0;
   /// Kills it and every descendant. `reason` is the one that `on_end` then gives.
   virtual void kill(std::string reason) = 0;
   /// Sends a signal to the process, or as a terminal does, to its group.

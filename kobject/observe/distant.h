@@ -4,7 +4,7 @@
 
 namespace koine {
 
-/// What a KObject of another process offers besides: what must be done where it lives. Hold no lock.
+/// What a KObject of another process offers besides: it is observed where it lives. Hold no lock.
 class Distant {
  public:
   struct Following {
@@ -16,8 +16,6 @@ class Distant {
 
   virtual ~Distant() = default;
 
-  /// `insert_items`.
-  virtual std::size_t insert(std::int64_t start, std::span<const Value> items) = 0;
   virtual Following follow(const Path& path, bool prior, Observation::Observer observer) = 0;
   /// `will_change`, or once it `has_changed`, `did_change`.
   virtual void announce(const std::string& key, bool has_changed) = 0;

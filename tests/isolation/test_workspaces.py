@@ -61,6 +61,16 @@ class Names(DaemonCase):
         self.assertEqual((row["isolated"], row["template"], row["pid"]), (True, "default", listed.pid))
         self.assertGreater(row["memory_bytes"], 0)
 
+    def test_those_that_have_ended_keep_no_descriptors_open(self):
+        def count():
+            return len(list(Path(f"/proc/{self.daemon.process.pid}/fd").iterdir()))
+
+        self.client.open().ask("workspace.finish")
+        before = count()
+        for _ in range(20):
+            self.client.open().ask("workspace.finish")
+        eventually(lambda: count() < before + 10)
+
     def test_only_an_isolated_workspace_can_be_finished(self):
         self.assertEqual(self.client.refusal("workspace.finish", workspace="never").code, -32004)
 

@@ -8,7 +8,8 @@ namespace koine::control {
 /// Closes a descriptor when it goes.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(other.release()), is_own_(other.is_own_) {}
   Descriptor& operator=(Descriptor other) noexcept;
   ~Descriptor();
@@ -19,7 +20,7 @@ class Descriptor {
   void make_own();
 
  private:
-  int number_;
+  int number_ = -1;
   bool is_own_ = false;
 };
 

@@ -65,7 +65,6 @@ struct KeeperOrder {
 /// With no `end`, it answers the order `limit`, and any text says why that failed.
 struct KeeperReport {
   std::optional<ProcessEnd> end{};
-  /// The last words of a process that has ended.
   std::string text{};
 };
 
@@ -86,7 +85,7 @@ auto fields_of(Is<ProcessLimits> auto& it) {
 }
 /// The streams go as the letter's descriptors.
 auto fields_of(Is<ProcessWishes> auto& it) {
-  return std::tie(it.folder, it.replaces_environment, it.variables, it.umask, it.limits);
+  return std::tie(it.folder, it.replaces_environment, it.variables, it.umask, it.has_callers_output, it.limits);
 }
 auto fields_of(Is<ChildReport> auto& it) { return std::tie(it.pid, it.failure, it.fault); }
 auto fields_of(Is<KeeperOrder> auto& it) { return std::tie(it.kind, it.reason, it.signal, it.limits); }

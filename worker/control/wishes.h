@@ -26,8 +26,10 @@ struct ProcessWishes {
   /// One with no value is removed. No name is empty or holds '='.
   std::vector<std::pair<std::string, std::optional<std::string>>> variables{};
   std::optional<unsigned> umask{};
-  /// None, or what becomes its descriptors 0, 1 and 2. They stay the caller's to close.
+  /// What becomes its descriptors 0, 1 and 2, as far as they go. They stay the caller's to close.
   std::vector<int> streams{};
+  /// Whether scripts print straight to them, and not by way of the daemon.
+  bool has_callers_output = false;
   ProcessLimits limits{};
 };
 

@@ -14,12 +14,10 @@ namespace koine {
 namespace {
 
 /// As a fresh program it has none of a template's memory, handlers or files.
-[[noreturn]] void become_keeper(int child, const KeeperDescriptors& descriptors) {
-  std::array kept{descriptors.socket, descriptors.out, descriptors.err};
-  constexpr int first_free = control::keeper_socket + static_cast<int>(kept.size());
-  for (int& descriptor : kept) descriptor = fcntl(descriptor < 0 ? STDIN_FILENO : descriptor, F_DUPFD, first_free);
-  for (int place = control::keeper_socket; const int descriptor : kept) dup2(descriptor, place++);
-  closefrom(first_free);
+[[noreturn]] void become_keeper(int child, int socket) {
+  dup2(socket, control::keeper_socket);
+  fcntl(control::keeper_socket, F_SETFD, 0);
+  closefrom(control::keeper_socket + 1);
 
   std::array<char, 16> number{};
   std::to_chars(number.data(), number.data() + number.size() - 1, child);
@@ -29,7 +27,7 @@ namespace {
 
 }  // namespace
 
-void continue_under_keeper(const KeeperDescriptors& descriptors) {
+void continue_under_keeper(int socket) {
   // They stay blocked in the keeper, so that only SIGKILL ends it before its time.
   sigset_t all;
   sigset_t before;
@@ -40,7 +38,7 @@ void continue_under_keeper(const KeeperDescriptors& descriptors) {
   const pid_t keeper = getpid();
   const pid_t child = _Fork();
   if (child < 0) _exit(EXIT_FAILURE);
-  if (child > 0) become_keeper(child, descriptors);
+  if (child > 0) become_keeper(child, socket);
 
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != keeper) _exit(EXIT_FAILURE);

@@ -11,7 +11,6 @@
 #include <cstdlib>
 
 #include "worker/control/letter.h"
-#include "worker/control/output_tail.h"
 #include "worker/control/packing.h"
 #include "worker/keeper/fork_gate.h"
 #include "worker/keeper/usage_watch.h"
@@ -49,16 +48,13 @@ class Keeper {
       if (killing_since_ && has_children_) sweep();
       if (status_ && !reported_ && is_settled()) report_end();
       if (!has_children_) return;
-      if (reported_) discard_output();
     }
   }
 
  private:
   void sleep() {
-    std::array<pollfd, 4> watched{{{.fd = signals_, .events = POLLIN},
-                                   {.fd = inbox_.is_closed() ? -1 : control::keeper_socket, .events = POLLIN},
-                                   {.fd = reported_ ? out_ : -1, .events = POLLIN},
-                                   {.fd = reported_ ? err_ : -1, .events = POLLIN}}};
+    std::array<pollfd, 2> watched{{{.fd = signals_, .events = POLLIN},
+                                   {.fd = inbox_.is_closed() ? -1 : control::keeper_socket, .events = POLLIN}}};
     int milliseconds = -1;
     if (killing_since_ || usage_) {
       const Clock::duration left = (killing_since_ ? next_sweep_ : usage_->due()) - Clock::now();
@@ -153,17 +149,8 @@ class Keeper {
     } else {
       end.status = WEXITSTATUS(*status_);
     }
-    std::string unread;
-    control::read_pipe(err_, unread);
-    report({.end = end, .text = control::tail_of(unread)});
+    report({.end = end});
     reported_ = true;
-  }
-
-  /// Descendants that were spared would else wait for good on a full pipe.
-  void discard_output() {
-    for (int* pipe : {&out_, &err_}) {
-      if (std::string unread; *pipe >= 0 && !control::read_pipe(*pipe, unread)) *pipe = -1;
-    }
   }
 
   static void report(const control::KeeperReport& news) {
@@ -174,8 +161,6 @@ class Keeper {
 
   const int child_;
   const int signals_ = watch_children();
-  int out_ = control::keeper_socket + 1;
-  int err_ = control::keeper_socket + 2;
   control::Inbox inbox_;
   Descendants descendants_;
   std::optional<UsageWatch> usage_;

@@ -5,16 +5,9 @@ namespace koine {
 // A keeper is the parent of a template or a worker, and the subreaper of all their descendants. It obeys the daemon's
 // KeeperOrders, reports the end, and kills them all if the daemon goes. It ends with the last of them.
 
-struct KeeperDescriptors {
-  int socket = -1;
-  /// The read ends of the pipes behind the child's descriptors 1 and 2, where it has any.
-  int out = -1;
-  int err = -1;
-};
-
 /// Makes this process a keeper, and returns in its child, which leads a process group and dies with it. It runs no fork
 /// handler, and may be called from one. The process must have one thread.
-void continue_under_keeper(const KeeperDescriptors& descriptors);
+void continue_under_keeper(int socket);
 
 /// `koine-worker keeper CHILD`, which is what that process goes on as.
 [[noreturn]] void keep(int child);

@@ -131,7 +131,6 @@ void Guest::finalize(int status) {
     log(LogLevel::warn, "while ending: " + current_error().report());
   }
   std::ignore = std::fflush(nullptr);
-  output_.catch_up();
   std::_Exit(status);
 }
 

@@ -1,29 +1,18 @@
 #include "worker/serving/output.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <thread>
 
 #include "host/process/process.h"
 
 namespace koine {
-namespace {
 
 using peer::Verb;
-
-std::array<pollfd, 2> both(const OutputPipes& pipes) {
-  return {{{.fd = pipes.out, .events = POLLIN}, {.fd = pipes.err, .events = POLLIN}}};
-}
-
-}  // namespace
 
 void WorkerOutput::start() {
   // A script's fork has no link, and locks may be held there.
@@ -34,7 +23,6 @@ void WorkerOutput::start() {
   log_sinks().output = [this, is_own](Stream stream, std::string_view text) {
     is_own() ? write(stream, text) : write_to_stream(stream, text);
   };
-  if (pipes_) std::thread([this] { pump(); }).detach();
 }
 
 void WorkerOutput::log(LogLevel level, std::string_view text) {
@@ -46,8 +34,7 @@ void WorkerOutput::write(Stream stream, std::string_view text) {
   const Activity* writer = Activity::current();
   const bool is_a_requests = writer != nullptr && writer->pending() && (diverted_ || !writer->parent());
   if (has_streams_ && !is_a_requests) return write_to_stream(stream, text);
-  catch_up();
-  link_.ask(Verb::write, {peer::as_value(stream), text, false});
+  link_.ask(Verb::write, {peer::as_value(stream), text});
 }
 
 void WorkerOutput::write_to_stream(Stream stream, std::string_view text) {
@@ -58,39 +45,8 @@ void WorkerOutput::write_to_stream(Stream stream, std::string_view text) {
   std::_Exit(cause == EPIPE ? killed_by_sigpipe : EXIT_FAILURE);
 }
 
-void WorkerOutput::catch_up() {
-  if (!pipes_) return;
-  std::ignore = std::fflush(stdout);
-  drain();
-}
-
-void WorkerOutput::drain() {
-  const std::lock_guard lock(draining_);
-  auto pipes = both(*pipes_);
-  if (poll(pipes.data(), pipes.size(), 0) == 0) return;
-  for (const Stream stream : {Stream::out, Stream::err}) {
-    // No more than is there now, or an endless writer would keep this thread.
-    const int pipe = stream == Stream::out ? pipes_->out : pipes_->err;
-    int waiting = 0;
-    if (ioctl(pipe, FIONREAD, &waiting) != 0 || waiting == 0) continue;
-    std::string text(waiting, '\0');
-    text.resize(std::max<ssize_t>(0, read(pipe, text.data(), text.size())));
-    try {
-      link_.ask(Verb::write, {peer::as_value(stream), std::move(text), true});
-    } catch (const Error& error) {
-      // The request that it was for has been stopped, and says why itself.
-      log(LogLevel::debug, "output was dropped: " + error.report());
-    }
-  }
-}
-
-void WorkerOutput::pump() {
-  for (auto pipes = both(*pipes_); pipes[0].fd >= 0 || pipes[1].fd >= 0; drain()) {
-    poll(pipes.data(), pipes.size(), -1);
-    for (pollfd& pipe : pipes) {
-      if (pipe.revents != 0 && (pipe.revents & POLLIN) == 0) pipe.fd = -1;
-    }
-  }
+void WorkerOutput::catch_up() const {
+  if (!has_streams_) std::ignore = std::fflush(stdout);
 }
 
 void WorkerOutput::give_up_streams() {

@@ -1,12 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
-#include <optional>
 
 #include "kobject/log.h"
 #include "peer/link.h"
-#include "worker/serving/output_pipes.h"
 
 namespace koine {
 
@@ -14,14 +11,14 @@ namespace koine {
 /// Thread-safe, and never destroyed.
 class WorkerOutput {
  public:
-  WorkerOutput(peer::Link& link, std::optional<OutputPipes> pipes) : link_(link), pipes_(pipes), has_streams_(!pipes) {}
+  WorkerOutput(peer::Link& link, bool has_streams) : link_(link), has_streams_(has_streams) {}
 
-  /// Takes over the log, and the reading of the pipes.
+  /// Takes over the log.
   void start();
   /// A script's output, for the current Activity.
   void write(Stream stream, std::string_view text);
-  /// Hands on what has been written to descriptors 1 and 2 so far.
-  void catch_up();
+  /// Lets what native code has printed through C's streams reach the daemon, ahead of what follows.
+  void catch_up() const;
   /// Whether requests ask for their output, although there are streams.
   void divert(bool diverted) { diverted_ = diverted; }
   /// Closes the caller's streams.
@@ -30,15 +27,10 @@ class WorkerOutput {
  private:
   void write_to_stream(Stream stream, std::string_view text);
   void log(LogLevel level, std::string_view text);
-  void pump();
-  void drain();
 
   peer::Link& link_;
-  const std::optional<OutputPipes> pipes_;
   std::atomic<bool> has_streams_;
   std::atomic<bool> diverted_ = false;
-  /// Held from reading a pipe until the daemon has that text.
-  std::mutex draining_;
 };
 
 }  // namespace koine

@@ -3,10 +3,8 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "host/commons.h"
-#include "worker/serving/output_pipes.h"
 
 namespace koine {
 
@@ -22,8 +20,8 @@ class Service {
  public:
   struct Terms {
     int socket;
-    /// Empty where the process has a caller's own streams.
-    std::optional<OutputPipes> pipes;
+    /// As in ProcessWishes.
+    bool has_callers_output;
     /// The setting give-up-ms.
     std::chrono::milliseconds give_up;
     /// Runs once the service has opened its own descriptors, before any request.

@@ -28,17 +28,6 @@ void enter_folder(const std::filesystem::path& folder) {
   throw Error(Fault::not_found, "cannot enter the folder " + folder.string() + ": " + cause);
 }
 
-/// Gives the pipes, unless the caller has sent streams for output.
-std::optional<OutputPipes> take_streams(const std::vector<control::Descriptor>& streams, ChildPipes pipes) {
-  for (int standard = 0; const control::Descriptor& stream : streams) dup2(stream.get(), standard++);
-  if (streams.size() > STDOUT_FILENO) return std::nullopt;
-  dup2(pipes.out.far.get(), STDOUT_FILENO);
-  dup2(pipes.err.far.get(), STDERR_FILENO);
-  pipes.out.near.make_own();
-  pipes.err.near.make_own();
-  return OutputPipes{.out = pipes.out.near.release(), .err = pipes.err.near.release()};
-}
-
 /// The service's own descriptors have numbers far past any such limit, and so leave all of it to scripts.
 void limit_open_files(std::int64_t most) {
   // The runtimes hold more than this anyway, and `poll` takes no more descriptors than the limit.
@@ -51,7 +40,7 @@ void limit_open_files(std::int64_t most) {
 }
 
 /// The keeper sees to the limits of memory and time.
-Service::Terms meet_wishes(int socket, ChildPipes& pipes, const ChildParts& parts) {
+Service::Terms meet_wishes(int socket, const ChildParts& parts) {
   const auto letter = control::receive_letter(socket, control::WaitInPlace());
   if (!letter) std::_Exit(EXIT_SUCCESS);
   const auto wishes = control::unpack<ProcessWishes>(letter->bytes);
@@ -59,24 +48,27 @@ Service::Terms meet_wishes(int socket, ChildPipes& pipes, const ChildParts& part
   change_environment(wishes.variables, wishes.replaces_environment);
   tzset();
   if (wishes.umask) umask(*wishes.umask);
-  const auto output = take_streams(letter->descriptors, std::move(pipes));
+  for (int standard = 0; const control::Descriptor& stream : letter->descriptors) dup2(stream.get(), standard++);
   for (Engine* engine : parts.host.engines().all()) engine->adopt_process();
   if (wishes.limits.processes) submit_forks_to_gate();
   const auto when_connected = [most = wishes.limits.open_files] {
     if (most) limit_open_files(*most);
   };
-  return {.socket = socket, .pipes = output, .give_up = parts.give_up, .when_connected = when_connected};
+  return {.socket = socket,
+          .has_callers_output = wishes.has_callers_output,
+          .give_up = parts.give_up,
+          .when_connected = when_connected};
 }
 
 }  // namespace
 
-void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildParts& parts) {
+void live_as_child(control::Descriptor& socket, const ChildParts& parts) {
   prctl(PR_SET_NAME, "koine-worker");
   std::string_view("isolated").copy(parts.role.data(), parts.role.size());
   socket.make_own();
   guard_faults();
   parts.host.open();
-  const Service::Terms terms = meet_wishes(socket.get(), pipes, parts);
+  const Service::Terms terms = meet_wishes(socket.get(), parts);
   control::send_letter(socket.release(), control::pack(control::ChildReport{.pid = getpid()}), {},
                        control::WaitInPlace());
   try {

@@ -17,13 +17,8 @@ struct ChildParts {
   std::span<char> role;
 };
 
-struct ChildPipes {
-  control::DescriptorPair out;
-  control::DescriptorPair err;
-};
-
 /// Just after the fork: waits for the daemon's ProcessWishes, meets them, and serves as an isolated workspace.
 /// Throws Error where it cannot meet them.
-[[noreturn]] void live_as_child(control::Descriptor& socket, ChildPipes& pipes, const ChildParts& parts);
+[[noreturn]] void live_as_child(control::Descriptor& socket, const ChildParts& parts);
 
 }  // namespace koine

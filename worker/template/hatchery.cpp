@@ -14,16 +14,16 @@
 namespace koine {
 namespace {
 
-/// Set while this thread forks a child for the daemon.
-thread_local const KeeperDescriptors* hatching = nullptr;
+/// The keeper's socket, while this thread forks a child for the daemon.
+thread_local std::optional<int> hatching;
 /// How the runtimes and libraries left SIGCHLD.
 struct sigaction child_signal_action{};
 
 /// A runtime calls `fork` itself, so the second fork happens here, before any other handler runs in the child.
 void put_keeper_between() {
-  if (hatching == nullptr) return;
+  if (!hatching) return;
   sigaction(SIGCHLD, &child_signal_action, nullptr);
-  continue_under_keeper(*std::exchange(hatching, nullptr));
+  continue_under_keeper(*std::exchange(hatching, std::nullopt));
 }
 
 /// Keepers report to the daemon, so the template need not wait for them.
@@ -35,15 +35,13 @@ void leave_no_zombies() {
 }
 
 void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, const ChildParts& parts) {
-  ChildPipes pipes{.out = control::make_pipe(), .err = control::make_pipe()};
-  const KeeperDescriptors kept{.socket = keeper_socket.get(), .out = pipes.out.near.get(), .err = pipes.err.near.get()};
-  hatching = &kept;
+  hatching = keeper_socket.get();
   const int forked = parts.host.fork();
-  hatching = nullptr;
+  hatching.reset();
   if (forked < 0) control::throw_errno("fork the template");
   if (forked > 0) return;
   keeper_socket = control::Descriptor();
-  live_as_child(socket, pipes, parts);
+  live_as_child(socket, parts);
 }
 
 }  // namespace
@@ -60,7 +58,7 @@ void hatch_on_demand(int socket, const ChildParts& parts) noexcept {
     try {
       hatch(letter->descriptors[0], child_socket, parts);
     } catch (...) {
-      hatching = nullptr;
+      hatching.reset();
       const Error error = current_error();
       const control::ChildReport news{.failure = error.report(), .fault = error.fault()};
       control::send_letter(child_socket.get(), control::pack(news), {}, control::WaitInPlace());

@@ -30,5 +30,6 @@ dependencies:
   # Tests and examples
   - numpy
   - pandas
+  - pytest
   - valkey-server
   - flit-core

@@ -75,6 +75,8 @@ void Channel::flush(const std::lock_guard<std::mutex>&) {
   while (sent_ < output_.size()) {
     const ssize_t taken = ::send(socket_, &output_[sent_], output_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (taken < 0 && errno == EAGAIN) break;
+    // What the other end sent before it went is still to be read, unless a script has closed this one.
+    if (taken < 0 && errno == EBADF) closed_ = true;
     sent_ = taken < 0 ? output_.size() : sent_ + taken;
   }
   if (sent_ > output_.size() / 2) output_ = output_.substr(std::exchange(sent_, 0));

@@ -200,6 +200,14 @@ Message Link::converse(Lock& lock, Waiter& waiter, const Message& question) {
 
 std::optional<Message> Link::await(Lock& lock, Waiter& waiter) {
   while (!waiter.mail && !ended_) {
+    // The link's own thread does not wake where a script has closed the descriptors.
+    if (side_ == Side::guest && channel_->is_closed()) {
+      const auto party = party_;
+      lock.unlock();
+      party->hung_up();
+      lock.lock();
+      continue;
+    }
     if (reader_ != nullptr || channel_->is_closed() || !on_own_stack()) {
       waiter.changed.wait(lock);
       continue;

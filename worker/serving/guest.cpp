@@ -73,6 +73,11 @@ void Guest::hung_up() {
   link_.end(Error(Fault::denied, "this process has lost its link to the daemon"));
 }
 
+void Guest::end_alone() {
+  if (status_) finalize(*status_);
+  std::_Exit(EXIT_FAILURE);
+}
+
 void Guest::stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) {
   if (!sent) host_.threads().timers().after(give_up_, [this, weak = std::weak_ptr(activity)] { check_stopped(weak); });
 }
@@ -105,7 +110,8 @@ int Guest::wind_down(bool abandon, int status) {
     engine->finish();
     check_stop();
   }
-  return status_after(&Engine::run_exit_hooks, status);
+  status_ = status_after(&Engine::run_exit_hooks, status);
+  return *status_;
 }
 
 int Guest::status_after(std::optional<int> (Engine::*step)(), int status) const {

@@ -20,6 +20,8 @@ class Guest final : public peer::Party {
   [[nodiscard]] bool is_finishing() const override { return is_finishing_; }
   void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) override;
   void hung_up() override;
+  /// For when the link has ended.
+  [[noreturn]] void end_alone();
 
  private:
   void check_stopped(const std::weak_ptr<Activity>& stopped);
@@ -40,6 +42,8 @@ class Guest final : public peer::Party {
   /// Its names last as long as the process.
   const std::shared_ptr<void> lease_;
   std::atomic<bool> is_finishing_ = false;
+  /// Set once the exit hooks have run.
+  std::optional<int> status_;
   Engine* program_engine_ = nullptr;
 };
 

@@ -41,8 +41,10 @@ void WorkerOutput::write_to_stream(Stream stream, std::string_view text) {
   constexpr int killed_by_sigpipe = 128 + SIGPIPE;
   if (write_fully(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, text) || stream == Stream::err) return;
   const int cause = errno;
+  // Exit hooks may print too, and must still run.
+  if (has_failed_.exchange(true)) return;
   if (cause != EPIPE) log(LogLevel::error, std::string("cannot write the output: ") + std::strerror(cause));
-  std::_Exit(cause == EPIPE ? killed_by_sigpipe : EXIT_FAILURE);
+  throw Error::exit(cause == EPIPE ? killed_by_sigpipe : EXIT_FAILURE);
 }
 
 void WorkerOutput::catch_up() const {

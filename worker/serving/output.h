@@ -30,6 +30,7 @@ class WorkerOutput {
 
   peer::Link& link_;
   std::atomic<bool> has_streams_;
+  std::atomic<bool> has_failed_ = false;
   std::atomic<bool> diverted_ = false;
 };
 

@@ -1,7 +1,5 @@
 #include "worker/serving/service.h"
 
-#include <cstdlib>
-
 #include "kobject/observe/unfinished.h"
 #include "peer/commons.h"
 #include "worker/serving/guest.h"
@@ -19,7 +17,7 @@ void Service::serve(ScriptHost& host, const Terms& terms) {
   output.start();
   terms.when_connected();
   link_->serve_own_turns();
-  std::_Exit(EXIT_FAILURE);
+  guest->end_alone();
 }
 
 }  // namespace koine

@@ -20,6 +20,7 @@ from support import KOINE, PATIENCE, DaemonCase
 RAN = re.compile(rb"koine: ran in the template \w+\r?\n\Z")
 VARYING = re.compile(rb"0x[0-9a-f]+|\d+\.\d+s\b")
 HAS_PYTEST = importlib.util.find_spec("pytest") is not None
+CALC = ("calc/__init__.py", "calc/late.py", "calc/parts/__init__.py", "calc/parts/early.py", "calc/parts/late.py")
 
 FACTS = """
 import locale, os, signal, site, sys, sysconfig, threading, warnings
@@ -46,8 +47,20 @@ type Driver = Callable[[subprocess.Popen[bytes]], object]
 
 
 class Differential(DaemonCase):
-    config = '[template.warm.python]\npaths = ["lib"]\npreload = ["noisy", "asyncio", "unittest", "tempfile"]\n'
-    files = {"lib/noisy.py": "import logging, os\nLOADER = os.getpid()\nlogging.basicConfig(format='%(message)s')\n"}
+    config = """
+        [template.warm.python]
+        paths = ["lib"]
+        preload = ["noisy", "asyncio", "unittest", "tempfile"]
+        [template.app]
+        engines = ["python"]
+        python = {paths = ["app"], preload = ["calc.parts.early", "holder"]}
+    """
+    files = {
+        "lib/noisy.py": "import logging, os\nLOADER = os.getpid()\nlogging.basicConfig(format='%(message)s')\n",
+        "lib/noisy-1.2.dist-info/METADATA": "Name: noisy\nVersion: 1.2\n",
+        "app/holder.py": "from calc import WHOSE",
+        **{f"app/{name}": "WHOSE = 'template'" for name in CALC},
+    }
     stock: ClassVar[str]
 
     @classmethod
@@ -243,6 +256,47 @@ class Differential(DaemonCase):
         self.same("-c", "import asyncio; asyncio.get_event_loop()", env=warm, status=1)
         code = "import logging, noisy, os; logging.error(noisy.LOADER == os.getpid())"
         self.assertEqual(self.in_template("-c", code, env=warm), (0, b"", b"False\n"))
+
+    def second_checkout(self) -> dict[str, str]:
+        """Gives the variables with which both interpreters start out seeing the template's."""
+        for name in CALC:
+            self.file(f"src/{name}", "WHOSE = 'own'; print(__name__)")
+        return {"KOINE_TEMPLATE": "app", "PYTHONPATH": f"{self.daemon.folder}/app"}
+
+    def test_a_copy_that_joins_the_path_later_is_imported(self) -> None:
+        env = self.second_checkout()
+        for code in (
+            "from calc import WHOSE",
+            "from calc.late import WHOSE",
+            "from calc.parts.early import WHOSE",
+            "from calc.parts.late import WHOSE",
+            "WHOSE = importlib.import_module('calc.parts.early').WHOSE",
+        ):
+            outcome = self.same_script(
+                f"import importlib, sys; sys.path.insert(0, 'src')\n{code}\nprint(WHOSE)", env=env
+            )
+            self.assertTrue(outcome.out.endswith(b"own\n"), outcome)
+        code = f"import sys; sys.path.insert(0, {str(self.folder / 'src')!r}); import calc; calc.WHOSE"
+        self.assertEqual(self.connect().open(template="app").evaluate("py", code), "own")
+
+    def test_a_copy_that_comes_too_late_or_too_far_back_is_not(self) -> None:
+        env = self.second_checkout()
+        for code in ("sys.path.append('src')", "import holder; sys.path.insert(0, 'src')"):
+            outcome = self.same_script(f"import sys; {code}; import calc, holder; print(calc.WHOSE)", env=env)
+            self.assertEqual(outcome.out, b"template\n")
+
+    def test_a_library_that_holds_the_templates_copy_is_refused(self) -> None:
+        env = self.second_checkout()
+        for names in ("holder", "calc, holder"):
+            outcome = self.in_template("-c", f"import sys; sys.path.insert(0, 'src'); import {names}", env=env)
+            self.assertEqual(outcome.status, 1)
+            self.assertRegex(outcome.err, rb"ImportError: .*/src/calc/__init__.py.* holder .*/app/calc/__init__.py")
+
+    def test_the_templates_folders_have_metadata(self) -> None:
+        code = "from importlib.metadata import distributions as d; print([x.version for x in d(name='noisy')])"
+        for path in ("", f"{self.daemon.folder}/lib"):
+            outcome = self.in_template("-c", code, env={"KOINE_TEMPLATE": "warm", "PYTHONPATH": path})
+            self.assertEqual(outcome, (0, b"['1.2']\n", b""))
 
     def test_koine_can_be_imported(self) -> None:
         code = "import json, koine; koine.shared.a = [koine.eval('js', '6 * 7')]; print(json.dumps(koine.shared.a))"

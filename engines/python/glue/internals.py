@@ -17,7 +17,13 @@ import os
 import sys
 
 _BUILT_IN = {
-    "_frozen_importlib": ("_load_unlocked", "_find_and_load", "_lock_unlock_module"),
+    "_frozen_importlib": (
+        "_load_unlocked",
+        "_find_and_load",
+        "_find_and_load_unlocked",
+        "_gcd_import",
+        "_lock_unlock_module",
+    ),
     "_posixsubprocess": ("fork_exec",),
     "_signal": ("signal", "getsignal", "set_wakeup_fd", "raise_signal", "pthread_kill"),
     "_thread": ("start_new_thread", "stack_size", "interrupt_main", "_count"),
@@ -43,6 +49,7 @@ _IN_SOURCE = {
     "asyncio/selector_events.py": ("def _start_serving(", "def _write_to_self("),
     "codeop.py": ("PyCF_DONT_IMPLY_DEDENT = 0x200", "PyCF_ALLOW_INCOMPLETE_INPUT = 0x4000", "_IncompleteInputError"),
     "concurrent/futures/thread.py": ("class WorkerContext", "def prepare("),
+    "importlib/_bootstrap.py": ('"_initializing"', "if sys.modules.get(name) is not module:"),
     "importlib/_bootstrap_external.py": ("def _cache_bytecode(",),
     "json/encoder.py": ("c_make_encoder(",),
     "linecache.py": ("def _register_code(",),

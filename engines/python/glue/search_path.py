@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 
+from . import lifetime
 from .command_line import Command, Declined
 from .imports import spec_of
 
@@ -19,6 +20,10 @@ _STANDARD = (f"{os.path.dirname(_LIBRARY)}/python{_RELEASE.replace('.', '')}.zip
 _loaded: dict[str, tuple[str, str]] = {}
 # The entries that preloaded libraries came from, each with the name of one.
 _needed: dict[str, str] = {}
+# What `_strangers_in` gives for the template's own entries. A change in one of them makes a new template.
+_known_strangers: dict[str, set[str]] = {}
+# Copies that the template's own path came to prefer, because a library changed it.
+_passed_over: set[str] = set()
 
 
 def working_folder() -> str | None:
@@ -46,6 +51,12 @@ def note_loaded_modules(preloaded: set[str]) -> None:
             _loaded[name] = place, entry
             if name in preloaded and entry in sys.path:
                 _needed.setdefault(entry, name)
+    _known_strangers.update({entry: _strangers_in(entry) for entry in _current_path() if os.path.isabs(entry)})
+    _passed_over.update(copies_now(set(_loaded)).values())
+
+
+def loaded_place(name: str) -> str:
+    return _loaded[name][0]
 
 
 def path_files(folder: str) -> list[str]:
@@ -72,6 +83,35 @@ def _names_in(entry: str) -> Iterable[str]:
         return ()
     except OSError:  # It may be an archive.
         return _loaded
+
+
+def _strangers_in(entry: str) -> set[str]:
+    return {name for name in _names_in(entry) if _loaded[name][1] != entry}
+
+
+def _other_copies(names: set[str], path: list[str]) -> Iterator[tuple[str, str]]:
+    for name in sorted(names):
+        spec = PathFinder.find_spec(name, path)
+        if spec and (found := _place_of(spec)) and not _is_same(found, loaded_place(name)):
+            yield name, found
+
+
+def _current_path() -> list[str]:
+    return [entry for entry in (*sys.path, *lifetime.project_folders) if isinstance(entry, str)]
+
+
+def copies_now(names: set[str]) -> dict[str, str]:
+    """Those of these loaded modules that an import would now find elsewhere, and where."""
+    path = _current_path()
+    strangers = (_known_strangers[entry] if entry in _known_strangers else _strangers_in(entry) for entry in path)
+    copies = _other_copies(names & set().union(*strangers), path)
+    return {name: found for name, found in copies if found not in _passed_over}
+
+
+def unlisted_folders() -> list[str]:
+    """The template's own, where `sys.path` lacks them."""
+    listed = [entry for entry in sys.path if isinstance(entry, str)]
+    return [folder for folder in lifetime.project_folders if not any(_is_same(folder, entry) for entry in listed)]
 
 
 class Installation:
@@ -118,10 +158,8 @@ class Installation:
         """`first` and `last` are what the program has at the two ends of its path."""
         from_site = [entry for folder in self._site_folders() for entry in _site_entries(folder)]
         path = list(dict.fromkeys([*first, *self._before_site(), *from_site, *last]))
-        for name in sorted({name for entry in path for name in _names_in(entry) if _loaded[name][1] != entry}):
-            spec, loaded = PathFinder.find_spec(name, path), _loaded[name][0]
-            if spec and (found := _place_of(spec)) and not _is_same(found, loaded):
-                raise Declined(f"the program would import {found}, and the template has loaded {loaded}")
+        for name, found in _other_copies(set().union(*map(_strangers_in, path)), path):
+            raise Declined(f"the program would import {found}, and the template has loaded {loaded_place(name)}")
         for needed, name in _needed.items():
             if needed not in path and not any(_is_same(needed, entry) for entry in path):
                 raise Declined(f"the program would not find {name}, which the template has loaded from {needed}")

@@ -3,7 +3,7 @@
 import os
 import sys
 import zipimport
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -26,7 +26,7 @@ from . import (
 )
 from .command_line import Command, Declined
 from .errors import exit_status
-from .search_path import Installation, working_folder
+from .search_path import Installation, unlisted_folders, working_folder
 from .stdio import Encodings
 
 type Call = tuple[Callable[..., object], tuple[object, ...]]
@@ -60,6 +60,15 @@ class _LastResort:
         if name == "koine":
             return ModuleSpec(name, self)  # type: ignore[arg-type]
         return PathFinder.find_spec(name, lifetime.project_folders) if path is None else None
+
+    def find_distributions(self, context: Any = None) -> Iterable[object]:
+        """For `importlib.metadata`, through which pytest finds its plugins."""
+        if getattr(context, "path", sys.path) is not sys.path:
+            return ()
+        from importlib.metadata import DistributionFinder, MetadataPathFinder
+
+        wanted = DistributionFinder.Context(name=getattr(context, "name", None), path=unlisted_folders())
+        return MetadataPathFinder.find_distributions(wanted)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return self._koine

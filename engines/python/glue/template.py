@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import bytecode, call_as_if_forking, ending, environment, own_signals, search_path
+from . import bytecode, call_as_if_forking, ending, environment, other_copies, own_signals, search_path
 from .imports import spec_of
 
 STARTING_ENVIRONMENT = dict(os.environ)
@@ -43,9 +43,10 @@ def preload(name: str) -> None:
     before = set(sys.modules)
     bytecode.install()
     try:
-        __import__(name)
-        for companion in _companions(name):
-            __import__(companion)
+        with other_copies.noting_imports():
+            __import__(name)
+            for companion in _companions(name):
+                __import__(companion)
     finally:
         bytecode.uninstall()
     _preloaded.update(sys.modules.keys() - before)
@@ -77,6 +78,7 @@ def freeze() -> str | None:
         importlib.import_module(name, __package__)
     own_signals.record_stock_handlers()
     search_path.note_loaded_modules(_preloaded)
+    other_copies.lay_tripwires(_preloaded)
     gc.collect()
     ending.before_freezing()
     gc.freeze()
@@ -139,3 +141,4 @@ def adopt_process() -> None:
         if module in sys.modules:
             renew(sys.modules[module])
     os.register_at_fork(after_in_parent=_excuse_fork)
+    other_copies.watch()

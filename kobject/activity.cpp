@@ -47,9 +47,12 @@ void Activity::await(Signal& signal, const std::atomic<bool>& done) {
 }
 
 void Activity::stop(const Error& reason) {
-  if (stopping_.exchange(true)) return;
-  reason_ = reason;
-  stopped_at_.store(Clock::now().time_since_epoch().count(), std::memory_order_release);
+  if (!stopping_.exchange(true)) {
+    reason_ = reason;
+    stopped_at_.store(Clock::now().time_since_epoch().count(), std::memory_order_release);
+  } else if (stopped_at_.load(std::memory_order_acquire) == 0) {
+    return;
+  }
   // Whatever could still run for this activity holds it, so a sole holder has nobody to interrupt.
   if (stop_alert != nullptr && weak_from_this().use_count() != 1) stop_alert(stop_alert_context);
   std::unique_lock lock(listeners_mutex);

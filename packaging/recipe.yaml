@@ -19,6 +19,7 @@ requirements:
   host:
     - nodejs
     - libuv
+    - icu
     - python
     - ruby
     - openssl

@@ -308,7 +308,11 @@ void Link::serve(Message question, FunctionRef<void()> before_answer) {
       own_frame.emplace(question.activity ? question.activity : std::make_shared<Activity>());
     }
     ActivityFrame* const frame = ActivityFrame::current();
-    if (question.told && frame != nullptr && frame->activity()->stopped()) frame->tell();
+    if (frame != nullptr && frame->activity()->stopped()) {
+      if (question.told) frame->tell();
+      // The interrupts for its stop ended when nothing ran for it here.
+      if (Activity& stopped = *frame->activity(); stopped.frames() == 1) stopped.stop(stopped.stop_reason());
+    }
     std::optional<DistantKeptLock> kept_lock;
     if (question.keeps_lock) kept_lock.emplace();
     try {

@@ -70,6 +70,8 @@ struct MethodSpec {
   /// What comes back, in words.
   std::string_view result = "null";
   Naming naming = Naming::any;
+  /// A control method that asks the kernel about isolated workspaces. That is too slow for the thread that read it.
+  bool inspects_processes = false;
 };
 
 /// A request's parameters, checked against its method. An optional one that is null counts as absent,

@@ -221,7 +221,7 @@ void IsolatedWorkspace::released() {
 
 void IsolatedWorkspace::kill(const std::string& reason) {
   if (const Lock lock(state_); process_) process_->kill(reason);
-  note_end(Error::ended({.reason = reason}), false);
+  note_end(Error::ended({.reason = reason}, has_started() ? "" : "it was never opened"), false);
 }
 
 void IsolatedWorkspace::kill_soon(const std::string& reason) {

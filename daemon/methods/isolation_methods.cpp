@@ -154,7 +154,15 @@ void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects)
                   timeout_param()},
        .result = "{workspace, pid}",
        .naming = Naming::opening},
-      [&subjects](Request& request) { return open(request, *subjects.templates); });
+      [&subjects](Request& request) {
+        try {
+          return open(request, *subjects.templates);
+        } catch (...) {
+          // Before the reply, so that the client may try again at once.
+          request.queue()->scripts()->begin_closing();
+          throw;
+        }
+      });
 
   const ParamSpec name{"workspace", ParamType::string, "The isolated workspace.", true};
   methods.add(

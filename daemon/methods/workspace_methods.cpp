@@ -27,7 +27,8 @@ Value list(Request& request) {
     const auto process =
         workspace->isolated() != nullptr ? std::optional(workspace->isolated()->describe()) : std::nullopt;
     const bool is_running = process && process->pid != 0;
-    if (!is_running && Workspaces::is_made_up(workspace->name())) continue;
+    if (process && !is_running && (Workspaces::is_made_up(workspace->name()) || !workspace->isolated()->has_started()))
+      continue;
     rows.push_back(Value::map({{"name", workspace->name()},
                                {"busy", busy},
                                {"queued", queued},
@@ -68,7 +69,8 @@ void add_workspace_methods(MethodTable& methods) {
                .summary = "List the named workspaces.",
                .lane = Lane::control,
                .result = "Rows with name, busy, queued, handles and isolated. For a process that runs: template, pid "
-                         "and memory_bytes."},
+                         "and memory_bytes.",
+               .inspects_processes = true},
               list);
   methods.add({.name = "workspace.close",
                .summary = "End a named workspace, and cancel its work.",

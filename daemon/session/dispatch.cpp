@@ -92,9 +92,11 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
                                                                     .bytes = bytes,
                                                                     .descriptors = std::move(descriptors)});
   const auto& queue = request->request().queue();
-  const auto unless_opened = [&workspaces = services_.workspaces,
-                              opened = naming == Naming::opening ? queue : nullptr](bool) {
-    if (opened && !opened->isolated()->has_started()) workspaces.close(opened);
+  // A name that could not be opened stays taken, or requests that are on their way would run in the common process.
+  const auto unless_opened = [this, opened = naming == Naming::opening ? queue : nullptr](bool) {
+    if (!opened || opened->isolated()->has_started()) return;
+    opened->scripts()->begin_closing();
+    on_hang_up([&workspaces = services_.workspaces, opened] { workspaces.close(opened); });
   };
   if (naming == Naming::opening) request->reply().afterwards(unless_opened);
   Lock lock(mutex_);

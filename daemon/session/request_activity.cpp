@@ -27,7 +27,11 @@ milliseconds RequestActivity::time_to_stop() const { return milliseconds(request
 
 void RequestActivity::start() {
   const auto& queue = request_.queue();
-  if (!queue) return conclude(execute());
+  if (!queue) {
+    Services& services = request_.services();
+    if (!request_.method().spec.inspects_processes || !services.workspaces.has_isolated()) return conclude(execute());
+    return services.threads.plain_workers().run([self = self()] { self->conclude(self->execute()); });
+  }
   // Before the deadline is set, since that may answer it and so finish the batch.
   if (const ReplySlot& slot = request_.slot(); slot.batch) slot.batch->enqueued(slot.index, queue);
   set_deadline();

@@ -133,6 +133,11 @@ std::vector<Workspaces::Pointer> Workspaces::all() const {
   return {all_.begin(), all_.end()};
 }
 
+bool Workspaces::has_isolated() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(all_, [](const Pointer& workspace) { return workspace->isolated() != nullptr; });
+}
+
 std::size_t Workspaces::holding_threads() const {
   const std::lock_guard lock(mutex_);
   return holding_threads_;

@@ -42,6 +42,8 @@ class Workspaces {
   [[nodiscard]] std::vector<Pointer> all_named() const;
   /// Private ones, and closed ones whose work has not stopped yet, included.
   [[nodiscard]] std::vector<Pointer> all() const;
+  /// Whether any that has not ended is isolated.
+  [[nodiscard]] bool has_isolated() const;
   [[nodiscard]] std::size_t holding_threads() const;
 
  private:

@@ -40,9 +40,25 @@ std::string as_written(std::string function) {
   return function;
 }
 
-Frames frames_of(InJs& js, v8::Local<v8::StackTrace> trace) {
+/// How many of the innermost frames are constructors of the error's own classes.
+int constructor_frames(InJs& js, v8::Local<v8::StackTrace> trace, Handle error) {
+  const auto is_own_class = [&](v8::Local<v8::String> name) {
+    for (Handle link = error; link->IsObject() && !link->IsProxy(); link = link.As<v8::Object>()->GetPrototypeV2()) {
+      if (link.As<v8::Object>()->GetConstructorName()->StringEquals(name)) return true;
+    }
+    return false;
+  };
+  int count = 0;
+  for (; count < trace->GetFrameCount(); ++count) {
+    const auto frame = trace->GetFrame(js.isolate(), count);
+    if (!frame->IsConstructor() || frame->GetFunctionName().IsEmpty() || !is_own_class(frame->GetFunctionName())) break;
+  }
+  return count;
+}
+
+Frames frames_of(InJs& js, v8::Local<v8::StackTrace> trace, int first = 0) {
   Frames frames;
-  for (int index = 0; !trace.IsEmpty() && index < trace->GetFrameCount(); ++index) {
+  for (int index = first; !trace.IsEmpty() && index < trace->GetFrameCount(); ++index) {
     const auto frame = trace->GetFrame(js.isolate(), index);
     std::string file = js.text(frame->GetScriptName());
     if (!is_scripts_file(file)) continue;
@@ -128,7 +144,8 @@ class Describer {
  private:
   Frames frames_where_made(Handle thrown, v8::Local<v8::Message> message) {
     const auto trace = v8::Exception::GetStackTrace(thrown);
-    return frames_of(js_, trace.IsEmpty() && !message.IsEmpty() ? message->GetStackTrace() : trace);
+    if (!trace.IsEmpty()) return frames_of(js_, trace, constructor_frames(js_, trace, thrown));
+    return message.IsEmpty() ? Frames() : frames_of(js_, message->GetStackTrace());
   }
 
   Error continued(const ErrorOrigin& origin, Handle thrown) {
@@ -189,7 +206,11 @@ Handle foreign_error(InJs& js, const ErrorDetail& detail) {
 }  // namespace
 
 void prepare_errors(InJs& js) {
-  js.isolate()->SetCaptureStackTraceForUncaughtExceptions(true, frame_limit);
+  // With this option V8 walks the stack anew. Without it, it cuts the error's own trace to `Error.stackTraceLimit`, and
+  // a limit such as Infinity overflows there and ends the process.
+  constexpr auto options = v8::StackTrace::kOverview | v8::StackTrace::kExposeFramesAcrossSecurityOrigins;
+  js.isolate()->SetCaptureStackTraceForUncaughtExceptions(true, frame_limit,
+                                                          static_cast<v8::StackTrace::StackTraceOptions>(options));
   origin_key.Set(js.isolate(), v8::Private::New(js.isolate()));
 }
 

@@ -32,14 +32,16 @@ class Names(DaemonCase):
         ]
         self.assertEqual(self.client.result(ids[1]), self.client.result(ids[0])["pid"])
 
-    def test_a_failed_open_frees_its_name(self):
+    def test_a_name_that_failed_to_open_runs_nothing_until_it_is_opened_again(self):
         for wrong, code in [
             ({"cwd": "/no/such/folder"}, -32004),
             ({"env": {"A=B": "c"}}, -32602),
             ({"limits": {"disk": 1}}, -32602),
         ]:
             self.assertEqual(self.client.refusal("workspace.open", workspace="failed", **wrong).code, code)
-            eventually(lambda: "failed" not in [row["name"] for row in self.client.ask("workspace.list")])
+            self.assertEqual(self.client.refusal("evaluate", workspace="failed", language="js", code="1").code, ENDED)
+            self.assertNotIn("failed", [row["name"] for row in self.client.ask("workspace.list")])
+        self.assertEqual(self.client.open(workspace="failed").evaluate("js", "1"), 1)
 
     def test_a_made_up_name_is_never_made_at_first_use(self):
         other = self.connect()

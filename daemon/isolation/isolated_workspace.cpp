@@ -233,14 +233,14 @@ void IsolatedWorkspace::note_end(const Error& error, bool process_stays) {
   const bool is_news = !end_;
   if (is_news) end_ = error;
   const Error reason = is_news || lingers_ ? error : *end_;
-  // Its last request is then still to give the status.
-  const bool has_finished = finishing_ && error.detail().process_end->reason == "exit";
+  // The request that finishes it, or fails to open it, has an answer of its own.
+  const bool stops_work = has_started_ && !(finishing_ && error.detail().process_end->reason == "exit");
   lingers_ = process_stays && process_ != nullptr;
   const auto dropped = process_stays ? nullptr : std::exchange(process_, nullptr);
   lock.unlock();
   if (!process_stays) link_->end(reason);
   if (!is_news) return;
-  if (!has_finished) LocalWorkspace::stop_work(as_stop(error));
+  if (stops_work) LocalWorkspace::stop_work(as_stop(error));
   if (on_end_) on_end_();
 }
 

@@ -28,6 +28,17 @@ std::uint64_t due_time(const uv_loop_t* events, int timeout) {
 
 Handle is_loop_alive(InJs& js, const Arguments& /*arguments*/) { return js.boolean(runtime().loop.is_alive(js)); }
 
+Handle outlive_exit(InJs& js, const Arguments& arguments) {
+  runtime().loop.outlive_exit(js, arguments[0]->IsTrue());
+  return js.undefined();
+}
+
+Handle finish_loop(InJs& js, const Arguments& /*arguments*/) {
+  std::optional<int> failure;
+  abroad(js, [&] { failure = runtime().loop.finish(); });
+  return failure ? js.number(*failure) : js.undefined();
+}
+
 }  // namespace
 
 void Loop::prepare(node::Environment* environment, uv_loop_t* events) {
@@ -170,7 +181,7 @@ void Loop::note_failure(InJs& js, int status) {
   bool ends_process = false;
   {
     const std::lock_guard lock(mutex_);
-    if (failure_) return;
+    if (failure_ || (status == 0 && outlives_exit_)) return;
     failure_ = status;
     ends_process = finishing_.exchange(false) || is_program_;
   }
@@ -183,6 +194,12 @@ void Loop::note_failure(InJs& js, int status) {
     wait_out_rest();
   };
   abroad(js, wait, CallAbroad::Reason::delivery);
+}
+
+void Loop::outlive_exit(InJs& /*js*/, bool outlives) {
+  outlives_exit_ = outlives;
+  const std::lock_guard lock(mutex_);
+  if (outlives && failure_ == 0) failure_.reset();
 }
 
 void Loop::rest(Clock::time_point until) {
@@ -216,7 +233,7 @@ bool Loop::is_alive(InJs& js) {
 
 bool Loop::keeps_from_finishing(InJs& js) {
   if (!is_alive(js)) return false;
-  if (is_program_ || !runtime().host->is_forkable()) return true;
+  if (is_program_ || !(outlives_exit_ || runtime().host->is_forkable())) return true;
   bool has_work = true;
   const v8::TryCatch caught(js.isolate());
   from_script(js, [&] { has_work = js.glue("hasFiniteWork")->IsTrue(); });
@@ -256,7 +273,8 @@ std::optional<int> Loop::finish() {
     finishing_ = true;
     lock.unlock();
     post([](InJs& /*js*/) {});
-    finished_.wait();
+    // An exit that has since been outlived has left its notice.
+    while (finishing_) finished_.wait();
     lock.lock();
   }
   const std::optional<int> failure = failure_;
@@ -265,6 +283,10 @@ std::optional<int> Loop::finish() {
   return failure;
 }
 
-void add_loop_natives(Natives& natives) { natives.add<is_loop_alive>("isLoopAlive"); }
+void add_loop_natives(Natives& natives) {
+  natives.add<is_loop_alive>("isLoopAlive");
+  natives.add<outlive_exit>("outliveExit");
+  natives.add<finish_loop>("finishLoop");
+}
 
 }  // namespace koine::js

@@ -60,6 +60,8 @@ class Loop {
   bool is_alive(InJs& js);
   /// A background error or exit, which ends `finish` as it would end a program. May give up the lock.
   void note_failure(InJs& js, int status);
+  /// Whether other files' work goes on after an exit with status 0. `finish` then waits only for what will end.
+  void outlive_exit(InJs& js, bool outlives);
   /// A program's main script has run. The loop now starts and ends just as Node's, exit hooks included.
   void run_as_program(InJs& js);
   /// Waits until nothing keeps the loop alive, and gives the status of a failure.
@@ -104,6 +106,7 @@ class Loop {
   std::optional<Clock::time_point> holding_back_since_;
   int awaited_ = 0;
   bool is_program_ = false;
+  bool outlives_exit_ = false;
   /// Whether Node would now call `uv_run` anew.
   bool starts_afresh_ = false;
 

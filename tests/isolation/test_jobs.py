@@ -133,6 +133,46 @@ class Jobs(CommandCase):
         self.assertEqual(self.koine("run", self.save("die.py", "import os; os._exit(0)")), (0, "", ""))
         self.assertEqual(self.koine("repl", "--isolated", "-l", "py", input=f"{CRASH}\n1\n")[:2], (137, ""))
 
+    def assert_statuses(self, files: dict[str, str], runs: dict[str, int]) -> None:
+        for name, text in files.items():
+            self.save(name, text)
+        for names, expected in runs.items():
+            for flags in [], ["--private"]:
+                with self.subTest(names, flags=flags):
+                    status, _, said = self.koine("run", *flags, *names.split())
+                    self.assertEqual(status, expected, said)
+
+    def test_a_successful_exit_hides_no_other_failure(self) -> None:
+        files = {
+            "test.js": "require('node:test')('a', () => { throw new Error('x') })",
+            "late.js": "setTimeout(() => { throw new Error('x') }, 50)",
+            "three.js": "process.exitCode = 3",
+            "unit.rb": "require 'test/unit'\nclass T < Test::Unit::TestCase\n  def test_it = flunk\nend",
+            "ok.py": "import sys; sys.exit(0)",
+            "ok.js": "process.exit(0)",
+            "soon.js": "setTimeout(() => process.exit(0))",
+            "ok.rb": "exit 0",
+        }
+        failing = ["test.js ok.py", "ok.js late.js", "soon.js late.js", "unit.rb ok.rb"]
+        self.assert_statuses(files, dict.fromkeys(failing, 1) | {"three.js ok.js": 3})
+
+    def test_a_successful_exit_waits_for_nothing_endless_or_of_its_own(self) -> None:
+        files = {
+            "server.js": "setInterval(() => {}, 10); require('node:net').createServer().listen(`${process.pid}.sock`)",
+            "thread.py": "import threading; threading.Thread(target=threading.Event().wait).start()",
+            "busy.js": "setTimeout(() => {}, 1e6); require('node:timers/promises').setTimeout(1e6);"
+            "require('node:fs').watch('.'); process.exitCode = 3; process.exit(0)",
+        }
+        self.assert_statuses(files, {"busy.js": 0, "server.js thread.py busy.js": 0})
+
+    def test_a_process_that_ends_with_success_is_replaced(self) -> None:
+        leave = self.save("leave.py", "import os; os._exit(0)")
+        for flags in [], ["--engines=js,python"]:
+            self.assertEqual(self.outcomes(*flags, leave)[:2], (0, ["passed", "passed"]))
+            status, outcomes, said = self.outcomes(*flags, "next.js", leave)
+            self.assertEqual((status, outcomes), (1, ["passed", "failed", "passed"]))
+            self.assertIn("exit hooks of earlier files", said)
+
     def test_a_timeout_ends_even_native_code(self) -> None:
         status, outcomes, said = self.outcomes("--keep-going", "-t1", self.save("slow.py", "sum(range(10**13))"))
         self.assertEqual((status, outcomes[0], len(outcomes)), (124, "failed", 2), said)

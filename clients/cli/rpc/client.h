@@ -49,7 +49,9 @@ class Client {
   /// The same after an error or an exit, so timers and threads are not waited for.
   int finish_early(Deadline deadline);
 
-  /// Whether the command's own process, a job's or a private daemon, has died.
+  /// Whether the command has a job or a private daemon.
+  [[nodiscard]] bool has_own_process() const { return has_job_ || link_.daemon != nullptr; }
+  /// Whether that process has died.
   [[nodiscard]] bool has_lost_process() const { return has_lost_process_; }
   /// Finds that out after a timeout, whose reply does not say whether the stop took the job's process.
   void check_on_job();

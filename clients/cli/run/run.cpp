@@ -13,6 +13,9 @@ namespace {
 
 using Verdict = Outcome::Verdict;
 
+/// The only one whose scripts leave work behind, other than exit hooks, that can fail a run.
+constexpr const char* event_loop_language = "js";
+
 std::vector<Source> read_sources(const Options& options) {
   if (!options.operands.empty()) return {options.operands.begin(), options.operands.end()};
   if (isatty(STDIN_FILENO) != 0) throw UsageError("run needs a file; give - to type a script, or try `koine repl`");
@@ -54,6 +57,13 @@ class Run {
     Step step;
   };
 
+  /// What has happened in the process that now runs the steps.
+  struct Process {
+    const Source* first_source = nullptr;
+    bool has_seen_exit = false;
+    bool may_have_callbacks = false;
+  };
+
   void attempt(const Job& job, Outcome& outcome) {
     try {
       replace_lost_process();
@@ -67,8 +77,10 @@ class Run {
     }
     const auto start = Clock::now();
     outcome.verdict = Verdict::passed;
+    if (process_.first_source == nullptr) process_.first_source = job.source;
     try {
       evaluate(job);
+      if (job.step.language == event_loop_language) process_.may_have_callbacks = true;
     } catch (const RemoteError& error) {
       error.is(ErrorCode::ended) ? break_off(error, job, outcome) : handle(error, job, outcome);
     } catch (const Failure& failure) {
@@ -82,6 +94,7 @@ class Run {
     if (timed_out_) client_->check_on_job();
     if (!client_->has_lost_process()) return;
     complain("the rest runs in a new process, without what earlier scripts defined");
+    process_ = {};
     client_.emplace(invocation_);
     client_->prepare_workspace();
   }
@@ -97,7 +110,10 @@ class Run {
   }
 
   void handle(const RemoteError& error, const Job& job, Outcome& outcome) {
-    if (error.is(ErrorCode::exited)) exited_ = job.source;
+    if (error.is(ErrorCode::exited)) {
+      exited_ = job.source;
+      process_.has_seen_exit = true;
+    }
     if (error.status() == exit_status::success) return;
     fail(outcome, error.status(), error.is(ErrorCode::exited) ? exit_message(error.status()) : error.what());
     halted_ = !options_.keep_going;
@@ -116,12 +132,16 @@ class Run {
     }
   }
 
-  /// With --keep-going, the death of the command's own process ends only its file.
+  /// With status 0 or --keep-going, the death of the command's own process ends only its file.
   void break_off(const Failure& failure, const Job& job, Outcome& outcome) {
     const bool has_reader = failure.status() != exit_status::signal_base + SIGPIPE;
-    if (!options_.keep_going || !client_->has_lost_process() || !has_reader) return abort(failure, outcome);
+    const bool is_success = failure.status() == exit_status::success;
+    const bool goes_on = is_success || (options_.keep_going && has_reader);
+    if (!goes_on || !client_->has_lost_process()) return abort(failure, outcome);
     exited_ = job.source;
-    record(failure, outcome);
+    if (!is_success || process_.first_source == job.source) return record(failure, outcome);
+    const std::string loss = " ended the process, and with it any timers and exit hooks of earlier files";
+    record(Failure(exit_status::error, outcome.name + loss), outcome);
   }
 
   /// Nothing more can run: the daemon or the process has gone, or the user has had enough.
@@ -142,7 +162,8 @@ class Run {
     Outcome outcome{.file = "koine", .name = "timers, threads and exit hooks"};
     const auto start = Clock::now();
     try {
-      const bool early = status_ != exit_status::success || exited_ != nullptr;
+      const bool early = status_ != exit_status::success || process_.has_seen_exit;
+      if (early && status_ == exit_status::success) await_other_files();
       const int asked = early ? client_->finish_early(deadline_) : client_->finish(deadline_);
       if (asked != exit_status::success) {
         fail(outcome, asked, exit_message(asked));
@@ -154,6 +175,15 @@ class Run {
     if (outcome.verdict != Verdict::failed) return;
     outcome.time = Clock::now() - start;
     announce(outcomes_.emplace_back(std::move(outcome)));
+  }
+
+  /// An exit ends only its own file's work. A plain `finish` would also wait for what never ends, as a server's thread.
+  void await_other_files() {
+    if (!process_.may_have_callbacks || !client_->has_own_process()) return;
+    client_->run_script(
+        "evaluate",
+        {{"language", event_loop_language}, {"code", "globalThis.process._finishFiles?.()"}, {"as", "none"}},
+        deadline_);
   }
 
   void fail(Outcome& outcome, int status, const std::string& message) {
@@ -189,6 +219,7 @@ class Run {
   std::vector<Job> jobs_;
   std::vector<Outcome> outcomes_;
   Deadline deadline_;
+  Process process_;
   int status_ = exit_status::success;
   /// The last source that called exit. Its remaining blocks are skipped.
   const Source* exited_ = nullptr;

@@ -6,7 +6,6 @@ function startTemplate() {
   const { emptyRandomCaches } = require('./forking/random');
   const { adoptProcess, freeze, hasWorkers, openChild, outliveJob, prepareTemplate } = require('./forking/template');
   const { warmUp } = require('./forking/warm_up');
-  const { hasFiniteWork } = require('./node/finite_work');
   const { declineProgram } = require('./program/decline');
   const { beginProgram, preparePrograms } = require('./program/start');
 
@@ -19,7 +18,6 @@ function startTemplate() {
     declineProgram,
     emptyRandomCaches,
     freeze,
-    hasFiniteWork,
     hasWorkers,
     loadedFiles,
     openChild,
@@ -52,6 +50,7 @@ exports.start = (natives) => {
   const { layoutOf } = require('./base/memory');
   const { carryActivities, repair, sharedFields } = require('./node/async_state');
   const { runExitHooks, runProgram } = require('./node/ending');
+  const { hasFiniteWork } = require('./node/finite_work');
   const { refuseHugeArrays } = require('./node/huge_arrays');
   const { extendResolution, trackLoads } = require('./node/packages');
   const { confineProcess } = require('./node/process');
@@ -100,6 +99,7 @@ exports.start = (natives) => {
     escape,
     flatten,
     foreignError,
+    hasFiniteWork,
     hearWorkersSignal,
     hook,
     ignoreRejection,

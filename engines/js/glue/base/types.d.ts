@@ -23,6 +23,8 @@ export interface Native {
   seedContext(object: object): void;
   startTracingAgent(): true;
   isLoopAlive(): boolean;
+  outliveExit(outlives: boolean): void;
+  finishLoop(): number | undefined;
 
   currentActivity(): Activity | undefined;
   isStopped(activity: Activity): boolean;

@@ -4,13 +4,21 @@
 const { types } = require('node:util');
 const native = require('../base/native');
 const { mode } = require('../base/replacements');
+const { exitFile, finishFiles, runFile } = require('./files');
 
 /** @type {number | undefined} What the latest program exited or failed with. */
 let programStatus;
+/** @type {number | undefined} That of a callback, while `koine run` waited for the files that had not exited. */
+let lateFailure;
+
+function offerToFinishFiles() {
+  const value = () => void (lateFailure = finishFiles());
+  Object.defineProperty(process, '_finishFiles', { value, configurable: true });
+}
 
 /** @param {number} status */
 function exitProgram(status) {
-  if (native.isPrivate) programStatus = status;
+  if (native.isPrivate) programStatus = status === 0 && exitFile() ? undefined : status;
   return native.exit(status);
 }
 
@@ -31,9 +39,10 @@ function fail(thrown, fromPromise, isFile) {
 /** @type {(program: () => unknown, isFile: boolean) => unknown} */
 function runProgram(program, isFile) {
   programStatus = undefined;
+  if (isFile) offerToFinishFiles();
   let result;
   try {
-    result = program();
+    result = isFile ? runFile(program) : program();
   } catch (error) {
     fail(error, false, isFile);
   }
@@ -65,7 +74,7 @@ function runExitHooks(failure, isCutShort) {
     return failure;
   }
   const reported = isCutShort ? programStatus : undefined;
-  process.exitCode = failure ?? reported ?? process.exitCode;
+  process.exitCode = failure ?? lateFailure ?? reported ?? process.exitCode;
   const hooks = process.rawListeners('exit');
   process.removeAllListeners('exit');
   // One workspace's failing hook must not cost the others theirs.

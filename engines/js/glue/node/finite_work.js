@@ -1,7 +1,8 @@
 'use strict';
-// A job in an isolated workspace waits for its work, but not for what would never end: intervals and listening sockets.
+// A job, or a run after an exit, waits for its work, but not for what would never end: intervals and listening sockets.
 
 const native = require('../base/native');
+const { activeHandles, leftovers } = require('./files');
 const { isLoaded } = require('./internals');
 const { activeTimers } = require('./timers');
 
@@ -36,10 +37,10 @@ exports.hasFiniteWork = () => {
   const endless = [];
   for (const timer of activeTimers()) {
     if (!timer.hasRef()) continue;
-    if (!timer._repeat) return true;
+    if (!timer._repeat && !leftovers.has(timer)) return true;
     endless.push(timer);
   }
-  endless.push(...Reflect.get(process, '_getActiveHandles')().filter(listens));
+  endless.push(...activeHandles().filter((handle) => listens(handle) || (leftovers.has(handle) && handle.unref)));
   for (const resource of endless) resource.unref();
   const isAlive = native.isLoopAlive();
   for (const resource of endless) resource.ref();

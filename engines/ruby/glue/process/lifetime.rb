@@ -4,21 +4,26 @@ module Koine
   # Exit hooks, which wait for the process to end. Ruby keeps and runs them, along with `END` blocks.
   module Lifetime
     # A hook may use its workspace's names in every language, so it holds a lease on that workspace.
-    Hook = Data.define(:block, :scope, :lease) do
-      def self.here(block) = Native.current_scope.then { new(block, it, it && Native.lease(it)) }
+    Hook = Data.define(:block, :scope, :lease, :program) do
+      def self.here(block) = Native.current_scope.then { new(block, it, it && Native.lease(it), it&.programs_begun) }
 
       def run
         return if Native.forked?
 
         Native.exit_from(scope)
         ARGV.replace(scope.top_level::ARGV) if scope&.top_level&.const_defined?(:ARGV, false)
-        return block.call if $! || !scope&.failure
+        return block.call if $! || !scope&.failure || after_anothers_success?
 
         begin
           raise scope.failure
         rescue Exception
           block.call
         end
+      end
+
+      # A test library's hook runs no test if it is told of an exit.
+      def after_anothers_success?
+        scope.failure.is_a?(SystemExit) && scope.failure.success? && program != scope.programs_begun
       end
     end
     AT_EXIT = Kernel.method(:at_exit)

@@ -13,6 +13,8 @@ module Koine
     attr_reader :top_level, :main, :names, :declarations, :method_copies
     # The exception that ended its latest program, which exit hooks see as `$!`.
     attr_reader :failure
+    # Tells one of its programs from the next.
+    attr_reader :programs_begun
     # The workspace's `$0`.
     attr_accessor :program
 
@@ -30,6 +32,7 @@ module Koine
       @method_copies = MethodCopies.new(self)
       @functions = {}
       @deleted = []
+      @programs_begun = 0
     end
 
     def evaluate(code, file)
@@ -130,6 +133,7 @@ module Koine
 
     def begin_program(code, file)
       @program = file
+      @programs_begun += 1
       Lifetime.note_program(self)
       Links.note(file)
       provide_data(code)

@@ -11,11 +11,10 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from servers import BUILD, LANGUAGES, Client, koined, reply, request, size_in_status, timed
-from table import Row, at_least, at_most, medians, memory
-
 from rows.processes import STOCK_STARTS, time_process
 from rows.wire import compare
+from servers import BUILD, LANGUAGES, Client, koined, reply, request, size_in_status, timed
+from table import Row, at_least, at_most, medians, memory
 
 SUITE = """
 import pandas

@@ -77,7 +77,8 @@ class Observers(DaemonCase):
         own = self.client.open()
         own.evaluate(
             "python",
-            "heard = []; koine.observe(shared, 'n', lambda c: heard.append(c.new)); koine.on('n', lambda n, _: heard.append(-n)); 0",
+            "heard = []; koine.observe(shared, 'n', lambda c: heard.append(c.new)); "
+            "koine.on('n', lambda n, _: heard.append(-n)); 0",
         )
         os.kill(own.pid, signal.SIGSTOP)
         self.client.ask(
@@ -91,11 +92,13 @@ class Observers(DaemonCase):
         owner, watcher = self.client.open(), self.client.open()
         owner.evaluate(
             "python",
-            "class Box: pass\nshared.inner = {'x': 0}; box = Box(); box.n = 0; box.inner = shared.inner; shared.box = box",
+            "class Box: pass\nshared.inner = {'x': 0}; "
+            "box = Box(); box.n = 0; box.inner = shared.inner; shared.box = box",
         )
         watcher.evaluate(
             "js",
-            "const heard = []; for (const path of ['box.n', 'box.inner.x']) koine.observe(shared, path, (c) => heard.push([c.path.join(), c.new]))",
+            "const heard = []; for (const path of ['box.n', 'box.inner.x']) "
+            "koine.observe(shared, path, (c) => heard.push([c.path.join(), c.new]))",
         )
         owner.evaluate("python", "box.n = 1")
         self.client.ask("set", path="inner.x", value=2)

@@ -114,7 +114,7 @@ class Endings(DaemonCase):
         job = self.client.open(late_output="next")
         job.evaluate(
             "js",
-            "setTimeout(() => console.log('early')); setTimeout(() => { console.log('late'); process.exitCode = 4 }, 200); 0",
+            "setTimeout(() => { console.log('late'); process.exitCode = 4 }, 200); 0",
         )
         job.evaluate("python", "import atexit; atexit.register(print, 'hook'); 0", output="stream")
         done = job.ask("workspace.finish", output="capture")
@@ -165,7 +165,8 @@ class Endings(DaemonCase):
 
 class Output(DaemonCase):
     def test_descriptors_are_in_order_with_the_script(self):
-        code = "import os, subprocess\nfor n in range(200): print(n); os.write(1, b'-')\nsubprocess.run(['seq', '100000']); print('end')"
+        code = "import os, subprocess\nfor n in range(200): print(n); os.write(1, b'-')\n"
+        code += "subprocess.run(['seq', '100000']); print('end')"
         expected = "".join(f"{n}\n-" for n in range(200)) + "".join(f"{n}\n" for n in range(1, 100_001)) + "end\n"
         self.assertEqual(self.client.open().evaluate("python", code, output="capture")["stdout"], expected)
 

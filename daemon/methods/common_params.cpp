@@ -1,5 +1,7 @@
 #include "daemon/methods/common_params.h"
 
+#include "protocol/rpc_error.h"
+
 namespace koine {
 
 ParamSpec language_param() { return {"language", ParamType::string, "A language's name or MIME type.", true}; }
@@ -32,6 +34,10 @@ std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own) {
                            {"target", ParamType::handle, "A handle as the root. Default: the registry."},
                            {"language", ParamType::string, "That language's top level as the root."}});
   return with_script_params(std::move(own));
+}
+
+void wrong_param(std::string_view name, std::string_view need) {
+  throw RpcError(Code::invalid_params, "the parameter '" + std::string(name) + "' must " + std::string(need));
 }
 
 }  // namespace koine

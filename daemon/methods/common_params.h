@@ -15,4 +15,7 @@ ParamSpec workspace_param();
 ParamSpec timeout_param();
 ParamSpec output_param();
 
+/// Throws "the parameter 'NAME' must NEED".
+[[noreturn]] void wrong_param(std::string_view name, std::string_view need);
+
 }  // namespace koine

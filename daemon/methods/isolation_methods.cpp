@@ -12,10 +12,6 @@ namespace {
 
 using Type = Value::Type;
 
-[[noreturn]] void wrong_param(std::string_view name, std::string_view need) {
-  throw RpcError(Code::invalid_params, "the parameter '" + std::string(name) + "' must " + std::string(need));
-}
-
 /// What the system takes for a name or an argument.
 std::string c_text(const Value& value, std::string_view param) {
   if (!value.is(Type::string) && !value.is(Type::bytes)) wrong_param(param, "hold only strings or bytes");

@@ -9,17 +9,13 @@ namespace {
 
 using Type = Value::Type;
 
-[[noreturn]] void wrong_param(std::string_view name, std::string_view need) {
-  throw RpcError(Code::invalid_params, "the parameter '" + std::string(name) + "' must be " + std::string(need));
-}
-
 /// Null where it is absent.
 Value named_values(Request& request, std::string_view name) {
   Value map = request.decoded(name);
   if (map.is_null()) return map;
-  if (!map.is(Type::map)) wrong_param(name, "an object");
+  if (!map.is(Type::map)) wrong_param(name, "be an object");
   for (const auto& [key, value] : map.as_map().entries) {
-    if (!key.is(Type::string)) wrong_param(name, "an object whose keys are strings");
+    if (!key.is(Type::string)) wrong_param(name, "be an object whose keys are strings");
   }
   return map;
 }
@@ -56,8 +52,8 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Value arguments = request.decoded("args");
   const Value keywords = named_values(request, "kwargs");
   const Value block = request.decoded("block");
-  if (!arguments.is_null() && !arguments.is(Type::list)) wrong_param("args", "an array");
-  if (!block.is_null() && !block.is(Type::object)) wrong_param("block", "a handle or a callback");
+  if (!arguments.is_null() && !arguments.is(Type::list)) wrong_param("args", "be an array");
+  if (!block.is_null() && !block.is(Type::object)) wrong_param("block", "be a handle or a callback");
 
   Call call{.result = request.pass()};
   if (!arguments.is_null()) call.arguments = arguments.as_list().items;

@@ -18,6 +18,8 @@ dependencies:
   - cmark-gfm
   - gmp
   - libedit
+  - libseccomp
+  - libsqlite
   # Tools
   - cxx-compiler
   - cmake

@@ -7,6 +7,7 @@
 #include "host/local_workspace.h"
 #include "host/script_host.h"
 #include "kobject/copier.h"
+#include "kobject/literal.h"
 #include "kobject/log.h"
 #include "kobject/native_function.h"
 #include "kobject/record.h"
@@ -41,9 +42,10 @@ const std::vector<ApiFunction> functions = [] {
                                {"wait(promise)", wait},
                                {"collect()", collect}};
   std::ranges::copy(live_functions(), std::back_inserter(all));
+  std::ranges::copy(syntax_functions(), std::back_inserter(all));
   return all;
 }();
-constexpr std::array<std::string_view, 5> properties{"shared", "log", "caller", "args", "env"};
+constexpr std::array<std::string_view, 6> properties{"shared", "log", "caller", "args", "env", "undefined"};
 constexpr std::array<std::string_view, 6> log_levels{"trace", "debug", "info", "warn", "error", "critical"};
 
 class Log final : public KObject {
@@ -94,6 +96,7 @@ class Api final : public KObject {
       if (engine->info().name == name) return context_.workspace()->scope(name)->names();
     }
     if (name == "shared") return context_.host->registry();
+    if (name == "undefined") return make_literal(Value().in_form(Form::undefined));
     if (name == "log") return std::make_shared<Log>();
     if (name == "args") return context_.workspace()->invocation().args;
     if (name == "env") return context_.workspace()->invocation().env;
@@ -109,7 +112,11 @@ class Api final : public KObject {
 }  // namespace
 
 Value describe_caller(const Caller& caller) {
-  return make_record({{"id", caller.id}, {"name", caller.name.empty() ? Value() : caller.name}});
+  const auto or_null = [](const std::string& text) { return text.empty() ? Value() : text; };
+  return make_record({{"id", caller.id},
+                      {"name", or_null(caller.name)},
+                      {"user", or_null(caller.user)},
+                      {"role", or_null(caller.role)}});
 }
 
 Ref make_api(ScriptHost& host, std::weak_ptr<LocalWorkspace> workspace) {

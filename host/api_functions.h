@@ -47,5 +47,7 @@ struct ApiFunction {
 
 /// Observing, patches, events and jobs.
 std::span<const ApiFunction> live_functions();
+/// The values and the syntax that a language lacks.
+std::span<const ApiFunction> syntax_functions();
 
 }  // namespace koine

@@ -24,6 +24,9 @@ struct Caller {
   /// The connection's id, and the name of its scoped token, if any.
   std::int64_t id = 0;
   std::string name{};
+  /// Those of an issued token.
+  std::string user{};
+  std::string role{};
 };
 
 struct StopTimes {

@@ -80,11 +80,12 @@ class Expander {
     const auto identity = repeated ? identity_of(&repeated) : Copier::unshared;
     if (auto known = copier_.recall(identity)) return *known;
 
-    Value copy = copier_.open(identity, source.is(Type::list) ? Value::list() : Value::map());
+    Value copy = copier_.open(identity, (source.is(Type::list) ? Value::list() : Value::map()).in_form(source.form()));
     copier_.alias(object_identity, copy, true);
     ++depth_;
     if (source.is(Type::list)) {
       copier_.charge(source.as_list().items.size());
+      copy.as_list().members = source.as_list().members;
       for (const Value& item : source.as_list().items) copy.as_list().items.push_back(rebuild(item));
     } else {
       copier_.charge(source.as_map().entries.size());

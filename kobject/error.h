@@ -33,7 +33,11 @@ enum class Fault : std::uint8_t {
   stack_overflow,
   denied,
   test_failed,
+  /// The registry's store cannot take a write.
+  unavailable,
 };
+
+inline constexpr Fault last_fault = Fault::unavailable;
 
 struct Frame {
   std::string language;
@@ -44,7 +48,7 @@ struct Frame {
 
 /// How the process of an isolated workspace ended.
 struct ProcessEnd {
-  /// "signal", "exit", "memory", "cpu", "stopped", "idle" or "closed".
+  /// "signal", "exit", "memory", "cpu", "disk", "stopped", "idle" or "closed".
   std::string reason;
   std::optional<int> signal{};
   std::optional<int> status{};

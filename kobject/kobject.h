@@ -46,6 +46,22 @@ enum class Access : std::uint8_t {
 
 enum class Kind : std::uint8_t { object, function, list, map, promise };
 
+/// What a language's own libraries would take an object for. Each has operators of its own.
+enum class Role : std::uint8_t {
+  none,
+  path,
+  file,
+  /// Like a file, it needs no `enter`, and `leave` only closes it.
+  socket,
+  /// Exact numbers.
+  decimal,
+  fraction,
+  /// A class whose instances are thrown.
+  error_class,
+  /// See `kobject/literal.h`.
+  literal,
+};
+
 /// What is known of an object when it is wrapped. Reading it needs no lock.
 struct Traits {
   Kind kind = Kind::object;
@@ -64,6 +80,7 @@ struct Traits {
   bool live_arguments = false;
   /// Bytes that it keeps alive, which the collector of a proxy's language cannot see.
   std::size_t weight = 0;
+  Role role = Role::none;
 };
 
 struct Call {
@@ -75,6 +92,8 @@ struct Call {
   /// JavaScript's `this`, for a function that is not bound already.
   Ref receiver{};
   Pass result = Pass::copy;
+  /// The caller's own functions ignore arguments that they have no parameter for, so the owner drops them too.
+  bool drops_surplus = false;
 };
 
 enum class Operator : std::uint8_t {
@@ -118,7 +137,52 @@ enum class Operator : std::uint8_t {
   enter,
   /// Closes it. The operand is what was thrown inside, or null; a true result swallows that.
   leave,
+  /// The same two for an asynchronous manager. Each gives a promise.
+  enter_async,
+  leave_async,
+
+  /// What stands for it in JSON: the ordinary text of a date, number, path or id, or an enum's value.
+  json_value,
+  /// Of a path: its text, or bytes.
+  path_text,
+  /// Of a decimal: its text, as in "-1.50E+3", "NaN" or "Infinity". Of a fraction: [numerator, denominator].
+  exact_number,
+
+  /// Of a function or class: a map of `name`, `doc` (or null) and `parameters`. That is null where the owner cannot
+  /// tell, or else a list of maps: `name`, `required`, and a `kind`, which is "positional" (by position only),
+  /// "either", "rest", "keyword", "keyword_rest" or "block".
+  signature,
+  /// Resume a generator with the operand as the value of its `yield`, or thrown there. They give [done, value], and of
+  /// an asynchronous one a promise of that.
+  send,
+  raise,
+  /// Runs a coroutine that nobody has awaited or taken home, under the current Activity. It can still be awaited, at
+  /// home too, and runs once. A failure that nobody awaits is logged.
+  start,
+
+  // Of a file, whose data is a string, or bytes where it is binary. `KObject::close` closes it.
+  /// A map of booleans: `readable`, `writable`, `seekable`, `binary` and `closed`.
+  file_mode,
+  /// At most the operand's number of characters or bytes, or with null the rest. Empty data is the end.
+  file_read,
+  /// The same, up to and with the next line end.
+  file_read_line,
+  /// Writes all of a string or bytes, which meet the other sort of file as UTF-8.
+  file_write,
+  /// The operand is [offset, whence], as for `lseek`. Gives the position.
+  file_seek,
+  file_flush,
+
+  /// A list of classes, nearest first: a class and its ancestors, or those of an instance's class. Each is always the
+  /// same KObject.
+  lineage,
+  /// Of a class: a subclass, to stand for one that another language has written. See docs/engines.md.
+  derive,
+  /// Of an instance of such a subclass: the member that the operand names, live, as if nothing were overridden.
+  base_member,
 };
+
+inline constexpr Operator last_operator = Operator::base_member;
 
 struct Operation {
   Operator what;

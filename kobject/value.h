@@ -40,6 +40,19 @@ struct Instant {
   bool operator==(const Instant&) const = default;
 };
 
+/// What a value becomes in a language that tells such things apart. Any other reader ignores it.
+enum class Form : std::uint8_t {
+  ordinary,
+  /// Of a list.
+  tuple,
+  /// Of a list [start, stop, step], in Python's sense.
+  slice,
+  /// Of a string.
+  symbol,
+  /// Of null.
+  undefined,
+};
+
 /// What passes between languages: a scalar, a copy of plain data, or a live object.
 /// Strings are WTF-8, that is UTF-8 which may also hold lone surrogates.
 /// Copies of a Value share their list or map, which nobody edits once it has been handed on.
@@ -85,6 +98,14 @@ class Value {
   /// A list or map as seen from inside itself. It owns nothing, so a cycle does not leak.
   static Value back_reference(const Value& container);
 
+  /// Only a literal (`kobject/literal.h`), a tagged value or several keys give a value a form. Equality ignores it.
+  [[nodiscard]] Value in_form(Form form) const {
+    Value formed = *this;
+    formed.form_ = form;
+    return formed;
+  }
+  [[nodiscard]] Form form() const { return form_; }
+
   [[nodiscard]] Type type() const { return static_cast<Type>(data_.index()); }
   [[nodiscard]] bool is(Type wanted) const { return type() == wanted; }
   [[nodiscard]] bool is_null() const { return data_.index() == 0; }
@@ -125,15 +146,18 @@ class Value {
   };
 
   // Up to 11 alternatives, libstdc++ moves and destroys a variant with a switch, not an indirect call.
-  std::variant<std::monostate, bool, std::int64_t, std::shared_ptr<const BigInteger>, double, std::string, Bytes,
-               Instant, Held<List>, Held<Map>, Object>
-      data_;
+  [[no_unique_address]] std::variant<std::monostate, bool, std::int64_t, std::shared_ptr<const BigInteger>, double,
+                                     std::string, Bytes, Instant, Held<List>, Held<Map>, Object> data_;
+  /// In the variant's padding.
+  Form form_ = Form::ordinary;
 };
 
 struct List {
   std::vector<Value> items;
   /// Met more than once in its copy, so a reader must map its address to one native container.
   bool repeated = false;
+  /// A map of named members, which a reader shows on its own kind of list: a regex match's `groups` and `index`.
+  std::shared_ptr<Map> members{};
 };
 
 /// Ordered, with keys of any type. A reader in whose language two keys become one must refuse it.

@@ -80,6 +80,7 @@ class MessageEncoder final : public Encoder {
     number(static_cast<std::uint64_t>(object->kind()));
     number(packed(object->traits(), trait_flags));
     number(object->traits().weight);
+    number(static_cast<std::uint64_t>(object->traits().role));
   }
 
   void activity(const std::shared_ptr<Activity>& activity) {
@@ -123,6 +124,7 @@ class MessageDecoder final : public Decoder {
     Traits traits{.kind = up_to(Kind::promise)};
     unpack(number(), traits, trait_flags);
     traits.weight = up_to(std::size_t{1} << 48U);
+    traits.role = up_to(Role::literal);
     if (codec_.imported_objects.size() > codec_.link.limits().objects) malformed();
     return codec_.imported_objects.receive(id, [&] {
       return std::make_shared<RemoteObject>(codec_.link.shared_from_this(), id, language, std::string(type_name),

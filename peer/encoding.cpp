@@ -1,8 +1,10 @@
 #include "peer/encoding.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "kobject/copier.h"
+#include "kobject/literal.h"
 
 namespace koine::peer {
 namespace {
@@ -24,7 +26,10 @@ enum class Tag : std::uint8_t {
   map,
   again,
   object,
-  pinned
+  pinned,
+  /// These two stand before a value.
+  formed,
+  with_members,
 };
 
 constexpr unsigned group_bits = 7;
@@ -87,6 +92,15 @@ bool Encoder::open(const void* container, bool repeated, std::size_t size, auto 
 }
 
 void Encoder::value(const Value& value) {
+  if (value.form() != Form::ordinary) {
+    tag(Tag::formed);
+    number(static_cast<std::uint64_t>(value.form()));
+  }
+  if (value.is(Type::list) && value.as_list().members && !repeated_.contains(&value.as_list())) {
+    const Descent descent(depth_);
+    tag(Tag::with_members);
+    this->value(value.as_list().members);
+  }
   switch (value.type()) {
     case Type::null:
       return tag(Tag::null);
@@ -205,7 +219,7 @@ Value Decoder::container(Value empty) {
 }
 
 Value Decoder::value() {
-  switch (const Tag tag = up_to(Tag::pinned)) {
+  switch (const Tag tag = up_to(Tag::with_members)) {
     case Tag::null:
       return {};
     case Tag::no:
@@ -238,12 +252,29 @@ Value Decoder::value() {
       return object();
     case Tag::pinned:
       return Value::pinned(object());
+    case Tag::formed: {
+      const Descent descent(depth_);
+      const Form form = up_to(Form::undefined);
+      const Value plain = value();
+      if (!fits(form, plain)) malformed();
+      return plain.in_form(form);
+    }
+    case Tag::with_members: {
+      const Descent descent(depth_);
+      const Value members = value();
+      if (up_to(Tag::list) != Tag::list) malformed();
+      Value list = container(Value::list());
+      const auto is_named = [](const Entry& entry) { return entry.first.is(Type::string); };
+      if (!members.is(Type::map) || !std::ranges::all_of(members.as_map().entries, is_named)) malformed();
+      list.as_list().members = std::make_shared<Map>(members.as_map());
+      return list;
+    }
   }
   malformed();
 }
 
 ErrorDetail Decoder::error() {
-  ErrorDetail detail{.fault = up_to(Fault::test_failed)};
+  ErrorDetail detail{.fault = up_to(last_fault)};
   for (std::string* part : {&detail.message, &detail.language, &detail.type}) *part = text();
   for (std::size_t left = count(); left > 0; --left) {
     detail.stack.push_back({.language = std::string(text()),

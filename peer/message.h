@@ -135,12 +135,15 @@ inline std::optional<Value> optional_in(const Value& value) {
 }
 
 inline Value as_value(const std::shared_ptr<const Caller>& caller) {
-  return caller ? Value::list({caller->id, caller->name}) : Value();
+  return caller ? Value::list({caller->id, caller->name, caller->user, caller->role}) : Value();
 }
 inline std::shared_ptr<const Caller> caller_in(const Value& value) {
   if (value.is_null()) return nullptr;
   const Values& parts = value.as_list().items;
-  return std::make_shared<const Caller>(Caller{.id = parts.at(0).as_integer(), .name = parts.at(1).as_string()});
+  return std::make_shared<const Caller>(Caller{.id = parts.at(0).as_integer(),
+                                               .name = parts.at(1).as_string(),
+                                               .user = parts.at(2).as_string(),
+                                               .role = parts.at(3).as_string()});
 }
 
 }  // namespace koine::peer

@@ -19,7 +19,8 @@ Call call_in(const Values& values) {
           .keywords = values.at(2).as_map().entries,
           .block = object_or_null(values.at(3)),
           .receiver = object_or_null(values.at(4)),
-          .result = pass_in(values.at(5))};
+          .result = pass_in(values.at(5)),
+          .drops_surplus = values.at(6).as_boolean()};
 }
 
 ListEdit list_edit_in(const Values& values) {
@@ -98,7 +99,7 @@ Value answer_about_object(Link& link, Verb verb, const Values& values) {
       return object->construct(call_in(values));
     case Verb::operate:
       return as_value(object->operate(
-          {.what = choice_in(at(1), Operator::leave), .operand = at(2), .reflected = at(3).as_boolean()}));
+          {.what = choice_in(at(1), last_operator), .operand = at(2), .reflected = at(3).as_boolean()}));
     case Verb::display:
       return object->display();
     case Verb::iterate:

@@ -78,7 +78,7 @@ Value RemoteObject::pass(Pass mode) { return ask(Verb::pass, as_value(mode)); }
 
 Value RemoteObject::invoke(Verb verb, const Call& call) {
   return ask(verb, as_list(call.arguments), Value::map({call.keywords.begin(), call.keywords.end()}),
-             or_null(call.block), or_null(call.receiver), as_value(call.result));
+             or_null(call.block), or_null(call.receiver), as_value(call.result), call.drops_surplus);
 }
 
 Value RemoteObject::call(const Call& call) { return invoke(Verb::call, call); }
@@ -113,7 +113,7 @@ Distant::Following RemoteObject::follow(const Path& path, bool prior, Observatio
                                 [&](Id id) { refusal = ask(Verb::follow, as_list(path), prior, id); });
     if (refusal.is_null()) return following;
     const Values& parts = refusal.as_list().items;
-    following.refusal = Error(choice_in(parts.at(0), Fault::test_failed), parts.at(1).as_string());
+    following.refusal = Error(choice_in(parts.at(0), last_fault), parts.at(1).as_string());
   } catch (const Error& error) {
     if (error.is_stop()) throw;
     following.refusal = error;

@@ -103,6 +103,14 @@ class Decoder {
     if (tag == "float") return scalar(read_special_float, R"("NaN", "Infinity" or "-Infinity")");
     if (tag == "bytes") return scalar(read_base64, "padded base64");
     if (tag == "time") return scalar(read_instant, "a real date and time, as in 2031-05-09T10:00:00.250Z");
+    if (tag == "symbol") {
+      if (!member("value").is(Type::string)) throw malformed("a 'value' that is a string");
+      return member("value").in_form(Form::symbol);
+    }
+    if (tag == "tuple") {
+      if (!member("value").is(Type::list)) throw malformed("a 'value' that is a list");
+      return decode(member("value"), depth).in_form(Form::tuple);
+    }
     if (tag == "callback") return resolver_.callback(member("id"));
     if (tag == "result") return resolver_.earlier_result(member("of"));
     if (tag == "ref") {

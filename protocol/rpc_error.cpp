@@ -31,6 +31,8 @@ Code code_of(Fault fault) {
       return Code::not_allowed;
     case Fault::test_failed:
       return Code::test_failed;
+    case Fault::unavailable:
+      return Code::store_unavailable;
   }
   return Code::script_raised;
 }

@@ -24,6 +24,7 @@ enum class Code : std::int16_t {
   test_failed = -32007,
   not_convertible = -32008,
   workspace_ended = -32009,
+  store_unavailable = -32010,
 };
 
 /// The `error` member of a reply.

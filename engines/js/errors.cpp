@@ -188,6 +188,7 @@ const char* native_type(Fault fault) {
       return "TypeError";
     case Fault::denied:
     case Fault::test_failed:
+    case Fault::unavailable:
       return "Error";
     default:
       return nullptr;

@@ -154,6 +154,8 @@ PyObject* refusal_type(Fault fault) {
       return PyExc_RecursionError;
     case Fault::denied:
       return PyExc_PermissionError;
+    case Fault::unavailable:
+      return PyExc_OSError;
     default:
       return PyExc_TypeError;
   }

@@ -6,11 +6,16 @@
 namespace koine::python {
 
 /// The glue calls an Operator by the name of Python's special method, where it has one.
-inline constexpr OperatorNames special_names = std::to_array<std::string_view>(
-    {"add",           "sub",   "mul",   "truediv", "floordiv", "mod", "pow",  "matmul", "lshift", "rshift",
-     "and",           "or",    "xor",   "eq",      "ne",       "lt",  "le",   "gt",     "ge",     "contains",
-     "instancecheck", "neg",   "pos",   "invert",  "abs",      "len", "bool", "hash",   "int",    "float",
-     "str",           "slice", "enter", "exit"});
+inline constexpr OperatorNames special_names = [] {
+  constexpr auto methods = std::to_array<std::string_view>(
+      {"add",           "sub",   "mul",   "truediv", "floordiv", "mod", "pow",  "matmul", "lshift", "rshift",
+       "and",           "or",    "xor",   "eq",      "ne",       "lt",  "le",   "gt",     "ge",     "contains",
+       "instancecheck", "neg",   "pos",   "invert",  "abs",      "len", "bool", "hash",   "int",    "float",
+       "str",           "slice", "enter", "exit"});
+  OperatorNames names = operator_names;
+  std::ranges::copy(methods, names.begin());
+  return names;
+}();
 
 inline bool is_plain_data(PyObject* object) {
   return PyDict_CheckExact(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object);

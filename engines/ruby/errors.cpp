@@ -33,6 +33,7 @@ constexpr std::array refusals{
     Refusal{Fault::stack_overflow, "stack_overflow", &rb_eSysStackError},
     Refusal{Fault::denied, "denied", &rb_eRuntimeError},
     Refusal{Fault::test_failed, "test_failed", &rb_eRuntimeError},
+    Refusal{Fault::unavailable, "unavailable", &rb_eIOError},
 };
 
 std::string text_at(VALUE row, long index) { return scrub_utf8(bytes_of(RARRAY_AREF(row, index))); }

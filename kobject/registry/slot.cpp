@@ -76,13 +76,13 @@ std::shared_ptr<Node> make_node(const std::shared_ptr<Tree>& tree, bool is_list)
 Slot build(const std::shared_ptr<Tree>& tree, const Value& value) {
   if (!is_container(value)) {
     const auto workspace = value.is(Type::object) ? current_workspace() : nullptr;
-    return {.value = value, .lease = workspace ? workspace->lease() : nullptr};
+    return {.value = value.in_form(Form::ordinary), .lease = workspace ? workspace->lease() : nullptr};
   }
   const auto node = make_node(tree, value.is(Type::list));
   if (value.is(Type::list)) {
     for (const Value& item : value.as_list().items) node->fill({}, build(tree, item));
   } else {
-    for (const auto& [key, item] : value.as_map().entries) node->fill(key, build(tree, item));
+    for (const auto& [key, item] : value.as_map().entries) node->fill(key.in_form(Form::ordinary), build(tree, item));
   }
   return node->as_slot();
 }

@@ -30,6 +30,7 @@ void add_limits(CLI::App& app, Limits& limits) {
   add_size("--max-result-bytes", limits.result_bytes, "The largest result, captured output included");
   add_size("--max-unsent-bytes", limits.unsent_bytes, "What a connection may leave unread before its requests wait");
   add_size("--max-history-bytes", limits.history_bytes, "Changes kept for observers that resume");
+  add_size("--max-registry-bytes", limits.registry_bytes, "The plain data in the registry");
   add("--max-nesting", limits.nesting, "The depth of lists and maps on the wire")->check(CLI::Range(1, 1024));
   add("--max-integer-digits", limits.integer_digits, "The digits of one integer on the wire");
   add("--max-batch", limits.batch, "Members of one batch");
@@ -106,6 +107,8 @@ void add_network(CLI::App& app, NetworkSettings& network) {
                  "The token of network clients. Default: $KOINE_TOKEN, else one made in $XDG_RUNTIME_DIR/koine.token"),
         add_path(app, "--tls-cert", network.tls_cert, "FILE", "The PEM certificate chain for tls: and https:"),
         add_path(app, "--tls-key", network.tls_key, "FILE", "Its PEM key"),
+        add_path(app, "--static", network.static_folder, "DIR",
+                 "A folder that the HTTP listeners serve, with no token"),
         app.add_flag("--allow-plaintext", network.allow_plaintext, "Let tcp: and http: listen beyond loopback"),
         app.add_option("--allow-origin", network.origins, "A web origin whose pages may connect; repeatable")
             ->type_name("ORIGIN")
@@ -120,6 +123,21 @@ void add_network(CLI::App& app, NetworkSettings& network) {
   }
 }
 
+void add_state(CLI::App& app, StateSettings& state) {
+  const auto read_paths = [&state](const std::vector<std::string>& texts) {
+    std::ranges::transform(texts, std::back_inserter(state.transient), steps_of);
+  };
+  for (CLI::Option* option :
+       {add_path(app, "--state-file", state.file, "FILE", "Where the registry's plain data is kept between runs"),
+        app.add_option_function<std::vector<std::string>>("--transient", read_paths,
+                                                          "A subtree that is not stored; repeatable")
+            ->type_name("PATH"),
+        app.add_option("--state-sync", state.sync, "When writes reach the disk. Default: always, before each reply")
+            ->transform(CLI::IsMember({"always", "second"}, CLI::ignore_case))}) {
+    option->group("Stored state");
+  }
+}
+
 void add_general(CLI::App& app, Settings& settings) {
   const auto read_addresses = [&settings](const std::vector<std::string>& texts) {
     std::ranges::transform(texts, std::back_inserter(settings.listen), parse_address);
@@ -131,6 +149,7 @@ void add_general(CLI::App& app, Settings& settings) {
       ->delimiter(',')
       ->type_name("NAMES");
   add_path(app, "--modules", settings.modules, "DIR", "A folder of modules to load; repeatable");
+  app.add_flag("--watch", settings.watches_modules, "Reload a module when one of its files is saved");
   app.add_option("--log-level", settings.log_level, "Default: info, and warn for a private daemon")
       ->transform(CLI::IsMember({"trace", "debug", "info", "warn", "error", "critical", "off"}, CLI::ignore_case));
   app.add_option("--log-format", settings.log_format, "Default: text")
@@ -178,6 +197,8 @@ void apply_config(CLI::App& app, Settings& settings, const fs::path& path,
   std::ranges::move(file.engine_options, std::back_inserter(settings.engine_options));
   for (auto& [name, wanted] : file.templates) settings.templates[name] = std::move(wanted);
   settings.network.scopes = std::move(file.scopes);
+  settings.network.roles = std::move(file.roles);
+  settings.config_file = path;
 }
 
 }  // namespace
@@ -190,6 +211,7 @@ std::variant<Settings, int> read_settings(int argc, char** argv, std::span<const
   CLI::App app("Hosts JavaScript, Python and Ruby in one process, behind JSON-RPC.", "koined");
   add_general(app, settings);
   add_network(app, settings.network);
+  add_state(app, settings.state);
   add_limits(app, settings.limits);
   add_waits(app, settings.waits);
   for (CLI::Option* option :

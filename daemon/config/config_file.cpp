@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 
+#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <set>
@@ -61,13 +62,12 @@ TokenScope::Paths paths_of(const std::string& key, const toml::node& node) {
       paths.push_back(entry_of(key, *item).values);
       continue;
     }
-    auto& steps = paths.emplace_back();
+    const std::string text = text_of(key, *item);
     try {
-      for (const Value& step : parse_path(text_of(key, *item))) steps.push_back(step.as_string());
-    } catch (const Error& error) {
+      paths.push_back(steps_of(text));
+    } catch (const std::exception& error) {
       refuse(*item, error.what());
     }
-    if (std::ranges::count(steps, "*") > 0) refuse(*item, "a path takes no *: it covers all that is under it");
   }
   return paths;
 }
@@ -83,8 +83,37 @@ std::vector<std::string> methods_of(const toml::node& node, std::span<const std:
   return methods;
 }
 
-TokenScope scope_of(const toml::node& table, const fs::path& folder, std::span<const std::string_view> grantable) {
-  if (!table.is_table()) refuse(table, "a scoped token is a [[token]] table; the main token goes in token-file");
+std::int64_t count_of(const std::string& key, const toml::node& node) {
+  const auto count = node.value_exact<std::int64_t>();
+  if (!count || *count < 1) refuse(node, "'" + key + "' must be an integer, 1 or more");
+  return *count;
+}
+
+/// As the flags read a size: 512MiB, 512MB and 512M are the same.
+std::int64_t size_of(const std::string& key, const toml::node& node) {
+  if (!node.is_string()) return count_of(key, node);
+  const std::string text = lower_case(text_of(key, node));
+  std::int64_t count = 0;
+  const auto [digits_end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
+  std::string unit(digits_end);
+  std::erase(unit, ' ');
+  for (unsigned shift = 0; const std::string prefix : {"", "k", "m", "g", "t"}) {
+    const bool is_unit = unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib");
+    if (is_unit && failure == std::errc() && count > 0 && count <= INT64_MAX >> shift) return count << shift;
+    shift += 10;
+  }
+  refuse(node, "'" + key + "' must be a size, such as 4096 or \"512MiB\"");
+}
+
+/// `kind` is "token" or "role".
+TokenScope scope_of(const std::string& kind, const toml::node& table, const fs::path& folder,
+                    std::span<const std::string_view> grantable) {
+  const bool is_token = kind == "token";
+  const std::string header = "[[" + kind + "]]";
+  if (!table.is_table()) {
+    refuse(table, is_token ? "a scoped token is a [[token]] table; the main token goes in token-file"
+                           : "a role is a [[role]] table");
+  }
   TokenScope scope;
   const std::map<std::string, TokenScope::Paths*> lists{{"read", &scope.read},
                                                         {"write", &scope.write},
@@ -94,31 +123,53 @@ TokenScope scope_of(const toml::node& table, const fs::path& folder, std::span<c
   for_each_key(*table.as_table(), [&](const std::string& key, const toml::node& node) {
     if (key == "name") {
       scope.name = text_of(key, node);
-    } else if (key == "token-file") {
+    } else if (key == "token-file" && is_token) {
       scope.token_file = folder / text_of(key, node);
     } else if (key == "methods") {
       scope.methods = methods_of(node, grantable);
     } else if (lists.contains(key)) {
       *lists.at(key) = paths_of(key, node);
+    } else if (key == "routes") {
+      scope.routes = entry_of(key, node).values;
+    } else if (key == "template") {
+      scope.template_name = text_of(key, node);
+    } else if (key == "max-workspaces") {
+      scope.most_workspaces = count_of(key, node);
+    } else if (key == "max-requests-per-second") {
+      scope.most_requests_per_second = count_of(key, node);
     } else {
-      refuse(node, "a [[token]] has no key '" + key +
-                       "'; it has name, token-file, methods, read, write, call, subscribe and emit");
+      refuse(node, "a " + header + " has no key '" + key + "'; it has name, " + (is_token ? "token-file, " : "") +
+                       "methods, read, write, call, subscribe, emit, routes, template, max-workspaces and "
+                       "max-requests-per-second");
     }
   });
-  if (scope.name.empty() || scope.token_file.empty() || scope.methods.empty()) {
-    refuse(table, "a [[token]] needs a name, a token-file and methods");
+  const bool may_do_nothing = scope.methods.empty() && scope.routes.empty() && scope.template_name.empty();
+  if (scope.name.empty() || (is_token && scope.token_file.empty()) || may_do_nothing) {
+    refuse(table, "a " + header + " needs a name" + (is_token ? ", a token-file" : "") +
+                      " and methods, or in their place routes or a template");
   }
+  if (scope.most_workspaces && scope.template_name.empty()) refuse(table, "max-workspaces needs a template");
   return scope;
 }
 
-void add_scopes(ConfigFile& file, const toml::node& node, const fs::path& folder,
-                std::span<const std::string_view> grantable) {
+void add_scopes(std::vector<TokenScope>& scopes, const std::string& kind, const toml::node& node,
+                const fs::path& folder, std::span<const std::string_view> grantable) {
   for (const toml::node* table : items_of(node)) {
-    TokenScope scope = scope_of(*table, folder, grantable);
-    if (std::ranges::count(file.scopes, scope.name, &TokenScope::name) > 0) {
-      refuse(*table, "two tokens are named '" + scope.name + "'");
+    TokenScope scope = scope_of(kind, *table, folder, grantable);
+    if (std::ranges::count(scopes, scope.name, &TokenScope::name) > 0) {
+      refuse(*table, "two " + kind + "s are named '" + scope.name + "'");
     }
-    file.scopes.push_back(std::move(scope));
+    scopes.push_back(std::move(scope));
+  }
+}
+
+void check_templates_of(const std::vector<TokenScope>& scopes, const ConfigFile& file, const fs::path& path) {
+  for (const TokenScope& scope : scopes) {
+    const auto found = file.templates.find(scope.template_name);
+    if (scope.template_name.empty() || (found != file.templates.end() && found->second.sandbox)) continue;
+    throw std::invalid_argument(path.string() + ": '" + scope.name + "' names the template '" + scope.template_name +
+                                "', which has no sandbox; add the table [template." + scope.template_name +
+                                ".sandbox]");
   }
 }
 
@@ -171,6 +222,40 @@ void anchor_libraries(EngineOption& preload, const std::vector<EngineOption>& op
   }
 }
 
+ProcessLimits limits_of(const toml::node& table) {
+  ProcessLimits limits;
+  const std::map<std::string, std::optional<std::int64_t>*> known{{"memory-bytes", &limits.memory_bytes},
+                                                                  {"cpu-seconds", &limits.cpu_seconds},
+                                                                  {"processes", &limits.processes},
+                                                                  {"open-files", &limits.open_files},
+                                                                  {"disk-bytes", &limits.disk_bytes}};
+  const std::string all = "memory_bytes, cpu_seconds, processes, open_files and disk_bytes";
+  for_each_key(table_of(table, "'limits' is a table of " + all), [&](const std::string& key, const toml::node& node) {
+    if (!known.contains(key)) refuse(node, "there is no limit '" + key + "'; there are " + all);
+    *known.at(key) = key.ends_with("-bytes") ? size_of(key, node) : count_of(key, node);
+  });
+  return limits;
+}
+
+SandboxSettings sandbox_of(const toml::node& table, const fs::path& folder) {
+  SandboxSettings sandbox;
+  for_each_key(table_of(table, "'sandbox' is a table, which may be empty"),
+               [&](const std::string& key, const toml::node& node) {
+                 if (key == "network") {
+                   if (!node.is_boolean()) refuse(node, "'network' must be true or false");
+                   sandbox.network = node.value_or(false);
+                   return;
+                 }
+                 if (key != "read" && key != "write")
+                   refuse(node, "a sandbox has no key '" + key + "'; it has read, write and network");
+                 for (const std::string& path : entry_of(key, node).values) {
+                   if (path.empty()) refuse(node, "a path in '" + key + "' is empty");
+                   (key == "read" ? sandbox.read : sandbox.write).push_back((folder / path).lexically_normal());
+                 }
+               });
+  return sandbox;
+}
+
 TemplateSettings template_of(const toml::table& table, const fs::path& folder) {
   TemplateSettings settings;
   for_each_key(table, [&](const std::string& key, const toml::node& node) {
@@ -179,12 +264,21 @@ TemplateSettings template_of(const toml::table& table, const fs::path& folder) {
       if (settings.engines.empty()) refuse(node, "a template needs at least one engine");
       return;
     }
-    const std::string unknown =
-        "a template has no key '" + key + "'; it has engines, and tables such as [template.NAME.python]";
+    if (key == "limits") {
+      settings.limits = limits_of(node);
+      return;
+    }
+    if (key == "sandbox") {
+      settings.sandbox = sandbox_of(node, folder);
+      return;
+    }
+    const std::string unknown = "a template has no key '" + key +
+                                "'; it has engines, limits, sandbox, and tables such as [template.NAME.python]";
     for_each_key(table_of(node, unknown), [&](const std::string& name, const toml::node& value) {
       (name == "preload" ? settings.preloads : settings.engine_options).push_back(option_of(key, name, value, folder));
     });
   });
+  if (settings.limits.disk_bytes && !settings.sandbox) refuse(table, "the limit disk_bytes needs a sandbox");
   for (EngineOption& preload : settings.preloads) anchor_libraries(preload, settings.engine_options, folder);
   return settings;
 }
@@ -215,20 +309,30 @@ toml::table parse(const fs::path& path) {
 ConfigFile read_config_file(const fs::path& path, std::span<const std::string_view> grantable) {
   ConfigFile file;
   for_each_key(parse(path), [&](const std::string& key, const toml::node& node) {
-    if (key == "token") {
-      add_scopes(file, node, path.parent_path(), grantable);
+    if (key == "token" || key == "role") {
+      add_scopes(key == "token" ? file.scopes : file.roles, key, node, path.parent_path(), grantable);
     } else if (key == "engine") {
       add_engines(file, node, path.parent_path());
     } else if (key == "template") {
       add_templates(file, node, path.parent_path());
     } else if (node.is_table() || node.is_array_of_tables()) {
-      refuse(node,
-             "there is no table '" + key + "'; settings go above any [engine.NAME], [template.NAME] and [[token]]");
+      refuse(node, "there is no table '" + key +
+                       "'; settings go above any [engine.NAME], [template.NAME], [[token]] and [[role]]");
     } else {
       file.entries.push_back(entry_of(key, node));
     }
   });
+  check_templates_of(file.scopes, file, path);
+  check_templates_of(file.roles, file, path);
   return file;
+}
+
+std::vector<std::string> steps_of(const std::string& path) {
+  std::vector<std::string> steps;
+  for (const Value& step : parse_path(path)) steps.push_back(step.as_string());
+  if (std::ranges::count(steps, "*") > 0)
+    throw std::invalid_argument("a path takes no *: it covers all that is under it");
+  return steps;
 }
 
 }  // namespace koine

@@ -28,9 +28,13 @@ struct ConfigFile {
   std::map<std::string, TemplateSettings> templates;
   /// From each `[[token]]`.
   std::vector<TokenScope> scopes;
+  std::vector<TokenScope> roles;
 };
 
 /// Throws std::invalid_argument, with the file and the line.
 ConfigFile read_config_file(const std::filesystem::path& path, std::span<const std::string_view> grantable);
+
+/// The steps of a dotted path that stands for all that is under it. Throws.
+std::vector<std::string> steps_of(const std::string& path);
 
 }  // namespace koine

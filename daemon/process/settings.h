@@ -5,11 +5,13 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "host/host_settings.h"
 #include "protocol/address.h"
+#include "worker/control/wishes.h"
 
 namespace koine {
 
@@ -29,6 +31,7 @@ struct Limits {
   std::size_t handles = 1'000'000;
   std::size_t unsent_bytes = std::size_t{64} << 20U;
   std::size_t history_bytes = std::size_t{16} << 20U;
+  std::size_t registry_bytes = std::size_t{4} << 30U;
 };
 
 /// In milliseconds.
@@ -55,11 +58,22 @@ struct TokenScope {
   Paths call;
   Paths subscribe;
   Paths emit;
+  /// Each as `koine.route` was given it.
+  std::vector<std::string> routes;
+  /// With one, it may run code, in that template's sandboxes.
+  std::string template_name;
+  std::optional<std::int64_t> most_workspaces;
+  std::optional<std::int64_t> most_requests_per_second;
+  /// Only of an issued token, whose `name` is its role's. Tokens of one name and user own the same workspaces.
+  std::string user;
 };
 
 struct NetworkSettings {
   std::filesystem::path token_file;
   std::vector<TokenScope> scopes;
+  /// For issued tokens. A step `{user}` in a path stands for the user.
+  std::vector<TokenScope> roles;
+  std::filesystem::path static_folder;
   std::filesystem::path tls_cert;
   std::filesystem::path tls_key;
   bool allow_plaintext = false;
@@ -70,6 +84,20 @@ struct NetworkSettings {
   std::vector<std::string> proxies;
 };
 
+struct SandboxSettings {
+  std::vector<std::filesystem::path> read{};
+  std::vector<std::filesystem::path> write{};
+  bool network = false;
+};
+
+struct StateSettings {
+  /// Empty where nothing is stored.
+  std::filesystem::path file{};
+  TokenScope::Paths transient{};
+  /// "always" or "second".
+  std::string sync = "always";
+};
+
 struct TemplateSettings {
   /// Empty for the daemon's.
   std::vector<std::string> engines{};
@@ -77,6 +105,9 @@ struct TemplateSettings {
   std::vector<EngineOption> engine_options{};
   /// The values of each are the libraries to load.
   std::vector<EngineOption> preloads{};
+  /// The most that its workspaces get.
+  ProcessLimits limits{};
+  std::optional<SandboxSettings> sandbox{};
 };
 
 /// What the daemon was started with, less its Inheritance. Scripts may have changed the process's own since.
@@ -91,7 +122,11 @@ struct Settings {
   /// Empty where none was given. Every file and folder in these settings is absolute.
   std::vector<Address> listen;
   NetworkSettings network;
+  StateSettings state;
   std::vector<std::filesystem::path> modules;
+  bool watches_modules = false;
+  /// Empty where there is none.
+  std::filesystem::path config_file;
   /// Both as in HostSettings.
   std::vector<std::string> engines;
   std::vector<EngineOption> engine_options;

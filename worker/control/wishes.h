@@ -14,6 +14,8 @@ struct ProcessLimits {
   std::optional<std::int64_t> cpu_seconds{};
   std::optional<std::int64_t> processes{};
   std::optional<std::int64_t> open_files{};
+  /// Of a sandbox's own folder.
+  std::optional<std::int64_t> disk_bytes{};
 };
 
 /// What the process of an isolated workspace is to be like.

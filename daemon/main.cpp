@@ -30,6 +30,7 @@
 #include "kobject/copier.h"
 #include "kobject/log.h"
 #include "protocol/scalars.h"
+#include "store/memory_records.h"
 
 namespace koine {
 namespace {
@@ -71,6 +72,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
 
   // Never unwound: their threads run on even where a later step fails.
   LocalCommons& commons = *new LocalCommons;
+  [[maybe_unused]] Records& records = *new MemoryRecords;
   ScriptHost& host = *new ScriptHost(settings.for_host(), commons);
   host.boot();
   host.open();

@@ -27,7 +27,7 @@ void on_any_stop(void (*alert)(void* context), void* context) {
 
 Activity::Activity(std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity> parent,
                    std::shared_ptr<const Caller> caller)
-    : workspace_(std::move(workspace)), parent_(std::move(parent)), caller_(std::move(caller)) {}
+    : first_home_{std::move(workspace), std::move(parent)}, caller_(std::move(caller)) {}
 
 Activity::~Activity() = default;
 
@@ -68,19 +68,37 @@ void Activity::add_stop_listener(const std::shared_ptr<StopListener>& listener) 
     return known.expired() || (!known.owner_before(listener) && !listener.owner_before(known));
   };
   const std::lock_guard lock(listeners_mutex);
-  for (Activity* activity = this; activity != nullptr; activity = activity->parent_.get()) {
+  for (Activity* activity = this; activity != nullptr; activity = activity->parent().get()) {
     std::erase_if(activity->listeners_, is_gone_or_same);
     activity->listeners_.emplace_back(listener);
   }
 }
 
+void Activity::pass_to(const std::shared_ptr<Activity>& root) {
+  second_home_ = std::make_unique<const Home>(Home{root->workspace(), root});
+  home_.store(second_home_.get(), std::memory_order_release);
+  std::unique_lock lock(listeners_mutex);
+  const auto listeners = listeners_;
+  lock.unlock();
+  for (const auto& weak : listeners) {
+    if (const auto listener = weak.lock()) root->add_stop_listener(listener);
+  }
+  // A stop that anyone may have seen stays.
+  if (const auto& former = first_home_.parent; former && former->stopped()) stop(former->stop_reason());
+}
+
+const Activity& Activity::stopped_parent() const {
+  const Activity& present = *parent();
+  return present.stopped() ? present : *first_home_.parent;
+}
+
 Error Activity::stop_reason() const {
-  return stopped_at_.load(std::memory_order_acquire) != 0 ? *reason_ : parent_->stop_reason();
+  return stopped_at_.load(std::memory_order_acquire) != 0 ? *reason_ : stopped_parent().stop_reason();
 }
 
 bool Activity::past_grace() const {
   const auto ticks = stopped_at_.load(std::memory_order_acquire);
-  if (ticks == 0) return parent_->past_grace();
+  if (ticks == 0) return stopped_parent().past_grace();
   return Clock::now() >= Clock::time_point(Clock::duration(ticks)) + stop_times().grace;
 }
 

@@ -73,7 +73,7 @@ class Activity : public std::enable_shared_from_this<Activity> {
   /// Ends the work with `reason`; only the first reason counts. Never waits, so any lock may be held.
   void stop(const Error& reason);
   [[nodiscard]] bool stopped() const {
-    return stopped_at_.load(std::memory_order_acquire) != 0 || (parent_ && parent_->stopped());
+    return stopped_at_.load(std::memory_order_acquire) != 0 || (parent() && parent()->stopped());
   }
   /// Tells `listener` of a later stop, this one's or a parent's. Adding one again changes nothing.
   void add_stop_listener(const std::shared_ptr<StopListener>& listener);
@@ -81,20 +81,32 @@ class Activity : public std::enable_shared_from_this<Activity> {
   [[nodiscard]] Error stop_reason() const;
   [[nodiscard]] bool past_grace() const;
 
+  /// What it has left running becomes the work of the workspace that `root` stands for. At most once.
+  void pass_to(const std::shared_ptr<Activity>& root);
+
   /// How many threads run for it now.
   [[nodiscard]] int frames() const { return frames_.load(); }
   /// The released name of `frames`.
   [[nodiscard]] int strands() const { return frames(); }
-  [[nodiscard]] std::shared_ptr<Workspace> workspace() const { return workspace_.lock(); }
-  [[nodiscard]] const std::shared_ptr<Activity>& parent() const { return parent_; }
+  [[nodiscard]] std::shared_ptr<Workspace> workspace() const { return home().workspace.lock(); }
+  [[nodiscard]] const std::shared_ptr<Activity>& parent() const { return home().parent; }
   /// Null where no connection caused it.
   [[nodiscard]] const std::shared_ptr<const Caller>& caller() const { return caller_; }
 
  private:
   friend class ActivityFrame;
 
-  std::weak_ptr<Workspace> workspace_;
-  std::shared_ptr<Activity> parent_;
+  struct Home {
+    std::weak_ptr<Workspace> workspace;
+    std::shared_ptr<Activity> parent;
+  };
+
+  [[nodiscard]] const Home& home() const { return *home_.load(std::memory_order_acquire); }
+  [[nodiscard]] const Activity& stopped_parent() const;
+
+  const Home first_home_;
+  std::unique_ptr<const Home> second_home_;
+  std::atomic<const Home*> home_ = &first_home_;
   std::shared_ptr<const Caller> caller_;
   std::atomic<bool> stopping_ = false;
   std::optional<Error> reason_;

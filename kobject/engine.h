@@ -141,6 +141,10 @@ class Engine {
   virtual void collect() = 0;
   /// The proxies of foreign objects that live in this engine's heap. Needs no lock.
   [[nodiscard]] virtual std::size_t live_proxies() const = 0;
+  /// The files that it has loaded code from, and the folders whose listing it remembers.
+  virtual std::vector<std::string> loaded_files() { return {}; }
+  /// Drops these, out of `loaded_files`, from its cache of libraries, so that the next import reads them again.
+  virtual void forget_files(std::span<const std::string> /*files*/) {}
   /// Takes the lock and gives it back, so that a watchdog can tell that the engine is not stuck.
   virtual void touch() = 0;
 
@@ -159,8 +163,6 @@ class Engine {
 
   /// Loads a library for every child. The default refuses.
   virtual void preload(std::string_view name);
-  /// The files that it has loaded code from, and the folders whose listing it remembers.
-  virtual std::vector<std::string> loaded_files() { return {}; }
   /// Readies the runtime for forks. Throws where a library has left something running that a fork would lose.
   virtual void freeze() {}
   /// Does what the runtime needs around `inner`, which forks, and gives its result: a process id, 0 in the child,

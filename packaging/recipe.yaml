@@ -28,6 +28,7 @@ requirements:
     - tomlplusplus
     - gmp
     - libedit
+    - libseccomp
   run:
     - python
     - libstdcxx >=15

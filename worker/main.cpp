@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "worker/control/messages.h"
+#include "worker/gateway/gateway.h"
 #include "worker/keeper/keeper.h"
 #include "worker/template/template.h"
 
@@ -27,11 +28,20 @@ bool is_child(int pid) {
 
 int main(int argc, char** argv) {
   using namespace koine;
-  const std::string_view role = argc == 3 ? argv[1] : "";
-  if (role == "keeper") {
+  const std::string_view role = argc > 1 ? argv[1] : "";
+  const auto number = [&](int index) {
+    return index < argc ? static_cast<int>(std::strtol(argv[index], nullptr, 10)) : 0;
+  };
+  const bool can_be_template = argc == 3 && is_socket(control::keeper_socket) && is_socket(control::template_socket);
+  if (role == "keeper" && is_child(number(2))) {
     prctl(PR_SET_NAME, "koine-keeper");
-    if (const auto child = static_cast<int>(std::strtol(argv[2], nullptr, 10)); is_child(child)) keep(child);
-  } else if (role == "template" && is_socket(control::keeper_socket) && is_socket(control::template_socket)) {
+    keep(number(2), {.init = number(3), .gateway = number(4)});
+  } else if (role == "gateway" && is_socket(control::gateway_socket)) {
+    prctl(PR_SET_NAME, "koine-gateway");
+    run_gateway(control::gateway_socket);
+  } else if (role == "sandboxed" && can_be_template) {
+    run_sandboxed_template(argv[2]);
+  } else if (role == "template" && can_be_template) {
     continue_under_keeper(control::keeper_socket);
     close(control::keeper_socket);
     run_template({argv[1], role.size()});

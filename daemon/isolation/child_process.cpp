@@ -43,13 +43,17 @@ bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& pa
   if (!letter) return false;
   const auto report = control::unpack<control::ChildReport>(letter->bytes);
   if (report.failure) {
-    if (report.fault == Fault::not_found || report.fault == Fault::limit) throw Error(report.fault, *report.failure);
+    for (const Fault refusal : {Fault::not_found, Fault::limit, Fault::denied}) {
+      if (report.fault == refusal) throw Error(refusal, *report.failure);
+    }
     throw parent.failure("could not make a workspace: " + *report.failure);
   }
   pid_ = report.pid;
   kept_->note_pid(pid_);
   const ProcessLimits& limits = wishes.limits;
-  if (limits.memory_bytes || limits.cpu_seconds || limits.processes) kept_->set_limits(limits, until);
+  if (limits.memory_bytes || limits.cpu_seconds || limits.processes || limits.disk_bytes) {
+    kept_->set_limits(limits, report.own_threads, until);
+  }
   return true;
 }
 

@@ -52,8 +52,8 @@ bool KeptProcess::has_ended() const {
   return ending_.has_value();
 }
 
-void KeptProcess::set_limits(const ProcessLimits& limits, Clock::time_point until) {
-  order({.kind = KeeperOrder::Kind::limit, .limits = limits});
+void KeptProcess::set_limits(const ProcessLimits& limits, int own_threads, Clock::time_point until) {
+  order({.kind = KeeperOrder::Kind::limit, .limits = limits, .own_threads = own_threads});
   std::unique_lock lock(mutex_);
   if (!waiters_.wait(lock, until, [this] { return answer_ || ending_; })) {
     throw Error(Fault::limit, "the limits could not be set in time (setting template-ms)");

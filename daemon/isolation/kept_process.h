@@ -36,7 +36,7 @@ class KeptProcess {
   // These wait until `until` at most, and throw the current Activity's stop.
 
   /// Throws Error where they cannot be set.
-  void set_limits(const ProcessLimits& limits, Clock::time_point until);
+  void set_limits(const ProcessLimits& limits, int own_threads, Clock::time_point until);
   std::optional<control::KeeperReport> await_end(Clock::time_point until);
   void await_keeper_gone(Clock::time_point until);
 

@@ -76,7 +76,7 @@ fs::path find_worker_program() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/koine-worker";
 }
 
-LaunchedTemplate launch_template(const fs::path& program, const std::string& name, const Surroundings& surroundings) {
+LaunchedTemplate launch_template(const fs::path& program, const std::string& name, const Settings& settings) {
   auto keeper = control::make_sockets();
   auto socket = control::make_sockets();
   auto output = control::make_pipe();
@@ -85,7 +85,11 @@ LaunchedTemplate launch_template(const fs::path& program, const std::string& nam
     move_aside(pair->far);
   }
   const SpawnRecipe recipe(keeper.far.get(), socket.far.get(), output.far.get());
-  return {.keeper_pid = recipe.spawn({program, "template", name}, surroundings.environment),
+  const pid_t pid = settings.templates.at(name).sandbox
+                        ? recipe.spawn({program, "sandboxed", name},
+                                       {"LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent"})
+                        : recipe.spawn({program, "template", name}, settings.surroundings.environment);
+  return {.keeper_pid = pid,
           .keeper = std::move(keeper.near),
           .socket = std::move(socket.near),
           .output = std::move(output.near)};

@@ -20,9 +20,9 @@ struct LaunchedTemplate {
 /// libexec/koine-worker, beside the folder of this program.
 std::filesystem::path find_worker_program();
 
-/// Starts `koine-worker template NAME` with that environment, and with none of the daemon's descriptors, signal
-/// handlers or terminal. Throws Error.
+/// Starts `koine-worker template NAME` with none of the daemon's descriptors, signal handlers or terminal. It has the
+/// daemon's first environment, unless it is a sandbox's. Throws Error.
 LaunchedTemplate launch_template(const std::filesystem::path& program, const std::string& name,
-                                 const Surroundings& surroundings);
+                                 const Settings& settings);
 
 }  // namespace koine

@@ -15,7 +15,8 @@ using control::KeeperOrder;
 using control::TemplateReport;
 using std::chrono::milliseconds;
 
-control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& settings) {
+control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& settings,
+                              const std::optional<control::SandboxPlan>& sandbox) {
   HostSettings host = settings.for_host();
   if (!wanted.engines.empty()) host.engines = wanted.engines;
   host.overriding_options = wanted.engine_options;
@@ -26,7 +27,8 @@ control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& se
           .give_up = milliseconds(settings.waits.give_up),
           .folder = settings.surroundings.folder,
           .umask = settings.surroundings.umask,
-          .checks_only = settings.check_only};
+          .checks_only = settings.check_only,
+          .sandbox = sandbox};
 }
 
 std::string patience_of(const Settings& settings) {
@@ -81,16 +83,21 @@ struct TemplateProcess::Loading {
 
 TemplateProcess::TemplateProcess(std::string name, const Settings& settings, const std::filesystem::path& program,
                                  Poller& poller)
-    : name_(std::move(name)), settings_(settings), program_(program), poller_(poller) {
+    : name_(std::move(name)),
+      settings_(settings),
+      program_(program),
+      poller_(poller),
+      sandbox_(plan_sandbox(settings.templates.at(name_), settings)) {
   try {
-    LaunchedTemplate launched = launch_template(program, name_, settings.surroundings);
+    LaunchedTemplate launched = launch_template(program, name_, settings);
     kept_ = KeptProcess::watch(poller, std::move(launched.keeper), launched.keeper_pid);
     loading_ = std::make_shared<Loading>(name_, launched);
     poller.watch(loading_->output.descriptor(), [loading = loading_] {
       const std::lock_guard lock(loading->mutex);
       return loading->output.read();
     });
-    control::send_letter(loading_->socket.get(), control::pack(plan_of(settings.templates.at(name_), settings)), {},
+    control::send_letter(loading_->socket.get(),
+                         control::pack(plan_of(settings.templates.at(name_), settings, sandbox_)), {},
                          control::WaitInPlace());
     poller.watch(loading_->socket.get(), [loading = loading_] { return loading->read_report(); });
     kept_->on_end([loading = loading_](const ProcessEnd& end) { loading->hear_end(end); });
@@ -136,8 +143,10 @@ std::optional<std::string> TemplateProcess::why_stale() const {
 }
 
 Hatchling TemplateProcess::take_child() {
-  if (const std::lock_guard lock(spare_mutex_); spare_) return *std::exchange(spare_, std::nullopt);
-  return order_child();
+  std::unique_lock lock(spare_mutex_);
+  std::optional<Hatchling> spare = std::exchange(spare_, std::nullopt);
+  lock.unlock();
+  return spare && spare->mounted == identify_files(sandbox_) ? std::move(*spare) : order_child();
 }
 
 void TemplateProcess::fork_ahead() {
@@ -156,13 +165,14 @@ void TemplateProcess::fork_ahead() {
 }
 
 Hatchling TemplateProcess::order_child() {
+  FileIdentities mounted = identify_files(sandbox_);
   auto keeper = control::make_sockets();
   keeper.near.make_own();
   auto child = control::make_sockets();
   child.near.make_own();
   const auto wait = [this, until = deadline()](int socket, short events) { await(socket, events, until); };
   control::send_letter(loading_->socket.get(), {}, std::array{keeper.far.get(), child.far.get()}, wait);
-  return {.keeper = std::move(keeper.near), .socket = std::move(child.near)};
+  return {.keeper = std::move(keeper.near), .socket = std::move(child.near), .mounted = std::move(mounted)};
 }
 
 void TemplateProcess::await(int socket, short events, Clock::time_point until) const {

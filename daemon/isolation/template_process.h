@@ -8,6 +8,7 @@
 
 #include "daemon/isolation/kept_process.h"
 #include "daemon/isolation/loaded_files.h"
+#include "daemon/isolation/sandbox_plan.h"
 #include "daemon/process/settings.h"
 
 namespace koine {
@@ -16,6 +17,8 @@ namespace koine {
 struct Hatchling {
   control::Descriptor keeper;
   control::Descriptor socket;
+  /// What its sandbox shows and hides. It is of no use once one of those has been replaced.
+  FileIdentities mounted;
 };
 
 /// One run of a template. Thread-safe. Dropping it ends the template, and none of the children that were taken.
@@ -58,6 +61,7 @@ class TemplateProcess {
   const Settings& settings_;
   const std::filesystem::path program_;
   Poller& poller_;
+  const std::optional<control::SandboxPlan> sandbox_;
   const Clock::time_point launched_ = Clock::now();
   const Clock::time_point loaded_by_ = deadline();
   std::shared_ptr<KeptProcess> kept_;

@@ -32,6 +32,23 @@ fs::path checked_folder(const fs::path& wished, const fs::path& daemons) {
   throw Error(Fault::not_found, "there is no folder " + quoted_start(folder.native()));
 }
 
+/// The template's, or lower ones.
+ProcessLimits checked_limits(ProcessLimits wished, const TemplateSettings& from) {
+  if (wished.disk_bytes && !from.sandbox) throw Error(Fault::invalid, "the limit disk_bytes needs a sandbox");
+  for (const auto& [name, limit] : {std::pair{"memory_bytes", &ProcessLimits::memory_bytes},
+                                    {"cpu_seconds", &ProcessLimits::cpu_seconds},
+                                    {"processes", &ProcessLimits::processes},
+                                    {"open_files", &ProcessLimits::open_files},
+                                    {"disk_bytes", &ProcessLimits::disk_bytes}}) {
+    const std::optional<std::int64_t> most = from.limits.*limit;
+    if (most && wished.*limit > most) {
+      throw Error(Fault::denied, "the template allows at most " + std::to_string(*most) + " for the limit " + name);
+    }
+    if (!(wished.*limit)) wished.*limit = most;
+  }
+  return wished;
+}
+
 }  // namespace
 
 struct Templates::State {
@@ -125,7 +142,14 @@ std::shared_ptr<WorkerProcess> Templates::start(const ProcessWishes& wishes) {
   const Settings& settings = state_.settings;
   check_template(wishes.template_name, settings);
   ProcessWishes checked = wishes;
-  checked.folder = checked_folder(wishes.folder, settings.surroundings.folder);
+  const TemplateSettings& from = settings.templates.at(wishes.template_name);
+  checked.limits = checked_limits(wishes.limits, from);
+  if (!from.sandbox) {
+    checked.folder = checked_folder(wishes.folder, settings.surroundings.folder);
+  } else if (!wishes.folder.empty()) {
+    // The sandbox judges it, so that the answer tells nothing of what exists outside.
+    checked.folder = settings.surroundings.folder / wishes.folder;
+  }
   auto seat = std::make_shared<Seat>(state_.seats_taken, settings.limits.isolated_workspaces);
   auto child = state_.hatch(checked);
   child->occupy(std::move(seat));
@@ -151,7 +175,7 @@ void Templates::shut_down() {
 void check_templates(const Settings& settings) {
   Poller& poller = *new Poller;
   for (const auto& [name, wanted] : settings.templates) {
-    if (wanted.engines.empty() && wanted.engine_options.empty() && wanted.preloads.empty()) continue;
+    if (wanted.engines.empty() && wanted.engine_options.empty() && wanted.preloads.empty() && !wanted.sandbox) continue;
     try {
       TemplateProcess(name, settings, find_worker_program(), poller).await_loaded();
     } catch (const Error& error) {

@@ -30,11 +30,13 @@ ProcessLimits limits_of(Request& request) {
   const std::map<std::string, std::optional<std::int64_t>*, std::less<>> known{{"memory_bytes", &limits.memory_bytes},
                                                                                {"cpu_seconds", &limits.cpu_seconds},
                                                                                {"processes", &limits.processes},
-                                                                               {"open_files", &limits.open_files}};
+                                                                               {"open_files", &limits.open_files},
+                                                                               {"disk_bytes", &limits.disk_bytes}};
   for (const auto& [name, value] : entries_of(request.decoded("limits"), "limits")) {
     const auto found = name.is(Type::string) ? known.find(name.as_string()) : known.end();
     if (found == known.end())
-      wrong_param("limits", "hold only memory_bytes, cpu_seconds, processes and open_files, not " + to_text(name));
+      wrong_param("limits",
+                  "hold only memory_bytes, cpu_seconds, processes, open_files and disk_bytes, not " + to_text(name));
     if (value.is_null()) continue;
     if (!value.is(Type::integer) || value.as_integer() < 1)
       wrong_param("limits." + found->first, "be an integer from 1");
@@ -140,7 +142,7 @@ void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects)
                   {"umask", ParamType::count, "Its umask. Default: the daemon's."},
                   {"streams", ParamType::boolean,
                    "Whether descriptors come with this message: its three standard streams, or its input alone."},
-                  {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes and open_files."},
+                  {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes, open_files and disk_bytes."},
                   {"idle_ms", ParamType::count, "It ends after so long with no request. Default: never."},
                   {"late_output",
                    ParamType::string,

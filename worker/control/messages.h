@@ -10,6 +10,7 @@
 #include "host/host_settings.h"
 #include "kobject/activity.h"
 #include "kobject/copier.h"
+#include "worker/control/sandbox_plan.h"
 #include "worker/control/wishes.h"
 
 // What the daemon, templates, their children and keepers tell each other. Each has a `fields_of`, for `pack`.
@@ -18,6 +19,8 @@ namespace koine::control {
 /// The descriptors that `koine-worker template NAME` is started with: a socket to its keeper, and one to itself.
 constexpr int keeper_socket = 3;
 constexpr int template_socket = 4;
+/// And that of `koine-worker gateway`, to its sandbox.
+constexpr int gateway_socket = 3;
 
 /// The first letter to a template. Each later one is empty and asks for a child: it encloses the socket for the child's
 /// keeper, and then the child's own.
@@ -31,6 +34,15 @@ struct TemplatePlan {
   unsigned umask = 0;
   /// It checks the settings, starts no engine, and ends.
   bool checks_only = false;
+  std::optional<SandboxPlan> sandbox{};
+};
+
+/// From a sandbox to its gateway, as plain bytes. The answer is a letter: empty, or why it failed.
+struct GatewayPlan {
+  int guest = 0;
+  /// The guest's descriptor at which seccomp tells of calls.
+  int calls = -1;
+  std::vector<std::uint16_t> closed_ports{};
 };
 
 /// A template's only letter.
@@ -47,6 +59,8 @@ struct TemplateReport {
 /// The answer to the ProcessWishes, which are a child's only letter. After it the socket carries the peer protocol.
 struct ChildReport {
   int pid = 0;
+  /// Of a sandbox: those that it needs before any script runs.
+  int own_threads = 0;
   /// Where there is no child to be had.
   std::optional<std::string> failure{};
   Fault fault = Fault::script;
@@ -60,6 +74,8 @@ struct KeeperOrder {
   std::string reason{};
   int signal = 0;
   ProcessLimits limits{};
+  /// As in ChildReport.
+  int own_threads = 0;
 };
 
 /// With no `end`, it answers the order `limit`, and any text says why that failed.
@@ -76,19 +92,25 @@ auto fields_of(Is<HostSettings> auto& it) {
   return std::tie(it.engines, it.engine_options, it.overriding_options, it.most_threads, it.most_attachments);
 }
 auto fields_of(Is<CopyLimits> auto& it) { return std::tie(it.nesting, it.result_bytes); }
+auto fields_of(Is<SandboxPlan> auto& it) {
+  return std::tie(it.read, it.write, it.secrets, it.coming_secrets, it.sealed, it.untrusted, it.network,
+                  it.closed_ports);
+}
+auto fields_of(Is<GatewayPlan> auto& it) { return std::tie(it.guest, it.calls, it.closed_ports); }
 auto fields_of(Is<TemplatePlan> auto& it) {
-  return std::tie(it.host, it.preloads, it.copy_limits, it.cleanup, it.give_up, it.folder, it.umask, it.checks_only);
+  return std::tie(it.host, it.preloads, it.copy_limits, it.cleanup, it.give_up, it.folder, it.umask, it.checks_only,
+                  it.sandbox);
 }
 auto fields_of(Is<TemplateReport> auto& it) { return std::tie(it.failure, it.began, it.loaded, it.file_endings); }
 auto fields_of(Is<ProcessLimits> auto& it) {
-  return std::tie(it.memory_bytes, it.cpu_seconds, it.processes, it.open_files);
+  return std::tie(it.memory_bytes, it.cpu_seconds, it.processes, it.open_files, it.disk_bytes);
 }
 /// The streams go as the letter's descriptors.
 auto fields_of(Is<ProcessWishes> auto& it) {
   return std::tie(it.folder, it.replaces_environment, it.variables, it.umask, it.has_callers_output, it.limits);
 }
-auto fields_of(Is<ChildReport> auto& it) { return std::tie(it.pid, it.failure, it.fault); }
-auto fields_of(Is<KeeperOrder> auto& it) { return std::tie(it.kind, it.reason, it.signal, it.limits); }
+auto fields_of(Is<ChildReport> auto& it) { return std::tie(it.pid, it.own_threads, it.failure, it.fault); }
+auto fields_of(Is<KeeperOrder> auto& it) { return std::tie(it.kind, it.reason, it.signal, it.limits, it.own_threads); }
 auto fields_of(Is<ProcessEnd> auto& it) { return std::tie(it.reason, it.signal, it.status); }
 auto fields_of(Is<KeeperReport> auto& it) { return std::tie(it.end, it.text); }
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <optional>
+#include <ctime>
 #include <string>
 
 #include "worker/control/process_facts.h"
@@ -27,11 +27,19 @@ std::optional<Descendant> read_stat(int pid) {
                     .group = static_cast<int>(fields[5]),
                     .is_fork = (fields[9] & forked_without_exec) != 0,
                     .cpu_ticks = fields[14] + fields[15] + fields[16] + fields[17],
+                    .threads = fields[20],
                     .mapped_bytes = fields[23],
                     .resident_pages = fields[24]};
 }
 
 }  // namespace
+
+std::optional<std::chrono::nanoseconds> processor_time_of(int pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return std::nullopt;
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
 
 std::vector<Descendant> Descendants::list() {
   const int self = getpid();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -14,9 +16,13 @@ struct Descendant {
   bool is_fork = false;
   /// With those of the children that it has waited for.
   std::int64_t cpu_ticks = 0;
+  std::int64_t threads = 0;
   std::int64_t mapped_bytes = 0;
   std::int64_t resident_pages = 0;
 };
+
+/// Without its children's. Empty where it has gone, or is a thread that leads no process.
+std::optional<std::chrono::nanoseconds> processor_time_of(int pid);
 
 /// Finds this process's descendants in /proc. As it is a subreaper, none can leave, and no other process can join.
 class Descendants {

@@ -1,6 +1,5 @@
 #include "worker/keeper/fork_gate.h"
 
-#include <elf.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -8,8 +7,6 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +17,7 @@
 
 #include "worker/control/descriptor.h"
 #include "worker/control/process_facts.h"
+#include "worker/keeper/tracing.h"
 
 namespace koine {
 namespace {
@@ -62,27 +60,9 @@ std::vector<sock_filter> fork_filter() {
   return steps;
 }
 
-/// For a thread that has stopped on its way into a system call.
-void fail_call(int thread, int cause) {
-  user_regs_struct registers{};
-  iovec all{.iov_base = &registers, .iov_len = sizeof registers};
-  if (ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &all) != 0) return;
-#ifdef __aarch64__
-  int none = -1;
-  iovec call{.iov_base = &none, .iov_len = sizeof none};
-  ptrace(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, &call);
-  registers.regs[0] = -cause;
-#else
-  registers.orig_rax = -1;
-  registers.rax = -cause;
-#endif
-  ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &all);
-}
-
 /// Once it has stopped, a thread that it was making is listed. The stop is left for `hear`.
-bool trace(int thread) {
-  constexpr long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
-  if (ptrace(PTRACE_SEIZE, thread, nullptr, options) != 0) return false;
+bool trace_and_stop(int thread) {
+  if (!trace_thread(thread)) return false;
   ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
   siginfo_t stop{};
   for (int tries = 10'000; tries > 0 && stop.si_pid == 0; --tries) {
@@ -106,11 +86,11 @@ void submit_forks_to_gate() {
 
 ForkGate::ForkGate(std::int64_t most_processes, int worker, Descendants& descendants)
     : most_processes_(most_processes), descendants_(descendants) {
-  if (!trace(worker)) control::throw_errno("use ptrace, which the limit 'processes' needs");
+  if (!trace_and_stop(worker)) control::throw_errno("use ptrace, which the limit 'processes' needs");
   for (bool found_more = true; found_more;) {
     found_more = false;
     for (const auto& thread : control::list_processes("/proc/" + std::to_string(worker) + "/task")) {
-      if (trace(thread.pid)) found_more = true;
+      if (trace_and_stop(thread.pid)) found_more = true;
     }
   }
 }
@@ -118,18 +98,14 @@ ForkGate::ForkGate(std::int64_t most_processes, int worker, Descendants& descend
 void ForkGate::hear(int thread, int status) {
   forking_.erase(thread);
   if (!WIFSTOPPED(status)) return;
-  const int event = status >> 16;
-  const long signal = WSTOPSIG(status);
-  if (event == PTRACE_EVENT_SECCOMP) {
+  if (asks_tracer(status)) {
     if (std::ssize(descendants_.list()) + std::ssize(forking_) < most_processes_) {
       forking_.insert(thread);
     } else {
       fail_call(thread, EAGAIN);
     }
   }
-  // A process that a signal has stopped stays so until SIGCONT, as one that is not traced does.
-  const bool stays_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-  ptrace(stays_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread, nullptr, event == 0 ? signal : 0);
+  resume(thread, status);
 }
 
 }  // namespace koine

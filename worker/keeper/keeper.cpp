@@ -13,6 +13,7 @@
 #include "worker/control/letter.h"
 #include "worker/control/packing.h"
 #include "worker/keeper/fork_gate.h"
+#include "worker/keeper/sandbox_watch.h"
 #include "worker/keeper/usage_watch.h"
 
 namespace koine {
@@ -35,7 +36,9 @@ int watch_children() {
 
 class Keeper {
  public:
-  explicit Keeper(int child) : child_(child) {}
+  Keeper(int child, Attendants attendants) : child_(child) {
+    if (attendants.init != 0) sandbox_.emplace(child, attendants, descendants_);
+  }
 
   void run() {
     for (;; sleep()) {
@@ -83,18 +86,25 @@ class Keeper {
         spares_at_exit_ = spares_at_signal_ = true;
         break;
       case Order::Kind::limit:
-        if (!status_) set_limits(order.limits);
+        if (!status_) set_limits(order.limits, order.own_threads);
         break;
     }
   }
 
-  [[nodiscard]] bool spares_descendants() const { return WIFEXITED(*status_) ? spares_at_exit_ : spares_at_signal_; }
+  [[nodiscard]] bool spares_descendants() const {
+    return !sandbox_ && (WIFEXITED(*status_) ? spares_at_exit_ : spares_at_signal_);
+  }
 
-  void set_limits(const ProcessLimits& limits) {
+  void set_limits(const ProcessLimits& limits, int own_threads) {
     control::KeeperReport answer;
     try {
-      if (limits.memory_bytes || limits.cpu_seconds) usage_.emplace(limits, child_, descendants_);
-      if (limits.processes) gate_.emplace(*limits.processes, child_, descendants_);
+      if (limits.memory_bytes || limits.cpu_seconds)
+        usage_.emplace(limits, child_, descendants_, sandbox_ ? &*sandbox_ : nullptr);
+      if (sandbox_) {
+        sandbox_->set_limits(limits, own_threads);
+      } else if (limits.processes) {
+        gate_.emplace(*limits.processes, child_, descendants_);
+      }
     } catch (const Error& error) {
       answer.text = error.what();
     }
@@ -105,7 +115,7 @@ class Keeper {
     // A storm of traced forks must not keep orders waiting. Each thread that goes on brings another SIGCHLD.
     for (int traced = 0; traced < most_stops_at_once;) {
       int status = 0;
-      const pid_t found = waitpid(-1, &status, WNOHANG | __WALL);
+      const pid_t found = sandbox_ ? sandbox_->take_news(status) : waitpid(-1, &status, WNOHANG | __WALL);
       has_children_ = found >= 0;
       if (found <= 0) return;
       if (found == child_ && !WIFSTOPPED(status) && !status_) status_ = status;
@@ -125,13 +135,14 @@ class Keeper {
     killing_since_ = Clock::now();
     next_sweep_ = *killing_since_ + least_sweep_pause;
     usage_.reset();
+    if (sandbox_) sandbox_->kill_all();
     if (status_) return;
     kill(-child_, SIGKILL);
     kill(child_, SIGKILL);
   }
 
   void sweep() {
-    const bool child_just_ended = status_ && !std::exchange(swept_after_end_, true);
+    const bool child_just_ended = status_ && !sandbox_ && !std::exchange(swept_after_end_, true);
     if (!child_just_ended && Clock::now() < next_sweep_) return;
     descendants_.kill_all();
     const auto now = Clock::now();
@@ -163,6 +174,7 @@ class Keeper {
   const int signals_ = watch_children();
   control::Inbox inbox_;
   Descendants descendants_;
+  std::optional<SandboxWatch> sandbox_;
   std::optional<UsageWatch> usage_;
   std::optional<ForkGate> gate_;
   bool spares_at_exit_ = false;
@@ -179,8 +191,8 @@ class Keeper {
 
 }  // namespace
 
-void keep(int child) {
-  Keeper(child).run();
+void keep(int child, Attendants attendants) {
+  Keeper(child, attendants).run();
   std::_Exit(EXIT_SUCCESS);
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "worker/control/process_facts.h"
+#include "worker/keeper/sandbox_watch.h"
 
 namespace koine {
 namespace {
@@ -18,10 +18,6 @@ constexpr Clock::duration least_pause = 10ms;
 constexpr Clock::duration longest_pause = 200ms;
 constexpr int pause_per_cost = 20;
 
-std::int64_t bytes_backed_by_no_file(int pid) {
-  return control::process_bytes(pid, "status", {"RssAnon", "RssShmem", "VmSwap"});
-}
-
 /// The child of a vfork shows its parent's memory until it starts its program.
 bool borrows_memory(const Descendant& child, const std::vector<Descendant>& family) {
   const auto parent = std::ranges::find(family, child.parent, &Descendant::pid);
@@ -31,8 +27,12 @@ bool borrows_memory(const Descendant& child, const std::vector<Descendant>& fami
 
 }  // namespace
 
-UsageWatch::UsageWatch(const ProcessLimits& limits, int worker, Descendants& descendants)
-    : limits_(limits), worker_(worker), inherited_bytes_(bytes_backed_by_no_file(worker)), descendants_(descendants) {}
+UsageWatch::UsageWatch(const ProcessLimits& limits, int worker, Descendants& descendants, SandboxWatch* sandbox)
+    : limits_(limits),
+      worker_(worker),
+      sandbox_(sandbox),
+      inherited_bytes_(bytes_backed_by_no_file(worker)),
+      descendants_(descendants) {}
 
 std::optional<std::string> UsageWatch::look() {
   const auto began = Clock::now();
@@ -45,7 +45,7 @@ std::optional<std::string> UsageWatch::look() {
 }
 
 std::optional<std::string> UsageWatch::measure() {
-  family_ = descendants_.list();
+  family_ = sandbox_ != nullptr ? sandbox_->list_guests() : descendants_.list();
   if (limits_.memory_bytes && memory_bytes() > *limits_.memory_bytes) return "memory";
   if (limits_.cpu_seconds && cpu_seconds() >= *limits_.cpu_seconds) return "cpu";
   return std::nullopt;
@@ -62,10 +62,17 @@ std::int64_t UsageWatch::memory_bytes() const {
       bytes += control::process_bytes(member.pid, "smaps_rollup", {"Private_Dirty", "SwapPss"});
     }
   }
-  return bytes;
+  if (sandbox_ == nullptr) return bytes;
+  return std::max(bytes, sandbox_->anonymous_bytes(family_) - inherited_bytes_) + sandbox_->shared_bytes(family_);
+}
+
+std::int64_t UsageWatch::bytes_backed_by_no_file(int pid) const {
+  // A sandbox's shared memory counts once, whether mapped or not.
+  return control::process_bytes(pid, "status", {"RssAnon", "VmSwap", sandbox_ != nullptr ? "VmPTE" : "RssShmem"});
 }
 
 std::int64_t UsageWatch::cpu_seconds() const {
+  if (sandbox_ != nullptr) return std::chrono::floor<std::chrono::seconds>(sandbox_->processor_time()).count();
   tms reaped{};
   times(&reaped);
   std::int64_t ticks = reaped.tms_cutime + reaped.tms_cstime;
@@ -77,10 +84,9 @@ std::int64_t UsageWatch::cpu_seconds() const {
 bool UsageWatch::has_any_run() {
   std::chrono::nanoseconds total{};
   for (const Descendant& member : family_) {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(member.pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return true;
-    total += std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+    const auto used = processor_time_of(member.pid);
+    if (!used) return true;
+    total += *used;
   }
   return std::exchange(run_time_, total) != total || family_.empty();
 }

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <future>
 
 #include "host/process/environment.h"
 #include "host/process/process.h"
@@ -17,7 +18,9 @@
 #include "host/script_host.h"
 #include "worker/control/letter.h"
 #include "worker/control/packing.h"
+#include "worker/control/process_facts.h"
 #include "worker/keeper/fork_gate.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace koine {
 namespace {
@@ -39,18 +42,39 @@ void limit_open_files(std::int64_t most) {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
+bool is_same_file(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+/// Once all that `open` asked for have started, and with the one that the link is yet to start.
+int count_own_threads(ScriptHost& host) {
+  const auto started = std::make_shared<std::promise<int>>();
+  host.threads().script_threads().start([started] { started->set_value(gettid()); });
+  const int last = started->get_future().get();
+  const auto is_earlier = [last](const control::ListedProcess& thread) { return thread.pid != last; };
+  return static_cast<int>(std::ranges::count_if(control::list_processes("/proc/self/task"), is_earlier)) + 1;
+}
+
 /// The keeper sees to the limits of memory and time.
 Service::Terms meet_wishes(int socket, const ChildParts& parts) {
   const auto letter = control::receive_letter(socket, control::WaitInPlace());
   if (!letter) std::_Exit(EXIT_SUCCESS);
-  const auto wishes = control::unpack<ProcessWishes>(letter->bytes);
+  auto wishes = control::unpack<ProcessWishes>(letter->bytes);
+  if (parts.sandbox != nullptr) parts.sandbox->adapt(wishes);
   enter_folder(wishes.folder);
   change_environment(wishes.variables, wishes.replaces_environment);
   tzset();
   if (wishes.umask) umask(*wishes.umask);
-  for (int standard = 0; const control::Descriptor& stream : letter->descriptors) dup2(stream.get(), standard++);
+  for (int standard = 0; const control::Descriptor& stream : letter->descriptors) {
+    // A sandbox keeps its own /dev/null, whose mode no guest can change.
+    if (parts.sandbox == nullptr || !is_same_file(stream.get(), standard)) dup2(stream.get(), standard);
+    ++standard;
+  }
   for (Engine* engine : parts.host.engines().all()) engine->adopt_process();
-  if (wishes.limits.processes) submit_forks_to_gate();
+  if (wishes.limits.processes && parts.sandbox == nullptr) submit_forks_to_gate();
   const auto when_connected = [most = wishes.limits.open_files] {
     if (most) limit_open_files(*most);
   };
@@ -68,9 +92,11 @@ void live_as_child(control::Descriptor& socket, const ChildParts& parts) {
   socket.make_own();
   guard_faults();
   parts.host.open();
+  control::ChildReport news{.pid = getpid()};
+  if (parts.sandbox != nullptr)
+    news = {.pid = parts.sandbox->outer_pid(), .own_threads = count_own_threads(parts.host)};
   const Service::Terms terms = meet_wishes(socket.get(), parts);
-  control::send_letter(socket.release(), control::pack(control::ChildReport{.pid = getpid()}), {},
-                       control::WaitInPlace());
+  control::send_letter(socket.release(), control::pack(news), {}, control::WaitInPlace());
   try {
     parts.service.serve(parts.host, terms);
   } catch (...) {

@@ -8,6 +8,10 @@
 
 namespace koine {
 
+namespace sandbox {
+class Sandbox;
+}
+
 /// What each child has from its template.
 struct ChildParts {
   ScriptHost& host;
@@ -15,6 +19,8 @@ struct ChildParts {
   std::chrono::milliseconds give_up;
   /// The word "template" in the command line.
   std::span<char> role;
+  /// Null where the template has none.
+  sandbox::Sandbox* sandbox;
 };
 
 /// Just after the fork: waits for the daemon's ProcessWishes, meets them, and serves as an isolated workspace.

@@ -1,6 +1,8 @@
 #include "worker/template/hatchery.h"
 
 #include <pthread.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,20 +12,45 @@
 #include "worker/control/letter.h"
 #include "worker/control/packing.h"
 #include "worker/keeper/keeper.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace koine {
 namespace {
 
-/// The keeper's socket, while this thread forks a child for the daemon.
-thread_local std::optional<int> hatching;
+struct Hatching {
+  int keeper_socket;
+  int socket;
+  sandbox::Sandbox* sandbox;
+};
+
+/// Set while this thread forks a child for the daemon.
+thread_local std::optional<Hatching> hatching;
 /// How the runtimes and libraries left SIGCHLD.
 struct sigaction child_signal_action{};
 
+/// From a catch block.
+void report_no_child(int socket) {
+  const Error error = current_error();
+  const control::ChildReport news{.failure = error.report(), .fault = error.fault()};
+  control::send_letter(socket, control::pack(news), {}, control::WaitInPlace());
+}
+
+void enter_sandbox(const Hatching& child) {
+  try {
+    child.sandbox->enter(child.keeper_socket, child.socket);
+  } catch (...) {
+    report_no_child(child.socket);
+    std::_Exit(EXIT_FAILURE);
+  }
+}
+
 /// A runtime calls `fork` itself, so the second fork happens here, before any other handler runs in the child.
+/// It is also the last moment with one thread, which a sandbox needs.
 void put_keeper_between() {
   if (!hatching) return;
   sigaction(SIGCHLD, &child_signal_action, nullptr);
-  continue_under_keeper(*std::exchange(hatching, std::nullopt));
+  const Hatching child = *std::exchange(hatching, std::nullopt);
+  child.sandbox != nullptr ? enter_sandbox(child) : continue_under_keeper(child.keeper_socket);
 }
 
 /// Keepers report to the daemon, so the template need not wait for them.
@@ -35,7 +62,7 @@ void leave_no_zombies() {
 }
 
 void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, const ChildParts& parts) {
-  hatching = keeper_socket.get();
+  hatching = {.keeper_socket = keeper_socket.get(), .socket = socket.get(), .sandbox = parts.sandbox};
   const int forked = parts.host.fork();
   hatching.reset();
   if (forked < 0) control::throw_errno("fork the template");
@@ -48,6 +75,25 @@ void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, cons
 
 void prepare_hatchery() { pthread_atfork(nullptr, nullptr, put_keeper_between); }
 
+void try_sandbox(sandbox::Sandbox& sandbox) {
+  const control::DescriptorPair keeper = control::make_sockets();
+  control::DescriptorPair child = control::make_sockets();
+  const pid_t forked = _Fork();
+  if (forked < 0) control::throw_errno("fork the template");
+  if (forked == 0) {
+    enter_sandbox({.keeper_socket = keeper.far.get(), .socket = child.far.get(), .sandbox = &sandbox});
+    control::send_letter(child.far.get(), control::pack(control::ChildReport{}), {}, control::WaitInPlace());
+    std::_Exit(EXIT_SUCCESS);
+  }
+  child.far = {};
+  const auto letter = control::receive_letter(child.near.get(), control::WaitInPlace());
+  shutdown(keeper.near.get(), SHUT_WR);
+  waitpid(forked, nullptr, 0);
+  if (!letter) throw Error(Fault::invalid, "the sandbox's process died as it was confined");
+  if (const auto failure = control::unpack<control::ChildReport>(letter->bytes).failure)
+    throw Error(Fault::invalid, *failure);
+}
+
 void hatch_on_demand(int socket, const ChildParts& parts) noexcept {
   leave_no_zombies();
   const pid_t template_pid = getpid();
@@ -59,9 +105,7 @@ void hatch_on_demand(int socket, const ChildParts& parts) noexcept {
       hatch(letter->descriptors[0], child_socket, parts);
     } catch (...) {
       hatching.reset();
-      const Error error = current_error();
-      const control::ChildReport news{.failure = error.report(), .fault = error.fault()};
-      control::send_letter(child_socket.get(), control::pack(news), {}, control::WaitInPlace());
+      report_no_child(child_socket.get());
       if (getpid() != template_pid) std::_Exit(EXIT_FAILURE);
     }
   }

@@ -17,6 +17,8 @@
 #include "kobject/log.h"
 #include "worker/control/letter.h"
 #include "worker/control/packing.h"
+#include "worker/sandbox/namespaces.h"
+#include "worker/sandbox/sandbox.h"
 #include "worker/template/hatchery.h"
 #include "worker/template/thread_census.h"
 
@@ -100,6 +102,38 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
   add_shared_libraries(news.loaded);
 }
 
+/// As `Engines` gives it the setting `paths`.
+std::vector<std::string> paths_of(const Engine& engine, const HostSettings& host, const Engines& engines) {
+  const auto applies = [&](const EngineOption& option) {
+    return option.name == "paths" && engines.find(option.engine) == &engine;
+  };
+  if (const auto own = std::ranges::find_if(host.overriding_options, applies); own != host.overriding_options.end()) {
+    return own->values;
+  }
+  std::vector<std::string> paths;
+  for (const EngineOption& option : host.engine_options) {
+    if (applies(option) && (option.place.empty() || paths.empty()))
+      std::ranges::copy(option.values, std::back_inserter(paths));
+  }
+  return paths;
+}
+
+/// Never destroyed. Null where the plan has none.
+sandbox::Sandbox* make_sandbox(const TemplatePlan& plan, const Engines& engines) {
+  if (!plan.sandbox) return nullptr;
+  control::SandboxPlan reach = *plan.sandbox;
+  for (const Engine* engine : engines.all()) {
+    for (const std::string& path : paths_of(*engine, plan.host, engines)) {
+      if (std::filesystem::exists(path)) reach.read.push_back(std::filesystem::absolute(path));
+    }
+  }
+  std::vector<std::string> runtimes;
+  add_shared_libraries(runtimes);
+  auto* const made = new sandbox::Sandbox(std::move(reach), runtimes);
+  try_sandbox(*made);
+  return made;
+}
+
 [[noreturn]] void boot(int socket, TemplatePlan& plan, std::span<char> role) {
   follow(plan);
   const auto began = time_before_all_later_changes();
@@ -107,6 +141,7 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
   auto& service = *new Service;
   auto& host = *new ScriptHost(plan.host, service.commons());
   for (const EngineOption& libraries : plan.preloads) engine_for(libraries, host.engines());
+  sandbox::Sandbox* const sandbox = make_sandbox(plan, host.engines());
   if (plan.checks_only) {
     report(socket, {});
     std::_Exit(EXIT_SUCCESS);
@@ -122,12 +157,21 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
     } catch (...) {
       fail(socket, current_error());
     }
-    hatch_on_demand(socket, {.host = host, .service = service, .give_up = plan.give_up, .role = role});
+    hatch_on_demand(socket,
+                    {.host = host, .service = service, .give_up = plan.give_up, .role = role, .sandbox = sandbox});
   });
   for (;;) pause();
 }
 
 }  // namespace
+
+void run_sandboxed_template(const char* name) {
+  try {
+    sandbox::restart_in_outer_namespace("template", name);
+  } catch (...) {
+    fail(control::template_socket, current_error());
+  }
+}
 
 void run_template(std::span<char> role) {
   prepare_hatchery();

@@ -8,4 +8,7 @@ namespace koine {
 /// Call it before any thread starts. `role` is that second word, in the memory where `ps` reads it.
 [[noreturn]] void run_template(std::span<char> role);
 
+/// `koine-worker sandboxed NAME`: gets the powers that making sandboxes takes, and goes on as that template.
+[[noreturn]] void run_sandboxed_template(const char* name);
+
 }  // namespace koine

@@ -23,6 +23,7 @@ ROWS = {
     "command": processes.command,
     "start": processes.start,
     "open": isolation.opening,
+    "sandboxed-open": isolation.sandboxed_opening,
     "warm-job": isolation.warm_job,
     "idle-workspaces": isolation.idle_workspaces,
     "isolated-round-trip": isolation.round_trips,

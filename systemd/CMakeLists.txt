@@ -12,3 +12,4 @@ install(CODE [[
   endforeach()
 ]])
 install(FILES ../examples/haproxy.cfg ../examples/koine.toml DESTINATION share/koine/examples)
+install(FILES sandbox.conf DESTINATION share/koine/systemd)

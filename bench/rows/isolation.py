@@ -29,10 +29,15 @@ SUMS = {
     "js": "{ let sum = 0; for (let i = 0; i < 3e8; i++) sum = (sum + i) % 1000003; sum }",
     "python": "sum(i % 7 for i in range(10_000_000))",
 }
+SANDBOXED = """
+[template.guest]
+limits = { memory_bytes = "512MiB", cpu_seconds = 60, processes = 32, disk_bytes = "256MiB" }
+sandbox = {}
+"""
 
 
-def _open_and_answer(client: Client) -> str:
-    name: str = client.ask("workspace.open")["workspace"]
+def _open_and_answer(client: Client, template: str = "default") -> str:
+    name: str = client.ask("workspace.open", template=template)["workspace"]
     for language in LANGUAGES:
         client.run(language, "1+1", workspace=name)
     return name
@@ -51,6 +56,25 @@ def opening() -> Iterator[Row]:
         times = medians(ours, lambda: sum(time_process(*words) for words in STOCK_STARTS), rounds=21)
     work = "`workspace.open` to an answer in each language"
     yield Row(work, times[0], "three interpreters", times[1], at_least(10), as_speedup=True)
+
+
+def sandboxed_opening() -> Iterator[Row]:
+    with tempfile.NamedTemporaryFile("w") as config:
+        print(SANDBOXED, file=config, flush=True)
+        with koined("--config", config.name) as daemon:
+            client = daemon.connect()
+
+            def start(template: str) -> float:
+                names: list[str] = []
+                took = timed(lambda: names.append(_open_and_answer(client, template)))
+                client.ask("workspace.close", workspace=names.pop())
+                return took
+
+            sides = [partial(start, "guest"), partial(start, "default")]
+            for side in sides:
+                side()
+            ours, theirs = medians(*sides, rounds=41)
+    yield Row("A sandboxed `workspace.open` to an answer in each language", ours, "unsandboxed", theirs, at_most(1.5))
 
 
 def warm_job() -> Iterator[Row]:

@@ -23,19 +23,19 @@ struct alignas(cmsghdr) Enclosure {
 };
 
 ssize_t send_part(int socket, std::string_view bytes, std::span<const int> descriptors) {
+  // In a sandbox `sendmsg` needs the gateway, whose failure may be the very news.
+  if (descriptors.empty()) return send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   iovec part{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
   msghdr message{.msg_iov = &part, .msg_iovlen = 1};
   Enclosure enclosure;
-  if (!descriptors.empty()) {
-    descriptors = descriptors.first(std::min(descriptors.size(), most_descriptors));
-    message.msg_control = enclosure.bytes.data();
-    message.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
-    cmsghdr* const header = CMSG_FIRSTHDR(&message);
-    header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
-  }
+  descriptors = descriptors.first(std::min(descriptors.size(), most_descriptors));
+  message.msg_control = enclosure.bytes.data();
+  message.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+  cmsghdr* const header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
   return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 

@@ -40,7 +40,7 @@ class Planner {
       layout_.mounts[*real] = access;
       return true;
     }
-    for (const fs::path entry : fs::directory_iterator(*real)) {
+    for (const fs::path& entry : fs::directory_iterator(*real)) {
       if (!is_reserved(entry) && entry != "/sys") show(entry, access);
     }
     return true;

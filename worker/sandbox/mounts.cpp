@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
-#include <linux/openat2.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +14,15 @@ void restrict_tree(const control::Descriptor& tree, std::uint64_t attributes) {
   mount_attr change{.attr_set = attributes};
   must(syscall(SYS_mount_setattr, tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change),
        "restrict a mount");
+}
+
+/// Step by step, since systemd denies openat2 to a dynamic user.
+control::Descriptor open_past_no_link(const std::filesystem::path& path, std::string_view action) {
+  control::Descriptor reached(AT_FDCWD);
+  for (const std::filesystem::path& step : path) {
+    reached = must_open(openat(reached.get(), step.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), action);
+  }
+  return reached;
 }
 
 }  // namespace
@@ -31,8 +39,7 @@ control::Descriptor make_file_system(const char* type, MountOptions options) {
 
 control::Descriptor copy_tree(const std::filesystem::path& path, Access access) {
   const std::string action = "mount " + path.string();
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  const auto source = must_open(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), action);
+  const control::Descriptor source = open_past_no_link(path, action);
   constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
   auto tree = must_open(syscall(SYS_open_tree, source.get(), "", flags), action);
   restrict_tree(tree, MOUNT_ATTR_NOSUID | (access == Access::device ? 0 : MOUNT_ATTR_NODEV) |

@@ -5,6 +5,7 @@
 
 #include "engines/common/fork.h"
 #include "engines/js/activity.h"
+#include "engines/js/coroutines.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/memory.h"
 
@@ -85,6 +86,7 @@ void run_here(FunctionRef<void(InJs&)> body) {
   const ActivityFrame* const activity_frame = ActivityFrame::current();
   if (activity_frame != nullptr) CarriedActivity::resume(entry.js(), activity_frame->activity());
   const std::optional<Error> failure = entry.ending ? std::nullopt : run_body(entry, body);
+  if (has_noted_coroutines(entry.js())) run_body(entry, [](InJs& js) { start_noted_coroutines(js); });
   if (entry.ending) {
     resume_entry(entry.js());
     throw Error(*entry.ending);

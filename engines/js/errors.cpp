@@ -235,7 +235,7 @@ Handle exception_for(InJs& js, const Error& error) {
 
   Handle thrown;
   if (detail.fault != Fault::script) {
-    thrown = js.glue("escape", js.string(detail.message));
+    thrown = js.glue("escape", js.string(detail.message), js.boolean(detail.fault == Fault::unwind));
   } else if (!is_own(detail) || (detail.thrown.is_null() && detail.type != "null" && detail.type != "undefined")) {
     thrown = foreign_error(js, detail);
   } else {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engines/js/convert.h"
+#include "engines/js/dates.h"
 #include "engines/js/natives.h"
 #include "engines/js/proxy.h"
 
@@ -27,18 +28,16 @@ Value big_integer_from_js(v8::Local<v8::BigInt> integer) {
   return Value::integer(negative != 0, {reinterpret_cast<const char*>(words.data()), count * sizeof(std::uint64_t)});
 }
 
-Value instant_from_js(double time) {
-  if (std::isnan(time)) throw Error(Fault::conversion, "an invalid Date is no instant");
-  const std::chrono::milliseconds milliseconds(static_cast<std::int64_t>(time));
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(milliseconds);
-  const std::chrono::nanoseconds rest = milliseconds - seconds;
-  return Instant{.seconds = seconds.count(), .nanoseconds = static_cast<std::uint32_t>(rest.count())};
-}
-
 Value bytes_from_js(v8::Local<v8::Uint8Array> array) {
   Bytes bytes{std::string(array->ByteLength(), '\0')};
   array->CopyContents(bytes.data.data(), bytes.data.size());
   return bytes;
+}
+
+/// A literal leaves as the value that it holds.
+Value reference_from_js(InJs& js, Handle value) {
+  Ref object = wrap(js, value);
+  return object->traits().role == Role::literal ? object->pass(Pass::copy) : Value(std::move(object));
 }
 
 /// `value` with no container copied.
@@ -49,15 +48,19 @@ Value leaf_from_js(InJs& js, Handle value) {
   if (value->IsBoolean()) return value->IsTrue();
   if (value->IsBigInt()) return big_integer_from_js(value.As<v8::BigInt>());
   if (value->IsUint8Array()) return bytes_from_js(value.As<v8::Uint8Array>());
-  if (value->IsDate()) return instant_from_js(value.As<v8::Date>()->ValueOf());
+  if (value->IsDate()) return instant_from_js(js, value.As<v8::Date>());
   const Marker* const marker = Attachment::of<Marker>(js, value);
-  if (marker == nullptr) return wrap(js, value);
+  if (marker == nullptr) return reference_from_js(js, value);
   if (marker->role != Marker::Role::ref) {
     throw Error(Fault::conversion,
                 "koine.kwargs and koine.block only mark the arguments of a call to another language");
   }
   const Handle marked = marker->companion(js);
-  return marked->IsObject() ? Value::pinned(wrap(js, marked)) : leaf_from_js(js, marked);
+  if (!marked->IsObject()) return leaf_from_js(js, marked);
+  // The glue marks a method together with its object.
+  if (const Handle receiver = js.member(value, "receiver"); receiver->IsObject()) return wrap(js, marked, receiver);
+  const Value live = reference_from_js(js, marked);
+  return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
 }
 
 bool may_be_copied(InJs& js, Handle value) {
@@ -109,7 +112,9 @@ class Exporter {
       case Op::again:
         return read_again(count(operand) + 1);
       case Op::list:
-        return read_list(identity, count(operand));
+        return read_list(identity, count(operand), false);
+      case Op::match:
+        return read_list(identity, count(operand), true);
       case Op::map:
         return read_map(identity, count(operand), nullptr);
       case Op::record:
@@ -122,7 +127,7 @@ class Exporter {
   }
 
  private:
-  enum class Op : std::uint8_t { null, boolean, number, text, leaf, too_deep, again, list, map, record, shape };
+  enum class Op : std::uint8_t { null, boolean, number, text, leaf, too_deep, again, list, map, record, shape, match };
   static constexpr unsigned met_again = 16;
   static constexpr std::size_t kept_cells = std::size_t{1} << 12U;
 
@@ -179,10 +184,13 @@ class Exporter {
     return items;
   }
 
-  Value read_list(std::uintptr_t identity, std::size_t size) {
+  Value read_list(std::uintptr_t identity, std::size_t size, bool has_members) {
     copier_.charge(size);
     Value list = copier_.open(identity, Value::list());
     list.as_list().items = read_items(size);
+    if (const Value members = has_members ? read() : Value(); members.is(Value::Type::map)) {
+      list.as_list().members = std::make_shared<Map>(members.as_map());
+    }
     copier_.close(identity);
     return list;
   }
@@ -240,6 +248,14 @@ Handle mark(InJs& js, const Arguments& arguments) {
   return holder;
 }
 
+/// placeOf(function) gives the name of its script, and the index of its line there.
+Handle place_of(InJs& js, const Arguments& arguments) {
+  const auto function = arguments[0].As<v8::Function>();
+  const Handle name = function->GetScriptOrigin().ResourceName();
+  std::array place{name.IsEmpty() ? js.undefined() : name, js.number(function->GetScriptLineNumber())};
+  return v8::Array::New(js.isolate(), place.data(), place.size());
+}
+
 }  // namespace
 
 Value from_js(InJs& js, Handle value, Pass pass) {
@@ -272,6 +288,9 @@ std::vector<Value> items_from_js(InJs& js, Handle array) {
   return items;
 }
 
-void add_convert_natives(Natives& natives) { natives.add<mark>("mark"); }
+void add_convert_natives(Natives& natives) {
+  natives.add<mark>("mark");
+  natives.add<place_of>("placeOf");
+}
 
 }  // namespace koine::js

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engines/js/convert.h"
+#include "engines/js/dates.h"
 #include "engines/js/native_object.h"
 #include "engines/js/proxy.h"
 #include "kobject/activity_frame.h"
@@ -16,8 +17,6 @@ namespace {
 using Type = Value::Type;
 
 constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
-constexpr std::int64_t max_date_seconds = 8'640'000'000'000;
-constexpr std::uint32_t nanoseconds_per_millisecond = 1'000'000;
 /// Past this many keys a map is taken for a table, whose keys will not come again.
 constexpr std::size_t max_record_keys = 64;
 constexpr std::size_t containers_between_checks = 1024;
@@ -29,15 +28,11 @@ Handle big_integer_to_js(InJs& js, const BigInteger& integer) {
       v8::BigInt::NewFromWords(js.context(), integer.negative ? 1 : 0, static_cast<int>(words.size()), words.data()));
 }
 
-Handle instant_to_js(InJs& js, Instant instant) {
-  if (instant.nanoseconds % nanoseconds_per_millisecond != 0) {
-    throw Error(Fault::conversion, "a Date holds whole milliseconds: round the time to milliseconds first");
-  }
-  if (instant.seconds < -max_date_seconds || instant.seconds + (instant.nanoseconds != 0 ? 1 : 0) > max_date_seconds) {
-    throw Error(Fault::conversion, "the time is outside the range of a Date");
-  }
-  const std::int64_t milliseconds = instant.seconds * 1000 + instant.nanoseconds / nanoseconds_per_millisecond;
-  return check(v8::Date::New(js.context(), static_cast<double>(milliseconds)));
+Handle object_to_js(InJs& js, const Ref& object) {
+  if (const JsObject* const own = JsObject::from(*object)) return own->value(js);
+  const bool is_undefined =
+      object->traits().role == Role::literal && object->pass(Pass::copy).form() == Form::undefined;
+  return is_undefined ? js.undefined() : proxy_for(js, object);
 }
 
 Handle leaf_to_js(InJs& js, const Value& value) {
@@ -59,12 +54,10 @@ Handle leaf_to_js(InJs& js, const Value& value) {
       return check(node::Buffer::Copy(js.isolate(), value.as_bytes().data(), value.as_bytes().size()));
     case Type::instant:
       return instant_to_js(js, value.as_instant());
-    case Type::object: {
-      const JsObject* const own = JsObject::from(*value.as_object());
-      return own != nullptr ? own->value(js) : proxy_for(js, value.as_object());
-    }
+    case Type::object:
+      return object_to_js(js, value.as_object());
     default:
-      return v8::Null(js.isolate());
+      return value.form() == Form::undefined ? js.undefined() : Handle(v8::Null(js.isolate()));
   }
 }
 
@@ -99,11 +92,7 @@ class Importer {
   Handle build_object(std::span<const Entry> entries, const void* address_if_repeated = nullptr) {
     const auto object = v8::Object::New(js_.isolate());
     remember(address_if_repeated, object);
-    for (const auto& [key, item] : entries) {
-      const auto name = js_.string(key.as_string(), v8::NewStringType::kInternalized);
-      if (check(object->HasRealNamedProperty(js_.context(), name))) refuse_merged_keys();
-      check(object->CreateDataProperty(js_.context(), name, build(item)));
-    }
+    add_properties(object, entries);
     return object;
   }
 
@@ -118,12 +107,21 @@ class Importer {
     if (address != nullptr) made_.try_emplace(address, js_.isolate(), container);
   }
 
+  void add_properties(v8::Local<v8::Object> object, std::span<const Entry> entries) {
+    for (const auto& [key, item] : entries) {
+      const auto name = js_.string(key.as_string(), v8::NewStringType::kInternalized);
+      if (check(object->HasRealNamedProperty(js_.context(), name))) refuse_merged_keys();
+      check(object->CreateDataProperty(js_.context(), name, build(item)));
+    }
+  }
+
   Handle build_list(const List& list) {
-    if (list.repeated) {
+    if (list.repeated || list.members) {
       const auto array = v8::Array::New(js_.isolate());
-      remember(&list, array);
+      if (list.repeated) remember(&list, array);
       std::uint32_t index = 0;
       for (const Value& item : list.items) check(array->CreateDataProperty(js_.context(), index++, build(item)));
+      if (list.members) add_properties(array, list.members->entries);
       return array;
     }
     v8::LocalVector<v8::Value> items(js_.isolate());

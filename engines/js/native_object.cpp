@@ -4,6 +4,7 @@
 
 #include "engines/js/activity.h"
 #include "engines/js/convert.h"
+#include "engines/js/coroutines.h"
 #include "engines/js/crossing.h"
 #include "engines/js/heap.h"
 #include "engines/js/proxy.h"
@@ -73,10 +74,24 @@ Handle incoming_items(InJs& js, Handle list, const ListEdit& edit) {
   return v8::Array::New(js.isolate(), items.data(), items.size());
 }
 
+/// Another language's exception, which is to be thrown here as if it had come through a call. Needs no lock.
+std::optional<Error> as_foreign_error(const Value& thrown) {
+  if (!thrown.is(Value::Type::object) || JsObject::from(*thrown.as_object()) != nullptr) return std::nullopt;
+  KObject& exception = *thrown.as_object();
+  const auto text = exception.operate({.what = Operator::to_text});
+  return Error({.message = text && text->is(Value::Type::string) ? text->as_string() : exception.display(),
+                .language = std::string(exception.language()),
+                .type = exception.type_name(),
+                .thrown = thrown});
+}
+
 }  // namespace
 
 Ref wrap(InJs& js, Handle value, Handle receiver) {
-  if (const Ref* const foreign = target_of(js, value)) return *foreign;
+  if (const Ref* const foreign = target_of(js, value)) {
+    if ((*foreign)->kind() == Kind::promise) note_handed_abroad(js, value);
+    return *foreign;
+  }
   if (Ref known = find_export(js, value, receiver)) return known;
 
   const Handle adapter = js.glue("adapterFor", value);
@@ -106,6 +121,7 @@ const JsObject* JsObject::from(const KObject& object) {
 }
 
 std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
+  if (key.form() == Form::slice) return operate({.what = Operator::slice, .operand = key});
   return enter([&](InJs& js) -> std::optional<Value> {
     const Handle name = key_to_js(js, key);
     const Handle found = ask(js, "get", name, access_to_js(js, access));
@@ -121,6 +137,10 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
 
 void JsObject::set(const Value& key, const Value& value, Access access) {
   enter([&](InJs& js) {
+    if (key.form() == Form::slice) {
+      js.glue("assignSlice", this->value(js), to_js(js, key), to_js(js, value));
+      return;
+    }
     if (ask(js, "set", key_to_js(js, key), access_to_js(js, access), to_js(js, value)) != js.missing()) return;
     throw Error(Fault::out_of_range, "the array has no index " + to_text(key));
   });
@@ -230,6 +250,10 @@ Value JsObject::construct(const Call& call) {
   return enter([&](InJs& js) {
     const IncomingCall incoming(js, call);
     const std::span<Handle> arguments = incoming.handles();
+    if (call.receiver) {
+      const Handle list = v8::Array::New(js.isolate(), arguments.data(), arguments.size());
+      return from_js(js, js.glue("constructFor", value(js), list, to_js(js, call.receiver)), call.result);
+    }
     const Handle result = check(
         value(js).As<v8::Function>()->NewInstance(js.context(), static_cast<int>(arguments.size()), arguments.data()));
     return from_js(js, result, call.result);
@@ -237,11 +261,12 @@ Value JsObject::construct(const Call& call) {
 }
 
 std::optional<Value> JsObject::operate(const Operation& operation) {
+  const auto raised = operation.what == Operator::raise ? as_foreign_error(operation.operand) : std::nullopt;
   return enter([&](InJs& js) -> std::optional<Value> {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a whole literal.
     const Handle name = js.name(name_of(operation.what).data());
-    const Handle result =
-        js.glue("operate", value(js), name, to_js(js, operation.operand), js.boolean(operation.reflected));
+    const Handle operand = raised ? exception_for(js, *raised) : to_js(js, operation.operand);
+    const Handle result = js.glue("operate", value(js), name, operand, js.boolean(operation.reflected));
     if (result == js.missing()) return std::nullopt;
     if (operation.what == Operator::to_real) return result.As<v8::Number>()->Value();
     // A slice is a new list, whose items are still the list's own.

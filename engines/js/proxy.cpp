@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engines/js/convert.h"
+#include "engines/js/coroutines.h"
 #include "engines/js/natives.h"
 #include "engines/js/traits.h"
 #include "kobject/revision.h"
@@ -20,23 +21,38 @@ auto& proxies = *new std::unordered_map<const KObject*, Foreign*>;
 /// V8 is told when the next proxy is made, since it cannot be called while it collects.
 std::int64_t freed_weight = 0;
 
+/// The object whose proxy was last turned into text that may be a property's key.
+auto& spelt_object = *new std::weak_ptr<KObject>;
+
 std::atomic<std::size_t> script_proxies = 0;
 
 /// Its holder is the Proxy's handler, and its companion the Proxy.
 struct Foreign final : Attachment {
   explicit Foreign(Ref its_object) : object(std::move(its_object)) {
-    proxies.emplace(object.get(), this);
+    proxies.insert_or_assign(object.get(), this);
     if (!is_daemons(*object)) ++script_proxies;
   }
 
   ~Foreign() override {
-    proxies.erase(object.get());
+    // A subclass's half may have taken its place.
+    if (const auto filed = proxies.find(object.get()); filed != proxies.end() && filed->second == this) {
+      proxies.erase(filed);
+    }
     if (!is_daemons(*object)) --script_proxies;
     freed_weight += static_cast<std::int64_t>(object->traits().weight);
   }
 
   Ref object;
 };
+
+void attach_object(InJs& js, Handle proxy, const Ref& object) {
+  auto foreign = std::make_unique<Foreign>(object);
+  const Foreign& attached = *foreign;
+  Attachment::attach(js, std::move(foreign), proxy.As<v8::Proxy>()->GetHandler());
+  attached.set_companion(js, proxy);
+  const auto change = static_cast<std::int64_t>(object->traits().weight) - std::exchange(freed_weight, 0);
+  if (change != 0) js.isolate()->AdjustAmountOfExternalAllocatedMemory(change);
+}
 
 Handle optional_to_js(InJs& js, const std::optional<Value>& value) { return value ? to_js(js, *value) : js.missing(); }
 
@@ -59,7 +75,7 @@ class OutgoingCall {
     call.arguments = {few_.data(), count};
   }
 
-  Call call;
+  Call call{.drops_surplus = true};
 
  private:
   static const Marker* mark_of(InJs& js, Handle argument) {
@@ -101,7 +117,38 @@ template <Value (KObject::*Method)(const Call&)>
 Handle forward_call(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
   const OutgoingCall outgoing(js, arguments, pass_for_calling(target));
-  return to_js(js, abroad(js, [&] { return (target.*Method)(outgoing.call); }));
+  const Value result = abroad(js, [&] { return (target.*Method)(outgoing.call); });
+  const Handle handle = to_js(js, result);
+  if (result.is(Value::Type::object) && result.as_object()->kind() == Kind::promise &&
+      target_of(js, handle) != nullptr) {
+    note_coroutine(js, handle);
+  }
+  return handle;
+}
+
+/// constructHalf.call(receiver, handler, ...arguments) makes an instance of a class that `derive` gave.
+Handle construct_half(InJs& js, const Arguments& arguments) {
+  KObject& target = handled_object(js, arguments[0]);
+  OutgoingCall outgoing(js, arguments, pass_for_calling(target));
+  outgoing.call.receiver = wrap(js, arguments.This());
+  outgoing.call.result = Pass::live;
+  return to_js(js, abroad(js, [&] { return target.construct(outgoing.call); }));
+}
+
+/// adopt(handler, half) makes `half`, a Proxy whose handler is a new Holder, the proxy of that handler's object.
+Handle adopt_half(InJs& js, const Arguments& arguments) {
+  attach_object(js, arguments[1], handled_object(js, arguments[0]).shared_from_this());
+  return js.undefined();
+}
+
+Handle note_spelt(InJs& js, const Arguments& arguments) {
+  spelt_object = handled_object(js, arguments[0]).weak_from_this();
+  return js.undefined();
+}
+
+Handle last_spelt(InJs& js, const Arguments& /*arguments*/) {
+  const Ref object = spelt_object.lock();
+  return object ? to_js(js, object) : js.missing();
 }
 
 /// For a request that needs nothing but the object. `Ask` gives an optional Value.
@@ -127,11 +174,12 @@ Value data_keys(KObject& object) {
   return Value::list(std::move(keys));
 }
 
+template <Access How>
 Handle set(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
   const Value key = from_js(js, arguments[1], Pass::live);
   const Value value = from_js(js, arguments[2], pass_for_storing(target));
-  abroad(js, [&] { target.set(key, value, Access::either); });
+  abroad(js, [&] { target.set(key, value, How); });
   return js.undefined();
 }
 
@@ -195,8 +243,9 @@ Value clear(KObject& container) {
 
 Handle operate(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  const Operation operation{.what = operator_named(js.text(arguments[1])),
-                            .operand = from_js(js, arguments[2], Pass::live)};
+  const Operator what = operator_named(js.text(arguments[1]));
+  const bool copies = what == Operator::send || what == Operator::derive;
+  const Operation operation{.what = what, .operand = from_js(js, arguments[2], copies ? Pass::copy : Pass::live)};
   return optional_to_js(js, abroad(js, [&] { return target.operate(operation); }));
 }
 
@@ -213,12 +262,7 @@ Handle library_api(InJs& js, const Arguments& /*arguments*/) { return to_js(js, 
 Handle proxy_for(InJs& js, const Ref& object) {
   if (const auto known = proxies.find(object.get()); known != proxies.end()) return known->second->companion(js);
   const Handle proxy = js.glue("makeProxy", traits_to_js(js, object->traits()));
-  auto foreign = std::make_unique<Foreign>(object);
-  const Foreign& attached = *foreign;
-  Attachment::attach(js, std::move(foreign), proxy.As<v8::Proxy>()->GetHandler());
-  attached.set_companion(js, proxy);
-  const auto change = static_cast<std::int64_t>(object->traits().weight) - std::exchange(freed_weight, 0);
-  if (change != 0) js.isolate()->AdjustAmountOfExternalAllocatedMemory(change);
+  attach_object(js, proxy, object);
   return proxy;
 }
 
@@ -260,7 +304,12 @@ void add_proxy_natives(Natives& natives) {
     const auto names = it.members();
     return Value::list({names.begin(), names.end()});
   }>>("members");
-  natives.add<set>("set");
+  natives.add<set<Access::either>>("set");
+  natives.add<set<Access::item>>("setItem");
+  natives.add<construct_half>("constructHalf");
+  natives.add<adopt_half>("adopt");
+  natives.add<note_spelt>("noteSpelt");
+  natives.add<last_spelt>("lastSpelt");
   natives.add<portion>("portion");
   natives.add<splice>("splice");
   natives.add<insert>("insert");

@@ -41,10 +41,12 @@ exports.start = (natives) => {
   require('./node/bindings').guardBindings();
 
   const { adapterFor, isAwaitable } = require('./exported/adapters');
+  const { constructFor } = require('./exported/derive');
   const { flatten } = require('./exported/flatten');
   const { hook, unhook } = require('./exported/hooks');
   const { display, operate } = require('./exported/operators');
   const { ignoreRejection, listen } = require('./exported/promises');
+  const { assignSlice } = require('./exported/slices');
   const { makeProxy } = require('./foreign/proxy');
   const { describeThrown, escape, foreignError, refusal } = require('./base/errors');
   const { layoutOf } = require('./base/memory');
@@ -93,7 +95,9 @@ exports.start = (natives) => {
       for (;;);
     },
     adapterFor,
+    assignSlice,
     completions,
+    constructFor,
     describeThrown,
     display,
     escape,

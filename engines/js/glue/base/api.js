@@ -2,13 +2,18 @@
 // The `koine` object.
 
 const { inspect } = require('node:util');
+const { within } = require('../foreign/managers');
+const { stream } = require('../foreign/stream');
 const { ForeignError } = require('./errors');
 const { view } = require('./memory');
 const native = require('./native');
 
 const additions = {
   ForeignError,
+  stream,
+  using: within,
   view,
+  with: within,
   /** @param {unknown} value */
   ref: (value) => native.mark('ref', value),
   /** @param {unknown} body */

@@ -8,6 +8,8 @@ const { original } = require('./spelling');
 
 /** @type {WeakMap<object, Location>} */
 const locations = new WeakMap();
+/** @type {WeakSet<Error>} */
+const jumps = new WeakSet();
 
 /** An exception of another language. */
 class ForeignError extends Error {
@@ -21,13 +23,65 @@ class ForeignError extends Error {
   }
 }
 
+const behindAttributes = Object.create(ForeignError.prototype);
+
+/** The traps of a link in an error's chain of prototypes, which shows the attributes of what was thrown. */
+class Attributes {
+  /** @param {import('./types').Holder} thrown */
+  constructor(thrown) {
+    this.thrown = thrown;
+  }
+
+  /** @param {string | symbol} key Ruby's exceptions have a `then` and a `cause`, which mean other things here. */
+  #find(key) {
+    if (typeof key === 'symbol' || key in behindAttributes || key === 'then' || key === 'cause') return native.missing;
+    try {
+      return native.get(this.thrown, key);
+    } catch (error) {
+      // An error can still be looked at once its process is gone.
+      if (error instanceof ForeignError && error.type === 'WorkspaceEnded') return native.missing;
+      throw error;
+    }
+  }
+
+  /** @type {(link: object, key: string | symbol, error: unknown) => unknown} */
+  get(link, key, error) {
+    const found = this.#find(key);
+    return found === native.missing ? Reflect.get(link, key, error) : found;
+  }
+
+  /** @type {(link: object, key: string | symbol) => boolean} */
+  has(link, key) {
+    return key in link || this.#find(key) !== native.missing;
+  }
+}
+
 /** @type {(language: string, type: string, message: string, value: unknown, cause: unknown, report: string) => Error} */
 function foreignError(language, type, message, value, cause, report) {
   const error = new ForeignError(message, cause === native.missing ? undefined : { cause });
   Error.captureStackTrace(error, foreignError);
   const ownFrames = String(error.stack).slice(`${error}`.length);
   Object.defineProperty(error, 'value', { enumerable: false });
-  return Object.assign(error, { language, type, value, stack: `ForeignError: ${report}${ownFrames}` });
+  Object.assign(error, { language, type, value, stack: `ForeignError: ${report}${ownFrames}` });
+  const thrown = native.handlerOf(value);
+  return thrown ? Object.setPrototypeOf(error, new Proxy(behindAttributes, new Attributes(thrown))) : error;
+}
+
+/** @type {(error: unknown) => unknown} The exception that a ForeignError stands for, and anything else as it is. */
+const originalOf = (error) => (error instanceof ForeignError && native.handlerOf(error.value) ? error.value : error);
+
+/** @type {(failure: unknown, error: unknown) => unknown} `error` itself, if `failure` is only that coming back. */
+const ownError = (failure, error) =>
+  failure instanceof ForeignError && failure.value === originalOf(error) ? error : failure;
+
+/** @type {(handler: import('./types').Holder, operator: string, error: unknown) => any} For one that takes an error. */
+function passingError(handler, operator, error) {
+  try {
+    // A null operand would say that there is none.
+    return native.operate(handler, operator, originalOf(error) ?? String(error));
+  } catch (failure) {
+    throw ownError(failure, error);
+  }
 }
 
 /** @type {(type: 'Error' | 'RangeError' | 'ReferenceError' | 'TypeError', message: string) => Error} */
@@ -39,9 +93,16 @@ function refusal(type, message) {
 
 /**
  * Stands for a jump through JavaScript's frames, such as Ruby's `break`, or for a stop that rejects a promise.
- * @param {string} message
+ * @type {(message: string, isJump: boolean) => Error}
  */
-const escape = (message) => Object.assign(new Error(message), { name: 'Escape' });
+function escape(message, isJump) {
+  const error = Object.assign(new Error(message), { name: 'Escape' });
+  if (isJump) jumps.add(error);
+  return error;
+}
+
+/** @type {(thrown: any) => boolean} */
+const isJump = (thrown) => jumps.has(thrown);
 
 /** @type {(message: string, location: Location) => SyntaxError} */
 function syntaxError(message, location) {
@@ -76,4 +137,4 @@ function describeThrown(thrown) {
   }
 }
 
-module.exports = { describeThrown, escape, ForeignError, foreignError, refusal, syntaxError };
+module.exports = { describeThrown, escape, ForeignError, foreignError, isJump, originalOf, ownError, passingError, refusal, syntaxError };

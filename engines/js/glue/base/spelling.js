@@ -30,6 +30,26 @@ const spell = {
  */
 const added = (text) => `/*${prefix}(*/${text}/*)*/`;
 
+/** @type {(text: string) => string} Makes any text fit into a comment of one line. */
+const escaped = (text) => encodeURIComponent(text.toWellFormed());
+
+/** @type {(text: string) => string} Stands for text that the original has here. */
+const removed = (text) => `/*${prefix}=${escaped(text)}*/`;
+
+/** @type {(text: string) => string} Carries text for `noteIn`. */
+const note = (text) => `/*${prefix}:${escaped(text)}*/`;
+
+/** @type {(code: string) => string | undefined} */
+function noteIn(code) {
+  const found = /\/\*\$koine:([^/]*)\*\//.exec(code);
+  return found ? decodeURIComponent(found[1]) : undefined;
+}
+
+const sourceOf = Function.prototype.toString;
+
+/** @type {(value: Function) => string} */
+const rewrittenSource = (value) => sourceOf.call(value);
+
 const word = String.raw`[$\p{ID_Continue}]+`;
 const spellings = new RegExp(
   [
@@ -40,6 +60,7 @@ const spellings = new RegExp(
     String.raw`\$koine\$${word}\.(?:\$koine(?:Sloppy|Strict)\.)?`,
     String.raw`(?<=')\$koine\$`,
     String.raw`\$koine\.(?=import)`,
+    String.raw`/\*\$koine(?:=([^/]*)|:[^/]*)\*/`,
   ].join('|'),
   'gu',
 );
@@ -49,7 +70,8 @@ const spellings = new RegExp(
  * @param {string} text
  */
 function original(text) {
-  return text.includes(prefix) ? text.replace(spellings, (_, called, peeked) => called ?? peeked ?? '') : text;
+  if (!text.includes(prefix)) return text;
+  return text.replace(spellings, (_, called, peeked, lost = '') => called ?? peeked ?? decodeURIComponent(lost));
 }
 
 /** @param {any} thrown V8's messages quote the code that failed. */
@@ -69,9 +91,8 @@ function hideRewrite() {
   };
   replace(Error, { prepareStackTrace });
   // Libraries send a function's text to workers and browsers, and read its parameters from it.
-  const sourceOf = Function.prototype.toString;
-  const toString = new Proxy(sourceOf, { apply: (_, receiver) => original(sourceOf.call(receiver)) });
+  const toString = new Proxy(sourceOf, { apply: (_, receiver) => original(rewrittenSource(receiver)) });
   replace(Function.prototype, { toString });
 }
 
-module.exports = { added, cell, hideRewrite, original, prefix, spell, tidy };
+module.exports = { added, cell, hideRewrite, note, noteIn, original, prefix, removed, rewrittenSource, spell, tidy };

@@ -13,3 +13,13 @@ exports.Trait = Object.freeze({
   iterator: 256,
   hasBuffer: 512,
 });
+
+/** The highest bits. Only those are named that the glue has a use for. */
+exports.Role = Object.freeze({
+  path: 1 << 10,
+  file: 2 << 10,
+  socket: 3 << 10,
+  errorClass: 6 << 10,
+  literal: 7 << 10,
+  mask: 15 << 10,
+});

@@ -6,6 +6,19 @@ export interface Activity extends Holder {}
 
 export type Access = 'member' | 'item' | 'either';
 
+export interface Parameter {
+  name: string;
+  required: boolean;
+  kind: 'positional' | 'either' | 'rest' | 'keyword' | 'keyword_rest' | 'block';
+}
+
+/** As `Operator::signature` gives it. */
+export interface Signature {
+  name: string;
+  doc: string | null;
+  parameters: Parameter[] | null;
+}
+
 /** Where a function may find nothing, it gives `missing`. A `handler` is that of a proxy of a foreign object. */
 export interface Native {
   missing: symbol;
@@ -45,10 +58,18 @@ export interface Native {
   handlerOf(value: unknown): any;
   call(handler: Holder, ...args: unknown[]): any;
   construct(handler: Holder, ...args: unknown[]): any;
+  /** Of a class that `derive` gave. `this` is called with the owner's half of the instance. */
+  constructHalf(this: Function, handler: Holder, ...args: unknown[]): any;
+  /** Makes `half`, a Proxy whose handler is a new Holder, the proxy of the handler's object. */
+  adopt(handler: Holder, half: object): void;
+  /** Remembers one object, weakly, for `lastSpelt`. */
+  noteSpelt(handler: Holder): void;
+  lastSpelt(): unknown;
   get(handler: Holder, key: unknown): any;
   /** As `get`, where a negative index counts from the end. */
   item(handler: Holder, key: unknown): any;
   set(handler: Holder, key: unknown, value: unknown): void;
+  setItem(handler: Holder, key: unknown, value: unknown): void;
   has(handler: Holder, key: unknown): boolean;
   remove(handler: Holder, key: unknown): boolean;
   keys(handler: Holder): unknown[];
@@ -73,6 +94,8 @@ export interface Native {
   whenSettled(handler: Holder, resolvers: PromiseWithResolvers<unknown>): void;
 
   mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
+  /** The name of its script, and the index of its line there. */
+  placeOf(value: Function): [name: string | undefined, line: number];
   deliver(listener: Holder, fulfilled: boolean, result: unknown): void;
 
   intercept(

@@ -5,6 +5,7 @@ const { inspect, types } = require('node:util');
 const { missing } = require('../base/native');
 const { Kind, Trait } = require('../base/traits');
 const { memberNames, ObjectAdapter } = require('./object');
+const { matchMembers } = require('./plain');
 const { isPlaceholder } = require('./property_hooks');
 
 /** @typedef {import('../base/types').Access} Access */
@@ -60,6 +61,11 @@ class ContainerAdapter extends ObjectAdapter {
 }
 
 class ListAdapter extends ContainerAdapter {
+  /** @type {(list: any, key: unknown, access: Access) => boolean} A match's are also found by subscript. */
+  hasMember(list, key, access) {
+    return super.hasMember(list, key, access === 'item' && matchMembers(list) ? 'member' : access);
+  }
+
   /** @type {(list: unknown[], key: unknown, access: Access) => number} Negative where it is no index. */
   #index(list, key, access) {
     if (access === 'member') return -1;

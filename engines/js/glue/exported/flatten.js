@@ -2,7 +2,7 @@
 // Writes data onto a tape of pairs, an operation and its operand, which convert_out.cpp reads.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
-const { readRecord } = require('./plain');
+const { matchMembers, readRecord } = require('./plain');
 
 const Op = Object.freeze({
   null: 0,
@@ -16,6 +16,8 @@ const Op = Object.freeze({
   map: 8,
   record: 9,
   shape: 10,
+  /** A list, and then a record of its members. */
+  match: 11,
 });
 const metAgain = 16;
 
@@ -112,8 +114,10 @@ class Tape {
     } else if (op === Op.list) {
       const items = Array.isArray(object) ? object : [...Set.prototype.values.call(object)];
       const { length } = items;
-      if (!this.#open(object, op, length, length)) return;
+      const members = matchMembers(items);
+      if (!this.#open(object, members ? Op.match : op, length, length)) return;
       for (let index = 0; index < length; index++) this.write(items[index], depth + 1);
+      if (members) this.write(members, depth + 1);
     } else {
       const entries = [...Map.prototype.entries.call(object)];
       if (!this.#open(object, op, entries.length, entries.length)) return;

@@ -2,7 +2,7 @@
 
 const { inspect, types } = require('node:util');
 const { missing } = require('../base/native');
-const { Kind, Trait } = require('../base/traits');
+const { Kind, Role, Trait } = require('../base/traits');
 const { hookProperty, isPlaceholder, removeProperty, unhookProperty } = require('./property_hooks');
 
 /** @typedef {import('../base/types').Access} Access */
@@ -49,12 +49,18 @@ function isClass(value) {
   return hasMethods || /\bthis\./.test(Function.prototype.toString.call(value));
 }
 
+/** @param {Function} type */
+const classTraits = (type) => Trait.isClass | (type === Error || type.prototype instanceof Error ? Role.errorClass : 0);
+
+/** @type {(value: unknown) => boolean} It is the only object that Node takes for a path. */
+const isFileUrl = (value) => value instanceof URL && value.protocol === 'file:';
+
 /** How other languages read and edit a JavaScript value. The C++ half passes that value first. */
 class ObjectAdapter {
   /** @param {any} value */
   traits(value) {
     if (typeof value === 'symbol') return Kind.object;
-    if (typeof value === 'function') return Kind.function | (isClass(value) ? Trait.isClass : 0);
+    if (typeof value === 'function') return Kind.function | (isClass(value) ? classTraits(value) : 0);
     const isIterable = Symbol.iterator in value;
     const isAsyncIterable = Symbol.asyncIterator in value;
     return (
@@ -62,7 +68,8 @@ class ObjectAdapter {
       (isIterable ? Trait.iterable : 0) |
       (isAsyncIterable ? Trait.asyncIterable : 0) |
       (isIterable && !isAsyncIterable && hasMethod(value, 'next') ? Trait.iterator : 0) |
-      (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value) ? Trait.hasBuffer : 0)
+      (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value) ? Trait.hasBuffer : 0) |
+      (isFileUrl(value) ? Role.path : 0)
     );
   }
 
@@ -161,4 +168,4 @@ const hasMethod = (object, name) => name in object && typeof object[name] === 'f
 /** @param {object} object */
 const isThenable = (object) => hasMethod(object, 'then');
 
-module.exports = { isThenable, memberNames, ObjectAdapter };
+module.exports = { hasMethod, isFileUrl, isThenable, memberNames, ObjectAdapter };

@@ -1,9 +1,15 @@
 'use strict';
 // What other languages' operators mean for a JavaScript object.
 
+const { fileURLToPath } = require('node:url');
 const { inspect, types } = require('node:util');
+const { live } = require('../base/live');
 const { missing } = require('../base/native');
+const { baseMember, derive } = require('./derive');
+const { hasMethod, isFileUrl } = require('./object');
 const { isRecord } = require('./plain');
+const { signature } = require('./signature');
+const { slice } = require('./slices');
 
 /** @param {unknown} value */
 const display = (value) => inspect(value);
@@ -22,19 +28,25 @@ const numeric = (apply) => (value, operand, reflected) => {
   return reflected ? apply(other, own) : apply(own, other);
 };
 
-/** @type {(list: any, bounds: (number | null)[]) => unknown} As Python slices. */
-function slice(list, [start, stop, stride]) {
-  if (!Array.isArray(list) && !types.isTypedArray(list)) return missing;
-  const step = stride ?? 1;
-  if (step === 0) throw new RangeError('the step of a slice cannot be zero');
-  const [low, high] = step > 0 ? [0, list.length] : [-1, list.length - 1];
-  /** @type {(bound: number | null, usual: number) => number} */
-  const clamp = (bound, usual) =>
-    bound === null ? usual : Math.min(Math.max(bound < 0 ? bound + list.length : bound, low), high);
-  const first = clamp(start, step > 0 ? low : high);
-  const length = Math.max(Math.ceil((clamp(stop, step > 0 ? high : low) - first) / step), 0);
-  if (step === 1 && !Array.isArray(list)) return list.subarray(first, first + length);
-  return Array.from({ length }, (_, index) => list[first + index * step]);
+/** @type {(method: 'next' | 'throw') => (generator: any, operand: unknown) => unknown} */
+const resuming = (method) => (generator, operand) => {
+  const isAsync = Symbol.asyncIterator in Object(generator);
+  if (!(isAsync || Symbol.iterator in Object(generator)) || !hasMethod(generator, method)) return missing;
+  /** @param {IteratorResult<unknown>} result */
+  const stepOf = ({ done, value }) => [Boolean(done), value];
+  const result = generator[method](operand);
+  return isAsync ? Promise.resolve(result).then(stepOf) : stepOf(result);
+};
+
+/** @param {any} value */
+function lineage(value) {
+  const classes = [];
+  let level = typeof value === 'function' ? value.prototype : Object.getPrototypeOf(value);
+  for (; Object(level) === level && level !== Object.prototype; level = Object.getPrototypeOf(level)) {
+    const type = Object.getOwnPropertyDescriptor(level, 'constructor')?.value;
+    if (typeof type === 'function') classes.push(type);
+  }
+  return classes;
 }
 
 /** @type {Record<string, (value: any, operand: any, reflected: boolean) => unknown>} */
@@ -73,6 +85,19 @@ const operators = {
     value[Symbol.dispose]();
     return false;
   },
+  enter_async: (value) => (typeof value[Symbol.asyncDispose] === 'function' ? Promise.resolve(live(value)) : missing),
+  leave_async(value) {
+    if (typeof value[Symbol.asyncDispose] !== 'function') return missing;
+    return Promise.resolve(value[Symbol.asyncDispose]()).then(() => false);
+  },
+  json_value: (value) => (hasMethod(Object(value), 'toJSON') ? value.toJSON('') : missing),
+  path_text: (value) => (isFileUrl(value) ? fileURLToPath(value) : missing),
+  signature,
+  send: resuming('next'),
+  raise: resuming('throw'),
+  lineage,
+  derive,
+  base_member: baseMember,
 };
 
 /** @type {(value: unknown, name: string, operand: unknown, reflected: boolean) => unknown} */

@@ -44,4 +44,15 @@ function dataMember(object, key) {
   return member.writable !== undefined && typeof member.value !== 'function' ? member : undefined;
 }
 
-module.exports = { isRecord, readRecord };
+/**
+ * What an array has besides its items, if it is the match of a regular expression. Its `input` is left out, since
+ * every match of a long text would copy all of it.
+ * @type {(array: any) => object | undefined}
+ */
+function matchMembers(array) {
+  if (typeof array.index !== 'number' || !Object.hasOwn(array, 'groups')) return undefined;
+  const { index, groups, indices } = array;
+  return indices === undefined ? { index, groups } : { index, groups, indices };
+}
+
+module.exports = { isRecord, matchMembers, readRecord };

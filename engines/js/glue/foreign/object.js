@@ -2,36 +2,24 @@
 
 const { inspect } = require('node:util');
 const native = require('../base/native');
-const { Trait } = require('../base/traits');
+const { Kind, Role, Trait } = require('../base/traits');
+const { iterate, iterateAsync, stepping, steppingAsync } = require('./iterators');
+const { noteSpelling, subscriptBehind } = require('./subscripts');
 
 const { missing } = native;
 
 /** @type {(proxy: unknown) => ObjectHandler} */
 const handlerOf = native.handlerOf;
 
-/** @type {(proxy: unknown) => IteratorResult<unknown>} */
-function advance(proxy) {
-  const value = native.next(handlerOf(proxy));
-  return value === missing ? { done: true, value: undefined } : { done: false, value };
-}
-
-/** The iterator protocol, with a proxy as `this`. These win over the owner's methods of the same names. */
-const stepping = {
-  next() {
-    return advance(this);
-  },
-  /** @param {unknown} value */
-  return(value) {
-    native.close(handlerOf(this));
-    return { done: true, value };
-  },
-};
+/** @type {(key: string) => boolean} */
+const isStep = (key) => key === 'next' || key === 'return' || key === 'throw';
 
 /** What JavaScript expects of any object, with a proxy as `this`. The owner's members win over these. */
 const objectNatives = {
   toString() {
-    const text = native.operate(handlerOf(this), 'to_text');
-    return text === missing ? native.display(handlerOf(this)) : text;
+    const handler = handlerOf(this);
+    const text = native.operate(handler, (handler.traits & Role.mask) === Role.path ? 'path_text' : 'to_text');
+    return text === missing ? native.display(handler) : String(text);
   },
   /** @param {string} hint */
   [Symbol.toPrimitive](hint) {
@@ -41,8 +29,9 @@ const objectNatives = {
       return number === missing ? objectNatives.toString.call(this) : number;
     }
     const text = objectNatives.toString.call(this);
+    if (hint === 'string') return noteSpelling(handler, text);
     // An array of numbers may offer the conversion too, and then refuse it.
-    const mayBeNumber = hint === 'default' && (!(handler.traits & Trait.iterable) || /^-?\d+$/.test(text));
+    const mayBeNumber = !(handler.traits & Trait.iterable) || /^-?\d+$/.test(text);
     const number = mayBeNumber ? native.operate(handler, 'to_real') : missing;
     if (number === missing) return text;
     // `+` does not say whether it adds or joins, so the result must be right for both.
@@ -57,23 +46,6 @@ const objectNatives = {
     return native.display(handlerOf(this));
   },
 };
-
-/** @this {unknown} */
-function iterate() {
-  const iterator = native.iterate(handlerOf(this));
-  return Iterator.from({ next: () => advance(iterator), return: stepping.return.bind(iterator) });
-}
-
-/** @this {unknown} */
-async function* iterateAsync() {
-  const iterator = handlerOf(native.iterateAsync(handlerOf(this)));
-  let step;
-  try {
-    while ((step = await native.next(iterator)).length > 0) yield step[0];
-  } finally {
-    if (step?.length > 0) native.close(iterator);
-  }
-}
 
 /** The traps of a proxy of another language's object. C++ keeps that object in the handler. */
 class ObjectHandler extends native.Holder {
@@ -92,13 +64,37 @@ class ObjectHandler extends native.Holder {
   read(key) {
     // Ruby's objects all have a `then`, and `await` would call it.
     if (key === 'then') return missing;
-    if (this.traits & Trait.iterator && (key === 'next' || key === 'return')) return stepping[key];
+    if (this.traits & Trait.iterator && isStep(key)) return stepping[key];
+    if (key === 'toJSON') return this.#readToJson();
     const found = native.get(this, key);
     if (found !== missing) return found;
+    if (this.traits & Trait.asyncIterable && isStep(key)) return steppingAsync[key];
     if (key === 'length' || key === 'size') return native.operate(this, 'length');
     return this.traits & Trait.iterator && key !== 'constructor' && Object.hasOwn(Iterator.prototype, key)
       ? Reflect.get(Iterator.prototype, key)
       : missing;
+  }
+
+  #readToJson() {
+    if (native.has(this, 'toJSON')) return native.get(this, 'toJSON');
+    const value = native.operate(this, 'json_value');
+    // JSON asks only once, and an enum's value may be a date.
+    return value === missing ? missing : () => (typeof value?.toJSON === 'function' ? value.toJSON() : value);
+  }
+
+  /** Whether JavaScript's own half of the object has a member. Only an instance of a subclass has such a half. */
+  defines() {
+    return false;
+  }
+
+  /** V8's `using` would not enter a manager, and would leave it as if its block had succeeded. */
+  #refuseIfManager() {
+    const role = this.traits & Role.mask;
+    if (role === Role.file || role === Role.socket) return;
+    if (!native.has(this, '__exit__') && !native.has(this, '__aexit__')) return;
+    throw new TypeError(
+      `this code cannot enter ${native.display(this)} or tell it of an error: write koine.with(manager, function)`,
+    );
   }
 
   /** @type {(key: string | symbol, receiver: unknown) => unknown} */
@@ -110,15 +106,34 @@ class ObjectHandler extends native.Holder {
 
   /** @type {(target: object, key: string | symbol, receiver: unknown) => unknown} */
   get(_, key, receiver) {
-    const found = typeof key === 'string' ? this.read(key) : missing;
+    if (key === Symbol.dispose) this.#refuseIfManager();
+    const found = typeof key === 'string' ? this.#readSubscript(key) : missing;
     return found === missing ? this.readNative(key, receiver) : found;
+  }
+
+  /** @param {string} key */
+  #readSubscript(key) {
+    const behind = subscriptBehind(key, this.traits);
+    if (!behind) return this.read(key);
+    const found = behind.isCertain ? missing : this.read(key);
+    return found === missing ? native.item(this, behind.subscript) : found;
   }
 
   /** @type {(target: object, key: string | symbol, value: unknown) => boolean} */
   set(_, key, value) {
     if (typeof key === 'symbol') throw new TypeError("another language's object cannot have a symbol as a key");
-    native.set(this, key, value);
+    const behind = subscriptBehind(key, this.traits);
+    if (behind && (behind.isCertain || this.#isKey(behind.subscript))) {
+      native.setItem(this, behind.subscript, value);
+    } else {
+      native.set(this, key, value);
+    }
     return true;
+  }
+
+  /** @param {unknown} subscript */
+  #isKey(subscript) {
+    return (this.traits & Kind.mask) === Kind.map && native.has(this, subscript);
   }
 
   /** @type {(target: object, key: string | symbol, descriptor: PropertyDescriptor) => boolean} */

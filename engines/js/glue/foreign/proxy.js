@@ -2,7 +2,7 @@
 
 const { inspect } = require('node:util');
 const { Kind, Trait } = require('../base/traits');
-const { FunctionHandler, PromiseHandler } = require('./callable');
+const { ClassHandler, FunctionHandler, PromiseHandler } = require('./callable');
 const { ListHandler } = require('./list');
 const { MapHandler } = require('./map');
 const { handlerOf, ObjectHandler } = require('./object');
@@ -23,6 +23,10 @@ const functionTarget = inspectable(function () {}.bind(null));
 
 /** @param {number} traits */
 exports.makeProxy = (traits) => {
+  if (traits & Trait.isClass) {
+    const handler = new ClassHandler(traits);
+    return (handler.proxy = new Proxy(/** @type {any} */ (functionTarget), handler));
+  }
   switch (traits & Trait.callable ? Kind.function : traits & Kind.mask) {
     case Kind.function:
       return new Proxy(functionTarget, new FunctionHandler(traits));

@@ -10,7 +10,7 @@ const { followWorkingFolder } = require('./whole_process');
 
 const abortStatus = 134;
 
-/** @type {Map<number, { filename: string, provided: any, argv?: string[] }>} By their workspace. */
+/** @type {Map<number, { filename: string, provided: any, halves: object[], argv?: string[] }>} By their workspace. */
 const openScopes = new Map();
 
 /** @param {number | string | null} [status] */

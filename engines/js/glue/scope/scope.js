@@ -25,6 +25,8 @@ const providedNames = new Set(['koine', 'shared', 'setTimeout', 'setInterval', '
 /** JavaScript's top level in one workspace. */
 class Scope {
   isClosed = false;
+  /** @type {object[]} The instances of its classes that extend foreign ones. */
+  halves = [];
   /** @type {Record<string, InstanceType<typeof Binding> | undefined>} No Map, whose methods a script may replace. */
   #bindings = Object.create(null);
   #unnamed = new Support(this, new File(this, Origin.none));
@@ -160,6 +162,7 @@ class Scope {
 
   dissolve() {
     this.close();
+    this.halves = [];
     for (const binding of this.bindings) {
       if (!binding.isBorrowed && holdsForeignObject(binding.value)) binding.unbind();
     }

@@ -1,6 +1,7 @@
 'use strict';
 
 const native = require('../base/native');
+const { Resources } = require('../foreign/managers');
 const { rewriteEvaluated } = require('../source/rewrite');
 const { cell, prefix, tidy } = require('../base/spelling');
 
@@ -53,6 +54,11 @@ class Support {
   /** @param {unknown} thrown What a `catch` has caught. */
   tidy(thrown) {
     tidy(thrown);
+  }
+
+  /** For a block that has a `using`. */
+  resources() {
+    return new Resources();
   }
 
   /** Lets a stop end a loop that spends its time waiting, where no interrupt would find it. */

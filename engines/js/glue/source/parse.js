@@ -83,6 +83,15 @@ exports.parse = (text, filename, isModule) => {
   }
 };
 
+/** @type {(source: string) => { code: string, node: any } | undefined} The text of a function, class or method. */
+exports.parseFunction = (source) => {
+  const options = { ...scriptOptions, allowAwaitOutsideFunction: false, allowSuperOutsideMethod: true, checkPrivateFields: false };
+  /** @type {any} */
+  const parsed = attempt(`(${source})`, options) ?? attempt(`({${source}})`, options) ?? attempt(`({${source.replace('#', '')}})`, options);
+  const expression = parsed?.tree.body[0].expression;
+  return parsed && { code: parsed.code, node: expression.properties?.[0].value ?? expression };
+};
+
 /** @type {(text: string, strict: boolean) => Parsed | undefined} What a direct `eval` is given. */
 exports.parseEvaluated = (text, strict) =>
   attempt(withoutHashbang(text), {

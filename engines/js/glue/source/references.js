@@ -66,6 +66,10 @@ class Findings {
   evals = new Map();
   /** @type {Map<Node, Place>} The outermost `with` statements. */
   withs = new Map();
+  /** @type {Map<Node, Node[]>} The `using` declarations of each block or loop that has some. */
+  resources = new Map();
+  /** @type {Node[]} All functions and classes. */
+  definitions = [];
   awaits = false;
 }
 
@@ -101,6 +105,19 @@ function visitOperand(node, place, visit, use) {
   else visit(node, place, 'Expression');
 }
 
+/** @type {(holder: Node, statements: Node[], place: Place) => void} */
+function noteResources(holder, statements, { found }) {
+  const declarations = statements.filter((node) => node.type === 'VariableDeclaration' && node.kind.endsWith('using'));
+  if (declarations.length > 0) found.resources.set(holder, declarations);
+}
+
+/** @type {(block: Node, place: Place, visit: Visitor) => void} */
+function visitBlock(block, place, visit) {
+  // At the top of an `eval`, V8 refuses them.
+  if (block.type !== 'Program' || place.block === place.found.top) noteResources(block, block.body, place);
+  visitStatements(block.body, place, visit);
+}
+
 /** @type {(statements: Node[], place: Place, visit: Visitor) => void} */
 function visitStatements(statements, place, visit) {
   for (const statement of statements) {
@@ -130,6 +147,7 @@ function visitLoop(node, outer, visit) {
   if (node.await) noteAwait(place);
   const head = node.init ?? node.left;
   if (head?.type === 'VariableDeclaration') place.found.heads.set(head, node);
+  if (head) noteResources(node, [head], place);
   if (!node.left) return base[node.type](node, place, visit);
   visit(head, place, head.type === 'VariableDeclaration' ? undefined : 'Pattern');
   visit(node.right, { ...place, loop: outer.loop }, 'Expression');
@@ -138,9 +156,13 @@ function visitLoop(node, outer, visit) {
 
 /** @type {typeof base} */
 const visitors = {
-  Program: (node, place, visit) => visitStatements(node.body, place, visit),
-  BlockStatement: (node, place, visit) => visitStatements(node.body, inBlock(place), visit),
-  StaticBlock: (node, place, visit) => visitStatements(node.body, inBody(place), visit),
+  Program: visitBlock,
+  BlockStatement: (node, place, visit) => visitBlock(node, inBlock(place), visit),
+  StaticBlock: (node, place, visit) => visitBlock(node, inBody(place), visit),
+  LabeledStatement(node, place, visit) {
+    node.body.labelStart = node.labelStart ?? node.start;
+    visit(node.body, place, 'Statement');
+  },
   SwitchStatement(node, outer, visit) {
     visit(node.discriminant, outer, 'Expression');
     const place = inBlock(outer);
@@ -202,6 +224,7 @@ const visitors = {
     visit(node, place, 'Function');
   },
   Function(node, outer, visit) {
+    outer.found.definitions.push(node);
     const statements = node.expression ? [] : node.body.body;
     const place = inBody({ ...outer, strict: outer.strict || usesStrict(statements) });
     if (node.id && node.type === 'FunctionExpression') place.block.names.add(node.id.name);
@@ -209,9 +232,10 @@ const visitors = {
       visit(parameter, { ...place, declaring: { block: place.block, kind: 'let' } }, 'Pattern');
     }
     if (node.expression) visit(node.body, place, 'Expression');
-    else visitStatements(statements, inBody(place), visit);
+    else visitBlock(node.body, inBody(place), visit);
   },
   Class(node, outer, visit) {
+    outer.found.definitions.push(node);
     if (node.id && node.type === 'ClassDeclaration') {
       declare(outer, outer.block, node.id.name, 'let');
       if (outer.block === outer.found.top) {
@@ -223,6 +247,10 @@ const visitors = {
     if (node.id) place.block.names.add(node.id.name);
     if (node.superClass) visit(node.superClass, place, 'Expression');
     visit(node.body, place);
+  },
+  MethodDefinition(node, place, visit) {
+    node.value.methodStart = node.start;
+    base.MethodDefinition(node, place, visit);
   },
   PropertyDefinition(node, place, visit) {
     if (node.computed) visit(node.key, place, 'Expression');
@@ -248,6 +276,7 @@ const visitors = {
   },
   Property(node, place, visit) {
     if (node.shorthand) place.found.shorthands.add(node.start);
+    if (node.method) node.value.methodStart = node.start;
     base.Property(node, place, visit);
   },
   AssignmentPattern(node, place, visit) {

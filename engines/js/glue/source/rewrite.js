@@ -1,11 +1,13 @@
 'use strict';
 // Turns a script into a function of the cells that hold its workspace's names, with every line kept in place.
 
+const { noteDocs } = require('./doc_comments');
 const { Edits } = require('./edits');
 const { isModuleSyntax, takeModuleSyntax } = require('./modules');
 const names = require('./names');
 const { parse, parseEvaluated } = require('./parse');
 const { analyse, usesStrict } = require('./references');
+const { rewriteUsing } = require('./using');
 const { added, cell, prefix } = require('../base/spelling');
 
 /** @typedef {import('./references').Node} Node */
@@ -74,7 +76,7 @@ function keepResult(statements, code, edits) {
 
 /**
  * The edits that a script and the code of an `eval` both get, once their references are bound.
- * @type {(found: Findings, code: string, edits: Changes) => string} Gives what must run first.
+ * @type {(found: Findings, code: string, edits: Changes) => { prologue: string, epilogue: string }}
  */
 function adapt(found, code, edits) {
   names.bindDynamicNames(found, edits);
@@ -83,7 +85,10 @@ function adapt(found, code, edits) {
     edits.wrap({ start: body.start, end: body.start + 1 }, '', added(`${prefix}.tidy(${param.name});`));
   }
   for (const { body } of found.awaitingLoops) edits.wrap(body, added(`{${prefix}.checkRunning();`), added('}'));
-  return names.publishDeclarations(found, edits);
+  const publishing = names.publishDeclarations(found, edits);
+  const [opening, epilogue] = rewriteUsing(found, code, edits);
+  noteDocs(found, code, edits);
+  return { prologue: opening + publishing, epilogue };
 }
 
 /** @type {(found: Findings, kind: string) => string[]} */
@@ -112,10 +117,11 @@ exports.rewrite = (text, { name: filename, format }, isBound) => {
   }
   keepResult(tree.body, code, edits);
   const { cells: used, direct } = names.bindReferences(found, needsCell, edits);
-  let prologue = adapt(found, code, edits);
+  const adapted = adapt(found, code, edits);
   const { prologue: exporting, ...linkage } = takeModuleSyntax(tree, code, edits);
   const links = linkage.imports.length > 0;
-  prologue += exporting + (links ? `await ${prefix}.file.link(${JSON.stringify(linkage.imports)});` : '');
+  const linking = links ? `await ${prefix}.file.link(${JSON.stringify(linkage.imports)});` : '';
+  const prologue = adapted.prologue + exporting + linking;
   for (const node of found.metas) edits.replace(node.start, node.start, `${prefix}.`);
 
   const cells = used.filter((name) => !found.lexical.has(name));
@@ -123,7 +129,7 @@ exports.rewrite = (text, { name: filename, format }, isBound) => {
   const hoisted = declaredAs(found, 'var');
   const head = `${found.awaits || links ? 'async ' : ''}function(${[prefix, ...cells.map(cell), ...given]})`;
   const start = `${strict ? '"use strict";' : ''}var ${[result, ...hoisted]};${prologue}`;
-  const script = `${head}{${start}${edits.applyTo(code)}\n;return ${result}}`;
+  const script = `${head}{${start}${edits.applyTo(code)}\n${adapted.epilogue};return ${result}}`;
   return {
     code: `${signature}(${evaluates ? `function(${prefix}){with(${prefix})return ${script}}` : script})`,
     plan: {
@@ -153,7 +159,7 @@ exports.rewriteEvaluated = (text, site) => {
   const found = analyse(tree, site.strict || usesStrict(tree.body), site);
   const edits = new Edits();
   const { cells } = names.bindReferences(found, ({ node }) => !names.constants.has(node.name), edits);
-  const publishing = adapt(found, code, edits);
+  const publishing = adapt(found, code, edits).prologue;
 
   const hoisted = declaredAs(found, 'var');
   const locals = [...found.addedLocals].map((name) => names.localCell(name, `delete ${name}&&delete ${cell(name)}`));

@@ -1,0 +1,149 @@
+'use strict';
+// JavaScript's classes that extend another language's. See "Extending a foreign class" in docs/engines.md.
+
+const { inspect } = require('node:util');
+const { live } = require('../base/live');
+const native = require('../base/native');
+const { Role, Trait } = require('../base/traits');
+const { openScopes } = require('../node/process');
+const { currentWorkspace } = require('../scope/overlay');
+const { iterate, iterateAsync } = require('./iterators');
+const { objectNatives } = require('./object');
+
+const { handlerOf, missing } = native;
+
+/** @typedef {import('../base/types').Holder} Handler */
+
+/** @type {WeakSet<object>} The `prototype`s of foreign classes. */
+const basePrototypes = new WeakSet();
+
+/** @type {(object: object) => Generator<object>} It and its prototypes, as far as they are JavaScript's. */
+function* levelsOf(object) {
+  for (let level = object; level && !basePrototypes.has(level); level = Object.getPrototypeOf(level)) yield level;
+}
+
+/** The traps of JavaScript's half of an instance. It is an ordinary object, which shares some properties. */
+class HalfHandler extends native.Holder {
+  traits = 0;
+
+  /** @param {object} own */
+  constructor(own) {
+    super();
+    this.own = own;
+  }
+
+  /** @type {(key: PropertyKey) => boolean} Whether JavaScript's half has it. */
+  defines(key) {
+    return levelsOf(this.own).some((level) => Object.hasOwn(level, key));
+  }
+
+  /** @type {(own: object, key: string | symbol) => boolean} */
+  has(own, key) {
+    return key in own || (typeof key === 'string' && key !== 'then' && native.has(this, key));
+  }
+
+  /** @type {(own: object, key: string | symbol, member: PropertyDescriptor) => boolean} For fields and assignments. */
+  defineProperty(own, key, member) {
+    const mayBeShared = typeof key === 'string' && member.configurable && 'value' in member && !this.defines(key);
+    const inherited = mayBeShared ? native.operate(this, 'base_member', key) : missing;
+    // Data that happens to have the name of a method is the subclass's own affair.
+    if (inherited === missing || (typeof inherited === 'function' && typeof member.value !== 'function')) {
+      return Reflect.defineProperty(own, key, member);
+    }
+    native.set(this, key, member.value);
+    return true;
+  }
+
+  /** @type {(key: string | symbol, half: object) => unknown} What the base gives, or `missing`. */
+  inherited(key, half) {
+    if (key === Symbol.iterator && this.traits & (Trait.iterable | Trait.iterator)) return iterate;
+    if (key === Symbol.asyncIterator && this.traits & Trait.asyncIterable) return iterateAsync;
+    if (typeof key === 'symbol' || key === 'then') return missing;
+    if (key === 'message' && half instanceof Error) return objectNatives.toString.call(half);
+    const found = native.operate(this, 'base_member', key);
+    if (found !== missing) return found;
+    if (key === 'length' || key === 'size') return native.operate(this, 'length');
+    return key === 'toString' ? objectNatives.toString : missing;
+  }
+}
+
+/** @type {(base: Function, traits: number) => object} The `prototype` of a foreign class, which `super` reads. */
+exports.makePrototype = (base, traits) => {
+  const common = Object.create((traits & Role.mask) === Role.errorClass ? Error.prototype : Object.prototype, {
+    constructor: { value: base, writable: true, configurable: true },
+  });
+  const prototype = new Proxy(common, {
+    get(_, key, receiver) {
+      const handler = key === 'constructor' ? undefined : handlerOf(receiver);
+      const found = handler instanceof HalfHandler ? handler.inherited(key, receiver) : missing;
+      return found === missing ? Reflect.get(common, key, receiver) : found;
+    },
+  });
+  basePrototypes.add(prototype);
+  return prototype;
+};
+
+/** @type {(half: unknown) => HalfHandler} */
+function handlerOfHalf(half) {
+  const handler = handlerOf(half);
+  if (handler instanceof HalfHandler) return handler;
+  throw new TypeError("this object's JavaScript half has ended with its workspace");
+}
+
+/** The owner's way to JavaScript's halves. They hold no class, so a counterpart keeps none alive. */
+const access = {
+  /** @type {(half: unknown, name: string) => boolean} */
+  has: (half, name) => name !== 'constructor' && handlerOf(half).defines(name),
+  /** @type {(half: any, name: string) => unknown} */
+  read: (half, name) => live(Reflect.get(handlerOfHalf(half).own, name, half), half),
+  /** @type {(half: any, name: string, value: unknown) => void} */
+  write(half, name, value) {
+    handlerOfHalf(half);
+    half[name] = value;
+  },
+};
+
+/** @type {(base: Handler, subclass: Function) => Handler} */
+function derive(base, subclass) {
+  /** @type {Map<string, PropertyDescriptor>} */
+  const members = new Map();
+  for (const level of levelsOf(subclass.prototype)) {
+    for (const [name, member] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
+      if (name !== 'constructor' && !members.has(name)) members.set(name, member);
+    }
+  }
+  /** @param {string} name */
+  const isMethod = (name) => typeof members.get(name)?.value === 'function';
+  const { true: methods = [], false: properties = [] } = Object.groupBy(members.keys(), (name) => `${isMethod(name)}`);
+  const description = { name: String(subclass.name) || 'Anonymous', methods, properties, ...access };
+  const counterpart = native.operate(base, 'derive', new Map(Object.entries(description)));
+  if (counterpart === missing) throw new TypeError(`${native.display(base)} cannot be extended`);
+  return handlerOf(counterpart);
+}
+
+/** @type {WeakMap<Function, Handler>} */
+const counterparts = new WeakMap();
+
+/** @type {object[]} Those that were made for no workspace, as by a library that a template loads. */
+const lastingHalves = [];
+
+/** @type {(base: Handler, args: unknown[], subclass: Function) => object} What `super(...args)` gives. */
+exports.constructHalf = (base, args, subclass) => {
+  const counterpart = counterparts.getOrInsertComputed(subclass, () => derive(base, subclass));
+  /** @param {unknown} ownersHalf */
+  function meet(ownersHalf) {
+    const owners = handlerOf(ownersHalf);
+    if (!owners || owners instanceof HalfHandler) return;
+    const handler = new HalfHandler(Object.create(subclass.prototype));
+    handler.traits = owners.traits;
+    const half = new Proxy(handler.own, handler);
+    native.adopt(owners, half);
+    // The owner's half may be all that anyone holds.
+    (openScopes.get(currentWorkspace() ?? 0)?.halves ?? lastingHalves).push(half);
+  }
+  const made = native.constructHalf.call(meet, counterpart, ...args);
+  if (!(handlerOf(made) instanceof HalfHandler)) {
+    throw new TypeError(`${native.display(base)} cannot be extended: it gives ${inspect(made)}, and no new instance`);
+  }
+  return made;
+};

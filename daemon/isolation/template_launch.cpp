@@ -24,6 +24,13 @@ void move_aside(Descriptor& descriptor) {
   descriptor = Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, first_unused));
 }
 
+std::vector<std::string> sandboxed_environment(const TemplateSettings& wanted) {
+  std::vector<std::string> variables{"LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent"};
+  // OpenBLAS would start a thread for each core, and numpy does not load where one is refused.
+  if (wanted.limits.processes) variables.emplace_back("OMP_NUM_THREADS=1");
+  return variables;
+}
+
 class SpawnRecipe {
  public:
   SpawnRecipe(int keeper, int socket, int output) {
@@ -85,10 +92,9 @@ LaunchedTemplate launch_template(const fs::path& program, const std::string& nam
     move_aside(pair->far);
   }
   const SpawnRecipe recipe(keeper.far.get(), socket.far.get(), output.far.get());
-  const pid_t pid = settings.templates.at(name).sandbox
-                        ? recipe.spawn({program, "sandboxed", name},
-                                       {"LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent"})
-                        : recipe.spawn({program, "template", name}, settings.surroundings.environment);
+  const TemplateSettings& wanted = settings.templates.at(name);
+  const pid_t pid = wanted.sandbox ? recipe.spawn({program, "sandboxed", name}, sandboxed_environment(wanted))
+                                   : recipe.spawn({program, "template", name}, settings.surroundings.environment);
   return {.keeper_pid = pid,
           .keeper = std::move(keeper.near),
           .socket = std::move(socket.near),

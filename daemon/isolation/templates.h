@@ -17,8 +17,9 @@ class Templates {
   Templates(const Settings& settings, Threads& threads);
 
   /// Waits for the process, and first for its template where that is new or stale, until the current Activity stops.
-  /// Throws `Fault::not_found` for an unknown template or folder, `Fault::limit` past max-isolated-workspaces, and a
-  /// script fault of the type TemplateError where the template fails.
+  /// It has the template's sandbox and limits. Throws `Fault::not_found` for an unknown template or folder,
+  /// `Fault::denied` for higher limits or a folder outside the sandbox, `Fault::limit` past max-isolated-workspaces,
+  /// and a script fault of the type TemplateError where the template fails.
   std::shared_ptr<WorkerProcess> start(const ProcessWishes& wishes);
   /// Kills every process that it made, with their descendants, and waits a moment for them to go. `start` then throws.
   void shut_down();

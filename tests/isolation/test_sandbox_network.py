@@ -1,5 +1,6 @@
 """Sandboxes with a network. These tests move into network namespaces of their own: a machine, and its outside."""
 
+import errno
 import os
 import re
 import socket
@@ -131,15 +132,29 @@ class Network(SandboxCase):
             self.assert_refused(self.guest, GREET, host=host, port=port)
 
     def test_a_socket_that_went_out_cannot_turn_to_the_loopback(self):
-        code = f"""
+        self.guest.evaluate(
+            "python",
+            f"""
 import ctypes, socket
 peer = socket.create_connection(('{OUTSIDE}', {GREETING}))
 assert ctypes.CDLL(None).connect(peer.fileno(), bytes(16), 16) == 0  # AF_UNSPEC undoes the connection.
-peer.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-peer.settimeout(0.2)
-peer.connect(('127.0.0.1', {GREETING}))
-"""
-        self.assertEqual(self.guest.failure("python", code).data["type"], "TimeoutError")
+loopback = ('127.0.0.1', {GREETING})
+""",
+        )
+        for attempt, cause in (
+            ("connect(loopback)", errno.EACCES),
+            ("sendto(b'x', socket.MSG_FASTOPEN, loopback)", errno.EOPNOTSUPP),
+            ("listen()", errno.EACCES),
+            ("bind(('127.0.0.1', 7002))", errno.EINVAL),
+        ):
+            self.assertIn(f"[Errno {cause}]", self.guest.failure("python", f"peer.{attempt}").message)
+
+    def test_its_own_servers_work(self):
+        serve = """await new Promise((done) => require('node:net').createServer((peer) => peer.end('own\\n'))
+            .listen(place, function () { done(this.address().port ?? 0) }))"""
+        for host, place in ("127.0.0.1", {"host": "127.0.0.1", "port": 0}), ("own.sock", "own.sock"):
+            port = self.guest.evaluate("js", serve, bindings={"place": place})
+            self.assertEqual(self.results(self.guest, GREET, host=host, port=port), ["own\n"])
 
 
 class UnprivilegedNetwork(Network):

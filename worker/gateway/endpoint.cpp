@@ -20,8 +20,9 @@ int call_with(const Endpoint& place, int socket, int (*call)(int, const sockaddr
   sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(place.port)};
   std::memcpy(&four.sin_addr, &place.host[mapped_prefix.size()], sizeof four.sin_addr);
   std::memcpy(&six.sin6_addr, place.host.data(), sizeof six.sin6_addr);
-  return place.family() == AF_INET ? call(socket, reinterpret_cast<const sockaddr*>(&four), sizeof four)
-                                   : call(socket, reinterpret_cast<const sockaddr*>(&six), sizeof six);
+  const bool is_four = place.family() == AF_INET && socket_option(socket, SO_DOMAIN) == AF_INET;
+  return is_four ? call(socket, reinterpret_cast<const sockaddr*>(&four), sizeof four)
+                 : call(socket, reinterpret_cast<const sockaddr*>(&six), sizeof six);
 }
 
 /// An address of all zeros leads there too.
@@ -72,6 +73,13 @@ std::span<const std::uint8_t> Endpoint::host_bytes() const {
 int Endpoint::bind(int socket) const { return call_with(*this, socket, ::bind); }
 
 int Endpoint::connect(int socket) const { return call_with(*this, socket, ::connect); }
+
+int socket_option(int socket, int name) {
+  int value = -1;
+  socklen_t size = sizeof value;
+  getsockopt(socket, SOL_SOCKET, name, &value, &size);
+  return value;
+}
 
 Policy::Policy(std::vector<std::uint16_t> closed_ports) : closed_ports_(std::move(closed_ports)) {
   std::ifstream lines("/etc/resolv.conf");

@@ -22,12 +22,15 @@ struct Endpoint {
   [[nodiscard]] int family() const;
   /// Four bytes or sixteen.
   [[nodiscard]] std::span<const std::uint8_t> host_bytes() const;
-  // As the system calls of these names, for a socket of its family.
+  // As the system calls of these names.
   [[nodiscard]] int bind(int socket) const;
   [[nodiscard]] int connect(int socket) const;
 
   bool operator==(const Endpoint&) const = default;
 };
+
+/// An option of the level SOL_SOCKET, or -1.
+int socket_option(int socket, int name);
 
 /// Where a guest's packets may go.
 class Policy {

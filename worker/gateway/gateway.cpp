@@ -17,8 +17,8 @@
 #include "worker/gateway/datagrams.h"
 #include "worker/gateway/streams.h"
 
-// A guest may change a call's arguments after they were read here. That gains it nothing: each call goes on either in
-// the closed network, or with a socket that is tied to a peer which was judged.
+// A guest may change a call's arguments after they were read here. That gains it nothing: a call that goes on can only
+// act in the closed network, and all else the gateway does itself, with its own copy of the socket and the address.
 namespace koine {
 namespace {
 
@@ -78,15 +78,28 @@ class Gateway {
   void run() {
     for (;;) {
       std::vector<pollfd> sockets{{.fd = calls_.get(), .events = POLLIN}};
+      for (const Connecting& one : connecting_) sockets.push_back({.fd = one.socket.get(), .events = POLLOUT});
+      const std::size_t first_datagram = sockets.size();
       datagrams_.watch(sockets);
       poll(sockets.data(), sockets.size(), -1);
       if ((sockets.front().revents & POLLHUP) != 0) return;
-      datagrams_.relay(std::span(sockets).subspan(1));
-      if (sockets.front().revents != 0) answer_call();
+      datagrams_.relay(std::span(sockets).subspan(first_datagram));
+      connecting_.remove_if([this](const Connecting& one) { return !is_awaited(one.call) || try_connecting(one); });
+      if (sockets.front().revents != 0) hear_call();
     }
   }
 
  private:
+  /// A call that waits for its connection.
+  struct Connecting {
+    std::uint64_t call;
+    Descriptor socket;
+    Endpoint peer;
+  };
+
+  /// In place of an errno: the guest makes the call itself.
+  static constexpr int goes_on = -1;
+
   [[nodiscard]] Descriptor network_of(int guest) const {
     if (calls_.get() < 0) control::throw_errno("use pidfd_getfd, which a sandbox's network needs");
     Descriptor network(open(("/proc/" + std::to_string(guest) + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC));
@@ -94,46 +107,76 @@ class Gateway {
     return network;
   }
 
-  void answer_call() {
+  void hear_call() {
     seccomp_notif call{};
     if (ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
-    int failure = 0;
-    for (const Endpoint& peer : peers_of(call)) {
-      if (failure == 0) failure = open_way(call, peer);
+    Descriptor socket = copy_descriptor(static_cast<int>(call.pid), static_cast<int>(call.data.args[0]));
+    if (socket.get() < 0) return answer(call.id, errno);
+    if (call.data.nr == SYS_listen) {
+      if (is_outside(socket.get())) return answer(call.id, EACCES);
+      return answer(call.id, listen(socket.get(), static_cast<int>(call.data.args[1])) == 0 ? 0 : errno);
     }
-    seccomp_notif_resp answer{.id = call.id, .error = -failure};
-    if (failure == 0) answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-    ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    const std::vector<Endpoint> peers = peers_of(call);
+    const int protocol = socket_option(socket.get(), SO_PROTOCOL);
+    if (protocol == IPPROTO_UDP) return answer(call.id, admit_datagrams(peers));
+    if (protocol != IPPROTO_TCP || call.data.nr != SYS_connect || peers.empty()) return answer(call.id, goes_on);
+    Connecting wanted{.call = call.id, .socket = std::move(socket), .peer = peers.front()};
+    if (const int failure = choose_network(call, wanted); failure != 0) return answer(call.id, failure);
+    if (!try_connecting(wanted)) connecting_.push_back(std::move(wanted));
   }
 
-  /// Gives 0 where the call may go on, or else its errno.
-  int open_way(const seccomp_notif& call, const Endpoint& peer) {
-    const Policy::Verdict verdict = policy_.judge(peer);
-    if (verdict != Policy::Verdict::goes_out) return verdict == Policy::Verdict::refused ? EACCES : 0;
-    const auto thread = static_cast<int>(call.pid);
-    const auto number = static_cast<int>(call.data.args[0]);
-    const Descriptor socket = copy_descriptor(thread, number);
-    const int protocol = socket_option(socket.get(), SO_PROTOCOL);
-    const int family = socket_option(socket.get(), SO_DOMAIN);
-    if (family != AF_INET && family != AF_INET6) return 0;
-    if (protocol == IPPROTO_UDP) return datagrams_.admit(peer);
-    if (protocol != IPPROTO_TCP) return ENETUNREACH;
-    if (call.data.nr != SYS_connect || is_tied_to(socket.get(), peer)) return 0;
+  int admit_datagrams(const std::vector<Endpoint>& peers) {
+    for (const Endpoint& peer : peers) {
+      const Policy::Verdict verdict = policy_.judge(peer);
+      if (verdict == Policy::Verdict::refused) return EACCES;
+      if (verdict == Policy::Verdict::stays_inside) continue;
+      if (const int failure = datagrams_.admit(peer); failure != 0) return failure;
+    }
+    return goes_on;
+  }
 
-    const Descriptor tied = make_tied_socket(socket.get(), peer);
-    if (tied.get() < 0) return errno;
-    const long flags = process_number(thread, "fdinfo/" + std::to_string(number), "flags", 8);
+  /// Gives 0 once the socket is of the network where the peer is, or else an errno.
+  int choose_network(const seccomp_notif& call, Connecting& wanted) const {
+    const Policy::Verdict verdict = policy_.judge(wanted.peer);
+    if (verdict == Policy::Verdict::refused) return EACCES;
+    if (verdict == Policy::Verdict::stays_inside) return is_outside(wanted.socket.get()) ? EACCES : 0;
+    if (is_outside(wanted.socket.get())) return 0;
+
+    wanted.socket = make_outside_socket(wanted.socket.get());
+    if (wanted.socket.get() < 0) return errno;
+    const auto number = static_cast<unsigned>(call.data.args[0]);
+    const long flags = process_number(static_cast<int>(call.pid), "fdinfo/" + std::to_string(number), "flags", 8);
     seccomp_notif_addfd exchange{.id = call.id,
                                  .flags = SECCOMP_ADDFD_FLAG_SETFD,
-                                 .srcfd = static_cast<unsigned>(tied.get()),
-                                 .newfd = static_cast<unsigned>(number),
+                                 .srcfd = static_cast<unsigned>(wanted.socket.get()),
+                                 .newfd = number,
                                  .newfd_flags = static_cast<unsigned>(flags & O_CLOEXEC)};
     return ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &exchange) < 0 ? errno : 0;
+  }
+
+  /// Whether that has answered the call.
+  [[nodiscard]] bool try_connecting(const Connecting& wanted) const {
+    const int failure = begin_connecting(wanted.socket.get(), wanted.peer);
+    if ((failure == EINPROGRESS || failure == EALREADY) && blocks(wanted.socket.get())) return false;
+    answer(wanted.call, failure);
+    return true;
+  }
+
+  /// False once a signal has interrupted it.
+  [[nodiscard]] bool is_awaited(std::uint64_t call) const {
+    return ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call) == 0;
+  }
+
+  void answer(std::uint64_t call, int failure) const {
+    seccomp_notif_resp verdict{.id = call, .error = -failure};
+    if (failure == goes_on) verdict = {.id = call, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &verdict);
   }
 
   const Descriptor calls_;
   Datagrams datagrams_;
   const Policy policy_;
+  std::list<Connecting> connecting_;
 };
 
 }  // namespace

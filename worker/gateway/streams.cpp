@@ -1,40 +1,21 @@
 #include "worker/gateway/streams.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <cstring>
+#include <cerrno>
+
+#include "worker/control/messages.h"
 
 namespace koine::gateway {
 namespace {
 
-std::vector<sock_filter> filter_for(const Endpoint& peer) {
-  std::vector<sock_filter> steps;
-  const auto load = [&](int size, int offset) {
-    steps.push_back(BPF_STMT(static_cast<std::uint16_t>(BPF_LD | BPF_ABS | size), static_cast<std::uint32_t>(offset)));
-  };
-  const auto require = [&](std::uint32_t value) {
-    steps.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ, value, 1, 0));
-    steps.push_back(BPF_STMT(BPF_RET | BPF_K, 0));
-  };
-  const bool is_four = peer.family() == AF_INET;
-  load(BPF_B, SKF_NET_OFF);
-  steps.push_back(BPF_STMT(BPF_ALU | BPF_RSH | BPF_K, 4));
-  require(is_four ? 4 : 6);
-  const int source_address = SKF_NET_OFF + (is_four ? 12 : 8);
-  const auto host = peer.host_bytes();
-  for (int offset = 0; offset < std::ssize(host); offset += 4) {
-    std::uint32_t word = 0;
-    std::memcpy(&word, &host[offset], sizeof word);
-    load(BPF_W, source_address + offset);
-    require(ntohl(word));
-  }
-  load(BPF_H, 0);
-  require(peer.port);
-  steps.push_back(BPF_STMT(BPF_RET | BPF_K, ~0U));
-  return steps;
+std::uint64_t network_cookie(int socket) {
+  std::uint64_t cookie = 0;
+  socklen_t size = sizeof cookie;
+  getsockopt(socket, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size);
+  return cookie;
 }
 
 bool turn_on(int socket, int name) {
@@ -72,33 +53,27 @@ void copy_options(int from, int to) {
 
 }  // namespace
 
-int socket_option(int socket, int name) {
-  int value = -1;
-  socklen_t size = sizeof value;
-  getsockopt(socket, SOL_SOCKET, name, &value, &size);
-  return value;
+bool is_outside(int socket) {
+  // The gateway's socket to its sandbox was made in the machine's network.
+  return network_cookie(socket) == network_cookie(control::gateway_socket);
 }
 
-bool is_tied_to(int socket, const Endpoint& peer) {
-  const std::vector<sock_filter> wanted = filter_for(peer);
-  std::vector<sock_filter> found(wanted.size());
-  // This option counts steps, not bytes.
-  auto count = static_cast<socklen_t>(found.size());
-  return getsockopt(socket, SOL_SOCKET, SO_GET_FILTER, found.data(), &count) == 0 &&
-         std::memcmp(found.data(), wanted.data(), wanted.size() * sizeof(sock_filter)) == 0;
-}
-
-control::Descriptor make_tied_socket(int original, const Endpoint& peer) {
+control::Descriptor make_outside_socket(int original) {
   const int family = socket_option(original, SO_DOMAIN);
-  control::Descriptor tied(socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
-  std::vector<sock_filter> steps = filter_for(peer);
-  const sock_fprog filter{.len = static_cast<unsigned short>(steps.size()), .filter = steps.data()};
-  if (tied.get() < 0 || setsockopt(tied.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0 ||
-      !turn_on(tied.get(), SO_LOCK_FILTER) || !bind_for_good(tied.get(), family)) {
-    return {};
-  }
-  copy_options(original, tied.get());
-  return tied;
+  control::Descriptor outside(socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_TCP));
+  if (outside.get() < 0 || !bind_for_good(outside.get(), family)) return {};
+  copy_options(original, outside.get());
+  return outside;
 }
+
+int begin_connecting(int socket, const Endpoint& peer) {
+  const int flags = fcntl(socket, F_GETFL);
+  fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+  const int failure = peer.connect(socket) == 0 ? 0 : errno;
+  fcntl(socket, F_SETFL, flags);
+  return failure;
+}
+
+bool blocks(int socket) { return (fcntl(socket, F_GETFL) & O_NONBLOCK) == 0; }
 
 }  // namespace koine::gateway

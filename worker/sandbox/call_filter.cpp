@@ -118,6 +118,19 @@ void refuse_ways_out(Rules& rules) {
   }
 }
 
+void add_gateways_calls(Rules& rules) {
+  // That flag would connect a socket past Landlock.
+  const auto opens = [](unsigned flags) { return has_bits(flags, MSG_FASTOPEN); };
+  const auto only_sends = [](unsigned flags) { return scmp_arg_cmp{flags, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0}; };
+  for (const auto& [call, flags] : {std::pair{"sendto", 3}, {"sendmsg", 2}, {"sendmmsg", 3}}) {
+    rules.add(SCMP_ACT_ERRNO(EOPNOTSUPP), call, {opens(flags)});
+  }
+  rules.add(SCMP_ACT_NOTIFY, "sendto", {only_sends(3), {4, SCMP_CMP_NE, 0}});
+  rules.add(SCMP_ACT_NOTIFY, "sendmsg", {only_sends(2)});
+  rules.add(SCMP_ACT_NOTIFY, "sendmmsg", {only_sends(3)});
+  for (const char* call : {"connect", "listen"}) rules.add(SCMP_ACT_NOTIFY, call);
+}
+
 std::vector<sock_filter> compile_conditions(bool has_gateway) {
   Rules rules(SCMP_ACT_ALLOW);
   refuse_ways_out(rules);
@@ -125,10 +138,7 @@ std::vector<sock_filter> compile_conditions(bool has_gateway) {
   rules.add(ask_keeper, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER | CLONE_UNTRACED, 0}});
   for (const char* call : {"fork", "vfork"}) rules.add(ask_keeper, call);
   rules.add(ask_keeper, "mmap", {has_bits(3, MAP_SHARED | MAP_ANONYMOUS)});
-  if (has_gateway) {
-    for (const char* call : {"connect", "sendmsg", "sendmmsg"}) rules.add(SCMP_ACT_NOTIFY, call);
-    rules.add(SCMP_ACT_NOTIFY, "sendto", {{4, SCMP_CMP_NE, 0}});
-  }
+  if (has_gateway) add_gateways_calls(rules);
   return rules.compile();
 }
 
@@ -144,9 +154,7 @@ CallFilter::CallFilter(bool has_gateway)
     : has_gateway_(has_gateway), known_calls_(compile_known_calls()), conditions_(compile_conditions(has_gateway)) {}
 
 control::Descriptor CallFilter::apply() const {
-  // Once the gateway has a call, no signal interrupts it. This came after the headers that Koine is built with.
-  constexpr unsigned wait_killable = 1U << 5U;
-  const int listener = load_filter(conditions_, has_gateway_ ? SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable : 0);
+  const int listener = load_filter(conditions_, has_gateway_ ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0);
   control::Descriptor calls(has_gateway_ ? listener : -1);
   load_filter(known_calls_, 0);
   return calls;

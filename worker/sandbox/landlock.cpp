@@ -12,9 +12,9 @@ namespace koine::sandbox {
 namespace {
 
 // What came after the headers that Koine is built with.
-constexpr std::uint64_t right_to_move = 1ULL << 13U;
 constexpr std::uint64_t right_to_truncate = 1ULL << 14U;
 constexpr std::uint64_t right_to_connect = 1ULL << 16U;
+constexpr std::uint64_t right_to_connect_tcp = 1ULL << 1U;
 constexpr std::uint64_t abstract_sockets_and_signals = 3;
 
 struct Ruleset {
@@ -30,18 +30,22 @@ constexpr std::uint64_t rights_on_files =
 constexpr std::uint64_t rights_to_write =
     ((right_to_truncate << 1U) - 1) & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK);
 
-Ruleset all_that_the_kernel_handles() {
+Ruleset choose_ruleset(bool has_gateway) {
   const int version =
       must(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION), "use Landlock");
   if (version < 3) throw Error(Fault::invalid, "the sandbox needs version 3 of Landlock, which came with Linux 6.2");
+  if (version < 4 && has_gateway) {
+    throw Error(Fault::invalid, "a sandbox's network needs version 4 of Landlock, which came with Linux 6.7");
+  }
   return {.files = ((right_to_truncate << 1U) - 1) | (version >= 9 ? right_to_connect : 0),
+          .network = has_gateway ? right_to_connect_tcp : 0,
           .scopes = version >= 6 ? abstract_sockets_and_signals : 0};
 }
 
 }  // namespace
 
-void lock_to(const Layout& layout, const std::filesystem::path& own_folder) {
-  const Ruleset handled = all_that_the_kernel_handles();
+void lock_to(const Layout& layout, const std::filesystem::path& own_folder, bool has_gateway) {
+  const Ruleset handled = choose_ruleset(has_gateway);
   const auto rules = must_open(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "use Landlock");
   const auto allow = [&](const std::filesystem::path& path, std::uint64_t rights) {
     const auto file = must_open(open(path.c_str(), O_PATH | O_CLOEXEC), "open " + path.string());
@@ -57,7 +61,7 @@ void lock_to(const Layout& layout, const std::filesystem::path& own_folder) {
       allow(path, access == Access::read || path == "/dev/zero" ? rights_to_read : rights_to_write);
   }
   allow("/proc", rights_to_read);
-  allow("/etc/hosts", rights_to_read);
+  for (const auto& [path, text] : layout.texts) allow(path, rights_to_read);
   allow(control::shared_memory_disk, rights_to_write);
   allow(own_folder, rights_to_write);
   must(syscall(SYS_landlock_restrict_self, rules.get(), 0), "use Landlock");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <optional>
 
 #include "worker/sandbox/checks.h"
@@ -143,7 +144,15 @@ Layout lay_out(const control::SandboxPlan& plan, const control::SandboxPlan::Pat
   for (const auto* secrets : {&plan.secrets, &plan.coming_secrets}) {
     for (const fs::path& path : *secrets) planner.hide(path);
   }
-  return std::move(planner).finish();
+  Layout layout = std::move(planner).finish();
+  layout.texts["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
+  // A copy, since the file may have been replaced under a container's mount, which can then be mounted nowhere else.
+  if (plan.network) std::getline(std::ifstream("/etc/resolv.conf"), layout.texts["/etc/resolv.conf"], '\0');
+  std::erase_if(layout.texts, [&](const auto& text) {
+    return layout.mounts.contains(text.first) || layout.links.contains(text.first) ||
+           layout.around(text.first) != nullptr;
+  });
+  return layout;
 }
 
 }  // namespace koine::sandbox

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <string>
 
 #include "worker/control/sandbox_plan.h"
 #include "worker/sandbox/mounts.h"
@@ -14,6 +15,8 @@ struct Layout {
   std::map<std::filesystem::path, Access> mounts;
   /// The links that lead to them, each with its text.
   std::map<std::filesystem::path, std::filesystem::path> links;
+  /// Small files that it has in place of the machine's.
+  std::map<std::filesystem::path, std::string> texts;
 
   /// The deepest entry above `path`, or null.
   [[nodiscard]] const std::pair<const std::filesystem::path, Access>* around(const std::filesystem::path& path) const;

@@ -65,7 +65,7 @@ bool is_inside(fs::path folder) {
 }  // namespace
 
 Sandbox::Sandbox(control::SandboxPlan plan, const std::vector<std::string>& libraries)
-    : plan_(std::move(plan)), software_(find_software(libraries, plan_.network)), filter_(plan_.network) {}
+    : plan_(std::move(plan)), software_(find_software(libraries)), filter_(plan_.network) {}
 
 void Sandbox::enter(int keeper_socket, int socket) {
   const KeeperBirth birth;
@@ -101,7 +101,7 @@ void Sandbox::confine(int socket, int gateway, int traced) {
   // Without this byte the keeper has failed, and says why.
   if (char byte = 0; read(traced, &byte, 1) != 1) _exit(EXIT_FAILURE);
   become_guest_user(self);
-  lock_to(layout, own_folder_);
+  lock_to(layout, own_folder_, plan_.network);
   inherited.replace_all_but({socket, gateway});
   const control::Descriptor calls = filter_.apply();
   if (!plan_.network) return;

@@ -4,7 +4,7 @@
 
 namespace koine::sandbox {
 
-Software find_software(const std::vector<std::string>& libraries, bool has_network) {
+Software find_software(const std::vector<std::string>& libraries) {
   namespace fs = std::filesystem;
   Software software{.paths = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys/devices/system/cpu"}};
   for (const char* name :
@@ -12,7 +12,6 @@ Software find_software(const std::vector<std::string>& libraries, bool has_netwo
         "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs"}) {
     software.paths.push_back(fs::path("/etc") / name);
   }
-  if (has_network) software.paths.emplace_back("/etc/resolv.conf");
 
   std::set<fs::path> prefixes{fs::read_symlink("/proc/self/exe").parent_path().parent_path()};
   for (const fs::path library : libraries) {

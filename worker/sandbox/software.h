@@ -15,6 +15,6 @@ struct Software {
 };
 
 /// The system's, and those installed with the `libraries`: the files of this program and its runtimes.
-Software find_software(const std::vector<std::string>& libraries, bool has_network);
+Software find_software(const std::vector<std::string>& libraries);
 
 }  // namespace koine::sandbox

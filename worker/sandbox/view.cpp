@@ -31,7 +31,7 @@ void make_folders(const fs::path& folder) {
 
 void make_mount_point(const fs::path& place, bool is_folder) {
   make_folders(is_folder ? place : place.parent_path());
-  if (!is_folder && !fs::exists(place)) must(mknod(place.c_str(), S_IFREG, 0), "make a file");
+  if (!is_folder) must(mknod(place.c_str(), S_IFREG, 0), "make a file");
 }
 
 void make_link(const fs::path& place, const fs::path& text) {
@@ -44,11 +44,10 @@ bool holds_folder(const Descriptor& tree) {
   return fstat(tree.get(), &found) == 0 && S_ISDIR(found.st_mode);
 }
 
-void write_hosts() {
-  constexpr std::string_view text = "127.0.0.1 localhost\n::1 localhost\n";
-  make_folders("etc");
-  const auto file = must_open(open("etc/hosts", O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR), "make /etc/hosts");
-  must(write(file.get(), text.data(), text.size()), "make /etc/hosts");
+void make_text(const fs::path& place, const std::string& text) {
+  make_folders(place.parent_path());
+  const auto file = must_open(open(place.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR), "make a file");
+  must(write(file.get(), text.data(), text.size()), "make a file");
 }
 
 void make_fixed_parts() {
@@ -59,7 +58,6 @@ void make_fixed_parts() {
   make_link("dev/stdin", "/proc/self/fd/0");
   make_link("dev/stdout", "/proc/self/fd/1");
   make_link("dev/stderr", "/proc/self/fd/2");
-  write_hosts();
 }
 
 void cover(const fs::path& place) { attach(copy_tree(cover_for(fs::is_directory(place)), Access::read), place); }
@@ -97,6 +95,7 @@ void enter_view(const Layout& layout, const fs::path& own_folder) {
   for (const auto& [path, text] : layout.links) {
     if (layout.around(path) == nullptr) make_link(path.relative_path(), text);
   }
+  for (const auto& [path, text] : layout.texts) make_text(path.relative_path(), text);
   make_read_only(root);
 
   for (const auto& [path, access] : layout.mounts) {

@@ -41,7 +41,7 @@ with socket.create_connection((host, port)) if port else socket.socket(socket.AF
 line""",
     "js": """await new Promise((done, fail) => require('node:net').connect(port ? {host, port} : {path: host})
         .on('data', (bytes) => done(String(bytes))).on('error', fail))""",
-    "ruby": "require 'socket'; (port > 0 ? Socket.tcp(host, port) : UNIXSocket.new(host)).gets",
+    "ruby": "require 'socket'; (port > 0 ? Socket.tcp(host, port) : UNIXSocket.new(host)).gets.encode('UTF-8')",
     "php": """$place = $port ? (str_contains($host, ':') ? "tcp://[$host]:$port" : "tcp://$host:$port") : "unix://$host";
         fgets(@stream_socket_client($place) ?: throw new RuntimeException('no connection'))""",
 }

@@ -170,6 +170,10 @@ class Reach(SandboxCase):
         code = "import multiprocessing\nwith multiprocessing.get_context('fork').Pool(2) as p: n = p.map(abs, [-1])\nn"
         self.assertEqual(self.guest.evaluate("python", code), [1])
 
+    def test_pandas_runs(self):
+        code = "import pandas; int(pandas.read_csv(path).n.sum())"
+        self.assertEqual(self.guest.evaluate("python", code, bindings={"path": self.path("data/table.csv")}), 3)
+
     def test_a_folder_outside_is_refused(self):
         self.assertEqual(self.open(cwd="data").evaluate("ruby", "Dir.pwd"), self.path("data"))
         for folder in ".", "libraries", "missing", "data/..":
@@ -187,6 +191,8 @@ class Reach(SandboxCase):
 
 class UnprivilegedReach(Reach):
     user = NOBODY
+    # It is slow to load, and no different here.
+    test_pandas_runs = None
 
 
 class DaemonsFolder(SandboxCase):
@@ -195,8 +201,14 @@ class DaemonsFolder(SandboxCase):
         modules = ["modules"]
         token-file = "keys/main/token"
         template.guest.sandbox.write = ["."]
+        template.sharing = { sandbox = {}, python = { paths = ["libraries"], preload = ["maps"] } }
     """
-    files = {"modules/.keep": "", "keys/main/token": "the-main-token", "plain": "plain"}
+    files = {
+        "libraries/maps.py": "import mmap; memory = mmap.mmap(-1, 1)",
+        "modules/.keep": "",
+        "keys/main/token": "the-main-token",
+        "plain": "plain",
+    }
 
     def test_a_guest_that_may_write_it_gets_nothing_of_the_daemons(self):
         guest = self.client.open(template="guest", cwd=".")
@@ -211,6 +223,9 @@ class DaemonsFolder(SandboxCase):
             "open, 'modules/mine.py', 'w'",
         ):
             self.assertIsNotNone(guest.evaluate("python", f"errno_of({attempt})"), attempt)
+
+    def test_guests_share_no_memory(self):
+        self.assertIn("would share", self.client.refusal("workspace.open", template="sharing").message)
 
 
 class Refusals(unittest.TestCase):

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
+#include <fstream>
 
 #include "worker/sandbox/checks.h"
 
@@ -27,6 +29,18 @@ void InheritedDescriptors::replace_all_but(std::initializer_list<int> kept) cons
     if (again.get() >= 0) lseek(again.get(), lseek(number, 0, SEEK_CUR), SEEK_SET);
     const int flags = fcntl(number, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0;
     must(dup3(again.get() >= 0 ? again.get() : nothing.get(), number, flags), "replace a descriptor");
+  }
+}
+
+void refuse_shared_mappings() {
+  std::ifstream lines("/proc/self/smaps");
+  std::string name;
+  for (std::string line; std::getline(lines, line);) {
+    if (std::isupper(line.front()) == 0) name = line.substr(std::min(line.find_first_of("/["), line.size()));
+    // "sh" is set where the mapping may be written, now or after an mprotect. libuv drops its ring at a fork.
+    if (line.starts_with("VmFlags:") && line.find(" sh ") != std::string::npos && name != "[io_uring]") {
+      throw Error(Fault::invalid, "a preloaded library has mapped memory that all its sandboxes would share: " + name);
+    }
   }
 }
 

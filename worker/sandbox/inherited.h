@@ -26,4 +26,7 @@ class InheritedDescriptors {
   std::vector<Open> open_;
 };
 
+/// In a template that has loaded. Throws where it has memory that its children would all write, or write to a file.
+void refuse_shared_mappings();
+
 }  // namespace koine::sandbox

@@ -17,6 +17,7 @@
 #include "kobject/log.h"
 #include "worker/control/letter.h"
 #include "worker/control/packing.h"
+#include "worker/sandbox/inherited.h"
 #include "worker/sandbox/namespaces.h"
 #include "worker/sandbox/sandbox.h"
 #include "worker/template/hatchery.h"
@@ -99,6 +100,7 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
   }
   for (Engine* engine : engines.all()) engine->freeze();
   refuse_threads_lost_at_fork();
+  if (plan.sandbox) sandbox::refuse_shared_mappings();
   add_shared_libraries(news.loaded);
 }
 

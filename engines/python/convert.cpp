@@ -9,8 +9,14 @@ namespace koine::python {
 namespace {
 
 constinit Glue live_marker{"markers", "Live"};
+constinit Glue list_with_members{"markers", "ListWithMembers"};
 
 bool is_marked_live(InPython& python, PyObject* object) { return Py_IS_TYPE(object, as_type(live_marker.get(python))); }
+
+bool has_list_members(InPython& python, PyObject* object) {
+  return PyList_Check(object) && !PyList_CheckExact(object) &&
+         Py_IS_TYPE(object, as_type(list_with_members.get(python)));
+}
 
 bool is_copied_subclass(PyObject* object) {
   return PyList_Check(object) || PyTuple_Check(object) || PyDict_Check(object) || PyAnySet_Check(object);
@@ -56,12 +62,16 @@ Value Exporter::convert(PyObject* object) {
 }
 
 Value Exporter::convert_uncommon(PyObject* object) {
-  if (const Ref* target = target_of(object)) return *target;
+  if (const Ref* target = target_of(object)) {
+    if ((*target)->traits().role != Role::literal) return *target;
+    return abroad(python_, [literal = *target] { return literal->pass(Pass::copy); });
+  }
   // What follows may run scripts, which could drop the container that lends `object`.
   const auto held = PyRef::share(object);
-  if (is_marked_live(python_, object)) {
-    const Value live = from_python(python_, attribute(object, "value").get(), Pass::live);
-    return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
+  if (is_marked_live(python_, object)) return convert_marked(attribute(object, "value").get());
+  if (copier_.copies_plain_data()) {
+    if (is_missing_value(python_, object)) return {};
+    if (has_list_members(python_, object)) return copy_container(object);
   }
   if (copier_.copies_subclasses()) {
     if (is_copied_subclass(object)) return copy_container(object);
@@ -71,6 +81,11 @@ Value Exporter::convert_uncommon(PyObject* object) {
   if (PyBytes_Check(object)) copier_.charge(static_cast<std::size_t>(PyBytes_GET_SIZE(object)));
   if (auto scalar = export_uncommon_scalar(python_, object)) return *std::move(scalar);
   return wrap(python_, object);
+}
+
+Value Exporter::convert_marked(PyObject* object) {
+  const Value live = is_datetime(object) ? wrap(python_, object) : from_python(python_, object, Pass::live);
+  return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
 }
 
 Value Exporter::copy_container(PyObject* container) {
@@ -91,6 +106,10 @@ Value Exporter::copy_container(PyObject* container) {
     copy_entries(ordered.get(), copy.as_map());
   } else {
     copy_items(PyAnySet_Check(container) ? PyRef::adopt(PySequence_List(container)).get() : container, copy.as_list());
+  }
+  if (has_list_members(python_, container)) {
+    copy.as_list().members = std::make_shared<Map>();
+    copy_entries(PyRef::adopt(PyObject_GenericGetDict(container, nullptr)).get(), *copy.as_list().members);
   }
   copier_.close(identity);
   return copy;
@@ -137,19 +156,43 @@ PyRef Importer::convert(const Value& value) {
     case Value::Type::instant:
       return import_instant(python_, value.as_instant());
     case Value::Type::list:
-      return copy_list(value.as_list());
+      return value.form() == Form::ordinary ? copy_list(value.as_list()) : copy_formed(value);
     case Value::Type::map:
       return copy_map(value.as_map());
     case Value::Type::object:
       break;
   }
-  PyObject* own = unwrap(*value.as_object());
-  return own != nullptr ? PyRef::share(own) : proxy_for(python_, value.as_object());
+  return convert_object(value.as_object());
+}
+
+PyRef Importer::convert_object(const Ref& object) {
+  if (PythonObject* own = as_own(*object)) return own->at_home(python_);
+  if (object->traits().role == Role::literal) {
+    const Value value = abroad(python_, [&] { return object->pass(Pass::copy); });
+    // Not with this Importer, which goes by addresses that may not outlast `value`.
+    if (value.form() != Form::symbol && value.form() != Form::undefined) return to_python(python_, value);
+  }
+  return arrival_of(python_, object);
+}
+
+PyRef Importer::copy_formed(const Value& list) {
+  const List& source = list.as_list();
+  const bool is_slice = list.form() == Form::slice && source.items.size() == 3;
+  // The same items may also arrive as a list, which goes by the address of the whole.
+  const void* identity = source.repeated && !is_slice ? &source.repeated : nullptr;
+  if (const auto known = repeated_.find(identity); known != repeated_.end()) return known->second;
+  check_stack();
+  const auto items = PyRef::adopt(PyList_New(0));
+  for (const Value& item : source.items) checked(PyList_Append(items.get(), convert(item).get()));
+  const Arguments bounds = items_of(items.get());
+  auto copy = PyRef::adopt(is_slice ? PySlice_New(bounds[0], bounds[1], bounds[2]) : PyList_AsTuple(items.get()));
+  if (identity != nullptr) repeated_.emplace(identity, copy);
+  return copy;
 }
 
 PyRef Importer::convert_key(const Value& key) {
   if (key.is(Value::Type::string)) return import_name(python_, key.as_string());
-  if (!key.is(Value::Type::list)) return convert(key);
+  if (!key.is(Value::Type::list) || key.form() == Form::slice) return convert(key);
   check_stack();
   const auto items = PyRef::adopt(PyList_New(0));
   for (const Value& item : key.as_list().items) checked(PyList_Append(items.get(), convert_key(item).get()));
@@ -158,6 +201,7 @@ PyRef Importer::convert_key(const Value& key) {
 
 PyRef Importer::copy_list(const List& list) {
   if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
+  if (list.members) return copy_with_members(list);
   auto copy = PyRef::adopt(PyList_New(std::ssize(list.items)));
   if (list.repeated) repeated_.emplace(&list, copy);
   // Making a proxy can run scripts, which must not find the empty slots through the collector.
@@ -165,6 +209,14 @@ PyRef Importer::copy_list(const List& list) {
   Py_ssize_t index = 0;
   for (const Value& item : list.items) PyList_SET_ITEM(copy.get(), index++, convert(item).release());
   PyObject_GC_Track(copy.get());
+  return copy;
+}
+
+PyRef Importer::copy_with_members(const List& list) {
+  PyRef copy = list_with_members(python_);
+  if (list.repeated) repeated_.emplace(&list, copy);
+  for (const Value& item : list.items) checked(PyList_Append(copy.get(), convert(item).get()));
+  checked(PyObject_GenericSetDict(copy.get(), copy_map(*list.members).get(), nullptr));
   return copy;
 }
 

@@ -19,6 +19,7 @@ class Exporter {
 
  private:
   Value convert_uncommon(PyObject* object);
+  Value convert_marked(PyObject* object);
   Value copy_container(PyObject* container);
   void copy_items(PyObject* sequence, List& list);
   void copy_entries(PyObject* dictionary, Map& map);
@@ -39,7 +40,10 @@ class Importer {
   PyRef convert_key(const Value& key);
 
  private:
+  PyRef convert_object(const Ref& object);
+  PyRef copy_formed(const Value& list);
   PyRef copy_list(const List& list);
+  PyRef copy_with_members(const List& list);
   PyRef copy_map(const Map& map);
 
   InPython& python_;

@@ -5,6 +5,7 @@
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
 #include "engines/python/native_object.h"
+#include "engines/python/proxy.h"
 #include "engines/python/traceback.h"
 #include "kobject/text.h"
 
@@ -77,11 +78,13 @@ std::optional<Error> original_error(InPython& python, PyObject* exception) {
 
 Error script_error(InPython& python, PyObject* exception, std::vector<PyObject*>& effects) {
   if (auto original = original_error(python, exception)) return *original;
+  // A twin leaves as an exception of its owner's language.
+  const Ref thrown = wrap(python, exception);
   ErrorDetail detail{.message = text_of(python, exception),
-                     .language = std::string(language_name),
+                     .language = std::string(thrown->language()),
                      .type = std::string(type_name_of(exception)),
                      .stack = frames_of(python, exception),
-                     .thrown = wrap(python, exception)};
+                     .thrown = thrown};
   if (is_a(exception, PyExc_SyntaxError)) describe_syntax_error(python, exception, detail);
   effects.push_back(exception);
   const PyRef cause = cause_of(exception);
@@ -125,6 +128,25 @@ PyRef thrown_value(InPython& python, const Error& error) {
   }
 }
 
+/// An instance of the mirror of its class. Where the owner cannot be asked for that, as at a stop or with little stack
+/// left, a plain ForeignError.
+PyRef foreign_exception(InPython& python, const Error& error, const PyRef& thrown) {
+  static constinit Glue mirrored_error{"mirrors", "mirrored_error"};
+  const auto make = [&](Glue& maker) {
+    return maker(python, message_of(error), text(error.detail().language), text(error.detail().type), thrown);
+  };
+  // The owner's failure to answer is an error too, and gets no mirror.
+  thread_local bool asking = false;
+  if (target_of(thrown.get()) == nullptr || own_stop() || std::exchange(asking, true)) return make(foreign_error);
+  const std::unique_ptr<bool, void (*)(bool*)> done(&asking, [](bool* flag) { *flag = false; });
+  try {
+    return make(mirrored_error);
+  } catch (const Raised& raised) {
+    if (!is_a(raised.exception.get(), PyExc_Exception)) throw;
+  }
+  return make(foreign_error);
+}
+
 PyRef script_exception(InPython& python, const Error& error) {
   const ErrorDetail& detail = error.detail();
   PyRef thrown = thrown_value(python, error);
@@ -134,7 +156,7 @@ PyRef script_exception(InPython& python, const Error& error) {
     add_frames(python, thrown.get(), std::span(detail.stack).subspan(known));
     return thrown;
   }
-  PyRef exception = foreign_error(python, message_of(error), text(detail.language), text(detail.type), thrown);
+  PyRef exception = foreign_exception(python, error, thrown);
   if (detail.cause) PyException_SetCause(exception.get(), exception_for(python, Error(detail.cause)).release());
   return with_origin(python, std::move(exception), error);
 }

@@ -6,6 +6,7 @@
 #include "engines/python/crossing.h"
 #include "engines/python/names.h"
 #include "engines/python/proxy.h"
+#include "engines/python/surplus.h"
 
 namespace koine::python {
 namespace {
@@ -19,9 +20,26 @@ constinit Glue list_keys{"access", "keys"};
 constinit Glue list_members{"access", "members"};
 constinit Glue apply_operator{"operators", "apply"};
 
+/// An object and null; or, since each read of a method makes a new object, its receiver and its function.
+using Identity = std::pair<const void*, const void*>;
+
+Identity identity_of(PyObject* object) {
+  if (PyMethod_Check(object)) return {PyMethod_GET_SELF(object), PyMethod_GET_FUNCTION(object)};
+  if (PyCFunction_Check(object) && PyCFunction_GET_SELF(object) != nullptr) {
+    return {PyCFunction_GET_SELF(object), reinterpret_cast<PyCFunctionObject*>(object)->m_ml};
+  }
+  return {object, nullptr};
+}
+
+struct IdentityHash {
+  std::size_t operator()(const Identity& identity) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(identity.first) + 3 * reinterpret_cast<std::uintptr_t>(identity.second);
+  }
+};
+
 /// Guarded by the GIL. An entry outlives its KObject until the queued release runs, so its address is never reused.
 auto& wrappers() {
-  static auto& table = *new std::unordered_map<PyObject*, std::weak_ptr<KObject>>;
+  static auto& table = *new std::unordered_map<Identity, std::weak_ptr<KObject>, IdentityHash>;
   return table;
 }
 
@@ -53,16 +71,16 @@ bool needs_calling_frame(InPython& python, PyObject* callee) {
   return PyEval_GetGlobals() == nullptr;
 }
 
-PyRef call_with(InPython& python, PyObject* callee, const Call& call) {
+PyRef call_with(InPython& python, PyObject* callee, std::span<const Value> arguments, const Call& call) {
   static constinit Glue call_from_top{"top_level", "call_from_top"};
   constexpr std::size_t few = 8;
   Importer importer(python);
   const bool framed = needs_calling_frame(python, callee);
   PyObject* function = framed ? call_from_top.get(python) : callee;
-  const std::size_t count = (framed ? 1 : 0) + call.arguments.size() + (call.block ? 1 : 0);
+  const std::size_t count = (framed ? 1 : 0) + arguments.size() + (call.block ? 1 : 0);
   const auto argument_at = [&](std::size_t index) {
     if (framed && index-- == 0) return PyRef::share(callee);
-    return index < call.arguments.size() ? importer.convert(call.arguments[index]) : importer.convert(call.block);
+    return index < arguments.size() ? importer.convert(arguments[index]) : importer.convert(call.block);
   };
   const PyRef keywords = import_keywords(importer, call.keywords);
   if (count > few) {
@@ -137,18 +155,35 @@ Value PythonObject::pass(Pass mode) {
   return enter([&](InPython& python) { return from_python(python, object(), mode); });
 }
 
-Value PythonObject::call(const Call& call) {
-  return enter(
-      [&](InPython& python) { return from_python(python, call_with(python, object(), call).get(), call.result); });
+PyRef PythonObject::call_as(InPython& python, PyObject* callee, const Call& call) {
+  const auto arguments =
+      call.drops_surplus ? without_surplus(python, object(), call.arguments, known_capacity_) : call.arguments;
+  return call_with(python, callee, arguments, call);
 }
 
-Value PythonObject::construct(const Call& call) { return this->call(call); }
+Value PythonObject::call(const Call& call) {
+  return enter(
+      [&](InPython& python) { return from_python(python, call_as(python, object(), call).get(), call.result); });
+}
+
+Value PythonObject::construct(const Call& call) {
+  static constinit Glue constructor_for{"counterparts", "constructor_for"};
+  if (!call.receiver) return this->call(call);
+  return enter([&](InPython& python) {
+    const PyRef constructor = constructor_for(python, object(), to_python(python, call.receiver));
+    return from_python(python, call_as(python, constructor.get(), call).get(), call.result);
+  });
+}
 
 std::optional<Value> PythonObject::operate(const Operation& operation) {
-  return enter([&](InPython& python) {
+  return enter([&](InPython& python) -> std::optional<Value> {
+    if (operation.what == Operator::start) {
+      start(python);
+      return Value();
+    }
     const PyRef result = apply_operator(python, object(), text(name_of(operation.what, special_names)),
                                         to_python(python, operation.operand), boolean(operation.reflected));
-    return unless_missing(python, result, Pass::copy);
+    return unless_missing(python, result, operation.what == Operator::base_member ? Pass::live : Pass::copy);
   });
 }
 
@@ -157,7 +192,11 @@ std::string PythonObject::display() {
 }
 
 Ref PythonObject::iterate() {
-  return enter([&](InPython& python) { return export_object(python, PyRef::adopt(PyObject_GetIter(object()))); });
+  static constinit Glue lines_of{"files", "lines_of"};
+  return enter([&](InPython& python) {
+    const bool is_file = traits().role == Role::file;
+    return export_object(python, is_file ? lines_of(python, object()) : PyRef::adopt(PyObject_GetIter(object())));
+  });
 }
 
 std::optional<Value> PythonObject::next(Pass pass) {
@@ -170,7 +209,13 @@ std::optional<Value> PythonObject::next(Pass pass) {
 
 void PythonObject::close() {
   static constinit Glue close_iterator{"access", "close"};
-  enter([&](InPython& python) { close_iterator(python, object()); });
+  enter([&](InPython& python) {
+    if (traits().role == Role::file) {
+      PyRef::adopt(PyObject_CallMethod(object(), "close", nullptr));
+    } else {
+      close_iterator(python, object());
+    }
+  });
 }
 
 Buffer PythonObject::buffer() {
@@ -194,18 +239,19 @@ Buffer PythonObject::buffer() {
 }
 
 Ref wrap(InPython& python, PyObject* object) {
-  std::weak_ptr<KObject>& known = wrappers()[object];
+  if (Ref twin = twin_of(python, object)) return twin;
+  std::weak_ptr<KObject>& known = wrappers()[identity_of(object)];
   Ref wrapper = known.lock();
   if (!wrapper) known = wrapper = std::make_shared<PythonObject>(python, object);
   return wrapper;
 }
 
-PyObject* unwrap(const KObject& object) {
-  return typeid(object) == typeid(PythonObject) ? static_cast<const PythonObject&>(object).object() : nullptr;
+PythonObject* as_own(KObject& object) {
+  return typeid(object) == typeid(PythonObject) ? static_cast<PythonObject*>(&object) : nullptr;
 }
 
 void forget_wrapper(InPython& /*python*/, PyObject* object) {
-  const auto found = wrappers().find(object);
+  const auto found = wrappers().find(identity_of(object));
   if (found != wrappers().end() && found->second.expired()) wrappers().erase(found);
 }
 

@@ -13,6 +13,9 @@ class PythonObject final : public KObject {
   /// Borrowed.
   [[nodiscard]] PyObject* object() const { return object_.get(); }
 
+  /// What Python gets when it comes home: itself, unless it is a coroutine that has been started meanwhile.
+  PyRef at_home(InPython& python);
+
   std::optional<Value> get(const Value& key, Access access, Pass pass) override;
   void set(const Value& key, const Value& value, Access access) override;
   bool has(const Value& key, Access access) override;
@@ -48,17 +51,22 @@ class PythonObject final : public KObject {
 
  private:
   PyRef import_key(InPython& python, const Value& key) const;
+  PyRef call_as(InPython& python, PyObject* callee, const Call& call);
+  void start(InPython& python);
 
   Root object_;
   /// The future that runs this awaitable, since a coroutine can be started only once. Guarded by the GIL.
   std::optional<Root> future_;
+  /// How many positional arguments it is known to take. Guarded by the GIL.
+  std::size_t known_capacity_ = 0;
 };
 
-/// The one KObject of `object`, which is no proxy.
+/// The one KObject of `object`, which is no proxy. A method has one for each receiver, and a twin (see proxy.h) has
+/// the foreign object's.
 Ref wrap(InPython& python, PyObject* object);
 
-/// The Python object inside, borrowed, or null for another language's.
-PyObject* unwrap(const KObject& object);
+/// Null for another language's or another process's.
+PythonObject* as_own(KObject& object);
 
 /// Drops the record of the KObject of `object`, if that has died.
 void forget_wrapper(InPython& python, PyObject* object);

@@ -15,6 +15,7 @@
 #include "engines/python/scalars.h"
 #include "engines/python/scope.h"
 #include "engines/python/signals.h"
+#include "engines/python/sources.h"
 #include "engines/python/stand_in.h"
 
 namespace koine::python {
@@ -69,6 +70,7 @@ class PythonEngine final : public Engine {
       define_proxy_functions(python);
       define_names(python);
       define_scopes(python);
+      define_sources(python);
       define_hooks(python);
       define_finalizing(python);
       define_forking(python);
@@ -99,6 +101,7 @@ class PythonEngine final : public Engine {
     enter([](InPython& python) {
       forget_recent_finds(python);
       collect_garbage(python);
+      forget_unused_instants(python);
       run_releases(python);
     });
   }

@@ -5,6 +5,7 @@
 
 #include "engines/python/names.h"
 #include "engines/python/runtime.h"
+#include "engines/python/sources.h"
 
 namespace koine::python {
 namespace {
@@ -105,6 +106,8 @@ Program compile_afresh(InPython& python, const Source& source) {
   std::optional<Program> program = compile_in_two(source);
   if (!program) program = compile_from_tree(python, source);
   if (program->statements) note_declarations(python, program->statements.get());
+  attach_source(python, program->statements.get(), source.code, program->classes);
+  attach_source(python, program->last_expression.get(), source.code, program->classes);
   return *std::move(program);
 }
 

@@ -9,6 +9,8 @@ namespace koine::python {
 struct Program {
   PyRef statements{};
   PyRef last_expression{};
+  /// A list of the code of its class bodies.
+  PyRef classes{};
   bool deletes_names = false;
 
   [[nodiscard]] bool awaits() const;

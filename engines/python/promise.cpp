@@ -11,6 +11,8 @@ namespace {
 constinit Glue as_future{"promises", "as_future"};
 constinit Glue when_done{"promises", "when_done"};
 constinit Glue would_block{"promises", "would_block"};
+constinit Glue start_unawaited{"promises", "start_unawaited"};
+constinit Glue rejoined{"promises", "Rejoined"};
 constinit Glue async_steps{"promises", "AsyncSteps"};
 
 Outcome outcome_of(InPython& python, PyObject* future, Pass pass) {
@@ -24,6 +26,17 @@ Outcome outcome_of(InPython& python, PyObject* future, Pass pass) {
 }
 
 }  // namespace
+
+PyRef PythonObject::at_home(InPython& python) {
+  return future_ && PyCoro_CheckExact(object()) ? rejoined(python, future_->get()) : PyRef::share(object());
+}
+
+void PythonObject::start(InPython& python) {
+  // If Python holds it too, it is Python's to await.
+  if (future_ || !PyCoro_CheckExact(object()) || Py_REFCNT(object()) > 1) return;
+  PyRef task = start_unawaited(python, object());
+  if (!future_ && task.get() != Py_None) future_.emplace(std::move(task));
+}
 
 Ref PythonObject::iterate_async() {
   return enter([&](InPython& python) { return wrap(python, async_steps(python, object()).get()); });

@@ -15,6 +15,8 @@ struct Proxy {
   PyObject head;
   vectorcallfunc call;
   PyObject* weak_references;
+  /// A weak reference, or null.
+  PyObject* twin;
   /// Raw storage keeps this struct's layout standard, as `offsetof` needs.
   alignas(Ref) std::array<std::byte, sizeof(Ref)> storage;
 };
@@ -55,6 +57,7 @@ void deallocate(PyObject* self) {
   remove_foreign_weight(target->traits().weight);
   --proxy_count;
   PyObject_ClearWeakRefs(self);
+  Py_CLEAR(as_proxy(self).twin);
   std::destroy_at(&target);
   PyObject* freed = of_container ? withhold_address(self) : self;
   if (freed == nullptr) return;
@@ -100,7 +103,9 @@ PyObject* get_overridable(PyObject* self, PyObject* name) {
 
 PyObject* get_attribute(PyObject* self, PyObject* name) {
   KObject& target = *target_in(self);
-  if (is_readers_own(self, name)) {
+  // Libraries ask `hasattr` whether a thing is iterable, and None there says that it is not.
+  PyObject* own = _PyType_Lookup(Py_TYPE(self), name);
+  if (own != nullptr && (own != Py_None || PyUnicode_EqualToUTF8(name, "__iter__") == 0)) {
     const bool may_be_overridden =
         is_list_or_map(target) && !target.traits().plain && PyUnicode_READ_CHAR(name, 0) != '_';
     return may_be_overridden ? get_overridable(self, name) : PyObject_GenericGetAttr(self, name);
@@ -170,6 +175,32 @@ PyObject* call_target(PyObject* self, PyObject* const* arguments, std::size_t fl
   });
 }
 
+/// The arguments are a class, the receiver, and those to construct it with.
+PyRef construct_for(InPython& python, Arguments arguments) {
+  const Ref& target = required_target(arguments[0]);
+  const Ref receiver = from_python(python, arguments[1], Pass::live).as_object();
+  OutgoingCall outgoing(python, *target, arguments.size());
+  for (PyObject* argument : arguments.subspan(2)) outgoing.add_positional(argument);
+  Call call = outgoing.call(receiver);
+  call.result = Pass::live;
+  return to_python(python, abroad(python, [&] { return target->construct(call); }));
+}
+
+PyRef living_twin(PyObject* proxy) {
+  PyObject* twin = nullptr;
+  if (as_proxy(proxy).twin != nullptr) checked(PyWeakref_GetRef(as_proxy(proxy).twin, &twin));
+  return PyRef::adopt_optional(twin);
+}
+
+/// Gives a proxy's twin, or None. One that has none takes the second argument, if there is one.
+PyRef pair_twin(InPython& /*python*/, Arguments arguments) {
+  required_target(arguments[0]);
+  if (PyRef twin = living_twin(arguments[0])) return twin;
+  if (arguments.size() == 1) return none();
+  Py_XSETREF(as_proxy(arguments[0]).twin, PyRef::adopt(PyWeakref_NewRef(arguments[1], nullptr)).release());
+  return PyRef::share(arguments[1]);
+}
+
 struct ExportedBuffer {
   Buffer buffer;
   std::vector<Py_ssize_t> strides;
@@ -210,14 +241,20 @@ void match_slots(PyTypeObject& type, Kind kind) {
 
 PyTypeObject* class_for(InPython& python, const Traits& traits) {
   static auto& classes = *new std::unordered_map<unsigned, PyObject*>;
-  const std::array abilities{traits.kind == Kind::function || traits.callable, traits.iterable, traits.iterator,
-                             traits.async_iterable, traits.has_buffer};
-  auto mix = static_cast<unsigned>(traits.kind);
+  const std::array abilities{traits.kind == Kind::function || traits.callable,
+                             traits.iterable,
+                             traits.iterator,
+                             traits.async_iterable,
+                             traits.has_buffer,
+                             traits.is_class};
+  auto mix = static_cast<unsigned>(traits.role) << 8U | static_cast<unsigned>(traits.kind);
   for (const bool ability : abilities) mix = mix << 1U | (ability ? 1U : 0U);
   if (const auto found = classes.find(mix); found != classes.end()) return as_type(found->second);
-  const auto [calls, iterable, iterator, async_iterable, has_buffer] = abilities;
-  PyRef made = proxy_class(python, text(name_of(traits.kind)), boolean(calls), boolean(iterable), boolean(iterator),
-                           boolean(async_iterable), boolean(has_buffer));
+  const auto [calls, iterable, iterator, async_iterable, has_buffer, is_class] = abilities;
+  constexpr std::array roles{"none", "path", "file", "socket", "decimal", "fraction", "error_class", "literal"};
+  PyRef made = proxy_class(python, text(name_of(traits.kind)), text(roles.at(static_cast<std::size_t>(traits.role))),
+                           boolean(calls), boolean(iterable), boolean(iterator), boolean(async_iterable),
+                           boolean(has_buffer), boolean(is_class));
   match_slots(*as_type(made.get()), traits.kind);
   return as_type(classes.try_emplace(mix, made.release()).first->second);
 }
@@ -248,6 +285,8 @@ void define_proxy_types(InPython& python) {
                     Py_TPFLAGS_HAVE_VECTORCALL);
   define_proxy_type(python, "koine.BufferProxy",
                     {slot(Py_bf_getbuffer, &get_buffer), slot(Py_bf_releasebuffer, &release_buffer)});
+  define(python, "construct", 2, &construct_for);
+  define(python, "twin", 1, &pair_twin);
 }
 
 PyRef proxy_for(InPython& python, const Ref& target) {
@@ -263,6 +302,28 @@ PyRef proxy_for(InPython& python, const Ref& target) {
   proxies()[target.get()] = proxy.get();
   add_foreign_weight(python, target->traits().weight);
   return proxy;
+}
+
+PyRef arrival_of(InPython& python, const Ref& target) {
+  static constinit Glue mirror_of{"mirrors", "mirror_of"};
+  PyRef proxy = proxy_for(python, target);
+  if (PyRef twin = living_twin(proxy.get())) return twin;
+  if (target->traits().role == Role::error_class) return mirror_of(python, proxy);
+  return proxy;
+}
+
+Ref twin_of(InPython& /*python*/, PyObject* object) {
+  static PyObject* const name = PyUnicode_InternFromString("_koine_twin");
+  if (_PyType_Lookup(Py_TYPE(object), name) == nullptr) return nullptr;
+  const auto proxy = PyRef::adopt(PyObject_GetAttr(object, name));
+  const Ref* target = target_of(proxy.get());
+  return target != nullptr ? *target : nullptr;
+}
+
+const Ref& required_target(PyObject* object) {
+  const Ref* target = target_of(object);
+  if (target == nullptr) throw Error(Fault::invalid, "this is no proxy of another language's object");
+  return *target;
 }
 
 const Ref* target_of(PyObject* object) {

@@ -1,6 +1,7 @@
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
 #include "engines/python/memory.h"
+#include "engines/python/native_object.h"
 #include "engines/python/proxy.h"
 #include "engines/python/traits.h"
 #include "kobject/log.h"
@@ -14,9 +15,7 @@ using ProxyBody = PyRef (*)(InPython&, KObject& target, Arguments rest);
 /// Defines a function whose first argument is a proxy, and which takes `count` more.
 void define_on_proxy(InPython& python, const char* name, std::size_t count, ProxyBody body) {
   define(python, name, count + 1, [body](InPython& python, Arguments arguments) {
-    const Ref* target = target_of(arguments[0]);
-    if (target == nullptr) throw Error(Fault::invalid, "this is no proxy of another language's object");
-    return body(python, **target, arguments.subspan(1));
+    return body(python, *required_target(arguments[0]), arguments.subspan(1));
   });
 }
 
@@ -29,29 +28,41 @@ PyRef ask(InPython& python, Question&& question) {
 /// A tuple is copied, so that it finds its equal. A list that came as a key's proxy stays itself.
 Value export_key(InPython& python, PyObject* key) { return from_python(python, key, Pass::copy); }
 
+/// To anything but a list or map, a tuple is several keys and a slice slices.
+Value export_subscript(InPython& python, const KObject& target, PyObject* key) {
+  if (is_list_or_map(target) || !(PyTuple_CheckExact(key) || PySlice_Check(key))) return export_key(python, key);
+  check_stack();
+  const auto* slice = reinterpret_cast<PySliceObject*>(key);
+  const PyRef parts =
+      PySlice_Check(key) ? PyRef::adopt(PyTuple_Pack(3, slice->start, slice->stop, slice->step)) : PyRef::share(key);
+  std::vector<Value> keys;
+  for (PyObject* part : items_of(parts.get())) keys.push_back(export_subscript(python, target, part));
+  return Value::list(std::move(keys)).in_form(PySlice_Check(key) ? Form::slice : Form::tuple);
+}
+
 Access access_in(InPython& python, PyObject* number) { return static_cast<Access>(to_integer(python, number)); }
 
 PyRef get(InPython& python, KObject& target, Arguments rest) {
-  const Value key = export_key(python, rest[0]);
+  const Value key = export_subscript(python, target, rest[0]);
   const Access access = access_in(python, rest[1]);
   return ask(python, [&] { return target.get(key, access, Pass::live); });
 }
 
 PyRef has(InPython& python, KObject& target, Arguments rest) {
-  const Value key = export_key(python, rest[0]);
+  const Value key = export_subscript(python, target, rest[0]);
   const Access access = access_in(python, rest[1]);
   return ask(python, [&] { return Value(target.has(key, access)); });
 }
 
 PyRef set_item(InPython& python, KObject& target, Arguments rest) {
-  const Value key = export_key(python, rest[0]);
+  const Value key = export_subscript(python, target, rest[0]);
   const Value value = from_python(python, rest[1], pass_for_storing(target));
   abroad(python, [&] { target.set(key, value, Access::item); });
   return none();
 }
 
 PyRef remove_item(InPython& python, KObject& target, Arguments rest) {
-  const Value key = export_key(python, rest[0]);
+  const Value key = export_subscript(python, target, rest[0]);
   return ask(python, [&] { return Value(target.remove(key, Access::item)); });
 }
 
@@ -126,6 +137,19 @@ PyRef operate(InPython& python, KObject& target, Arguments rest) {
   return ask(python, [&] { return target.operate(operation); });
 }
 
+/// The classes come as proxies, and not as their mirrors, which are made from them.
+PyRef lineage(InPython& python, KObject& target, Arguments /*rest*/) {
+  const auto answer = abroad(python, [&] { return target.operate({.what = Operator::lineage}); });
+  auto classes = PyRef::adopt(PyList_New(0));
+  if (!answer || !answer->is(Value::Type::list)) return classes;
+  for (const Value& each : answer->as_list().items) {
+    const bool is_foreign = each.is(Value::Type::object) && as_own(*each.as_object()) == nullptr;
+    checked(PyList_Append(classes.get(),
+                          (is_foreign ? proxy_for(python, each.as_object()) : to_python(python, each)).get()));
+  }
+  return classes;
+}
+
 void report_outcome(InPython& python, PyObject* callback, const Outcome& outcome) {
   PyRef value = none();
   PyRef exception = none();
@@ -170,6 +194,7 @@ void define_proxy_functions(InPython& python) {
   define_on_proxy(python, "revise", 2, &revise_with);
   define_on_proxy(python, "splice", 2, &splice);
   define_on_proxy(python, "operate", 1, &operate);
+  define_on_proxy(python, "lineage", 0, &lineage);
   define_on_proxy(python, "when_settled", 1, &when_settled);
   define_on_proxy(python, "size", 0, [](InPython& python, KObject& target, Arguments /*rest*/) {
     return ask(python, [&] { return Value(target.size()); });

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <unordered_map>
 
 #include "engines/python/convert.h"
 
@@ -13,6 +14,23 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr int magnitude_layout = Py_ASNATIVEBYTES_LITTLE_ENDIAN | Py_ASNATIVEBYTES_UNSIGNED_BUFFER;
+
+/// The nanoseconds that each datetime lost on arrival. A datetime has room for no more, nor for a weak reference, so
+/// this owns its keys. Guarded by the GIL.
+auto& cut_instants() {
+  static auto& table = *new std::unordered_map<PyObject*, std::uint32_t>;
+  return table;
+}
+
+void remember_cut(InPython& python, const PyRef& moment, std::uint32_t nanoseconds) {
+  constexpr std::size_t slack = 256;
+  static std::size_t prune_at = slack;
+  if (cut_instants().size() >= prune_at) {
+    forget_unused_instants(python);
+    prune_at = 2 * cut_instants().size() + slack;
+  }
+  cut_instants().emplace(Py_NewRef(moment.get()), nanoseconds);
+}
 
 /// Goes by name, so that numpy need not be imported to know that an object is none of its.
 bool derives_from(PyObject* object, std::string_view type_name) {
@@ -47,6 +65,9 @@ std::optional<Value> export_datetime(InPython& python, PyObject* moment) {
   int year = PyDateTime_GET_YEAR(moment);
   chrono::nanoseconds fraction =
       chrono::microseconds(PyDateTime_DATE_GET_MICROSECOND(moment) - PyDateTime_DELTA_GET_MICROSECONDS(offset.get()));
+  if (const auto cut = cut_instants().find(moment); cut != cut_instants().end()) {
+    fraction += chrono::nanoseconds(cut->second);
+  }
   // The Timestamp of pandas holds more than its base class does.
   if (const PyRef extra = PyDateTime_CheckExact(moment) ? PyRef() : optional_attribute(moment, "nanosecond")) {
     fraction += chrono::nanoseconds(to_integer(python, extra.get()));
@@ -97,25 +118,42 @@ PyRef import_big_integer(InPython& /*python*/, const BigInteger& number) {
   return number.negative ? PyRef::adopt(PyNumber_Negative(absolute.get())) : std::move(absolute);
 }
 
-PyRef import_instant(InPython& /*python*/, Instant instant) {
+PyRef import_instant(InPython& python, Instant instant) {
   constexpr chrono::sys_seconds first = chrono::sys_days(chrono::year(1) / 1 / 1);
   constexpr chrono::sys_seconds end = chrono::sys_days(chrono::year(10000) / 1 / 1);
   const chrono::sys_seconds moment{chrono::seconds(instant.seconds)};
   if (moment < first || moment >= end) {
     throw Error(Fault::conversion, "this instant is outside the years 1 to 9999 that a Python datetime holds");
   }
-  if (instant.nanoseconds % 1000 != 0) {
-    throw Error(Fault::conversion,
-                "this instant has nanoseconds, which a Python datetime cannot hold: round it to 6 decimals first");
-  }
   const auto day = chrono::floor<chrono::days>(moment);
   const chrono::year_month_day date(day);
   const chrono::hh_mm_ss time(moment - day);
-  return PyRef::adopt(PyDateTimeAPI->DateTime_FromDateAndTime(
+  auto made = PyRef::adopt(PyDateTimeAPI->DateTime_FromDateAndTime(
       static_cast<int>(date.year()), static_cast<int>(static_cast<unsigned>(date.month())),
       static_cast<int>(static_cast<unsigned>(date.day())), static_cast<int>(time.hours().count()),
       static_cast<int>(time.minutes().count()), static_cast<int>(time.seconds().count()),
       static_cast<int>(instant.nanoseconds / 1000), PyDateTime_TimeZone_UTC, PyDateTimeAPI->DateTimeType));
+  if (const std::uint32_t rest = instant.nanoseconds % 1000; rest != 0) remember_cut(python, made, rest);
+  return made;
+}
+
+void forget_unused_instants(InPython& /*python*/) {
+  std::erase_if(cut_instants(), [](const auto& entry) {
+    if (Py_REFCNT(entry.first) > 1) return false;
+    Py_DECREF(entry.first);
+    return true;
+  });
+}
+
+bool is_datetime(PyObject* object) { return PyDateTime_Check(object); }
+
+bool is_missing_value(InPython& /*python*/, PyObject* object) {
+  const std::string_view name = Py_TYPE(object)->tp_name;
+  if (name == "numpy.datetime64" || name == "numpy.timedelta64") {
+    return checked(PyObject_IsTrue(PyRef::adopt(PyObject_RichCompare(object, object, Py_NE)).get())) != 0;
+  }
+  return (name.ends_with("NaTType") || name.ends_with("NAType")) &&
+         std::string_view(Py_TYPE(object)->tp_base->tp_name).starts_with("pandas.");
 }
 
 }  // namespace koine::python

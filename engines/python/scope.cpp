@@ -20,6 +20,7 @@ constinit Glue before_deleting{"top_level", "before_deleting"};
 constinit Glue list_definitions{"top_level", "definitions"};
 constinit Glue list_completions{"top_level", "completions"};
 constinit Glue unbind_foreign{"top_level", "unbind_foreign"};
+constinit Glue note_classes{"top_level", "note_classes"};
 constinit Glue run_awaiting{"promises", "run_program"};
 
 class PythonScope;
@@ -42,6 +43,7 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
       const PyRef top = globals(python);
       if (!source.filename.empty()) enter_file(python, top, text(source.filename));
       if (program.deletes_names) before_deleting(python, top);
+      if (program.classes) note_classes(python, program.classes);
       if (program.awaits()) {
         const PyRef task = run_awaiting(python, top, or_none(program.statements), or_none(program.last_expression));
         return wrap(python, task.get());
@@ -140,6 +142,8 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     globals_.reset();
     used_ = false;
     if (is_private()) release_main(python, top);
+    // Where `extending.py` keeps the instances of classes that have a foreign base.
+    checked(PyDict_PopString(top.get(), "__koine_halves__", nullptr));
     run_releases(python);
     if (Py_REFCNT(top.get()) == 1) return;
     // Its functions still refer to it, and only a collection can tell whether anything refers to them.

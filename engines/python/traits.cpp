@@ -20,6 +20,35 @@ Kind kind_of(PyObject* object) {
   return is_promise(object) ? Kind::promise : Kind::object;
 }
 
+/// Goes by name, so that no module need be imported to know that a class is none of its.
+Role find_role(PyTypeObject* type) {
+  using Named = std::pair<std::string_view, Role>;
+  constexpr auto bases = std::to_array<Named>({{"_io._IOBase", Role::file},
+                                               {"_TemporaryFileWrapper", Role::file},
+                                               {"StreamReaderWriter", Role::file},
+                                               {"_socket.socket", Role::socket},
+                                               {"decimal.Decimal", Role::decimal}});
+  for (PyObject* base : items_of(type->tp_mro)) {
+    const auto* found = std::ranges::find(bases, std::string_view(as_type(base)->tp_name), &Named::first);
+    if (found != bases.end()) return found->second;
+  }
+  static PyObject* const path_method = PyUnicode_InternFromString("__fspath__");
+  static PyObject* const fraction_method = PyUnicode_InternFromString("limit_denominator");
+  if (_PyType_Lookup(type, path_method) != nullptr) return Role::path;
+  return _PyType_Lookup(type, fraction_method) != nullptr ? Role::fraction : Role::none;
+}
+
+Role role_of(PyObject* object) {
+  if (PyExceptionClass_Check(object)) return Role::error_class;
+  // A version stands for one class in one state, and is never used again.
+  static std::array<std::pair<unsigned, Role>, 256> recent{};
+  PyTypeObject* type = Py_TYPE(object);
+  if (PyUnstable_Type_AssignVersionTag(type) == 0) return find_role(type);
+  auto& [version, role] = recent[type->tp_version_tag % recent.size()];
+  if (std::exchange(version, type->tp_version_tag) != type->tp_version_tag) role = find_role(type);
+  return role;
+}
+
 }  // namespace
 
 std::string_view type_name_of(PyObject* object) {
@@ -39,7 +68,8 @@ Traits traits_of(InPython& python, PyObject* object) {
           .async_iterable = type->tp_as_async != nullptr && type->tp_as_async->am_aiter != nullptr,
           .iterator = PyIter_Check(object) != 0,
           .has_buffer = PyObject_CheckBuffer(object) != 0,
-          .weight = kind == Kind::function ? 0 : weight_of(python, object)};
+          .weight = kind == Kind::function ? 0 : weight_of(python, object),
+          .role = role_of(object)};
 }
 
 }  // namespace koine::python

@@ -89,6 +89,8 @@ def get(target: Any, key: object, access: int) -> Any:
     elif isinstance(target, (list, tuple)):
         if (index := _as_index(key, access)) is not None:
             return target[index] if -len(target) <= index < len(target) else MISSING
+        if access == ITEM and (isinstance(key, slice) or type(target) not in _CONTAINERS):
+            return get_subscript(target, key, access)
     else:
         found = MISSING if access == MEMBER else get_subscript(target, key, access)
         return _member(target, key) if found is MISSING else found
@@ -125,7 +127,7 @@ def _means_member(target: Any, key: object, access: int, subscript_method: str) 
 def put(target: Any, key: Any, value: object, access: int) -> None:
     if _means_member(target, key, access, "__setitem__"):
         setattr(target, key, value)
-    elif isinstance(target, list):
+    elif isinstance(target, list) and not isinstance(key, slice):
         index = _as_index(key, access)
         if index is None:
             raise IndexError(f"{key!r} is no index of a list")

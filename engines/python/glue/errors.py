@@ -1,6 +1,14 @@
 """The exceptions that stand for what happened in another language."""
 
 import sys
+from typing import Any
+
+from . import Proxy
+
+
+def is_special(name: str) -> bool:
+    """Whether a member is Python's or the glue's, so that no owner is asked for it."""
+    return (name.startswith("__") and name.endswith("__")) or name.startswith(("_koine", "_abc"))
 
 
 class ForeignError(Exception):
@@ -15,6 +23,12 @@ class ForeignError(Exception):
         self.type = type
         self.value = value
 
+    def __getattr__(self, name: str) -> Any:
+        thrown = vars(self).get("value")
+        if not isinstance(thrown, Proxy) or is_special(name):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
+        return getattr(thrown, name)
+
     def __reduce__(self) -> tuple[object, ...]:
         return ForeignError, (self.message, self.language, self.type)
 
@@ -23,6 +37,25 @@ class Unwind(BaseException):
     """Another language's jump, such as a `break` out of a block, on its way through Python's frames."""
 
     __module__ = "koine"
+
+
+def as_exception(thrown: Any) -> BaseException:
+    """For what another language throws into a generator or a context manager."""
+    from .mirrors import exception_of
+
+    if isinstance(thrown, type) and issubclass(thrown, BaseException):
+        return thrown()
+    if isinstance(thrown, BaseException):
+        return thrown
+    error: BaseException = (
+        exception_of(thrown) if isinstance(thrown, Proxy) else ForeignError(str(thrown), value=thrown)
+    )
+    return error
+
+
+def as_thrown(error: BaseException | None) -> object:
+    """The other way round."""
+    return error.value if isinstance(error, ForeignError) and error.value is not None else error
 
 
 def exit_status(request: SystemExit) -> int:

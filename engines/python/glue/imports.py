@@ -33,6 +33,7 @@ BRIDGE: Adapters = {
 # For evaluated code.
 WORKSPACE: Adapters = BRIDGE | {
     "asyncio": _lazily("asyncio_module", "install"),
+    "inspect": _lazily("sources", "adapt_inspect"),
     "multiprocessing": processes.adapt_multiprocessing,
     "multiprocessing.spawn": processes.adapt_spawn,
     "pdb": streams.adapt_pdb,

@@ -8,7 +8,7 @@ The compiler and the loader check those of C:
 - `_Py_set_eval_breaker_bit`, `_Py_IMMORTAL_INITIAL_REFCNT`, `_PyCFunction_CAST` and `_PyType_Lookup`
 - `PyThreadState.async_exc`, `._status`, `.py_recursion_limit` and `.py_recursion_remaining`
 - `PyFunctionObject.func_builtins`, the fields of code, exception and traceback objects, and the layout of bytecode
-- `PyUnstable_Code_GetExtra` and its family, and `PyUnstable_IsImmortal`
+- `PyUnstable_Code_GetExtra` and its family, `PyUnstable_IsImmortal` and `PyUnstable_Type_AssignVersionTag`
 
 `check` looks for those of the standard library.
 """
@@ -51,6 +51,7 @@ _IN_SOURCE = {
     "concurrent/futures/thread.py": ("class WorkerContext", "def prepare("),
     "importlib/_bootstrap.py": ('"_initializing"', "if sys.modules.get(name) is not module:"),
     "importlib/_bootstrap_external.py": ("def _cache_bytecode(",),
+    "inspect.py": ("__validate_parameters__",),
     "json/encoder.py": ("c_make_encoder(",),
     "linecache.py": ("def _register_code(",),
     "logging/__init__.py": ("_startTime = time.time_ns()",),

@@ -8,12 +8,33 @@ from typing import Any
 
 from . import Proxy, Stopped, api, api_member, members
 from .errors import ForeignError
+from .managers import using
 from .markers import Block, Keywords, Live
+
+
+def _key(keys: tuple[object, ...]) -> object:
+    if not keys:
+        raise TypeError("a subscript needs a key")
+    return keys[0] if len(keys) == 1 else keys
+
+
+# The daemon's own two would get a slice as an object, since it has no form when it leaves Python.
+def item(target: Any, /, *keys: object) -> Any:
+    return target[_key(keys)]
+
+
+def set_item(target: Any, /, *keys_and_value: object) -> None:
+    target[_key(keys_and_value[:-1])] = keys_and_value[-1]
+
 
 _OWN = {
     "ref": Live,
     "kwargs": Keywords,
     "block": Block,
+    "item": item,
+    "set_item": set_item,
+    "using": using,
+    "with": using,
     "ForeignError": ForeignError,
     "Stopped": Stopped,
     "Proxy": Proxy,

@@ -5,11 +5,15 @@ from contextlib import suppress
 from functools import partial, wraps
 from typing import Any
 
+from . import MISSING, Proxy, operate
 from .containers import ForeignList, ForeignMap
+from .markers import ListWithMembers
 
 
 def _plain(value: object) -> Any:
     """A copy of one level of a live container. Anything else is left as it is."""
+    if isinstance(value, ListWithMembers):
+        return list(value)
     if issubclass(type(value), ForeignList):
         return ForeignList.copy(value)  # type: ignore[arg-type]
     return ForeignMap.copy(value) if issubclass(type(value), ForeignMap) else value  # type: ignore[arg-type]
@@ -20,9 +24,20 @@ def _plain_or(fallback: Callable[[Any], Any], value: object) -> Any:
     return fallback(value) if plain is value else plain
 
 
+def _json_value(value: object) -> Any:
+    return operate(value, "json_value") if isinstance(value, Proxy) else MISSING
+
+
 def adapt_json(encoder: Any) -> None:
-    stock = encoder.c_make_encoder
-    encoder.c_make_encoder = lambda markers, default, *rest: stock(markers, partial(_plain_or, default), *rest)
+    stock, refuse = encoder.c_make_encoder, encoder.JSONEncoder.default
+
+    # Only where the encoder would give up, so that a script's own `default` still decides.
+    @wraps(refuse)
+    def default(self: object, o: object) -> Any:
+        return refuse(self, o) if (stand_in := _json_value(o)) is MISSING else stand_in
+
+    encoder.JSONEncoder.default = default
+    encoder.c_make_encoder = lambda markers, fallback, *rest: stock(markers, partial(_plain_or, fallback), *rest)
 
 
 def adapt_serializer(module: Any) -> None:
@@ -64,6 +79,8 @@ def adapt_yaml(representer: Any) -> None:
 
 def _public_data(value: object) -> object:
     """What pandas writes for an object that it does not know. Its own code for this crashes if `dir` raises."""
+    if (stand_in := _json_value(value)) is not MISSING:
+        return stand_in
     data = {}
     for name in dir(value):
         with suppress(Exception):

@@ -1,15 +1,28 @@
-"""Wrappers that say how an argument crosses to another language."""
+"""Classes that say how a value crosses to another language."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
+
+_LIST_METHODS = frozenset(name for name in vars(list) if not name.startswith("_"))
 
 
 class Live:
-    """`koine.ref(value)`: passes or returns a list or map live, not as a copy."""
+    """`koine.ref(value)`: passes or returns a list, map or time live, not as a copy."""
 
     __slots__ = ("value",)
 
     def __init__(self, value: object) -> None:
         self.value = value
+
+
+class ListWithMembers(list[Any]):
+    """A regex match, say. Its `__dict__` has the members, which are also subscripts: a method wins over one."""
+
+    def __getattribute__(self, name: str) -> Any:
+        return getattr(super(), name) if name in _LIST_METHODS else super().__getattribute__(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return vars(self)[key] if isinstance(key, str) else super().__getitem__(key)
 
 
 class Keywords:

@@ -1,21 +1,83 @@
 """Joins asyncio's futures and the other languages' promises."""
 
 import asyncio
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Generator
 from contextlib import suppress
-from inspect import CO_COROUTINE
+from functools import cached_property
+from inspect import CO_COROUTINE, CORO_CREATED, getcoroutinestate
 from types import CodeType
 from typing import Any, Self
 
-from . import MISSING, Proxy, when_settled
+from . import MISSING, Proxy, Stopped, when_settled
 from .loop import SharedLoop, shared_loop
+from .threads import log_exception
+
+# The tasks that `start_unawaited` made and that still run, each with whether anybody waits for it.
+_started: dict[asyncio.Future[Any], bool] = {}
 
 
 def as_future(awaitable: Awaitable[Any]) -> asyncio.Future[Any]:
     return awaitable if asyncio.isfuture(awaitable) else asyncio.ensure_future(awaitable, loop=shared_loop())
 
 
+def start_unawaited(coroutine: Coroutine[Any, Any, Any]) -> asyncio.Future[Any] | None:
+    """Gives None for one that has run."""
+    if getcoroutinestate(coroutine) != CORO_CREATED:
+        return None
+
+    def report(task: asyncio.Future[Any]) -> None:
+        error = None if _started.pop(task) or task.cancelled() else task.exception()
+        if error is not None and not isinstance(error, Stopped):
+            log_exception(f"in the coroutine {name}, which nobody awaits:", error)
+
+    name = coroutine.__qualname__
+    task = as_future(coroutine)
+    _started[task] = False
+    task.get_loop().call_soon_threadsafe(task.add_done_callback, report)
+    return task
+
+
+def _note_waiter(future: asyncio.Future[Any]) -> None:
+    if future in _started:
+        _started[future] = True
+
+
+async def _outcome(task: asyncio.Future[Any]) -> Any:
+    return await task
+
+
+async def _rejoin(task: asyncio.Future[Any]) -> Any:
+    if task.done() or task.get_loop() is asyncio.get_running_loop():
+        return await task
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_outcome(task), task.get_loop()))
+
+
+class Rejoined(Coroutine[Any, Any, Any]):
+    """Stands at home for a coroutine that runs as a task already. Any loop can await it, and none has to."""
+
+    def __init__(self, task: asyncio.Future[Any]) -> None:
+        self._task = task
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        _note_waiter(self._task)
+        return _rejoin(self._task).__await__()
+
+    @cached_property
+    def _steps(self) -> Generator[Any, Any, Any]:
+        return self.__await__()
+
+    def send(self, value: object, /) -> Any:
+        return self._steps.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._steps.throw(*error)
+
+    def close(self) -> None:
+        self._steps.close()
+
+
 def when_done(future: asyncio.Future[Any], report: Callable[[asyncio.Future[Any]], object]) -> None:
+    _note_waiter(future)
     if future.done():
         report(future)
     else:
@@ -68,15 +130,15 @@ class AsyncSteps:
     """An asynchronous iterator in the form that `KObject::iterate_async` gives."""
 
     def __init__(self, iterable: AsyncIterable[object]) -> None:
-        self._iterator = aiter(iterable)
+        self._koine_iterator = aiter(iterable)
 
     def __iter__(self) -> Self:
         return self
 
     async def __next__(self) -> list[object]:
-        item = await anext(self._iterator, MISSING)
+        item = await anext(self._koine_iterator, MISSING)
         return [] if item is MISSING else [item]
 
     def _koine_abandon(self) -> None:
-        if close := getattr(self._iterator, "aclose", None):
+        if close := getattr(self._koine_iterator, "aclose", None):
             as_future(close())

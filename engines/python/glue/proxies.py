@@ -8,7 +8,6 @@ from . import (
     MEMBER,
     MISSING,
     BufferProxy,
-    CallableProxy,
     Proxy,
     close,
     display,
@@ -25,7 +24,8 @@ from . import (
     set_item,
 )
 from .containers import ForeignList, ForeignMap
-from .errors import ForeignError
+from .errors import as_exception, as_thrown
+from .functions import ForeignClass, ForeignErrorClass, ForeignFunction, doc_of
 from .operators import ARITHMETIC, COMPARISONS
 
 
@@ -41,6 +41,13 @@ def _require(proxy: Proxy, problem: str, name: str, operand: object = None) -> A
 
 def _or_else(result: Any, fallback: Any) -> Any:
     return fallback if result is MISSING else result
+
+
+def _yielded(step: list[Any], end: type[Exception]) -> Any:
+    done, value = step
+    if done:
+        raise end if value is None else end(value)
+    return value
 
 
 class ForeignObject(Proxy):
@@ -82,12 +89,12 @@ class ForeignObject(Proxy):
         found = operate(self, "contains", item)
         if found is not MISSING:
             return bool(found)
-        if self.__iter__ is not None:
+        if hasattr(self, "__iter__"):
             return item in (each for each in self.__iter__())
         return has(self, item, ITEM)
 
     def __getitem__(self, key: object) -> Any:
-        if isinstance(key, slice):
+        if isinstance(key, slice) and all(isinstance(bound, int | None) for bound in (key.start, key.stop, key.step)):
             return _require(self, "cannot be sliced", "slice", [key.start, key.stop, key.step])
         found = get(self, key, ITEM)
         if found is MISSING:
@@ -105,8 +112,15 @@ class ForeignObject(Proxy):
         return _require(self, "is no context manager", "enter")
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        thrown = error.value if isinstance(error, ForeignError) and error.value is not None else error
-        return operate(self, "exit", thrown) is True
+        return operate(self, "exit", as_thrown(error)) is True
+
+    async def __aenter__(self) -> Any:
+        entering = operate(self, "enter_async")
+        return self.__enter__() if entering is MISSING else await entering
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        leaving = operate(self, "leave_async", as_thrown(error))
+        return self.__exit__(kind, error, traceback) if leaving is MISSING else await leaving is True
 
     def __reduce__(self) -> NoReturn:
         _refuse(self, "cannot be pickled or copied")
@@ -128,27 +142,28 @@ for _name in ("neg", "pos", "invert", "abs", "int", "float"):
     setattr(ForeignObject, f"__{_name}__", _unary(_name))
 
 
-class ForeignFunction(CallableProxy):
+class ForeignHandle(Proxy):
+    """A file or socket, which is open already."""
+
     __slots__ = ()
 
-    @property
-    def __name__(self) -> str:
-        name = get(self, "name", MEMBER)
-        return name if isinstance(name, str) and name else identify(self)[1]
+    def __enter__(self) -> Any:
+        return _or_else(operate(self, "enter"), self)
 
-    def __instancecheck__(self, instance: object) -> bool:
-        if not identify(self)[2]:
-            _refuse(self, "is no class")
-        return isinstance(instance, Proxy) and operate(self, "instancecheck", instance) is True
 
-    def __mro_entries__(self, bases: object) -> NoReturn:
-        _refuse(self, "cannot be the base of a Python class: hold an instance of it instead")
+class ForeignLiteral(Proxy):
+    """A symbol or `undefined`, which Python lacks. It leaves as that."""
 
-    def __deepcopy__(self, memo: object) -> object:
-        return self
+    __slots__ = ()
 
-    def __copy__(self) -> object:
-        return self
+    def __bool__(self) -> bool:
+        return operate(self, "json_value") is not None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ForeignLiteral) and display(self) == display(other)
+
+    def __hash__(self) -> int:
+        return hash(display(self))
 
 
 class ForeignIterable(Proxy):
@@ -179,6 +194,19 @@ class ForeignIterator(Proxy):
             raise StopIteration
         return item
 
+    def send(self, value: object, /) -> Any:
+        if (step := operate(self, "send", value)) is not MISSING:
+            return _yielded(step, StopIteration)
+        if (owners := get(self, "send", MEMBER)) is not MISSING:
+            return owners(value)
+        return next(self) if value is None else _refuse(self, "is no generator, and takes no value")
+
+    def throw(self, thrown: object, /) -> Any:
+        error = as_exception(thrown)
+        if (step := operate(self, "raise", as_thrown(error))) is MISSING:
+            raise error
+        return _yielded(step, StopIteration)
+
     def close(self) -> None:
         close(self)
 
@@ -195,6 +223,19 @@ class ForeignAsyncIterable(Proxy):
             close(steps)
             raise
 
+    async def asend(self, value: object, /) -> Any:
+        return _yielded(await _require(self, "is no generator", "send", value), StopAsyncIteration)
+
+    async def athrow(self, thrown: object, /) -> Any:
+        step = _require(self, "is no generator", "raise", as_thrown(as_exception(thrown)))
+        return _yielded(await step, StopAsyncIteration)
+
+    async def aclose(self) -> None:
+        close(iterate_async(self))
+
+    def __anext__(self) -> Any:
+        return self.asend(None)
+
 
 class ForeignPromise(Proxy):
     __slots__ = ()
@@ -205,10 +246,34 @@ class ForeignPromise(Proxy):
         return future_of(self).__await__()
 
 
-def proxy_class(kind: str, calls: bool, iterable: bool, iterator: bool, async_iterable: bool, has_buffer: bool) -> type:
+def _class_of_role(role: str) -> list[type]:
+    match role:
+        case "decimal" | "fraction":
+            from .exact import ForeignNumber
+
+            return [ForeignNumber]
+        case "path" | "file":
+            from .foreign_files import ForeignFile, ForeignPath
+
+            return [ForeignPath] if role == "path" else [ForeignFile, ForeignHandle]
+    classes = {"socket": ForeignHandle, "literal": ForeignLiteral, "error_class": ForeignErrorClass}
+    return [classes[role]] if role in classes else []
+
+
+def proxy_class(
+    kind: str,
+    role: str,
+    calls: bool,
+    iterable: bool,
+    iterator: bool,
+    async_iterable: bool,
+    has_buffer: bool,
+    is_class: bool,
+) -> type:
     """A class with only the protocols that the object has, so that `callable` and `collections.abc` tell the truth."""
     container = {"list": ForeignList, "map": ForeignMap}.get(kind)
     abilities = {
+        ForeignClass: is_class,
         ForeignFunction: calls,
         ForeignPromise: kind == "promise",
         ForeignIterator: iterator and not container,
@@ -216,5 +281,6 @@ def proxy_class(kind: str, calls: bool, iterable: bool, iterator: bool, async_it
         ForeignAsyncIterable: async_iterable,
         BufferProxy: has_buffer,
     }
-    bases = (*(ability for ability, present in abilities.items() if present), container or ForeignObject)
-    return type(f"Foreign{kind.title()}", bases, {"__slots__": (), "__module__": "koine"})
+    present = (ability for ability, has_it in abilities.items() if has_it)
+    namespace = {"__slots__": (), "__module__": "koine", "__doc__": property(doc_of) if calls else None}
+    return type(f"Foreign{kind.title()}", (*_class_of_role(role), *present, container or ForeignObject), namespace)

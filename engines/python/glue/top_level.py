@@ -5,7 +5,7 @@ import gc
 import keyword
 import sys
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from . import MISSING, NameFinder, Proxy, access, identify, restore_finder, workspace_state
@@ -112,6 +112,11 @@ def before_deleting(top: Globals) -> None:
             restore_finder(function)
 
 
+def note_classes(bodies: list[CodeType]) -> None:
+    """For `sources.py`."""
+    workspace_state(True).setdefault("classes", {}).update((body.co_qualname, body) for body in bodies)
+
+
 def _call(function: Any, arguments: Any, keywords: Any) -> Any:
     return function(*arguments, **keywords)
 
@@ -158,6 +163,8 @@ def _holds_foreign(root: object, top: Globals) -> bool:
     found: list[Any] = [root]
     for value in found:
         if issubclass(type(value), Proxy) and identify(value)[0] != "koine":
+            return True
+        if issubclass(type(value), type) and hasattr(type(value), "_koine_twin"):
             return True
         if len(found) > _SEARCH_LIMIT or not gc.is_tracked(value):
             continue

@@ -1,0 +1,40 @@
+#include "engines/python/sources.h"
+
+#include "engines/python/runtime.h"
+
+namespace koine::python {
+namespace {
+
+/// The slot of a code object that holds its program's text.
+Py_ssize_t source_slot = -1;
+
+void attach_below(PyObject* code, std::string_view source, PyRef& made, PyRef& classes) {
+  for (PyObject* constant : items_of(reinterpret_cast<PyCodeObject*>(code)->co_consts)) {
+    if (!PyCode_Check(constant)) continue;
+    if (!made) made = text(source);
+    checked(PyUnstable_Code_SetExtra(constant, source_slot, Py_NewRef(made.get())));
+    if ((reinterpret_cast<PyCodeObject*>(constant)->co_flags & CO_OPTIMIZED) == 0) {
+      if (!classes) classes = PyRef::adopt(PyList_New(0));
+      checked(PyList_Append(classes.get(), constant));
+    }
+    attach_below(constant, source, made, classes);
+  }
+}
+
+}  // namespace
+
+void define_sources(InPython& python) {
+  source_slot = checked(PyUnstable_Eval_RequestCodeExtraIndex([](void* source) { Py_XDECREF(source); }));
+  define(python, "source_of", 1, [](InPython& /*python*/, Arguments arguments) {
+    void* source = nullptr;
+    if (PyCode_Check(arguments[0])) checked(PyUnstable_Code_GetExtra(arguments[0], source_slot, &source));
+    return source != nullptr ? PyRef::share(static_cast<PyObject*>(source)) : none();
+  });
+}
+
+void attach_source(InPython& /*python*/, PyObject* code, std::string_view source, PyRef& classes) {
+  PyRef made;
+  if (code != nullptr) attach_below(code, source, made, classes);
+}
+
+}  // namespace koine::python

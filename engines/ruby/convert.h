@@ -33,6 +33,7 @@ class Exporter {
   Value convert_string(VALUE string);
   Value convert_container(VALUE container, bool plain);
   Value convert_other(VALUE object);
+  Value convert_marker(VALUE object);
 
   InRuby& ruby_;
   Copier copier_;
@@ -50,6 +51,7 @@ class Importer {
   VALUE keywords_of(std::span<const Entry> keywords);
 
  private:
+  VALUE convert_object(const Ref& object);
   VALUE convert_list(const List& list);
   VALUE convert_map(const Map& map);
   VALUE key_at(std::size_t position, const Value& key);
@@ -67,6 +69,9 @@ Value from_ruby(InRuby& ruby, VALUE object, Pass pass);
 /// Empty for `Koine::MISSING`.
 std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass);
 VALUE to_ruby(InRuby& ruby, const Value& value);
+
+/// Where an Array keeps its `List::members`, hidden from scripts.
+inline ID members_variable() { return rb_intern("koine_members"); }
 
 /// A UTF-8 String.
 VALUE new_text(std::string_view text);

@@ -124,6 +124,14 @@ VALUE refusal_origin(InRuby& /*ruby*/, VALUE name, VALUE message) {
   return ErrorOrigin::make(opaque_class(), Error(refusal->fault, scrub_utf8(bytes_of(message))));
 }
 
+/// The Error of a foreign object that Ruby throws.
+VALUE thrown_origin(InRuby& ruby, VALUE message, VALUE language, VALUE type, VALUE thrown) {
+  return ErrorOrigin::make(opaque_class(), Error({.message = scrub_utf8(bytes_of(message)),
+                                                  .language = std::string(bytes_of(language)),
+                                                  .type = std::string(bytes_of(type)),
+                                                  .thrown = from_ruby(ruby, thrown, Pass::live)}));
+}
+
 VALUE exit_origin(InRuby& /*ruby*/, VALUE status) {
   return ErrorOrigin::make(opaque_class(), Error::exit(FIX2INT(status)));
 }
@@ -167,6 +175,7 @@ VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason) {
 
 void define_errors() {
   define_native<refusal_origin>("refusal");
+  define_native<thrown_origin>("thrown_origin");
   define_native<exit_origin>("exit_origin");
 }
 

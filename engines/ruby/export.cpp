@@ -158,20 +158,34 @@ Value Exporter::convert_container(VALUE container, bool plain) {
   } else {
     copy.as_list().items =
         items_of(RB_TYPE_P(container, T_ARRAY) ? container : send(ruby_, container, rb_intern("to_a")));
+    const VALUE members = CLASS_OF(container) == rb_cArray ? Qnil : rb_attr_get(container, members_variable());
+    if (!NIL_P(members)) copy.as_list().members = std::make_shared<Map>(Map{.entries = entries_of(members)});
   }
   copier_.close(container);
   return copy;
 }
 
 Value Exporter::convert_other(VALUE object) {
-  if (const Ref* foreign = target_of(object)) return *foreign;
-  if (rb_obj_class(object) == glue().ref_marker) {
-    const Value live = from_ruby(ruby_, RSTRUCT_GET(object, 0), Pass::live);
-    return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
+  if (const Ref* foreign = target_of(object)) {
+    return (*foreign)->traits().role == koine::Role::literal ? (*foreign)->pass(Pass::copy) : Value(*foreign);
   }
+  if (RB_TYPE_P(object, T_STRUCT)) return convert_marker(object);
   if (RTEST(rb_obj_is_kind_of(object, rb_cTime))) return from_time(ruby_, object);
   if (RTEST(rb_obj_is_kind_of(object, rb_cSet))) return convert_container(object, false);
   return wrap(ruby_, object);
+}
+
+Value Exporter::convert_marker(VALUE object) {
+  const VALUE klass = rb_obj_class(object);
+  if (klass == glue().tuple_marker || klass == glue().slice_marker) {
+    const Form form = klass == glue().tuple_marker ? Form::tuple : Form::slice;
+    return Value::list(items_of(RSTRUCT_GET(object, 0))).in_form(form);
+  }
+  if (klass != glue().ref_marker) return wrap(ruby_, object);
+  const VALUE marked = RSTRUCT_GET(object, 0);
+  if (RTEST(rb_obj_is_kind_of(marked, rb_cTime))) return Value::pinned(wrap(ruby_, marked));
+  const Value live = from_ruby(ruby_, marked, Pass::live);
+  return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
 }
 
 std::vector<Value> Exporter::items_of(VALUE array) {

@@ -5,6 +5,7 @@
 #include "engines/ruby/convert.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/proxy.h"
+#include "engines/ruby/runtime.h"
 #include "kobject/text.h"
 
 namespace koine::ruby {
@@ -51,20 +52,29 @@ VALUE Importer::convert(const Value& value) {
     case Value::Type::real:
       return DBL2NUM(value.as_real());
     case Value::Type::string:
-      return new_text(whole_text(value));
+      return value.form() == Form::symbol ? rb_to_symbol(key_text(value)) : new_text(whole_text(value));
     case Value::Type::bytes:
       return rb_str_new(value.as_bytes().data(), static_cast<long>(value.as_bytes().size()));
     case Value::Type::instant:
       return new_time(ruby_, value.as_instant());
     case Value::Type::list:
-      return convert_list(value.as_list());
+      if (value.form() != Form::slice) return convert_list(value.as_list());
+      return send(ruby_, glue().subscripts, rb_intern("range_for"), {convert_list(value.as_list())});
     case Value::Type::map:
       return convert_map(value.as_map());
     case Value::Type::object:
       break;
   }
-  const std::optional<VALUE> own = unwrap(*value.as_object());
-  return own ? *own : proxy_for(ruby_, value.as_object());
+  return convert_object(value.as_object());
+}
+
+VALUE Importer::convert_object(const Ref& object) {
+  if (object->traits().role == koine::Role::literal) {
+    const Value literal = object->pass(Pass::copy);
+    if (literal.is(Value::Type::real) || literal.form() == Form::symbol) return convert(literal);
+  }
+  const std::optional<VALUE> own = unwrap(*object);
+  return own ? *own : proxy_for(ruby_, object);
 }
 
 VALUE Importer::array_of(std::span<const Value> items) {
@@ -85,6 +95,10 @@ VALUE Importer::convert_list(const List& list) {
   const VALUE array = rb_ary_new_capa(static_cast<long>(list.items.size()));
   if (list.repeated) remember(&list, array);
   fill(array, list.items);
+  if (list.members) {
+    rb_ivar_set(array, members_variable(), convert_map(*list.members));
+    rb_extend_object(array, glue().match);
+  }
   return array;
 }
 
@@ -95,7 +109,7 @@ VALUE Importer::convert_map(const Map& map) {
   if (map.repeated) remember(&map, hash);
   std::size_t count = 0;
   for (const auto& [key, value] : map.entries) {
-    if (key.is(Value::Type::string)) {
+    if (key.is(Value::Type::string) && key.form() == Form::ordinary) {
       const VALUE name = key_at(count, key);
       rb_hash_aset(hash, name, convert(value));
     } else {

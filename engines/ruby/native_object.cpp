@@ -9,6 +9,7 @@
 #include "engines/ruby/convert.h"
 #include "engines/ruby/memory.h"
 #include "engines/ruby/runtime.h"
+#include "engines/ruby/surplus.h"
 #include "engines/ruby/traits.h"
 #include "kobject/announce.h"
 
@@ -38,12 +39,13 @@ class RubyObject final : public KObject {
   [[nodiscard]] VALUE object() const { return root_.get(); }
 
   std::optional<Value> get(const Value& key, Access access, Pass pass) override {
-    return enter([&](InRuby& ruby) { return found_in_ruby(ruby, ask(ruby, rb_intern("get"), key, access), pass); });
+    return enter([&](InRuby& ruby) { return member_from(ruby, ask(ruby, rb_intern("get"), key, access), key, pass); });
   }
 
   void set(const Value& key, const Value& value, Access access) override {
     enter([&](InRuby& ruby) {
-      send(ruby, owner_, rb_intern("set"), {object(), to_ruby(ruby, key), symbol_of(access), to_ruby(ruby, value)});
+      send(ruby, owner_, rb_intern("set"),
+           {object(), key_for(ruby, key, access), symbol_of(access), to_ruby(ruby, value)});
     });
   }
 
@@ -105,12 +107,17 @@ class RubyObject final : public KObject {
   Value call(const Call& call) override {
     if (kind() != Kind::function && !traits().callable) return KObject::call(call);
     return enter([&](InRuby& ruby) {
-      return call_native(ruby, object(), traits().is_class ? rb_intern("new") : rb_intern("call"), call);
+      return call_fitted(ruby, object(), traits().is_class ? rb_intern("new") : rb_intern("call"), call);
     });
   }
 
   Value construct(const Call& call) override {
-    return kind() == Kind::function ? this->call(call) : KObject::construct(call);
+    if (kind() != Kind::function) return KObject::construct(call);
+    if (!traits().is_class || !call.receiver) return this->call(call);
+    return enter([&](InRuby& ruby) {
+      const VALUE maker = send(ruby, glue().counterpart, rb_intern("maker"), {object(), to_ruby(ruby, call.receiver)});
+      return call_fitted(ruby, maker, rb_intern("new"), call);
+    });
   }
 
   std::optional<Value> operate(const Operation& operation) override {
@@ -118,6 +125,7 @@ class RubyObject final : public KObject {
       const VALUE name = symbol_named(name_of(operation.what));
       const VALUE result = send(ruby, glue().operators, rb_intern("apply"),
                                 {object(), name, to_ruby(ruby, operation.operand), boolean(operation.reflected)});
+      if (operation.what == Operator::base_member) return found_in_ruby(ruby, result, Pass::live);
       return found_in_ruby(ruby, result, Pass::copy);
     });
   }
@@ -147,7 +155,41 @@ class RubyObject final : public KObject {
   VALUE ask(InRuby& ruby, ID question) const { return send(ruby, owner_, question, {object()}); }
 
   VALUE ask(InRuby& ruby, ID question, const Value& key, Access access) const {
-    return send(ruby, owner_, question, {object(), to_ruby(ruby, key), symbol_of(access)});
+    return send(ruby, owner_, question, {object(), key_for(ruby, key, access), symbol_of(access)});
+  }
+
+  /// A tuple is several keys, except to a Hash.
+  VALUE key_for(InRuby& ruby, const Value& key, Access access) const {
+    const VALUE converted = to_ruby(ruby, key);
+    if (key.form() != Form::tuple || access != Access::item || kind() == Kind::map) return converted;
+    return send(ruby, glue().tuple_marker, rb_intern("new"), {converted});
+  }
+
+  /// Ruby makes a new Method at each read, and readers are to see the same one for as long as they hold it.
+  std::optional<Value> member_from(InRuby& ruby, VALUE found, const Value& key, Pass pass) {
+    const bool is_bound = RTEST(rb_obj_is_method(found)) || rb_obj_class(found) == glue().missing_method;
+    const bool stays_object = pass != Pass::display && pass != Pass::discard;
+    if (!is_bound || !stays_object || !key.is(Value::Type::string) || exported(ruby, found)) {
+      return found_in_ruby(ruby, found, pass);
+    }
+    const auto read = std::ranges::find(bound_, key.as_string(), &BoundMethod::first);
+    if (const auto known = read == bound_.end() ? nullptr : read->second.lock()) {
+      if (RTEST(send(ruby, known->object(), rb_intern("=="), {found}))) return known;
+    }
+    const auto method = std::static_pointer_cast<RubyObject>(wrap(ruby, found));
+    if (traits().plain || owner_ == glue().names_owner) return method;
+    method->receiver_ = shared_from_this();
+    std::erase_if(bound_, [&](const BoundMethod& old) { return old.second.expired() || old.first == key.as_string(); });
+    bound_.emplace_back(key.as_string(), method);
+    return method;
+  }
+
+  Value call_fitted(InRuby& ruby, VALUE callee, ID method, const Call& call) {
+    const std::size_t count = surplus_.count_to_pass(ruby, object(), call);
+    if (count == call.arguments.size()) return call_native(ruby, callee, method, call);
+    Call fitted = call;
+    fitted.arguments = call.arguments.first(count);
+    return call_native(ruby, callee, method, fitted);
   }
 
   void tell_hooks(const char* action, const std::string& key) const {
@@ -155,8 +197,15 @@ class RubyObject final : public KObject {
           Stops::ignored);
   }
 
+  using BoundMethod = std::pair<std::string, std::weak_ptr<RubyObject>>;
+
   Root root_;
   VALUE owner_;
+  // These are guarded by the GVL.
+  SurplusRule surplus_;
+  std::vector<BoundMethod> bound_;
+  /// Of a bound method: keeps the `bound_` that lists it.
+  Ref receiver_;
 };
 
 template <void (*Announce)(KObject&, const std::string&)>

@@ -1,11 +1,13 @@
 #include "engines/ruby/proxy.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <functional>
 
 #include "engines/common/operators.h"
 #include "engines/ruby/calls.h"
+#include "engines/ruby/classes.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
@@ -69,9 +71,13 @@ VALUE class_for(const Traits& traits) {
   if (traits.kind == Kind::map) return glue().map;
   const bool callable = traits.kind == Kind::function || traits.callable;
   if (callable) return traits.iterable ? glue().callable_collection : glue().function;
+  if (traits.role == koine::Role::file) return glue().file;
+  if (traits.role == koine::Role::decimal || traits.role == koine::Role::fraction) return glue().exact_number;
   if (traits.iterator) return glue().iterator;
-  return traits.iterable ? glue().collection : glue().proxy;
+  return traits.iterable ? glue().collection : glue().instance;
 }
+
+VALUE key_of_proxy(const Ref& object) { return SIZET2NUM(reinterpret_cast<std::size_t>(object.get())); }
 
 /// The caller's frame keeps `proxy`, and so the result, alive.
 const Ref& ref_of(VALUE proxy) {
@@ -201,10 +207,39 @@ VALUE is_plain(InRuby& /*ruby*/, VALUE proxy) { return boolean(ref_of(proxy)->tr
 
 VALUE is_class(InRuby& /*ruby*/, VALUE proxy) { return boolean(ref_of(proxy)->traits().is_class); }
 
-VALUE label(InRuby& /*ruby*/, VALUE proxy) {
-  const KObject& object = *ref_of(proxy);
-  return new_text(std::string(object.language()) + " " + scrub_utf8(object.type_name()));
+VALUE is_function(InRuby& /*ruby*/, VALUE proxy) {
+  const Traits& traits = ref_of(proxy)->traits();
+  return boolean(traits.kind == Kind::function && !traits.is_class);
 }
+
+VALUE role_name(InRuby& /*ruby*/, VALUE proxy) {
+  // In the order of the enumeration.
+  static constexpr std::array names{"none", "path", "file", "socket", "decimal", "fraction", "error_class", "literal"};
+  return ID2SYM(rb_intern_const(names.at(static_cast<std::size_t>(ref_of(proxy)->traits().role))));
+}
+
+VALUE owner_language(InRuby& /*ruby*/, VALUE proxy) { return new_text(ref_of(proxy)->language()); }
+
+VALUE owner_type(InRuby& /*ruby*/, VALUE proxy) { return new_text(scrub_utf8(ref_of(proxy)->type_name())); }
+
+/// Calls a function whose result is to stay live.
+VALUE call_live(InRuby& ruby, VALUE function, VALUE arguments) {
+  const std::vector<Value> given = Exporter(ruby, Pass::live).items_of(arguments);
+  const auto call = [&](KObject& target) { return target.call({.arguments = given, .result = Pass::live}); };
+  return to_ruby(ruby, ask(ruby, function, call));
+}
+
+/// Makes `half`, an instance of a script's subclass, the proxy of what `stand_in` was the proxy of.
+VALUE adopt(InRuby& ruby, VALUE half, VALUE stand_in) {
+  const VALUE key = key_of_proxy(ref_of(stand_in));
+  protect(ruby, [&] {
+    set_stand_in(half, stand_in);
+    return Qnil;
+  });
+  return send(ruby, proxies, rb_intern("[]="), {key, half});
+}
+
+VALUE members_of_array(InRuby& /*ruby*/, VALUE array) { return rb_attr_get(array, members_variable()); }
 
 template <Use How>
 VALUE use_itself(InRuby& ruby, VALUE self, Arguments arguments) {
@@ -235,13 +270,15 @@ VALUE use_member(InRuby& ruby, VALUE self, Arguments arguments) {
     return Found{.value = *std::move(member), .receiver = target};
   };
   if (const auto result = use_foreign(ruby, find, Use::read_or_call, arguments.subspan(1))) return *result;
-  return send(ruby, self, rb_intern("__absent__"), {arguments[0]});
+  return protect(ruby, [&] {
+    return rb_funcallv(self, rb_intern("__lacking__"), static_cast<int>(arguments.size()), arguments.data());
+  });
 }
 
 }  // namespace
 
 VALUE proxy_for(InRuby& ruby, const Ref& object) {
-  const VALUE address = SIZET2NUM(reinterpret_cast<std::size_t>(object.get()));
+  const VALUE address = key_of_proxy(object);
   if (object->traits().weight > 0) collect_if_heavy(ruby);
   // Ruby may switch threads as the look-up returns, and another may make this very proxy.
   static std::size_t made = 0;
@@ -252,13 +289,15 @@ VALUE proxy_for(InRuby& ruby, const Ref& object) {
     if (!NIL_P(known)) return known;
   } while (made != made_before);
   ++made;
-  const VALUE proxy = Box<Foreign>::make(class_for(object->traits()), Foreign(object));
+  const Traits& traits = object->traits();
+  const VALUE plain = Box<Foreign>::make(class_for(traits), Foreign(object));
+  const VALUE proxy = traits.is_class ? new_foreign_class(plain, traits) : plain;
   send(ruby, proxies, rb_intern("[]="), {address, proxy});
   return proxy;
 }
 
 const Ref* target_of(VALUE object) {
-  const Foreign* foreign = Box<Foreign>::open(object);
+  const Foreign* foreign = Box<Foreign>::open(RB_TYPE_P(object, T_DATA) ? object : stand_in_of(object));
   return foreign == nullptr ? nullptr : &foreign->object();
 }
 
@@ -295,7 +334,13 @@ void define_proxies() {
   define_native<close_iterator>("close");
   define_native<is_plain>("plain?");
   define_native<is_class>("class?");
-  define_native<label>("label");
+  define_native<is_function>("function?");
+  define_native<role_name>("role");
+  define_native<owner_language>("language");
+  define_native<owner_type>("type_name");
+  define_native<call_live>("call_live");
+  define_native<adopt>("adopt");
+  define_native<members_of_array>("named_members");
 
   rb_ext_ractor_safe(true);
   for (const VALUE klass : {rb_cArray, rb_cHash}) rb_define_singleton_method(klass, "===", is_case_of, 1);

@@ -7,7 +7,7 @@
 
 namespace koine::ruby {
 
-/// The one `Koine::Proxy` of another language's object.
+/// The one `Koine::Proxy` of another language's object. That of a class is a real Class: see classes.h.
 VALUE proxy_for(InRuby& ruby, const Ref& object);
 
 /// Null for anything but a proxy. Valid while the proxy lives.

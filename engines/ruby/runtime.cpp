@@ -17,6 +17,7 @@
 
 #include "engines/ruby/bare_names.h"
 #include "engines/ruby/calls.h"
+#include "engines/ruby/classes.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
@@ -133,16 +134,28 @@ Glue find_glue() {
           .each_cursor = glue_constant("EachCursor"),
           .stop = glue_constant("Stop"),
           .halt = glue_constant("Halt"),
+          .signatures = glue_constant("Signatures"),
+          .missing_method = glue_constant("MissingMethod"),
+          .subscripts = glue_constant("Subscripts"),
+          .match = glue_constant("Match"),
+          .subclassing = glue_constant("Subclassing"),
+          .counterpart = glue_constant("Counterpart"),
           .ref_marker = glue_constant("RefMarker"),
           .keywords_marker = glue_constant("KeywordsMarker"),
           .block_marker = glue_constant("BlockMarker"),
-          .proxy = glue_constant("Proxy"),
+          .tuple_marker = glue_constant("TupleMarker"),
+          .slice_marker = glue_constant("SliceMarker"),
+          .instance = glue_constant("Instance"),
           .function = glue_constant("Function"),
           .collection = glue_constant("Collection"),
           .callable_collection = glue_constant("CallableCollection"),
           .iterator = glue_constant("Iterator"),
           .list = glue_constant("List"),
-          .map = glue_constant("Map")};
+          .map = glue_constant("Map"),
+          .file = glue_constant("ForeignFile"),
+          .exact_number = glue_constant("ExactNumber"),
+          .derived = glue_constant("Derived"),
+          .derived_error = glue_constant("DerivedError")};
 }
 
 /// In a forked child: lets go of the daemon's descriptors, and of its exit handlers, which wait for its threads.
@@ -170,6 +183,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_interrupts();
     define_output();
     define_proxies();
+    define_classes();
     define_calls();
     define_announcements();
     define_scopes();

@@ -20,8 +20,10 @@ struct Glue {
   VALUE errors, threads, process, template_process, own_signals, hooks, operators, iteration, bare_names;
   VALUE object_owner, list_owner, map_owner, names_owner;
   VALUE module_scope, real_scope, names, cursor, each_cursor, stop, halt;
-  VALUE ref_marker, keywords_marker, block_marker;
-  VALUE proxy, function, collection, callable_collection, iterator, list, map;
+  VALUE signatures, missing_method, subscripts, match, subclassing, counterpart;
+  VALUE ref_marker, keywords_marker, block_marker, tuple_marker, slice_marker;
+  VALUE instance, function, collection, callable_collection, iterator, list, map, file, exact_number;
+  VALUE derived, derived_error;
 };
 
 /// Valid once the runtime has started.

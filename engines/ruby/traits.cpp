@@ -1,6 +1,7 @@
 #include "engines/ruby/traits.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
@@ -18,6 +19,10 @@ constexpr std::size_t bytes_per_thread = std::size_t{1} << 20;
 bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
 
 bool has_public_method(VALUE object, ID name) { return rb_method_boundp(CLASS_OF(object), name, 1) == 1; }
+
+bool is_error_class(VALUE klass) {
+  return RTEST(rb_class_inherited_p(klass, rb_eException)) || RTEST(rb_class_inherited_p(klass, glue().derived_error));
+}
 
 std::size_t own_weight(VALUE object) {
   switch (rb_type(object)) {
@@ -68,6 +73,26 @@ std::size_t weight_of(VALUE object) {
   return own_weight(object) + (sample.count == 0 ? 0 : sample.bytes / sample.count * parts);
 }
 
+/// By name, since most are of libraries that may never load.
+koine::Role role_of_instance(VALUE object) {
+  using enum koine::Role;
+  using Named = std::pair<std::string_view, koine::Role>;
+  static constexpr auto roles = std::to_array<Named>({{"BasicSocket", socket},
+                                                      {"IO", file},
+                                                      {"StringIO", file},
+                                                      {"Tempfile", file},
+                                                      {"Zlib::GzipFile", file},
+                                                      {"BigDecimal", decimal},
+                                                      {"Rational", fraction}});
+  for (VALUE klass = rb_obj_class(object); klass != rb_cObject && !NIL_P(klass); klass = rb_class_superclass(klass)) {
+    const VALUE name = rb_mod_name(klass);
+    if (NIL_P(name)) continue;
+    const auto* const found = std::ranges::find(roles, bytes_of(name), &Named::first);
+    if (found != roles.end()) return found->second;
+  }
+  return has_public_method(object, rb_intern("to_path")) ? path : none;
+}
+
 }  // namespace
 
 Traits traits_of(VALUE object) {
@@ -81,7 +106,9 @@ Traits traits_of(VALUE object) {
   } else if (RB_TYPE_P(object, T_CLASS)) {
     traits.kind = Kind::function;
     traits.is_class = true;
+    if (is_error_class(object)) traits.role = koine::Role::error_class;
   } else {
+    traits.role = role_of_instance(object);
     traits.callable = has_public_method(object, rb_intern("call"));
     traits.iterator = is_a(object, glue().cursor) || is_a(object, rb_cEnumerator);
     if (is_a(object, glue().each_cursor) || is_a(object, rb_cEnumerator)) traits.weight += bytes_per_thread;

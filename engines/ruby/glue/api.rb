@@ -17,6 +17,22 @@ module Koine
 
       BlockMarker.new(function)
     end
+
+    def item(object, *keys) = method_missing(:item, object, *keys.map { Subscripts.key_for(it) })
+
+    def set_item(object, *keys, value)
+      method_missing(:set_item, object, *keys.map { Subscripts.key_for(it) }, value)
+    end
+
+    # The block's result stays as it is, where a trip abroad would copy it. A foreign one may be a promise to wait for.
+    def with(manager, *function)
+      return method_missing(:with, manager, *function) unless block_given?
+
+      result = nil
+      answer = method_missing(:with, manager) { |entered| result if Proxy === (result = yield entered) }
+      Proxy === result ? answer : result
+    end
+    alias using with
   end
 
   # For libraries, `Koine` is the `koine` of whichever workspace is calling.

@@ -36,12 +36,15 @@ module Koine
 
   %w[internals errors].each { |part| require_relative part }
   %w[
-    unseen reflection display_text api iteration hooks relay gems
-    owners/object_owner owners/container_owners owners/operators proxies/proxy proxies/list proxies/map
+    unseen reflection display_text api relay iteration hooks gems subscripts exact_numbers
+    owners/object_owner owners/container_owners owners/file_owner owners/operators owners/comments owners/signatures
+    owners/missing_method proxies/proxy proxies/instance proxies/iterable proxies/function proxies/container
+    proxies/list proxies/map proxies/foreign_file proxies/exact_number
     process/streams process/threads process/continuations process/lifetime process/signals process/children
     process/own_signals process/template
     scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
+  %w[owners/counterpart proxies/foreign_class proxies/subclassing].each { |part| interpreted(compile(part)).eval }
   %w[
     top_level declarations method_copies eager_method_copies dissolution scope module_scope serializers
   ].each { |part| interpreted(compile("scope/#{part}")).eval }

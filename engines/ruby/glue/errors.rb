@@ -11,6 +11,22 @@ module Koine
       @type = type
       @value = value
     end
+
+    def is_a?(type) = ForeignClass === type ? Subclassing.catches?(type, self) : super
+    alias kind_of? is_a?
+
+    private
+
+    # The original's attributes.
+    def method_missing(name, ...)
+      respond_to_missing?(name, false) ? @value.__send__(:method_missing, name, ...) : super
+    end
+
+    def respond_to_missing?(name, _private)
+      return false if !(Proxy === @value) || Proxy::CONVERSIONS.include?(name) || name.start_with?('_')
+
+      Native.has?(@value, name, Map === @value ? :either : :member)
+    end
   end
 
   # A deadline or a cancel. A plain `rescue` lets it pass.
@@ -38,6 +54,17 @@ module Koine
 
     class << self
       def foreign(...) = ForeignError.new(...)
+
+      # What to raise, for a value that another language would throw.
+      def thrown(value, message = nil)
+        return value if Exception === value
+        return ForeignError.new(value.to_s, nil, nil, value) unless Proxy === value
+
+        message ||= [Native.get(value, 'message', :member)].grep(String).first || value.to_s
+        facts = [message.to_s, Native.language(value), Native.type_name(value), value]
+        remember(ForeignError.new(*facts), Native.thrown_origin(*facts), false)
+      end
+
       def origin(exception) = ORIGINS[exception]&.error
 
       def remember(exception, error, wants_frames)

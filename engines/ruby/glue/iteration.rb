@@ -3,7 +3,16 @@
 module Koine
   # A place in a Ruby collection, for another language. `advance` gives MISSING at the end.
   class Cursor
+    # What `each` returned.
+    attr_reader :result
+
     def close = nil
+
+    # `reply` is one of Relay's outcomes: what the latest `yield` is to give, or to raise.
+    def resume(reply)
+      reply.unwrap
+      advance
+    end
   end
 
   # Over an Array, whose edits it sees.
@@ -29,6 +38,8 @@ module Koine
   # started it, and other languages move between threads as they await.
   class EachCursor < Cursor
     Failure = Struct.new(:exception)
+    Finish = Struct.new(:result)
+    NO_REPLY = Relay::Returned.new(nil)
     FEWEST_BEFORE_COLLECTING = 64
     # The demands of each cursor that has a thread, until it is closed or collected.
     OPEN = Set.new.compare_by_identity
@@ -58,23 +69,23 @@ module Koine
       end
 
       def produce(source, demands, answers)
-        return unless await(demands)
-
-        source.each do |*values|
+        first = await(demands) or return
+        first.unwrap
+        result = source.each do |*values|
           Native.work_for(nil)
           answers << [values.size > 1 ? values : values.first]
-          break unless await(demands)
+          (await(demands) || break).unwrap
         end
-        answers << :done
+        answers << Finish.new(result)
       rescue Exception => e
         answers << Failure.new(e)
       end
 
-      # A demand carries the reader's Activity, and says whether to go on.
+      # A demand carries the reader's Activity, and its reply, or nil to go no further.
       def await(demands)
-        activity, wanted = demands.pop
+        activity, reply = demands.pop
         Native.work_for(activity)
-        wanted
+        reply
       end
     end
 
@@ -85,12 +96,15 @@ module Koine
       ObjectSpace.define_finalizer(self, EachCursor.closer(@demands))
     end
 
-    def advance
+    def advance = resume(NO_REPLY)
+
+    def resume(reply)
+      reply.unwrap if @ended
       return MISSING if @ended
 
       # A reader that was interrupted has left its demand behind.
       resumed = @waiting
-      demand(true) unless resumed
+      demand(reply) unless resumed
       @waiting = true
       answer = @answers.pop
       raise 'this iteration was stopped by an earlier deadline or cancel' if resumed && stopped?(answer)
@@ -99,6 +113,7 @@ module Koine
       @ended = !(Array === answer)
       raise answer.exception if Failure === answer
 
+      @result = answer.result if Finish === answer
       @ended ? MISSING : answer.first
     end
 
@@ -109,16 +124,16 @@ module Koine
       @ended = true
       return unless @thread
 
-      demand(false)
+      demand(nil)
       answer = @answers.pop
       raise answer.exception if Failure === answer && !stopped?(answer)
     end
 
     private
 
-    def demand(wanted)
+    def demand(reply)
       @thread ||= EachCursor.start(@source, @demands, @answers)
-      @demands << [Native.activity, wanted]
+      @demands << [Native.activity, reply]
     end
 
     def stopped?(answer) = answer.nil? || (Failure === answer && Stop === answer.exception)
@@ -130,7 +145,13 @@ module Koine
 
     def self.extended(enumerator) = enumerator.rewind
 
-    def next = peek.tap { @koine_ahead = nil }
+    def koine_peeked? = !@koine_ahead.nil?
+
+    def next
+      item = peek
+      @koine_ahead = nil
+      item
+    end
 
     def peek
       item = (@koine_ahead ||= [@koine_cursor.advance]).first
@@ -171,15 +192,39 @@ module Koine
     def advance(iterator)
       return iterator.advance if Cursor === iterator
 
-      iterator.extend(SharedPosition) unless SharedPosition === iterator || iterator.frozen? || begun_in_ruby?(iterator)
+      share(iterator)
       iterator.next
     rescue StopIteration
       MISSING
     end
 
+    # Whether it is done, and its item or result.
+    def resume(iterator, reply)
+      return MISSING unless Cursor === iterator || Enumerator === iterator
+
+      share(iterator) unless Cursor === iterator
+      cursor = SharedPosition === iterator && !iterator.koine_peeked? ? iterator.koine_cursor : iterator
+      if Cursor === cursor
+        item = cursor.resume(reply)
+        return MISSING.equal?(item) ? [true, cursor.result] : [false, item]
+      end
+
+      value = reply.unwrap
+      iterator.feed(value) unless SharedPosition === iterator
+      [false, iterator.next]
+    rescue StopIteration => e
+      [true, e.result]
+    end
+
+    def share(enumerator)
+      return if SharedPosition === enumerator || enumerator.frozen? || begun_in_ruby?(enumerator)
+
+      enumerator.extend(SharedPosition)
+    end
+
     def close(iterator)
       cursor = SharedPosition === iterator ? iterator.koine_cursor : iterator
-      cursor.close if Cursor === cursor
+      cursor.close if Cursor === cursor || FileOwner.file?(cursor)
     end
 
     # Ruby tells that an Enumerator has a Fiber only by refusing to copy it.

@@ -4,7 +4,8 @@ module Koine
   # Asks about a script's object without trusting it: it may be a BasicObject, or have its own `class` or `method`.
   module Reflection
     KERNEL = %i[class frozen? method public_method public_methods public_send respond_to? singleton_class
-                instance_variables instance_variable_get].to_h { |name| [name, Kernel.instance_method(name)] }.freeze
+                instance_variables instance_variable_get instance_variable_set]
+             .to_h { |name| [name, Kernel.instance_method(name)] }.freeze
     MODULE_NAME = Module.instance_method(:name)
     INSTANCE_METHOD = Module.instance_method(:instance_method)
     METHOD_DEFINED = Module.instance_method(:method_defined?)
@@ -26,8 +27,9 @@ module Koine
     def method_of(object, name) = (KERNEL[:public_method].bind_call(object, name) if answers?(object, name))
     def method_names_of(object) = KERNEL[:public_methods].bind_call(object)
     def instance_method_of(mod, name) = INSTANCE_METHOD.bind_call(mod, name)
-    def instance_method_names(mod) = LISTINGS.flat_map { it.bind_call(mod) }
+    def instance_method_names(mod, inherit: true) = LISTINGS.flat_map { it.bind_call(mod, inherit) }
     def integer(value) = Integer.try_convert(value) || raise(TypeError, "#{type_of(value)} is no Integer")
+    def or_nil(found) = (found unless MISSING.equal?(found))
     def constant_name?(name) = CONSTANT_NAME.match?(name)
 
     # Whether `mod` has an instance method of that name, whatever its visibility.

@@ -6,8 +6,10 @@ module Koine
     def get(container, key, access)
       stored = access == :member ? MISSING : find(container, key, access)
       return container[stored] unless MISSING.equal?(stored)
+      return other_item(container, key) if access == :item
 
-      access == :item ? MISSING : added_member(container, key)
+      found = added_member(container, key)
+      MISSING.equal?(found) && !plain?(container) ? MissingMethod.find(container, key) : found
     end
 
     def has?(container, key, access)
@@ -37,6 +39,7 @@ module Koine
     class << self
       def set(list, key, access, value)
         return list.public_send(:"#{key}=", value) if added_setter?(list, key, access)
+        return ObjectOwner.set(list, key, :item, value) if stretch?(key)
 
         index = index_of(key, access)
         Errors.refuse(:invalid, "a Ruby Array takes an integer for an index, not #{key.inspect}") unless index
@@ -59,6 +62,8 @@ module Koine
       private
 
       def base = Array
+      def stretch?(key) = TupleMarker === key || Subscripts.range?(key)
+      def other_item(list, key) = stretch?(key) ? ObjectOwner.get(list, key, :item) : MISSING
 
       def index_of(key, access)
         index = access == :either ? ObjectOwner.index_for(key) : key
@@ -85,7 +90,10 @@ module Koine
       end
 
       # The key as it is stored, or would be.
-      def key_for(map, key) = find(map, key, :item).then { MISSING.equal?(it) ? new_key(map, key) : it }
+      def key_for(map, key)
+        stored = find(map, key, :item)
+        MISSING.equal?(stored) ? new_key(map, key) : stored
+      end
 
       def remove(map, key, access)
         stored = find(map, key, access)
@@ -100,6 +108,7 @@ module Koine
       private
 
       def base = Hash
+      def other_item(_map, _key) = MISSING
       def text?(key) = String === key && key.encoding != Encoding::BINARY
 
       # It is spelled as the first one is.
@@ -107,6 +116,7 @@ module Koine
 
       def find(map, key, access)
         return key if map.key?(key)
+        return key.name if Symbol === key && map.key?(key.name)
         return MISSING unless text?(key)
         return key.to_sym if map.key?(key.to_sym)
 

@@ -7,14 +7,16 @@ module Koine
     INDEX = /\A(0|[1-9]\d*)\z/
     WORD = /\A[[:alpha:]_][[:word:]]*[?!]?\z/
 
+    GLUE = [Counterpart, ForeignClass].freeze
+
     class << self
       def get(object, key, access)
-        return member(object, key) if access == :member
-
         found = access == :item ? item(object, key) : member(object, key)
         return found unless MISSING.equal?(found)
+        return member(object, key) if access == :item
 
-        access == :item ? member(object, key) : probe(object, key)
+        found = probe(object, key) if access == :either
+        MISSING.equal?(found) ? MissingMethod.find(object, key) : found
       end
 
       def has?(object, key, access)
@@ -26,7 +28,7 @@ module Koine
       def set(object, key, access, value)
         setter = :"#{key}=" if String === key
         subscript = access != :member && answers?(object, :[]=)
-        return invoke(object, :[]=, key, value) if subscript && access == :item
+        return invoke(object, :[]=, *keys_for(object, :[]=, key), value) if subscript && access == :item
         return invoke(object, setter, value) if setter && answers?(object, setter)
         return invoke(object, :[]=, index_for(key), value) if subscript
 
@@ -37,13 +39,15 @@ module Koine
       def remove(object, key, access)
         remover = %i[delete_field delete].find { answers?(object, it) } if answers?(object, :[]=)
         Errors.refuse(:invalid, "this Ruby #{type_of(object)} cannot have members deleted") unless remover
-        has?(object, key, access).tap { |present| invoke(object, remover, key) if present }
+        has?(object, key, access).tap { |present| invoke(object, remover, *keys_for(object, remover, key)) if present }
       end
 
       # What its own classes add to every object's methods.
       def keys(object)
         common = Module === object ? class_of(object) : Object
-        names = method_names_of(object).grep(WORD).reject { common <= any_method_of(object, it).owner }
+        names = method_names_of(object).grep(WORD).reject do |name|
+          any_method_of(object, name).owner.then { common <= it || GLUE.include?(it) }
+        end
         (fields(object) | names.sort) + (Module === object ? object.constants : [])
       end
 
@@ -69,7 +73,20 @@ module Koine
         method = method_named(object, key)
         return MISSING if method.nil? || (block_given? && !yield(method))
 
-        property?(object, method) ? method.call : method
+        property?(object, method) || error_attribute?(object, method) ? method.call : method
+      end
+
+      def property?(object, method)
+        return false unless method.arity.zero? || method.arity == -1
+
+        fields(object).include?(method.name) || accessor?(method, answers?(object, :"#{method.name}="))
+      end
+
+      # Only attr_reader and its kin make methods that have a place in a file and no code.
+      def accessor?(method, has_writer)
+        return method.arity.zero? || method.arity == -1 if has_writer
+
+        method.arity.zero? && !method.source_location.nil? && RubyVM::InstructionSequence.of(method).nil?
       end
 
       # A string of digits as the index that it spells.
@@ -89,12 +106,15 @@ module Koine
         object.ancestors.any? { (it != Object || object == Object) && it.const_defined?(key, false) }
       end
 
-      def property?(object, method)
-        return false unless method.arity.zero? || method.arity == -1
-        return true if answers?(object, :"#{method.name}=") || fields(object).include?(method.name)
+      # Such as `errno`, which would be an attr_reader if it were written in Ruby.
+      def error_attribute?(object, method)
+        return false unless Exception === object && method.arity.zero? && method.source_location.nil?
 
-        # Only attr_reader and its kin make methods that have a place in a file and no code.
-        method.arity.zero? && !method.source_location.nil? && RubyVM::InstructionSequence.of(method).nil?
+        method.owner < Exception && !Exception.method_defined?(method.name) && !method.name.end_with?('?')
+      end
+
+      def keys_for(object, name, key)
+        TupleMarker === key ? Subscripts.arguments_for(key, method_of(object, name), name == :[]= ? 1 : 0) : [key]
       end
 
       def fields(object) = Struct === object || Data === object ? class_of(object).members : []
@@ -103,7 +123,7 @@ module Koine
         return MISSING if Proc === object || Method === object || !answers?(object, :[])
         return MISSING if Struct === object && String === key
 
-        value = invoke(object, :[], key)
+        value = TupleMarker === key ? invoke(object, :[], *keys_for(object, :[], key)) : invoke(object, :[], key)
         nil.equal?(value) && (constant?(object, key) || method_named(object, key)) ? MISSING : value
       end
 

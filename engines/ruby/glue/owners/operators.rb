@@ -25,18 +25,46 @@ module Koine
         when :truth then Array === object || Hash === object || Set === object ? !object.empty? : true
         when :hash then answers?(object, :hash) ? object.hash : object.__id__
         when :to_text then attempt(object, :to_s)
-        when :slice then slice(object, *operand)
+        when :slice then slice(object, Subscripts.range_for(operand))
         when :enter then enter(object)
         when :leave then leave(object)
-        else MISSING
+        else apply_for_libraries(object, name, operand)
         end
       end
 
       private
 
+      def apply_for_libraries(object, name, operand)
+        case name
+        when :json_value then json_value(object)
+        when :path_text then attempt(object, :to_path)
+        when :exact_number then ExactNumbers.parts_of(object)
+        when :signature then Signatures.describe(object)
+        when :send then Iteration.resume(object, Relay::Returned.new(operand))
+        when :raise then Iteration.resume(object, Relay::Raised.new(Errors.thrown(operand)))
+        when *FileOwner::OPERATORS then FileOwner.file?(object) ? FileOwner.public_send(name, object, operand) : MISSING
+        when :lineage then Subclassing.lineage(Class === object ? object : class_of(object))
+        when :derive then Class === object ? Counterpart.derive(object, operand) : MISSING
+        when :base_member then Counterpart === object ? Counterpart.base_member(object, operand) : MISSING
+        else MISSING
+        end
+      end
+
+      def json_value(object)
+        return ExactNumbers.decimal_text(object) if ExactNumbers.decimal?(object)
+        return object.iso8601(decimals_for(object.subsec)) if Time === object
+        return object.iso8601(decimals_for(object.sec_fraction)) if defined?(::DateTime) && ::DateTime === object
+        return object.iso8601 if defined?(::Date) && ::Date === object
+
+        Numeric === object || Pathname === object || (defined?(::URI) && ::URI === object) ? object.to_s : MISSING
+      end
+
+      def decimals_for(fraction) = [0, 3, 6].find { (fraction * (10**it)).denominator == 1 } || 9
+
       def attempt(object, name, *operands) = answers?(object, name) ? invoke(object, name, *operands) : MISSING
 
       def binary(object, name, operand, reflected)
+        object, operand = ExactNumbers.pair(object, operand) if ExactNumber === operand && ExactNumbers.own?(object)
         return attempt(object, BINARY[name], operand) unless reflected
         return attempt(object, BINARY[MIRRORED[name]], operand) if MIRRORED.key?(name)
         return MISSING unless Numeric === operand && answers?(object, :coerce)
@@ -56,20 +84,23 @@ module Koine
         Integer === size ? size : MISSING
       end
 
-      def slice(object, start, stop, step)
-        return MISSING unless (step.nil? || step == 1) && answers?(object, :slice)
-
-        object.slice((start || 0)...stop) || []
+      def slice(object, range)
+        answers?(object, :slice) ? object.slice(range) || [] : ObjectOwner.get(object, range, :item)
       end
 
       def enter(object)
         return object.lock if Thread::Mutex === object
+        return object.tap(&:enter) if Monitor === object
 
         answers?(object, :close) ? object : MISSING
       end
 
       def leave(object)
-        Thread::Mutex === object ? object.unlock : object.close
+        case object
+        when Thread::Mutex then object.unlock
+        when Monitor then object.exit
+        else answers?(object, :close) ? object.close : (return MISSING)
+        end
         false
       end
     end

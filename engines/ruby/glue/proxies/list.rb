@@ -33,7 +33,7 @@ module Koine
     end
 
     def each(&)
-      return enum_for(:each) { size } unless block_given?
+      return __enumerator__(:each) { size } unless block_given?
 
       index = -1
       until MISSING.equal?(item = Native.get(self, index += 1, :item))
@@ -86,9 +86,16 @@ module Koine
 
     imitate Array, %i[delete delete_if keep_if fill]
 
+    give_way names_of(Object) - Container.instance_methods(false)
+
     private
 
+    # A subclass, such as a named tuple, has members of its own.
+    def __claims__(name) = !Native.plain?(self) && super
+
     def __slice__(place, *count)
+      return Reflection.or_nil(Native.get(self, place, :either)) if String === place
+
       start, length = count.empty? ? __stretch__(place) : [place, *count]
       return to_a[place, *count] unless Integer === start && Integer === length && count.size <= 1
 
@@ -99,7 +106,7 @@ module Koine
     def __stretch__(range)
       return unless Range === range && [range.begin, range.end].compact.all?(Integer)
 
-      start, stop = __bounds__(range)
+      start, stop = Subscripts.bounds_of(range)
       start ||= 0
       return [start, MOST] unless stop
 

@@ -19,7 +19,7 @@ module Koine
       other.to_hash.all? { |key, value| fetch(key) { return false } == value }
     end
 
-    def [](key) = fetch(key, nil)
+    def [](key, *more) = fetch(more.empty? ? key : TupleMarker.new([key, *more]), nil)
 
     def fetch(key, default = MISSING)
       value = Native.get(self, key, :item)
@@ -41,8 +41,8 @@ module Koine
     def except(*keys) = to_hash.except(*keys.map { __spelling__(it) })
     def merge(*others, &) = to_hash.merge(*others.map { |other| __respelled__(other) }, &)
 
-    def []=(key, value)
-      Native.set(self, key, :item, value)
+    def []=(key, *more, value)
+      Native.set(self, more.empty? ? key : TupleMarker.new([key, *more]), :item, value)
     end
     def store(key, value) = Native.set(self, key, :item, value)
 

@@ -11,7 +11,7 @@ module Koine
         return top_level(scope) if path.empty?
 
         found = path.drop(1).reduce(start(scope, path.first)) { |object, name| step(object, name) }
-        return [] if MISSING.equal?(found) || Method === found
+        return [] if MISSING.equal?(found) || Method === found || MissingMethod === found
 
         Names === found ? NamesOwner.keys(found) : members(found)
       end
@@ -40,7 +40,9 @@ module Koine
       def members(object)
         return ObjectOwner.members(object) unless Proxy === object
 
-        (Map === object ? object.keys.grep(String) : []) + object.methods.grep(ObjectOwner::WORD)
+        proxy = Native.stand_in(object) || object
+        names = Native.members(proxy).map(&:to_sym) | Reflection.method_names_of(proxy)
+        (Map === proxy ? proxy.keys.grep(String) : []) + names.grep(ObjectOwner::WORD)
       end
     end
   end

@@ -51,7 +51,7 @@ module Koine
     end
 
     # The names of the top-level classes and modules that are not under Object.
-    def hidden_modules = own.select { Module === @top_level.const_get(it) }
+    def hidden_modules = own.select { Module === @top_level.const_get(it) && !(Proxy === @top_level.const_get(it)) }
 
     def assign(name, value) = @top_level.const_set(name, value)
 

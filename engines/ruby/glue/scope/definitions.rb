@@ -3,6 +3,9 @@
 module Koine
   # Hears of methods as classes gain them: live containers follow Array and Hash, and copies follow `method_missing`.
   module Definitions
+    # The owners of a `method_missing` that goes on to the top level.
+    ASKING_TOP_LEVEL = Set.new.compare_by_identity.merge([BareNames, Derived, ForeignClass, Counterpart]).freeze
+
     module OfModules
       private
 
@@ -36,6 +39,7 @@ module Koine
         return unless Ractor.main?
 
         live_class_of(mod)&.learn(name)
+        Instance.learn(name) if Object.equal?(mod) || Kernel.equal?(mod)
         notice(mod) if name == :method_missing
         Native.current_scope&.review(name) if Native.top_level_name?(name)
       end
@@ -49,6 +53,7 @@ module Koine
 
         names = Reflection.instance_method_names(mod)
         live_class_of(base)&.learn(*names)
+        Instance.learn(*names) if Object.equal?(base) || Kernel.equal?(base)
         notice(base)
         names.select! { Native.top_level_name?(it) }
         Native.current_scope&.review(*names) unless names.empty?
@@ -64,7 +69,9 @@ module Koine
       def notice(mod) = (Native.current_scope&.answers_every_name(mod) if answers_every_name?(mod))
 
       def answers_every_name?(mod)
-        Object > mod && !(Proxy > mod) && !BareNames.equal?(Reflection.instance_method_of(mod, :method_missing).owner)
+        return false unless Object > mod && !(Proxy > mod)
+
+        !ASKING_TOP_LEVEL.include?(Reflection.instance_method_of(mod, :method_missing).owner)
       rescue NameError
         false # It has undefined `method_missing`.
       end

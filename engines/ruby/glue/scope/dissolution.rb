@@ -13,7 +13,7 @@ module Koine
         pending = [value]
         until pending.empty?
           case (object = pending.pop)
-          when Proxy, SharedPosition then return true
+          when Proxy, ForeignClass, SharedPosition then return true
           when String, Numeric, Symbol, Module, nil then next
           end
           pending.concat(Reflection.parts_of(object)) unless clean.key?(object) || seen.key?(object)

@@ -7,7 +7,7 @@ module Koine
     def inspect = '#<Koine ruby scope>'
     alias to_s inspect
 
-    def [](name) = NamesOwner.get(self, name.to_s, :item).then { it unless MISSING.equal?(it) }
+    def [](name) = Reflection.or_nil(NamesOwner.get(self, name.to_s, :item))
 
     def []=(name, value)
       NamesOwner.set(self, name.to_s, :item, value)

@@ -39,12 +39,14 @@ module Koine
       begin_program(code, file) if file
       @method_copies.renew
       @declarations.prepare(code)
+      keeping = Comments.keep(code)
       file ? @binding.eval(code, file, 1) : @repeats.evaluate(code)
     rescue LocalJumpError => e
       raise unless Errors.top_level_return?(e)
 
       e.exit_value
     ensure
+      Comments.stop_keeping(keeping) if keeping
       @failure = $! if file
     end
 
@@ -54,6 +56,8 @@ module Koine
     def completions(path) = Completion.after(self, path)
     # Signal handlers, by number.
     def traps = @traps ||= {}
+    # The instances of its subclasses of foreign classes, which their other halves cannot keep alive.
+    def halves = @halves ||= []
     def children = @children ||= Children::Brood.new
     def copy_foreign_function(...) = @method_copies.copy_foreign_function(...)
 
@@ -121,7 +125,7 @@ module Koine
     end
 
     def dissolve
-      @api = @traps = @failure = nil
+      @api = @traps = @failure = @halves = nil
       clean = {}.compare_by_identity
       declared.each { |name| undeclare(name.name) if Dissolution.holds_proxy?(read(name.name), clean) }
       @main.instance_variables.each do |name|
@@ -166,6 +170,9 @@ module Koine
 
     def constant?(name) = Reflection.constant_name?(name) && @declarations.own?(name)
     def function(name) = @functions[name] ||= Reflection.any_method_of(@main, name)
-    def definition(value) = Module === value || Proc === value || Method === value ? value : MISSING
+
+    def definition(value)
+      (Module === value && !(Proxy === value)) || Proc === value || Method === value ? value : MISSING
+    end
   end
 end

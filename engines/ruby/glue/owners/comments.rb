@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module Koine
+  # Finds the comment above a definition.
+  module Comments
+    COMMENT = /\A\s*#(?!!|\s*(?:frozen_string_literal|(?:en)?coding):)#* ?(.*)/
+    METHOD = /\A\s*(?:\w+\s+)*(?:def|define_method|attr_\w+)\b/
+    PROC = /\A\s*[\w@$.:]+\s*=\s*(?:->|lambda|proc|Proc)/
+    DOCUMENTED = /^\s*#.*\n.*(?:\b(?:def|define_method|class|lambda|proc|Proc)\b|->)/
+
+    @keepers = 0
+
+    class << self
+      # Has Ruby keep the lines of `code`, which this thread is about to compile, and of no file that it then loads.
+      # Gives what `stop_keeping` takes.
+      def keep(code)
+        return if !code.include?('#') || !DOCUMENTED.match?(code.scrub) || (@keepers.zero? && RubyVM.keep_script_lines)
+
+        @keepers += 1
+        RubyVM.keep_script_lines = true
+        TracePoint.new(:script_compiled) { stop_keeping(it) }.tap { it.enable(target_thread: Thread.current) }
+      end
+
+      def stop_keeping(trace)
+        RubyVM.keep_script_lines = false if trace.disable && (@keepers -= 1).zero?
+      end
+
+      def of_function(function)
+        file, line = function.source_location
+        lines = kept_lines(function) || lines_in(file, line)
+        above(lines, line - 1) if lines && (Proc === function ? PROC : METHOD).match?(lines[line - 1]&.scrub)
+      end
+
+      def of_class(type)
+        name = Reflection.name_of(type) or return
+        heading = /\A\s*(?:class\s+[\w:]*?\b#{Regexp.escape(name[/[^:]*\z/])}\b|#{Regexp.escape(name[/[^:]*\z/])}\s*=)/
+        sources_of(type, name).each do |lines|
+          index = lines.index { heading.match?(it.scrub) }
+          return above(lines, index) if index
+        end
+        nil
+      end
+
+      private
+
+      def kept_lines(code) = RubyVM::InstructionSequence.of(code)&.script_lines
+      def lines_in(file, count) = (File.foreach(file).first(count) if file && count.positive? && File.file?(file))
+
+      # Evaluated code is within reach only through the methods that it defined.
+      def sources_of(type, name)
+        methods = [type, Reflection.singleton_of(type)].flat_map do |holder|
+          Reflection.instance_method_names(holder, inherit: false).map { Reflection.instance_method_of(holder, it) }
+        end
+        kept = methods.filter_map { kept_lines(it) }.uniq
+        return kept unless Reflection.constant_name?(name[/\A[^:]*/]) && Object.const_defined?(name)
+
+        file, line = Object.const_source_location(name) if type.equal?(Object.const_get(name))
+        [*kept, lines_in(file, line)].compact
+      end
+
+      def above(lines, index)
+        texts = lines.first(index).reverse_each.lazy.map { COMMENT.match(it.scrub)&.[](1) }.take_while(&:itself).to_a
+        texts.reverse.map(&:rstrip).join("\n").strip.then { it unless it.empty? }
+      end
+    end
+  end
+end

@@ -1,0 +1,48 @@
+#include "engines/ruby/surplus.h"
+
+#include <algorithm>
+
+#include "engines/ruby/runtime.h"
+
+namespace koine::ruby {
+namespace {
+
+/// One with a function among its values is no plain data, and so comes live.
+bool is_object_literal(const Value& argument) {
+  if (!argument.is(Value::Type::object)) return argument.is(Value::Type::map);
+  return !argument.is_pinned() && argument.as_object()->type_name() == "Object";
+}
+
+/// Required keywords count as one.
+std::size_t required_arguments(InRuby& ruby, VALUE callee) {
+  const long arity = FIX2LONG(protect(ruby, [&] {
+    if (RTEST(rb_obj_is_proc(callee))) return INT2FIX(rb_proc_arity(callee));
+    if (RTEST(rb_obj_is_method(callee))) return rb_funcall(callee, rb_intern("arity"), 0);
+    if (RB_TYPE_P(callee, T_CLASS)) return INT2FIX(rb_mod_method_arity(callee, rb_intern("initialize")));
+    return INT2FIX(rb_obj_method_arity(callee, rb_intern("call")));
+  }));
+  return static_cast<std::size_t>(arity < 0 ? -arity - 1 : arity);
+}
+
+}  // namespace
+
+std::size_t SurplusRule::count_to_pass(InRuby& ruby, VALUE callee, const Call& call) {
+  const std::size_t count = call.arguments.size();
+  if (!call.drops_surplus || count == 0) return count;
+  std::optional<Capacity> capacity = known_;
+  if (!capacity) {
+    const bool may_mean_keywords = !call.keywords.empty() || is_object_literal(call.arguments.back());
+    if (!may_mean_keywords && count <= required_arguments(ruby, callee)) return count;
+    const VALUE facts = send(ruby, glue().signatures, rb_intern("capacity"), {callee});
+    const VALUE most = RARRAY_AREF(facts, 0);
+    capacity = {.arguments = NIL_P(most) ? SIZE_MAX : FIX2ULONG(most), .takes_keywords = RTEST(RARRAY_AREF(facts, 1))};
+    if (RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee))) known_ = capacity;
+  }
+  if (count <= capacity->arguments) return count;
+  if (capacity->takes_keywords && std::ranges::any_of(call.arguments.subspan(capacity->arguments), is_object_literal)) {
+    send(ruby, glue().signatures, rb_intern("refuse_literal"), {SIZET2NUM(count), SIZET2NUM(capacity->arguments)});
+  }
+  return capacity->arguments;
+}
+
+}  // namespace koine::ruby

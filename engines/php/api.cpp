@@ -1,7 +1,10 @@
 #include "engines/php/api.h"
 
 #include "engines/php/convert.h"
+#include "engines/php/foreign_file.h"
 #include "engines/php/live_array.h"
+#include "engines/php/native_file.h"
+#include "engines/php/native_object.h"
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
 #include "engines/php/signatures.h"
@@ -32,6 +35,9 @@ void mark(zend_execute_data* call, zval* result) {
   from_script([&](InPhp& php) {
     Owned value = Owned::share(given);
     const bool is_array = value.type() == IS_ARRAY;
+    if (Wanted == Mark::pinned && is_date(value.get())) {
+      return marked_proxy(php, wrap(php, value.get()), Wanted).move_to(result);
+    }
     // A variable stays tied to the array, so that the script sees the edits of other languages.
     if (is_array) {
       Z_TRY_ADDREF_P(given);
@@ -51,13 +57,25 @@ void mark(zend_execute_data* call, zval* result) {
   });
 }
 
+void get_stream(zend_execute_data* call, zval* result) {
+  zval* file = nullptr;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "z", &file) != SUCCESS) return;
+  from_script([&](InPhp& php) {
+    if (Z_TYPE_P(file) == IS_RESOURCE && role_of(file) == Role::file) return Owned::share(file).move_to(result);
+    if (Z_TYPE_P(file) != IS_OBJECT || as_proxy(Z_OBJ_P(file)) == nullptr) {
+      throw Error(Fault::invalid, "koine()->stream takes a file of another language");
+    }
+    stream_for(php, Z_OBJ_P(file)).move_to(result);
+  });
+}
+
 }  // namespace
 
 void register_api() {
   static const std::array methods{
       declare("ref", mark<Mark::pinned>, {{.name = "value", .sending = ZEND_SEND_PREFER_REF}}),
       declare("kwargs", mark<Mark::keywords>, {{"map"}}), declare("block", mark<Mark::block>, {{"function"}}),
-      zend_function_entry{}};
+      declare("stream", get_stream, {{"file"}}), zend_function_entry{}};
   zend_class_entry entry;
   INIT_CLASS_ENTRY(entry, "Koine\\Api", methods.data());
   api_class = zend_register_internal_class_ex(&entry, proxy_class());

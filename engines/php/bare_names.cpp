@@ -5,20 +5,12 @@
 #include "engines/php/executor.h"
 #include "engines/php/process.h"
 #include "engines/php/proxy.h"
-#include "engines/php/runtime.h"
 #include "engines/php/signatures.h"
+#include "engines/php/stand_ins.h"
 #include "engines/php/top_level.h"
 
 namespace koine::php {
 namespace {
-
-/// Null where no other language defines it.
-Ref find_foreign(InPhp& php, const TopLevel* top_level, std::string_view name) {
-  const auto asker = top_level == nullptr ? nullptr : top_level->scope.lock();
-  if (!asker || in_forked_child()) return nullptr;
-  const auto found = abroad(php, [&] { return top_level->workspace->find_name(name, *asker); });
-  return found && found->is(Value::Type::object) ? found->as_object() : nullptr;
-}
 
 /// Code in a namespace falls back on the name without it.
 std::string_view unqualified(const zend_string* name) { return view(name).substr(view(name).rfind('\\') + 1); }
@@ -74,28 +66,13 @@ int begin_call(zend_execute_data* frame) {
   return ZEND_USER_OPCODE_CONTINUE;
 }
 
-/// Declares the glue's model class, and renames it.
-void declare_stand_in(InPhp& php, zend_string* name, zend_string* key) {
-  constexpr std::string_view model = "koineforeignclass";
-  run_glue_file(php, "foreign_class.php");
-  zend_class_entry* const type = find_class(model);
-  zend_hash_str_del(EG(class_table), model.data(), model.size());
-  zend_string_release(std::exchange(type->name, zend_string_copy(name)));
-  zend_hash_update_ptr(EG(class_table), key, type);
-}
-
-zend_class_entry* autoload(zend_string* name, zend_string* key) {
-  const TopLevel* const top_level = TopLevel::current();
-  if (top_level == nullptr) return nullptr;
-  const auto declared = [name] { return find_class(view(name)); };
+zend_class_entry* autoload(zend_string* name, zend_string*) {
+  if (TopLevel::current() == nullptr) return nullptr;
   run_autoloaders(name);
-  if (EG(exception) == nullptr && declared() == nullptr) {
-    from_script([&](InPhp& php) {
-      const Ref found = find_foreign(php, top_level, view(name));
-      if (found && found->traits().is_class && declared() == nullptr) declare_stand_in(php, name, key);
-    });
+  if (EG(exception) == nullptr && find_class(view(name)) == nullptr) {
+    from_script([&](InPhp& php) { autoload_stand_in(php, name); });
   }
-  return EG(exception) == nullptr ? declared() : nullptr;
+  return EG(exception) == nullptr ? find_class(view(name)) : nullptr;
 }
 
 }  // namespace
@@ -113,14 +90,11 @@ zend_class_entry* load_own_class(InPhp& php, std::string_view name) {
   return find_class(name);
 }
 
-bool stands_for_foreign_class(const zend_class_entry* type) {
-  return type->type == ZEND_USER_CLASS && type->parent == proxy_class();
-}
-
-Ref foreign_class(InPhp& php, const zend_class_entry* type) {
-  Ref found = stands_for_foreign_class(type) ? find_foreign(php, TopLevel::current(), view(type->name)) : nullptr;
-  if (!found) throw Error(Fault::not_found, "no other language of this workspace has a class " + name_of(type));
-  return found;
+Ref find_foreign(InPhp& php, const TopLevel* top_level, std::string_view name) {
+  const auto asker = top_level == nullptr ? nullptr : top_level->scope.lock();
+  if (!asker || in_forked_child()) return nullptr;
+  const auto found = abroad(php, [&] { return top_level->workspace->find_name(name, *asker); });
+  return found && found->is(Value::Type::object) ? found->as_object() : nullptr;
 }
 
 }  // namespace koine::php

@@ -11,10 +11,7 @@ void install_bare_names();
 /// Finds a class with the help of the autoloaders, but not of other languages.
 zend_class_entry* load_own_class(InPhp& php, std::string_view name);
 
-/// Whether it was declared so that `new` and `::` can reach a class of another language.
-bool stands_for_foreign_class(const zend_class_entry* type);
-
-/// The class that it stands for at this moment.
-Ref foreign_class(InPhp& php, const zend_class_entry* type);
+/// What another language of the workspace defines under a bare name, or null.
+Ref find_foreign(InPhp& php, const TopLevel* top_level, std::string_view name);
 
 }  // namespace koine::php

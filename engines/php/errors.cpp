@@ -4,9 +4,10 @@
 #include <ext/spl/spl_exceptions.h>
 
 #include "engines/php/convert.h"
+#include "engines/php/foreign_error.h"
+#include "engines/php/heirs.h"
 #include "engines/php/native_object.h"
 #include "engines/php/process.h"
-#include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
 #include "kobject/text.h"
 
@@ -15,17 +16,8 @@ namespace {
 
 constexpr std::size_t most_frames = 256;
 
-zend_class_entry* foreign_error_class = nullptr;
-
-/// Lets a ForeignError keep its Error in a property.
-class ErrorOrigin final : public KObject {
- public:
-  explicit ErrorOrigin(Error error) : KObject("koine", "error", {}), error(std::move(error)) {}
-  const Error error;
-};
-
-Owned property(zend_object* thrown, std::string_view name, zend_class_entry* declarer = nullptr) {
-  if (declarer == nullptr) declarer = zend_get_exception_base(thrown);
+Owned property(zend_object* thrown, std::string_view name) {
+  zend_class_entry* const declarer = zend_get_exception_base(thrown);
   Owned computed;
   return Owned::share(zend_read_property(declarer, thrown, name.data(), name.size(), true, computed.get()));
 }
@@ -87,13 +79,7 @@ std::vector<Frame> running_frames() {
 
 Error error_of(InPhp& php, const Owned& thrown, int depth) {
   zend_object* const object = thrown.object();
-  if (object->ce == foreign_error_class) {
-    const Owned carried = property(object, "error", foreign_error_class);
-    const Proxy* proxy = carried.type() == IS_OBJECT ? as_proxy(carried.object()) : nullptr;
-    if (const auto* origin = proxy == nullptr ? nullptr : dynamic_cast<ErrorOrigin*>(proxy->target.get())) {
-      return origin->error.through(frames_of(object));
-    }
-  }
+  if (const auto origin = origin_of(object)) return origin->through(frames_of(object));
   ErrorDetail detail{.message = text_of(property(object, "message").get()),
                      .language = std::string(language),
                      .type = scrub_utf8(name_of(object->ce)),
@@ -124,30 +110,11 @@ zend_class_entry* class_for(Fault refusal) {
   }
 }
 
-void assign(const Owned& thrown, std::string_view name, const Owned& value, zend_class_entry* declarer) {
-  zend_update_property(declarer, thrown.object(), name.data(), name.size(), value.get());
-}
-
 Owned make_exception(zend_class_entry* type, std::string_view message) {
   Owned made;
   object_init_ex(made.get(), type);
-  assign(made, "message", Owned::text(message), zend_get_exception_base(made.object()));
-  return made;
-}
-
-Owned make_foreign_error(InPhp& php, const Error& error) {
-  const ErrorDetail& detail = error.detail();
-  Owned made = make_exception(foreign_error_class, detail.message);
-  assign(made, "language", Owned::text(detail.language), foreign_error_class);
-  assign(made, "type", Owned::text(detail.type), foreign_error_class);
-  assign(made, "error", proxy_for(php, std::make_shared<ErrorOrigin>(error)), foreign_error_class);
-  try {
-    assign(made, "value", to_php(php, detail.thrown), foreign_error_class);
-  } catch (const Error& unfit) {
-    // A thrown value that PHP cannot hold must not hide the error: its text stands in for it.
-    if (unfit.fault() != Fault::conversion) throw;
-    assign(made, "value", Owned::text(scrub_utf8(to_text(detail.thrown))), foreign_error_class);
-  }
+  zend_update_property(zend_get_exception_base(made.object()), made.object(), ZEND_STRL("message"),
+                       Owned::text(message).get());
   return made;
 }
 
@@ -155,13 +122,18 @@ bool ends_script(const zend_object* thrown) { return zend_is_unwind_exit(thrown)
 
 void throw_object(Owned thrown) { zend_throw_exception_internal(Z_OBJ(thrown.release())); }
 
-void raise_script_error(InPhp& php, const Error& error) {
-  const Value& thrown = error.detail().thrown;
+/// Empty where it is no exception of PHP's.
+Owned own_exception(InPhp& php, const Value& thrown) {
   const auto* own = thrown.is(Value::Type::object) ? dynamic_cast<NativeObject*>(thrown.as_object().get()) : nullptr;
-  Owned original = own != nullptr && !own->top_level()->is_lost() ? to_php(php, thrown) : Owned();
-  if (original.type() != IS_OBJECT || !instanceof_function(original.object()->ce, zend_ce_throwable)) {
-    return throw_object(make_foreign_error(php, error));
-  }
+  Owned original = own != nullptr && !own->top_level()->is_lost() ? to_php(php, thrown) : half_in_php(php, thrown);
+  const bool is_throwable =
+      original.type() == IS_OBJECT && instanceof_function(original.object()->ce, zend_ce_throwable);
+  return is_throwable ? std::move(original) : Owned();
+}
+
+void raise_script_error(InPhp& php, const Error& error) {
+  Owned original = own_exception(php, error.detail().thrown);
+  if (!original) return throw_object(make_foreign_error(php, error));
   // The exception's own trace ends where it first left PHP, so the frames since then are kept beside it.
   php.returning = {Owned::share(original.get()), error.through(running_frames())};
   throw_object(std::move(original));
@@ -196,15 +168,9 @@ void note_as_fatal(Owned thrown) {
 
 }  // namespace
 
-void register_foreign_error() {
-  zend_class_entry entry;
-  INIT_CLASS_ENTRY(entry, "Koine\\ForeignError", nullptr);
-  foreign_error_class = zend_register_internal_class_ex(&entry, spl_ce_RuntimeException);
-  foreign_error_class->ce_flags |= ZEND_ACC_FINAL;
-  for (const std::string_view name : {"language", "type", "value", "error"}) {
-    zend_declare_property_null(foreign_error_class, name.data(), name.size(),
-                               name == "error" ? ZEND_ACC_PRIVATE : ZEND_ACC_PUBLIC);
-  }
+Owned exception_for(InPhp& php, const Value& thrown) {
+  Owned original = own_exception(php, thrown);
+  return original ? std::move(original) : make_foreign_error(php, error_for_throwing(php, thrown));
 }
 
 Error take_exception(InPhp& php) {

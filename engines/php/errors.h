@@ -6,9 +6,6 @@
 
 namespace koine::php {
 
-/// Declares Koine\ForeignError. From module start-up.
-void register_foreign_error();
-
 /// Clears PHP's pending exception, and gives it as an Error.
 Error take_exception(InPhp& php);
 
@@ -19,6 +16,9 @@ void handle_uncaught(InPhp& php);
 /// For `error_get_last` in the shutdown functions of a program that this error ends. After any but an uncaught
 /// exception, which has E_DONT_BAIL, no destructor runs.
 void note_last_error(int type, zend_string* message, zend_string* file, int line);
+
+/// What PHP throws for a value that any language might throw.
+Owned exception_for(InPhp& php, const Value& thrown);
 
 /// Makes `error` PHP's pending exception.
 void raise(InPhp& php, const Error& error);

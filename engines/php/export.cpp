@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "engines/php/convert.h"
+#include "engines/php/counterpart.h"
+#include "engines/php/foreign_error.h"
 #include "engines/php/live_array.h"
 #include "engines/php/native_object.h"
 #include "engines/php/proxy.h"
@@ -10,7 +12,6 @@
 
 extern "C" {
 #include <zend_smart_str.h>
-#include <ext/date/php_date.h>
 #include <ext/standard/html.h>
 #include <ext/standard/php_var.h>
 }
@@ -58,14 +59,20 @@ class Exporter {
 
  private:
   Value object_of(zval* value) {
-    if (const Proxy* proxy = as_proxy(Z_OBJ_P(value))) {
-      return proxy->mark == Mark::pinned ? Value::pinned(proxy->bound()) : proxy->bound();
+    zend_object* const object = Z_OBJ_P(value);
+    if (const Proxy* proxy = as_proxy(object)) {
+      const Ref& target = proxy->bound();
+      // A literal runs no script, so asking it needs no step abroad.
+      if (target->traits().role == Role::literal) return target->pass(Pass::copy);
+      return proxy->mark == Mark::pinned ? Value::pinned(target) : target;
     }
-    if (!instanceof_function(Z_OBJCE_P(value), php_date_get_interface_ce())) return wrap(php_, value);
+    if (Ref function = function_behind(value)) return function;
+    if (instanceof_function(object->ce, error_proxy_class())) return thrown_value_of(object);
+    if (!is_date(value) || is_counterpart(object->ce)) return wrap(php_, value);
     const Owned date = Owned::share(value);
     const Owned parts = call_glue(php_, "split_date", {&date});
     return Instant{.seconds = Z_LVAL_P(zend_hash_index_find(parts.table(), 0)),
-                   .nanoseconds = static_cast<std::uint32_t>(Z_LVAL_P(zend_hash_index_find(parts.table(), 1)) * 1000)};
+                   .nanoseconds = static_cast<std::uint32_t>(Z_LVAL_P(zend_hash_index_find(parts.table(), 1)))};
   }
 
   /// Arrays are values, so two that share storage must become two containers: only a PHP reference makes them one.
@@ -81,7 +88,7 @@ class Exporter {
     if (auto known = copier_.recall(identity)) return *known;
     if (copier_.must_stay_live(identity)) return Value::pinned(live_array(php_, Owned::share(slot)));
     count(zend_hash_num_elements(table));
-    const bool is_list = zend_array_is_list(table);
+    const bool is_list = kind_of(table) == Kind::list;
     Value copy = copier_.open(identity, is_list ? Value::list() : Value::map());
     if (is_list) copy.as_list().items.reserve(zend_hash_num_elements(table));
     for_each(table, [&](zend_string* name, zend_long index, zval* item) {

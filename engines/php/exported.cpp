@@ -71,34 +71,6 @@ void Exported::shift_views(std::int64_t first, std::int64_t distance) {
   }
 }
 
-Owned invoke(InPhp& php, zend_fcall_info_cache& callee, const Call& call) {
-  std::vector<Owned> arguments;
-  arguments.reserve(call.arguments.size() + 1);
-  const auto add = [&](const Value& value) {
-    zval* const argument = arguments.emplace_back(to_php(php, value)).get();
-    if (ARG_SHOULD_BE_SENT_BY_REF(callee.function_handler, arguments.size())) ZVAL_MAKE_REF(argument);
-  };
-  for (const Value& argument : call.arguments) add(argument);
-  if (call.block) add(call.block);
-  const Owned named = call.keywords.empty() ? Owned() : Owned::array();
-  for (const auto& [name, value] : call.keywords) {
-    zval argument = to_php(php, value).release();
-    zend_hash_str_update(named.table(), name.as_string().data(), name.as_string().size(), &argument);
-  }
-
-  static_assert(sizeof(Owned) == sizeof(zval));
-  Owned result;
-  zend_fcall_info info{.size = sizeof(info),
-                       .retval = result.get(),
-                       .params = arguments.empty() ? nullptr : arguments.front().get(),
-                       .object = callee.object,
-                       .param_count = static_cast<std::uint32_t>(arguments.size()),
-                       .named_params = named ? named.table() : nullptr};
-  zend_call_function(&info, &callee);
-  php.check();
-  return result;
-}
-
 std::vector<std::string> strings_of(const Owned& array) {
   std::vector<std::string> strings;
   for_each_value(array.table(), [&](zval* item) {

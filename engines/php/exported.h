@@ -49,9 +49,6 @@ class Exported : public KObject {
   std::size_t views_after_pruning_ = 0;
 };
 
-/// Calls a function or constructor with the arguments of another language. The result may be undefined.
-Owned invoke(InPhp& php, zend_fcall_info_cache& callee, const Call& call);
-
 /// The strings of an array that the glue has returned.
 std::vector<std::string> strings_of(const Owned& array);
 

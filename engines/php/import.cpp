@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "engines/php/convert.h"
+#include "engines/php/empty_map.h"
 #include "engines/php/exported.h"
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
@@ -26,10 +27,9 @@ Owned text_of(const std::string& text) {
 }
 
 Owned date_of(InPhp& php, Instant instant) {
-  if (instant.nanoseconds % 1000 != 0) refuse("an instant that is finer than a microsecond");
   const Owned seconds = scalar(instant.seconds);
-  const Owned microseconds = scalar(instant.nanoseconds / 1000);
-  return call_glue(php, "make_date", {&seconds, &microseconds});
+  const Owned nanoseconds = scalar(instant.nanoseconds);
+  return call_glue(php, "make_date", {&seconds, &nanoseconds});
 }
 
 class Importer {
@@ -66,6 +66,9 @@ class Importer {
         break;
     }
     const Ref& object = value.as_object();
+    if (object->traits().role == Role::literal) {
+      if (const Value meant = object->pass(Pass::copy); meant.is(Type::real)) return import(meant);
+    }
     auto* own = object->language() == language ? dynamic_cast<Exported*>(object.get()) : nullptr;
     if (own != nullptr) made = own->come_home(php_);
     return made ? std::move(made) : proxy_for(php_, object);
@@ -90,6 +93,7 @@ class Importer {
   }
 
   Owned fill(const Map& map) {
+    if (map.entries.empty()) return empty_map();
     Owned array = Owned::array(map.entries.size());
     for (const auto& [name, item] : map.entries) {
       const Owned key = to_key(name);

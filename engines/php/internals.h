@@ -27,6 +27,13 @@
 // | template       | The flags that say a random generator is seeded, and `PG(php_sys_temp_dir)`                      |
 // | sweep          | The object store, static variables, class constants and a generator's frame                      |
 // | native_object  | An unused bit of a generator's flags                                                             |
+// | native_file    | An unused bit of a stream's flags, and where an SplFileObject keeps its stream                   |
+// | foreign_file   | That an unbuffered stream fills its own buffer only to read a line                               |
+// | empty_map      | That PHP copies an immutable array before any edit                                               |
+// | stand_ins      | The operands of FETCH_CLASS                                                                      |
+// | class_tests    | The operands of INSTANCEOF and CATCH                                                             |
+// | counterpart    | Adding methods to a linked class, and what its interfaces cache of them                          |
+// | proxy          | That a method flagged as a constructor may be overridden freely; the live range of NEW           |
 // | live_array     | The layout of packed and hashed arrays                                                           |
 
 namespace koine::php {

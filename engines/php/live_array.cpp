@@ -53,8 +53,6 @@ std::vector<Owned> exchange_items(zval* list, std::size_t start, std::size_t cou
 
 }  // namespace
 
-Kind kind_of(HashTable* table) { return zend_array_is_list(table) ? Kind::list : Kind::map; }
-
 Ref live_array(InPhp&, Owned value) {
   zval* array = value.get();
   ZVAL_DEREF(array);
@@ -129,6 +127,10 @@ Owned LiveArray::store(InPhp& php, const Owned& place, const Owned& item) {
     zend_hash_index_del(table, Z_LVAL_P(place.get()));
   } else if (slot != nullptr) {
     zend_hash_del(table, place.string());
+  }
+  if (kind() == Kind::map && zend_hash_num_elements(table) == 0) {
+    const Owned emptied = Owned::adopt(*array(php));
+    empty_map().move_to(array(php));
   }
   return old;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engines/php/empty_map.h"
 #include "engines/php/exported.h"
 
 namespace koine::php {
@@ -46,9 +47,6 @@ class LiveArray final : public Exported {
   std::shared_ptr<Exported> holder_;
   Value key_;
 };
-
-/// A list where the keys count up from 0, which they do in an empty array.
-Kind kind_of(HashTable* table);
 
 /// In the current top level.
 Ref live_array(InPhp& php, Owned value);

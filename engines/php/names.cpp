@@ -6,6 +6,7 @@
 #include "engines/php/convert.h"
 #include "engines/php/executor.h"
 #include "engines/php/native_object.h"
+#include "engines/php/stand_ins.h"
 #include "kobject/text.h"
 
 namespace koine::php {

@@ -1,4 +1,11 @@
+#include <algorithm>
+
+#include "engines/php/bound_methods.h"
 #include "engines/php/convert.h"
+#include "engines/php/counterpart.h"
+#include "engines/php/heirs.h"
+#include "engines/php/incoming_call.h"
+#include "engines/php/model_class.h"
 #include "engines/php/native_object.h"
 #include "engines/php/runtime.h"
 #include "kobject/text.h"
@@ -6,11 +13,16 @@
 namespace koine::php {
 namespace {
 
+Traits traits_of_class(const zend_class_entry& type) {
+  const bool is_thrown = instanceof_function(&type, zend_ce_throwable);
+  return {.kind = Kind::function, .is_class = true, .role = is_thrown ? Role::error_class : Role::none};
+}
+
 /// A class is no value in PHP, so there too this is seen through a proxy.
 class NativeClass final : public Exported {
  public:
   NativeClass(TopLevel* top_level, zend_class_entry& type)
-      : Exported(top_level, scrub_utf8(name_of(&type)), {.kind = Kind::function, .is_class = true}), type_(&type) {}
+      : Exported(top_level, scrub_utf8(name_of(&type)), traits_of_class(type)), type_(&type) {}
 
   Value call(const Call& call) override {
     return in_php([&](InPhp& php) {
@@ -18,6 +30,7 @@ class NativeClass final : public Exported {
       object_init_ex(made.get(), type_);
       php.check();
       try {
+        if (subclass_ && call.receiver && call.receiver->kind() == Kind::function) join(php, made, call.receiver);
         construct_in(php, made.object(), call);
       } catch (const Error&) {
         if (!is_broken()) zend_object_store_ctor_failed(made.object());
@@ -33,7 +46,7 @@ class NativeClass final : public Exported {
       if (zval* stored = slot_of(php, key, false)) return std::optional(hand_out(php, key, stored, pass));
       const Owned type = own_name();
       const Owned name = Owned::text(key.as_string());
-      return found_by_glue(php, call_glue(php, "class_member", {&type, &name}), pass);
+      return member_found_by_glue(php, type_, call_glue(php, "class_member", {&type, &name}), pass);
     });
   }
 
@@ -64,20 +77,60 @@ class NativeClass final : public Exported {
   }
 
   std::optional<Value> operate(const Operation& operation) override {
-    if (operation.what != Operator::instance_check) return std::nullopt;
-    const Value& operand = operation.operand;
-    if (!operand.is(Value::Type::object) || operand.as_object()->language() != language()) return false;
-    return in_php([&](InPhp& php) {
-      const Owned value = to_php(php, operand);
-      return value.type() == IS_OBJECT && instanceof_function(value.object()->ce, type_);
-    });
+    switch (operation.what) {
+      case Operator::instance_check:
+        return has_instance(operation.operand);
+      case Operator::lineage:
+        return in_php([&](InPhp& php) { return lineage_of(php, *type_); });
+      case Operator::signature:
+        return in_php([&](InPhp& php) {
+          const Owned type = own_name();
+          return from_php(php, call_glue(php, "class_signature", {&type}).get(), Pass::copy);
+        });
+      case Operator::derive:
+        return derive(std::make_shared<const Subclass>(operation.operand));
+      default:
+        return std::nullopt;
+    }
   }
 
   std::string display() override { return "class " + type_name(); }
 
  private:
   Owned own_value(InPhp&) override { return {}; }
-  [[nodiscard]] Owned own_name() const { return Owned::adopt(zend_string_copy(type_->name)); }
+
+  /// No name finds a counterpart, whose static members are its base's.
+  [[nodiscard]] Owned own_name() const {
+    const zend_class_entry* named = type_;
+    if (is_counterpart(type_)) named = type_->parent != nullptr ? type_->parent : zend_standard_class_def;
+    return Owned::adopt(zend_string_copy(named->name));
+  }
+
+  bool has_instance(const Value& value) {
+    if (!value.is(Value::Type::object) && !value.is(Value::Type::instant)) return false;
+    return in_php([&](InPhp& php) {
+      Owned own = half_in_php(php, value);
+      if (!own && (value.is(Value::Type::instant) || value.as_object()->language() == language()))
+        own = to_php(php, value);
+      return own.type() == IS_OBJECT && instanceof_function(own.object()->ce, type_);
+    });
+  }
+
+  Value derive(std::shared_ptr<const Subclass> subclass) {
+    return in_php([&](InPhp& php) {
+      Ref counterpart = wrap(php, *declare_counterpart(php, *type_, *subclass));
+      static_cast<NativeClass&>(*counterpart).subclass_ = std::move(subclass);
+      return counterpart;
+    });
+  }
+
+  void join(InPhp& php, const Owned& object, const Ref& other_half) const {
+    const auto half = std::static_pointer_cast<NativeObject>(wrap(php, object.get()));
+    half->subclass = subclass_;
+    give_up_properties(object.object(), *subclass_);
+    const Value argument = half;
+    abroad(php, [&] { other_half->call({.arguments = {&argument, 1}, .result = Pass::discard}); });
+  }
 
   void construct_in(InPhp& php, zend_object* object, const Call& call) const {
     zend_fcall_info_cache constructor{
@@ -91,15 +144,30 @@ class NativeClass final : public Exported {
   }
 
   zend_class_entry* type_;
+  /// Of a counterpart.
+  std::shared_ptr<const Subclass> subclass_;
 };
 
 }  // namespace
 
-Ref wrap(InPhp&, zend_class_entry& type) {
-  std::weak_ptr<KObject>& known = TopLevel::current()->exported[&type];
+Ref wrap(InPhp& php, zend_class_entry& type) {
+  TopLevel* const home = home_of(php, type);
+  std::weak_ptr<KObject>& known = home->exported[&type];
   Ref wrapper = known.lock();
-  if (!wrapper) known = wrapper = std::make_shared<NativeClass>(TopLevel::current(), type);
+  if (!wrapper) known = wrapper = std::make_shared<NativeClass>(home, type);
   return wrapper;
+}
+
+Value lineage_of(InPhp& php, zend_class_entry& type) {
+  std::vector<Value> classes;
+  for (zend_class_entry* next = &type; next != nullptr; next = next->parent) classes.emplace_back(wrap(php, *next));
+  std::vector interfaces(type.interfaces, type.interfaces + type.num_interfaces);
+  // An interface has more interfaces than any that it extends.
+  std::ranges::stable_sort(interfaces, std::greater(), &zend_class_entry::num_interfaces);
+  for (zend_class_entry* interface : interfaces) {
+    if (instanceof_function(interface, zend_ce_throwable)) classes.emplace_back(wrap(php, *interface));
+  }
+  return Value::list(std::move(classes));
 }
 
 }  // namespace koine::php

@@ -2,11 +2,21 @@
 
 #include <zend_generators.h>
 
+#include "engines/common/operators.h"
+#include "engines/php/bound_methods.h"
 #include "engines/php/convert.h"
+#include "engines/php/counterpart.h"
+#include "engines/php/errors.h"
 #include "engines/php/hooks.h"
+#include "engines/php/incoming_call.h"
 #include "engines/php/memory.h"
+#include "engines/php/native_file.h"
 #include "engines/php/runtime.h"
 #include "kobject/text.h"
+
+extern "C" {
+#include <ext/date/php_date.h>
+}
 
 namespace koine::php {
 namespace {
@@ -20,12 +30,14 @@ std::unordered_map<const void*, std::weak_ptr<NativeObject>>& wrappers() {
 }
 
 Traits traits_of(const Owned& value) {
-  if (value.type() != IS_OBJECT) return {};
+  const Role role = role_of(value.get());
+  if (value.type() != IS_OBJECT) return {.iterable = role == Role::file, .role = role};
   const zend_class_entry* const type = value.object()->ce;
   if (type == zend_ce_closure) return {.kind = Kind::function};
   return {.callable = zend_hash_str_exists(&type->function_table, ZEND_STRL("__invoke")),
           .iterable = instanceof_function(type, zend_ce_traversable),
-          .iterator = type == zend_ce_generator};
+          .iterator = type == zend_ce_generator,
+          .role = role};
 }
 
 std::string type_of(const Owned& value) {
@@ -41,6 +53,37 @@ Owned property_name(const Value& key) {
 bool has_property(zend_object* object, const Owned& name) {
   return name && object->handlers->has_property(object, name.string(), ZEND_PROPERTY_EXISTS, nullptr) != 0;
 }
+
+/// While it lives, PHP allows what it allows the methods of `type`.
+class AsMemberOf {
+ public:
+  explicit AsMemberOf(zend_class_entry* type) : outer_(std::exchange(EG(fake_scope), type)) {}
+  AsMemberOf(const AsMemberOf&) = delete;
+  ~AsMemberOf() { EG(fake_scope) = outer_; }
+
+ private:
+  zend_class_entry* outer_;
+};
+
+zend_function* method_named(zend_class_entry* type, const Owned& name, std::uint32_t visibility) {
+  auto* const method = type == nullptr
+                           ? nullptr
+                           : static_cast<zend_function*>(zend_hash_find_ptr_lc(&type->function_table, name.string()));
+  const bool fits = method != nullptr && (method->common.fn_flags & visibility) != 0 &&
+                    (method->common.fn_flags & ZEND_ACC_ABSTRACT) == 0;
+  return fits ? method : nullptr;
+}
+
+/// Whether its current item had been handed out before. The mark is kept on the generator, which may outlive its
+/// wrapper.
+bool mark_item_taken(zend_object* object) {
+  // PHP does not use this bit.
+  constexpr std::uint8_t current_item_taken = 0x80;
+  std::uint8_t& flags = reinterpret_cast<zend_generator*>(object)->flags;
+  return (std::exchange(flags, flags | current_item_taken) & current_item_taken) != 0;
+}
+
+bool is_comparison(Operator what) { return what >= Operator::equal && what <= Operator::greater_equal; }
 
 }  // namespace
 
@@ -61,6 +104,7 @@ bool NativeObject::has_subscript() { return has_members_ && instanceof_function(
 
 zval* NativeObject::slot_of(InPhp& php, const Value& key, bool for_writing) {
   const Owned name = property_name(key);
+  const AsMemberOf scope(subclass ? instance()->ce : nullptr);
   if (!has_property(instance(), name)) return nullptr;
   Owned unused;
   zval* const slot = for_writing ? zend_std_get_property_ptr_ptr(instance(), name.string(), BP_VAR_W, nullptr)
@@ -75,14 +119,41 @@ std::optional<Value> NativeObject::member(InPhp& php, const Value& key, Pass pas
   const Owned name = property_name(key);
   if (!name) return std::nullopt;
   if (!has_property(object, name)) {
+    if (zend_function* method = method_named(object->ce, name, ZEND_ACC_PUBLIC)) {
+      return bound_method(php, object, *method, pass);
+    }
     const Owned self = Owned::share(object);
-    return found_by_glue(php, call_glue(php, "member", {&self, &name}), pass);
+    return member_found_by_glue(php, object, call_glue(php, "member", {&self, &name}), pass);
   }
   Owned computed;
   zval* const value = object->handlers->read_property(object, name.string(), BP_VAR_R, nullptr, computed.get());
   php.check();
   const bool is_stored = value != computed.get() && object->handlers->read_property == zend_std_read_property;
   return is_stored ? hand_out(php, key, value, pass) : from_php(php, Owned::share(value).get(), pass);
+}
+
+std::optional<Value> NativeObject::base_member(InPhp& php, const Value& key, Pass pass) {
+  const Owned name = property_name(key);
+  if (!name) return std::nullopt;
+  if (zval* slot = slot_of(php, key, false)) return hand_out(php, key, slot, pass);
+  zend_class_entry* const base = instance()->ce->parent;
+  if (zend_function* method = method_named(base, name, ZEND_ACC_PUBLIC | ZEND_ACC_PROTECTED)) {
+    return bound_method(php, instance(), *method, pass);
+  }
+  if (base == nullptr) return std::nullopt;
+  const Owned self = Owned::share(held());
+  return member_found_by_glue(php, instance(), call_glue(php, "base_member", {&self, &name}), pass);
+}
+
+std::optional<Value> NativeObject::member_of_half(InPhp& php, const Value& key, Pass pass) {
+  const Owned name = property_name(key);
+  if (!name) return std::nullopt;
+  if (zval* slot = slot_of(php, key, false)) return hand_out(php, key, slot, pass);
+  if (zend_function* method = method_named(instance()->ce, name, ZEND_ACC_PUBLIC)) {
+    return bound_method(php, instance(), *method, pass);
+  }
+  const auto overriding = subclass->member(php, shared_from_this(), key);
+  return overriding ? abroad(php, [&] { return pass_on(*overriding, pass); }) : base_member(php, key, pass);
 }
 
 std::optional<Value> NativeObject::item(InPhp& php, const Value& key, Pass pass) {
@@ -97,7 +168,7 @@ std::optional<Value> NativeObject::get(const Value& key, Access access, Pass pas
   return in_php([&](InPhp& php) {
     std::optional<Value> found;
     if (access == Access::item) found = item(php, key, pass);
-    if (!found) found = member(php, key, pass);
+    if (!found) found = subclass ? member_of_half(php, key, pass) : member(php, key, pass);
     return !found && access == Access::either ? item(php, key, pass) : found;
   });
 }
@@ -116,6 +187,7 @@ void NativeObject::set(const Value& key, const Value& value, Access access) {
       object->handlers->write_dimension(object, to_php(php, key).get(), assigned.get());
     } else if (const Owned name = property_name(key)) {
       detach_view(php, key);
+      const AsMemberOf scope(subclass ? object->ce : nullptr);
       object->handlers->write_property(object, name.string(), assigned.get(), nullptr);
     } else {
       refuse("have a property named " + to_text(key));
@@ -181,22 +253,57 @@ Value NativeObject::call(const Call& call) {
 }
 
 std::optional<Value> NativeObject::operate(const Operation& operation) {
-  static const std::unordered_map<Operator, std::string_view> names{{Operator::length, "length"},
-                                                                    {Operator::to_text, "text"},
-                                                                    {Operator::equal, "equal"},
-                                                                    {Operator::not_equal, "unequal"},
-                                                                    {Operator::contains, "contains"}};
-  const auto name = names.find(operation.what);
-  const bool compares = operation.what == Operator::equal || operation.what == Operator::not_equal;
-  const bool has_own_operand =
-      operation.operand.is(Type::object) && operation.operand.as_object()->language() == language();
-  if (!has_members_ || name == names.end() || (compares && !has_own_operand)) return std::nullopt;
-  return in_php([&](InPhp& php) {
-    const Owned self = Owned::share(held());
-    const Owned what = Owned::text(name->second);
-    const Owned operand = to_php(php, operation.operand);
-    return found_by_glue(php, call_glue(php, "operate", {&self, &what, &operand}), Pass::copy);
-  });
+  const auto by_glue = [&](bool applies) {
+    return applies ? in_php([&](InPhp& php) { return ask_glue(php, operation); }) : std::nullopt;
+  };
+  const Value& operand = operation.operand;
+  if (is_comparison(operation.what)) {
+    return by_glue(operand.is(Type::instant) ||
+                   (operand.is(Type::object) && operand.as_object()->language() == language()));
+  }
+  switch (operation.what) {
+    case Operator::length:
+    case Operator::to_text:
+    case Operator::contains:
+    case Operator::json_value:
+    case Operator::path_text:
+      return by_glue(has_members_);
+    case Operator::signature:
+      return by_glue(kind() == Kind::function || traits().callable);
+    case Operator::send:
+    case Operator::raise:
+      if (!traits().iterator) return std::nullopt;
+      return in_php([&](InPhp& php) { return resume_generator(php, operation); });
+    case Operator::lineage:
+      if (!has_members_) return std::nullopt;
+      return in_php([&](InPhp& php) { return lineage_of(php, *instance()->ce); });
+    case Operator::base_member:
+      return in_php([&](InPhp& php) { return subclass ? base_member(php, operand, Pass::live) : std::nullopt; });
+    default:
+      if (traits().role != Role::file) return std::nullopt;
+      return in_php([&](InPhp& php) { return operate_on_file(php, held(), operation); });
+  }
+}
+
+std::optional<Value> NativeObject::ask_glue(InPhp& php, const Operation& operation) {
+  if (Z_TYPE_P(held()) != IS_OBJECT) return std::nullopt;
+  const Owned self = Owned::share(held());
+  const Owned what = Owned::text(koine::name_of(operation.what));
+  const Owned operand = to_php(php, operation.operand);
+  const Owned answer = !is_comparison(operation.what) ? call_glue(php, "operate", {&self, &what, &operand})
+                       : operation.reflected          ? call_glue(php, "compare", {&operand, &what, &self})
+                                                      : call_glue(php, "compare", {&self, &what, &operand});
+  return found_by_glue(php, answer, Pass::copy);
+}
+
+Value NativeObject::resume_generator(InPhp& php, const Operation& operation) {
+  const Owned self = Owned::share(held());
+  const bool throws = operation.what == Operator::raise;
+  const Owned given = throws ? exception_for(php, operation.operand) : to_php(php, operation.operand);
+  const Owned has_started = to_php(php, mark_item_taken(instance()));
+  const Owned step =
+      throws ? call_glue(php, "throw_into", {&self, &given}) : call_glue(php, "send_to", {&self, &given, &has_started});
+  return from_php(php, step.get(), Pass::copy);
 }
 
 std::string NativeObject::display() {
@@ -206,6 +313,7 @@ std::string NativeObject::display() {
 Ref NativeObject::iterate() {
   if (!traits().iterable) refuse("be iterated");
   if (traits().iterator) return shared_from_this();
+  if (!has_members_) return iterate_lines(shared_from_this());
   return in_php([&](InPhp& php) {
     const Owned self = Owned::share(held());
     return wrap(php, call_glue(php, "values", {&self}).get());
@@ -215,18 +323,14 @@ Ref NativeObject::iterate() {
 std::optional<Value> NativeObject::next(Pass pass) {
   if (!traits().iterator) refuse("give a next item");
   return in_php([&](InPhp& php) {
-    // The mark is kept on the generator, which may outlive this wrapper. PHP does not use this bit.
-    constexpr std::uint8_t current_item_taken = 0x80;
-    auto* const generator = reinterpret_cast<zend_generator*>(instance());
     const Owned self = Owned::share(held());
-    const Owned resumes;
-    ZVAL_BOOL(resumes.get(), (generator->flags & current_item_taken) != 0);
-    generator->flags |= current_item_taken;
+    const Owned resumes = to_php(php, mark_item_taken(instance()));
     return found_by_glue(php, call_glue(php, "next_item", {&self, &resumes}), pass);
   });
 }
 
 void NativeObject::close() {
+  if (traits().role == Role::file) return in_php([&](InPhp& php) { close_file(php, held()); });
   if (!traits().iterator) return;
   in_php([&](InPhp& php) {
     // PHP ends a generator early only by destroying it, so one that a script still holds is left as it is.
@@ -269,6 +373,10 @@ Ref wrap(InPhp& php, zend_function& function) {
     known = wrapper = wrap(php, closure.get());
   }
   return wrapper;
+}
+
+bool is_date(const zval* value) {
+  return Z_TYPE_P(value) == IS_OBJECT && instanceof_function(Z_OBJCE_P(value), php_date_get_interface_ce());
 }
 
 std::optional<Value> found_by_glue(InPhp& php, const Owned& answer, Pass pass) {

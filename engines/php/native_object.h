@@ -4,6 +4,8 @@
 
 namespace koine::php {
 
+struct Subclass;
+
 /// A PHP object or resource.
 class NativeObject final : public Exported {
  public:
@@ -27,10 +29,19 @@ class NativeObject final : public Exported {
   void hook(const std::string& key) override;
   void unhook(const std::string& key) override;
 
+  /// Of the PHP half of another language's instance. Guarded by PHP's lock.
+  std::shared_ptr<const Subclass> subclass;
+
  private:
   /// Null for a resource or a closure, which have no members.
   zend_object* instance();
   bool has_subscript();
+  /// As `member`, where the object has another half, whose code may also use what is protected.
+  std::optional<Value> member_of_half(InPhp& php, const Value& key, Pass pass);
+  std::optional<Value> base_member(InPhp& php, const Value& key, Pass pass);
+  /// Gives [done, value].
+  Value resume_generator(InPhp& php, const Operation& operation);
+  std::optional<Value> ask_glue(InPhp& php, const Operation& operation);
   std::optional<Value> member(InPhp& php, const Value& key, Pass pass);
   std::optional<Value> item(InPhp& php, const Value& key, Pass pass);
   bool goes_to_subscript(InPhp& php, const Value& key, Access access);
@@ -44,6 +55,11 @@ Ref wrap(InPhp& php, zval* value);
 /// These two keep their identity within the current top level.
 Ref wrap(InPhp& php, zend_function& function);
 Ref wrap(InPhp& php, zend_class_entry& type);
+
+/// As `Operator::lineage`. The interfaces that can be caught come last.
+Value lineage_of(InPhp& php, zend_class_entry& type);
+
+bool is_date(const zval* value);
 
 /// The glue answers a search with null, or with an array of the one thing found.
 std::optional<Value> found_by_glue(InPhp& php, const Owned& answer, Pass pass);

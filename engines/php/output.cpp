@@ -3,6 +3,7 @@
 #include <ext/standard/php_fopen_wrappers.h>
 
 #include "engines/php/crossing.h"
+#include "engines/php/native_file.h"
 #include "engines/php/process.h"
 #include "kobject/text.h"
 
@@ -57,13 +58,20 @@ const php_stream_ops input_operations{.write = [](php_stream*, const char*, std:
                                       .cast = cast_to<STDIN_FILENO>,
                                       .stat = stat_of<STDIN_FILENO>};
 
-php_stream* open_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
+php_stream* find_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
                          zend_string** opened, php_stream_context* context) {
   const std::string name = lower_case(url);
   if (name == "php://stdin") return php_stream_alloc(&input_operations, nullptr, nullptr, "rb");
   if (name == "php://stdout") return php_stream_alloc(&stream_operations<Stream::out>, nullptr, nullptr, "wb");
   if (name == "php://stderr") return php_stream_alloc(&stream_operations<Stream::err>, nullptr, nullptr, "wb");
   return php_stream_php_wrapper.wops->stream_opener(wrapper, url, mode, flags, opened, context);
+}
+
+php_stream* open_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
+                         zend_string** opened, php_stream_context* context) {
+  php_stream* const stream = find_php_url(wrapper, url, mode, flags, opened, context);
+  if (std::string_view(mode).find('b') == std::string_view::npos) mark_as_text(stream);
+  return stream;
 }
 
 void define_stream(std::string_view name, const char* url, const char* mode) {
@@ -102,9 +110,9 @@ void install_standard_streams() {
 }
 
 void define_standard_streams() {
-  define_stream("STDIN", "php://stdin", "rb");
-  define_stream("STDOUT", "php://stdout", "wb");
-  define_stream("STDERR", "php://stderr", "wb");
+  define_stream("STDIN", "php://stdin", "r");
+  define_stream("STDOUT", "php://stdout", "w");
+  define_stream("STDERR", "php://stderr", "w");
 }
 
 void end_output_buffers_of_call() {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engines/php/executor.h"
+#include "engines/php/heirs.h"
 #include "engines/php/proxy.h"
 #include "kobject/copier.h"
 
@@ -69,7 +70,8 @@ void walk_recursively(zend_execute_data* call, zval* result) {
 
 void get_own_data(zend_execute_data* call, zval* result) {
   zval* const subject = arguments_of(call).size() == 1 ? arguments_of(call).data() : nullptr;
-  if (subject == nullptr || Z_TYPE_P(subject) != IS_OBJECT || as_proxy(Z_OBJ_P(subject)) == nullptr) {
+  if (subject == nullptr || Z_TYPE_P(subject) != IS_OBJECT || as_proxy(Z_OBJ_P(subject)) == nullptr ||
+      is_heir(Z_OBJCE_P(subject))) {
     return proceed(call, result);
   }
   from_script([&](InPhp& php) { contents_of(php, Z_OBJ_P(subject)).move_to(result); });

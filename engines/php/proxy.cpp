@@ -4,6 +4,8 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "engines/php/heirs.h"
+
 extern "C" zend_class_entry* php_json_serializable_ce;
 
 namespace koine::php {
@@ -14,6 +16,7 @@ constexpr int header_offset = ZEND_MM_ALIGNED_SIZE(sizeof(Proxy));
 
 zend_class_entry* base_class = nullptr;
 zend_object_handlers handlers;
+zend_object_handlers heir_handlers;
 std::atomic<std::size_t> proxy_count = 0;
 
 std::unordered_map<const KObject*, zend_object*>& proxies() {
@@ -27,7 +30,7 @@ zend_object* create(zend_class_entry* type) {
   auto* const object = reinterpret_cast<zend_object*>(memory + header_offset);
   zend_object_std_init(object, type);
   object_properties_init(object, type);
-  object->handlers = &handlers;
+  object->handlers = is_heir(type) ? &heir_handlers : &handlers;
   ++proxy_count;
   return object;
 }
@@ -44,7 +47,7 @@ void destroy(zend_object* object) {
 }  // namespace
 
 const Ref& Proxy::bound() const {
-  if (!target) throw Error(Fault::invalid, "this Koine\\Proxy stands for no object");
+  if (!target) throw Error(Fault::invalid, "this Koine\\Proxy stands for no object: call parent::__construct() first");
   return target;
 }
 
@@ -62,13 +65,22 @@ void register_proxy() {
   handlers.free_obj = destroy;
   handlers.clone_obj = nullptr;
   set_proxy_handlers(handlers);
+  heir_handlers = handlers_for_heirs();
+  // Like a constructor, these take any arguments, and an heir's need not.
+  for (const std::string_view name : {"__invoke", "count"}) {
+    Z_FUNC_P(zend_hash_str_find(&base_class->function_table, name.data(), name.size()))->common.fn_flags |=
+        ZEND_ACC_CTOR;
+  }
 }
 
 zend_class_entry* proxy_class() { return base_class; }
 
+const zend_object_handlers& handlers_for_proxies() { return handlers; }
+
 Proxy* as_proxy(zend_object* object) {
-  return object->handlers == &handlers ? reinterpret_cast<Proxy*>(reinterpret_cast<char*>(object) - header_offset)
-                                       : nullptr;
+  return object->handlers->free_obj == destroy
+             ? reinterpret_cast<Proxy*>(reinterpret_cast<char*>(object) - header_offset)
+             : nullptr;
 }
 
 Owned proxy_for(InPhp&, const Ref& target) {

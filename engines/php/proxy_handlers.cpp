@@ -220,6 +220,7 @@ HashTable* properties_for(zend_object* object, zend_prop_purpose purpose) {
                         text.size());
     }
   });
+  SEPARATE_ARRAY(shown.get());
   return Z_ARR(shown.release());
 }
 
@@ -269,7 +270,7 @@ void set_proxy_handlers(zend_object_handlers& handlers) {
   handlers.get_closure = [](zend_object* object, zend_class_entry** type, zend_function** function, zend_object** self,
                             bool only_checking) -> zend_result {
     const Ref& target = as_proxy(object)->target;
-    if (!target || (target->kind() != Kind::function && !target->traits().callable)) return FAILURE;
+    if (!target || !can_be_called(*target)) return FAILURE;
     return zend_std_get_closure(object, type, function, self, only_checking);
   };
   handlers.do_operation = do_operation;

@@ -22,6 +22,8 @@ struct Walk {
   Ref list{};
   /// The script has unset an item behind `position`, so `source` would pass one over.
   bool has_shifted = false;
+  /// What a Generator's method has taken from `source` already.
+  std::optional<Value> unread{};
 };
 
 /// Guarded by PHP's lock. A restart of PHP leaves its walks here, as it leaves them undestroyed.
@@ -43,6 +45,7 @@ std::optional<Value> next_of(InPhp& php, Walk& walk) {
     walk.key = entries[walk.position].first;
     return entries[walk.position].second;
   }
+  if (walk.unread) return std::exchange(walk.unread, std::nullopt);
   if (!walk.source) return std::nullopt;
   auto item = abroad(php, [&] {
     return walk.has_shifted ? walk.list->get(walk.key, Access::item, walk.pass) : walk.source->next(walk.pass);
@@ -69,6 +72,8 @@ void start(zend_object_iterator* iterator) {
       if (!target.traits().iterable) return {.entries = target.contents()};
       return {.source = target.iterate(), .pass = Pass::copy, .owns_source = true};
     });
+    const auto cursor = std::move(as_proxy(Z_OBJ(iterator->data))->cursor);
+    if (cursor && cursor->is_unread) own(iterator).walk->unread = cursor->item;
   });
   if (EG(exception) == nullptr) advance(iterator);
 }

@@ -9,14 +9,18 @@
 #include "engines/php/api.h"
 #include "engines/php/autoloaders.h"
 #include "engines/php/bare_names.h"
-#include "engines/php/errors.h"
+#include "engines/php/class_tests.h"
 #include "engines/php/executor.h"
 #include "engines/php/exit_hooks.h"
 #include "engines/php/fatal.h"
+#include "engines/php/foreign_error.h"
+#include "engines/php/foreign_file.h"
+#include "engines/php/heirs.h"
 #include "engines/php/hooks.h"
 #include "engines/php/internals.h"
 #include "engines/php/interrupt.h"
 #include "engines/php/memory.h"
+#include "engines/php/native_file.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
 #include "engines/php/plain_arguments.h"
@@ -24,6 +28,7 @@
 #include "engines/php/program.h"
 #include "engines/php/proxy.h"
 #include "engines/php/scope.h"
+#include "engines/php/stand_ins.h"
 #include "engines/php/sweep.h"
 #include "engines/php/template.h"
 
@@ -93,11 +98,15 @@ void start_module() {
   catch_native_overflows();
   install_compiler();
   install_bare_names();
+  install_stand_ins();
+  install_class_tests();
   install_hooks();
   install_interrupt();
   install_pinning();
   install_autoloaders();
   install_plain_arguments();
+  install_native_files();
+  install_foreign_files();
   confine_process();
   intercept(find_function("get_defined_functions"), list_functions);
   install_standard_streams();
@@ -138,7 +147,7 @@ void start_request(InPhp& php) {
   // Functions and constants may be declared again, so no code may be compiled against one.
   CG(compiler_options) |= ZEND_COMPILE_IGNORE_USER_FUNCTIONS | ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
 
-  run_glue_file(php, "koine.php");
+  for (const char* file : {"koine.php", "objects.php", "values.php"}) run_glue_file(php, file);
   check_executor();
   const Owned paths = Owned::array();
   for (const std::string& path : options().paths) paths.append(Owned::text(path));
@@ -167,6 +176,8 @@ void start_runtime() {
 void discard_runtime() {
   if (serves_one_program()) end_broken_program();
   TopLevel::lose_all();
+  forget_heirs(nullptr);
+  forget_stand_ins(nullptr);
   zend_objects_store_mark_destructed(&EG(objects_store));
   survives([] {
     php_output_discard_all();

@@ -15,7 +15,7 @@ bool is_running();
 void start_runtime();
 void discard_runtime();
 
-/// Calls a function of glue/koine.php by its name in the namespace Koine\Glue.
+/// Calls a function of the glue by its name in the namespace Koine\Glue.
 Owned call_glue(InPhp& php, std::string_view name, std::initializer_list<const Owned*> arguments);
 
 /// Requires a file, unless it names an extension. Gives what the glue's `load` does, and throws where there is none.

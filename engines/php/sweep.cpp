@@ -1,5 +1,7 @@
 // Frees the top levels of ended workspaces. PHP itself frees code only when its one request ends, which here is never.
 #include "engines/php/sweep.h"
+#include "engines/php/heirs.h"
+#include "engines/php/stand_ins.h"
 
 #include <zend_fibers.h>
 #include <zend_generators.h>
@@ -86,6 +88,11 @@ void drop_autoloaders(TopLevel& top_level) {
   ZVAL_EMPTY_ARRAY(&top_level.autoloaders);
 }
 
+void forget_foreign_classes(const TopLevel* top_level) {
+  forget_heirs(top_level);
+  forget_stand_ins(top_level);
+}
+
 void drop_values(TopLevel& top_level) {
   TopLevel::switch_to(&top_level);
   while (zend_hash_num_elements(&EG(symbol_table)) > 0 && EG(exception) == nullptr) {
@@ -94,6 +101,7 @@ void drop_values(TopLevel& top_level) {
   for_each_static(top_level, [](zval* slot) { drop(slot); });
   drop_handlers();
   drop_autoloaders(top_level);
+  forget_foreign_classes(&top_level);
 }
 
 /// Only once the top level's destructors have run, and only where no other top level can be using its classes.
@@ -143,6 +151,7 @@ void free_unused() {
     if (top_level->is_lost() || !top_level->is_set_up()) return top_level->references == 0;
     TopLevel::switch_to(top_level.get());
     if (census.needs(*top_level)) return false;
+    forget_foreign_classes(top_level.get());
     top_level->destroy();
     return true;
   });
@@ -251,6 +260,7 @@ void collect_garbage(InPhp& php) {
 
 void unbind_foreign_objects(InPhp&) {
   unbind_where([](zend_object* object) { return as_proxy(object) != nullptr; });
+  forget_foreign_classes(TopLevel::current());
 }
 
 void drop_native_objects(InPhp&) {

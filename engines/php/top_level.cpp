@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "engines/php/bare_names.h"
 #include "engines/php/executor.h"
 #include "engines/php/output.h"
 #include "engines/php/program.h"
+#include "engines/php/stand_ins.h"
 #include "engines/php/sweep.h"
 
 extern "C" {
@@ -200,7 +200,8 @@ std::vector<std::string> TopLevel::definitions() const {
       EG(class_table),
       [&](zval* entry) {
         const zend_class_entry* type = Z_CE_P(entry);
-        if ((type->ce_flags & ZEND_ACC_LINKED) != 0 && !stands_for_foreign_class(type)) add(type->name);
+        const bool has_name = (type->ce_flags & (ZEND_ACC_LINKED | ZEND_ACC_ANON_CLASS)) == ZEND_ACC_LINKED;
+        if (has_name && !stands_for_foreign_class(type)) add(type->name);
       },
       built_in.classes);
   for_each(&EG(symbol_table), [&](zend_string* name, zend_long, zval* value) {

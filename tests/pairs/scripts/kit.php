@@ -2,7 +2,7 @@
 
 // PHP's part of the every-pair suite and the soak. Each language's kit defines the same names.
 function lacks() {
-    return ['big integers', 'bytes that are text', 'nanoseconds', 'empty maps', 'keys of any type', 'cycles', 'promises', 'threads',
+    return ['big integers', 'bytes that are text', 'keys of any type', 'cycles', 'promises', 'threads',
         'removal by value', 'queue methods'];
 }
 

@@ -78,7 +78,8 @@ Handle incoming_items(InJs& js, Handle list, const ListEdit& edit) {
 std::optional<Error> as_foreign_error(const Value& thrown) {
   if (!thrown.is(Value::Type::object) || JsObject::from(*thrown.as_object()) != nullptr) return std::nullopt;
   KObject& exception = *thrown.as_object();
-  const auto text = exception.operate({.what = Operator::to_text});
+  auto text = exception.get("message", Access::member, Pass::live);
+  if (!text || !text->is(Value::Type::string)) text = exception.operate({.what = Operator::to_text});
   return Error({.message = text && text->is(Value::Type::string) ? text->as_string() : exception.display(),
                 .language = std::string(exception.language()),
                 .type = exception.type_name(),

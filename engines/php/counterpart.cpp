@@ -75,7 +75,7 @@ void get_overridden(zend_execute_data* call, zval* result) {
     is_missing = !found;
     // The base was written for a real array there.
     if (found && declared_property(self, name) != nullptr)
-      found = abroad(php, [&] { return expand(*found, Pass::copy); });
+      found = abroad(php, [&] { return expand(found->is_pinned() ? Value(found->as_object()) : *found, Pass::copy); });
     if (found) to_php(php, *found).move_to(result);
   });
   if (is_missing && !pass_to_base(call, &zend_class_entry::__get, result)) {
@@ -157,6 +157,9 @@ void add_method(zend_class_entry& type, std::string_view name, zif_handler body)
 }
 
 void check_extensible(const zend_class_entry& base) {
+  if ((base.ce_flags & ZEND_ACC_INTERFACE) != 0 && instanceof_function(&base, zend_ce_throwable)) {
+    throw Error(Fault::invalid, "cannot implement PHP's " + name_of(&base) + ": extend Exception or Error instead");
+  }
   const char* const reason = (base.ce_flags & ZEND_ACC_TRAIT) != 0            ? "a trait"
                              : (base.ce_flags & ZEND_ACC_FINAL) != 0          ? "final"
                              : (base.ce_flags & ZEND_ACC_READONLY_CLASS) != 0 ? "read-only"
@@ -165,6 +168,9 @@ void check_extensible(const zend_class_entry& base) {
 }
 
 void check_complete(const zend_class_entry& type) {
+  if (type.get_iterator == nullptr && instanceof_function(&type, zend_ce_traversable)) {
+    throw Error(Fault::invalid, name_of(&type) + " must implement Traversable as an Iterator or an IteratorAggregate");
+  }
   for_each_value(&type.function_table, [&](zval* entry) {
     const auto& method = Z_FUNC_P(entry)->common;
     if ((method.fn_flags & ZEND_ACC_ABSTRACT) == 0) return;

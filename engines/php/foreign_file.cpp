@@ -21,10 +21,14 @@ struct ForeignFile {
 
 ForeignFile& file_behind(php_stream* stream) { return *static_cast<ForeignFile*>(stream->abstract); }
 
+[[noreturn]] void refuse_as_file(const KObject& object) {
+  throw Error(Fault::invalid, "this " + std::string(object.language()) + " " + object.type_name() + " is no file");
+}
+
 Value ask_file(InPhp& php, const Ref& file, Operator what, Value operand = {}) {
   auto answer = abroad(php, [&, held = file] { return held->operate({.what = what, .operand = std::move(operand)}); });
-  if (answer) return *answer;
-  throw Error(Fault::invalid, "this " + std::string(file->language()) + " " + file->type_name() + " is no file");
+  if (!answer) refuse_as_file(*file);
+  return *answer;
 }
 
 bool mode_says(const Value& mode, std::string_view name) {
@@ -128,6 +132,7 @@ std::optional<std::int64_t> position_of(InPhp& php, const Ref& file) {
 }
 
 Owned open_foreign(InPhp& php, const Ref& file) {
+  if (file->traits().role != Role::file) refuse_as_file(*file);
   const Value mode = ask_file(php, file, Operator::file_mode);
   if (mode_says(mode, "closed")) throw Error(Fault::invalid, "this " + file->type_name() + " is closed");
   const bool is_binary = mode_says(mode, "binary");

@@ -12,6 +12,11 @@ namespace {
 
 bool is_variadic(const zend_function& function) { return (function.common.fn_flags & ZEND_ACC_VARIADIC) != 0; }
 
+/// Such a closure declares no parameters, and takes any.
+bool goes_to_magic_call(const zend_function& function) {
+  return function.type == ZEND_INTERNAL_FUNCTION && function.common.arg_info == nullptr;
+}
+
 /// Null past the last parameter.
 const zend_arg_info* parameter_at(const zend_function& function, std::size_t position) {
   const auto& common = function.common;
@@ -49,7 +54,7 @@ class IncomingCall {
     arguments_.reserve(call.arguments.size() + 1);
     for (const Value& argument : call.arguments) {
       const zend_arg_info* const parameter = parameter_at(function, arguments_.size());
-      if (parameter != nullptr || !call.drops_surplus || function.common.arg_info == nullptr) {
+      if (parameter != nullptr || !call.drops_surplus || goes_to_magic_call(function)) {
         arguments_.push_back(fitted(argument, parameter));
       } else if (function.type != ZEND_USER_FUNCTION || !add_surplus(argument)) {
         break;

@@ -61,7 +61,7 @@ class ForeignClass(ForeignFunction):
         return tuple(twin(parent) or parent if isinstance(parent, Proxy) else parent for parent in lineage(self)[1:2])
 
     def __instancecheck__(self, instance: Any) -> bool:
-        if isinstance(instance, Proxy):
+        if isinstance(instance, Proxy) or hasattr(type(instance), "_koine_counterpart"):
             return operate(self, "instancecheck", instance) is True
         return ForeignClass.__subclasscheck__(self, type(instance))
 

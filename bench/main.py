@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import crossings, isolation, parsing, processes, scaling, wire
+from rows import crossings, isolation, parsing, processes, scaling, state, wire
 from table import HEADER
 
 ROWS = {
@@ -14,6 +14,8 @@ ROWS = {
     "throughput": wire.throughput,
     "registry": wire.registry,
     "fan-out": wire.fan_out,
+    "durable-writes": state.durable_writes,
+    "stored-start": state.start,
     "deadlines": wire.deadlines,
     "json": parsing.json_readers,
     "crossings": crossings.calls,

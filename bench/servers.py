@@ -130,7 +130,7 @@ def koined(*flags: str) -> Iterator[Server]:
 
 
 @contextmanager
-def valkey() -> Iterator[Server]:
-    options = ["--port", "0", "--save", ""]
+def valkey(*flags: str) -> Iterator[Server]:
+    options = ["--port", "0", "--save", "", *flags]
     with _serving(lambda path: [PEERS / "conda/bin/valkey-server", "--unixsocket", path, *options]) as server:
         yield server

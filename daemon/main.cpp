@@ -10,6 +10,7 @@
 #include "daemon/lifecycle/crash_log.h"
 #include "daemon/lifecycle/private_client.h"
 #include "daemon/lifecycle/shutdown.h"
+#include "daemon/lifecycle/stored_state.h"
 #include "daemon/lifecycle/supervisor.h"
 #include "daemon/live/subscriptions.h"
 #include "daemon/methods/methods.h"
@@ -30,7 +31,6 @@
 #include "kobject/copier.h"
 #include "kobject/log.h"
 #include "protocol/scalars.h"
-#include "store/memory_records.h"
 
 namespace koine {
 namespace {
@@ -72,16 +72,18 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
 
   // Never unwound: their threads run on even where a later step fails.
   LocalCommons& commons = *new LocalCommons;
-  [[maybe_unused]] Records& records = *new MemoryRecords;
+  Store& store = *open_store(settings, commons.tree).release();
   ScriptHost& host = *new ScriptHost(settings.for_host(), commons);
   host.boot();
   host.open();
   log_crashes();
   guard_signals();
-  Services services(settings, methods, commons, host);
+  Services services(settings, methods, commons, store, host);
+  Subscriptions subscriptions(services);
+  store.load(subscriptions.restoring());
+  commons.tree.limit_bytes(settings.limits.registry_bytes);
   Templates templates(settings, host.threads());
   Modules modules(settings, host, templates);
-  Subscriptions subscriptions(services);
   subjects.modules = &modules;
   subjects.templates = &templates;
   subjects.subscriptions = &subscriptions;

@@ -28,6 +28,11 @@ class Registry {
   /// Applies a list of RFC 6902 steps under `path`: all or nothing, and one change to observers.
   void patch(std::span<const Value> path, const Value& steps);
 
+  /// About what its data takes in memory. It takes no lock.
+  [[nodiscard]] std::size_t bytes() const;
+  /// From now on, a write that would make it grow past that is refused with `Fault::limit`.
+  void limit_bytes(std::size_t most);
+
  private:
   std::shared_ptr<Node> root_;
 };

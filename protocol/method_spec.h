@@ -61,6 +61,15 @@ enum class Naming : std::uint8_t {
   opening,
 };
 
+/// What a method's reply has to do with the writes before it, where state is stored.
+enum class Storing : std::uint8_t {
+  /// It waits until they are stored, and fails if they cannot be.
+  needed,
+  /// It waits, but goes all the same if they cannot be.
+  awaited,
+  ignored,
+};
+
 /// A method, declared once: this drives checking, dispatch, `rpc.discover` and the reference page.
 struct MethodSpec {
   std::string_view name;
@@ -72,6 +81,7 @@ struct MethodSpec {
   Naming naming = Naming::any;
   /// A control method that asks the kernel about isolated workspaces. That is too slow for the thread that read it.
   bool inspects_processes = false;
+  Storing storing = Storing::needed;
 };
 
 /// A request's parameters, checked against its method. An optional one that is null counts as absent,

@@ -13,6 +13,7 @@ namespace koine {
 class Records {
  public:
   using ByName = std::map<std::string, Value>;
+  using ByKind = std::map<std::string, ByName>;
 
   virtual ~Records() = default;
 

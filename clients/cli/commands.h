@@ -13,6 +13,7 @@ int set(const Invocation& invocation);
 int keys(const Invocation& invocation);
 int watch(const Invocation& invocation);
 int wait(const Invocation& invocation);
+int backup(const Invocation& invocation);
 int status(const Invocation& invocation);
 int workspace(const Invocation& invocation);
 int completions(const Invocation& invocation);

@@ -10,6 +10,7 @@
 #include "daemon/session/workspace_queue.h"
 #include "daemon/transport/open_links.h"
 #include "kobject/log.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
@@ -56,6 +57,7 @@ void Shutdown::run() {
   }
   const int outcome = hurried_ ? 0 : status.load();
   if (last_step_) last_step_();
+  if (!services_.store.close()) fail_with(EXIT_FAILURE);
   see_clients_off();
   log(LogLevel::info, "stopped");
   exit_after_log(failure_ != 0 ? failure_.load() : outcome);

@@ -26,7 +26,7 @@ class Shutdown {
   void before_exit(std::function<void()> step) { last_step_ = std::move(step); }
 
   /// For SIGTERM: running work gets the grace time and is then cancelled, each engine's exit hooks get half as long,
-  /// clients that still read get the rest of their output, and the status is 0.
+  /// clients that still read get the rest of their output, and the status is 0 if the state could be stored.
   void stop();
   /// For a private daemon: waits for the scripts' timers and threads, runs their exit hooks with no time limit, and
   /// exits with the status that they ask for. `stop` cuts it short.

@@ -43,7 +43,7 @@ std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> sin
   }
   const Lock lock(mutex_);
   told_ = snapshot.revision;
-  return {{"cursor", feed_->cursor(snapshot.revision)}, {"value", std::move(snapshot.value)}};
+  return {{"cursor", feed_->cursor(snapshot.revision, snapshot.commit)}, {"value", std::move(snapshot.value)}};
 }
 
 void ChangeSubscription::open() { release_held(Lock(mutex_)); }
@@ -115,7 +115,7 @@ void ChangeSubscription::catch_up() {
     Mirror::Snapshot snapshot = feed_->snapshot();
     const bool withholds = snapshot.hooked && notifier_.is_scoped();
     const std::array whole{PatchStep{.old = Value(), .value = withholds ? Value() : std::move(snapshot.value)}};
-    const Notice notice = Notice::change(withholds ? "" : feed_->cursor(snapshot.revision), whole);
+    const Notice notice = Notice::change(withholds ? "" : feed_->cursor(snapshot.revision, snapshot.commit), whole);
 
     const Lock lock(mutex_);
     if (state_ == State::ended) return;

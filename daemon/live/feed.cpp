@@ -1,13 +1,17 @@
 #include "daemon/live/feed.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace koine {
 
-Feed::Feed(const Identity& identity, History& history, std::function<void(Feed&)> when_useless)
+Feed::Feed(const Identity& identity, History& history, const StoredCursors& stored,
+           std::function<void(Feed&)> when_useless)
     : number_(identity.number),
       cursor_stem_(identity.instance + "-" + std::to_string(identity.number) + "-"),
+      seal_(identity.seal),
       history_(history),
+      stored_(stored),
       when_useless_(std::move(when_useless)) {}
 
 void Feed::start(const Ref& root, Path path) {
@@ -46,23 +50,41 @@ bool Feed::is_known_plain() {
   return found_plain_ && *found_plain_ >= last_not_plain_;
 }
 
+std::string Feed::cursor(std::uint64_t revision, std::optional<std::uint64_t> commit) const {
+  std::string text = cursor_stem_ + std::to_string(revision);
+  if (commit && seal_) text.append(".").append(std::to_string(*commit)).append(*seal_);
+  return text;
+}
+
+std::optional<std::uint64_t> Feed::revision_in(std::string_view cursor) const {
+  if (cursor.starts_with(cursor_stem_)) {
+    std::uint64_t revision = 0;
+    const auto [end, problem] = std::from_chars(cursor.begin() + cursor_stem_.size(), cursor.end(), revision);
+    const bool is_whole = end == cursor.end() || (*end == '.' && seal_ && cursor.ends_with(*seal_));
+    return problem == std::errc() && is_whole ? std::optional(revision) : std::nullopt;
+  }
+  const auto commit = seal_ ? stored_.commit_in(cursor, *seal_) : std::nullopt;
+  if (!commit) return std::nullopt;
+  const auto later = std::ranges::upper_bound(past_, *commit, {}, &Moment::commit);
+  return later == past_.begin() ? std::nullopt : std::optional(std::prev(later)->revision);
+}
+
 std::optional<std::vector<UpdateRef>> Feed::since(std::string_view cursor, std::uint64_t last) const {
-  if (!cursor.starts_with(cursor_stem_)) return std::nullopt;
-  std::uint64_t revision = 0;
-  const auto [end, problem] = std::from_chars(cursor.begin() + cursor_stem_.size(), cursor.end(), revision);
-  if (problem != std::errc() || end != cursor.end()) return std::nullopt;
-  return history_.between(number_, revision, last);
+  const auto revision = revision_in(cursor);
+  return revision ? history_.between(number_, *revision, last) : std::nullopt;
 }
 
 void Feed::publish(const Revision& revision) {
-  const auto update = std::make_shared<const Update>(number_, revision.number, revision.hooked, revision.skipped,
-                                                     Notice::change(cursor(revision.number), revision.steps));
+  const auto update =
+      std::make_shared<const Update>(number_, revision.number, revision.hooked, revision.skipped,
+                                     Notice::change(cursor(revision.number, revision.commit), revision.steps));
   const auto place = history_.record(update);
   std::unique_lock lock(mutex_);
   published_ = revision.number;
   if (!update->is_plain()) last_not_plain_ = published_;
   for (Reader* reader : readers_) reader->take(update);
-  if (!readers_.empty()) return;
+  if (in_history_ && revision.commit) past_.push_back({.commit = *revision.commit, .revision = revision.number});
+  if (!readers_.empty() || in_history_) return;
   if (!first_unread_) first_unread_ = place;
   if (place && history_.still_holds(*first_unread_)) return;
   lock.unlock();

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "daemon/live/history.h"
+#include "daemon/live/stored_cursors.h"
 
 namespace koine {
 
@@ -27,10 +28,13 @@ class Feed : public std::enable_shared_from_this<Feed> {
     std::uint64_t number;
     /// That of the daemon's run.
     std::string instance;
+    /// As `StoredCursors::seal_of`.
+    std::optional<std::string> seal{};
   };
 
   /// `when_useless` is called by a writer once the feed has no reader, and those that left could no longer resume.
-  Feed(const Identity& identity, History& history, std::function<void(Feed&)> when_useless);
+  Feed(const Identity& identity, History& history, const StoredCursors& stored,
+       std::function<void(Feed&)> when_useless);
 
   // These may enter engines.
   void start(const Ref& root, Path path);
@@ -41,23 +45,42 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   [[nodiscard]] bool hooked() const { return mirror_->hooked(); }
 
+  /// Before `start`, while the store is loaded: it has come to that commit, and later ones are history until
+  /// `end_history`. The cursors that earlier runs gave out for them then work.
+  void begin_history(std::uint64_t commit) {
+    past_ = {{.commit = commit, .revision = 0}};
+    in_history_ = true;
+  }
+  void end_history() { in_history_ = false; }
+
   /// Gives the number of the last update that the reader will not get. It must be removed before it goes.
   std::uint64_t add(Reader& reader);
   void remove(Reader& reader);
 
-  [[nodiscard]] std::string cursor(std::uint64_t revision) const { return cursor_stem_ + std::to_string(revision); }
+  [[nodiscard]] std::string cursor(std::uint64_t revision, std::optional<std::uint64_t> commit) const;
   /// The updates after `cursor` and up to `last`, if it is this feed's and all are still kept.
   [[nodiscard]] std::optional<std::vector<UpdateRef>> since(std::string_view cursor, std::uint64_t last) const;
 
  private:
+  struct Moment {
+    std::uint64_t commit;
+    std::uint64_t revision;
+  };
+
+  [[nodiscard]] std::optional<std::uint64_t> revision_in(std::string_view cursor) const;
   bool is_known_plain();
   void publish(const Revision& revision);
 
   const std::uint64_t number_;
   const std::string cursor_stem_;
+  const std::optional<std::string> seal_;
   History& history_;
+  const StoredCursors& stored_;
   const std::function<void(Feed&)> when_useless_;
   std::shared_ptr<Mirror> mirror_;
+  /// Both are fixed before the first client comes.
+  std::vector<Moment> past_;
+  bool in_history_ = false;
 
   std::mutex mutex_;
   std::unordered_set<Reader*> readers_;

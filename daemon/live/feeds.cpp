@@ -1,18 +1,62 @@
 #include "daemon/live/feeds.h"
 
 #include "daemon/session/services.h"
+#include "kobject/log.h"
 
 namespace koine {
 
-Feeds::Feeds(Services& services) : services_(services), history_(services.settings.limits.history_bytes) {}
+Feeds::Feeds(Services& services)
+    : services_(services),
+      history_(services.settings.limits.history_bytes),
+      stored_(services.store, services.instance) {}
+
+Store::Loading Feeds::restoring() {
+  const auto before = [this](std::uint64_t commit) {
+    for (const Path& path : stored_.recall()) restore(path, commit);
+  };
+  const auto after = [this](std::uint64_t commit) {
+    stored_.begin_run(commit);
+    std::vector<std::shared_ptr<Feed>> restored;
+    for (const auto& [address, shared] : shared_) restored.push_back(shared.feed);
+    for (const auto& feed : restored) {
+      feed->end_history();
+      if (release(feed)) feed->stop();
+    }
+  };
+  return {.before_history = before, .after_history = after};
+}
+
+void Feeds::restore(const Path& path, std::uint64_t commit) {
+  auto feed = make(stored_.seal_of(path));
+  feed->begin_history(commit);
+  try {
+    feed->start(services_.commons.registry(), path);
+  } catch (const Error& error) {
+    log(LogLevel::debug, "cursors of " + path_text(path) + " will not resume: " + error.what());
+    return stored_.forget(path);
+  }
+  share(Lock(mutex_), std::move(feed), Value::list(path));
+}
+
+std::shared_ptr<Feed> Feeds::make(std::optional<std::string> seal) {
+  return std::make_shared<Feed>(
+      Feed::Identity{.number = ++made_, .instance = services_.instance, .seal = std::move(seal)}, history_, stored_,
+      [this](const Feed& feed) { retire_if_idle(Lock(mutex_), feed); });
+}
+
+std::shared_ptr<Feed> Feeds::share(const Lock&, std::shared_ptr<Feed> feed, const Value& path) {
+  shared_.emplace(feed.get(), Shared{.feed = feed, .path = path});
+  by_path_.emplace(path, feed.get());
+  stored_.keep(path.as_list().items);
+  return feed;
+}
 
 std::shared_ptr<Feed> Feeds::acquire(const Ref& root, const Path& path) {
   const bool may_share = root == services_.commons.registry();
   const Value key = Value::list(path);
   if (auto known = may_share ? join(Lock(mutex_), key) : nullptr) return known;
 
-  auto made = std::make_shared<Feed>(Feed::Identity{.number = ++made_, .instance = services_.instance}, history_,
-                                     [this](const Feed& feed) { retire_if_idle(Lock(mutex_), feed); });
+  auto made = make(may_share ? stored_.seal_of(path) : std::nullopt);
   made->start(root, path);
   if (!may_share) return made;
   Lock lock(mutex_);
@@ -21,9 +65,7 @@ std::shared_ptr<Feed> Feeds::acquire(const Ref& root, const Path& path) {
     made->stop();
     return earlier;
   }
-  shared_.emplace(made.get(), Shared{.feed = made, .path = key});
-  by_path_.emplace(key, made.get());
-  return made;
+  return share(lock, std::move(made), key);
 }
 
 bool Feeds::release(const std::shared_ptr<Feed>& feed) {
@@ -46,12 +88,14 @@ std::shared_ptr<Feed> Feeds::join(const Lock&, const Value& path) {
   if (found == by_path_.end()) return nullptr;
   Shared& shared = shared_.at(found->second);
   if (shared.users++ == 0) idle_.erase(shared.place_in_idle);
+  stored_.keep(path.as_list().items);
   return shared.feed;
 }
 
 std::shared_ptr<Feed> Feeds::forget(const Lock&, const Feed& feed) {
   auto entry = shared_.extract(&feed);
   by_path_.erase(entry.mapped().path);
+  stored_.forget(entry.mapped().path.as_list().items);
   return std::move(entry.mapped().feed);
 }
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "daemon/live/feed.h"
+#include "store/store.h"
 
 namespace koine {
 
@@ -18,6 +19,9 @@ struct Services;
 class Feeds {
  public:
   explicit Feeds(Services& services);
+
+  /// For `Store::load`: brings back the feeds of earlier runs, with the changes that their clients may have missed.
+  Store::Loading restoring();
 
   /// May enter engines, and throws where the path cannot be observed. Each call needs its `release`.
   std::shared_ptr<Feed> acquire(const Ref& root, const Path& path);
@@ -35,12 +39,16 @@ class Feeds {
     std::list<const Feed*>::iterator place_in_idle{};
   };
 
+  std::shared_ptr<Feed> make(std::optional<std::string> seal);
+  void restore(const Path& path, std::uint64_t commit);
+  std::shared_ptr<Feed> share(const Lock& lock, std::shared_ptr<Feed> feed, const Value& path);
   std::shared_ptr<Feed> join(const Lock& lock, const Value& path);
   std::shared_ptr<Feed> forget(const Lock& lock, const Feed& feed);
   void retire_if_idle(const Lock& lock, const Feed& feed);
 
   Services& services_;
   History history_;
+  StoredCursors stored_;
   std::atomic<std::uint64_t> made_ = 0;
 
   std::mutex mutex_;

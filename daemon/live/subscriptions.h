@@ -21,6 +21,9 @@ class Subscriptions {
  public:
   explicit Subscriptions(Services& services);
 
+  /// As `Feeds::restoring`.
+  Store::Loading restoring() { return feeds_.restoring(); }
+
   /// Each gives the result of the method with its name.
   Value observe(Request& request, const Ref& root, const Path& path, std::optional<std::string_view> since);
   Value subscribe(Request& request, const std::string& name);

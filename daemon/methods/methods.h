@@ -25,6 +25,7 @@ void add_live_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_workspace_methods(MethodTable& methods);
 void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_module_methods(MethodTable& methods, const MethodSubjects& subjects);
+void add_state_methods(MethodTable& methods);
 void add_status_methods(MethodTable& methods, const MethodSubjects& subjects);
 
 /// Fills the table, in the order of the reference page.
@@ -37,6 +38,7 @@ inline void add_methods(MethodTable& methods, const MethodSubjects& subjects) {
   add_workspace_methods(methods);
   add_isolation_methods(methods, subjects);
   add_module_methods(methods, subjects);
+  add_state_methods(methods);
   add_status_methods(methods, subjects);
 }
 

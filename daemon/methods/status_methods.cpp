@@ -7,6 +7,7 @@
 #include "daemon/session/request_description.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
@@ -34,6 +35,7 @@ Value status(Request& request) {
     queued += workspace->inspect([&](const RequestActivity& other) { running.push_back(describe_running(other)); });
   }
   const auto uptime = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - services.started);
+  const auto store_failure = services.store.durability().failure();
   return Value::map({{"version", KOINE_VERSION},
                      {"instance", services.instance},
                      {"pid", getpid()},
@@ -45,6 +47,8 @@ Value status(Request& request) {
                      {"workers", services.threads.workers()},
                      {"handles", services.handles.load()},
                      {"proxies", proxies},
+                     {"registry_bytes", services.commons.tree.bytes()},
+                     {"store_error", store_failure ? Value(store_failure->what()) : Value()},
                      {"queued", queued},
                      {"running", Value::list(std::move(running))}});
 }
@@ -52,27 +56,33 @@ Value status(Request& request) {
 }  // namespace
 
 void add_status_methods(MethodTable& methods, const MethodSubjects& subjects) {
-  methods.add(
-      {.name = "ping", .summary = "Check that the daemon answers.", .lane = Lane::control, .result = "\"pong\""},
-      [](Request&) -> Value { return "pong"; }, {.scoped = ScopedUse::always});
+  methods.add({.name = "ping",
+               .summary = "Check that the daemon answers.",
+               .lane = Lane::control,
+               .result = "\"pong\"",
+               .storing = Storing::ignored},
+              [](Request&) -> Value { return "pong"; }, {.scoped = ScopedUse::always});
   methods.add(
       {.name = "status",
        .summary = "Describe the daemon, and the requests that are running.",
        .lane = Lane::control,
        .result = "{version, instance, pid, uptime_ms, engines, connections, workspaces, workspace_threads, workers, "
-                 "handles, proxies, queued, running}"},
+                 "handles, proxies, registry_bytes, store_error, queued, running}",
+       .storing = Storing::ignored},
       status);
   methods.add({.name = "rpc.discover",
                .summary = "Describe these methods.",
                .lane = Lane::control,
-               .result = "An OpenRPC document."},
+               .result = "An OpenRPC document.",
+               .storing = Storing::ignored},
               [](Request& request) { return describe_methods(request.services().methods.specs(), KOINE_VERSION); },
               {.scoped = ScopedUse::if_listed});
   // The transport has let the connection in by the time that this runs, so it only confirms.
   methods.add({.name = "auth",
                .summary = "Show the token. On a network connection this comes first.",
                .lane = Lane::control,
-               .params = {{"token", ParamType::string, "The token.", true}}},
+               .params = {{"token", ParamType::string, "The token.", true}},
+               .storing = Storing::ignored},
               [&subjects](Request& request) {
                 subjects.tokens->confirm(request.params().string("token"), request.connection().admission());
                 return Value();

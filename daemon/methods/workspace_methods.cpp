@@ -59,7 +59,8 @@ void add_workspace_methods(MethodTable& methods) {
       .lane = Lane::control,
       .params = {{"id", ParamType::id, "A request of this connection."},
                  {"workspace", ParamType::string, "A named workspace, for what runs there."}},
-      .result = "Whether a request was still pending."};
+      .result = "Whether a request was still pending.",
+      .storing = Storing::ignored};
   methods.add(cancel_spec, cancel, {.scoped = ScopedUse::always});
   cancel_spec.name = "$/cancelRequest";
   cancel_spec.summary = "The same as cancel, under the Language Server Protocol's name.";

@@ -1,5 +1,7 @@
 #include "daemon/session/batch.h"
 
+#include <algorithm>
+
 #include "daemon/session/connection.h"
 #include "daemon/session/workspace_queue.h"
 #include "protocol/envelope.h"
@@ -51,13 +53,47 @@ void Batch::answer(std::size_t index, Answer answer) {
   send(members);
 }
 
-void Batch::send(const std::vector<Member>& members) {
+std::string Batch::text_of(const std::vector<Member>& members, const Error* failure) {
+  std::size_t bytes = members.size() + 1;
+  for (const Member& member : members) bytes += member.answer->reply.size();
   std::string message;
-  message.reserve(bytes_ + members.size() + 1);
+  message.reserve(bytes);
   for (const Member& member : members) {
-    if (member.answer->id) message.append(message.empty() ? "[" : ",").append(member.answer->reply);
+    const Answer& answer = *member.answer;
+    if (!answer.id) continue;
+    message += message.empty() ? '[' : ',';
+    if (failure != nullptr && answer.storing == Storing::needed) {
+      message += error_reply(*answer.id, RpcError(*failure));
+    } else {
+      message += answer.reply;
+    }
   }
-  if (!message.empty()) connection_->send(message += ']');
+  if (!message.empty()) message += ']';
+  return message;
+}
+
+void Batch::hold(std::string message, std::vector<Member> members) {
+  for (Member& member : members) {
+    member.workspace.reset();
+    member.answer->result.reset();
+  }
+  const auto kept = std::make_shared<const std::vector<Member>>(std::move(members));
+  const auto withdraw = [kept] {
+    for (const Member& member : *kept) {
+      if (member.answer->afterwards && member.answer->storing == Storing::needed) member.answer->afterwards(false);
+    }
+  };
+  connection_->hold({.text = std::move(message),
+                     .instead = [kept](const Error& failure) { return text_of(*kept, &failure); },
+                     .withdrawn = withdraw});
+}
+
+void Batch::send(const std::vector<Member>& members) {
+  const auto waits = [](const Member& member) { return member.answer->storing != Storing::ignored; };
+  if (std::string message = text_of(members, nullptr); !message.empty()) {
+    connection_->waits_for_store() && std::ranges::any_of(members, waits) ? hold(std::move(message), members)
+                                                                          : connection_->send_at_once(message);
+  }
   for (const Member& member : members) {
     if (member.answer->afterwards) member.answer->afterwards(member.answer->result.has_value());
   }

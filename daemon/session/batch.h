@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "kobject/value.h"
+#include "protocol/method_spec.h"
 
 namespace koine {
 
 class Connection;
+class Error;
 class WorkspaceQueue;
 
 /// Gathers the replies of a batch into one message, and keeps its members in order across workspaces. Thread-safe.
@@ -34,6 +36,7 @@ class Batch {
     std::optional<Value> result{};
     /// Runs once the batch's message has been handed to the link.
     std::function<void(bool succeeded)> afterwards{};
+    Storing storing = Storing::ignored;
   };
   /// Once for each member. The last answer sends the message.
   void answer(std::size_t index, Answer answer);
@@ -44,7 +47,10 @@ class Batch {
     std::shared_ptr<WorkspaceQueue> workspace;
   };
 
+  /// With a failure of the store, that stands for each reply which needed it.
+  static std::string text_of(const std::vector<Member>& members, const Error* failure);
   void send(const std::vector<Member>& members);
+  void hold(std::string message, std::vector<Member> members);
 
   const std::shared_ptr<Connection> connection_;
   const std::size_t most_bytes_;

@@ -7,6 +7,7 @@
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
@@ -24,6 +25,7 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
       caller_(std::make_shared<Caller>(
           Caller{.id = ++services.connections_ever, .name = admission_.scope ? admission_.scope->name : ""})),
       outbox_(services.settings.limits.unsent_bytes),
+      gate_(services.store.durability(), outbox_),
       link_(std::move(link)) {
   const std::size_t limit = services.settings.limits.connections;
   if (++services.connections > limit) {
@@ -40,15 +42,36 @@ std::shared_ptr<Link> Connection::link() const {
 }
 
 void Connection::send(std::string_view message, Flush flush) {
+  gate_.is_open() ? send_at_once(message, flush) : hold({.text = std::string(message), .flush = flush});
+}
+
+void Connection::send_at_once(std::string_view message, Flush flush) {
   if (const auto open = link()) outbox_.send(*open, message, flush);
+}
+
+void Connection::hold(StoreGate::Message message) {
+  if (const auto open = link()) gate_.add(*open, std::move(message), gate_resumer());
+}
+
+std::function<void()> Connection::gate_resumer() {
+  return [weak = weak_from_this()] {
+    const auto self = weak.lock();
+    if (!self) return;
+    const auto open = self->link();
+    if (!open) return self->gate_.discard();
+    self->gate_.resume(*open, self->gate_resumer());
+    self->drained();
+  };
 }
 
 std::size_t Connection::unsent() const { return unsent(Lock(mutex_)); }
 
-std::size_t Connection::unsent(const Lock&) const { return link_ ? link_->unsent() + outbox_.bytes_in_file() : 0; }
+std::size_t Connection::unsent(const Lock&) const {
+  return link_ ? link_->unsent() + outbox_.bytes_in_file() + gate_.bytes() : 0;
+}
 
 void Connection::close() {
-  if (const auto open = link()) outbox_.close(*open);
+  if (const auto open = link()) gate_.close(*open);
 }
 
 void Connection::drop() {
@@ -119,6 +142,7 @@ void Connection::hang_up() {
   lock.lock();
   drop_answers(lock);
   lock.unlock();
+  gate_.discard();
   outbox_.discard();
   drained();
   for (const auto& action : actions) action();
@@ -205,7 +229,7 @@ std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std
   const auto open = link_;
   carry_on(std::move(lock));
   open->end_direct_read();
-  outbox_.send(*open, begin_request(answer->id, method).append(params) += '}', Flush::now);
+  send(begin_request(answer->id, method).append(params) += '}');
   return answer;
 }
 

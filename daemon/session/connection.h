@@ -14,6 +14,7 @@
 #include "daemon/session/link.h"
 #include "daemon/session/outbox.h"
 #include "daemon/session/passed_descriptors.h"
+#include "daemon/session/store_gate.h"
 #include "kobject/activity.h"
 #include "kobject/activity_frame.h"
 #include "protocol/envelope.h"
@@ -54,13 +55,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const Admission& admission() const { return admission_; }
   [[nodiscard]] std::size_t longest_message() const;
 
+  /// It leaves once the writes before it are stored.
   void send(std::string_view message, Flush flush = Flush::now);
+  /// Whether that would hold a message back. If so, a reply goes to `hold`, since it may have to fail instead.
+  [[nodiscard]] bool waits_for_store() const { return !gate_.is_open(); }
+  void hold(StoreGate::Message message);
+  /// For what tells nothing of the state. It may overtake.
+  void send_at_once(std::string_view message, Flush flush = Flush::now);
   [[nodiscard]] std::size_t unsent() const;
   /// Sends what waits, and then hangs up.
   void close();
   /// Hangs up without that.
   void drop();
-  /// Runs `action` once, on the I/O thread, when the backlog is down to `bytes` or the client hangs up.
+  /// Runs `action` once, on the I/O thread or the store's, when the backlog is down to `bytes` or the client hangs up.
   /// False, and no call, where that is so already.
   bool when_drained(std::size_t bytes, std::function<void()> action);
   /// Runs `action` at the hang-up, or at once if that is past. It must not wait.
@@ -109,12 +116,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void drop_answers(const Lock& lock);
   [[nodiscard]] bool is_full(const Lock& lock, std::size_t times) const;
   void carry_on(Lock lock);
+  std::function<void()> gate_resumer();
 
   Services& services_;
   const Admission admission_;
   std::shared_ptr<const Caller> caller_;
   std::function<void()> when_finished_;
   Outbox outbox_;
+  StoreGate gate_;
   /// Those of the message that is being received.
   PassedDescriptors passed_;
 

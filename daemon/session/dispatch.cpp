@@ -125,7 +125,7 @@ void Connection::refuse(const std::optional<Value>& id, const RpcError& error, c
   if (slot.batch) {
     slot.batch->answer(slot.index, {.id = id, .reply = std::move(reply)});
   } else if (id) {
-    send(reply);
+    send_at_once(reply);
   }
 }
 

@@ -8,7 +8,9 @@
 #include "daemon/session/request_description.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "kobject/path.h"
 #include "protocol/json_writer.h"
+#include "store/store.h"
 
 namespace koine {
 
@@ -88,13 +90,57 @@ void Reply::send(Message message) {
   record(message.code);
   auto action = take_afterwards();
   if (const ReplySlot& slot = request_.slot(); slot.batch) {
+    const Storing storing = storing_of(message);
     return slot.batch->answer(slot.index, {.id = request_.id(),
                                            .reply = std::move(message.text),
                                            .result = std::move(message.result),
-                                           .afterwards = std::move(action)});
+                                           .afterwards = std::move(action),
+                                           .storing = storing});
   }
-  if (request_.id()) request_.connection().send(message.text);
-  if (action) action(message.result.has_value());
+  const bool succeeded = message.result.has_value();
+  if (Connection& connection = request_.connection(); request_.id()) {
+    const bool waits = connection.waits_for_store() && request_.method().spec.storing != Storing::ignored;
+    waits ? hold(std::move(message), action) : connection.send_at_once(message.text);
+  }
+  if (action) action(succeeded);
+}
+
+void Reply::hold(Message message, const std::function<void(bool)>& action) const {
+  StoreGate::Message held;
+  if (storing_of(message) == Storing::needed) {
+    held.instead = [id = *request_.id()](const Error& failure) { return error_reply(id, RpcError(failure)); };
+    if (action) held.withdrawn = [action] { action(false); };
+  } else {
+    held.instead = [text = message.text](const Error&) { return text; };
+  }
+  held.text = std::move(message.text);
+  request_.connection().hold(std::move(held));
+}
+
+Storing Reply::storing_of(const Message& message) const {
+  const Storing usual = request_.method().spec.storing;
+  Durability& durability = request_.services().store.durability();
+  if (usual != Storing::needed || durability.has_stored_all() || !durability.failure()) return usual;
+  // A refusal says more than the failure would: that nothing has happened.
+  if (message.code == static_cast<int>(Code::store_unavailable)) return Storing::awaited;
+  const bool has_read = message.code == 0 || message.code == static_cast<int>(Code::not_found);
+  return has_read && reads_only_what_is_stored() ? Storing::awaited : usual;
+}
+
+bool Reply::reads_only_what_is_stored() const {
+  const Params& params = request_.params();
+  const Value* const path = params.find("path");
+  if (request_.method().permission.right != Right::read || path == nullptr) return false;
+  if (params.has("target") || params.has("language")) return false;
+  const auto is_untagged = [](const Value& step) {
+    return step.is(Value::Type::string) || step.is(Value::Type::integer);
+  };
+  try {
+    const Path steps = parse_path(*path);
+    return std::ranges::all_of(steps, is_untagged) && request_.services().store.has_stored(steps);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Reply::record(int code) const {

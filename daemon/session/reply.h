@@ -34,7 +34,8 @@ class Reply {
   void beforehand(const void* owner, std::function<void()> action);
   /// On the request's thread, once it is claimed.
   void run_beforehand();
-  /// Runs `action` once the reply, or its batch's, is ahead of anything sent later. It also runs after a failure.
+  /// Runs `action` once the reply, or its batch's, is ahead of anything sent later. It also runs after a failure,
+  /// and once more, as after a failure, where the store fails a reply that was waiting for it.
   void afterwards(std::function<void(bool succeeded)> action);
   /// For when the handler is done: fails an action that came after the reply had gone.
   void fail_late_action();
@@ -51,6 +52,10 @@ class Reply {
   [[nodiscard]] Message failure(RpcError error, std::vector<Entry> captured) const;
   std::vector<Entry> close_output() { return output_ ? output_->close() : std::vector<Entry>(); }
   std::function<void(bool)> take_afterwards();
+  /// The method's, unless this very answer is true whatever becomes of the writes before it.
+  [[nodiscard]] Storing storing_of(const Message& message) const;
+  [[nodiscard]] bool reads_only_what_is_stored() const;
+  void hold(Message message, const std::function<void(bool)>& action) const;
   void record(int code) const;
 
   const Request& request_;

@@ -15,10 +15,12 @@ std::string random_name() {
 
 }  // namespace
 
-Services::Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, ScriptHost& host)
+Services::Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, Store& store,
+                   ScriptHost& host)
     : settings(settings),
       methods(methods),
       commons(commons),
+      store(store),
       host(host),
       threads(host.threads()),
       instance(random_name()),

@@ -12,15 +12,18 @@
 
 namespace koine {
 
+class Store;
+
 inline constexpr std::size_t instance_length = 12;
 
 /// What all connections have in common. `main` makes it, and it is never destroyed.
 struct Services {
-  Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, ScriptHost& host);
+  Services(const Settings& settings, MethodTable& methods, LocalCommons& commons, Store& store, ScriptHost& host);
 
   const Settings& settings;
   MethodTable& methods;
   LocalCommons& commons;
+  Store& store;
   ScriptHost& host;
   Threads& threads;
   /// Differs for every run of the daemon, and starts every handle's id.

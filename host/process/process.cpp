@@ -82,6 +82,8 @@ void prepare_for_scripts(bool keeps_streams) {
 
 void prepare_process(bool keeps_streams) {
   prepare_for_scripts(keeps_streams);
+  // Past RLIMIT_FSIZE a write then fails as on a full disk, and does not end the daemon.
+  std::signal(SIGXFSZ, [](int) {});
   pthread_atfork(hold_signals, release_signals, forget_signal_handlers);
 }
 

@@ -26,6 +26,13 @@ bool step_needs_engine(const PatchStep& step) {
 
 std::optional<Value> stored(const Reach& side) { return side.slot ? std::optional(side.slot->value) : std::nullopt; }
 
+std::optional<std::uint64_t> commit_of(const InTree& lock, const Watch& watch) {
+  const auto commit = watch.node->tree()->last_commit;
+  if (!commit) return std::nullopt;
+  const auto slot = reach(lock, *watch.node, watch.path).slot;
+  return slot && slot->weight().objects != 0 ? std::nullopt : commit;
+}
+
 }  // namespace
 
 std::shared_ptr<Mirror> Mirror::start(const Ref& root, Path path, Sink sink) {
@@ -68,10 +75,12 @@ Mirror::Snapshot Mirror::snapshot() {
   lock.unlock();
   const auto slot = watch && !crossing ? reach(tree, *watch->node, watch->path).slot : std::nullopt;
   const Value copy = slot ? reader.copy(tree, *slot) : Value();
+  const auto commit = watch ? commit_of(tree, *watch) : std::nullopt;
   tree = {};
   return {.value = crossing ? read(*crossing) : expand(copy, Pass::wire),
           .revision = revision,
-          .hooked = crossing != nullptr};
+          .hooked = crossing != nullptr,
+          .commit = commit};
 }
 
 bool Mirror::hooked() {
@@ -90,7 +99,7 @@ void Mirror::cancel() {
   if (observation) observation->cancel();
 }
 
-std::function<void()> Mirror::note(const InTree&, std::vector<Hit> hits) {
+std::function<void()> Mirror::note(const InTree& tree, std::vector<Hit> hits) {
   const std::lock_guard lock(mutex_);
   if (cancelled_) return [] {};
   const auto before = crossing_;
@@ -110,6 +119,7 @@ std::function<void()> Mirror::note(const InTree&, std::vector<Hit> hits) {
   }
   const auto pending = enqueue(lock, std::move(steps));
   pending->revision.skipped = std::ranges::any_of(hits, &Hit::skipped);
+  pending->revision.commit = commit_of(tree, *hits.front().watch);
   if (pending->ready && !before) return [self = shared_from_this()] { self->publish(); };
   return [self = shared_from_this(), pending] { self->complete(pending, true); };
 }

@@ -29,6 +29,8 @@ struct Revision {
   bool hooked = false;
   /// Its steps would have cost too much and are not all there, so a copy needs a new snapshot.
   bool skipped = false;
+  /// The store's commit that it belongs to. Empty with no store, and where the value now holds a script's object.
+  std::optional<std::uint64_t> commit{};
 };
 
 /// Turns the changes at a path into the patches that keep a JSON copy of it equal, in one order whatever threads
@@ -45,6 +47,8 @@ class Mirror final : public Watcher, public std::enable_shared_from_this<Mirror>
     std::uint64_t revision;
     /// It was read from a script's object.
     bool hooked;
+    /// As in a Revision.
+    std::optional<std::uint64_t> commit{};
   };
 
   /// Throws where the last object on the path cannot be hooked.

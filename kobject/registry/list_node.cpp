@@ -76,6 +76,7 @@ Ref ListNode::iterate() { return iterate_items(shared_from_this()); }
 
 void ListNode::fill(const Value&, Slot slot) {
   adopt(slot, position(items_.size()));
+  reweigh(slot.weight());
   items_.push_back(std::move(slot));
 }
 
@@ -105,6 +106,11 @@ void ListNode::exchange(const InTree&, Edit& edit) {
   const auto common = std::min(leaving, std::ssize(edit.spare));
   const auto at = items_.begin() + start;
   if (start == 0) origin_ += leaving - std::ssize(edit.spare);
+
+  Weight change;
+  for (const Slot& slot : edit.spare) change += slot.weight();
+  for (const Slot& slot : std::ranges::subrange(at, at + leaving)) change -= slot.weight();
+  reweigh(change);
 
   std::for_each(at, at + leaving, disown);
   std::swap_ranges(at, at + common, edit.spare.begin());

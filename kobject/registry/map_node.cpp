@@ -93,10 +93,12 @@ void MapNode::exchange(const InTree&, Edit& edit) {
     insert(edit.key, std::move(edit.spare.front()), edit.successor ? cells_.at(*edit.successor) : ends_);
     edit.spare.clear();
   } else if (Cell& cell = found->second; incoming != 0) {
+    reweigh(edit.spare.front().weight() -= cell.slot.weight());
     disown(cell.slot);
     std::swap(cell.slot, edit.spare.front());
     adopt(cell.slot, edit.key);
   } else {
+    reweigh((Weight() -= Weight::of(edit.key)) -= cell.slot.weight());
     disown(cell.slot);
     edit.spare.push_back(std::move(cell.slot));
     edit.successor = cell.next != &ends_ ? std::optional(*cell.next->key) : std::nullopt;
@@ -109,8 +111,9 @@ void MapNode::exchange(const InTree&, Edit& edit) {
 }
 
 void MapNode::insert(const Value& key, Slot slot, Cell& before) {
-  adopt(slot, key);
-  auto& [stored_key, cell] = *cells_.try_emplace(key).first;
+  auto& [stored_key, cell] = *cells_.try_emplace(formless(key)).first;
+  adopt(slot, stored_key);
+  reweigh(Weight::of(stored_key) += slot.weight());
   cell = {.slot = std::move(slot), .key = &stored_key, .previous = before.previous, .next = &before};
   before.previous->next = &cell;
   before.previous = &cell;

@@ -160,6 +160,12 @@ void Node::disown(const Slot& child) {
   if (child.node != nullptr) child.node->parent_.reset();
 }
 
+void Node::reweigh(const Weight& change) {
+  weight_ += change;
+  if (is_root_) return tree_->bytes.store(weight_.bytes(), std::memory_order_relaxed);
+  if (const auto above = parent_.lock()) above->reweigh(change);
+}
+
 Reach reach(const InTree& lock, Node& from, std::span<const Value> path) {
   Reach result{.slot = from.as_slot(), .keys = Path(path.begin(), path.end())};
   for (auto step = result.keys.begin(); step != result.keys.end() && result.slot; ++step) {

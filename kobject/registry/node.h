@@ -54,6 +54,12 @@ class Node : public KObject {
   [[nodiscard]] std::shared_ptr<Node> share() { return std::static_pointer_cast<Node>(shared_from_this()); }
   [[nodiscard]] Slot as_slot() { return {.value = shared_from_this(), .node = this}; }
 
+  /// Hold the tree's lock, unless no other thread can see this node yet.
+  [[nodiscard]] const Weight& weight() const { return weight_; }
+  /// Whether it is a registry's root, and not merely without a parent.
+  [[nodiscard]] bool is_root() const { return is_root_; }
+  void become_root() { is_root_ = true; }
+
   /// Adds to a node that no other thread can see yet. A list ignores the key.
   virtual void fill(const Value& key, Slot slot) = 0;
 
@@ -88,6 +94,8 @@ class Node : public KObject {
   void adopt(const Slot& child, const Value& position);
   static void disown(const Slot& child);
   static const Value& position_of(const Node& child) { return child.position_; }
+  /// Adds to the weight of this node and of all above it.
+  void reweigh(const Weight& change);
 
  private:
   std::shared_ptr<Tree> tree_;
@@ -95,6 +103,8 @@ class Node : public KObject {
   /// The parent's own note of where this node stands.
   Value position_;
   std::unique_ptr<WatchTrie> watches_;
+  Weight weight_{.values = 1, .containers = 1};
+  bool is_root_ = false;
 };
 
 /// How far a path leads through the tree.

@@ -20,7 +20,7 @@ bool leaves_tree(const InTree& lock, const Node& root, std::span<const Value> pa
 
 }  // namespace
 
-Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())) {}
+Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())) { root_->become_root(); }
 
 Ref Registry::root() const { return root_; }
 
@@ -40,5 +40,12 @@ void Registry::set(std::span<const Value> path, const Value& value, const std::f
 }
 
 void Registry::patch(std::span<const Value> path, const Value& steps) { apply_patch(*root_, path, steps); }
+
+std::size_t Registry::bytes() const { return root_->tree()->bytes.load(std::memory_order_relaxed); }
+
+void Registry::limit_bytes(std::size_t most) {
+  const InTree lock = root_->lock();
+  root_->tree()->most_bytes = most;
+}
 
 }  // namespace koine

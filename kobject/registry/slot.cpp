@@ -14,8 +14,6 @@ namespace {
 
 using Type = Value::Type;
 
-constexpr std::size_t node_bytes = 512;
-
 bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
 
 std::size_t scalar_bytes(const Value& value) {
@@ -82,12 +80,32 @@ Slot build(const std::shared_ptr<Tree>& tree, const Value& value) {
   if (value.is(Type::list)) {
     for (const Value& item : value.as_list().items) node->fill({}, build(tree, item));
   } else {
-    for (const auto& [key, item] : value.as_map().entries) node->fill(key.in_form(Form::ordinary), build(tree, item));
+    for (const auto& [key, item] : value.as_map().entries) node->fill(key, build(tree, item));
   }
   return node->as_slot();
 }
 
+Value copy_formless(const Value& value) {
+  if (!is_container(value)) return value.in_form(Form::ordinary);
+  Value copy = value.is(Type::list) ? Value::list() : Value::map();
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) copy.as_list().items.push_back(copy_formless(item));
+  } else {
+    for (const auto& [key, item] : value.as_map().entries) {
+      copy.as_map().entries.emplace_back(copy_formless(key), copy_formless(item));
+    }
+  }
+  return copy;
+}
+
 }  // namespace
+
+Weight Slot::weight() const { return node != nullptr ? node->weight() : Weight::of(value); }
+
+Value formless(const Value& key) {
+  if (is_container(key)) Surveyor().bytes_of(key, 0);
+  return copy_formless(key);
+}
 
 InTree Tree::lock_for_editing() {
   InTree lock(mutex);
@@ -98,7 +116,7 @@ InTree Tree::lock_for_editing() {
 }
 
 Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value) {
-  if (!is_container(value) && !value.is(Type::object)) return {.value = value};
+  if (!is_container(value) && !value.is(Type::object)) return {.value = value.in_form(Form::ordinary)};
   const Value data = expand(value, Pass::copy);
   Surveyor().bytes_of(data, 0);
   return build(tree, data);

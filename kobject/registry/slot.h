@@ -3,15 +3,22 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <limits>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "kobject/kobject.h"
+#include "kobject/registry/weight.h"
 
 namespace koine {
 
+class Ledger;
 class Node;
+
+/// About what an empty list or map takes in memory.
+inline constexpr std::size_t node_bytes = 512;
 
 /// What all the nodes of one registry share, detached ones included.
 struct Tree {
@@ -20,6 +27,14 @@ struct Tree {
   std::size_t watches = 0;
   /// The same for `copy_lazily`. It falls with no lock held.
   std::atomic<std::size_t> journals = 0;
+
+  /// The weight of the root, which may be read with no lock, and what no write may raise it past.
+  std::atomic<std::size_t> bytes = 0;
+  std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
+  /// Null where nothing is stored, and while what was stored is being loaded.
+  Ledger* ledger = nullptr;
+  /// The number of the last commit that a store was given. Empty where there is no store.
+  std::optional<std::uint64_t> last_commit;
 
   /// While it lives and until its time, only one thread may edit. See `KObject::take_precedence`.
   struct Precedence {
@@ -45,7 +60,11 @@ struct Slot {
   std::shared_ptr<void> lease{};
 
   [[nodiscard]] bool holds_script_object() const { return node == nullptr && value.is(Value::Type::object); }
+  [[nodiscard]] Weight weight() const;
 };
+
+/// A key as the registry holds it: with no `Form` at any depth. Throws as `make_slot` does, but enters no engine.
+Value formless(const Value& key);
 
 /// Copies plain data into nodes that have no parent yet. Enters engines, so hold no lock.
 /// Throws where the data holds a cycle, is too deep, or would explode once its shared parts are told apart.

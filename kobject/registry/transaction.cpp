@@ -5,6 +5,7 @@
 
 #include "kobject/delivery.h"
 #include "kobject/registry/impact.h"
+#include "kobject/registry/ledger.h"
 
 namespace koine {
 namespace {
@@ -35,14 +36,14 @@ void Transaction::put(Node& node, const Value& key, Slot slot) {
     throw Error(Fault::out_of_range,
                 "the index " + to_text(key) + " is outside a list of length " + std::to_string(node.length(lock_)));
   }
-  Edit edit{.node = node.share(), .key = key, .count = present ? 1U : 0U};
+  Edit edit{.node = node.share(), .key = formless(key), .count = present ? 1U : 0U};
   edit.spare.push_back(std::move(slot));
   apply(std::move(edit));
 }
 
 bool Transaction::erase(Node& node, const Value& key) {
   if (node.find(lock_, key) == nullptr) return false;
-  apply({.node = node.share(), .key = key, .count = 1});
+  apply({.node = node.share(), .key = formless(key), .count = 1});
   return true;
 }
 
@@ -55,6 +56,7 @@ void Transaction::apply(Edit edit) {
   for (const Slot& slot : edit.spare) {
     if (slot.node != nullptr) check_nesting(lock_, slot, edit.node->depth(lock_) + 1);
   }
+  if (tree_.ledger != nullptr) tree_.ledger->describe(lock_, edit, draft_);
   Edit& kept = edits_.emplace_back(std::move(edit));
   if (tree_.watches == 0) {
     kept.node->exchange(lock_, kept);
@@ -69,10 +71,28 @@ void Transaction::rewind() {
   recorder_.rewind();
 }
 
+/// The edits can no longer be taken back.
+void Transaction::seal() {
+  if (draft_.empty()) return;
+  tree_.ledger->commit(lock_, *tree_.last_commit + 1, draft_);
+  ++*tree_.last_commit;
+}
+
+void Transaction::unlock() {
+  recorder_.commit(lock_);
+  Ledger* const ledger = draft_.empty() ? nullptr : tree_.ledger;
+  lock_.unlock();
+  if (ledger != nullptr) ledger->pace();
+}
+
 bool Transaction::commit(bool warned) {
+  // A registry that was loaded past its limit can still shrink.
+  if (tree_.bytes.load(std::memory_order_relaxed) > std::max(tree_.most_bytes, bytes_before_)) {
+    throw Error::past_limit("size of the registry", tree_.most_bytes, "max-registry-bytes");
+  }
   if (hits_.empty()) {
-    recorder_.commit(lock_);
-    lock_.unlock();
+    seal();
+    unlock();
     return true;
   }
   std::vector<Audience> audiences = gather_audiences();
@@ -81,6 +101,7 @@ bool Transaction::commit(bool warned) {
 
   const auto wants_warning = [](const Audience& audience) { return audience.watcher->needs().warning; };
   const bool warns = !warned && std::ranges::any_of(audiences, wants_warning);
+  if (!warns) seal();
   std::vector<std::function<void()>> calls;
   for (Audience& audience : audiences) {
     if (!warns) {
@@ -90,8 +111,7 @@ bool Transaction::commit(bool warned) {
     }
   }
   if (warns) rewind();
-  recorder_.commit(lock_);
-  lock_.unlock();
+  unlock();
   Delivery::run(calls);
   return !warns;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "kobject/registry/former.h"
@@ -38,6 +39,8 @@ class Transaction {
 
   void apply(Edit edit);
   void rewind();
+  void seal();
+  void unlock();
   std::vector<Audience> gather_audiences();
   void merge(std::vector<Audience>& audiences);
 
@@ -47,6 +50,9 @@ class Transaction {
   std::vector<Hit> hits_;
   Recorder recorder_;
   InTree lock_;
+  const std::size_t bytes_before_ = tree_.bytes.load(std::memory_order_relaxed);
+  /// What the tree's ledger has made of the edits.
+  std::string draft_;
 };
 
 /// Runs `body` with a Transaction and commits it. The body may run twice.

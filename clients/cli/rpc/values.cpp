@@ -1,6 +1,7 @@
 #include "clients/cli/rpc/values.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "clients/cli/base/failure.h"
@@ -100,15 +101,17 @@ class Builder final : public Json::json_sax_t {
   std::string problem_;
 };
 
+constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 /// The daemon's encoder is OpenSSL's, which the lean program does not load.
 std::string in_base64(std::string_view bytes) {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text;
   for (std::size_t start = 0; start < bytes.size(); start += 3) {
     const std::string_view group = bytes.substr(start, 3);
     unsigned bits = 0;
     for (std::size_t at = 0; at < group.size(); ++at) bits |= static_cast<unsigned char>(group[at]) << (16 - (8 * at));
-    for (std::size_t at = 0; at < 4; ++at) text += at <= group.size() ? alphabet[(bits >> (18 - (6 * at))) & 63U] : '=';
+    for (std::size_t at = 0; at < 4; ++at)
+      text += at <= group.size() ? base64_alphabet[(bits >> (18 - (6 * at))) & 63U] : '=';
   }
   return text;
 }
@@ -150,6 +153,22 @@ Json typed_path(const std::string& text) { return text.starts_with('[') ? typed_
 
 Json text_or_bytes(std::string_view text) {
   return is_utf8(text) ? Json(text) : Json{{"$k", "bytes"}, {"value", in_base64(text)}};
+}
+
+std::string bytes_in(const Json& tagged) {
+  std::array<unsigned, 256> worth{};
+  for (unsigned digit = 0; digit < base64_alphabet.size(); ++digit) {
+    worth.at(static_cast<unsigned char>(base64_alphabet[digit])) = digit;
+  }
+  std::string bytes;
+  unsigned bits = 0;
+  unsigned count = 0;
+  for (const char letter : tagged.at("value").get_ref<const std::string&>()) {
+    if (letter == '=') break;
+    bits = bits << 6U | worth.at(static_cast<unsigned char>(letter));
+    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+  }
+  return bytes;
 }
 
 Json parse_message(std::string_view text) {

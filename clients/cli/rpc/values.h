@@ -18,6 +18,9 @@ Json typed_path(const std::string& text);
 /// A string, or tagged bytes where the text is not UTF-8.
 Json text_or_bytes(std::string_view text);
 
+/// What tagged bytes hold.
+std::string bytes_in(const Json& tagged);
+
 /// A message from the daemon, or null if it is no JSON.
 Json parse_message(std::string_view text);
 

@@ -1,0 +1,49 @@
+#include "store/durability.h"
+
+namespace koine {
+
+std::optional<Error> Durability::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+void Durability::at_next_news(std::function<void()> action) {
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(std::move(action));
+}
+
+void Durability::when_stored(std::function<void(const std::optional<Error>&)> action) {
+  has_stored_all() ? action(std::nullopt) : settle(mark(), std::move(action));
+}
+
+void Durability::settle(Mark mark, std::function<void(const std::optional<Error>&)> action) {
+  std::unique_lock lock(mutex_);
+  if (!has_stored(mark) && !failure_) {
+    waiting_.emplace_back([this, mark, action = std::move(action)]() mutable { settle(mark, std::move(action)); });
+    return;
+  }
+  const auto failure = has_stored(mark) ? std::nullopt : failure_;
+  lock.unlock();
+  action(failure);
+}
+
+void Durability::note_stored(Mark mark) {
+  std::unique_lock lock(mutex_);
+  stored_ = mark;
+  failure_.reset();
+  tell(std::move(lock));
+}
+
+void Durability::note_failure(const std::string& cause) {
+  std::unique_lock lock(mutex_);
+  failure_.emplace(Fault::unavailable, "the state cannot be stored (" + cause + "); the write may have happened");
+  tell(std::move(lock));
+}
+
+void Durability::tell(std::unique_lock<std::mutex> lock) {
+  const auto due = std::exchange(waiting_, {});
+  lock.unlock();
+  for (const auto& action : due) action();
+}
+
+}  // namespace koine

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "store/durability.h"
+#include "store/records.h"
+#include "store/transient.h"
+
+namespace koine {
+
+class Node;
+
+/// Where a registry and the records beside it last. It hears the registry as its `Ledger`, and the daemon follows its
+/// progress through `durability`. This base keeps nothing beyond the process. Thread-safe, and never destroyed.
+class Store : public Records {
+ public:
+  Store(const Ref& registry, Transient transient);
+
+  ByName list(const std::string& kind) final;
+  void put(const std::string& kind, const std::string& name, const Value& data) final;
+  void erase(const std::string& kind, const std::string& name) final;
+  [[nodiscard]] ByKind all_records();
+
+  [[nodiscard]] Durability& durability() { return durability_; }
+  [[nodiscard]] Node& root() const { return *root_; }
+  [[nodiscard]] const Transient& transient() const { return transient_; }
+
+  /// How the caller of `load` takes part. Neither is called by a store that keeps nothing.
+  struct Loading {
+    /// The registry is as it was at that commit. Observers that start now hear the later ones, as they were made.
+    std::function<void(std::uint64_t commit)> before_history;
+    /// All are loaded, and this was the last.
+    std::function<void(std::uint64_t commit)> after_history;
+  };
+  /// Fills the registry, and keeps its commits from then on. Once, before any script runs. Throws the cause.
+  virtual void load(const Loading& /*loading*/) {}
+  /// Whether a later `load` should have a history to tell.
+  virtual void keep_history(bool /*keeps*/) {}
+  /// While `durability` has a failure: whether what stands at `path` is stored all the same.
+  [[nodiscard]] virtual bool has_stored(std::span<const Value> /*path*/) { return true; }
+  /// Waits until all is stored, and refuses later writes. False where some could not be.
+  virtual bool close() { return true; }
+
+ protected:
+  /// Is told each edit of a record, in order and before it is made. No data erases. To throw refuses it.
+  virtual void keep_record(const std::string& /*kind*/, const std::string& /*name*/, const Value* /*data*/) {}
+  void restore_records(ByKind records);
+
+ private:
+  const std::shared_ptr<Node> root_;
+  const Transient transient_;
+  Durability durability_;
+  std::mutex records_mutex_;
+  ByKind records_;
+};
+
+}  // namespace koine

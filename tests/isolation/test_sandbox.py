@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from sandboxes import DENIED, GREET, LIST, NOBODY, READ, WRITE, SandboxCase
-from support import ENDED, KOINED, Daemon, children_of, eventually, is_alive
+from support import ENDED, KOINED, PROJECT, Daemon, children_of, eventually, is_alive
 
 ERRNO_OF = """
 import ctypes, os, socket
@@ -94,6 +95,8 @@ class Reach(SandboxCase):
         self.results(self.guest, WRITE, path="mine")
         self.assert_refused(self.open(), READ, path=f"{folder}/mine")
         self.assertFalse(os.path.exists(folder))
+        replaced = self.open(env={"HOME": "/home/caller"}, replace_env=True)
+        self.assertIs(replaced.evaluate("ruby", "Dir.home == Dir.pwd"), True)
 
     def test_it_has_nothing_of_the_daemons_environment(self):
         guest = self.open(env={"GIVEN": "yes"})
@@ -136,8 +139,17 @@ class Reach(SandboxCase):
             "os.chroot, '.'",
             "os.unshare, os.CLONE_NEWUSER",
             "os.listdir, '/proc/sys'",
+            "socket.socket, socket.AF_VSOCK",
+            "socket.socket, socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_MPTCP",
+            "os.memfd_create, 'uncounted'",
         ):
             self.assertIsNotNone(self.guest.evaluate("python", f"errno_of({attempt})"), attempt)
+
+    def test_no_child_gets_away_from_the_keeper(self):
+        clone, untraced = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x800000
+        for flag in untraced, os.CLONE_NEWUSER:
+            code = f"ctypes.CDLL(None, use_errno=True).syscall({clone}, {flag}, 0, 0, 0, 0), ctypes.get_errno()"
+            self.assertEqual(self.guest.evaluate("python", code), [-1, errno.EPERM])
 
     def test_it_has_no_network_but_its_own_loopback(self):
         with socket.create_server(("127.0.0.1", 0)) as server:
@@ -200,6 +212,7 @@ class DaemonsFolder(SandboxCase):
         engines = ["python"]
         modules = ["modules"]
         token-file = "keys/main/token"
+        state = "state.db"
         template.guest.sandbox.write = ["."]
         template.sharing = { sandbox = {}, python = { paths = ["libraries"], preload = ["maps"] } }
     """
@@ -221,6 +234,8 @@ class DaemonsFolder(SandboxCase):
             "os.rename, 'keys/main', 'keys/moved'",
             "socket.socket(socket.AF_UNIX).connect, 'koine.sock'",
             "open, 'modules/mine.py', 'w'",
+            "open, 'state.db'",
+            *(f"open, 'state.db-{companion}', '{mode}'" for companion in ("wal", "shm", "journal") for mode in "ra"),
         ):
             self.assertIsNotNone(guest.evaluate("python", f"errno_of({attempt})"), attempt)
 
@@ -229,22 +244,25 @@ class DaemonsFolder(SandboxCase):
 
 
 class Refusals(unittest.TestCase):
-    # Makes one system call fail, as on a kernel that lacks it, and then runs the rest of the arguments.
-    WITHOUT = """
+    # Runs the rest of the arguments so that the listed system calls fail, or all but those.
+    FILTERED = """
 import ctypes, os, sys
+ALLOW, FAIL = 0x7FFF0000, 0x50000 | 38
+listed, others = (FAIL, ALLOW) if sys.argv[1] == "without" else (ALLOW, FAIL)
 seccomp = ctypes.CDLL("libseccomp.so.2")
 seccomp.seccomp_init.restype = ctypes.c_void_p
-rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
-seccomp.seccomp_rule_add(rules, 0x50000 | 38, seccomp.seccomp_syscall_resolve_name(sys.argv[1].encode()), 0)
+rules = ctypes.c_void_p(seccomp.seccomp_init(others))
+for call in sys.argv[2].split():
+    seccomp.seccomp_rule_add(rules, listed, seccomp.seccomp_syscall_resolve_name(call.encode()), 0)
 assert seccomp.seccomp_load(rules) == 0
-os.execv(sys.argv[2], sys.argv[2:])
+os.execv(sys.argv[3], sys.argv[3:])
 """
 
-    def check(self, sandbox="", without=None, prepare=lambda folder: None):
+    def check(self, sandbox, *calls, prepare=lambda folder: None):
         daemon = Daemon(f'engines = ["python"]\n[template.guest.sandbox]\n{sandbox}')
         self.addCleanup(daemon.close)
         prepare(daemon.folder)
-        command = [sys.executable, "-Sc", self.WITHOUT, without] if without else []
+        command = [sys.executable, "-Sc", self.FILTERED, *calls] if calls else []
         command += [KOINED, "--check-config", "--config", daemon.folder / "koine.toml"]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
@@ -265,7 +283,23 @@ os.execv(sys.argv[2], sys.argv[2:])
             ("ptrace", "ptrace"),
             ("pidfd_getfd", "network"),
         ):
-            self.assert_says(self.check("network = true", without=call), text)
+            self.assert_says(self.check("network = true", "without", call), text)
+
+    def test_the_drop_in_allows_the_calls_that_the_unit_does_not(self):
+        listing = subprocess.run(["systemd-analyze", "syscall-filter"], capture_output=True, text=True, check=True)
+        blocks = (re.sub("#.*", "", block).split() for block in listing.stdout.split("\n\n"))
+        groups = {words[0]: words[1:] for words in blocks if words}
+
+        def calls_in(names):
+            return " ".join(calls_in(groups[name]) if name[0] == "@" else name for name in names)
+
+        def allowed_by(*files):
+            text = "".join((PROJECT / "systemd" / file).read_text() for file in files)
+            return calls_in(" ".join(re.findall(r"^SystemCallFilter=(.*)", text, re.MULTILINE)).split())
+
+        self.assert_says(self.check("", "only", allowed_by("system/koine.service")), "the sandbox cannot")
+        checked = self.check("network = true", "only", allowed_by("system/koine.service", "sandbox.conf"))
+        self.assertEqual(checked.returncode, 0, checked.stderr)
 
     def test_it_names_a_wrong_path(self):
         def link(folder):

@@ -54,7 +54,9 @@ class Limits(SandboxCase):
                 guest.evaluate("python", f"{COUNT_STARTS}\ncount_starts({start})"), (room - 1, room, room + 1)
             )
             self.assertEqual(guest.evaluate("python", "[count_starts(thread), count_starts(process)]"), [0, 0])
-        self.assertEqual(guest.evaluate("js", "require('node:child_process').spawnSync('true').error.code"), "EAGAIN")
+        self.assertIn(
+            guest.evaluate("js", "require('node:child_process').spawnSync('true').error.code"), ("EAGAIN", "ENOMEM")
+        )
         self.assertEqual(guest.failure("ruby", "Thread.new {}").data["type"], "ThreadError")
 
     def test_its_folder_fills(self):

@@ -114,7 +114,8 @@ class Network(SandboxCase):
             "peer.sendto(b'ping', (host, port)); peer.recv(9).decode()",
             "js": "await new Promise((done) => require('node:dgram').createSocket(host.includes(':') ? 'udp6' : 'udp4')"
             ".on('message', (bytes) => done(String(bytes))).send('ping', port, host))",
-            "ruby": "require 'socket'; Addrinfo.udp(host, port).connect { it.write('ping'); it.recv(9).force_encoding('UTF-8') }",
+            "ruby": "require 'socket'\n"
+            "Addrinfo.udp(host, port).connect { it.write('ping'); it.recv(9).encode('UTF-8') }",
         }
         for host in OUTSIDE, OUTSIDE6:
             self.assertEqual(self.results(self.guest, echoes, host=host, port=ECHO), ["ping"])

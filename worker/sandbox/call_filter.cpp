@@ -1,6 +1,6 @@
 #include "worker/sandbox/call_filter.h"
 
-#include <linux/netlink.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -90,19 +90,23 @@ std::vector<sock_filter> compile_known_calls() {
   return rules.compile();
 }
 
-void refuse_ways_out(Rules& rules) {
-  constexpr std::uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
-  // Such a file in a `write` folder would give the daemon's user to whoever runs it.
-  for (const auto& [call, mode] : std::initializer_list<std::pair<const char*, unsigned>>{{"chmod", 1},
-                                                                                          {"fchmod", 1},
-                                                                                          {"fchmodat", 2},
-                                                                                          {"creat", 1},
-                                                                                          {"open", 2},
-                                                                                          {"openat", 3},
-                                                                                          {"mknod", 1},
-                                                                                          {"mknodat", 2}}) {
-    for (const unsigned bit : {S_ISUID, S_ISGID}) rules.add(refuse, call, {has_bits(mode, bit)});
+constexpr std::uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+
+/// Such a file in a `write` folder would give the daemon's user to whoever runs it.
+void refuse_set_id_modes(Rules& rules) {
+  for (const unsigned bit : {S_ISUID, S_ISGID}) {
+    for (const char* call : {"chmod", "fchmod", "creat", "mknod"}) rules.add(refuse, call, {has_bits(1, bit)});
+    for (const char* call : {"fchmodat", "mknodat"}) rules.add(refuse, call, {has_bits(2, bit)});
+    for (const unsigned makes_file : {O_CREAT, O_TMPFILE}) {
+      rules.add(refuse, "open", {has_bits(1, makes_file), has_bits(2, bit)});
+      rules.add(refuse, "openat", {has_bits(2, makes_file), has_bits(3, bit)});
+    }
   }
+}
+
+void refuse_ways_out(Rules& rules) {
+  // A lease would hold up every process of the machine that opens the file.
+  rules.add(refuse, "fcntl", {is_int(1, F_SETLEASE)});
   for (const unsigned flag : {CLONE_NEWUSER, CLONE_UNTRACED}) rules.add(refuse, "clone", {has_bits(0, flag)});
   for (const unsigned request : {TIOCSTI, TIOCLINUX}) rules.add(refuse, "ioctl", {is_int(1, request)});
   for (const unsigned option : {PR_SET_DUMPABLE, PR_SET_SECCOMP}) rules.add(refuse, "prctl", {is_int(0, option)});
@@ -115,6 +119,7 @@ void refuse_ways_out(Rules& rules) {
         rules.add(unsupported, call, {is_int(0, family)});
     }
     rules.add(unsupported, call, {{0, SCMP_CMP_GT, AF_NETLINK}});
+    rules.add(SCMP_ACT_ERRNO(EPROTONOSUPPORT), call, {{2, SCMP_CMP_GT, IPPROTO_UDP}});
   }
 }
 
@@ -133,6 +138,7 @@ void add_gateways_calls(Rules& rules) {
 
 std::vector<sock_filter> compile_conditions(bool has_gateway) {
   Rules rules(SCMP_ACT_ALLOW);
+  refuse_set_id_modes(rules);
   refuse_ways_out(rules);
   constexpr std::uint32_t ask_keeper = SCMP_ACT_TRACE(0);
   rules.add(ask_keeper, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER | CLONE_UNTRACED, 0}});

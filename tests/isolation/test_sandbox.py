@@ -140,7 +140,7 @@ class Reach(SandboxCase):
             "os.unshare, os.CLONE_NEWUSER",
             "os.listdir, '/proc/sys'",
             "socket.socket, socket.AF_VSOCK",
-            "socket.socket, socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_MPTCP",
+            "socket.socket, socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP",
             "os.memfd_create, 'uncounted'",
         ):
             self.assertIsNotNone(self.guest.evaluate("python", f"errno_of({attempt})"), attempt)
@@ -212,7 +212,7 @@ class DaemonsFolder(SandboxCase):
         engines = ["python"]
         modules = ["modules"]
         token-file = "keys/main/token"
-        state = "state.db"
+        state-file = "state.db"
         template.guest.sandbox.write = ["."]
         template.sharing = { sandbox = {}, python = { paths = ["libraries"], preload = ["maps"] } }
     """

@@ -138,6 +138,7 @@ class Network(SandboxCase):
             f"""
 import ctypes, socket
 peer = socket.create_connection(('{OUTSIDE}', {GREETING}))
+peer.recv(100)
 assert ctypes.CDLL(None).connect(peer.fileno(), bytes(16), 16) == 0  # AF_UNSPEC undoes the connection.
 loopback = ('127.0.0.1', {GREETING})
 """,

@@ -146,7 +146,7 @@ def _counterpart(kind: type) -> Any:
     }
     made = operate(proxy_of(kind), "derive", subclass)
     if made is MISSING:
-        raise TypeError(f"the {identify(proxy_of(kind))[0]} class {base.__name__} cannot be extended")
+        raise TypeError(f"the {base.__module__} class {base.__name__} cannot be extended")
     counterpart = proxy_of(made) if isinstance(made, type) else made
     setattr(kind, "_koine_derived", counterpart)  # noqa: B010
     return counterpart

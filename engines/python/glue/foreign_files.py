@@ -63,7 +63,7 @@ class ForeignFile(Proxy):
         """Libraries look for the "b" in it."""
         mode = _ask(self, "file_mode")
         access = ("r+" if mode["readable"] else "w") if mode["writable"] else "r"
-        return access + "b" * mode["binary"]
+        return f"{access}b" if mode["binary"] else access
 
     @_or_owners(int | None)
     def read(self, size: int | None = -1, /) -> Any:

@@ -24,8 +24,8 @@ def _plain_or(fallback: Callable[[Any], Any], value: object) -> Any:
     return fallback(value) if plain is value else plain
 
 
-def _json_value(value: object) -> Any:
-    return operate(value, "json_value") if isinstance(value, Proxy) else MISSING
+def _json_value(value: Any) -> Any:
+    return operate(value, "json_value") if issubclass(type(value), Proxy) else MISSING
 
 
 def adapt_json(encoder: Any) -> None:

@@ -78,7 +78,7 @@ def _enter_now(stack: ExitStack, manager: Any) -> object:
 
 
 def using(manager: Any, function: Callable[..., Any]) -> Any:
-    """Enters `manager`, calls `function` with what it gives, and exits. If either is asynchronous, gives a coroutine."""
+    """Enters `manager`, calls `function` with what it gives, and exits. If either is async, gives a coroutine."""
     from inspect import iscoroutinefunction
 
     if not callable(function):

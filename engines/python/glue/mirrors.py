@@ -68,30 +68,44 @@ class ForeignType(type):
         if type(cls) is not ForeignType:
             return super().__call__(*arguments, **keywords)
         made = proxy_of(cls)(*arguments, **keywords)
-        return twin(made, exception_of(made)) if isinstance(made, Proxy) else made
+        if not issubclass(type(made), Proxy) or not isinstance(error := exception_of(made), MirroredError):
+            return made
+        error._koine_made = True
+        return twin(made, error)
 
 
 class MirroredError(ForeignError):
     """The root of the mirrors of errors' classes.
 
-    One that Python made by calling its class has a `_koine_twin`. It can be raised, and until then is like a proxy.
+    One that Python made by calling its class can be raised, and until then reads and writes as its proxy does.
     """
 
     __module__ = "koine"
     _koine_twin: Any = None
+    _koine_made = False
 
     def __class_getitem__(cls, key: object) -> Any:
         return proxy_of(cls)[key]
 
+    def _koine_is_unraised(self) -> bool:
+        return self._koine_made and self.__traceback__ is None
+
     def __str__(self) -> str:
-        is_proxy = self._koine_twin is not None and self.__traceback__ is None
-        return str(self._koine_twin) if is_proxy else super().__str__()
+        return str(self._koine_twin) if self._koine_is_unraised() else super().__str__()
 
     def __setattr__(self, name: str, value: object) -> None:
-        if self._koine_twin is None or is_special(name) or name == "args":
-            super().__setattr__(name, value)
-        else:
+        if self._koine_is_unraised() and not is_special(name):
             setattr(self._koine_twin, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    @property
+    def message(self) -> Any:
+        return self._koine_twin.message if self._koine_is_unraised() else vars(self).get("message", str(self))
+
+    @message.setter
+    def message(self, text: str) -> None:
+        vars(self)["message"] = text
 
 
 class _Doc:

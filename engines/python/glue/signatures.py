@@ -2,10 +2,11 @@
 
 import inspect
 import keyword
-from annotationlib import Format
 from functools import partial
 from inspect import Parameter
 from typing import Any
+
+from annotationlib import Format
 
 from . import MISSING
 

@@ -13,16 +13,16 @@ from . import MISSING, Proxy, construct, identify, members, operate, twin
 from .errors import is_special
 from .main_module import main_globals
 from .markers import Keywords, Live
-from .mirrors import ForeignType, is_mirror, proxy_of
+from .mirrors import ForeignType, is_mirror, message_of, proxy_of
 from .operators import ARITHMETIC, COMPARISONS
 
 # What Python's syntax asks of a class, and so never of `__getattr__`.
 _PROTOCOLS = (
     *ARITHMETIC,
     *(f"r{name}" for name in ARITHMETIC),
-    *(COMPARISONS.keys() - {"eq", "ne"}),
+    *(COMPARISONS.keys() - {"ne"}),
     *("neg", "pos", "invert", "abs", "bool", "len", "contains", "getitem", "setitem", "delitem", "iter", "next"),
-    *("str", "call", "await", "aiter", "enter", "exit", "aenter", "aexit", "fspath"),
+    *("hash", "str", "call", "await", "aiter", "enter", "exit", "aenter", "aexit", "fspath"),
 )
 
 # By the `id` of the proxy that each holds.
@@ -57,6 +57,8 @@ class Half:
         if _other_half(self) is not None:
             raise TypeError(f"the foreign base of this {type(self).__name__} has been initialized already")
         construct(_counterpart(type(self)), lambda other: _join(self, other), *arguments, Keywords(keywords))
+        if arguments and isinstance(self, BaseException):
+            object.__setattr__(self, "args", (message_of(_other_half(self)),))
 
     @property
     def _koine_twin(self) -> object:
@@ -71,7 +73,9 @@ class Half:
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}{hint}", name=name, obj=self)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if is_special(name) or _is_own(self, name) or _base_member(self, name) is MISSING:
+        inherited = MISSING if is_special(name) or _is_own(self, name) else _base_member(self, name)
+        # Data that happens to have the name of a method is the subclass's own.
+        if inherited is MISSING or (callable(inherited) and not callable(value)):
             object.__setattr__(self, name, value)
         else:
             setattr(_other_half(self), name, value)

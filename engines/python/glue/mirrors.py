@@ -5,7 +5,7 @@ A mirror holds its proxy in `_koine_class`, and leaves Python as that. See "twin
 
 from typing import Any
 
-from . import MISSING, Proxy, identify, lineage, twin
+from . import Proxy, identify, lineage, twin
 from .errors import ForeignError, is_special
 from .functions import ForeignErrorClass
 
@@ -145,11 +145,15 @@ def mirrored_error(message: str, language: str, type_name: str, thrown: Proxy) -
     return error
 
 
+def message_of(thrown: Proxy) -> str:
+    message = getattr(thrown, "message", None)
+    return message if isinstance(message, str) else str(thrown)
+
+
 def exception_of(thrown: Proxy) -> Any:
     """An exception that leaves Python as the foreign object, whether it is passed or raised."""
     language, type_name, _ = identify(thrown)
-    message = getattr(thrown, "message", MISSING)
-    error = mirrored_error(message if isinstance(message, str) else str(thrown), language, type_name, thrown)
+    error = mirrored_error(message_of(thrown), language, type_name, thrown)
     if isinstance(error, MirroredError):
         vars(error)["_koine_twin"] = thrown
     return error

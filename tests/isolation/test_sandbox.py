@@ -141,9 +141,12 @@ class Reach(SandboxCase):
             "os.listdir, '/proc/sys'",
             "socket.socket, socket.AF_VSOCK",
             "socket.socket, socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP",
-            "os.memfd_create, 'uncounted'",
         ):
             self.assertIsNotNone(self.guest.evaluate("python", f"errno_of({attempt})"), attempt)
+
+    def test_it_has_no_memory_that_no_limit_sees(self):
+        code = "libc = ctypes.CDLL(None); [libc.memfd_create(b'name', 0), libc.shmget(0, 4096, 0o1600)]"
+        self.assertEqual(self.guest.evaluate("python", code), [-1, -1])
 
     def test_no_child_gets_away_from_the_keeper(self):
         clone, untraced = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x800000

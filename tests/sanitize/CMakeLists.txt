@@ -7,25 +7,31 @@ foreach(program koined koine_worker)
   target_sources(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/options.cpp)
 endforeach()
 set_source_files_properties(options.cpp TARGET_DIRECTORY koined koine_worker PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+  COMPILE_DEFINITIONS
   "KOINE_REPORTS=\"${PROJECT_BINARY_DIR}/reports\";KOINE_SUPPRESSIONS=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
 # Asio has fences, which TSan cannot follow, but also the mutexes that it can.
-file(GLOB transport ${PROJECT_SOURCE_DIR}/daemon/transport/*.cpp)
-set_source_files_properties(${transport} TARGET_DIRECTORY koined PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+target_compile_options(koined PRIVATE -Wno-tsan)
 
 # Ruby raises by __builtin_longjmp, which no sanitizer sees. The frames that it skips would stay poisoned for ASan, and
 # stay on TSan's stack.
 target_compile_options(engine_ruby PRIVATE --param=asan-stack=0 --param=tsan-instrument-func-entry-exit=0)
 
 list(TRANSFORM engines REPLACE "^engines/" "engine_" OUTPUT_VARIABLE plugins)
-# Parsing these again for each file would be a third of the build.
-foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host peer koined koine_worker core_tests)
-  if(TARGET ${target} AND NOT target STREQUAL engine_php)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <condition_variable> <deque> <filesystem>
-      <functional> <map> <mutex> <ranges> <thread> <unordered_map> <unordered_set> ${PROJECT_SOURCE_DIR}/kobject/kobject.h)
+# Parsing the headers again for each file would be most of the build, so each folder is compiled as one.
+foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host peer store koined koine_worker core_tests)
+  if(NOT TARGET ${target})
+    continue()
   endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(home ${target} SOURCE_DIR)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${home})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endforeach()
-target_precompile_headers(engine_js PRIVATE <node.h>)
 
 # PHP runs one script at a time, and brings the daemon no thread of its own to race with.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" OR NOT TARGET engine_php)

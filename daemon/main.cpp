@@ -14,6 +14,7 @@
 #include "daemon/lifecycle/supervisor.h"
 #include "daemon/live/subscriptions.h"
 #include "daemon/methods/methods.h"
+#include "daemon/modules/module_watch.h"
 #include "daemon/modules/modules.h"
 #include "daemon/process/logging.h"
 #include "daemon/session/connection.h"
@@ -105,6 +106,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   };
   DirectReadWatch direct_reads(host.threads().timers());
   NetworkContext network(loop, services, *subjects.tokens, health, open_links);
+  if (settings.watches_modules) watch_modules(settings.modules, modules);
   const auto admit_clients = [&] {
     if (services.stopping) return;
     listeners.start(network, direct_reads, [&] { loop.post(stop); });

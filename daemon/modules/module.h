@@ -23,6 +23,11 @@ class Module {
 
   [[nodiscard]] const ModuleSource& source() const { return source_; }
 
+  /// The map of its functions and classes.
+  [[nodiscard]] const Value& names() const { return names_; }
+  /// What its steps run for, and what its functions leave running passes to.
+  [[nodiscard]] virtual std::shared_ptr<Activity> new_activity() const { return std::make_shared<Activity>(); }
+
   /// Runs its top level.
   virtual void initialise(Limit limit) = 0;
   /// Puts its names under `shared.NAME` in place of those of `replaced`, if any, in one change.
@@ -35,8 +40,6 @@ class Module {
   virtual void unload(Limit limit) = 0;
 
  protected:
-  /// What `publish` runs for.
-  [[nodiscard]] virtual std::shared_ptr<Activity> new_activity() const { return std::make_shared<Activity>(); }
   /// Runs `first` on the module's thread, and then takes the names away.
   void withdraw(Limit limit, std::function<void()> first);
   void logging_failure(std::string_view step, const std::function<void()>& body) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/modules/common_module.h"
+#include "daemon/modules/own_files.h"
 #include "daemon/modules/pooled_module.h"
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
@@ -29,17 +30,30 @@ Modules::Modules(const Settings& settings, ScriptHost& host, Templates& template
 void Modules::refresh_all(std::function<void()> done) {
   if (settings_.modules.empty()) return done();
   host_.threads().plain_workers().run([this, done = std::move(done)] {
-    try {
-      const ActivityFrame activity_frame(background_);
-      const Turn turn(turn_);
-      const Names order = read_folders(turn);
-      refresh(turn, order, [](const std::string&) { return true; });
-      drop_missing(turn, order);
-    } catch (...) {
-      if (!background_->stopped()) log(LogLevel::error, current_error().report());
-    }
+    refresh_in_background([](const std::string&) { return true; });
     done();
   });
+}
+
+void Modules::refresh_for(const std::set<std::filesystem::path>& files) {
+  std::optional<std::set<std::string>> touched;
+  refresh_in_background([&](const std::string& name) {
+    if (!touched) touched = modules_of(files, catalogue_, host_.engines());
+    const auto known = loaded_.find(name);
+    return touched->contains(name) || known == loaded_.end() || (known->second.blocked && !known->second.started);
+  });
+}
+
+void Modules::refresh_in_background(const std::function<bool(const std::string&)>& is_wanted) {
+  try {
+    const ActivityFrame activity_frame(background_);
+    const Turn turn(turn_);
+    const Names order = read_folders(turn);
+    refresh(turn, order, is_wanted);
+    drop_missing(turn, order);
+  } catch (...) {
+    if (!background_->stopped()) log(LogLevel::error, current_error().report());
+  }
 }
 
 void Modules::reload(const std::string& name) {
@@ -71,6 +85,14 @@ Value Modules::list() const {
   return list_;
 }
 
+std::shared_ptr<Activity> Modules::owner_of(const KObject& function, std::string_view first_key) const {
+  if (settings_.modules.empty()) return nullptr;
+  const std::lock_guard lock(list_mutex_);
+  if (const auto found = owners_by_function_.find(&function); found != owners_by_function_.end()) return found->second;
+  const auto found = owners_by_name_.find(first_key);
+  return found != owners_by_name_.end() ? found->second : nullptr;
+}
+
 /// Gives the names of those that have files, in the order of loading.
 Modules::Names Modules::read_folders(const Turn&) {
   Catalogue found = find_modules(settings_.modules, host_.engines());
@@ -91,6 +113,14 @@ Modules::Names Modules::read_folders(const Turn&) {
 }
 
 void Modules::refresh(const Turn&, const Names& order, const std::function<bool(const std::string&)>& is_wanted) {
+  Names wanted;
+  std::ranges::copy_if(order, std::back_inserter(wanted), is_wanted);
+  Names read_before;
+  std::ranges::copy_if(wanted, std::back_inserter(read_before),
+                       [&](const auto& name) { return loaded_.contains(name); });
+  // Once for all of them, so that a helper which several import is still one.
+  forget_helpers(read_before, catalogue_, host_.engines());
+
   Names initialised;
   const auto start_initialised = [&] {
     for (const std::string& name : std::exchange(initialised, {})) {
@@ -102,8 +132,7 @@ void Modules::refresh(const Turn&, const Names& order, const std::function<bool(
       });
     }
   };
-  for (const std::string& name : order) {
-    if (!is_wanted(name)) continue;
+  for (const std::string& name : wanted) {
     if (loaded_[name].started) {
       start_initialised();
       attempt(name, [&](Loaded& loaded) { replace(name, loaded); });
@@ -208,8 +237,16 @@ Modules::Names Modules::dependants_first() const {
 
 void Modules::update_list() {
   std::vector<Value> rows;
+  decltype(owners_by_name_) by_name;
+  decltype(owners_by_function_) by_function;
   for (const auto& [name, loaded] : loaded_) {
     const ModuleSource& source = loaded.module ? loaded.module->source() : catalogue_.at(name);
+    if (loaded.module) {
+      const auto& owner = by_name[name] = loaded.module->new_activity();
+      for (const auto& [key, value] : loaded.module->names().as_map().entries) {
+        if (value.is(Value::Type::object)) by_function[value.as_object().get()] = owner;
+      }
+    }
     const char* const idle_state = loaded.failure && !loaded.module ? "failed" : "stopped";
     rows.push_back(Value::map({{"name", name},
                                {"state", loaded.started ? "started" : idle_state},
@@ -219,6 +256,8 @@ void Modules::update_list() {
   }
   const std::lock_guard lock(list_mutex_);
   list_ = Value::list(std::move(rows));
+  owners_by_name_ = std::move(by_name);
+  owners_by_function_ = std::move(by_function);
 }
 
 }  // namespace koine

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,11 +26,17 @@ class Modules {
   void refresh_all(std::function<void()> done);
   /// Throws why it failed, and then the old one still runs.
   void reload(const std::string& name);
+  /// Brings those that the files belong to in line with them, and loads and unloads as `refresh_all` does.
+  void refresh_for(const std::set<std::filesystem::path>& files);
   /// Stops all and then unloads all, each before those that it depends on.
   void shut_down();
 
   /// The result of `module.list`. Never waits for a module.
   [[nodiscard]] Value list() const;
+
+  /// What a call leaves running belongs to: the module that has the function, or else the one under whose name it
+  /// stands. Null where there is none.
+  [[nodiscard]] std::shared_ptr<Activity> owner_of(const KObject& function, std::string_view first_key) const;
 
  private:
   using Turn = std::lock_guard<std::mutex>;
@@ -45,6 +52,7 @@ class Modules {
     bool blocked = false;
   };
 
+  void refresh_in_background(const std::function<bool(const std::string&)>& is_wanted);
   Names read_folders(const Turn& turn);
   void refresh(const Turn& turn, const Names& order, const std::function<bool(const std::string&)>& is_wanted);
   void attempt(const std::string& name, const std::function<void(Loaded&)>& step);
@@ -70,6 +78,8 @@ class Modules {
 
   mutable std::mutex list_mutex_;
   Value list_ = Value::list();
+  std::map<std::string, std::shared_ptr<Activity>, std::less<>> owners_by_name_;
+  std::map<const KObject*, std::shared_ptr<Activity>> owners_by_function_;
 };
 
 }  // namespace koine

@@ -127,6 +127,9 @@ class JsEngine final : public Engine {
 
   void preload(std::string_view name) override { js::preload(name); }
   std::vector<std::string> loaded_files() override { return js::loaded_files(); }
+  void forget_files(std::span<const std::string> files) override {
+    for (const std::string& file : files) forget_file(file);
+  }
   void freeze() override { js::freeze(); }
   int fork(FunctionRef<int()> inner) override { return fork_template(inner); }
   void adopt_process() override { js::adopt_process(); }

@@ -92,6 +92,10 @@ std::vector<std::string> loaded_files() {
   return enter([](InJs& js) { return strings_from_js(js, js.glue("loadedFiles")); });
 }
 
+void forget_file(std::string_view path) {
+  enter([&](InJs& js) { js.glue("forgetFile", js.string(path)); });
+}
+
 void freeze() {
   Loop& loop = runtime().loop;
   enter([](InJs& js) {

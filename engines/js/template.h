@@ -12,6 +12,7 @@ namespace koine::js {
 
 void preload(std::string_view name);
 std::vector<std::string> loaded_files();
+void forget_file(std::string_view path);
 void freeze();
 int fork_template(FunctionRef<int()> inner);
 

@@ -32,6 +32,7 @@ constinit Glue collect_garbage{"ending", "collect"};
 constinit Glue flush_buffers{"ending", "flush_buffers"};
 constinit Glue preload_library{"template", "preload"};
 constinit Glue list_loaded_files{"template", "loaded_files"};
+constinit Glue forget_loaded_files{"template", "forget_files"};
 constinit Glue freeze_template{"template", "freeze"};
 constinit Glue adopt_child{"template", "adopt_process"};
 
@@ -163,6 +164,12 @@ class PythonEngine final : public Engine {
       for (PyObject* name : items_of(names.get())) files.emplace_back(PyBytes_AS_STRING(name));
       return files;
     });
+  }
+
+  void forget_files(std::span<const std::string> files) override {
+    std::vector<Value> names;
+    for (const std::string& file : files) names.emplace_back(Bytes{file});
+    enter([&](InPython& python) { forget_loaded_files(python, to_python(python, Value::list(names))); });
   }
 
   void freeze() override {

@@ -79,6 +79,9 @@ class RubyEngine final : public Engine {
 
   void preload(std::string_view name) override { preload_library(name); }
   std::vector<std::string> loaded_files() override { return list_loaded_files(); }
+  void forget_files(std::span<const std::string> files) override {
+    for (const std::string& file : files) forget_loaded_file(file);
+  }
   void freeze() override { freeze_template(); }
   int fork(FunctionRef<int()> /*inner*/) override { return fork_template(); }
   void adopt_process() override { adopt_child_process(); }

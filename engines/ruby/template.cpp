@@ -31,6 +31,10 @@ std::vector<std::string> list_loaded_files() {
   });
 }
 
+void forget_loaded_file(std::string_view path) {
+  enter([&](InRuby& ruby) { ask_glue(ruby, "forget_file", {new_text(path)}); });
+}
+
 void freeze_template() {
   report_own_crashes();
   enter([](InRuby& ruby) { ask_glue(ruby, "ready"); });

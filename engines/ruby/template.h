@@ -10,6 +10,7 @@ namespace koine::ruby {
 
 void preload_library(std::string_view name);
 std::vector<std::string> list_loaded_files();
+void forget_loaded_file(std::string_view path);
 void freeze_template();
 /// In the child this thread is Ruby's main one, and the only one until `reopen_in_child`.
 int fork_template();

@@ -2,7 +2,7 @@
 
 /** @returns the functions that only a template and its children have. */
 function startTemplate() {
-  const { loadedFiles, preload } = require('./forking/preload');
+  const { preload } = require('./forking/preload');
   const { emptyRandomCaches } = require('./forking/random');
   const { adoptProcess, freeze, hasWorkers, openChild, outliveJob, prepareTemplate } = require('./forking/template');
   const { warmUp } = require('./forking/warm_up');
@@ -19,7 +19,6 @@ function startTemplate() {
     emptyRandomCaches,
     freeze,
     hasWorkers,
-    loadedFiles,
     openChild,
     outliveJob,
     preload,
@@ -47,6 +46,7 @@ exports.start = (natives) => {
   const { display, operate } = require('./exported/operators');
   const { ignoreRejection, listen } = require('./exported/promises');
   const { assignSlice } = require('./exported/slices');
+  const { forgetFile, loadedFiles } = require('./forking/preload');
   const { makeProxy } = require('./foreign/proxy');
   const { describeThrown, escape, foreignError, refusal } = require('./base/errors');
   const { layoutOf } = require('./base/memory');
@@ -103,6 +103,7 @@ exports.start = (natives) => {
     escape,
     flatten,
     foreignError,
+    forgetFile,
     hasFiniteWork,
     hearWorkersSignal,
     hook,
@@ -110,6 +111,7 @@ exports.start = (natives) => {
     isAwaitable,
     layoutOf,
     listen,
+    loadedFiles,
     makeProxy,
     operate,
     refusal,

@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from . import bytecode, call_as_if_forking, ending, environment, other_copies, own_signals, search_path
@@ -62,6 +63,24 @@ def loaded_files() -> list[bytes]:
     folders = [folder for folder in sys.path if isinstance(folder, str) and os.path.isdir(folder)]
     files.update(folders, *map(search_path.path_files, folders))
     return [os.fsencode(os.path.abspath(file)) for file in files if isinstance(file, str)]
+
+
+def forget_files(files: list[bytes]) -> None:
+    gone = set(map(os.fsdecode, files))
+    for name, module in sys.modules.copy().items():
+        spec = spec_of(module)
+        if spec is None or not spec.has_location or os.path.abspath(spec.origin or "") not in gone:
+            continue
+        del sys.modules[name]
+        # `from package import name` would still find it there.
+        package, _, member = name.rpartition(".")
+        if package in sys.modules and vars(sys.modules[package]).get(member) is module:
+            delattr(sys.modules[package], member)
+        # Cached bytecode knows its source by size and whole seconds, which a quick edit may leave as they were.
+        if spec.cached and spec.cached != spec.origin:
+            with suppress(OSError):
+                os.remove(spec.cached)
+    importlib.invalidate_caches()
 
 
 def _lost_threads() -> str | None:

@@ -68,4 +68,11 @@ function loadedFiles() {
   return [...new Set([...modules, ...scopes, ...manifests, ...certificates, ...packageFolders])];
 }
 
-module.exports = { loadedFiles, loadedModules, preload, preloaded, trackManifests };
+/** @param {string} file */
+function forgetFile(file) {
+  delete require.cache[file];
+  // The cache's own `delete` takes only one type of import.
+  Map.prototype.delete.call(loader.loadCache, pathToFileURL(file).href);
+}
+
+module.exports = { forgetFile, loadedFiles, loadedModules, preload, preloaded, trackManifests };

@@ -24,6 +24,8 @@ module Koine
         code | Gems.files
       end
 
+      def forget_file(path) = $LOADED_FEATURES.delete(path)
+
       def ready
         refuse_threads
         # Each child would write what is left in a buffer.

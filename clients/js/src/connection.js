@@ -38,10 +38,15 @@ export class Connection {
   #pauseMs = firstPauseMs;
   #closed = false;
   #endpoint;
+  /** @type {string | undefined} */
+  #token;
+  /** Whether the program's function is being asked for a token, or has given one that is yet to be tried. */
+  #renewal = /** @type {'none' | 'asking' | 'untried'} */ ('none');
 
   /** @param {{address: string, dial: Dial} & Pick<ConnectOptions, 'token' | 'heartbeatMs' | 'onConnection'>} endpoint */
   constructor(endpoint) {
     this.#endpoint = endpoint;
+    if (typeof endpoint.token === 'string') this.#token = endpoint.token;
   }
 
   /**
@@ -103,8 +108,9 @@ export class Connection {
   }
 
   #dial() {
-    if (this.link || this.#dialing || this.#closed) return;
+    if (this.link || this.#dialing || this.#closed || this.#renewal === 'asking') return;
     clearTimeout(this.#timer);
+    if (this.#token === undefined && typeof this.#endpoint.token === 'function') return void this.#renew(this.#endpoint.token);
     try {
       /** @type {Link} */
       const link = new Link(this.#endpoint.dial, {
@@ -119,13 +125,44 @@ export class Connection {
     }
   }
 
+  /** @param {() => string | Promise<string>} askForToken */
+  async #renew(askForToken) {
+    this.#renewal = 'asking';
+    try {
+      const token = await askForToken();
+      if (typeof token !== 'string') throw new TypeError(`it gave ${typeof token}, not a string`);
+      [this.#token, this.#renewal] = [token, 'untried'];
+    } catch (error) {
+      this.#renewal = 'none';
+      if (error instanceof NotAllowed) return this.#giveUp(error);
+      this.#failUnsent(new ConnectionFailed(`the token function failed: ${error}`));
+      return this.#tryLater();
+    }
+    this.#dial();
+  }
+
+  /** @param {NotAllowed} error */
+  #giveUp(error) {
+    this.#failUnsent(error);
+    for (const subscription of this.subscriptions) subscription.end(error);
+  }
+
+  /** Only a subscription is worth a connection that no request asks for. */
+  #tryLater() {
+    if (!this.subscriptions.size) return;
+    this.#timer = setTimeout(() => this.subscriptions.size && this.#dial(), (this.#pauseMs * (1 + Math.random())) / 2);
+    this.#pauseMs = Math.min(this.#pauseMs * 2, longestPauseMs);
+  }
+
   /**
    * A tunnel accepts connections with no daemon behind it, so only an answer counts.
    * @param {Link} link
    */
   async #greet(link) {
     // A token is often a file's whole text.
-    const token = this.#endpoint.token?.trim();
+    const token = this.#token?.trim();
+    const mayRenew = typeof this.#endpoint.token === 'function' && this.#renewal === 'none';
+    this.#renewal = 'none';
     const greeting = token === undefined ? new Request('ping') : new Request('auth', JSON.stringify({ token }));
     link.send([greeting]);
     try {
@@ -133,9 +170,11 @@ export class Connection {
       if (this.#dialing === link) this.#begin(link);
     } catch (error) {
       if (this.#dialing !== link) return;
-      if (error instanceof NotAllowed) {
-        this.#failUnsent(error);
-        for (const subscription of this.subscriptions) subscription.end(error);
+      if (error instanceof NotAllowed && mayRenew) {
+        this.#token = this.#dialing = undefined;
+        this.#dial();
+      } else if (error instanceof NotAllowed) {
+        this.#giveUp(error);
       }
       link.abort(String(error));
     }
@@ -169,11 +208,7 @@ export class Connection {
     this.routes.clear();
     clearTimeout(this.#timer);
     this.#failUnsent(new ConnectionFailed(`cannot connect to ${this.#endpoint.address}: ${cause}`));
-    // Only a subscription is worth a connection that no request asks for.
-    if (this.subscriptions.size) {
-      this.#timer = setTimeout(() => this.subscriptions.size && this.#dial(), (this.#pauseMs * (1 + Math.random())) / 2);
-      this.#pauseMs = Math.min(this.#pauseMs * 2, longestPauseMs);
-    }
+    this.#tryLater();
     if (wasUp) notify(() => this.#endpoint.onConnection?.(false));
   }
 

@@ -11,7 +11,7 @@ const scriptMethods = new Set(
 );
 const timedMethods = new Set([...scriptMethods, 'workspace.finish']);
 const workspaceMethods = new Set([...timedMethods, 'observe', 'subscribe', 'workspace.configure']);
-const optionNames = ['workspace', 'timeoutMs', 'onOutput', 'signal', 'result', 'wait'];
+const optionNames = ['workspace', 'timeoutMs', 'onOutput', 'signal', 'result', 'wait', 'concurrent'];
 
 /** A connection with a set of options: what makes requests and reads their results. */
 export class Context {
@@ -87,10 +87,11 @@ export class Context {
 
   /** @param {string} method */
   #paramsFor(method) {
-    const { workspace, timeoutMs, onOutput, result, wait } = this.options;
+    const { workspace, timeoutMs, onOutput, result, wait, concurrent } = this.options;
     if (!timedMethods.has(method)) return workspaceMethods.has(method) ? { workspace } : {};
     const timed = { workspace, timeout_ms: timeoutMs && Math.ceil(timeoutMs), output: onOutput && 'stream' };
-    return scriptMethods.has(method) ? { ...timed, as: result, await: wait } : timed;
+    if (!scriptMethods.has(method)) return timed;
+    return { ...timed, as: result, await: wait, concurrent: method === 'call' ? concurrent : undefined };
   }
 }
 

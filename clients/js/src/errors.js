@@ -70,6 +70,9 @@ export class WorkspaceEnded extends KoineError {
   /** @type {number | undefined} */
   status = this.data.status;
 }
+export class StoreUnavailable extends KoineError {
+  name = 'StoreUnavailable';
+}
 export class InvalidRequest extends KoineError {
   name = 'InvalidRequest';
 }

@@ -40,6 +40,8 @@ export interface Options {
   result?: 'value' | 'ref' | 'repr' | 'none';
   /** With false, a promise or coroutine comes back as a proxy. */
   wait?: boolean;
+  /** A call holds up no other request of its workspace, and waits for none. */
+  concurrent?: boolean;
 }
 
 export interface EvaluateOptions extends Options {
@@ -49,8 +51,12 @@ export interface EvaluateOptions extends Options {
 }
 
 export interface ConnectOptions extends Options {
-  /** In Node the default is `$KOINE_TOKEN`. A Unix socket needs none. */
-  token?: string;
+  /**
+   * In Node the default is `$KOINE_TOKEN`. A Unix socket needs none. A function is asked at first, and again whenever
+   * the daemon no longer takes its last answer. If it throws `NotAllowed`, subscriptions end; after any other error
+   * they try again later.
+   */
+  token?: string | (() => string | Promise<string>);
   /** Options of Node's `tls.connect`, for a `tls:` address. */
   tls?: object;
   /** While a subscription is open, three of these with no word from the daemon end the connection. Default: 10,000. */
@@ -128,7 +134,9 @@ export interface Opening {
   replace_env?: boolean;
   umask?: number;
   args?: readonly unknown[];
-  limits?: { memory_bytes?: number; cpu_seconds?: number; processes?: number; open_files?: number };
+  limits?: { memory_bytes?: number; cpu_seconds?: number; processes?: number; open_files?: number; disk_bytes?: number };
+  /** For a sandbox: the paths and events that it may use. */
+  rights?: Partial<Record<'read' | 'write' | 'call' | 'subscribe' | 'emit', readonly Path[]>>;
   idle_ms?: number;
 }
 
@@ -156,6 +164,10 @@ export interface Subscription extends Disposable {
 export interface Mirror<T = any> extends Subscription {
   /** A snapshot, to be read only. A change makes a new one, which shares the unchanged parts. Throws `error`, if any. */
   readonly value: T;
+  /** `value`, as a function. With `subscribe` it makes a store for React's `useSyncExternalStore`. */
+  readonly getSnapshot: () => T;
+  /** Calls `listener` now and after each change, as Svelte expects. Gives the function that ends that. */
+  readonly subscribe: (listener: (value: T) => unknown) => () => void;
 }
 
 export interface Frame {
@@ -193,6 +205,8 @@ export class WorkspaceEnded extends KoineError {
   readonly signal: number | undefined;
   readonly status: number | undefined;
 }
+/** The daemon could not store a write. The message says whether it may have happened. */
+export class StoreUnavailable extends KoineError {}
 export class InvalidRequest extends KoineError {}
 /** The request was not sent, so it is safe to try again. */
 export class ConnectionFailed extends KoineError {}

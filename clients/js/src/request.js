@@ -15,6 +15,7 @@ const errorClasses = {
   '-32007': errors.PatchTestFailed,
   '-32008': errors.NotConvertible,
   '-32009': errors.WorkspaceEnded,
+  '-32010': errors.StoreUnavailable,
   '-32600': errors.InvalidRequest,
   '-32601': errors.InvalidRequest,
   '-32602': errors.InvalidRequest,

@@ -126,6 +126,8 @@ export async function mirror(context, place, onChange) {
   const untold = [];
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let alarm;
+  /** @type {Set<{listener: (value: any) => unknown}>} */
+  const listeners = new Set();
 
   /** @param {unknown} json */
   const read = (json) =>
@@ -140,7 +142,7 @@ export async function mirror(context, place, onChange) {
     const rest = replica.restedAt - performance.now();
     replica.apply(steps);
     cursor = change.cursor;
-    if (!onChange || untold.push(steps) > 1) return;
+    if ((!onChange && !listeners.size) || untold.push(steps) > 1) return;
     if (rest > 0) alarm = setTimeout(tell, rest);
     else tell();
   }
@@ -149,6 +151,12 @@ export async function mirror(context, place, onChange) {
     const value = replica.snapshot();
     for (const steps of untold) notify(() => onChange?.(value, steps));
     untold.length = 0;
+    tellListeners();
+  }
+
+  function tellListeners() {
+    const value = replica.snapshot();
+    for (const entry of [...listeners]) notify(() => listeners.has(entry) && entry.listener(value));
   }
 
   const subscription = await new Subscription(context, {
@@ -164,16 +172,23 @@ export async function mirror(context, place, onChange) {
     stop() {
       clearTimeout(alarm);
       untold.length = 0;
+      if (listeners.size && subscription.error) tellListeners();
     },
   }).begin();
 
-  return /** @type {Subscription & Mirror} */ (
-    Object.defineProperty(subscription, 'value', {
-      enumerable: true,
-      get() {
-        if (subscription.error) throw subscription.error;
-        return replica.snapshot();
-      },
-    })
-  );
+  function getSnapshot() {
+    if (subscription.error) throw subscription.error;
+    return replica.snapshot();
+  }
+
+  /** @param {(value: any) => unknown} listener */
+  function subscribeToStore(listener) {
+    const entry = { listener };
+    listener(replica.snapshot());
+    listeners.add(entry);
+    return () => void listeners.delete(entry);
+  }
+
+  Object.defineProperty(subscription, 'value', { enumerable: true, get: getSnapshot });
+  return /** @type {Subscription & Mirror} */ (Object.assign(subscription, { getSnapshot, subscribe: subscribeToStore }));
 }

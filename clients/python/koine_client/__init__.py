@@ -17,6 +17,7 @@ from .errors import (
     PastLimit,
     PatchTestFailed,
     ScriptError,
+    StoreUnavailable,
     TimedOut,
     WorkspaceEnded,
 )
@@ -48,6 +49,7 @@ __all__ = [
     "PreciseTime",
     "Proxy",
     "ScriptError",
+    "StoreUnavailable",
     "Subscription",
     "TimedOut",
     "Workspace",

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     on_output: OnOutput | None
     result: ResultForm
     wait: bool
+    concurrent: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Context:
     on_output: OnOutput | None = None
     result: ResultForm = "value"
     wait: bool = True
+    concurrent: bool = False
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 <= self.timeout < math.inf:
@@ -89,4 +91,6 @@ class Context:
                 params["as"] = self.result
             if not self.wait:
                 params["await"] = False
+        if method == "call" and self.concurrent:
+            params["concurrent"] = True
         return params

@@ -66,6 +66,10 @@ class NotConvertible(KoineError):
     """A value cannot cross without loss."""
 
 
+class StoreUnavailable(KoineError):
+    """The daemon could not store a write. The message says whether it may have happened."""
+
+
 class WorkspaceEnded(KoineError):
     """An isolated workspace's process is gone. `signal` or `status` says how it went, where that is known."""
 
@@ -99,6 +103,7 @@ _CLASSES: dict[int, type[KoineError]] = {
     -32007: PatchTestFailed,
     -32008: NotConvertible,
     -32009: WorkspaceEnded,
+    -32010: StoreUnavailable,
     -32600: InvalidRequest,
     -32601: InvalidRequest,
     -32602: InvalidRequest,

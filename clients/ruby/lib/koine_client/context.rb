@@ -14,14 +14,15 @@ module KoineClient
     attr_reader :connection
 
     # +make_proxy+ is given a context and a place.
-    def initialize(connection, make_proxy, workspace: nil, timeout: nil, on_output: nil, result: nil, wait: nil)
+    def initialize(connection, make_proxy, workspace: nil, timeout: nil, on_output: nil, result: nil, wait: nil,
+                   concurrent: nil)
       unless timeout.nil? || (timeout.is_a?(Numeric) && timeout.finite? && timeout >= 0)
         raise ArgumentError, "a timeout is a number of seconds, or 0 for none, not #{timeout.inspect}"
       end
 
       @connection = connection
       @make_proxy = make_proxy
-      @options = { workspace: workspace&.to_s, timeout:, on_output:, result:, wait: }
+      @options = { workspace: workspace&.to_s, timeout:, on_output:, result:, wait:, concurrent: }
     end
 
     def workspace = @options[:workspace]
@@ -58,9 +59,11 @@ module KoineClient
     def params_for(method)
       return WORKSPACE_METHODS.include?(method) ? { workspace: } : {} unless TIMED_METHODS.include?(method)
 
-      @options => { timeout:, on_output:, result:, wait: }
+      @options => { timeout:, on_output:, result:, wait:, concurrent: }
       timed = { workspace:, timeout_ms: timeout && (timeout * 1000).ceil, output: on_output && "stream" }
-      SCRIPT_METHODS.include?(method) ? { **timed, as: result, await: wait } : timed
+      return timed unless SCRIPT_METHODS.include?(method)
+
+      { **timed, as: result, await: wait, concurrent: (concurrent if method == "call") }
     end
   end
 end

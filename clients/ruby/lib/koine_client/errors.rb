@@ -48,6 +48,7 @@ module KoineClient
   class NotAllowed < Error; end
   class PatchTestFailed < Error; end
   class NotConvertible < Error; end
+  class StoreUnavailable < Error; end
   class InvalidRequest < Error; end
 
   # An isolated workspace's process is gone. +signal+ or +status+ says how it went, where that is known.
@@ -65,7 +66,8 @@ module KoineClient
   ERROR_CLASSES = {
     -32_000 => ScriptError, -32_001 => TimedOut, -32_002 => Cancelled, -32_003 => Exited, -32_004 => NotFound,
     -32_005 => PastLimit, -32_006 => NotAllowed, -32_007 => PatchTestFailed, -32_008 => NotConvertible,
-    -32_009 => WorkspaceEnded, -32_600 => InvalidRequest, -32_601 => InvalidRequest, -32_602 => InvalidRequest
+    -32_009 => WorkspaceEnded, -32_010 => StoreUnavailable,
+    -32_600 => InvalidRequest, -32_601 => InvalidRequest, -32_602 => InvalidRequest
   }.freeze
   private_constant :ERROR_CLASSES
 end

@@ -1,13 +1,12 @@
 """Keeps each job's usual duration and health on the board."""
 
-import collections
 import itertools
 import statistics
 import typing
 
 import koine
 
-_recent: dict[str, collections.deque[tuple[bool, float]]] = {}
+_RUNS_KEPT = 10
 
 
 def _health(results: list[bool]) -> str:
@@ -17,8 +16,9 @@ def _health(results: list[bool]) -> str:
 
 
 def _record(build: dict[str, typing.Any], _event: str) -> None:
-    runs = _recent.setdefault(build["name"], collections.deque(maxlen=10))
-    runs.append((build["state"] == "passed", build["seconds"]))
+    runs = koine.shared.recent_runs.setdefault(build["name"], [])
+    runs.append([build["state"] == "passed", build["seconds"]])
+    del runs[:-_RUNS_KEPT]
     koine.shared.board.trends[build["name"]] = {
         "usual_seconds": statistics.median(seconds for _, seconds in runs),
         "health": _health([passed for passed, _ in runs]),
@@ -26,4 +26,5 @@ def _record(build: dict[str, typing.Any], _event: str) -> None:
 
 
 def on_start() -> None:
+    koine.shared.setdefault("recent_runs", {})
     koine.on("build.done", _record)

@@ -7,16 +7,39 @@ const ROWS_KEPT = 15;
 /** @type {Set<import("node:child_process").ChildProcess>} */
 const running = new Set();
 
+/** @param {string[]} command */
+function _check(command) {
+  if (!Array.isArray(command) || command.length === 0 || !command.every((word) => typeof word === "string")) {
+    throw new TypeError('a command is a list of words, such as ["make", "test"]');
+  }
+}
+
 /**
- * Queues a build.
+ * Names a command that members and webhooks may start.
+ * @param {string} job
+ * @param {string[]} command The program and its arguments.
+ */
+function define(job, command) {
+  _check(command);
+  shared.commands.set(job, command);
+  shared.board.jobs = [...shared.commands.keys()].sort();
+}
+
+/** @param {string} job */
+function start(job) {
+  const command = shared.commands.get(job);
+  if (!command) throw new RangeError(`there is no job named ${job}`);
+  submit(job, koine.copy(command));
+}
+
+/**
+ * Queues a build of any command.
  * @param {string} name
  * @param {string[]} command The program and its arguments.
  */
 function submit(name, command) {
-  if (!Array.isArray(command) || command.length === 0 || !command.every((word) => typeof word === "string")) {
-    throw new TypeError('a command is a list of words, such as ["make", "test"]');
-  }
-  const build = { name, command, state: "queued", seconds: 0, summary: "" };
+  _check(command);
+  const build = { name, command, by: koine.caller?.user ?? "", state: "queued", seconds: 0, summary: "" };
   koine.patch("board", [
     { op: "add", path: "/builds/-", value: build },
     { op: "replace", path: "/idle", value: false },
@@ -71,7 +94,12 @@ function _run(build) {
 }
 
 function on_start() {
-  shared.board ??= { builds: [], trends: {}, idle: true };
+  shared.board ??= { builds: [], jobs: [], trends: {}, idle: true };
+  shared.commands ??= {};
+  // These were running when the last daemon, or the last version of this module, ended.
+  for (const build of shared.board.builds) {
+    if (build.state === "running") Object.assign(build, { state: "failed", summary: "interrupted" });
+  }
   koine.observe(shared, "board.idle", (change) => {
     if (change.new === false) _schedule();
   });
@@ -80,7 +108,4 @@ function on_start() {
 
 function on_stop() {
   for (const child of running) child.kill();
-  for (const build of shared.board.builds) {
-    if (build.state === "running") Object.assign(build, { state: "failed", summary: "interrupted" });
-  }
 }

@@ -1,83 +1,9 @@
 // Every value and operation, with each language as the owner and each other one as the reader.
-#include <doctest/doctest.h>
-
-#include "tests/support/daemon.h"
-#include "tests/support/kits.h"
+#include "tests/pairs/pairs.h"
 
 using namespace koine::test;
 
 namespace {
-
-Daemon& shared_daemon() {
-  static Daemon daemon;
-  return daemon;
-}
-
-/// Empty for the common process. With "isolated" all languages are in one process of their own, and with "apart" the
-/// owners are in a second one.
-std::string_view place() {
-  const char* const given = std::getenv("KOINE_TEST_PLACE");
-  return given != nullptr ? given : "";
-}
-
-Json new_workspace(Client& client) {
-  return place().empty() ? Json::object() : Json{{"workspace", client.ask("workspace.open")["workspace"]}};
-}
-
-/// Each test ends with a leak check: once its workspace has gone, so have all proxies and handles.
-struct Pairs {
-  Pairs() {
-    if (place() == "apart") kits.take_functions_from(owners.emplace(client, new_workspace(client)));
-  }
-  Pairs(const Pairs&) = delete;
-  ~Pairs() {
-    client.hang_up();
-    Json status;
-    const auto nothing_is_left = [&] {
-      Client other = shared_daemon().connect();
-      other.run("python", "koine.collect()");
-      status = other.ask("status");
-      return status["proxies"] <= proxies_at_rest() && status["handles"] == 0;
-    };
-    CHECK_MESSAGE(eventually(nothing_is_left), status.dump());
-  }
-
-  /// Those of `koine` and `shared`, which every engine keeps.
-  static int proxies_at_rest() {
-    static const int count = [] {
-      Daemon fresh;
-      Client other = fresh.connect();
-      const Kits loaded(other);
-      for (const std::string& language : loaded.languages()) other.ask("call", loaded.call(language, "make_list", {}));
-      other.run("python", "koine.collect()");
-      return other.ask("status")["proxies"].get<int>();
-    }();
-    return count;
-  }
-
-  /// Calls the reader's function with the owner's functions, for every pair.
-  void expect(const std::string& use, const std::vector<std::string>& owned, const char* result,
-              const std::string& feature = "") {
-    for (const auto& [owner, reader] : kits.pairs()) {
-      if (kits.lacks(owner, feature)) continue;
-      INFO(reader, " uses ", owner);
-      std::vector<Json> arguments;
-      arguments.reserve(owned.size());
-      for (const std::string& name : owned) arguments.push_back(kits.function(owner, name));
-      const Json reply = client.reply(client.send("call", kits.call(reader, use, arguments)));
-      CHECK(exactly(reply.value("result", reply)) == exactly(result));
-    }
-  }
-
-  /// The reader's `apply` on a function of the owner's.
-  Json through(const std::string& reader, const std::string& owner, const std::string& name, const Json& argument) {
-    return kits.call(reader, "apply", {kits.function(owner, name), argument});
-  }
-
-  Client client = shared_daemon().connect();
-  Kits kits{client, new_workspace(client)};
-  std::optional<Kits> owners;
-};
 
 struct Sample {
   const char* json;
@@ -113,10 +39,10 @@ const std::vector<Sample> samples{
     {R"({"$k":"time","value":"2031-05-09T10:00:00.250Z"})"},
     {R"({"$k":"time","value":"1969-12-31T23:59:59.999Z"})"},
     {R"({"$k":"time","value":"0001-01-01T00:00:00Z"})"},
-    {R"({"$k":"time","value":"2031-05-09T10:00:00.000001Z"})", "microseconds"},
-    {R"({"$k":"time","value":"2031-05-09T10:00:00.000000001Z"})", "nanoseconds"},
+    {R"({"$k":"time","value":"2031-05-09T10:00:00.000001Z"})"},
+    {R"({"$k":"time","value":"2031-05-09T10:00:00.000000001Z"})"},
     {"[]"},
-    {"{}", "empty maps"},
+    {"{}"},
     {R"([[1,[2,[]]],{"a":{"b":null}}])"},
     {R"({"__proto__":{"x":1},"constructor":2,"":3})"},
     {R"({"$k":"map","value":[["$k","ref"]]})"},
@@ -133,16 +59,6 @@ TEST_CASE_FIXTURE(Pairs, "every value goes abroad and comes back exactly") {
       INFO(home, " to ", abroad);
       const Json reply = client.reply(client.send("call", kits.relay({home, abroad}, Json::parse(sample.json))));
       CHECK(exactly(reply.value("result", reply)) == exactly(sample.json));
-    }
-  }
-}
-
-TEST_CASE_FIXTURE(Pairs, "an instant that a language cannot hold is an error there") {
-  for (const std::string& language : kits.languages()) {
-    for (const Sample& sample : samples) {
-      if (!std::string_view(sample.feature).ends_with("seconds") || !kits.lacks(language, sample.feature)) continue;
-      CHECK_MESSAGE(client.refused("call", kits.relay({language}, Json::parse(sample.json)))["code"] == -32008,
-                    language);
     }
   }
 }

@@ -40,17 +40,15 @@ Json random_real(std::mt19937& random, const std::set<std::string>& lacking) {
   return std::trunc(real) == real && std::abs(real) < 1e16 ? 0.5 : real;
 }
 
-Json random_instant(std::mt19937& random, const std::set<std::string>& lacking) {
-  std::size_t decimals = 3 * (random() % 4);
-  if (lacking.contains("nanoseconds")) decimals = std::min<std::size_t>(decimals, 6);
-  if (lacking.contains("microseconds")) decimals = std::min<std::size_t>(decimals, 3);
+Json random_instant(std::mt19937& random) {
+  const std::size_t decimals = 3 * (random() % 4);
   return tagged("time", random_digits(random, 4) + "-0" + random_digits(random, 1) + "-1" + random_digits(random, 1) +
                             "T23:59:0" + random_digits(random, 1) + (decimals > 0 ? "." : "") +
                             random_digits(random, decimals) + "Z");
 }
 
 Json random_map(std::mt19937& random, const std::set<std::string>& lacking, int depth) {
-  const auto size = random() % 4 + (lacking.contains("empty maps") ? 1 : 0);
+  const auto size = random() % 4;
   if (size > 0 && random() % 3 == 0 && !lacking.contains("keys of any type")) {
     Json pairs = Json::array();
     const std::array<Json, 4> keys{7, nullptr, "7", 2.5};
@@ -69,11 +67,11 @@ Json random_map(std::mt19937& random, const std::set<std::string>& lacking, int 
 
 }  // namespace
 
-Kits::Kits(Client& client, Json common) : client_(client), common_(std::move(common)) {
+Kits::Kits(Client& client, Json common, const std::string& name) : client_(client), common_(std::move(common)) {
   const Json status = client.ask("status");
   for (const Json& engine : status["engines"]) {
     for (const Json& ending : engine["file_endings"]) {
-      const auto kit = project_folder() / ("tests/pairs/scripts/kit" + ending.get<std::string>());
+      const auto kit = project_folder() / "tests/pairs/scripts" / (name + ending.get<std::string>());
       if (!std::filesystem::exists(kit)) continue;
       const std::string& language = languages_.emplace_back(engine["name"]);
       Json params = common_;
@@ -153,7 +151,7 @@ Json random_value(std::mt19937& random, const std::set<std::string>& lacking, in
       // These bytes start with FF, so no language can take them for text.
       return tagged("bytes", "/w" + random_digits(random, 2 + (4 * (random() % 4))));
     case 5:
-      return random_instant(random, lacking);
+      return random_instant(random);
     case 6:
     case 7:
       return random_text(random);

@@ -14,8 +14,8 @@ namespace koine::test {
 /// A new language joins the every-pair suite and the soak by adding `kit` with its file ending there.
 class Kits {
  public:
-  /// `common` is added to every request, to name a workspace, say.
-  explicit Kits(Client& client, Json common = Json::object());
+  /// `common` is added to every request, to name a workspace, say. `name` is that of the files, less their ending.
+  explicit Kits(Client& client, Json common = Json::object(), const std::string& name = "kit");
 
   [[nodiscard]] const std::vector<std::string>& languages() const { return languages_; }
   /// Every ordered pair of different languages.

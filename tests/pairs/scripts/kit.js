@@ -1,5 +1,5 @@
 // JavaScript's part of the every-pair suite and the soak. Each language's kit defines the same names.
-function lacks() { return ['whole floats', 'microseconds', 'nanoseconds', 'threads', 'removal by value']; }
+function lacks() { return ['whole floats', 'threads', 'removal by value']; }
 
 // As the owner.
 class Counter {

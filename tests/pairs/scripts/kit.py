@@ -12,7 +12,7 @@ import pandas
 
 
 def lacks():
-    return ["nanoseconds"]
+    return []
 
 
 # As the owner.

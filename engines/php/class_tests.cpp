@@ -25,9 +25,12 @@ bool has_foreign_side(zend_object* object) {
   return as_proxy(object) != nullptr || is_foreign_error(object) || is_counterpart(object->ce);
 }
 
-bool needs_owner(const zend_object* object, Tested tested) {
-  return tested.type == nullptr ||
-         (stands_for_foreign_class(tested.type) && !instanceof_function(object->ce, tested.type));
+/// An alias may stand for another workspace's PHP class, whose instances are ordinary objects.
+bool may_need_owner(zend_object* object) { return has_foreign_side(object) || has_class_aliases(); }
+
+bool needs_owner(zend_object* object, Tested tested) {
+  if (tested.type == nullptr) return has_foreign_side(object);
+  return stands_for_foreign_class(tested.type) && !instanceof_function(object->ce, tested.type);
 }
 
 Value foreign_side_of(InPhp& php, zend_object* object) {
@@ -47,7 +50,7 @@ int test_instance(zend_execute_data* frame) {
   zval* const slot = ZEND_CALL_VAR(frame, instruction->op1.var);
   zval* subject = slot;
   ZVAL_DEREF(subject);
-  if (Z_TYPE_P(subject) != IS_OBJECT || instruction->op2_type == IS_UNUSED || !has_foreign_side(Z_OBJ_P(subject))) {
+  if (Z_TYPE_P(subject) != IS_OBJECT || instruction->op2_type == IS_UNUSED || !may_need_owner(Z_OBJ_P(subject))) {
     return ZEND_USER_OPCODE_DISPATCH;
   }
   const auto fetched = [&] {
@@ -79,7 +82,10 @@ bool owner_catches(InPhp& php, zend_object* thrown, Tested tested) {
 
 int test_thrown(zend_execute_data* frame) {
   const zend_op* const instruction = frame->opline;
-  if (EG(exception) == nullptr || !has_foreign_side(EG(exception))) return ZEND_USER_OPCODE_DISPATCH;
+  if (EG(exception) == nullptr || !may_need_owner(EG(exception)) ||
+      !instanceof_function(EG(exception)->ce, zend_ce_throwable)) {
+    return ZEND_USER_OPCODE_DISPATCH;
+  }
   const Tested tested = named_by(instruction, instruction->op1);
   if (!needs_owner(EG(exception), tested)) return ZEND_USER_OPCODE_DISPATCH;
   bool passes_on = false;

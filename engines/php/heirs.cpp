@@ -164,6 +164,21 @@ Ref joiner_for(zend_object* object) {
   return native_function("join", join, true);
 }
 
+/// Makes the `new` that called this constructor give `other` in place of its own object.
+void replace_new_object(zend_execute_data* call, Owned other) {
+  zend_execute_data* const caller = call->prev_execute_data;
+  if (!other || caller == nullptr || caller->func == nullptr || !ZEND_USER_CODE(caller->func->type)) return;
+  const zend_op_array& code = caller->func->op_array;
+  const auto now = static_cast<std::uint32_t>(caller->opline - code.opcodes);
+  for (const zend_live_range& range : std::span(code.live_range, code.last_live_range)) {
+    if ((range.var & ZEND_LIVE_MASK) != ZEND_LIVE_NEW || now < range.start || now >= range.end) continue;
+    zval* const slot = ZEND_CALL_VAR(caller, range.var & ~ZEND_LIVE_MASK);
+    if (Z_OBJ_P(slot) != Z_OBJ(call->This)) continue;
+    const Owned replaced = Owned::adopt(std::exchange(*slot, other.release()));
+    return;
+  }
+}
+
 }  // namespace
 
 bool is_heir(const zend_class_entry* type) {
@@ -177,8 +192,13 @@ Ref construct_abroad(InPhp& php, zend_execute_data* call) {
   Call request = arguments.call(is_heir(self->ce) ? joiner_for(self) : nullptr);
   request.result = Pass::live;
   const Value made = abroad(php, [&] { return type->construct(request); });
-  if (made.is(Value::Type::object)) return made.as_object();
-  throw Error(Fault::invalid, "this class makes " + std::string(describe(made.type())) + ": call it without `new`");
+  if (!made.is(Value::Type::object)) {
+    throw Error(Fault::invalid, "this class makes " + std::string(describe(made.type())) + ": call it without `new`");
+  }
+  // A foreign subclass of PHP's own class makes a PHP object, which must pass PHP's type checks.
+  auto* const own = is_heir(self->ce) ? nullptr : dynamic_cast<NativeObject*>(made.as_object().get());
+  if (own != nullptr) replace_new_object(call, own->come_home(php));
+  return made.as_object();
 }
 
 Owned half_in_php(InPhp& php, const Value& owners_half) {

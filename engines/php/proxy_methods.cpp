@@ -1,6 +1,5 @@
 // The methods of Koine\Proxy: calls, and what PHP's interfaces ask for.
 #include "engines/php/convert.h"
-#include "engines/php/exported.h"
 #include "engines/php/heirs.h"
 #include "engines/php/memory.h"
 #include "engines/php/proxy.h"
@@ -28,30 +27,12 @@ void invoke(zend_execute_data* call, zval* result) {
   });
 }
 
-/// Makes the `new` that called this constructor give `other` in place of its own object.
-void replace_new_object(zend_execute_data* call, Owned other) {
-  zend_execute_data* const caller = call->prev_execute_data;
-  if (!other || caller == nullptr || caller->func == nullptr || !ZEND_USER_CODE(caller->func->type)) return;
-  const zend_op_array& code = caller->func->op_array;
-  const auto now = static_cast<std::uint32_t>(caller->opline - code.opcodes);
-  for (const zend_live_range& range : std::span(code.live_range, code.last_live_range)) {
-    if ((range.var & ZEND_LIVE_MASK) != ZEND_LIVE_NEW || now < range.start || now >= range.end) continue;
-    zval* const slot = ZEND_CALL_VAR(caller, range.var & ~ZEND_LIVE_MASK);
-    if (Z_OBJ_P(slot) != self_of(call)) continue;
-    const Owned replaced = Owned::adopt(std::exchange(*slot, other.release()));
-    return;
-  }
-}
-
 void construct(zend_execute_data* call, zval*) {
   from_script([&](InPhp& php) {
     zend_object* const self = self_of(call);
     if (as_proxy(self)->target) throw Error(Fault::invalid, "this proxy has been constructed already");
     const Ref made = construct_abroad(php, call);
     if (!as_proxy(self)->target) bind_proxy(self, made);
-    // A foreign subclass of PHP's own class makes a PHP object, which must pass PHP's type checks.
-    auto* const own = is_heir(self->ce) ? nullptr : dynamic_cast<Exported*>(made.get());
-    if (own != nullptr && !is_list_or_map(*own)) replace_new_object(call, own->come_home(php));
   });
 }
 

@@ -114,6 +114,8 @@ bool stands_for_foreign_class(const zend_class_entry* type) {
   return type->type == ZEND_USER_CLASS && (type->parent == proxy_class() || type->parent == error_proxy_class());
 }
 
+bool has_class_aliases() { return !stand_ins().aliases.empty(); }
+
 const zend_class_entry* stand_in_above(const zend_class_entry* type) {
   while (type != nullptr && !stands_for_foreign_class(type)) type = type->parent;
   return type;

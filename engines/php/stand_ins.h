@@ -12,6 +12,8 @@ void install_stand_ins();
 void autoload_stand_in(InPhp& php, zend_string* name);
 
 bool stands_for_foreign_class(const zend_class_entry* type);
+/// Whether any stand-in holds its class, and does not look it up by name.
+bool has_class_aliases();
 /// The stand-in that it is or extends, or null.
 const zend_class_entry* stand_in_above(const zend_class_entry* type);
 

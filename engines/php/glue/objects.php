@@ -1,7 +1,7 @@
 <?php
 
 // What other languages ask of PHP's objects and classes. These functions belong to no class, so they see only what is
-// public. A search answers null, or an array of the one thing that it found. For a method, that array also has its name.
+// public. A search answers null, or an array of the one thing that it found. For a method, it has the name too.
 
 namespace Koine\Glue;
 
@@ -55,8 +55,8 @@ function magic_member(object $object, object|string $class, string $name): ?arra
     }
     $has_call = method_exists($class, '__call');
     $found = method_exists($class, '__get') ? magic_property($object, $class, $name, $has_call) : null;
-    $has_getter = $object instanceof Throwable && in_array($name, ['code', 'message', 'file', 'line', 'previous'], true);
-    if ($found === null && $has_getter) {
+    $getters = $object instanceof Throwable ? ['code', 'message', 'file', 'line', 'previous'] : [];
+    if ($found === null && in_array($name, $getters, true)) {
         return [$object->{"get$name"}()];
     }
     return $found ?? ($has_call ? [$object->$name(...), $name] : null);
@@ -215,10 +215,10 @@ function next_item(Generator $generator, bool $resume): ?array
     return $generator->valid() ? [$generator->current()] : null;
 }
 
-/** The first resumption only runs to the first item, as in the other languages. */
+/** Other languages start a generator by sending it nothing. A value goes to the first `yield`, as always in PHP. */
 function send_to(Generator $generator, mixed $value, bool $has_started): array
 {
-    if ($has_started) {
+    if ($has_started || $value !== null) {
         $generator->send($value);
     }
     return step_of($generator);

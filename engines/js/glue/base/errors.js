@@ -137,4 +137,15 @@ function describeThrown(thrown) {
   }
 }
 
-module.exports = { describeThrown, escape, ForeignError, foreignError, isJump, originalOf, ownError, passingError, refusal, syntaxError };
+module.exports = {
+  describeThrown,
+  escape,
+  ForeignError,
+  foreignError,
+  isJump,
+  originalOf,
+  ownError,
+  passingError,
+  refusal,
+  syntaxError,
+};

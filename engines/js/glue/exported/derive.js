@@ -123,7 +123,8 @@ class Counterpart {
       this.#hasOtherHalf(instance) &&
       this.#subclass.has(itself(instance), key);
     return new Proxy(Object.create(this.inherited), {
-      get: (link, key, instance) => (isAbroad(key, instance) ? this.#read(instance, String(key)) : Reflect.get(link, key, instance)),
+      get: (link, key, instance) =>
+        isAbroad(key, instance) ? this.#read(instance, String(key)) : Reflect.get(link, key, instance),
       set: (link, key, value, instance) => {
         if (!isAbroad(key, instance)) return Reflect.set(link, key, value, instance);
         this.#subclass.write(itself(instance), String(key), live(value));
@@ -141,7 +142,7 @@ exports.derive = (base, subclass) => {
   return counterpart.type;
 };
 
-/** @type {(type: Function, args: unknown[], receiver: Function) => unknown} Other classes have no use for a receiver. */
+/** @type {(type: Function, args: unknown[], receiver: Function) => unknown} Other classes ignore a receiver. */
 exports.constructFor = (type, args, receiver) =>
   counterparts.get(type)?.construct(args, receiver) ?? Reflect.construct(type, args);
 

@@ -68,5 +68,7 @@ function study(value) {
 }
 
 /** @param {unknown} value */
-exports.signature = (value) =>
-  typeof value === 'function' ? { name: typeof value.name === 'string' ? value.name : '', ...study(value) } : native.missing;
+exports.signature = (value) => {
+  if (typeof value !== 'function') return native.missing;
+  return { name: typeof value.name === 'string' ? value.name : '', ...study(value) };
+};

@@ -18,7 +18,9 @@ const { missing } = native;
 
 /** @type {(handler: import('../base/types').Holder, operator: string, failure: Failure) => any} */
 const leaveAbroad = (handler, operator, failure) =>
-  failure && !isJump(failure.error) ? passingError(handler, operator, failure.error) : native.operate(handler, operator);
+  failure && !isJump(failure.error)
+    ? passingError(handler, operator, failure.error)
+    : native.operate(handler, operator);
 
 /** @type {(handler: import('../base/types').Holder) => Opened | undefined} */
 function openForeign(handler) {
@@ -92,7 +94,7 @@ function runWithin(opened, value, body) {
 
 /** @type {(manager: unknown, body: unknown) => unknown} `koine.with`. A promise, if either is asynchronous. */
 function within(manager, body) {
-  if (typeof body !== 'function') throw new TypeError(`koine.with takes a manager and a function, not ${inspect(body)}`);
+  if (typeof body !== 'function') throw new TypeError(`koine.with takes a function, not ${inspect(body)}`);
   const opened = open(manager, types.isAsyncFunction(body) ? 'asyncFirst' : 'syncFirst');
   if (!opened.isAsync) return runWithin(opened, opened.value, body);
   return opened.value.then((/** @type {unknown} */ value) => runWithin(opened, value, body));

@@ -4,7 +4,7 @@ const { inspect } = require('node:util');
 const native = require('../base/native');
 const { Kind, Role, Trait } = require('../base/traits');
 const { iterate, iterateAsync, stepping, steppingAsync } = require('./iterators');
-const { noteSpelling, subscriptBehind } = require('./subscripts');
+const { noteSpelling, refuseJoinedArray, subscriptBehind } = require('./subscripts');
 
 const { missing } = native;
 
@@ -114,9 +114,11 @@ class ObjectHandler extends native.Holder {
   /** @param {string} key */
   #readSubscript(key) {
     const behind = subscriptBehind(key, this.traits);
-    if (!behind) return this.read(key);
-    const found = behind.isCertain ? missing : this.read(key);
-    return found === missing ? native.item(this, behind.subscript) : found;
+    const found = behind?.isCertain ? missing : this.read(key);
+    if (found !== missing) return found;
+    if (behind) return native.item(this, behind.subscript);
+    refuseJoinedArray(this, key);
+    return missing;
   }
 
   /** @type {(target: object, key: string | symbol, value: unknown) => boolean} */
@@ -126,6 +128,7 @@ class ObjectHandler extends native.Holder {
     if (behind && (behind.isCertain || this.#isKey(behind.subscript))) {
       native.setItem(this, behind.subscript, value);
     } else {
+      if (/^(true|false),/.test(key)) refuseJoinedArray(this, key);
       native.set(this, key, value);
     }
     return true;

@@ -8,7 +8,7 @@ const native = require('../base/native');
 /** @typedef {import('node:stream').DuplexOptions} Options */
 /** @typedef {(error?: any) => void} Done */
 
-/** @type {(action: () => void, done: Done) => void} The loop turns between two steps, as it does for Node's own files. */
+/** @type {(action: () => void, done: Done) => void} The loop turns between steps, as for Node's own files. */
 function step(action, done) {
   try {
     action();
@@ -48,7 +48,10 @@ function writing(file, isBinary) {
   return { write: (chunk, _, done) => step(() => write(chunk), done), final: (done) => step(flush, done) };
 }
 
-/** @type {(file: unknown, options?: { encoding?: BufferEncoding, highWaterMark?: number, autoClose?: boolean }) => object} */
+/**
+ * @param {unknown} file
+ * @param {{ encoding?: BufferEncoding, highWaterMark?: number, autoClose?: boolean }} options
+ */
 exports.stream = (file, { encoding, highWaterMark, autoClose = false } = {}) => {
   const handler = native.handlerOf(file);
   const mode = handler ? native.operate(handler, 'file_mode') : native.missing;

@@ -16,6 +16,17 @@ exports.noteSpelling = (handler, text) => {
 };
 
 /**
+ * One of JavaScript's own arrays leaves no trace in a key but its commas. This is for a key that the object lacks.
+ * @type {(handler: import('../base/types').Holder & { traits: number }, key: string) => void}
+ */
+exports.refuseJoinedArray = (handler, key) => {
+  if (!key.includes(',') || (handler.traits & Kind.mask) === Kind.map) return;
+  const parts = key.split(',');
+  if (!parts.every((part) => part === 'true' || part === 'false' || native.has(handler, part))) return;
+  throw new TypeError('an array in square brackets becomes text: write koine.item(object, array), or koine.setItem');
+};
+
+/**
  * The proxy that has just been turned into `key`, if one has. It `isCertain` where nobody could have meant the text:
  * that of a literal, or that of a collection as the key of anything but a map.
  * @type {(key: string, traits: number) => { subscript: unknown, isCertain: boolean } | undefined}

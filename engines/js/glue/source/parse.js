@@ -85,9 +85,16 @@ exports.parse = (text, filename, isModule) => {
 
 /** @type {(source: string) => { code: string, node: any } | undefined} The text of a function, class or method. */
 exports.parseFunction = (source) => {
-  const options = { ...scriptOptions, allowAwaitOutsideFunction: false, allowSuperOutsideMethod: true, checkPrivateFields: false };
+  /** @param {string} code */
+  const read = (code) =>
+    attempt(`(${code})`, {
+      ...scriptOptions,
+      allowAwaitOutsideFunction: false,
+      allowSuperOutsideMethod: true,
+      checkPrivateFields: false,
+    });
   /** @type {any} */
-  const parsed = attempt(`(${source})`, options) ?? attempt(`({${source}})`, options) ?? attempt(`({${source.replace('#', '')}})`, options);
+  const parsed = read(source) ?? read(`{${source}}`) ?? read(`{${source.replace('#', '')}}`);
   const expression = parsed?.tree.body[0].expression;
   return parsed && { code: parsed.code, node: expression.properties?.[0].value ?? expression };
 };

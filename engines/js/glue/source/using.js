@@ -60,7 +60,8 @@ exports.rewriteUsing = (found, code, edits) => {
     if (holder.type === 'Program') {
       aroundScript = [before, after];
     } else if (holder.type === 'ForStatement') {
-      edits.wrap({ start: holder.labelStart ?? holder.start, end: holder.end }, added(`{${before}`), added(`${after}}`));
+      const { start, labelStart = start, end } = holder;
+      edits.wrap({ start: labelStart, end }, added(`{${before}`), added(`${after}}`));
     } else {
       const { start } = holder.body.find((/** @type {Node} */ { directive }) => directive === undefined);
       edits.wrap({ start, end: holder.end - 1 }, added(before), added(after));

@@ -86,6 +86,11 @@ std::optional<Error> as_foreign_error(const Value& thrown) {
                 .thrown = thrown});
 }
 
+/// A subclass that hands them on to its foreign base must do so as keywords.
+void note_keywords(InJs& js, const Call& call, const IncomingCall& incoming) {
+  if (!call.keywords.empty()) js.glue("noteKeywords", incoming.handles()[call.arguments.size()]);
+}
+
 }  // namespace
 
 Ref wrap(InJs& js, Handle value, Handle receiver) {
@@ -242,6 +247,7 @@ Value JsObject::call(const Call& call) {
     Handle receiver = roots_.receiver.Get(js.isolate());
     if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();
     const IncomingCall arguments(js, call);
+    if (receiver->IsProxy()) note_keywords(js, call, arguments);
     return from_js(js, js.apply(value(js), receiver, arguments.handles()), call.result);
   });
 }
@@ -250,6 +256,7 @@ Value JsObject::construct(const Call& call) {
   if (kind() != Kind::function) return KObject::construct(call);
   return enter([&](InJs& js) {
     const IncomingCall incoming(js, call);
+    note_keywords(js, call, incoming);
     const std::span<Handle> arguments = incoming.handles();
     if (call.receiver) {
       const Handle list = v8::Array::New(js.isolate(), arguments.data(), arguments.size());

@@ -78,7 +78,8 @@ bool is_readers_own(PyObject* self, PyObject* name) { return _PyType_Lookup(Py_T
 }
 
 std::optional<Value> read_attribute(KObject& target, const Value& key) {
-  const bool has_members = !is_list_or_map(target) || !target.traits().plain;
+  // A plain list has members if it is the match of a regular expression.
+  const bool has_members = target.kind() != Kind::map || !target.traits().plain;
   auto found = has_members ? target.get(key, Access::member, Pass::live) : std::nullopt;
   if (!found && target.kind() == Kind::map) return target.get(key, Access::item, Pass::live);
   return found;

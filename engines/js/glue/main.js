@@ -48,6 +48,7 @@ exports.start = (natives) => {
   const { assignSlice } = require('./exported/slices');
   const { forgetFile, loadedFiles } = require('./forking/preload');
   const { makeProxy } = require('./foreign/proxy');
+  const { noteKeywords } = require('./foreign/subclass');
   const { describeThrown, escape, foreignError, refusal } = require('./base/errors');
   const { layoutOf } = require('./base/memory');
   const { carryActivities, repair, sharedFields } = require('./node/async_state');
@@ -113,6 +114,7 @@ exports.start = (natives) => {
     listen,
     loadedFiles,
     makeProxy,
+    noteKeywords,
     operate,
     refusal,
     repair,

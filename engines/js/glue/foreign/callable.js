@@ -6,7 +6,7 @@ const { originalOf } = require('../base/errors');
 const native = require('../base/native');
 const { Kind, Trait } = require('../base/traits');
 const { handlerOf, ObjectHandler, objectNatives } = require('./object');
-const { constructHalf, makePrototype } = require('./subclass');
+const { constructHalf, makePrototype, restoreKeywords } = require('./subclass');
 
 const { missing } = native;
 
@@ -72,7 +72,7 @@ class FunctionHandler extends ObjectHandler {
   #describe(key) {
     const found = super.read(key);
     const isPlainFunction = (this.traits & (Kind.mask | Trait.isClass)) === Kind.function;
-    const isCommonMethod = typeof found === 'function' && (isPlainFunction || !native.members(this).includes(key));
+    const isCommonMethod = typeof found === 'function' && (isPlainFunction || !native.keys(this).includes(key));
     if (found !== missing && !isCommonMethod) return found;
     if (key === 'name') return this.#signature.name ?? '';
     return this.#positionalParameters?.filter(({ required, kind }) => required && kind !== 'rest').length ?? 0;
@@ -89,6 +89,7 @@ class FunctionHandler extends ObjectHandler {
   apply(_, receiver, args) {
     // The owner would drop it too, but only after a copy for each of its items.
     if (args.length > 2 && endWithCollection(args) && !this.#takes(args.length)) args.pop();
+    if (receiver !== undefined) restoreKeywords(receiver, args);
     return native.call(this, ...args);
   }
 

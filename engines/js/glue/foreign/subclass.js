@@ -4,7 +4,7 @@
 const { inspect } = require('node:util');
 const { live } = require('../base/live');
 const native = require('../base/native');
-const { Role, Trait } = require('../base/traits');
+const { Kind, Role, Trait } = require('../base/traits');
 const { openScopes } = require('../node/process');
 const { currentWorkspace } = require('../scope/overlay');
 const { iterate, iterateAsync } = require('./iterators');
@@ -37,6 +37,33 @@ class HalfHandler extends native.Holder {
     return levelsOf(this.own).some((level) => Object.hasOwn(level, key));
   }
 
+  get #isContainer() {
+    return (this.traits & Kind.mask) === Kind.list || (this.traits & Kind.mask) === Kind.map;
+  }
+
+  /** @returns {string[]} */
+  #baseKeys() {
+    return (this.#isContainer ? native.keys(this) : native.dataKeys(this)).map(String);
+  }
+
+  /** @type {(key: string) => unknown} A list's or a map's items count as members. */
+  #baseMember(key) {
+    const found = native.operate(this, 'base_member', key);
+    return found === missing && this.#isContainer && native.has(this, key) ? native.get(this, key) : found;
+  }
+
+  /** @param {object} own */
+  ownKeys(own) {
+    return [...new Set([...this.#baseKeys(), ...Reflect.ownKeys(own)])];
+  }
+
+  /** @type {(own: object, key: string | symbol) => PropertyDescriptor | undefined} */
+  getOwnPropertyDescriptor(own, key) {
+    if (typeof key === 'symbol' || this.defines(key)) return Reflect.getOwnPropertyDescriptor(own, key);
+    const isData = this.#isContainer ? native.has(this, key) : this.#baseKeys().includes(key);
+    return isData ? { value: this.#baseMember(key), writable: true, enumerable: true, configurable: true } : undefined;
+  }
+
   /** @type {(own: object, key: string | symbol) => boolean} */
   has(own, key) {
     return key in own || (typeof key === 'string' && key !== 'then' && native.has(this, key));
@@ -44,12 +71,12 @@ class HalfHandler extends native.Holder {
 
   /** @type {(own: object, key: string | symbol, member: PropertyDescriptor) => boolean} For fields and assignments. */
   defineProperty(own, key, member) {
-    const mayBeShared = typeof key === 'string' && member.configurable && 'value' in member && !this.defines(key);
-    const inherited = mayBeShared ? native.operate(this, 'base_member', key) : missing;
+    const mayBeShared = typeof key === 'string' && member.configurable !== false && 'value' in member;
+    const inherited = mayBeShared && !this.defines(key) ? this.#baseMember(key) : missing;
+    const isIndex = mayBeShared && (this.traits & Kind.mask) === Kind.list && /^\d+$/.test(key);
     // Data that happens to have the name of a method is the subclass's own affair.
-    if (inherited === missing || (typeof inherited === 'function' && typeof member.value !== 'function')) {
-      return Reflect.defineProperty(own, key, member);
-    }
+    const isOwn = inherited === missing || (typeof inherited === 'function' && typeof member.value !== 'function');
+    if (isOwn && !isIndex) return Reflect.defineProperty(own, key, member);
     native.set(this, key, member.value);
     return true;
   }
@@ -60,7 +87,7 @@ class HalfHandler extends native.Holder {
     if (key === Symbol.asyncIterator && this.traits & Trait.asyncIterable) return iterateAsync;
     if (typeof key === 'symbol' || key === 'then') return missing;
     if (key === 'message' && half instanceof Error) return objectNatives.toString.call(half);
-    const found = native.operate(this, 'base_member', key);
+    const found = this.#baseMember(key);
     if (found !== missing) return found;
     if (key === 'length' || key === 'size') return native.operate(this, 'length');
     return key === 'toString' ? objectNatives.toString : missing;
@@ -121,6 +148,26 @@ function derive(base, subclass) {
   return handlerOf(counterpart);
 }
 
+/** @type {WeakSet<object> | undefined} The objects that stand for the keywords of a call from abroad. */
+let keywordObjects;
+
+/** @param {object} keywords */
+exports.noteKeywords = (keywords) => void (keywordObjects ??= new WeakSet()).add(keywords);
+
+/** @param {any} argument */
+const isKeywords = (argument) => typeof argument === 'object' && keywordObjects?.has(argument);
+
+/** @param {any[]} args */
+function markKeywords(args) {
+  const index = args.findIndex(isKeywords);
+  if (index >= 0) args[index] = native.mark('keywords', Object.entries(args[index]).flat());
+}
+
+/** @type {(receiver: unknown, args: unknown[]) => void} For `super.method(...args)`, whose receiver is a half. */
+exports.restoreKeywords = (receiver, args) => {
+  if (args.some(isKeywords) && handlerOf(receiver) instanceof HalfHandler) markKeywords(args);
+};
+
 /** @type {WeakMap<Function, Handler>} */
 const counterparts = new WeakMap();
 
@@ -141,6 +188,7 @@ exports.constructHalf = (base, args, subclass) => {
     // The owner's half may be all that anyone holds.
     (openScopes.get(currentWorkspace() ?? 0)?.halves ?? lastingHalves).push(half);
   }
+  markKeywords(args);
   const made = native.constructHalf.call(meet, counterpart, ...args);
   if (!(handlerOf(made) instanceof HalfHandler)) {
     throw new TypeError(`${native.display(base)} cannot be extended: it gives ${inspect(made)}, and no new instance`);

@@ -126,6 +126,25 @@ class OwnProcess(JsCase):
         self.assertEqual(self.status_of(code.format("() => {}"))[0], 0)
         self.assertEqual(self.status_of(code.format("require('assert').fail"))[0], 1)
 
+    def test_another_process_offers_its_classes_generators_and_matches(self) -> None:
+        owner, user = self.client.open(), self.client.open()
+        library = """
+            shared.Shape = class { name = 'shape'; area() { return 1 } describe() { return this.name + this.area() } };
+            shared.echo = function* (a, b = 0) { try { yield yield a } catch (error) { yield error.message } };
+            shared.find = (text) => /(?<digit>\\d)/.exec(text);
+            shared.door = () => ({ async [Symbol.asyncDispose]() { shared.shut = true } });
+            shared.Late = class Late extends Error { code = 7 }; shared.fail = () => { throw new shared.Late() }; 0"""
+        owner.evaluate("js", library)
+        uses = """
+            class Square extends shared.Shape { name = 'square'; area() { return super.area() + 3 } }
+            const square = new Square(), talk = shared.echo(1), match = shared.find('a5');
+            { await using door = shared.door() }
+            let failure; try { shared.fail() } catch (error) { failure = error }
+            [square.describe(), square instanceof shared.Shape, typeof shared.Shape.prototype.area, shared.echo.length,
+             talk.next().value, talk.next(2).value, talk.throw(new Error('no')).value, match.groups.digit, match.index,
+             shared.shut, failure instanceof shared.Late, failure.code]"""
+        self.assertEqual(user.evaluate("js", uses), ["square4", True, "function", 1, 1, 2, "no", "5", 1, True, True, 7])
+
     def test_the_objects_and_errors_of_another_process_are_foreign(self) -> None:
         owner, user = self.client.open(), self.client.open()
         owner.evaluate(

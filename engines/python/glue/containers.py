@@ -115,6 +115,8 @@ class ForeignList(Proxy, MutableSequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return _read_slice(self, index)
+        if isinstance(index, str) and (member := get(self, index, ITEM)) is not MISSING:
+            return member
         item = get(self, _clamped(index), ITEM)
         if item is MISSING:
             raise IndexError("list index out of range")

@@ -126,8 +126,10 @@ class ClassHandler extends FunctionHandler {
   /** @param {string} key */
   read(key) {
     const found = super.read(key);
-    if (key !== 'prototype' || (found !== missing && !native.handlerOf(found))) return found;
-    return (this.#prototype ??= makePrototype(/** @type {Function} */ (this.proxy), this.traits));
+    if (key !== 'prototype') return found;
+    // Another process's JavaScript has a real one. Anything else of that name is ordinary data.
+    if (found !== missing && Object(found).constructor !== this.proxy) return found;
+    return (this.#prototype ??= makePrototype(/** @type {Function} */ (this.proxy), this.traits, found));
   }
 
   /** @type {(key: string | symbol, receiver: unknown) => unknown} */

@@ -46,8 +46,7 @@ const stepping = {
   },
 };
 
-/** @extends {Iterator<unknown>} */
-class ForeignIterator extends Iterator {
+class ForeignIterator extends /** @type {new () => object} */ (/** @type {unknown} */ (Iterator)) {
   #iterator;
 
   /** @param {Handler} iterator */

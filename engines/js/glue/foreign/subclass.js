@@ -94,15 +94,21 @@ class HalfHandler extends native.Holder {
   }
 }
 
-/** @type {(base: Function, traits: number) => object} The `prototype` of a foreign class, which `super` reads. */
-exports.makePrototype = (base, traits) => {
+/**
+ * The `prototype` of a foreign class, which `super` reads.
+ * @type {(base: Function, traits: number, owners: unknown) => object} `owners` is the owner's own, or `missing`.
+ */
+exports.makePrototype = (base, traits, owners) => {
+  const stock = handlerOf(owners);
   const common = Object.create((traits & Role.mask) === Role.errorClass ? Error.prototype : Object.prototype, {
     constructor: { value: base, writable: true, configurable: true },
   });
+  /** @type {object} */
   const prototype = new Proxy(common, {
     get(_, key, receiver) {
       const handler = key === 'constructor' ? undefined : handlerOf(receiver);
-      const found = handler instanceof HalfHandler ? handler.inherited(key, receiver) : missing;
+      let found = handler instanceof HalfHandler ? handler.inherited(key, receiver) : missing;
+      if (stock && receiver === prototype && typeof key === 'string') found = native.get(stock, key);
       return found === missing ? Reflect.get(common, key, receiver) : found;
     },
   });

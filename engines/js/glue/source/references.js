@@ -6,7 +6,7 @@ const walk = require('acorn-walk');
 /** @typedef {any} Node */
 /** @typedef {import('../base/spelling').Use} Use */
 /** @typedef {'var' | 'let' | 'const' | 'import'} Declaration */
-/** @typedef {{ names: Set<string>, outer: Block | null, allowsVar?: boolean }} Block */
+/** @typedef {{ names: Set<string>, outer: Block | null, allowsVar?: boolean, variables?: Set<string> }} Block */
 /** @typedef {{ node: Node, use: Use, place: Place }} Reference */
 
 /**
@@ -111,11 +111,19 @@ function noteResources(holder, statements, { found }) {
   if (declarations.length > 0) found.resources.set(holder, declarations);
 }
 
+/** @type {(block: Node, place: Place) => boolean} A function's body may do that, and the block of a `try` may not. */
+function redeclaresFunction({ body }, { block }) {
+  const functions = body.filter((/** @type {Node} */ { type }) => type === 'FunctionDeclaration');
+  const names = new Set(functions.map((/** @type {Node} */ { id }) => id.name));
+  return names.size < functions.length || !names.isDisjointFrom(block.variables ?? new Set());
+}
+
 /** @type {(block: Node, place: Place, visit: Visitor) => void} */
 function visitBlock(block, place, visit) {
+  visitStatements(block.body, place, visit);
   // At the top of an `eval`, V8 refuses them.
   if (block.type !== 'Program' || place.block === place.found.top) noteResources(block, block.body, place);
-  visitStatements(block.body, place, visit);
+  if (place.found.resources.has(block) && redeclaresFunction(block, place)) place.found.resources.delete(block);
 }
 
 /** @type {(statements: Node[], place: Place, visit: Visitor) => void} */
@@ -268,6 +276,7 @@ const visitors = {
     const { block, kind, declarator } = place.declaring;
     declare(place, block, node.name, kind);
     declarator?.names.push(node.name);
+    if (kind === 'var' && block !== place.found.top) (block.variables ??= new Set()).add(node.name);
     if (block === place.found.top && kind === 'var') refer(node, place, 'initialise');
   },
   ObjectPattern(node, place, visit) {

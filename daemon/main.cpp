@@ -1,11 +1,13 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 
 #include "daemon/access/tokens.h"
 #include "daemon/config/command_line.h"
+#include "daemon/isolation/sandbox_output.h"
 #include "daemon/isolation/templates.h"
 #include "daemon/lifecycle/crash_log.h"
 #include "daemon/lifecycle/private_client.h"
@@ -31,6 +33,7 @@
 #include "host/script_host.h"
 #include "kobject/copier.h"
 #include "kobject/log.h"
+#include "kobject/path.h"
 #include "protocol/scalars.h"
 
 namespace koine {
@@ -48,6 +51,12 @@ void set_limits(const Settings& settings) {
 LogFields fields_of_current_request() {
   const RequestActivity* const running = RequestActivity::current();
   return running != nullptr ? log_fields(running->request()) : LogFields();
+}
+
+bool is_listed(const Modules& modules, const Value& name) {
+  const Value rows = modules.list();
+  const auto is_it = [&](const Value& row) { return *row.as_map().find("name") == path_text({&name, 1}); };
+  return std::ranges::any_of(rows.as_list().items, is_it);
 }
 
 void serve_private_client(const NetworkContext& network, DirectReadWatch& direct_reads, Shutdown& shutdown) {
@@ -86,7 +95,8 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   Templates templates(settings, host.threads());
   Modules modules(settings, host, templates);
   subjects.modules = &modules;
-  subjects.templates = &templates;
+  services.templates = &templates;
+  services.is_module = [&modules](const Value& name) { return is_listed(modules, name); };
   subjects.subscriptions = &subscriptions;
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);
@@ -146,6 +156,7 @@ int main(int argc, char** argv) {
     prepare_process(settings.is_private() || settings.check_only);
     start_logging(settings, fields_of_current_request);
     if (settings.is_private()) log_sinks().output = write_for_command;
+    limit_logging_of_sandboxes();
     if (settings.is_private() && fcntl(settings.private_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw Error(Fault::invalid, "--private-fd names no open descriptor");
     }

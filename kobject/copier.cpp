@@ -1,6 +1,7 @@
 #include "kobject/copier.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "kobject/activity_frame.h"
@@ -62,7 +63,7 @@ class Expander {
 
     const Ref& object = value.as_object();
     const auto identity = identity_of(object.get());
-    if (auto known = copier_.recall(identity)) return *known;
+    if (auto known = recall(identity)) return *known;
     if (copier_.must_stay_live(identity)) return Value::pinned(object);
     // Addresses serve as identities, so everything met stays alive.
     kept_.push_back(value);
@@ -78,27 +79,56 @@ class Expander {
   Value rebuild_container(const Value& source, std::uintptr_t object_identity) {
     const bool& repeated = repeated_flag(source);
     const auto identity = repeated ? identity_of(&repeated) : Copier::unshared;
-    if (auto known = copier_.recall(identity)) return *known;
+    if (auto known = recall(identity)) return *known;
 
     Value copy = copier_.open(identity, (source.is(Type::list) ? Value::list() : Value::map()).in_form(source.form()));
     copier_.alias(object_identity, copy, true);
-    ++depth_;
+    const Extent before{.items = items_, .height = std::exchange(reach_, ++depth_)};
+    count(source.is(Type::list) ? source.as_list().items.size() : source.as_map().entries.size());
     if (source.is(Type::list)) {
-      copier_.charge(source.as_list().items.size());
       copy.as_list().members = source.as_list().members;
       for (const Value& item : source.as_list().items) copy.as_list().items.push_back(rebuild(item));
     } else {
-      copier_.charge(source.as_map().entries.size());
       for (const auto& [key, item] : source.as_map().entries) copy.as_map().entries.emplace_back(key, rebuild(item));
     }
     --depth_;
+    if (repeated || object_identity != Copier::unshared) {
+      extents_[&repeated_flag(copy)] = {.items = items_ - before.items, .height = reach_ - depth_};
+    }
+    reach_ = std::max(reach_, before.height);
     copier_.alias(object_identity, copy, false);
     copier_.close(identity);
     return copy;
   }
 
+  /// Shared parts count wherever they stand. Owners could otherwise piece together more than any reader can walk.
+  std::optional<Value> recall(std::uintptr_t identity) {
+    auto known = copier_.recall(identity);
+    if (!known || known->is_back_reference()) return known;
+    const Extent extent = extents_.at(&repeated_flag(*known));
+    reach_ = std::max(reach_, depth_ + extent.height);
+    const std::size_t deepest = copy_limits().nesting * depth_allowance;
+    if (reach_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
+    if (copier_.pass() == Pass::wire) count(extent.items);
+    return known;
+  }
+
+  void count(std::size_t items) {
+    items_ += items;
+    copier_.charge(items);
+  }
+
+  struct Extent {
+    std::size_t items;
+    std::size_t height;
+  };
+
   Copier copier_;
   std::vector<Value> kept_;
+  std::unordered_map<const bool*, Extent> extents_;
+  std::size_t items_ = 0;
+  /// The greatest depth so far in the innermost open container.
+  std::size_t reach_ = 0;
   std::size_t depth_ = 0;
 };
 

@@ -129,8 +129,7 @@ void Channel::take_input() {
     try {
       pass_on_whole_messages();
     } catch (...) {
-      close();
-      log(LogLevel::error, "a link to another process was closed: " + current_error().report());
+      refuse(current_error().report());
     }
   }
 }
@@ -146,6 +145,12 @@ void Channel::pass_on_whole_messages() {
   if (rest.size() == input_.size()) return;
   input_.erase(0, input_.size() - rest.size());
   if (input_.capacity() > 4 * read_bytes) input_.shrink_to_fit();
+}
+
+void Channel::refuse(const std::string& cause) {
+  if (refused_.exchange(true)) return;
+  close();
+  log(LogLevel::error, "a link to another process was closed: " + cause);
 }
 
 void Channel::close() {

@@ -39,6 +39,9 @@ class Channel {
   void take_input();
   void close();
   [[nodiscard]] bool is_closed() const { return closed_; }
+  /// Closes it for something that the other end did.
+  void refuse(const std::string& cause);
+  [[nodiscard]] bool has_refused() const { return refused_; }
 
  private:
   void listen_in_background(bool for_room) const;
@@ -53,6 +56,7 @@ class Channel {
   const std::size_t longest_message_;
   const Receiver receiver_;
   std::atomic<bool> closed_ = false;
+  std::atomic<bool> refused_ = false;
 
   // The descriptors stay open while any of the three locks is held and it is not closed. They are taken in this order.
   std::mutex awaiting_;

@@ -1,8 +1,8 @@
 #include "peer/codec.h"
 
 #include <array>
-#include <set>
 
+#include "kobject/text.h"
 #include "peer/link.h"
 #include "peer/remote_activity.h"
 #include "peer/remote_object.h"
@@ -28,14 +28,15 @@ void unpack(std::uint64_t bits, auto& holder, const auto& flags) {
 }
 
 /// A KObject's language must outlive it.
-std::string_view lasting(std::string_view language) {
+std::string_view lasting(std::string_view language, Codec& codec) {
   constexpr std::size_t most = 256;
   constexpr std::size_t longest = 64;
   static std::mutex mutex;
-  static auto& known = *new std::set<std::string, std::less<>>;
+  static auto& trusted = *new std::set<std::string, std::less<>>;
+  auto& known = codec.link.is_guarded() ? codec.guests_languages : trusted;
   const std::lock_guard lock(mutex);
   if (const auto found = known.find(language); found != known.end()) return *found;
-  if (known.size() == most || language.size() > longest) Decoder::malformed();
+  if (known.size() == most || language.size() > longest || scrub_utf8(language) != language) Decoder::malformed();
   return *known.emplace(language).first;
 }
 
@@ -73,6 +74,10 @@ class MessageEncoder final : public Encoder {
   void object(const Ref& object) override {
     const auto* remote = dynamic_cast<const RemoteObject*>(object.get());
     if (remote != nullptr && &remote->link() == &codec_.link) return name(Owner::receiver, remote->id());
+    if (!codec_.link.lets_in(*object)) {
+      throw Error(Fault::denied, "a " + std::string(object->language()) + " " + object->type_name() +
+                                     " from outside a sandbox cannot enter it");
+    }
     const Id id = objects_.emplace_back(codec_.exported_objects.add(object, codec_.link.limits().objects));
     name(Owner::sender, id);
     text(object->language());
@@ -102,15 +107,25 @@ class MessageEncoder final : public Encoder {
 
 class MessageDecoder final : public Decoder {
  public:
-  MessageDecoder(std::string_view bytes, Codec& codec) : Decoder(bytes), codec_(codec) {}
+  MessageDecoder(std::string_view bytes, Codec& codec)
+      : Decoder(bytes, codec.link.is_guarded() ? std::optional(copy_limits().result_bytes) : std::nullopt),
+        codec_(codec) {}
 
   Message message() {
     Message message{.kind = up_to(Message::Kind::tell), .verb = up_to(Verb::finalize), .chain = number()};
     unpack(number(), message, message_flags);
     message.activity = activity();
-    for (auto left = number(); left > 0; --left) message.values.push_back(value());
-    if (up_to(true)) message.error = Error(error());
-    if (!at_end()) malformed();
+    try {
+      for (auto left = number(); left > 0; --left) message.values.push_back(value());
+      if (up_to(true)) message.error = Error(error());
+      if (!at_end()) malformed();
+      message.weight = weight();
+    } catch (const Error& refusal) {
+      // An honest sandbox does not count as this side does, and may carry on.
+      if (refusal.fault() != Fault::limit || !codec_.link.is_guarded()) throw;
+      message.values = Values();
+      message.error = refusal;
+    }
     return message;
   }
 
@@ -119,16 +134,19 @@ class MessageDecoder final : public Decoder {
     const Owner owner = up_to(Owner::sender);
     const Id id = number();
     if (owner != Owner::sender) return codec_.exported_objects.at(id);
-    const std::string_view language = lasting(text());
+    const std::string_view language = lasting(text(), codec_);
     const std::string_view type_name = text();
+    charge(sizeof(RemoteObject));
     Traits traits{.kind = up_to(Kind::promise)};
     unpack(number(), traits, trait_flags);
     traits.weight = up_to(std::size_t{1} << 48U);
     traits.role = up_to(Role::literal);
-    if (codec_.imported_objects.size() > codec_.link.limits().objects) malformed();
+    if (const std::size_t most = codec_.link.limits().objects; codec_.imported_objects.size() > most) {
+      throw Error(Fault::limit, "another process has sent too many objects: " + std::to_string(most));
+    }
     return codec_.imported_objects.receive(id, [&] {
-      return std::make_shared<RemoteObject>(codec_.link.shared_from_this(), id, language, std::string(type_name),
-                                            traits);
+      std::string name = codec_.link.is_guarded() ? scrub_utf8(type_name.substr(0, 200)) : std::string(type_name);
+      return std::make_shared<RemoteObject>(codec_.link.shared_from_this(), id, language, std::move(name), traits);
     });
   }
 
@@ -141,7 +159,7 @@ class MessageDecoder final : public Decoder {
         .is_of_workspace = up_to(true), .pending = up_to(true), .caller = caller_in(value())};
     auto activity = codec_.imported_activities.receive(
         id, [&] { return RemoteActivity::make(codec_.link.shared_from_this(), id, facts); });
-    if (up_to(true)) activity->take_stop(Error(error()));
+    if (up_to(true)) activity->take_stop(codec_.link.reason_from(Error(error())));
     return activity;
   }
 
@@ -154,9 +172,7 @@ std::string Codec::write(const Message& message) {
   MessageEncoder encoder(*this);
   try {
     encoder.message(message);
-    if (const std::size_t limit = link.limits().message_bytes; encoder.bytes.size() > limit) {
-      throw Error::past_limit("size of what goes to another process", limit, "max-result-bytes");
-    }
+    link.check_length(encoder.bytes.size());
   } catch (...) {
     encoder.take_back();
     throw;

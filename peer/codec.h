@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,7 @@ struct Codec {
 
   /// Throws past a limit, and then has counted nothing as sent.
   std::string write(const Message& message);
+  /// On a guarded link, one whose values are past a limit has that error in their place.
   Message read(std::string_view bytes);
 
   Link& link;
@@ -26,6 +28,8 @@ struct Codec {
   Imports<RemoteObject> imported_objects;
   Exports<Activity> exported_activities;
   Imports<RemoteActivity> imported_activities;
+  /// Those of a guarded link's objects, which must not use up the names of all links.
+  std::set<std::string, std::less<>> guests_languages;
 };
 
 }  // namespace koine::peer

@@ -43,7 +43,7 @@ std::unique_ptr<Commons> make_remote_commons(const std::shared_ptr<Link>& link) 
   return std::make_unique<RemoteCommons>(link);
 }
 
-void offer_commons(Link& link, Commons& commons) { link.codec().exported_objects.add(commons.registry(), 1); }
+void offer_registry(Link& link, const Ref& registry) { link.codec().exported_objects.add(registry, 1); }
 
 Value answer_about_commons(Link& link, Commons& commons, Verb verb, const Values& values) {
   if (verb == Verb::patch) {

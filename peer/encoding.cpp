@@ -36,14 +36,16 @@ constexpr unsigned group_bits = 7;
 constexpr unsigned more_groups = 1U << group_bits;
 constexpr std::uint32_t nanoseconds_in_a_second = 1'000'000'000;
 
+void check_depth(std::size_t depth) {
+  // As deep as a copy between languages, inside the lists of a message.
+  const std::size_t deepest = 4 * copy_limits().nesting + 8;
+  if (depth > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
+}
+
 /// One level of containers or causes, while it lives.
 class Descent {
  public:
-  explicit Descent(std::size_t& depth) : depth_(depth) {
-    // As deep as a copy between languages, inside the lists of a message.
-    const std::size_t deepest = 4 * copy_limits().nesting + 8;
-    if (++depth_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
-  }
+  explicit Descent(std::size_t& depth) : depth_(depth) { check_depth(++depth_); }
   Descent(const Descent&) = delete;
   Descent& operator=(const Descent&) = delete;
   ~Descent() { --depth_; }
@@ -198,12 +200,26 @@ std::size_t Decoder::count() {
   return read;
 }
 
-std::string_view Decoder::text() { return take(number()); }
+void Decoder::charge(std::size_t bytes) {
+  weight_ += bytes;
+  if (heaviest_ && weight_ > *heaviest_) {
+    throw Error::past_limit("size of what comes from a sandbox", *heaviest_, "max-result-bytes");
+  }
+}
+
+std::string_view Decoder::text() {
+  const std::string_view read = take(number());
+  charge(read.size());
+  return read;
+}
 
 Value Decoder::container(Value empty) {
   const Descent descent(depth_);
   const bool repeated = up_to(true);
   const std::size_t index = repeated_.size();
+  const std::size_t weight_before = weight_;
+  const std::size_t reach_before = std::exchange(reach_, depth_);
+  charge(sizeof(List));
   if (repeated) repeated_.push_back({.container = empty, .open = true});
   (empty.is(Type::list) ? empty.as_list().repeated : empty.as_map().repeated) = repeated;
   for (std::size_t left = count(); left > 0; --left) {
@@ -214,11 +230,28 @@ Value Decoder::container(Value empty) {
       empty.as_map().entries.emplace_back(std::move(first), value());
     }
   }
-  if (repeated) repeated_[index].open = false;
+  if (repeated) {
+    repeated_[index] = {
+        .container = empty, .open = false, .weight = weight_ - weight_before, .height = reach_ - depth_ + 1};
+  }
+  reach_ = std::max(reach_, reach_before);
   return empty;
 }
 
+Value Decoder::again() {
+  const std::uint64_t index = number();
+  if (index >= repeated_.size()) malformed();
+  const Repeated& known = repeated_[index];
+  if (!heaviest_) return known.open ? Value::back_reference(known.container) : known.container;
+  if (known.open) throw Error(Fault::limit, "data that holds a cycle cannot leave a sandbox");
+  charge(known.weight);
+  reach_ = std::max(reach_, depth_ + known.height);
+  check_depth(reach_);
+  return known.container;
+}
+
 Value Decoder::value() {
+  charge(sizeof(Value));
   switch (const Tag tag = up_to(Tag::with_members)) {
     case Tag::null:
       return {};
@@ -242,12 +275,8 @@ Value Decoder::value() {
       return container(Value::list());
     case Tag::map:
       return container(Value::map());
-    case Tag::again: {
-      const std::uint64_t index = number();
-      if (index >= repeated_.size()) malformed();
-      const auto& [container, open] = repeated_[index];
-      return open ? Value::back_reference(container) : container;
-    }
+    case Tag::again:
+      return again();
     case Tag::object:
       return object();
     case Tag::pinned:
@@ -277,6 +306,7 @@ ErrorDetail Decoder::error() {
   ErrorDetail detail{.fault = up_to(last_fault)};
   for (std::string* part : {&detail.message, &detail.language, &detail.type}) *part = text();
   for (std::size_t left = count(); left > 0; --left) {
+    charge(sizeof(Frame));
     detail.stack.push_back({.language = std::string(text()),
                             .file = std::string(text()),
                             .line = static_cast<int>(unfolded(number())),
@@ -289,11 +319,26 @@ ErrorDetail Decoder::error() {
     detail.process_end = std::make_shared<const ProcessEnd>(
         ProcessEnd{.reason = std::string(text()), .signal = if_integer(value()), .status = if_integer(value())});
   }
+  // Only the daemon knows of the end of a process.
+  if (heaviest_) detail.process_end = nullptr;
   if (up_to(true)) {
     const Descent descent(depth_);
     detail.cause = std::make_shared<const ErrorDetail>(error());
   }
   return detail;
+}
+
+std::size_t weight_of(const Value& value) {
+  std::size_t weight = sizeof(Value);
+  if (value.is(Type::string)) return weight + value.as_string().size();
+  if (value.is(Type::bytes)) return weight + value.as_bytes().size();
+  if (value.is(Type::big_integer)) return weight + value.as_big_integer().magnitude.size();
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) weight += weight_of(item);
+  } else if (value.is(Type::map)) {
+    for (const auto& [key, item] : value.as_map().entries) weight += weight_of(key) + weight_of(item);
+  }
+  return weight;
 }
 
 std::string encode_plain(const Value& value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -40,6 +41,9 @@ class Encoder {
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+  /// For a writer that is not trusted. What it reads is safe to walk as a tree: it has no cycle, and stays within the
+  /// limits on weight and nesting with each shared part counted wherever it stands. Else it throws `Fault::limit`.
+  Decoder(std::string_view bytes, std::optional<std::size_t> heaviest) : rest_(bytes), heaviest_(heaviest) {}
   virtual ~Decoder() = default;
 
   std::uint64_t number();
@@ -47,6 +51,8 @@ class Decoder {
   Value value();
   ErrorDetail error();
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
+  /// About the memory that all it has read takes.
+  [[nodiscard]] std::size_t weight() const { return weight_; }
 
   template <class Enum>
   Enum up_to(Enum last) {
@@ -59,22 +65,33 @@ class Decoder {
  protected:
   /// The default refuses.
   virtual Ref object();
+  void charge(std::size_t bytes);
 
  private:
   struct Repeated {
     Value container;
     bool open;
+    std::size_t weight = 0;
+    std::size_t height = 0;
   };
 
   std::string_view take(std::size_t size);
   /// How many things follow, each of at least one byte.
   std::size_t count();
   Value container(Value empty);
+  Value again();
 
   std::string_view rest_;
+  std::optional<std::size_t> heaviest_;
   std::vector<Repeated> repeated_;
+  std::size_t weight_ = 0;
   std::size_t depth_ = 0;
+  /// The greatest depth so far in the innermost open container.
+  std::size_t reach_ = 0;
 };
+
+/// About the memory that it takes. Expects a tree.
+std::size_t weight_of(const Value& value);
 
 /// For data that holds no object.
 std::string encode_plain(const Value& value);

@@ -4,6 +4,7 @@
 
 #include "host/awaited_activity.h"
 #include "kobject/activity_frame.h"
+#include "peer/distrust.h"
 #include "peer/object_verbs.h"
 #include "peer/remote_activity.h"
 
@@ -26,7 +27,8 @@ void Link::connect(int socket, Threads& threads, const Limits& limits, std::shar
   threads_ = &threads;
   limits_ = limits;
   workspace_ = party->workspace();
-  channel_.emplace(socket, limits.message_bytes, [this](std::string_view bytes) { receive(bytes); });
+  channel_.emplace(socket, limits.guests_message_bytes.value_or(limits.message_bytes),
+                   [this](std::string_view bytes) { receive(bytes); });
   const Lock lock(mutex_);
   std::thread([self = shared_from_this()] {
     self->channel_->serve();
@@ -42,11 +44,12 @@ std::shared_ptr<Party> Link::party() const {
 
 void Link::end(const Error& reason) {
   // An answer that was sent before the end still counts.
-  if (channel_) channel_->take_input();
+  if (channel_ && !(is_guarded() && channel_->is_closed())) channel_->take_input();
   Lock lock(mutex_);
   if (ended_) return;
   ended_ = reason;
   const auto party = std::move(party_);
+  const auto unserved = std::exchange(queued_, {});
   for (const auto& [chain, waiter] : waiters_) wake(lock, *waiter);
   wake(lock, own_thread_);
   lock.unlock();
@@ -58,7 +61,24 @@ void Link::end(const Error& reason) {
   codec_.exported_activities.clear();
 }
 
-void Link::send(const Message& message) { send_with_deferred(codec_.write(message)); }
+void Link::cut() {
+  if (channel_) channel_->close();
+}
+
+void Link::check_length(std::size_t bytes) const {
+  if (bytes > longest_taken_)
+    throw Error::past_limit("size of what leaves a sandbox", longest_taken_, "max-message-bytes");
+  if (bytes > limits_.message_bytes) {
+    throw Error::past_limit("size of what goes to another process", limits_.message_bytes, "max-result-bytes");
+  }
+}
+
+void Link::send(const Message& message) {
+  if (is_guarded() && unsent() > limits_.unsent_bytes + copy_limits().result_bytes) {
+    return refuse("a sandbox does not read what it is sent");
+  }
+  send_with_deferred(codec_.write(message));
+}
 
 void Link::send_with_deferred(std::string_view bytes) {
   const std::lock_guard sending(sending_);
@@ -148,9 +168,10 @@ Value Link::ask(Verb verb, Values values) {
                    .activity = frame != nullptr ? frame->activity() : nullptr,
                    .told = was_told(frame),
                    .keeps_lock = KeptLock::held_here(),
-                   .own_turn = party && is_own_turn(Activity::current()),
+                   .own_turn = party && is_own_turn(Activity::current()) && party->has_turn(*Activity::current()),
                    .values = std::move(values)};
   Waiter waiter{.activity = question.activity.get()};
+  const auto permit = party && is_guarded() ? permit_asking(question.activity) : nullptr;
 
   Lock lock(mutex_);
   if (ended_) throw Error(*ended_);
@@ -169,6 +190,7 @@ Value Link::ask(Verb verb, Values values) {
 
   if (!question.own_turn || waiter.outer != nullptr) party->after_hearing();
   if (answer.told && frame != nullptr && frame->activity()->stopped()) frame->tell();
+  if (is_guarded()) Intake::count(answer);
   if (answer.error) throw Error(*answer.error);
   return std::move(answer.values.at(0));
 }
@@ -188,12 +210,15 @@ Message Link::converse(Lock& lock, Waiter& waiter, const Message& question) {
     if (next->kind == Kind::answer) return std::move(*next);
     lock.unlock();
     const auto began = Clock::now();
-    serve(std::move(*next), [&] {
-      const Lock lock(mutex_);
-      waiter.serving = false;
-      // The other side is not to blame for a long call back, such as a request that ran in between.
-      if (const auto now = Clock::now(); now - began > stop_times().grace) waiter.since = now;
-    });
+    serve(
+        std::move(*next),
+        [&] {
+          const Lock lock(mutex_);
+          waiter.serving = false;
+          // The other side is not to blame for a long call back, such as a request that ran in between.
+          if (const auto now = Clock::now(); now - began > stop_times().grace) waiter.since = now;
+        },
+        true);
     lock.lock();
   }
 }
@@ -254,6 +279,7 @@ void Link::receive(std::string_view bytes) {
     waiter->mail = std::move(message);
     return wake(lock, *waiter);
   }
+  if (is_guarded()) return queue_question(lock, std::move(message));
   if (++served_by_workers_ > most_served_at_once) Decoder::malformed();
   lock.unlock();
   threads_->run_script([self = shared_from_this(), question = std::make_shared<Message>(std::move(message))] {
@@ -275,12 +301,12 @@ void Link::hear(const Message& message) {
       return codec_.exported_activities.release(number_at(0), number_at(1));
     case Verb::stop:
       if (const auto activity = codec_.imported_activities.find(number_at(0))) {
-        activity->take_stop(message.error.value());
+        activity->take_stop(reason_from(message.error.value()));
         party->stop_crossed(activity, false);
       }
       return;
     case Verb::stop_at_home:
-      return codec_.exported_activities.at(number_at(0))->stop(message.error.value());
+      return codec_.exported_activities.at(number_at(0))->stop(reason_from(message.error.value()));
     case Verb::answered:
       if (const auto activity = codec_.imported_activities.find(number_at(0))) activity->conclude();
       return;
@@ -294,7 +320,14 @@ void Link::hear(const Message& message) {
   }
 }
 
-void Link::serve(Message question, FunctionRef<void()> before_answer) {
+std::shared_ptr<Activity> Link::activity_for(const Message& question) const {
+  if (question.activity) return question.activity;
+  const auto party = is_guarded() ? this->party() : nullptr;
+  const auto workspace = party ? party->workspace() : nullptr;
+  return std::make_shared<Activity>(workspace, workspace ? workspace->root() : nullptr);
+}
+
+void Link::serve(Message question, FunctionRef<void()> before_answer, bool is_nested) {
   Message answer{.kind = Kind::answer, .chain = question.chain};
   Lock lock(mutex_);
   const bool is_outermost = served_chains_.emplace(logical_thread(), question.chain).second;
@@ -304,9 +337,11 @@ void Link::serve(Message question, FunctionRef<void()> before_answer) {
   {
     // A call back for the activity that asked goes on in its frame, so that a stop is told to it once.
     std::optional<ActivityFrame> own_frame;
-    if (question.activity.get() != Activity::current()) {
-      own_frame.emplace(question.activity ? question.activity : std::make_shared<Activity>());
+    if (question.activity.get() != Activity::current() || (is_guarded() && !question.activity)) {
+      own_frame.emplace(activity_for(question));
     }
+    std::optional<Intake> intake;
+    if (is_guarded()) intake.emplace(question, is_nested);
     ActivityFrame* const frame = ActivityFrame::current();
     if (frame != nullptr && frame->activity()->stopped()) {
       if (question.told) frame->tell();
@@ -316,7 +351,9 @@ void Link::serve(Message question, FunctionRef<void()> before_answer) {
     std::optional<DistantKeptLock> kept_lock;
     if (question.keeps_lock) kept_lock.emplace();
     try {
-      answer.values.push_back(dispatch(question));
+      if (is_guarded()) check_question(question);
+      const auto work = [&] { answer.values.push_back(dispatch(question)); };
+      is_guarded() && question.verb != Verb::call ? notices_.send_after(work) : work();
     } catch (...) {
       answer.error = current_error();
     }

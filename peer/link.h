@@ -1,10 +1,12 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "host/threads/threads.h"
 #include "kobject/copier.h"
@@ -30,6 +32,9 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
     std::size_t unsent_bytes = std::size_t{64} << 20U;
     std::size_t message_bytes =
         std::min(4 * copy_limits().result_bytes + (std::size_t{256} << 20U), std::size_t{1} << 31U);
+    /// Set where the other side is a sandbox: the longest message to take from it. The link is then guarded. It sends
+    /// only what was MadeForGuest, keeps the rules of `distrust.h`, and asks for no work but the workspace's own.
+    std::optional<std::size_t> guests_message_bytes{};
   };
 
   /// What this side's threads are doing about an activity.
@@ -49,6 +54,11 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
   void serve_own_turns();
   /// Fails all calls with `reason`, now and later, and lets go of all that the other side held. Never waits.
   void end(const Error& reason);
+  /// Closes the socket at once, with what is still to be read.
+  void cut();
+  /// Closes it for something that the other side did.
+  void refuse(const std::string& cause) { channel_->refuse(cause); }
+  [[nodiscard]] bool has_refused() const { return channel_->has_refused(); }
 
   /// Runs under the current Activity on the other side, and serves its calls back meanwhile. A stop does not end the
   /// wait: it goes there. Hold no engine's lock.
@@ -64,6 +74,16 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
   [[nodiscard]] bool acts_for_other_side() const;
   [[nodiscard]] bool is_of_workspace(const Activity& activity) const;
   [[nodiscard]] std::size_t unsent() const { return channel_->unsent(); }
+
+  [[nodiscard]] bool is_guarded() const { return limits_.guests_message_bytes.has_value(); }
+  /// Whether the other side may be sent a reference to it, or is its owner.
+  [[nodiscard]] bool lets_in(const KObject& object) const;
+  /// What to make of the other side's reason for a stop.
+  [[nodiscard]] Error reason_from(const Error& given) const;
+  /// For a sandbox, whose longer messages would end it.
+  void limit_messages(std::size_t bytes) { longest_taken_ = bytes; }
+  /// Throws where the other side would not take a message of that length.
+  void check_length(std::size_t bytes) const;
 
   [[nodiscard]] Side side() const { return side_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
@@ -99,8 +119,15 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
 
   void receive(std::string_view bytes);
   void hear(const Message& message);
-  void serve(Message question, FunctionRef<void()> before_answer);
+  void serve(Message question, FunctionRef<void()> before_answer, bool is_nested = false);
+  [[nodiscard]] std::shared_ptr<Activity> activity_for(const Message& question) const;
   Value dispatch(const Message& question);
+
+  // In link_guarded.cpp.
+  /// Throws where this thread may not wait for a sandbox. Hold the result until the answer.
+  std::shared_ptr<void> permit_asking(const std::shared_ptr<Activity>& activity);
+  void queue_question(Lock& lock, Message question);
+  void serve_queued_questions();
 
   const Side side_;
   Codec codec_{*this};
@@ -120,6 +147,12 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
   std::unordered_map<std::uint64_t, Waiter*> waiters_;
   std::unordered_map<LogicalThread, std::uint64_t> served_chains_;
   std::size_t served_by_workers_ = 0;
+  // On a guarded link: the questions that wait for a worker, and the chains and weight of those with no answer yet.
+  std::deque<Message> queued_;
+  std::unordered_set<std::uint64_t> open_chains_;
+  std::size_t open_weight_ = 0;
+  std::atomic<std::size_t> unattended_asks_ = 0;
+  std::atomic<std::size_t> longest_taken_ = std::numeric_limits<std::size_t>::max();
   /// The thread of `serve_own_turns`.
   Waiter own_thread_;
   /// The one in `Channel::await_input`.

@@ -73,6 +73,7 @@ enum class Verb : std::uint8_t {
   stop_work,
   silence,
   limit_callbacks,
+  limit_messages,
   divert_output,
   leave,
   decline_program,
@@ -100,6 +101,8 @@ struct Message {
   bool own_turn = false;
   Values values{};
   std::optional<Error> error{};
+  /// As `Decoder::weight`, of one that was read.
+  std::size_t weight = 0;
 };
 
 template <class Enum>

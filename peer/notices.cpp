@@ -1,6 +1,7 @@
 #include "peer/notices.h"
 
 #include "kobject/activity_frame.h"
+#include "kobject/delivery.h"
 #include "kobject/log.h"
 #include "peer/link.h"
 
@@ -9,6 +10,15 @@ namespace {
 
 /// A listener may be waiting for the very thread that waits for it.
 constexpr std::chrono::milliseconds patience{100};
+
+/// The notices of the write that this thread makes for a sandbox.
+struct Gathered {
+  const Notices* of;
+  std::vector<Values> notices{};
+  std::size_t weight = 0;
+};
+
+thread_local Gathered* gathered = nullptr;
 
 }  // namespace
 
@@ -54,13 +64,16 @@ void Notices::keep(Id id, Ending ending) {
   if (!closed_ && !is_full && endings_.try_emplace(id, ending).second) return;
   lock.unlock();
   ending();
-  if (is_full) throw Error::past_limit("number of observers and listeners", limit, "max-handles");
+  if (!is_full) return;
+  if (!link_.is_guarded()) throw Error::past_limit("number of observers and listeners", limit, "max-handles");
+  throw Error(Fault::limit, "a sandbox may have " + std::to_string(limit) + " observers and listeners");
 }
 
 void Notices::send(Id id, Values values) {
   const auto party = link_.party();
   if (!party) return;
   Values notice{id, Value::list(std::move(values))};
+  if (link_.is_guarded()) return send_to_sandbox(std::move(notice));
   if (link_.side() == Link::Side::guest || link_.acts_for_other_side()) {
     link_.ask(Verb::notice, std::move(notice));
     return;
@@ -69,6 +82,39 @@ void Notices::send(Id id, Values values) {
   const Activity* writer = Activity::current();
   notice.push_back(as_value(writer != nullptr ? writer->caller() : nullptr));
   link_.tell(Verb::notice, std::move(notice));
+}
+
+void Notices::send_to_sandbox(Values notice) {
+  if (gathered == nullptr || gathered->of != this) return tell_sandbox(std::move(notice));
+  gathered->weight += weight_of(notice.back());
+  gathered->notices.push_back(std::move(notice));
+  if (gathered->weight <= link_.limits().unsent_bytes) return;
+  for (Values& waiting : std::exchange(gathered->notices, {})) tell_sandbox(std::move(waiting));
+}
+
+void Notices::tell_sandbox(Values notice) {
+  if (link_.unsent() > link_.limits().unsent_bytes) return link_.refuse("a sandbox does not read its notices");
+  // Who wrote is none of its business.
+  notice.emplace_back();
+  try {
+    link_.tell(Verb::notice, std::move(notice));
+  } catch (const Error& error) {
+    link_.refuse(error.what());
+  }
+}
+
+void Notices::send_after(FunctionRef<void()> write) {
+  Gathered own{.of = this};
+  Gathered* const outer = std::exchange(gathered, &own);
+  std::optional<Error> failure;
+  try {
+    write();
+  } catch (...) {
+    failure = current_error();
+  }
+  gathered = outer;
+  Delivery::run_each(own.notices, [this](const Values& notice) { link_.ask(Verb::notice, notice); });
+  if (failure) throw Error(*failure);
 }
 
 void Notices::hear(const Message& message) {

@@ -37,6 +37,9 @@ class Notices {
   /// Runs `ending` when the other side stops listening, or is gone. Throws past the limit.
   void keep(Id id, Ending ending);
   void send(Id id, Values values);
+  /// On a guarded link, a notice is waited for only here: after the sandbox's own `write`, when no other script is on
+  /// the stack whose locks the sandbox could hold up.
+  void send_after(FunctionRef<void()> write);
 
   void hear(const Message& message);
   void close();
@@ -44,6 +47,8 @@ class Notices {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  void send_to_sandbox(Values notice);
+  void tell_sandbox(Values notice);
   void enqueue(const Lock& lock, std::function<void()> task);
   void work();
 

@@ -28,6 +28,8 @@ class Party {
   virtual void after_hearing() {}
   /// Whether somebody waits for all that runs here, so that no callback is in the background.
   [[nodiscard]] virtual bool is_finishing() const { return false; }
+  /// Whether one of the workspace's own requests has its turn, and does not run beside the others.
+  [[nodiscard]] virtual bool has_turn(const Activity& /*request*/) const { return true; }
   /// A stop has crossed the link: for an activity of this side's if it was `sent`.
   virtual void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) = 0;
   /// The last proxy of the other side's objects is gone.

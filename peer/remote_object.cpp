@@ -2,6 +2,7 @@
 #include "peer/remote_object.h"
 
 #include "kobject/activity_frame.h"
+#include "kobject/iterator.h"
 #include "peer/link.h"
 
 namespace koine::peer {
@@ -89,7 +90,14 @@ std::optional<Value> RemoteObject::operate(const Operation& operation) {
 }
 
 std::string RemoteObject::display() { return ask(Verb::display).as_string(); }
-Ref RemoteObject::iterate() { return ask(Verb::iterate).as_object(); }
+
+Ref RemoteObject::iterate() {
+  const bool is_registrys = link_->side() == Link::Side::guest && language() == "koine" && traits().plain;
+  if (!is_registrys) return ask(Verb::iterate).as_object();
+  // As the owner would, which then keeps nothing for it.
+  return kind() == Kind::list ? iterate_items(shared_from_this()) : iterate_values(keys());
+}
+
 Ref RemoteObject::iterate_async() { return ask(Verb::iterate_async).as_object(); }
 std::optional<Value> RemoteObject::next(Pass pass) { return optional_in(ask(Verb::next, as_value(pass))); }
 void RemoteObject::close() { ask(Verb::close); }

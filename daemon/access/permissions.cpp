@@ -1,10 +1,12 @@
 #include "daemon/access/permissions.h"
 
 #include <algorithm>
+#include <array>
 
 #include "daemon/process/settings.h"
 #include "kobject/path.h"
 #include "kobject/registry/patch.h"
+#include "kobject/text.h"
 
 namespace koine {
 namespace {
@@ -13,7 +15,8 @@ using Type = Value::Type;
 using Steps = std::span<const Value>;
 
 Error denial(const TokenScope& scope, const std::string& action) {
-  return {Fault::denied, "the token '" + scope.name + "' may not " + action};
+  return {Fault::denied,
+          (scope.name.empty() ? "this sandbox" : "the token '" + scope.name + "'") + " may not " + action};
 }
 
 [[noreturn]] void deny(const TokenScope& scope, const std::string& action) { throw denial(scope, action); }
@@ -29,9 +32,10 @@ class Checker {
  public:
   explicit Checker(const TokenScope& scope) : scope_(scope) {}
 
-  void check(const Permission& permission, const Params& params) const {
-    const Path path = path_in(params, permission.at);
-    switch (permission.right) {
+  /// `place` is null where none is given, and `steps` but for a patch.
+  void check(Right right, const Value* place, const Value* steps) const {
+    const Path path = path_in(place);
+    switch (right) {
       case Right::none:
         return;
       case Right::read:
@@ -47,14 +51,13 @@ class Checker {
       case Right::emit:
         return need(scope_.emit, "emit", path);
       case Right::patch:
-        return check_patch(path, *params.find("patch"));
+        return check_patch(path, *steps);
     }
   }
 
  private:
   /// A tag could stand for any key, and what it stands for is not known yet.
-  [[nodiscard]] Path path_in(const Params& params, std::string_view name) const {
-    const Value* json = params.find(name);
+  [[nodiscard]] Path path_in(const Value* json) const {
     if (json == nullptr) return {};
     const auto is_plain = [](const Value& step) { return step.is(Type::string) || index_in(step); };
     if (json->is(Type::map) || (json->is(Type::list) && !std::ranges::all_of(json->as_list().items, is_plain))) {
@@ -75,7 +78,7 @@ class Checker {
   }
 
   void check_patch(Steps base, const Value& steps) const {
-    if (!steps.is(Type::list)) deny(scope_, "take a patch from an earlier result");
+    if (!steps.is(Type::list)) deny(scope_, "give a patch that is not a plain list of steps");
     for (const Value& step : steps.as_list().items) {
       const auto text = [&](std::string_view name) -> const std::string& {
         const Value* found = step.is(Type::map) && !step.as_map().find("$k") ? step.as_map().find(name) : nullptr;
@@ -114,20 +117,75 @@ class Checker {
   throw RpcError(refusal);
 }
 
-void check_script_params(const TokenScope& scope, const Params& params, std::int64_t longest_ms) {
-  for (const char* name : {"workspace", "language", "target", "block"}) {
+void check_confined_params(const TokenScope& scope, const Params& params) {
+  if (params.has("workspace") && scope.template_name.empty()) {
+    deny_parameter(scope, "workspace", "give the parameter 'workspace'");
+  }
+  for (const char* name : {"language", "target", "block"}) {
     if (params.has(name)) deny_parameter(scope, name, "give the parameter '" + std::string(name) + "'");
   }
   const std::string_view as = params.string("as", "value");
   if (as != "value" && as != "none") deny_parameter(scope, "as", "ask for a result as " + std::string(as));
   if (params.string("output", "log") != "log") deny_parameter(scope, "output", "read what scripts print");
+}
+
+void check_sandbox_params(const TokenScope& scope, const Params& params) {
+  if (params.string("template", scope.template_name) != scope.template_name) {
+    deny_parameter(scope, "template", "use any template but '" + scope.template_name + "'");
+  }
+  if (params.has("rights")) deny_parameter(scope, "rights", "choose the rights of a sandbox");
+}
+
+void check_timeout(const TokenScope& scope, const Params& params, std::int64_t longest_ms) {
   const std::int64_t timeout = params.count("timeout_ms", longest_ms);
   if (longest_ms > 0 && (timeout == 0 || timeout > longest_ms)) {
     deny_parameter(scope, "timeout_ms", "run for longer than " + std::to_string(longest_ms) + " ms");
   }
 }
 
+/// Leaves the keys that lead to it in `way`. Null where there is none.
+const Value* find_object(const Value& value, Path& way) {
+  if (value.is(Type::object) || value.is_back_reference()) return &value;
+  const auto find_under = [&](const Value& key, const Value& item) -> const Value* {
+    const Value* const found = find_object(item, way);
+    if (found != nullptr) way.insert(way.begin(), key);
+    return found;
+  };
+  if (value.is(Type::list)) {
+    for (std::size_t index = 0; const Value& item : value.as_list().items) {
+      if (const Value* found = find_under(index++, item)) return found;
+    }
+  } else if (value.is(Type::map)) {
+    for (const auto& [key, item] : value.as_map().entries) {
+      if (const Value* found = find_under(key, key)) return found;
+      if (const Value* found = find_under(key, item)) return found;
+    }
+  }
+  return nullptr;
+}
+
+std::string name_of_object(const Value& found) {
+  if (found.is_back_reference()) return "a cycle";
+  const KObject& object = *found.as_object();
+  const std::string name = "the " + std::string(object.language()) + " " + object.type_name();
+  const bool is_data = object.kind() == Kind::list || object.kind() == Kind::map;
+  return is_data ? name + " (which is live, part of a cycle or nested too deeply)" : name;
+}
+
 }  // namespace
+
+bool is_guest(const Admission& admission) {
+  return admission.scope != nullptr && !admission.scope->template_name.empty();
+}
+
+bool goes_to_workspace(const Permission& permission, const Params& params) {
+  return permission.guests == GuestUse::own_sandboxes ||
+         (permission.guests == GuestUse::by_place && (params.has("language") || params.has("target")));
+}
+
+bool is_confined(const Admission& admission, const Permission& permission, const Params& params) {
+  return admission.scope != nullptr && !(is_guest(admission) && goes_to_workspace(permission, params));
+}
 
 void check_method(const Admission& admission, std::string_view method, const Permission& permission) {
   if (admission.replies_only && permission.notifies) {
@@ -135,7 +193,8 @@ void check_method(const Admission& admission, std::string_view method, const Per
   }
   const TokenScope* scope = admission.scope;
   if (scope == nullptr || permission.scoped == ScopedUse::to_come_in) return;
-  if (!admission.workspace.empty()) deny(*scope, "name a workspace");
+  if (is_guest(admission) && permission.guests != GuestUse::nothing_more) return;
+  if (!admission.workspace.empty() && !is_guest(admission)) deny(*scope, "name a workspace");
   const bool is_granted = permission.scoped == ScopedUse::if_listed && std::ranges::count(scope->methods, method) > 0;
   if (!is_granted && permission.scoped != ScopedUse::always) deny(*scope, "use the method " + std::string(method));
 }
@@ -146,37 +205,51 @@ void check_params(const Admission& admission, const Permission& permission, cons
     throw Error(Fault::denied, "an HTTP POST cannot stream output; use \"capture\", or a WebSocket");
   }
   if (admission.scope == nullptr) return;
-  check_script_params(*admission.scope, params, settings.waits.request);
-  Checker(*admission.scope).check(permission, params);
+  const TokenScope& scope = *admission.scope;
+  const bool confined = is_confined(admission, permission, params);
+  confined ? check_confined_params(scope, params) : check_sandbox_params(scope, params);
+  check_timeout(scope, params, settings.waits.request);
+  if (!confined) return;
+  if (permission.scoped == ScopedUse::never) deny(scope, "use this method with no 'language' or 'target'");
+  Checker(scope).check(permission.right, params.find(permission.at), params.find("patch"));
 }
 
-void check_callback(const Admission& admission) {
-  if (admission.scope != nullptr) deny(*admission.scope, "pass a callback");
+void check_patch(const TokenScope& scope, const Value& path, const Value& steps) {
+  Checker(scope).check(Right::patch, &path, &steps);
+}
+
+void check_event(const TokenScope& scope, Right right, const std::string& name) {
+  const Value place = name;
+  Checker(scope).check(right, &place, nullptr);
+}
+
+void check_callback(const Admission& admission, bool is_confined) {
+  if (is_confined) deny(*admission.scope, "pass a callback");
   if (admission.replies_only) throw Error(Fault::denied, "an HTTP POST cannot answer a callback; use a WebSocket");
 }
 
-void check_entry(const Admission& admission, Steps path) {
-  if (admission.scope == nullptr) return;
+void deny_entry(Steps path) {
   throw Error(Fault::denied, "a scoped token may not look inside a script's object, as '" + path_text(path) + "' does");
 }
 
-void check_result(const Admission& admission, const Value& value) {
-  if (admission.scope == nullptr) return;
-  if (value.is(Type::object) || value.is_back_reference()) {
-    throw Error(Fault::denied, "a scoped token may not receive a handle, and this value holds a script's object");
-  }
-  if (value.is(Type::list)) {
-    for (const Value& item : value.as_list().items) check_result(admission, item);
-  } else if (value.is(Type::map)) {
-    for (const auto& [key, item] : value.as_map().entries) {
-      check_result(admission, key);
-      check_result(admission, item);
-    }
-  }
+void check_plain(const Value& value, std::string_view receiver, std::string_view where, Steps base) {
+  Path way;
+  const Value* const found = find_object(value, way);
+  if (found == nullptr) return;
+  way.insert(way.begin(), base.begin(), base.end());
+  std::string message = std::string(receiver) + " may not receive a handle, and so not " + name_of_object(*found);
+  if (!way.empty()) message += " at '" + scrub_utf8(path_text(way).substr(0, 400)) + "'";
+  throw Error(Fault::denied, message.append(" ").append(where));
 }
 
-void conceal_source(const Admission& admission, RpcError& error) {
-  if (admission.scope == nullptr) return;
+void check_not_hook(Steps path, const std::function<bool(const Value& name)>& is_module) {
+  constexpr std::array hooks{"on_start", "on_stop", "onStart", "onStop"};
+  const auto is_named = [&](const char* hook) { return path.back() == hook; };
+  if (path.size() != 2 || std::ranges::none_of(hooks, is_named) || !is_module(path.front())) return;
+  throw Error(Fault::denied, "'" + path_text(path) + "' is a module's life-cycle hook, which only the daemon calls");
+}
+
+void conceal_source(RpcError& error) {
   std::erase_if(error.data, [](const Entry& entry) { return entry.first == "cause"; });
   for (auto& [name, value] : error.data) {
     if (name == "stack") value = Value::list();

@@ -39,13 +39,29 @@ void collect_soon(ScriptHost& host) {
   });
 }
 
+peer::Link::Limits link_limits(const Limits& limits, bool is_sandbox) {
+  // Each observer costs every writer some time.
+  constexpr std::size_t most_in_a_sandbox = 1024;
+  if (!is_sandbox) return {.listeners = limits.handles, .unsent_bytes = limits.unsent_bytes};
+  return {.objects = limits.handles + most_in_a_sandbox,
+          .listeners = std::min(limits.handles, most_in_a_sandbox),
+          .unsent_bytes = limits.unsent_bytes,
+          .guests_message_bytes = limits.message_bytes};
+}
+
 }  // namespace
+
+bool is_sandboxed(const Settings& settings, std::string_view template_name) {
+  const auto found = settings.templates.find(template_name);
+  return found != settings.templates.end() && found->second.sandbox.has_value();
+}
 
 IsolatedWorkspace::IsolatedWorkspace(ScriptHost& host, const Settings& settings)
     : LocalWorkspace(host),
       host_(host),
       settings_(settings),
-      link_(std::make_shared<peer::Link>(peer::Link::Side::owner)) {}
+      link_(std::make_shared<peer::Link>(peer::Link::Side::owner)),
+      output_(std::min(settings.limits.unsent_bytes, settings.limits.result_bytes / 2)) {}
 
 std::shared_ptr<IsolatedWorkspace> IsolatedWorkspace::self() {
   return std::static_pointer_cast<IsolatedWorkspace>(shared_from_this());
@@ -58,6 +74,11 @@ void IsolatedWorkspace::after(Clock::duration delay, std::function<void(Isolated
 }
 
 int IsolatedWorkspace::start(Templates& templates, const Options& options) {
+  if (is_sandboxed(settings_, options.process.template_name) && !options.checkpoint) {
+    throw Error(Fault::denied, "the template '" + options.process.template_name +
+                                   "' has a sandbox, whose functions cannot be stored in the registry");
+  }
+  is_sandbox_ = options.checkpoint != nullptr;
   ProcessWishes wishes = options.process;
   wishes.has_callers_output = wishes.streams.size() > 1;
   OutputPipes::Opened output;
@@ -71,13 +92,15 @@ int IsolatedWorkspace::start(Templates& templates, const Options& options) {
       wishes.streams.push_back(output.streams.at(next).get());
   }
   const auto process = templates.start(wishes);
+  const Ref registry = is_sandbox_ ? options.checkpoint->registry() : host_.registry();
   {
     const Lock lock(state_);
     if (end_) throw Error(*end_);
     pipes_ = output.pipes;
-    peer::offer_commons(*link_, host_.commons());
-    link_->connect(process->take_socket(), host_.threads(),
-                   {.listeners = settings_.limits.handles, .unsent_bytes = settings_.limits.unsent_bytes}, self());
+    checkpoint_ = options.checkpoint;
+    peer::offer_registry(*link_, registry);
+    link_->connect(process->take_socket(), host_.threads(), link_limits(settings_.limits, is_sandbox_), self());
+    if (is_sandbox_) link_->tell_soon(Verb::limit_messages, {settings_.limits.message_bytes});
     process_ = process;
     template_name_ = options.process.template_name;
     has_started_ = true;
@@ -97,6 +120,8 @@ bool IsolatedWorkspace::has_started() const {
   const Lock lock(state_);
   return has_started_;
 }
+
+bool IsolatedWorkspace::lets_in(const KObject& object) const { return has_started() && link_->lets_in(object); }
 
 std::optional<Error> IsolatedWorkspace::end() const {
   const Lock lock(state_);
@@ -129,9 +154,11 @@ std::shared_ptr<Scope> IsolatedWorkspace::scope(std::string_view language) {
 }
 
 std::vector<std::shared_ptr<Scope>> IsolatedWorkspace::scopes() const {
+  constexpr std::size_t most_languages = 64;
+  std::vector<std::string> languages = peer::texts_in(link_->ask(Verb::scopes, {}));
+  if (languages.size() > most_languages) peer::Decoder::malformed();
   std::vector<std::shared_ptr<Scope>> found;
-  for (std::string& language : peer::texts_in(link_->ask(Verb::scopes, {})))
-    found.push_back(peer::make_remote_scope(link_, std::move(language)));
+  for (std::string& language : languages) found.push_back(peer::make_remote_scope(link_, std::move(language)));
   return found;
 }
 
@@ -187,15 +214,15 @@ int IsolatedWorkspace::conclude(FunctionRef<int()> wind_down, FunctionRef<void()
   {
     const Lock lock(state_);
     finishing_ = true;
-    if (process_) process_->spare_descendants();
+    if (process_ && !is_sandbox_) process_->spare_descendants();
   }
   try {
     const int status = wind_down();
     let_go();
     // The process does not answer this, but exits.
-    if (link_->codec().imported_objects.size() == 0) link_->ask(Verb::finalize, {status});
+    if (is_sandbox_ || link_->codec().imported_objects.size() == 0) link_->ask(Verb::finalize, {status});
     link_->ask(Verb::retire, {});
-    note_end(Error::ended({.reason = "exit", .status = status}), true);
+    note_end(Error::ended({.reason = "exit", .status = status}), !is_sandbox_);
     holds_no_objects();
     return status;
   } catch (const Error& error) {
@@ -220,11 +247,16 @@ void IsolatedWorkspace::released() {
 }
 
 void IsolatedWorkspace::kill(const std::string& reason) {
-  if (const Lock lock(state_); process_) process_->kill(reason);
+  if (const Lock lock(state_); process_) {
+    process_->kill(reason);
+    // Or this thread would first read all that it has sent.
+    if (is_sandbox_) link_->cut();
+  }
   note_end(Error::ended({.reason = reason}, has_started() ? "" : "it was never opened"), false);
 }
 
 void IsolatedWorkspace::kill_soon(const std::string& reason) {
+  if (is_sandbox_) link_->cut();
   after({}, [reason](IsolatedWorkspace& self) { self.kill(reason); });
 }
 

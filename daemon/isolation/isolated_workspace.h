@@ -3,7 +3,9 @@
 #include <chrono>
 #include <optional>
 
+#include "daemon/isolation/checkpoint.h"
 #include "daemon/isolation/output_pipes.h"
+#include "daemon/isolation/sandbox_output.h"
 #include "daemon/isolation/stray_output.h"
 #include "daemon/isolation/worker_process.h"
 #include "host/local_workspace.h"
@@ -18,6 +20,9 @@ namespace peer {
 class Link;
 }
 
+/// False for an unknown template too.
+bool is_sandboxed(const Settings& settings, std::string_view template_name);
+
 /// A workspace whose scripts run in a process of its own. Thread-safe. Make it with `LocalWorkspace::make`.
 class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
  public:
@@ -26,6 +31,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
     std::optional<std::chrono::milliseconds> idle{};
     /// Whether what it prints outside a request goes to the next one, and not to the log.
     bool keeps_late_output = false;
+    /// A sandbox needs one, and no other workspace has one.
+    std::shared_ptr<Checkpoint> checkpoint{};
   };
 
   struct Description {
@@ -38,14 +45,17 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   /// One of its own requests, which is the current Activity while this lives. Throws where the workspace has ended.
   class Visit {
    public:
-    Visit(IsolatedWorkspace& workspace, bool asks_for_output);
+    Visit(IsolatedWorkspace& workspace, bool asks_for_output, bool is_concurrent);
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit();
 
    private:
+    friend class IsolatedWorkspace;
+
     IsolatedWorkspace& workspace_;
-    std::shared_ptr<Activity> activity_;
+    const std::shared_ptr<Activity> activity_;
+    const bool is_concurrent_;
   };
 
   IsolatedWorkspace(ScriptHost& host, const Settings& settings);
@@ -53,6 +63,11 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   /// Gives the process's id. Waits for the template.
   int start(Templates& templates, const Options& options);
   [[nodiscard]] bool has_started() const;
+  /// Known once it has started.
+  [[nodiscard]] bool is_sandbox() const { return is_sandbox_; }
+  /// Whether the object is the sandbox's own, or one that may be sent there.
+  [[nodiscard]] bool lets_in(const KObject& object) const;
+  SandboxOutput& output() { return output_; }
   [[nodiscard]] Description describe() const;
   /// What its requests get, once it has ended.
   [[nodiscard]] std::optional<Error> end() const;
@@ -85,7 +100,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   std::shared_ptr<HostedWorkspace> workspace() override { return shared_from_this(); }
   Value answer(peer::Verb verb, const peer::Values& values) override;
   void hear(const peer::Message& message) override;
-  void write(Stream stream, std::string_view text) override { write_output(stream, text); }
+  void write(Stream stream, std::string_view text) override;
+  [[nodiscard]] bool has_turn(const Activity& request) const override;
   void after_hearing() override;
   void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) override;
   void holds_no_objects() override;
@@ -97,6 +113,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   void after(Clock::duration delay, std::function<void(IsolatedWorkspace&)> action);
   void print(Stream stream, std::string_view text, bool by_descriptor);
   [[nodiscard]] bool hands_on_late_output(const Lock&) const { return finishing_ || keeps_late_output_; }
+  /// By which the log knows a sandbox's text.
+  [[nodiscard]] std::shared_ptr<Activity> activity_for_log();
   void check_stopped(const std::weak_ptr<Activity>& stopped);
   void check_idle(std::chrono::milliseconds longest);
   int conclude(FunctionRef<int()> wind_down, FunctionRef<void()> let_go);
@@ -109,6 +127,10 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   const std::shared_ptr<peer::Link> link_;
   std::function<void()> on_end_;
   StrayOutput stray_;
+  SandboxOutput output_;
+  std::atomic<bool> is_sandbox_ = false;
+  /// Fixed before the link is connected.
+  std::shared_ptr<Checkpoint> checkpoint_;
 
   mutable std::mutex state_;
   std::shared_ptr<WorkerProcess> process_;
@@ -117,7 +139,7 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   std::string template_name_;
   std::optional<Error> end_;
   /// Innermost last.
-  std::vector<std::shared_ptr<Activity>> visits_;
+  std::vector<const Visit*> visits_;
   Clock::time_point last_visit_ = Clock::now();
   bool has_started_ = false;
   bool has_streams_ = false;

@@ -16,7 +16,7 @@ Notifier::Notifier(const Request& request, std::string_view method, std::string_
                    std::shared_ptr<Backlog> backlog)
     : connection_(request.connection().shared_from_this()),
       workspace_(request.queue()),
-      scoped_(request.connection().admission().scope != nullptr),
+      scoped_(request.is_confined()),
       backlog_(std::move(backlog)),
       opening_(begin_notification(method) + R"({"subscription":)") {
   write_string(opening_, subscription);

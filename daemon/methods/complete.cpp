@@ -81,7 +81,7 @@ void add_complete_method(MethodTable& methods) {
                .params = with_script_params(
                    {language_param(), {"code", ParamType::string, "The text before the cursor.", true}}),
                .result = "{prefix, matches}: the word that ends the code, and what may replace it."},
-              complete);
+              complete, for_own_sandboxes);
 }
 
 }  // namespace koine

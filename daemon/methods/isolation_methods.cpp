@@ -3,9 +3,12 @@
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
+#include "daemon/session/connection.h"
 #include "daemon/session/request.h"
+#include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "kobject/path.h"
 
 namespace koine {
 namespace {
@@ -45,9 +48,47 @@ ProcessLimits limits_of(Request& request) {
   return limits;
 }
 
+TokenScope::Paths granted_paths(const Value& listed, const std::string& param) {
+  if (!listed.is(Type::list)) wrong_param(param, "be an array of paths");
+  TokenScope::Paths paths;
+  for (const Value& path : listed.as_list().items) {
+    if (!path.is(Type::string) && !path.is(Type::list))
+      wrong_param(param, "hold only dotted strings and arrays of keys");
+    auto& keys = paths.emplace_back();
+    for (const Value& key : parse_path(path)) {
+      if (!key.is(Type::string) && !index_in(key)) wrong_param(param, "have only strings and indices as keys");
+      keys.push_back(path_text({&key, 1}));
+    }
+  }
+  return paths;
+}
+
+TokenScope rights_of(Request& request, const std::string& template_name) {
+  const Settings& settings = request.services().settings;
+  if (request.params().has("rights") && settings.templates.contains(template_name) &&
+      !is_sandboxed(settings, template_name)) {
+    wrong_param("rights", "go with a template that has a sandbox, since any other workspace may do everything");
+  }
+  TokenScope rights;
+  const std::map<std::string, TokenScope::Paths*> known{{"read", &rights.read},
+                                                        {"write", &rights.write},
+                                                        {"call", &rights.call},
+                                                        {"subscribe", &rights.subscribe},
+                                                        {"emit", &rights.emit}};
+  for (const auto& [name, listed] : entries_of(request.decoded("rights"), "rights")) {
+    const auto found = name.is(Type::string) ? known.find(name.as_string()) : known.end();
+    if (found == known.end())
+      wrong_param("rights", "hold only read, write, call, subscribe and emit, not " + to_text(name));
+    *found->second = granted_paths(listed, "rights." + found->first);
+  }
+  return rights;
+}
+
 ProcessWishes wishes_of(Request& request, const std::vector<Entry>& variables) {
   const Params& params = request.params();
-  ProcessWishes wishes{.template_name = std::string(params.string("template", "default")),
+  const TokenScope* const scope = request.connection().admission().scope;
+  const std::string usual = scope != nullptr ? scope->template_name : "default";
+  ProcessWishes wishes{.template_name = std::string(params.string("template", usual)),
                        .replaces_environment = params.boolean("replace_env", false),
                        .limits = limits_of(request)};
   if (const Value folder = request.decoded("cwd"); !folder.is_null()) {
@@ -67,7 +108,7 @@ ProcessWishes wishes_of(Request& request, const std::vector<Entry>& variables) {
   return wishes;
 }
 
-Value open(Request& request, Templates& templates) {
+Value open(Request& request) {
   // A longer wait would overflow the clock.
   constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
   const Params& params = request.params();
@@ -87,7 +128,7 @@ Value open(Request& request, Templates& templates) {
   }
 
   IsolatedWorkspace& workspace = *request.queue()->isolated();
-  const int pid = workspace.start(templates, options);
+  const int pid = start_process(request, options, rights_of(request, options.process.template_name));
   std::erase_if(variables,
                 [&](const Entry& entry) { return entry.second.is_null() || options.process.replaces_environment; });
   if (!arguments.is_null() || !variables.empty()) {
@@ -120,47 +161,50 @@ Value signal(Request& request) {
   const Params& params = request.params();
   const std::int64_t number = params.count("signal", 0);
   if (number < 1 || number >= NSIG) wrong_param("signal", "be a signal's number");
-  const auto workspace = request.services().workspaces.named(params.string("workspace"), Naming::isolated);
+  const auto workspace = request.services().workspaces.named(WorkspaceOwner::of(request.connection().admission()),
+                                                             params.string("workspace"), Naming::isolated);
   workspace->isolated()->signal(static_cast<int>(number), params.boolean("group", false));
   return {};
 }
 
 }  // namespace
 
-void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects) {
+void add_isolation_methods(MethodTable& methods) {
   methods.add(
       {.name = "workspace.open",
        .summary = "Start an isolated workspace: a process of its own, forked from a template.",
-       .params = {{"workspace", ParamType::string,
-                   "Its name. Default: a made-up one, which ends with this connection."},
-                  {"template", ParamType::string, "The template's name. Default: default."},
-                  {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
-                  {"env", ParamType::map, "Variables to set, also in koine.env. Null removes one."},
-                  {"replace_env", ParamType::boolean,
-                   "Whether env is its whole environment, and no part of koine.env."},
-                  {"args", ParamType::list, "What its scripts see as koine.args."},
-                  {"umask", ParamType::count, "Its umask. Default: the daemon's."},
-                  {"streams", ParamType::boolean,
-                   "Whether descriptors come with this message: its three standard streams, or its input alone."},
-                  {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes, open_files and disk_bytes."},
-                  {"idle_ms", ParamType::count, "It ends after so long with no request. Default: never."},
-                  {"late_output",
-                   ParamType::string,
-                   "Where text goes that is printed for no running request. Default: log.",
-                   false,
-                   {"log", "next"}},
-                  timeout_param()},
+       .params =
+           {{"workspace", ParamType::string, "Its name. Default: a made-up one, which ends with this connection."},
+            {"template", ParamType::string, "The template's name. Default: default, or the token's own."},
+            {"rights", ParamType::map,
+             "What a sandbox may read, write, call, subscribe to and emit, each an array of paths. Default: nothing."},
+            {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
+            {"env", ParamType::map, "Variables to set, also in koine.env. Null removes one."},
+            {"replace_env", ParamType::boolean, "Whether env is its whole environment, and no part of koine.env."},
+            {"args", ParamType::list, "What its scripts see as koine.args."},
+            {"umask", ParamType::count, "Its umask. Default: the daemon's."},
+            {"streams", ParamType::boolean,
+             "Whether descriptors come with this message: its three standard streams, or its input alone."},
+            {"limits", ParamType::map, "Any of memory_bytes, cpu_seconds, processes, open_files and disk_bytes."},
+            {"idle_ms", ParamType::count, "It ends after so long with no request. Default: never."},
+            {"late_output",
+             ParamType::string,
+             "Where text goes that is printed for no running request. Default: log.",
+             false,
+             {"log", "next"}},
+            timeout_param()},
        .result = "{workspace, pid}",
        .naming = Naming::opening},
-      [&subjects](Request& request) {
+      [](Request& request) {
         try {
-          return open(request, *subjects.templates);
+          return open(request);
         } catch (...) {
           // Before the reply, so that the client may try again at once.
           request.queue()->scripts()->begin_closing();
           throw;
         }
-      });
+      },
+      for_own_sandboxes);
 
   const ParamSpec name{"workspace", ParamType::string, "The isolated workspace.", true};
   methods.add(
@@ -173,7 +217,7 @@ void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects)
                   output_param()},
        .result = "{status}",
        .naming = Naming::isolated},
-      finish);
+      finish, for_own_sandboxes);
   methods.add({.name = "workspace.run",
                .summary = "Have a new isolated workspace stand in for a stock interpreter, and then finish it.",
                .lane = Lane::script,
@@ -184,7 +228,7 @@ void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects)
                           output_param()},
                .result = "{status}, or {declined} with the reason why the result could differ from the stock one's.",
                .naming = Naming::isolated},
-              run);
+              run, for_own_sandboxes);
   methods.add(
       {.name = "workspace.signal",
        .summary = "Send a signal to an isolated workspace's process.",
@@ -192,7 +236,7 @@ void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects)
        .params = {name,
                   {"signal", ParamType::count, "Its number.", true},
                   {"group", ParamType::boolean, "Whether its whole process group gets it, as from a terminal."}}},
-      signal);
+      signal, for_own_sandboxes);
 }
 
 }  // namespace koine

@@ -100,7 +100,7 @@ void add_iterate_method(MethodTable& methods) {
                .lane = Lane::script,
                .params = with_place_params({{"limit", ParamType::count, "The most items to read. Default: 1,000."}}),
                .result = "{items, next}; next is a handle to go on from, or null at the end."},
-              iterate);
+              iterate, for_places_in_sandboxes);
 }
 
 }  // namespace koine

@@ -5,7 +5,6 @@ namespace koine {
 class MethodTable;
 class Modules;
 class Subscriptions;
-class Templates;
 class Tokens;
 
 /// What methods act on besides a request's Services. The table is filled first, since the settings are checked against
@@ -14,7 +13,6 @@ struct MethodSubjects {
   const Tokens* tokens = nullptr;
   Subscriptions* subscriptions = nullptr;
   Modules* modules = nullptr;
-  Templates* templates = nullptr;
 };
 
 void add_script_methods(MethodTable& methods);
@@ -23,7 +21,7 @@ void add_iterate_method(MethodTable& methods);
 void add_complete_method(MethodTable& methods);
 void add_live_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_workspace_methods(MethodTable& methods);
-void add_isolation_methods(MethodTable& methods, const MethodSubjects& subjects);
+void add_isolation_methods(MethodTable& methods);
 void add_module_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_state_methods(MethodTable& methods);
 void add_status_methods(MethodTable& methods, const MethodSubjects& subjects);
@@ -36,7 +34,7 @@ inline void add_methods(MethodTable& methods, const MethodSubjects& subjects) {
   add_complete_method(methods);
   add_live_methods(methods, subjects);
   add_workspace_methods(methods);
-  add_isolation_methods(methods, subjects);
+  add_isolation_methods(methods);
   add_module_methods(methods, subjects);
   add_state_methods(methods);
   add_status_methods(methods, subjects);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -34,7 +33,7 @@ std::shared_ptr<Scope> scope_of(const Request& request) {
 Place::Place(Request& request)
     : root(root_of(request)),
       path(parse_path(request.decoded("path"))),
-      admission_(request.connection().admission()),
+      is_confined_(request.is_confined()),
       registry_(request.params().has("target") || request.params().has("language") ? nullptr
                                                                                    : &request.services().commons.tree) {
 }
@@ -49,8 +48,12 @@ Node* Place::plain_tree() const {
 std::optional<Reach> Place::follow(const InTree& lock, Node& tree, std::span<const Value> way) const {
   Reach found = reach(lock, tree, way);
   if (found.rest.empty()) return found;
-  check_entry(admission_, way);
+  check_entry(way);
   return std::nullopt;
+}
+
+void Place::check_entry(std::span<const Value> way) const {
+  if (is_confined_) deny_entry(way);
 }
 
 void Place::need_path() const {
@@ -80,18 +83,18 @@ Value Place::read(Pass pass) const {
   if (!slot) throw Error(Fault::not_found, "there is nothing at " + path_text(path));
   if (pass == Pass::discard) return {};
   if (pass == Pass::live) {
-    if (slot->holds_script_object()) check_entry(admission_, path);
+    if (slot->holds_script_object()) check_entry(path);
     return slot->value;
   }
   Value copy = reader.copy(lock, *slot);
   lock.unlock();
-  check_result(admission_, copy);
+  check_plain(copy, "a scoped token", "in the registry", path);
   return copy;
 }
 
 void Place::write(const Value& value) const {
   need_path();
-  if (registry_ != nullptr) return registry_->set(path, value, [this] { check_entry(admission_, path); });
+  if (registry_ != nullptr) return registry_->set(path, value, [this] { check_entry(path); });
   const Value parent = value_at(root, parent_path(), Pass::live);
   if (!parent.is(Type::object)) {
     throw Error(Fault::not_found, "there is nothing at " + path_text(path) + ": what holds it is " +

@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 
-#include "daemon/access/admission.h"
 #include "kobject/engine.h"
 #include "kobject/registry/node.h"
 
@@ -30,7 +29,7 @@ class Place {
   [[nodiscard]] bool remove() const;
 
   /// Whether the client is kept to the registry's own lists and maps.
-  [[nodiscard]] bool is_confined() const { return admission_.scope != nullptr; }
+  [[nodiscard]] bool is_confined() const { return is_confined_; }
   /// Throws as `read` would.
   void check_read(Pass pass) const { static_cast<void>(read(pass)); }
   /// A patch never enters a script's object; for a confined client, this makes the refusal a denial.
@@ -46,8 +45,9 @@ class Place {
   /// Empty where `way` goes on into a script's object.
   [[nodiscard]] std::optional<Reach> follow(const InTree& lock, Node& tree, std::span<const Value> way) const;
   void need_path() const;
+  void check_entry(std::span<const Value> way) const;
 
-  const Admission& admission_;
+  const bool is_confined_;
   /// Null for any other root.
   Registry* const registry_;
 };

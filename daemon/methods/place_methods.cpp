@@ -82,7 +82,7 @@ void add_place_methods(MethodTable& methods) {
                .summary = "Let go of handles. One that is gone already is passed over.",
                .params = {{"refs", ParamType::list, "The handles.", true}, workspace_param()},
                .naming = Naming::if_alive},
-              release);
+              release, for_own_sandboxes);
 }
 
 }  // namespace koine

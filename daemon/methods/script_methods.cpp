@@ -2,6 +2,7 @@
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
+#include "daemon/session/services.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -48,7 +49,10 @@ Value find_callee(const Request& request, const Place& place, Ref& receiver) {
 
 Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
-  if (place.is_confined()) place.check_read(Pass::discard);
+  if (place.is_confined()) {
+    check_not_hook(place.path, request.services().is_module);
+    place.check_read(Pass::discard);
+  }
   const Value arguments = request.decoded("args");
   const Value keywords = named_values(request, "kwargs");
   const Value block = request.decoded("block");
@@ -84,31 +88,35 @@ void add_script_methods(MethodTable& methods) {
                                              {"bindings", ParamType::map, "Top-level names to set first."},
                                              {"filename", ParamType::string, "The file that the code stands for."}}),
                .result = "The last expression's value."},
-              evaluate);
+              evaluate, for_own_sandboxes);
 
   const auto call_params = with_place_params({{"args", ParamType::list, "Positional arguments."},
                                               {"kwargs", ParamType::map, "Keyword arguments."},
                                               {"block", ParamType::handle, "A function to pass as a Ruby block."}});
+  auto concurrent_params = call_params;
+  concurrent_params.push_back(
+      {"concurrent", ParamType::boolean, "Whether later requests go ahead while it runs. Default: false."});
   methods.add(
       {.name = "call",
        .summary = "Call the function at a place, with the path's parent as its receiver. A class is instantiated.",
        .lane = Lane::script,
-       .params = call_params,
+       .params = concurrent_params,
        .result = "What it returns."},
       [](Request& request) { return invoke(request, &KObject::call); }, needs(Right::call));
-  methods.add({.name = "construct",
-               .summary = "Make an instance of the class at a place, as JavaScript's new does.",
-               .lane = Lane::script,
-               .params = call_params,
-               .result = "The new object."},
-              [](Request& request) { return invoke(request, &KObject::construct); });
+  methods.add(
+      {.name = "construct",
+       .summary = "Make an instance of the class at a place, as JavaScript's new does.",
+       .lane = Lane::script,
+       .params = call_params,
+       .result = "The new object."},
+      [](Request& request) { return invoke(request, &KObject::construct); }, for_places_in_sandboxes);
   methods.add(
       {.name = "require",
        .summary = "Load a library.",
        .lane = Lane::script,
        .params = with_script_params({language_param(), {"name", ParamType::string, "The library's name.", true}}),
        .result = "A handle to it."},
-      require);
+      require, for_own_sandboxes);
 }
 
 }  // namespace koine

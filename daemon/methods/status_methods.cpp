@@ -14,19 +14,39 @@ namespace {
 
 Value list_of(const std::vector<std::string>& texts) { return Value::list({texts.begin(), texts.end()}); }
 
+std::vector<Entry> describe_engine(const EngineInfo& info) {
+  return {{"name", info.name},
+          {"version", info.version},
+          {"aliases", list_of(info.aliases)},
+          {"file_endings", list_of(info.file_endings)}};
+}
+
+Value status_for_guest(Services& services, const WorkspaceOwner& owner) {
+  std::vector<Value> engines;
+  for (const Engine* engine : services.host.engines().all())
+    engines.push_back(Value::map(describe_engine(engine->info())));
+  std::vector<Value> running;
+  std::size_t queued = 0;
+  for (const auto& workspace : services.workspaces.all()) {
+    if (workspace->owner() != owner) continue;
+    queued += workspace->inspect([&](const RequestActivity& own) { running.push_back(describe_running(own)); });
+  }
+  return Value::map(
+      {{"engines", Value::list(std::move(engines))}, {"queued", queued}, {"running", Value::list(std::move(running))}});
+}
+
 Value status(Request& request) {
   Services& services = request.services();
+  if (const auto owner = WorkspaceOwner::of(request.connection().admission()); owner.is_guest()) {
+    return status_for_guest(services, owner);
+  }
   std::vector<Value> engines;
   std::size_t proxies = 0;
   for (const Engine* engine : services.host.engines().all()) {
-    const EngineInfo& info = engine->info();
     const std::size_t own_proxies = engine->live_proxies();
     proxies += own_proxies;
-    engines.push_back(Value::map({{"name", info.name},
-                                  {"version", info.version},
-                                  {"aliases", list_of(info.aliases)},
-                                  {"file_endings", list_of(info.file_endings)},
-                                  {"proxies", own_proxies}}));
+    engines.push_back(Value::map(describe_engine(engine->info())));
+    engines.back().as_map().entries.emplace_back("proxies", own_proxies);
   }
   const auto workspaces = services.workspaces.all();
   std::vector<Value> running;
@@ -67,16 +87,17 @@ void add_status_methods(MethodTable& methods, const MethodSubjects& subjects) {
        .summary = "Describe the daemon, and the requests that are running.",
        .lane = Lane::control,
        .result = "{version, instance, pid, uptime_ms, engines, connections, workspaces, workspace_threads, workers, "
-                 "handles, proxies, registry_bytes, store_error, queued, running}",
+                 "handles, proxies, registry_bytes, store_error, queued, running}. A token with a template gets "
+                 "engines, and its own queued and running.",
        .storing = Storing::ignored},
-      status);
+      status, for_own_sandboxes);
   methods.add({.name = "rpc.discover",
                .summary = "Describe these methods.",
                .lane = Lane::control,
                .result = "An OpenRPC document.",
                .storing = Storing::ignored},
               [](Request& request) { return describe_methods(request.services().methods.specs(), KOINE_VERSION); },
-              {.scoped = ScopedUse::if_listed});
+              {.scoped = ScopedUse::if_listed, .guests = GuestUse::by_place});
   // The transport has let the connection in by the time that this runs, so it only confirms.
   methods.add({.name = "auth",
                .summary = "Show the token. On a network connection this comes first.",

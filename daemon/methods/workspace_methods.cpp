@@ -9,19 +9,26 @@
 namespace koine {
 namespace {
 
+/// Null where the client has none of that name.
+Workspaces::Pointer find_named(const Request& request) {
+  const WorkspaceOwner owner = WorkspaceOwner::of(request.connection().admission());
+  return request.services().workspaces.find(owner, request.params().string("workspace"));
+}
+
 Value cancel(Request& request) {
   const Params& params = request.params();
   if (params.has("id") == params.has("workspace")) {
     throw RpcError(Code::invalid_params, "cancel: give either the parameter 'id' or 'workspace'");
   }
   if (const Value* id = params.find("id")) return request.connection().cancel(*id);
-  const auto workspace = request.services().workspaces.find(params.string("workspace"));
+  const auto workspace = find_named(request);
   return workspace && workspace->abort_current(Error(Fault::cancelled, "cancelled by a client"));
 }
 
 Value list(Request& request) {
   std::vector<Value> rows;
-  for (const auto& workspace : request.services().workspaces.all_named()) {
+  const WorkspaceOwner owner = WorkspaceOwner::of(request.connection().admission());
+  for (const auto& workspace : request.services().workspaces.all_named(owner)) {
     bool busy = false;
     const std::size_t queued = workspace->inspect([&](const RequestActivity&) { busy = true; });
     const auto process =
@@ -29,14 +36,15 @@ Value list(Request& request) {
     const bool is_running = process && process->pid != 0;
     if (process && !is_running && (Workspaces::is_made_up(workspace->name()) || !workspace->isolated()->has_started()))
       continue;
-    rows.push_back(Value::map({{"name", workspace->name()},
-                               {"busy", busy},
-                               {"queued", queued},
-                               {"handles", workspace->handles().size()},
-                               {"isolated", process.has_value()},
-                               {"template", process ? process->template_name : Value()},
-                               {"pid", is_running ? process->pid : Value()},
-                               {"memory_bytes", is_running ? process->memory_bytes : Value()}}));
+    rows.push_back(
+        Value::map({{"name", owner.is_guest() ? workspace->name() : workspace->owner().qualify(workspace->name())},
+                    {"busy", busy},
+                    {"queued", queued},
+                    {"handles", workspace->handles().size()},
+                    {"isolated", process.has_value()},
+                    {"template", process ? process->template_name : Value()},
+                    {"pid", is_running ? process->pid : Value()},
+                    {"memory_bytes", is_running ? process->memory_bytes : Value()}}));
   }
   return Value::list(std::move(rows));
 }
@@ -72,21 +80,21 @@ void add_workspace_methods(MethodTable& methods) {
                .result = "Rows with name, busy, queued, handles and isolated. For a process that runs: template, pid "
                          "and memory_bytes.",
                .inspects_processes = true},
-              list);
-  methods.add({.name = "workspace.close",
-               .summary = "End a named workspace, and cancel its work.",
-               .lane = Lane::control,
-               .params = {{"workspace", ParamType::string, "Its name.", true}},
-               .result = "Whether it existed."},
-              [](Request& request) -> Value {
-                return request.services().workspaces.close(request.params().string("workspace"));
-              });
+              list, for_own_sandboxes);
+  methods.add(
+      {.name = "workspace.close",
+       .summary = "End a named workspace, and cancel its work.",
+       .lane = Lane::control,
+       .params = {{"workspace", ParamType::string, "Its name.", true}},
+       .result = "Whether it existed."},
+      [](Request& request) -> Value { return request.services().workspaces.close(find_named(request)); },
+      for_own_sandboxes);
   methods.add({.name = "workspace.configure",
                .summary = "Set what a workspace's scripts see as koine.args and koine.env.",
                .params = {{"args", ParamType::list, "The arguments."},
                           {"env", ParamType::map, "The variables."},
                           workspace_param()}},
-              configure);
+              configure, for_own_sandboxes);
 }
 
 }  // namespace koine

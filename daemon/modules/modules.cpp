@@ -140,6 +140,8 @@ void Modules::refresh(const Turn&, const Names& order, const std::function<bool(
     }
     attempt(name, [&](Loaded& loaded) {
       loaded.module = initialise(name);
+      // Its hooks are told from other functions by this list.
+      update_list();
       loaded.module->publish(nullptr, limit_);
       initialised.push_back(name);
     });

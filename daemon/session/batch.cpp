@@ -11,9 +11,22 @@ namespace koine {
 Batch::Batch(std::shared_ptr<Connection> connection, std::size_t size, std::size_t most_bytes)
     : connection_(std::move(connection)), most_bytes_(most_bytes), members_(size) {}
 
-void Batch::enqueued(std::size_t index, std::shared_ptr<WorkspaceQueue> workspace) {
+void Batch::enqueued(std::size_t index, std::shared_ptr<WorkspaceQueue> workspace, bool is_concurrent) {
   const std::lock_guard lock(mutex_);
-  if (index < members_.size()) members_[index].workspace = std::move(workspace);
+  if (index >= members_.size()) return;
+  members_[index].workspace = std::move(workspace);
+  members_[index].is_concurrent = is_concurrent;
+}
+
+std::size_t Batch::first_in_the_way() const {
+  std::size_t index = first_open_;
+  while (index < members_.size() && (members_[index].answer || members_[index].is_concurrent)) ++index;
+  return index;
+}
+
+bool Batch::only_concurrent_are_open_before(std::size_t index) const {
+  const std::lock_guard lock(mutex_);
+  return first_in_the_way() >= index;
 }
 
 bool Batch::has_open_before(std::size_t index) const {
@@ -21,13 +34,13 @@ bool Batch::has_open_before(std::size_t index) const {
   return first_open_ < index;
 }
 
-Value Batch::result_of(const Value& id, std::size_t index) const {
+std::pair<Value, std::shared_ptr<WorkspaceQueue>> Batch::result_of(const Value& id, std::size_t index) const {
   const std::lock_guard lock(mutex_);
   for (index = std::min(index, members_.size()); index-- > 0;) {
     const auto& answer = members_[index].answer;
     if (!answer || answer->id != id) continue;
     if (!answer->result) throw Error(Fault::not_found, "the request " + to_text(id) + " failed, so it has no result");
-    return *answer->result;
+    return {*answer->result, members_[index].workspace};
   }
   throw Error(Fault::not_found, "no earlier request of this batch has the id " + to_text(id));
 }
@@ -43,9 +56,16 @@ void Batch::answer(std::size_t index, Answer answer) {
   members_[index].answer = std::move(answer);
   while (first_open_ < members_.size() && members_[first_open_].answer) ++first_open_;
   if (first_open_ < members_.size()) {
-    const auto next = members_[first_open_].workspace;
+    std::vector<std::shared_ptr<WorkspaceQueue>> next;
+    const std::size_t last = std::min(first_in_the_way(), members_.size() - 1);
+    for (std::size_t at = first_open_; at <= last; ++at) {
+      const Member& member = members_[at];
+      if (!member.answer && member.workspace && (next.empty() || next.back() != member.workspace)) {
+        next.push_back(member.workspace);
+      }
+    }
     lock.unlock();
-    if (next) next->reconsider();
+    for (const auto& workspace : next) workspace->reconsider();
     return;
   }
   const auto members = std::exchange(members_, {});

@@ -22,11 +22,12 @@ class Batch {
   Batch(std::shared_ptr<Connection> connection, std::size_t size, std::size_t most_bytes);
 
   /// Notes that the member at `index` waits in `workspace`, so that it is looked at again when its turn comes.
-  void enqueued(std::size_t index, std::shared_ptr<WorkspaceQueue> workspace);
+  void enqueued(std::size_t index, std::shared_ptr<WorkspaceQueue> workspace, bool is_concurrent);
   /// Whether a member before `index` has no answer yet.
   [[nodiscard]] bool has_open_before(std::size_t index) const;
-  /// The result of the last member before `index` with that id. Throws `Fault::not_found`.
-  [[nodiscard]] Value result_of(const Value& id, std::size_t index) const;
+  [[nodiscard]] bool only_concurrent_are_open_before(std::size_t index) const;
+  /// The result of the last member before `index` with that id, and its workspace. Throws `Fault::not_found`.
+  [[nodiscard]] std::pair<Value, std::shared_ptr<WorkspaceQueue>> result_of(const Value& id, std::size_t index) const;
 
   struct Answer {
     /// Empty for a notification.
@@ -45,10 +46,14 @@ class Batch {
   struct Member {
     std::optional<Answer> answer;
     std::shared_ptr<WorkspaceQueue> workspace;
+    bool is_concurrent = false;
   };
 
   /// With a failure of the store, that stands for each reply which needed it.
   static std::string text_of(const std::vector<Member>& members, const Error* failure);
+  /// The first member from `first_open_` that is neither answered nor concurrent.
+  [[nodiscard]] std::size_t first_in_the_way() const;
+
   void send(const std::vector<Member>& members);
   void hold(std::string message, std::vector<Member> members);
 

@@ -5,6 +5,7 @@
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
 #include "kobject/thread.h"
+#include "peer/made_for_guest.h"
 #include "protocol/decode.h"
 #include "protocol/json_writer.h"
 
@@ -34,7 +35,7 @@ Value arguments_of(const Call& call) {
   return Value::list(std::move(arguments));
 }
 
-class ClientCallback final : public KObject {
+class ClientCallback final : public KObject, public peer::MadeForGuest {
  public:
   ClientCallback(const std::shared_ptr<Connection>& connection, const std::shared_ptr<WorkspaceQueue>& home, Value id)
       : KObject("client", "callback", {.kind = Kind::function, .live_arguments = true}),
@@ -69,6 +70,12 @@ class ClientCallback final : public KObject {
     if (answer->failure) std::rethrow_exception(answer->failure);
     if (!answer->result) throw gone();
     return pass_on(*answer->result, call.result == Pass::copy ? Pass::live : call.result);
+  }
+
+  /// Its arguments become handles of its home, where they must stay if they are a sandbox's.
+  [[nodiscard]] bool is_for(const Workspace& sandbox) const override {
+    const auto home = home_.lock();
+    return home && home->scripts().get() == &sandbox;
   }
 
   std::string display() override { return "<callback " + to_text(id_) + ">"; }

@@ -73,11 +73,15 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
       refusal.data.emplace_back("stopped", true);
       throw RpcError(refusal);
     }
+    const WorkspaceOwner owner = WorkspaceOwner::of(admission_);
     if (naming == Naming::opening) {
-      workspace = params.has("workspace") ? services_.workspaces.open(params.string("workspace"))
-                                          : services_.workspaces.open_for(*caller_);
+      workspace = params.has("workspace") ? services_.workspaces.open(owner, params.string("workspace"))
+                                          : services_.workspaces.open_for(owner, *caller_);
     } else if (params.has("workspace") || !admission_.workspace.empty()) {
-      workspace = services_.workspaces.named(params.string("workspace", admission_.workspace), naming);
+      // No sandbox is made for a request that will not go there.
+      const bool needs_none = is_confined(admission_, method->permission, params);
+      workspace = services_.workspaces.named(owner, params.string("workspace", admission_.workspace),
+                                             needs_none ? Naming::if_alive : naming);
     }
     if (!workspace) workspace = private_workspace();
   }
@@ -115,7 +119,7 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
 std::shared_ptr<WorkspaceQueue> Connection::private_workspace() {
   const Lock lock(mutex_);
   if (!link_) throw Error(Fault::cancelled, "the client hung up");
-  if (!workspace_) workspace_ = services_.workspaces.make_private();
+  if (!workspace_) workspace_ = services_.workspaces.make_private(WorkspaceOwner::of(admission_));
   return workspace_;
 }
 

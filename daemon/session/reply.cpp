@@ -9,6 +9,7 @@
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/path.h"
+#include "kobject/text.h"
 #include "protocol/json_writer.h"
 #include "store/store.h"
 
@@ -78,10 +79,11 @@ Reply::Message Reply::success(Value result) {
 
 Reply::Message Reply::failure(RpcError error, std::vector<Entry> captured) const {
   if (!request_.id()) {
-    log(LogLevel::warn, "the notification " + std::string(request_.method().spec.name) + " failed: " + error.message);
+    log(LogLevel::warn, "the notification " + std::string(request_.method().spec.name) +
+                            " failed: " + scrub_utf8(error.message.substr(0, 4096)));
     return {.code = static_cast<int>(error.code)};
   }
-  conceal_source(request_.connection().admission(), error);
+  if (request_.is_confined()) conceal_source(error);
   std::ranges::move(captured, std::back_inserter(error.data));
   return {.text = error_reply(*request_.id(), error), .code = static_cast<int>(error.code)};
 }

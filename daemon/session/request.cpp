@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/client_callback.h"
 #include "daemon/session/connection.h"
@@ -11,15 +12,20 @@
 namespace koine {
 namespace {
 
-bool holds_callback(const Value& json) {
-  if (json.is(Value::Type::list)) return std::ranges::any_of(json.as_list().items, holds_callback);
+bool is_tagged_somewhere(const Value& json, const Value& wanted) {
+  const auto holds = [&](const Value& inner) { return is_tagged_somewhere(inner, wanted); };
+  if (json.is(Value::Type::list)) return std::ranges::any_of(json.as_list().items, holds);
   if (!json.is(Value::Type::map)) return false;
   const Value* tag = json.as_map().find("$k");
-  return (tag != nullptr && *tag == Value("callback")) ||
-         std::ranges::any_of(json.as_map().entries, holds_callback, &Entry::second);
+  return (tag != nullptr && *tag == wanted) || std::ranges::any_of(json.as_map().entries, holds, &Entry::second);
 }
 
 }  // namespace
+
+Request::Request(Arrival&& asked)
+    : asked_(std::move(asked)),
+      is_confined_(koine::is_confined(connection().admission(), method().permission, params())),
+      is_concurrent_(params().boolean("concurrent", false)) {}
 
 Services& Request::services() const { return connection().services(); }
 
@@ -27,12 +33,17 @@ bool Request::needs_script_thread() const {
   return method().spec.lane != Lane::workspace || params().has("language") || params().has("target");
 }
 
-bool Request::waits_for_its_batch() const { return slot().batch && slot().batch->has_open_before(slot().index); }
+bool Request::waits_for_its_batch() const {
+  if (!slot().batch || !slot().batch->has_open_before(slot().index)) return false;
+  return !slot().batch->only_concurrent_are_open_before(slot().index) || holds_tag("result");
+}
 
-bool Request::brings_callback() const {
+bool Request::brings_callback() const { return holds_tag("callback"); }
+
+bool Request::holds_tag(std::string_view tag) const {
   return std::ranges::any_of(method().spec.params, [&](const ParamSpec& param) {
     const Value* given = params().find(param.name);
-    return given != nullptr && holds_callback(*given);
+    return given != nullptr && is_tagged_somewhere(*given, tag);
   });
 }
 
@@ -40,23 +51,38 @@ Value Request::decoded(std::string_view name) {
   const Value* json = params().find(name);
   if (json == nullptr) return {};
   try {
-    return decode(*json, *this);
+    Value value = decode(*json, *this);
+    if (queue() && queue()->is_sandbox() && name != "target" && !goes_into_sandbox()) {
+      check_plain(value, "what is outside a sandbox", "in a sandbox's workspace");
+    }
+    return value;
   } catch (const Error& error) {
     throw Error(error.fault(), "in the parameter '" + std::string(name) + "', " + error.what());
   }
 }
 
+bool Request::goes_into_sandbox() {
+  if (params().has("language")) return true;
+  const Value target = decoded("target");
+  return target.is(Value::Type::object) && queue()->isolated()->lets_in(*target.as_object());
+}
+
 Value Request::handle(const std::string& id) { return queue()->handles().find(id); }
 
 Value Request::callback(const Value& id) {
-  check_callback(connection().admission());
+  check_callback(connection().admission(), is_confined_);
   return make_client_callback(asked_.connection, queue(), id);
 }
 
 Value Request::earlier_result(const Value& request_id) {
   if (!slot().batch)
     throw Error(Fault::not_found, "a value tagged \"result\" needs an earlier request in the same batch");
-  return slot().batch->result_of(request_id, slot().index);
+  auto [result, source] = slot().batch->result_of(request_id, slot().index);
+  const auto is_sandbox = [](const std::shared_ptr<WorkspaceQueue>& one) { return one && one->is_sandbox(); };
+  if (source != queue() && (is_sandbox(source) || is_sandbox(queue()))) {
+    check_plain(result, "a request on the other side of a sandbox's wall", "in the earlier result");
+  }
+  return std::move(result);
 }
 
 Pass Request::pass() const {

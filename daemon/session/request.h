@@ -40,7 +40,7 @@ class Request final : private TagResolver {
     PassedDescriptors descriptors{};
   };
 
-  explicit Request(Arrival&& asked) : asked_(std::move(asked)) {}
+  explicit Request(Arrival&& asked);
 
   [[nodiscard]] const Params& params() const { return asked_.params; }
   void forget_params() {
@@ -49,7 +49,8 @@ class Request final : private TagResolver {
   }
   /// Those that came with it on a Unix socket, where it has the parameter `streams`.
   PassedDescriptors take_descriptors() { return std::move(asked_.descriptors); }
-  /// A parameter with its tags read; null where it is absent.
+  /// A parameter with its tags read; null where it is absent. In a sandbox's workspace it must be plain data, unless
+  /// it goes into the sandbox.
   Value decoded(std::string_view name);
   /// How the result is to be handed over, by `as`.
   [[nodiscard]] Pass pass() const;
@@ -67,6 +68,10 @@ class Request final : private TagResolver {
   [[nodiscard]] Clock::time_point arrival() const { return arrival_; }
   [[nodiscard]] std::size_t bytes() const { return asked_.bytes; }
 
+  /// As in permissions.h.
+  [[nodiscard]] bool is_confined() const { return is_confined_; }
+  /// It starts in its turn, and then runs beside the later ones.
+  [[nodiscard]] bool is_concurrent() const { return is_concurrent_; }
   [[nodiscard]] bool needs_script_thread() const;
   [[nodiscard]] bool waits_for_its_batch() const;
   [[nodiscard]] bool brings_callback() const;
@@ -76,7 +81,12 @@ class Request final : private TagResolver {
   Value callback(const Value& id) override;
   Value earlier_result(const Value& request_id) override;
 
+  [[nodiscard]] bool holds_tag(std::string_view tag) const;
+  [[nodiscard]] bool goes_into_sandbox();
+
   Arrival asked_;
+  const bool is_confined_;
+  const bool is_concurrent_;
   const Clock::time_point arrival_ = Clock::now();
 };
 

@@ -4,19 +4,42 @@
 #include <thread>
 
 #include "daemon/isolation/isolated_workspace.h"
+#include "daemon/process/logging.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
+#include "daemon/session/request_description.h"
+#include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/log.h"
+#include "kobject/text.h"
 
 namespace koine {
+namespace {
+
+/// Null for a control method. The scripts of the common process never run for a sandbox's own workspace.
+std::shared_ptr<HostedWorkspace> workspace_for(const Request::Arrival& asked) {
+  if (!asked.workspace) return nullptr;
+  const bool stays_outside = asked.workspace->is_sandbox() && !goes_to_workspace(asked.method.permission, asked.params);
+  return stays_outside ? asked.workspace->companion() : asked.workspace->scripts();
+}
+
+/// Its caller is shown no stack, so nobody else would learn where it failed.
+void log_concealed_failure(const Request& request, const Error& error) {
+  const bool is_a_scripts = error.fault() == Fault::script || !error.detail().stack.empty();
+  if (!is_a_scripts || error.is_stop() || !is_logged(LogLevel::error)) return;
+  const std::string report = scrub_utf8(error.report().substr(0, std::size_t{64} << 10U));
+  log_with(LogLevel::error, "a scoped token's request failed: " + report, log_fields(request));
+}
+
+}  // namespace
 
 using std::chrono::milliseconds;
 
-RequestActivity::RequestActivity(Request::Arrival&& asked)
-    : AwaitedActivity(asked.workspace ? asked.workspace->scripts() : nullptr,
-                      asked.workspace ? asked.workspace->scripts()->root() : nullptr, asked.connection->caller()),
+RequestActivity::RequestActivity(Request::Arrival&& asked) : RequestActivity(workspace_for(asked), std::move(asked)) {}
+
+RequestActivity::RequestActivity(const std::shared_ptr<HostedWorkspace>& workspace, Request::Arrival&& asked)
+    : AwaitedActivity(workspace, workspace ? workspace->root() : nullptr, asked.connection->caller()),
       request_(std::move(asked)) {}
 
 std::shared_ptr<RequestActivity> RequestActivity::self() {
@@ -33,7 +56,8 @@ void RequestActivity::start() {
     return services.threads.plain_workers().run([self = self()] { self->conclude(self->execute()); });
   }
   // Before the deadline is set, since that may answer it and so finish the batch.
-  if (const ReplySlot& slot = request_.slot(); slot.batch) slot.batch->enqueued(slot.index, queue);
+  if (const ReplySlot& slot = request_.slot(); slot.batch)
+    slot.batch->enqueued(slot.index, queue, request_.is_concurrent());
   set_deadline();
   queue->submit(self());
 }
@@ -59,13 +83,16 @@ std::optional<Reply::Message> RequestActivity::execute() {
     const ActivityFrame frame(shared_from_this());
     check_stop();
     std::optional<IsolatedWorkspace::Visit> visit;
-    if (IsolatedWorkspace* isolated = request_.queue() ? request_.queue()->isolated() : nullptr) {
-      visit.emplace(*isolated, request_.params().string("output", "log") != "log");
+    IsolatedWorkspace* const isolated = request_.queue() ? request_.queue()->isolated() : nullptr;
+    if (isolated != nullptr && workspace() != request_.queue()->companion()) {
+      start_sandbox_if_due(request_);
+      visit.emplace(*isolated, request_.params().string("output", "log") != "log", request_.is_concurrent());
     }
     if (request_.method().spec.lane == Lane::thread_bound) request_.queue()->keep_thread();
     result = request_.method().handler(request_);
-    check_result(request_.connection().admission(), result);
+    if (request_.is_confined()) check_plain(result, "a scoped token", "in the result");
   } catch (...) {
+    if (request_.is_confined()) log_concealed_failure(request_, current_error());
     error = current_rpc_error();
   }
   const bool is_due = reply_.claim();

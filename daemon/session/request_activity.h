@@ -11,6 +11,8 @@
 
 namespace koine {
 
+class HostedWorkspace;
+
 /// How a request runs and is stopped. It lives on as the Activity of whatever its scripts left running. Thread-safe.
 class RequestActivity final : public AwaitedActivity {
  public:
@@ -59,6 +61,8 @@ class RequestActivity final : public AwaitedActivity {
   List::iterator place_in_connection;
 
  private:
+  RequestActivity(const std::shared_ptr<HostedWorkspace>& workspace, Request::Arrival&& asked);
+
   [[nodiscard]] std::shared_ptr<RequestActivity> self();
   [[nodiscard]] std::chrono::milliseconds time_to_stop() const;
   void set_deadline();

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "daemon/process/settings.h"
@@ -13,6 +14,7 @@
 namespace koine {
 
 class Store;
+class Templates;
 
 inline constexpr std::size_t instance_length = 12;
 
@@ -31,6 +33,9 @@ struct Services {
   const Clock::time_point started = Clock::now();
   Workspaces workspaces;
   Metrics metrics;
+  /// Both are set before any request.
+  Templates* templates = nullptr;
+  std::function<bool(const Value& name)> is_module;
 
   std::atomic<std::size_t> connections = 0;
   std::atomic<std::int64_t> connections_ever = 0;

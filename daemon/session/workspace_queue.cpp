@@ -15,12 +15,19 @@ constexpr std::chrono::milliseconds chatty_gap{20};
 
 }  // namespace
 
-WorkspaceQueue::WorkspaceQueue(Services& services, std::string name, const std::shared_ptr<IsolatedWorkspace>& isolated)
+WorkspaceQueue::WorkspaceQueue(Services& services, WorkspaceOwner owner, std::string name,
+                               const std::shared_ptr<IsolatedWorkspace>& isolated)
     : services_(services),
+      owner_(std::move(owner)),
       name_(std::move(name)),
       scripts_(isolated ? isolated : services.host.make_workspace()),
       isolated_(isolated.get()),
+      companion_(isolated ? services.host.make_workspace() : nullptr),
       handles_(services) {}
+
+bool WorkspaceQueue::is_sandbox() const {
+  return isolated_ != nullptr && (owner_.is_guest() || isolated_->is_sandbox());
+}
 
 void WorkspaceQueue::submit(const RequestPointer& request) {
   Lock lock(mutex_);
@@ -70,9 +77,9 @@ void WorkspaceQueue::rouse_server(Lock& lock) {
   if (served_) {
     if (direct_read_) direct_read_->wake();
     roused_.notify_one();
-  } else if (ending_ && waiting_.empty() && !scripts_->needs_engines_to_close()) {
+  } else if (ending_ && waiting_.empty() && concurrent_.empty() && !scripts_->needs_engines_to_close()) {
     end(lock);
-  } else if (!waiting_.empty() || (ending_ && !ended_)) {
+  } else if (!waiting_.empty() || (ending_ && concurrent_.empty() && !ended_)) {
     served_ = true;
     if (waiting_.empty() || keeps_thread_ || waiting_.front()->request().needs_script_thread())
       return find_script_thread(lock);
@@ -96,7 +103,7 @@ void WorkspaceQueue::serve(bool on_script_thread) {
   bool worked = false;
   for (;;) {
     const auto next = pass_turn(lock, this);
-    const bool at_end = ending_ && waiting_.empty() && running_.empty() && active_ == 0;
+    const bool at_end = ending_ && waiting_.empty() && running_.empty() && concurrent_.empty() && active_ == 0;
     const bool needs_scripts = keeps_thread_ || (next != waiting_.end() && (*next)->request().needs_script_thread()) ||
                                (at_end && scripts_->needs_engines_to_close());
     if (needs_scripts && !on_script_thread) {
@@ -167,7 +174,7 @@ void WorkspaceQueue::run(Lock& lock, RequestActivity& request) {
   const RequestActivity::Turn turn = *std::exchange(request.turn, std::nullopt);
   running_.erase(turn.place);
   if (turn.pauses > 0) take_turn(lock, request);
-  const bool holds_nothing = running_.empty() && !keeps_thread_ && handles_.size() == 0;
+  const bool holds_nothing = running_.empty() && concurrent_.empty() && !keeps_thread_ && handles_.size() == 0;
   lock.unlock();
   request.conclude(std::move(reply));
   if (holds_nothing && isolated_ == nullptr) scripts_->return_borrowed();
@@ -200,6 +207,11 @@ void WorkspaceQueue::end(Lock& lock) {
   lock.unlock();
   handles_.close();
   scripts_->close();
+  if (companion_ && companion_->needs_engines_to_close()) {
+    services_.threads.run_script([companion = companion_] { companion->close(); });
+  } else if (companion_) {
+    companion_->close();
+  }
   if (held_thread) services_.threads.forget_thread();
   services_.workspaces.ended(self, held_thread);
 }
@@ -211,6 +223,8 @@ bool WorkspaceQueue::abort_current(const Error& reason) {
     current = latest_ != nullptr && latest_->turn ? *latest_->turn->place : running_.back();
   } else if (!waiting_.empty()) {
     current = waiting_.front();
+  } else if (!concurrent_.empty()) {
+    current = concurrent_.front();
   }
   lock.unlock();
   if (current) return current->abort(reason);
@@ -222,6 +236,7 @@ void WorkspaceQueue::abort_all(const Error& reason) {
   Lock lock(mutex_);
   std::vector<RequestPointer> requests(waiting_.begin(), waiting_.end());
   requests.insert(requests.end(), running_.begin(), running_.end());
+  requests.insert(requests.end(), concurrent_.begin(), concurrent_.end());
   lock.unlock();
   for (const RequestPointer& request : requests) request->abort(reason);
 }
@@ -235,6 +250,7 @@ void WorkspaceQueue::end_when_idle() {
 std::size_t WorkspaceQueue::inspect(const std::function<void(const RequestActivity&)>& visit) const {
   const Lock lock(mutex_);
   for (const RequestPointer& request : running_) visit(*request);
+  for (const RequestPointer& request : concurrent_) visit(*request);
   return waiting_.size();
 }
 

@@ -12,6 +12,7 @@
 
 #include "daemon/session/handle_table.h"
 #include "daemon/session/link.h"
+#include "daemon/session/workspace_owner.h"
 #include "host/hosted_workspace.h"
 #include "kobject/activity_frame.h"
 
@@ -28,12 +29,22 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   using Waiting = std::list<RequestPointer>;
 
   /// A private workspace has an empty name. Without `isolated`, it is in the common process.
-  WorkspaceQueue(Services& services, std::string name, const std::shared_ptr<IsolatedWorkspace>& isolated);
+  WorkspaceQueue(Services& services, WorkspaceOwner owner, std::string name,
+                 const std::shared_ptr<IsolatedWorkspace>& isolated);
 
+  [[nodiscard]] const WorkspaceOwner& owner() const { return owner_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::shared_ptr<HostedWorkspace>& scripts() const { return scripts_; }
   /// The same, or null in the common process.
   [[nodiscard]] IsolatedWorkspace* isolated() const { return isolated_; }
+  /// Whether it is one, or will be at first use.
+  [[nodiscard]] bool is_sandbox() const;
+  /// Of an isolated one: the workspace for which the common process's scripts run, if it is a sandbox.
+  [[nodiscard]] const std::shared_ptr<HostedWorkspace>& companion() const { return companion_; }
+  /// Held while its sandbox is started.
+  std::mutex& starting() { return starting_; }
+  /// Whether it takes no more requests.
+  [[nodiscard]] bool is_ending() const { return ending_; }
   HandleTable& handles() { return handles_; }
 
   void submit(const RequestPointer& request);
@@ -83,6 +94,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// False where that time has come.
   bool postpone(const Lock& lock, Clock::time_point until);
   void run_elsewhere(Lock& lock, Waiting::iterator next);
+  /// False where it is not concurrent, or must run in turn since too many do so already.
+  bool run_concurrently(const Lock& lock, Waiting::iterator next);
   void pause(const Lock& lock, RequestActivity& request);
   void resume(const Lock& lock, RequestActivity& request);
   void take_turn(const Lock& lock, RequestActivity& request);
@@ -92,10 +105,13 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   std::exception_ptr await_turn(Lock& lock, Signal& signal);
 
   Services& services_;
+  const WorkspaceOwner owner_;
   const std::string name_;
   const std::shared_ptr<HostedWorkspace> scripts_;
   IsolatedWorkspace* const isolated_;
+  const std::shared_ptr<HostedWorkspace> companion_;
   HandleTable handles_;
+  std::mutex starting_;
 
   mutable std::mutex mutex_;
   std::condition_variable roused_;
@@ -105,6 +121,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// How many of those have not, and the last of them to get the turn.
   std::size_t active_ = 0;
   RequestActivity* latest_ = nullptr;
+  /// Those that run on threads of their own, and have no turn.
+  Waiting concurrent_;
   /// Each lies on the stack above the one before it.
   std::vector<RequestActivity*> on_own_thread_;
   std::vector<IdleThread*> idle_threads_;
@@ -120,7 +138,7 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// A thread is in `serve`, or on its way there.
   bool served_ = false;
   bool keeps_thread_ = false;
-  bool ending_ = false;
+  std::atomic<bool> ending_ = false;
   bool ended_ = false;
 };
 

@@ -13,6 +13,7 @@ constexpr std::chrono::milliseconds head_start{20};
 /// How long one request waits for another that may be waiting for it in turn, as on a script's own lock.
 constexpr std::chrono::milliseconds patience{100};
 constexpr std::size_t most_nested = 8;
+constexpr std::size_t most_concurrent = 256;
 constexpr std::size_t stack_for_a_request = std::size_t{2} << 20U;
 
 std::exception_ptr failure_of(const auto& step) {
@@ -46,7 +47,8 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::pass_turn(Lock& lock, const vo
   const auto none = waiting_.end();
   if (!resuming_.empty()) resuming_.front()->notify();
   if (active_ > 0 || !resuming_.empty()) return none;
-  const auto next = next_ready(lock, !running_.empty());
+  auto next = next_ready(lock, !running_.empty());
+  while (next != none && run_concurrently(lock, next)) next = next_ready(lock, !running_.empty());
   if (next == none) return none;
   if (running_.size() == 1 && (*next)->request().arrival() < stepped_aside_at_ &&
       postpone(lock, stepped_aside_at_ + head_start))
@@ -97,6 +99,24 @@ void WorkspaceQueue::run_elsewhere(Lock& lock, Waiting::iterator next) {
     self->services_.threads.forget_thread();
     self->services_.workspaces.give_back_extra_thread();
   });
+}
+
+bool WorkspaceQueue::run_concurrently(const Lock&, Waiting::iterator next) {
+  if (!(*next)->request().is_concurrent() || concurrent_.size() >= most_concurrent) return false;
+  if (!services_.workspaces.take_extra_thread()) return false;
+  concurrent_.splice(concurrent_.end(), waiting_, next);
+  (*next)->place_in_queue.reset();
+  services_.threads.run_script([self = shared_from_this(), request = *next, next] {
+    auto reply = request->execute();
+    Lock lock(self->mutex_);
+    self->concurrent_.erase(next);
+    lock.unlock();
+    request->conclude(std::move(reply));
+    self->reconsider();
+    self->services_.threads.forget_thread();
+    self->services_.workspaces.give_back_extra_thread();
+  });
+  return true;
 }
 
 void WorkspaceQueue::pause(const Lock&, RequestActivity& request) {

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view made_up_prefix = "isolated~";
 /// Of a connection's made-up workspaces that have ended, so many still say why.
 constexpr std::ptrdiff_t remembered_endings = 1024;
+constexpr std::size_t longest_guests_name = 1024;
 
 std::optional<Error> end_of(const WorkspaceQueue& workspace) {
   return workspace.isolated() != nullptr ? workspace.isolated()->end() : std::nullopt;
@@ -21,11 +22,27 @@ std::optional<Error> end_of(const WorkspaceQueue& workspace) {
 
 }  // namespace
 
-Workspaces::Pointer Workspaces::make_private() {
-  auto workspace = std::make_shared<WorkspaceQueue>(services_, "", nullptr);
-  const std::lock_guard lock(mutex_);
+WorkspaceOwner WorkspaceOwner::of(const Admission& admission) {
+  if (!koine::is_guest(admission)) return {};
+  return {.token = admission.scope->name, .user = admission.scope->user};
+}
+
+Workspaces::Pointer Workspaces::make(const Lock&, const WorkspaceOwner& owner, std::string name, bool is_isolated) {
+  const auto isolated = is_isolated || owner.is_guest()
+                            ? LocalWorkspace::make<IsolatedWorkspace>(services_.host, services_.settings)
+                            : nullptr;
+  auto workspace = std::make_shared<WorkspaceQueue>(services_, owner, std::move(name), isolated);
+  if (isolated) {
+    isolated->on_end([weak = std::weak_ptr(workspace)] {
+      if (const auto ended = weak.lock()) ended->end_when_idle();
+    });
+  }
   all_.insert(workspace);
   return workspace;
+}
+
+Workspaces::Pointer Workspaces::make_private(const WorkspaceOwner& owner) {
+  return make(Lock(mutex_), owner, "", false);
 }
 
 bool Workspaces::is_made_up(std::string_view name) {
@@ -35,96 +52,144 @@ bool Workspaces::is_made_up(std::string_view name) {
          std::ranges::all_of(name.substr(instance_length + 1), [](unsigned char next) { return std::isdigit(next); });
 }
 
-Workspaces::Pointer Workspaces::add(const Lock&, std::string_view name, bool is_isolated) {
+Workspaces::Pointer Workspaces::add(const Lock& lock, const WorkspaceOwner& owner, std::string_view name,
+                                    bool is_isolated) {
   if (name.empty()) throw Error(Fault::invalid, "the parameter 'workspace' must not be empty");
-  const std::size_t limit = services_.settings.limits.named_workspaces;
-  if (named_.size() >= limit) throw Error::past_limit("number of named workspaces", limit, "max-named-workspaces");
-  const auto isolated =
-      is_isolated ? LocalWorkspace::make<IsolatedWorkspace>(services_.host, services_.settings) : nullptr;
-  auto workspace = std::make_shared<WorkspaceQueue>(services_, std::string(name), isolated);
-  if (isolated) {
-    isolated->on_end([weak = std::weak_ptr(workspace)] {
-      if (const auto ended = weak.lock()) ended->end_when_idle();
-    });
+  if (owner.is_guest() && name.size() > longest_guests_name) {
+    throw Error(Fault::limit, "the name of a sandbox may have " + std::to_string(longest_guests_name) + " bytes");
   }
-  all_.insert(workspace);
-  named_.emplace(name, workspace);
-  return workspace;
+  const Limits& limits = services_.settings.limits;
+  Names& names = named_[owner];
+  if (const std::size_t most = limits.isolated_workspaces + remembered_endings;
+      owner.is_guest() && names.size() >= most) {
+    std::erase_if(names, [](const auto& entry) { return end_of(*entry.second).has_value(); });
+    if (names.size() >= most) throw Error(Fault::limit, "this token has too many names of workspaces in use");
+  }
+  if (names.size() >= limits.named_workspaces) {
+    throw Error::past_limit("number of named workspaces", limits.named_workspaces, "max-named-workspaces");
+  }
+  return names[std::string(name)] = make(lock, owner, std::string(name), is_isolated);
 }
 
-Workspaces::Pointer Workspaces::named(std::string_view name, Naming naming) {
+Workspaces::Pointer Workspaces::look_up(const Lock&, const WorkspaceOwner& owner, std::string_view name) const {
+  const auto names = named_.find(owner);
+  if (names == named_.end()) return nullptr;
+  const auto found = names->second.find(name);
+  return found == names->second.end() ? nullptr : found->second;
+}
+
+bool Workspaces::free_name(const Lock& lock, const Pointer& workspace) {
+  if (look_up(lock, workspace->owner(), workspace->name()) != workspace) return false;
+  const auto names = named_.find(workspace->owner());
+  names->second.erase(workspace->name());
+  if (names->second.empty()) named_.erase(names);
+  return true;
+}
+
+Workspaces::Pointer Workspaces::named(const WorkspaceOwner& owner, std::string_view name, Naming naming) {
   const Lock lock(mutex_);
-  const auto found = named_.find(name);
-  const bool exists = found != named_.end();
-  const auto end = exists ? end_of(*found->second) : std::nullopt;
-  if (naming == Naming::if_alive && (!exists || end)) return nullptr;
+  Pointer found = look_up(lock, owner, name);
+  const auto end = found ? end_of(*found) : std::nullopt;
+  if (naming == Naming::if_alive && (!found || end)) return nullptr;
   if (end) throw Error(*end);
-  if (!exists && is_made_up(name)) throw Error::ended({.reason = "closed"});
-  if (naming == Naming::isolated && (!exists || found->second->isolated() == nullptr)) {
+  if (!found && is_made_up(name)) throw Error::ended({.reason = "closed"});
+  if (naming == Naming::isolated && (!found || found->isolated() == nullptr)) {
     throw Error(Fault::not_found, "there is no isolated workspace " + to_text(name.substr(0, 200)));
   }
-  return exists ? found->second : add(lock, name, false);
+  return found ? found : add(lock, owner, name, false);
 }
 
-Workspaces::Pointer Workspaces::open(std::string_view name) {
+Workspaces::Pointer Workspaces::open(const WorkspaceOwner& owner, std::string_view name) {
   if (is_made_up(name)) throw Error(Fault::denied, "a made-up name cannot be opened again");
   Pointer replaced;
   const Lock lock(mutex_);
-  if (const auto found = named_.find(name); found != named_.end()) {
-    if (!end_of(*found->second))
-      throw Error(Fault::denied, "the workspace " + to_text(name.substr(0, 200)) + " is in use");
-    replaced = std::move(named_.extract(found).mapped());
+  replaced = look_up(lock, owner, name);
+  if (replaced) {
+    if (!end_of(*replaced)) throw Error(Fault::denied, "the workspace " + to_text(name.substr(0, 200)) + " is in use");
+    free_name(lock, replaced);
   }
-  return add(lock, name, true);
+  return add(lock, owner, name, true);
 }
 
-Workspaces::Pointer Workspaces::open_for(const Caller& owner) {
+Workspaces::Pointer Workspaces::open_for(const WorkspaceOwner& owner, const Caller& connection) {
   std::vector<Pointer> forgotten;
   const Lock lock(mutex_);
-  std::vector<Pointer>& own = made_up_[owner.id];
+  std::vector<Pointer>& own = made_up_[connection.id];
   if (std::ssize(own) % remembered_endings == 0) {
     const auto ended = std::ranges::stable_partition(own, [](const Pointer& workspace) { return !end_of(*workspace); });
     const auto kept = ended.end() - std::min(std::ssize(ended), remembered_endings);
     forgotten.assign(ended.begin(), kept);
     own.erase(ended.begin(), kept);
-    for (const Pointer& workspace : forgotten) named_.erase(workspace->name());
+    for (const Pointer& workspace : forgotten) free_name(lock, workspace);
   }
   const std::string name = std::string(made_up_prefix) + services_.instance + "-" + std::to_string(++names_made_up_);
-  return own.emplace_back(add(lock, name, true));
+  return own.emplace_back(add(lock, owner, name, true));
 }
 
-void Workspaces::close_made_up_for(const Caller& owner) {
+void Workspaces::close_made_up_for(const Caller& connection) {
   std::unique_lock lock(mutex_);
-  const auto own = made_up_.extract(owner.id);
+  const auto own = made_up_.extract(connection.id);
   lock.unlock();
   if (!own) return;
   for (const Pointer& workspace : own.mapped()) close(workspace);
 }
 
-Workspaces::Pointer Workspaces::find(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = named_.find(name);
-  return found == named_.end() ? nullptr : found->second;
+Workspaces::Pointer Workspaces::find(const WorkspaceOwner& owner, std::string_view name) const {
+  const Lock lock(mutex_);
+  if (Pointer own = look_up(lock, owner, name); own || owner.is_guest()) return own;
+  for (const auto& [guest, names] : named_) {
+    const std::string prefix = guest.qualify("");
+    if (!name.starts_with(prefix)) continue;
+    if (Pointer found = look_up(lock, guest, name.substr(prefix.size()))) return found;
+  }
+  return nullptr;
 }
 
-bool Workspaces::close(const Pointer& workspace) {
-  if (!workspace) return false;
-  std::unique_lock lock(mutex_);
-  const auto found = named_.find(workspace->name());
-  if (found == named_.end() || found->second != workspace) return false;
-  const auto closed = named_.extract(found);
-  lock.unlock();
-  closed.mapped()->end_when_idle();
-  closed.mapped()->abort_all(Error(Fault::cancelled, "the workspace was closed"));
-  closed.mapped()->scripts()->begin_closing();
+bool Workspaces::forget(const Pointer& workspace) {
+  if (!workspace || !free_name(Lock(mutex_), workspace)) return false;
+  workspace->end_when_idle();
   return true;
 }
 
-std::vector<Workspaces::Pointer> Workspaces::all_named() const {
+bool Workspaces::close(const Pointer& workspace) {
+  if (!forget(workspace)) return false;
+  workspace->abort_all(Error(Fault::cancelled, "the workspace was closed"));
+  workspace->scripts()->begin_closing();
+  return true;
+}
+
+void Workspaces::take_seat(const Pointer& workspace, std::size_t most) {
+  using std::chrono::milliseconds;
+  // A client that hangs up and comes back at once must not meet its own last connection's sandbox.
+  const auto patience = Clock::now() + 2 * milliseconds(services_.settings.waits.give_up);
+  for (Signal pause;; pause.wait(Clock::now() + milliseconds(2))) {
+    const Lock lock(mutex_);
+    std::size_t taken = 0;
+    bool one_is_ending = false;
+    for (const Pointer& other : seated_) {
+      if (other->owner() != workspace->owner() || end_of(*other)) continue;
+      ++taken;
+      one_is_ending = one_is_ending || other->is_ending();
+    }
+    if (taken < most) return void(seated_.insert(workspace));
+    if (!one_is_ending || Clock::now() >= patience) {
+      throw Error::past_limit("number of this token's workspaces", most, "max-workspaces");
+    }
+  }
+}
+
+void Workspaces::give_back_seat(const Pointer& workspace) {
+  const Lock lock(mutex_);
+  seated_.erase(workspace);
+}
+
+std::vector<Workspaces::Pointer> Workspaces::all_named(const WorkspaceOwner& owner) const {
   const std::lock_guard lock(mutex_);
   std::vector<Pointer> found;
-  found.reserve(named_.size());
-  for (const auto& [name, workspace] : named_) found.push_back(workspace);
+  const auto [first, last] = owner.is_guest() ? named_.equal_range(owner) : std::pair(named_.begin(), named_.end());
+  for (auto names = first; names != last; ++names) {
+    for (const auto& [name, workspace] : names->second) found.push_back(workspace);
+  }
   return found;
 }
 
@@ -169,6 +234,7 @@ void Workspaces::give_back_extra_thread() {
 void Workspaces::ended(const Pointer& workspace, bool held_thread) {
   const std::lock_guard lock(mutex_);
   all_.erase(workspace);
+  seated_.erase(workspace);
   if (!held_thread) return;
   --holding_threads_;
   services_.threads.script_workers().exempt(-1);

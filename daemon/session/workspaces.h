@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "daemon/session/workspace_owner.h"
 #include "kobject/activity.h"
 #include "protocol/method_spec.h"
 
@@ -24,22 +25,29 @@ class Workspaces {
 
   explicit Workspaces(Services& services) : services_(services) {}
 
-  Pointer make_private();
+  /// Each of a guest's is isolated, and gets its process at first use.
+  Pointer make_private(const WorkspaceOwner& owner);
   /// Null only for `Naming::if_alive`. Throws past the limit, and for an isolated one that has ended.
-  Pointer named(std::string_view name, Naming naming);
+  Pointer named(const WorkspaceOwner& owner, std::string_view name, Naming naming);
   /// An isolated one, whose process its first request is to start. Throws where the name is in use.
-  Pointer open(std::string_view name);
+  Pointer open(const WorkspaceOwner& owner, std::string_view name);
   /// The same with a made-up name, which lasts until `close_made_up_for`.
-  Pointer open_for(const Caller& owner);
-  [[nodiscard]] Pointer find(std::string_view name) const;
+  Pointer open_for(const WorkspaceOwner& owner, const Caller& connection);
+  /// The main token also finds a guest's, by its qualified name.
+  [[nodiscard]] Pointer find(const WorkspaceOwner& owner, std::string_view name) const;
   /// Cancels its work and ends it. The name is free at once. Returns whether it existed.
-  bool close(std::string_view name) { return close(find(name)); }
   bool close(const Pointer& workspace);
-  void close_made_up_for(const Caller& owner);
+  /// The same, but the requests that it has now run on.
+  bool forget(const Pointer& workspace);
+  void close_made_up_for(const Caller& connection);
+  /// Counts it among its owner's sandboxes until it ends, or throws where there are `most`. It may wait for one that
+  /// is ending.
+  void take_seat(const Pointer& workspace, std::size_t most);
+  void give_back_seat(const Pointer& workspace);
   [[nodiscard]] static bool is_made_up(std::string_view name);
 
-  /// In the order of their names.
-  [[nodiscard]] std::vector<Pointer> all_named() const;
+  /// In the order of their names. Those of the guests follow the main token's own.
+  [[nodiscard]] std::vector<Pointer> all_named(const WorkspaceOwner& owner) const;
   /// Private ones, and closed ones whose work has not stopped yet, included.
   [[nodiscard]] std::vector<Pointer> all() const;
   /// Whether any that has not ended is isolated.
@@ -50,8 +58,13 @@ class Workspaces {
   friend class WorkspaceQueue;
 
   using Lock = std::lock_guard<std::mutex>;
+  using Names = std::map<std::string, Pointer, std::less<>>;
 
-  Pointer add(const Lock& lock, std::string_view name, bool is_isolated);
+  Pointer make(const Lock& lock, const WorkspaceOwner& owner, std::string name, bool is_isolated);
+  Pointer add(const Lock& lock, const WorkspaceOwner& owner, std::string_view name, bool is_isolated);
+  [[nodiscard]] Pointer look_up(const Lock& lock, const WorkspaceOwner& owner, std::string_view name) const;
+  /// False where the name is another's by now.
+  bool free_name(const Lock& lock, const Pointer& workspace);
   /// Throws past the limit.
   void take_thread();
   /// For a request that runs beside one that waits for a callback. False past the limit.
@@ -62,7 +75,8 @@ class Workspaces {
   Services& services_;
   mutable std::mutex mutex_;
   std::unordered_set<Pointer> all_;
-  std::map<std::string, Pointer, std::less<>> named_;
+  std::map<WorkspaceOwner, Names> named_;
+  std::unordered_set<Pointer> seated_;
   /// By the id of the connection.
   std::map<std::int64_t, std::vector<Pointer>> made_up_;
   std::uint64_t names_made_up_ = 0;

@@ -1,3 +1,3 @@
-# Compiled in every build, so that it cannot rot. `./dev fuzz` links it with libFuzzer.
-add_library(fuzz_target OBJECT parsers.cpp)
-target_link_libraries(fuzz_target PRIVATE protocol)
+# Compiled in every build, so that they cannot rot. `./dev fuzz` links each with libFuzzer.
+add_library(fuzz_target OBJECT link.cpp parsers.cpp)
+target_link_libraries(fuzz_target PRIVATE peer protocol)

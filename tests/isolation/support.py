@@ -57,13 +57,17 @@ class RpcError(Exception):
 
 class Client:
     def __init__(self, path: Path) -> None:
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(PATIENCE)
+        opened = socket.socket(socket.AF_UNIX)
+        opened.settimeout(PATIENCE)
         try:
-            self.socket.connect(str(path))
+            opened.connect(str(path))
         except OSError:
-            self.socket.close()
+            opened.close()
             raise
+        self.attach(opened)
+
+    def attach(self, connected: socket.socket) -> None:
+        self.socket = connected
         self._lines = self.socket.makefile("rb")
         self._ids = itertools.count(1)
         self._unclaimed: list[Message] = []
@@ -93,6 +97,12 @@ class Client:
 
     def ask(self, method: str, /, **params: Any) -> Any:
         return self.result(self.send(method, **params))
+
+    def batch(self, *calls: tuple[str, Message]) -> list[Message]:
+        """Gives the replies. Each request's id is its index, and nothing else may be on its way."""
+        members = [{"jsonrpc": "2.0", "id": at, "method": call[0], "params": call[1]} for at, call in enumerate(calls)]
+        self.socket.sendall(json.dumps(members).encode() + b"\n")
+        return list(json.loads(self._lines.readline()))
 
     def refusal(self, method: str, /, **params: Any) -> RpcError:
         try:

@@ -55,6 +55,8 @@ void Guest::hear(const peer::Message& message) {
       // It comes before any script runs.
       stop_times().background = std::chrono::milliseconds(message.values.at(0).as_integer());
       return;
+    case Verb::limit_messages:
+      return link_.limit_messages(message.values.at(0).as_integer());
     case Verb::silence:
       return workspace_->begin_closing();
     case Verb::divert_output:

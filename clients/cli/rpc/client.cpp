@@ -165,7 +165,15 @@ Json Client::open_workspace(Json params, std::vector<Descriptor> streams) {
     link_.unix_socket->enclose(std::move(streams));
   }
   // A template may have to start first, which a short --timeout is not meant to limit.
-  Json opened = request("workspace.open", params, std::max(soon(), deadline_for(options_)));
+  const Deadline deadline = std::max(soon(), deadline_for(options_));
+  Json opened;
+  try {
+    opened = request("workspace.open", params, deadline);
+  } catch (const RemoteError& error) {
+    if (!error.denies("timeout_ms")) throw;
+    params.erase("timeout_ms");
+    opened = request("workspace.open", params, deadline);
+  }
   workspace_ = opened.at("workspace");
   if (params.contains("replace_env") && !options_.environment.empty()) {
     request("workspace.configure", with_workspace({{"env", script_environment(options_)}}), soon());

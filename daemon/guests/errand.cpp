@@ -1,0 +1,75 @@
+#include "daemon/guests/errand.h"
+
+#include "daemon/guests/guest_access.h"
+#include "host/script_host.h"
+#include "kobject/activity_frame.h"
+#include "kobject/log.h"
+
+namespace koine {
+namespace {
+
+std::shared_ptr<PendingActivity> errand_activity(const GuestAccess::Terms& terms, const Activity& asker) {
+  // The sandbox may name any of its requests, so only the connection is taken from that.
+  Caller caller = terms.caller;
+  if (asker.caller()) caller.id = asker.caller()->id;
+  return std::make_shared<PendingActivity>(terms.companion, terms.companion->root(),
+                                           std::make_shared<const Caller>(std::move(caller)));
+}
+
+}  // namespace
+
+std::shared_ptr<Errand> Errand::start(const GuestAccess& access) {
+  auto errand = std::make_shared<Errand>(access);
+  if (!errand->asker_->stopped()) errand->asker_->add_stop_listener(errand);
+  return errand;
+}
+
+Errand::Errand(const GuestAccess& access)
+    : asker_(Activity::current()->shared_from_this()),
+      activity_(errand_activity(access.terms(), *asker_)),
+      timers_(access.terms().host.threads().timers()) {
+  // A longer wait would overflow the clock.
+  constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
+  const Waits& waits = access.terms().settings.waits;
+  // The cleanup after a stop may still write.
+  const std::int64_t ms = std::min(asker_->stopped() ? waits.cleanup + 1 : waits.request, longest_ms);
+  if (ms == 0) return;
+  deadline_ = timers_.after(std::chrono::milliseconds(ms), [late = activity_, ms] {
+    late->stop(Error(Fault::timeout, "timed out after " + std::to_string(ms) + " ms"));
+  });
+}
+
+Errand::~Errand() {
+  if (deadline_) timers_.cancel(*deadline_);
+  activity_->conclude();
+}
+
+void Errand::hear_stop() { activity_->stop(Error(Fault::cancelled, "the sandbox that asked for this was stopped")); }
+
+Value Errand::run(FunctionRef<Value()> body) {
+  try {
+    const ActivityFrame frame(activity_);
+    return body();
+  } catch (...) {
+    const Error error = current_error();
+    if (error.is_stop()) check_stop();
+    throw for_sandbox(error);
+  }
+}
+
+Error Errand::for_sandbox(const Error& error) const {
+  const ErrorDetail& detail = error.detail();
+  if (error.is_stop() && asker_->stopped()) return asker_->stop_reason();
+  if (detail.fault == Fault::script) {
+    // So it counts against what the sandbox may log.
+    const ActivityFrame frame(asker_);
+    log(LogLevel::error, "a call failed: " + error.report());
+  }
+  // What ends a request ends only the errand.
+  const bool is_jump = detail.fault == Fault::exit || detail.fault == Fault::unwind;
+  const Fault fault = error.is_stop() || is_jump ? Fault::script : detail.fault;
+  return Error(
+      ErrorDetail{.fault = fault, .message = detail.message, .language = detail.language, .type = detail.type});
+}
+
+}  // namespace koine

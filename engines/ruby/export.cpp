@@ -18,11 +18,12 @@ Value from_bignum(VALUE integer) {
   return Value::integer(sign < 0, std::move(magnitude));
 }
 
-Value from_time(InRuby& ruby, VALUE time) {
+/// Adding a Float makes a Time finer than a nanosecond. Other languages cut an instant anyway, and the wire does not.
+Value from_time(InRuby& ruby, VALUE time, Pass pass) {
   const VALUE seconds = send(ruby, time, rb_intern("to_i"));
   if (!RB_FIXNUM_P(seconds)) throw Error(Fault::conversion, "the Time is too far from today to leave Ruby");
   const VALUE fraction = send(ruby, send(ruby, time, rb_intern("subsec")), '*', {LONG2FIX(nanoseconds_in_second)});
-  if (send(ruby, fraction, rb_intern("denominator")) != LONG2FIX(1)) {
+  if (pass == Pass::wire && send(ruby, fraction, rb_intern("denominator")) != LONG2FIX(1)) {
     throw Error(Fault::conversion, "the Time is finer than a nanosecond; round it first, as in time.round(3)");
   }
   const long nanoseconds = FIX2LONG(send(ruby, fraction, rb_intern("to_i")));
@@ -170,7 +171,7 @@ Value Exporter::convert_other(VALUE object) {
     return (*foreign)->traits().role == koine::Role::literal ? (*foreign)->pass(Pass::copy) : Value(*foreign);
   }
   if (RB_TYPE_P(object, T_STRUCT)) return convert_marker(object);
-  if (RTEST(rb_obj_is_kind_of(object, rb_cTime))) return from_time(ruby_, object);
+  if (RTEST(rb_obj_is_kind_of(object, rb_cTime))) return from_time(ruby_, object, copier_.pass());
   if (RTEST(rb_obj_is_kind_of(object, rb_cSet))) return convert_container(object, false);
   return wrap(ruby_, object);
 }

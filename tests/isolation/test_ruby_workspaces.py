@@ -128,6 +128,30 @@ class RubyWorkspaces(DaemonCase):
         self.assertEqual((self.daemon.folder / "kept").read_text(), "1")
         self.assertEqual(self.client.ask("call", path="add", args=[1]), 2)
 
+    def test_another_process_uses_ruby_classes_files_and_generators(self) -> None:
+        home, abroad = self.client.open(), self.client.open()
+        home.evaluate(
+            "rb",
+            """
+            require "stringio"
+            shared.base = Class.new { def show = "<#{self}>"; def to_s = "base"; def add(a, b = 1) = a + b }
+            shared.missing, shared.fail = KeyError, -> { {}.fetch(:gone) }
+            shared.file, shared.third = StringIO.new("a\\nb"), 1r / 3
+            shared.echo = Enumerator.new { |out| out << out.yield(1) }
+            0
+            """,
+        )
+        used = """
+            heir = Class.new(shared.base) { def to_s = "heir of #{super}" }.new
+            caught = begin; shared.fail; rescue shared.missing => error; error.key; end
+            [heir.show, caught, shared.base.new[:add].parameters, shared.file.readlines, (shared.third + 1r).to_s,
+             shared.echo.next, shared.echo.send(5)]
+            """
+        self.assertEqual(
+            abroad.evaluate("rb", used),
+            ["<heir of base>", "gone", [["req", "a"], ["opt", "b"]], ["a\n", "b"], "4/3", 1, 5],
+        )
+
     def test_another_process_has_foreign_ruby_objects_and_errors(self) -> None:
         home, abroad = self.client.open(), self.client.open()
         home.evaluate("rb", "shared.fail = -> { raise KeyError, 'no' }; shared.die = -> { exit! 3 }; 0")

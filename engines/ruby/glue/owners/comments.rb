@@ -31,14 +31,16 @@ module Koine
         above(lines, line - 1) if lines && (Proc === function ? PROC : METHOD).match?(lines[line - 1]&.scrub)
       end
 
+      # A class may be opened in many places, and the first comment counts.
       def of_class(type)
         name = Reflection.name_of(type) or return
-        heading = /\A\s*(?:class\s+[\w:]*?\b#{Regexp.escape(name[/[^:]*\z/])}\b|#{Regexp.escape(name[/[^:]*\z/])}\s*=)/
-        sources_of(type, name).each do |lines|
+        word = Regexp.escape(name[/[^:]*\z/])
+        heading = /\A\s*(?:class\s+(?:[\w:]*::)?#{word}(?![\w:])|#{word}\s*=)/
+        comments = sources_of(type, name).lazy.filter_map do |lines|
           index = lines.index { heading.match?(it.scrub) }
-          return above(lines, index) if index
+          above(lines, index) if index
         end
-        nil
+        comments.first
       end
 
       private
@@ -51,11 +53,14 @@ module Koine
         methods = [type, Reflection.singleton_of(type)].flat_map do |holder|
           Reflection.instance_method_names(holder, inherit: false).map { Reflection.instance_method_of(holder, it) }
         end
-        kept = methods.filter_map { kept_lines(it) }.uniq
-        return kept unless Reflection.constant_name?(name[/\A[^:]*/]) && Object.const_defined?(name)
+        places = [place_of(type, name), *methods.map(&:source_location)].compact.reject(&:empty?).uniq(&:first)
+        methods.filter_map { kept_lines(it) }.uniq(&:__id__).lazy + places.lazy.filter_map { lines_in(it[0], it[1]) }
+      end
 
-        file, line = Object.const_source_location(name) if type.equal?(Object.const_get(name))
-        [*kept, lines_in(file, line)].compact
+      def place_of(type, name)
+        return unless Reflection.constant_name?(name[/\A[^:]*/]) && Object.const_defined?(name)
+
+        Object.const_source_location(name) if type.equal?(Object.const_get(name))
       end
 
       def above(lines, index)

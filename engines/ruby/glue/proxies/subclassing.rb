@@ -9,13 +9,14 @@ module Koine
     def initialize(...) = Subclassing.construct(self, ...)
     def is_a?(type) = (Module === type && super) || Native.stand_in(self)&.is_a?(type) || false
     alias kind_of? is_a?
-    def ==(other) = equal?(other) || (Proxy === self && Native.stand_in(self) == other)
-    def eql?(other) = equal?(other) || (Proxy === self && Native.stand_in(self).eql?(other))
 
-    %i[<=> hash inspect to_s].each do |name|
+    # Another process's Ruby has these as members, where its operators would come back to the override.
+    %i[== eql? <=> hash inspect to_s].each do |name|
       define_method(name) do |*arguments|
-        stand_in = Native.stand_in(self)
-        stand_in ? stand_in.__send__(name, *arguments) : super(*arguments)
+        stand_in = Native.stand_in(self) or next super(*arguments)
+        next true if %i[== eql?].include?(name) && equal?(arguments.first)
+
+        Native.language(self) == 'ruby' ? method_missing(name, *arguments) : stand_in.__send__(name, *arguments)
       end
     end
 

@@ -110,7 +110,7 @@ module Koine
         operand = { name: plan.name, methods: plan.methods_defined, properties: overriding_properties(base, plan) }
         operand[:methods] -= operand[:properties]
         counterpart = Native.operate(base, :derive, operand.merge(functions_for(operand[:properties])), false)
-        raise TypeError, "the #{Native.language(base)} class #{base.name} cannot be extended" if MISSING.equal?(counterpart)
+        raise TypeError, "the foreign class #{base.name} cannot be extended" if MISSING.equal?(counterpart)
 
         COUNTERPARTS[type] = [plan, counterpart]
         counterpart

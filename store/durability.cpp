@@ -12,21 +12,6 @@ void Durability::at_next_news(std::function<void()> action) {
   waiting_.push_back(std::move(action));
 }
 
-void Durability::when_stored(std::function<void(const std::optional<Error>&)> action) {
-  has_stored_all() ? action(std::nullopt) : settle(mark(), std::move(action));
-}
-
-void Durability::settle(Mark mark, std::function<void(const std::optional<Error>&)> action) {
-  std::unique_lock lock(mutex_);
-  if (!has_stored(mark) && !failure_) {
-    waiting_.emplace_back([this, mark, action = std::move(action)]() mutable { settle(mark, std::move(action)); });
-    return;
-  }
-  const auto failure = has_stored(mark) ? std::nullopt : failure_;
-  lock.unlock();
-  action(failure);
-}
-
 void Durability::note_stored(Mark mark) {
   std::unique_lock lock(mutex_);
   stored_ = mark;

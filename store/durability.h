@@ -26,8 +26,6 @@ class Durability {
 
   /// Runs `action` once, on the store's thread, after its next success or failure. It must not wait.
   void at_next_news(std::function<void()> action);
-  /// Runs `action` once, when the writes so far are stored or with the failure, here or on the store's thread.
-  void when_stored(std::function<void(const std::optional<Error>&)> action);
 
   // For the store, which holds no lock when it calls the last two.
   Mark note_write() { return ++made_; }
@@ -36,7 +34,6 @@ class Durability {
 
  private:
   void tell(std::unique_lock<std::mutex> lock);
-  void settle(Mark mark, std::function<void(const std::optional<Error>&)> action);
 
   std::atomic<Mark> made_ = 0;
   std::atomic<Mark> stored_ = 0;

@@ -104,13 +104,16 @@ Weight transient_weight(const InTree& lock, const Slot& slot, const Transient& t
   Weight weight;
   if (slot.node == nullptr || slot.node->kind() != Kind::map) return weight;
   for (const auto& [step, inside] : transient.branches()) {
-    if (const Slot* next = slot.node->follow(lock, step)) weight += transient_weight(lock, *next, *inside);
+    const auto index = index_in(step);
+    for (const Slot* next : {slot.node->find(lock, step), index ? slot.node->find(lock, *index) : nullptr}) {
+      if (next != nullptr) weight += transient_weight(lock, *next, *inside);
+    }
   }
   return weight;
 }
 
 void drop_unstored_in(Transaction& edits, Node& node, const Transient& transient) {
-  if (node.weight().objects == 0 && !transient.touches({})) return;
+  if (node.weight().objects == 0 && transient.is_empty()) return;
   std::vector<Value> keys;
   node.each(edits.lock(), [&](const Value& key, const Slot& slot) {
     const Transient& inside = node.kind() == Kind::map ? transient.under(key) : Transient::nothing();
@@ -150,6 +153,14 @@ std::size_t estimate_snapshot(Node& root, const Transient& transient) {
   Weight weight = root.weight();
   weight -= transient_weight(lock, root.as_slot(), transient);
   return weight.payload + (weight.values * bytes_per_value);
+}
+
+bool holds_transient(const InTree& lock, Node& root, std::span<const Value> path, const Transient& transient) {
+  const Transient* here = &transient;
+  for (const Value& step : path) here = &here->under(step);
+  if (here->is_empty()) return false;
+  const auto slot = reach(lock, root, path).slot;
+  return slot && transient_weight(lock, *slot, *here).values != 0;
 }
 
 void put_commit(std::string& out, std::uint64_t number, std::string_view edits) {

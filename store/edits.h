@@ -25,6 +25,8 @@ struct Snapshot {
 Snapshot take_snapshot(Node& root, const Transient& transient);
 /// A little more than a snapshot would take, found in next to no time.
 std::size_t estimate_snapshot(Node& root, const Transient& transient);
+/// Whether the value at `path` now has data that a snapshot would leave out as transient.
+bool holds_transient(const InTree& lock, Node& root, std::span<const Value> path, const Transient& transient);
 
 void put_commit(std::string& out, std::uint64_t number, std::string_view edits);
 /// Visits what calls of `put_commit` wrote.

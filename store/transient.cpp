@@ -28,8 +28,4 @@ const Transient& Transient::under(const Value& key) const {
   return found != branches_.end() ? *found->second : nothing();
 }
 
-bool Transient::touches(std::span<const Value> path) const {
-  return path.empty() ? is_whole_ || !branches_.empty() : under(path.front()).touches(path.subspan(1));
-}
-
 }  // namespace koine

@@ -26,8 +26,7 @@ class Transient {
   [[nodiscard]] bool is_whole() const { return is_whole_; }
   /// The same, from a key of this map. A list's items have no lasting place, so no path leads through one.
   [[nodiscard]] const Transient& under(const Value& key) const;
-  /// Whether anything at, under or above `path` is left out.
-  [[nodiscard]] bool touches(std::span<const Value> path) const;
+  [[nodiscard]] bool is_empty() const { return !is_whole_ && branches_.empty(); }
   [[nodiscard]] const std::map<std::string, std::unique_ptr<Transient>>& branches() const { return branches_; }
 
  private:

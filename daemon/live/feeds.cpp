@@ -27,7 +27,7 @@ Store::Loading Feeds::restoring() {
 }
 
 void Feeds::restore(const Path& path, std::uint64_t commit) {
-  auto feed = make(stored_.seal_of(path));
+  auto feed = make(StoredCursors::seal_of(path));
   feed->begin_history(commit);
   try {
     feed->start(services_.commons.registry(), path);
@@ -56,7 +56,7 @@ std::shared_ptr<Feed> Feeds::acquire(const Ref& root, const Path& path) {
   const Value key = Value::list(path);
   if (auto known = may_share ? join(Lock(mutex_), key) : nullptr) return known;
 
-  auto made = make(may_share ? stored_.seal_of(path) : std::nullopt);
+  auto made = make(may_share ? StoredCursors::seal_of(path) : std::nullopt);
   made->start(root, path);
   if (!may_share) return made;
   Lock lock(mutex_);

@@ -15,13 +15,15 @@ constexpr const char* run_kind = "run";
 constexpr const char* observed_kind = "observed";
 constexpr std::size_t most_runs = 100;
 
+bool is_stored(const Path& path) { return std::ranges::all_of(path, stored::can_store); }
+
 }  // namespace
 
 std::vector<Path> StoredCursors::recall() {
   const std::lock_guard lock(mutex_);
   std::vector<Path> paths;
   for (const auto& [name, path] : store_.list(observed_kind)) {
-    if (path.is(Value::Type::list) && is_stored(path.as_list().items)) {
+    if (path.is(Value::Type::list)) {
       kept_.insert(name);
       paths.push_back(path.as_list().items);
     } else {
@@ -46,11 +48,7 @@ void StoredCursors::begin_run(std::uint64_t last_commit) {
   has_begun_ = true;
 }
 
-bool StoredCursors::is_stored(const Path& path) const {
-  return std::ranges::all_of(path, stored::can_store) && !store_.transient().touches(path);
-}
-
-std::optional<std::string> StoredCursors::seal_of(const Path& path) const {
+std::optional<std::string> StoredCursors::seal_of(const Path& path) {
   if (!is_stored(path)) return std::nullopt;
   return "-" + std::to_string(stored::checksum({stored::encode(Value::list(path))}));
 }

@@ -26,8 +26,8 @@ class StoredCursors {
   /// The store is loaded, up to that commit. Until this is called nothing new is kept.
   void begin_run(std::uint64_t last_commit);
 
-  /// What the cursors of `path` end with, so that they fit no other. Empty where its value is not all stored.
-  [[nodiscard]] std::optional<std::string> seal_of(const Path& path) const;
+  /// What the cursors of `path` end with, so that they fit no other. Empty where a step is an object.
+  [[nodiscard]] static std::optional<std::string> seal_of(const Path& path);
   void keep(const Path& path);
   void forget(const Path& path);
 
@@ -35,8 +35,6 @@ class StoredCursors {
   [[nodiscard]] std::optional<std::uint64_t> commit_in(std::string_view cursor, std::string_view seal) const;
 
  private:
-  [[nodiscard]] bool is_stored(const Path& path) const;
-
   Store& store_;
   const std::string instance_;
   /// The last commit that survived each earlier run. It is fixed before the first client comes.

@@ -5,6 +5,7 @@
 #include "kobject/copier.h"
 #include "kobject/log.h"
 #include "kobject/observe/unfinished.h"
+#include "kobject/registry/ledger.h"
 
 namespace koine {
 namespace {
@@ -27,10 +28,11 @@ bool step_needs_engine(const PatchStep& step) {
 std::optional<Value> stored(const Reach& side) { return side.slot ? std::optional(side.slot->value) : std::nullopt; }
 
 std::optional<std::uint64_t> commit_of(const InTree& lock, const Watch& watch) {
-  const auto commit = watch.node->tree()->last_commit;
-  if (!commit) return std::nullopt;
+  const Tree& tree = *watch.node->tree();
+  if (!tree.last_commit || !watch.node->is_root()) return std::nullopt;
+  if (tree.ledger != nullptr && tree.ledger->leaves_out(lock, watch.path)) return std::nullopt;
   const auto slot = reach(lock, *watch.node, watch.path).slot;
-  return slot && slot->weight().objects != 0 ? std::nullopt : commit;
+  return slot && slot->weight().objects != 0 ? std::nullopt : tree.last_commit;
 }
 
 }  // namespace

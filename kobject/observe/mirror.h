@@ -29,7 +29,7 @@ struct Revision {
   bool hooked = false;
   /// Its steps would have cost too much and are not all there, so a copy needs a new snapshot.
   bool skipped = false;
-  /// The store's commit that it belongs to. Empty with no store, and where the value now holds a script's object.
+  /// The store's commit that it belongs to. Empty with no store, and where not all of the value is now stored.
   std::optional<std::uint64_t> commit{};
 };
 

@@ -19,6 +19,8 @@ class Ledger {
   virtual void commit(const InTree& lock, std::uint64_t number, std::string_view draft) = 0;
   /// After that, with no lock held. It may hold up a writer that outruns the store.
   virtual void pace() = 0;
+  /// Whether the value at `path` from the root now has data that is not kept.
+  [[nodiscard]] virtual bool leaves_out(const InTree& lock, std::span<const Value> path) const = 0;
 };
 
 }  // namespace koine

@@ -14,7 +14,7 @@ namespace {
 
 // The header of any SQLite file: https://sqlite.org/fileformat.html
 using Header = std::array<char, 100>;
-constexpr std::string_view sqlite_magic{"SQLite format 3", 16};
+constexpr std::string_view sqlite_magic = "SQLite format 3";
 constexpr std::size_t journal_mode_at = 18;
 constexpr char uses_log = 2;
 constexpr std::size_t version_at = 60;

@@ -8,7 +8,7 @@ namespace koine::stored {
 namespace {
 
 /// So that a small registry is not written again and again.
-constexpr std::size_t tolerated_bytes = std::size_t{1} << 20U;
+constexpr std::size_t tolerated_bytes = std::size_t{256} << 10U;
 constexpr std::size_t least_part = std::size_t{1} << 20U;
 constexpr std::chrono::seconds rest_after_failure{5};
 

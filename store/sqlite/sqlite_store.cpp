@@ -68,6 +68,10 @@ class SqliteStore final : public Store, private Ledger {
     if (is_writing_) queue_.pace();
   }
 
+  [[nodiscard]] bool leaves_out(const InTree& lock, std::span<const Value> path) const override {
+    return holds_transient(lock, root(), path, transient());
+  }
+
   void keep_record(const std::string& kind, const std::string& name, const Value* data) override {
     if (data != nullptr) queue_.check_room();
     queue_.add_record({.kind = kind, .name = name, .data = data ? std::optional(encode(*data)) : std::nullopt});

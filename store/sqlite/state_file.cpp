@@ -38,10 +38,10 @@ void StateFile::create() {
   database_.transact([&] {
     database_.run("PRAGMA application_id = " + std::to_string(application_id));
     database_.run("PRAGMA user_version = " + std::to_string(format_version));
-    for (const std::string table : {"snapshots", "commits"}) {
-      database_.run("CREATE TABLE " + table +
-                    " (id INTEGER PRIMARY KEY, last_commit INTEGER, is_last INTEGER, checksum INTEGER, data BLOB)");
-    }
+    const std::string columns =
+        " (id INTEGER PRIMARY KEY, last_commit INTEGER, is_last INTEGER, checksum INTEGER, data BLOB)";
+    database_.run("CREATE TABLE snapshots" + columns);
+    database_.run("CREATE TABLE commits" + columns);
     database_.run("CREATE TABLE records (kind BLOB, name BLOB, checksum INTEGER, data BLOB, PRIMARY KEY (kind, name))");
     add_rows("snapshots", 0, "", true);
   });

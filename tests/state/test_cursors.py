@@ -37,6 +37,10 @@ class Cursors(StoredCase):
         self.crash_and_start()
         self.assertEqual({path: self.resumes(path, cursors[path]) for path in paths}, paths)
         self.assertFalse(self.resumes("plain", cursors["app.kept"]))
+        with_nothing_transient = self.cursor("app")
+        self.client.ask("set", path="app.tmp", value=2)
+        self.crash_and_start()
+        self.assertTrue(self.resumes("app", with_nothing_transient))
 
     def test_a_cursor_from_a_past_that_was_taken_back_does_not_resume(self):
         self.begin()

@@ -166,7 +166,9 @@ std::string bytes_in(const Json& tagged) {
   for (const char letter : tagged.at("value").get_ref<const std::string&>()) {
     if (letter == '=') break;
     bits = bits << 6U | worth.at(static_cast<unsigned char>(letter));
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count >= 8) bytes += static_cast<char>(bits >> (count - 8));
+    count %= 8;
   }
   return bytes;
 }

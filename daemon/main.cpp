@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "daemon/access/issued_tokens.h"
+#include "daemon/access/route_table.h"
 #include "daemon/access/tokens.h"
 #include "daemon/config/command_line.h"
 #include "daemon/isolation/sandbox_output.h"
@@ -15,6 +17,7 @@
 #include "daemon/lifecycle/stored_state.h"
 #include "daemon/lifecycle/supervisor.h"
 #include "daemon/live/subscriptions.h"
+#include "daemon/methods/backend_calls.h"
 #include "daemon/methods/methods.h"
 #include "daemon/modules/module_watch.h"
 #include "daemon/modules/modules.h"
@@ -92,6 +95,13 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   Subscriptions subscriptions(services);
   store.load(subscriptions.restoring());
   commons.tree.limit_bytes(settings.limits.registry_bytes);
+  const auto close_sandboxes = [&workspaces = services.workspaces](const std::string& role, const std::string& user) {
+    for (const auto& sandbox : workspaces.all_named({.token = role, .user = user})) workspaces.close(sandbox);
+  };
+  subjects.issued = new IssuedTokens(settings.network.roles, store, host.threads().timers(), close_sandboxes);
+  subjects.tokens->accept(*subjects.issued);
+  RouteTable routes;
+  commons.backend = [&](const BackendCall& call) { return run_backend_call(call, *subjects.issued, routes); };
   Templates templates(settings, host.threads());
   Modules modules(settings, host, templates);
   subjects.modules = &modules;
@@ -115,7 +125,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
     shutdown.stop();
   };
   DirectReadWatch direct_reads(host.threads().timers());
-  NetworkContext network(loop, services, *subjects.tokens, health, open_links);
+  NetworkContext network(loop, services, *subjects.tokens, routes, health, open_links);
   if (settings.watches_modules) watch_modules(settings.modules, modules);
   const auto admit_clients = [&] {
     if (services.stopping) return;

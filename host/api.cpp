@@ -43,6 +43,7 @@ const std::vector<ApiFunction> functions = [] {
                                {"collect()", collect}};
   std::ranges::copy(live_functions(), std::back_inserter(all));
   std::ranges::copy(syntax_functions(), std::back_inserter(all));
+  std::ranges::copy(backend_functions(), std::back_inserter(all));
   return all;
 }();
 constexpr std::array<std::string_view, 6> properties{"shared", "log", "caller", "args", "env", "undefined"};

@@ -1,5 +1,6 @@
 #include "host/api_functions.h"
 
+#include "host/attachments.h"
 #include "host/local_workspace.h"
 
 namespace koine {
@@ -8,6 +9,13 @@ std::shared_ptr<LocalWorkspace> ApiContext::workspace() const {
   auto found = home ? home->lock() : LocalWorkspace::current();
   if (!found) throw Error(Fault::not_found, "this code runs for no workspace, or for one that has ended");
   return found;
+}
+
+std::shared_ptr<Attachments> ApiContext::attachments() const {
+  for (const auto& owner : {home ? home->lock() : nullptr, LocalWorkspace::current()}) {
+    if (owner && !owner->attachments()->closed()) return owner->attachments();
+  }
+  throw Error(Fault::not_found, "this code runs for no workspace, or for one that has ended");
 }
 
 const Value& Arguments::at(std::size_t index) const {

@@ -10,6 +10,7 @@
 
 namespace koine {
 
+class Attachments;
 class ScriptHost;
 class LocalWorkspace;
 
@@ -21,6 +22,8 @@ struct ApiContext {
 
   /// Throws where there is none.
   [[nodiscard]] std::shared_ptr<LocalWorkspace> workspace() const;
+  /// A function that has outlived its own workspace attaches things to its caller's. Throws where there is none.
+  [[nodiscard]] std::shared_ptr<Attachments> attachments() const;
 };
 
 /// A call's arguments. Each method throws `Fault::invalid`, with the usage, for one that is missing or of a wrong type.
@@ -49,5 +52,7 @@ struct ApiFunction {
 std::span<const ApiFunction> live_functions();
 /// The values and the syntax that a language lacks.
 std::span<const ApiFunction> syntax_functions();
+/// Users and routes.
+std::span<const ApiFunction> backend_functions();
 
 }  // namespace koine

@@ -9,7 +9,6 @@
 #include "kobject/announce.h"
 #include "kobject/copier.h"
 #include "kobject/log.h"
-#include "kobject/native_function.h"
 #include "kobject/observe/dependent_keys.h"
 #include "kobject/observe/distant.h"
 #include "kobject/observe/observation.h"
@@ -24,36 +23,6 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 /// A longer delay would overflow the clock.
 constexpr Milliseconds longest_delay{1e12};
 constexpr Milliseconds shortest_period{1};
-
-/// What `observe`, `on` and the jobs return. Dropping it cancels nothing.
-class Handle final : public KObject {
- public:
-  Handle(const std::shared_ptr<Attachments>& owner, Attachments::Number number)
-      : KObject("koine", "Handle", {}), owner_(owner), number_(number) {}
-
-  std::optional<Value> get(const Value& key, Access, Pass pass) override {
-    if (key != "cancel") return std::nullopt;
-    const auto cancel = [owner = owner_, number = number_](const Call&) {
-      if (const auto attachments = owner.lock()) attachments->end(number);
-      return Value();
-    };
-    return pass_on(native_function("cancel", cancel), pass);
-  }
-
-  std::vector<Value> keys() override { return {"cancel"}; }
-
- private:
-  std::weak_ptr<Attachments> owner_;
-  Attachments::Number number_;
-};
-
-/// A function that has outlived its own workspace attaches things to its caller's.
-std::shared_ptr<Attachments> owner_of(const ApiContext& context) {
-  for (const auto& workspace : {context.home ? context.home->lock() : nullptr, LocalWorkspace::current()}) {
-    if (workspace && !workspace->attachments()->closed()) return workspace->attachments();
-  }
-  throw Error(Fault::not_found, "this code runs for no workspace, or for one that has ended");
-}
 
 /// Nobody waits for what an asynchronous function goes on to do.
 void invoke(const Ref& function, std::span<const Value> arguments = {}) {
@@ -104,14 +73,14 @@ Value attach_observer(const std::shared_ptr<Attachments>& owner, const Ref& root
     });
     return [observation] { observation->cancel(); };
   });
-  return std::make_shared<Handle>(owner, number);
+  return make_handle(owner, number);
 }
 
 Value observe(const ApiContext& context, const Arguments& arguments) {
   const auto observer = [function = arguments.function(2)](const Change& change) {
     invoke(function, std::array{describe_change(change)});
   };
-  return attach_observer(owner_of(context), arguments.object(0), path_from(arguments.at(1)), options_of(arguments),
+  return attach_observer(context.attachments(), arguments.object(0), path_from(arguments.at(1)), options_of(arguments),
                          observer);
 }
 
@@ -135,7 +104,7 @@ Value depends(const ApiContext& context, const Arguments& arguments) {
     if (paths.emplace_back(parse_path(path)).empty())
       throw Error(Fault::invalid, "a key cannot depend on an empty path");
   }
-  const auto owner = owner_of(context);
+  const auto owner = context.attachments();
   if (const auto node = std::dynamic_pointer_cast<Node>(object)) {
     for (const Path& path : paths)
       attach_observer(owner, node, path, {}, [node, key](const Change&) { node->touch(key); });
@@ -154,13 +123,13 @@ Value patch(const ApiContext& context, const Arguments& arguments) {
 }
 
 Value on(const ApiContext& context, const Arguments& arguments) {
-  const auto owner = owner_of(context);
+  const auto owner = context.attachments();
   const auto listener = [owner, function = arguments.function(1)](const std::string& name, const Value& payload) {
     if (!owner->paused()) invoke(function, std::array<Value, 2>{payload, name});
   };
   const auto number =
       owner->add([&](Attachments::Number) { return context.host->commons().listen(arguments.text(0), listener); });
-  return std::make_shared<Handle>(owner, number);
+  return make_handle(owner, number);
 }
 
 Value emit(const ApiContext& context, const Arguments& arguments) {
@@ -184,7 +153,7 @@ Milliseconds delay_of(const Arguments& arguments) {
 }
 
 Value schedule(const ApiContext& context, const Ref& function, Milliseconds delay, bool repeats) {
-  const auto owner = owner_of(context);
+  const auto owner = context.attachments();
   // A job that is due at once still comes after the code that posts it.
   AwaitedActivity* const request = AwaitedActivity::current();
   if (request != nullptr && request->pending() && delay.count() == 0) {
@@ -197,7 +166,7 @@ Value schedule(const ApiContext& context, const Ref& function, Milliseconds dela
                               .when_over = [owner, own] { owner->end(own); }},
                              [function] { invoke(function); });
   });
-  return std::make_shared<Handle>(owner, number);
+  return make_handle(owner, number);
 }
 
 Value post(const ApiContext& context, const Arguments& arguments) {

@@ -4,8 +4,38 @@
 #include <vector>
 
 #include "host/script_host.h"
+#include "kobject/copier.h"
+#include "kobject/native_function.h"
 
 namespace koine {
+namespace {
+
+class Handle final : public KObject {
+ public:
+  Handle(const std::shared_ptr<Attachments>& owner, Attachments::Number number)
+      : KObject("koine", "Handle", {}), owner_(owner), number_(number) {}
+
+  std::optional<Value> get(const Value& key, Access, Pass pass) override {
+    if (key != "cancel") return std::nullopt;
+    const auto cancel = [owner = owner_, number = number_](const Call&) {
+      if (const auto attachments = owner.lock()) attachments->end(number);
+      return Value();
+    };
+    return pass_on(native_function("cancel", cancel), pass);
+  }
+
+  std::vector<Value> keys() override { return {"cancel"}; }
+
+ private:
+  std::weak_ptr<Attachments> owner_;
+  Attachments::Number number_;
+};
+
+}  // namespace
+
+Ref make_handle(const std::shared_ptr<Attachments>& owner, Attachments::Number number) {
+  return std::make_shared<Handle>(owner, number);
+}
 
 Attachments::Attachments(ScriptHost& host, std::weak_ptr<HostedWorkspace> workspace)
     : limit_(host.settings().most_attachments), jobs_(std::make_shared<Jobs>(host.threads(), std::move(workspace))) {}

@@ -9,13 +9,14 @@
 #include <unordered_set>
 
 #include "host/jobs.h"
+#include "host/route_owner.h"
 #include "kobject/value.h"
 
 namespace koine {
 
 class ScriptHost;
 
-/// The observers, listeners and jobs of one workspace, which end with it. Thread-safe.
+/// The observers, listeners, jobs and routes of one workspace, which end with it. Thread-safe.
 /// Ending one may enter engines, so hold no lock.
 class Attachments {
  public:
@@ -30,6 +31,7 @@ class Attachments {
   /// Keeps an object alive until the workspace ends.
   void keep(const Ref& object);
   Jobs& jobs() { return *jobs_; }
+  RouteOwner& routes() { return routes_; }
 
   void end(Number number) { end_between(number - 1, number); }
   /// Ends those after `first` and up to `last`.
@@ -48,6 +50,7 @@ class Attachments {
  private:
   const std::size_t limit_;
   const std::shared_ptr<Jobs> jobs_;
+  RouteOwner routes_;
   std::atomic<Number> made_ = 0;
   std::atomic<bool> paused_ = false;
   std::atomic<bool> closed_ = false;
@@ -57,5 +60,8 @@ class Attachments {
   std::map<Number, Ending> endings_;
   std::unordered_set<Ref> kept_;
 };
+
+/// What `observe`, `on`, `route` and the jobs return. Dropping it cancels nothing.
+Ref make_handle(const std::shared_ptr<Attachments>& owner, Attachments::Number number);
 
 }  // namespace koine

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "host/backend_call.h"
 #include "kobject/events.h"
 #include "kobject/registry.h"
 
@@ -20,6 +21,11 @@ class Commons {
   virtual void patch(std::span<const Value> path, const Value& steps) = 0;
   virtual std::function<void()> listen(const std::string& name, Events::Listener listener) = 0;
   virtual void emit(const std::string& name, const Value& payload) = 0;
+
+  /// Refused, unless a daemon stands behind them.
+  virtual Value run(const BackendCall&) {
+    throw Error(Fault::denied, "this script may not issue tokens or answer HTTP");
+  }
 };
 
 /// Commons that are kept in this process.
@@ -31,9 +37,12 @@ class LocalCommons final : public Commons {
     return events.listen(name, std::move(listener));
   }
   void emit(const std::string& name, const Value& payload) override { events.emit(name, payload); }
+  Value run(const BackendCall& call) override { return backend ? backend(call) : Commons::run(call); }
 
   Registry tree;
   Events events;
+  /// Set before any script runs.
+  std::function<Value(const BackendCall&)> backend;
 };
 
 }  // namespace koine

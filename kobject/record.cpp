@@ -8,8 +8,8 @@ namespace {
 
 class Record final : public KObject {
  public:
-  explicit Record(std::vector<Entry> entries)
-      : KObject("koine", "record", {.kind = Kind::map, .plain = true, .iterable = true}),
+  Record(std::vector<Entry> entries, std::size_t weight)
+      : KObject("koine", "record", {.kind = Kind::map, .plain = true, .iterable = true, .weight = weight}),
         map_(Value::map(std::move(entries))) {}
 
   std::optional<Value> get(const Value& key, Access access, Pass pass) override {
@@ -39,6 +39,8 @@ class Record final : public KObject {
 
 }  // namespace
 
-Ref make_record(std::vector<Entry> entries) { return std::make_shared<Record>(std::move(entries)); }
+Ref make_record(std::vector<Entry> entries, std::size_t weight) {
+  return std::make_shared<Record>(std::move(entries), weight);
+}
 
 }  // namespace koine

@@ -1,5 +1,6 @@
 #include "peer/commons.h"
 
+#include "host/local_workspace.h"
 #include "peer/link.h"
 #include "peer/remote_object.h"
 
@@ -32,10 +33,24 @@ class RemoteCommons final : public Commons {
 
   void emit(const std::string& name, const Value& payload) override { link_->ask(Verb::emit, {name, payload}); }
 
+  Value run(const BackendCall& call) override {
+    return link_->ask(Verb::backend, {as_value(call.kind), as_list(call.arguments)});
+  }
+
  private:
   std::shared_ptr<Link> link_;
   Ref registry_;
 };
+
+BackendCall backend_call_in(const Link& link, const Values& values) {
+  BackendCall call{.kind = choice_in(values.at(0), BackendCall::Kind::response),
+                   .arguments = values.at(1).as_list().items};
+  if (call.kind != BackendCall::Kind::route) return call;
+  const auto party = link.party();
+  if (!party) throw Error(Fault::cancelled, "the link has ended");
+  call.owner = dynamic_cast<LocalWorkspace&>(*party->workspace()).attachments();
+  return call;
+}
 
 }  // namespace
 
@@ -46,6 +61,7 @@ std::unique_ptr<Commons> make_remote_commons(const std::shared_ptr<Link>& link) 
 void offer_registry(Link& link, const Ref& registry) { link.codec().exported_objects.add(registry, 1); }
 
 Value answer_about_commons(Link& link, Commons& commons, Verb verb, const Values& values) {
+  if (verb == Verb::backend) return commons.run(backend_call_in(link, values));
   if (verb == Verb::patch) {
     commons.patch(values.at(0).as_list().items, values.at(1));
   } else if (verb == Verb::emit) {

@@ -13,7 +13,7 @@ std::unique_ptr<Commons> make_remote_commons(const std::shared_ptr<Link>& link);
 /// For the owner, before it connects: makes the registry the object that the guest knows from the start.
 void offer_registry(Link& link, const Ref& registry);
 
-/// For `patch`, `listen` and `emit`.
+/// For `patch`, `listen`, `emit` and `backend`.
 Value answer_about_commons(Link& link, Commons& commons, Verb verb, const Values& values);
 
 }  // namespace koine::peer

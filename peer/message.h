@@ -57,6 +57,7 @@ enum class Verb : std::uint8_t {
   patch,
   listen,
   emit,
+  backend,
   write,
   log,
   stuck,

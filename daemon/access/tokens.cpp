@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <openssl/crypto.h>
-#include <openssl/rand.h>
-#include <openssl/sha.h>
 #include <sys/stat.h>
 
 #include <cstring>
-#include <format>
 #include <fstream>
 
+#include "daemon/access/issued_tokens.h"
 #include "daemon/process/socket_file.h"
 #include "host/process/process.h"
 #include "kobject/log.h"
@@ -38,11 +36,7 @@ std::string read_token_file(const fs::path& path) {
 
 /// It appears whole or not at all, so two daemons that start together end with the same token.
 void make_token_file(const fs::path& path) {
-  std::array<unsigned char, 32> secret{};
-  if (RAND_bytes(secret.data(), secret.size()) != 1) throw Error(Fault::invalid, "there is no randomness for a token");
-  std::string text;
-  for (const unsigned char byte : secret) text += std::format("{:02x}", byte);
-
+  const std::string text = random_hex(32);
   std::string draft = path.string() + ".XXXXXX";
   const int file = mkostemp(draft.data(), O_CLOEXEC);
   if (file < 0) throw Error(Fault::invalid, "cannot make " + path.string() + ": " + std::strerror(errno));
@@ -77,12 +71,6 @@ void Tokens::ensure_main_token() {
   log(LogLevel::info, "network clients need the token in " + path.string());
 }
 
-Tokens::Digest Tokens::digest_of(std::string_view token) {
-  Digest digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
-  return digest;
-}
-
 void Tokens::add(std::string_view text, const std::string& source, const TokenScope* scope) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view blank = " \t\r\n";
@@ -95,7 +83,9 @@ void Tokens::add(std::string_view text, const std::string& source, const TokenSc
     throw Error(Fault::invalid, source + " must hold only a token: one line of UTF-8, of at most 1024 bytes");
   }
   if (admit(token)) throw Error(Fault::invalid, "the token in " + source + " is the same as another");
-  known_.push_back({.digest = digest_of(token), .scope = scope});
+  known_.push_back({.digest = digest_of(token),
+                    .admission = scope != nullptr ? std::make_shared<Grant>(*scope, RateLimit::of(*scope))->admission()
+                                                  : Admission()});
   has_main_ = has_main_ || scope == nullptr;
 }
 
@@ -103,9 +93,9 @@ std::optional<Admission> Tokens::admit(std::string_view token) const {
   const Digest shown = digest_of(token);
   std::optional<Admission> admission;
   for (const Known& known : known_) {
-    if (CRYPTO_memcmp(known.digest.data(), shown.data(), shown.size()) == 0) admission = Admission{known.scope};
+    if (CRYPTO_memcmp(known.digest.data(), shown.data(), shown.size()) == 0) admission = known.admission;
   }
-  return admission;
+  return admission || issued_ == nullptr ? admission : issued_->admit(shown);
 }
 
 void Tokens::confirm(std::string_view token, const Admission& admitted) const {

@@ -1,16 +1,19 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "daemon/access/admission.h"
+#include "daemon/access/secrets.h"
 #include "daemon/process/settings.h"
 
 namespace koine {
+
+class IssuedTokens;
 
 /// The most that a client may send before it has shown a token.
 constexpr std::size_t longest_greeting = 4096;
@@ -24,24 +27,25 @@ class Tokens {
   /// With no main token yet, uses the one beside the default socket, which it makes if need be.
   void ensure_main_token();
 
-  /// Takes the same time whichever token fits, if any.
+  /// From now on, these let a client in too.
+  void accept(IssuedTokens& issued) { issued_ = &issued; }
+
+  /// The time that it takes tells nothing of any token.
   [[nodiscard]] std::optional<Admission> admit(std::string_view token) const;
 
   /// Throws `Fault::denied` unless `token` is the one with which a connection was let in, or none is needed.
   void confirm(std::string_view token, const Admission& admitted) const;
 
  private:
-  using Digest = std::array<unsigned char, 32>;
-
   struct Known {
     Digest digest;
-    const TokenScope* scope;
+    Admission admission;
   };
 
-  static Digest digest_of(std::string_view token);
   void add(std::string_view text, const std::string& source, const TokenScope* scope);
 
   std::vector<Known> known_;
+  IssuedTokens* issued_ = nullptr;
   bool has_main_ = false;
 };
 

@@ -5,8 +5,11 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <ranges>
 #include <set>
 
+#include "daemon/access/admission.h"
+#include "daemon/access/route_pattern.h"
 #include "kobject/path.h"
 #include "kobject/text.h"
 
@@ -105,6 +108,24 @@ std::int64_t size_of(const std::string& key, const toml::node& node) {
   refuse(node, "'" + key + "' must be a size, such as 4096 or \"512MiB\"");
 }
 
+void check_user_steps(const TokenScope::Paths& paths, const toml::node& node, bool is_role) {
+  for (const std::string& step : std::views::join(paths)) {
+    if (step.find(user_step) == std::string::npos) continue;
+    if (!is_role) refuse(node, "a [[token]] has no user, so {user} can stand only in a [[role]]");
+    if (step != user_step) refuse(node, "{user} stands for one whole key, and cannot be a part of '" + step + "'");
+  }
+}
+
+std::vector<std::string> routes_of(const toml::node& node) {
+  std::vector<std::string> routes = entry_of("routes", node).values;
+  try {
+    for (std::string& route : routes) route = RoutePattern(route).text();
+  } catch (const Error& error) {
+    refuse(node, error.what());
+  }
+  return routes;
+}
+
 /// `kind` is "token" or "role".
 TokenScope scope_of(const std::string& kind, const toml::node& table, const fs::path& folder,
                     std::span<const std::string_view> grantable) {
@@ -129,8 +150,9 @@ TokenScope scope_of(const std::string& kind, const toml::node& table, const fs::
       scope.methods = methods_of(node, grantable);
     } else if (lists.contains(key)) {
       *lists.at(key) = paths_of(key, node);
+      check_user_steps(*lists.at(key), node, !is_token);
     } else if (key == "routes") {
-      scope.routes = entry_of(key, node).values;
+      scope.routes = routes_of(node);
     } else if (key == "template") {
       scope.template_name = text_of(key, node);
     } else if (key == "max-workspaces") {

@@ -2,6 +2,7 @@
 
 namespace koine {
 
+class IssuedTokens;
 class MethodTable;
 class Modules;
 class Subscriptions;
@@ -10,7 +11,8 @@ class Tokens;
 /// What methods act on besides a request's Services. The table is filled first, since the settings are checked against
 /// it; these are set before any request.
 struct MethodSubjects {
-  const Tokens* tokens = nullptr;
+  Tokens* tokens = nullptr;
+  IssuedTokens* issued = nullptr;
   Subscriptions* subscriptions = nullptr;
   Modules* modules = nullptr;
 };
@@ -24,6 +26,7 @@ void add_workspace_methods(MethodTable& methods);
 void add_isolation_methods(MethodTable& methods);
 void add_module_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_state_methods(MethodTable& methods);
+void add_token_methods(MethodTable& methods, const MethodSubjects& subjects);
 void add_status_methods(MethodTable& methods, const MethodSubjects& subjects);
 
 /// Fills the table, in the order of the reference page.
@@ -37,6 +40,7 @@ inline void add_methods(MethodTable& methods, const MethodSubjects& subjects) {
   add_isolation_methods(methods);
   add_module_methods(methods, subjects);
   add_state_methods(methods);
+  add_token_methods(methods, subjects);
   add_status_methods(methods, subjects);
 }
 

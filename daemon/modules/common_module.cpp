@@ -10,7 +10,9 @@ namespace {
 class CommonModule final : public Module {
  public:
   CommonModule(ScriptHost& host, ModuleSource source)
-      : Module(host, std::move(source)), workspace_(LocalWorkspace::make(host)) {}
+      : Module(host, std::move(source)), workspace_(LocalWorkspace::make(host)) {
+    workspace_->attachments()->routes().join(std::make_shared<ModuleLoading>(source_.name));
+  }
 
   void initialise(Limit limit) override {
     const Value names = thread_.run(new_activity(), limit, [&host = host_, source = source_, workspace = workspace_] {
@@ -25,6 +27,7 @@ class CommonModule final : public Module {
     const auto attachments = workspace_->attachments();
     if (starter_) {
       starter_->stop(Error(Fault::cancelled, "the module is starting again"));
+      attachments->routes().begin_restart();
       attachments->end_between(before_start_, after_start_);
     }
     attachments->set_paused(false);
@@ -32,6 +35,7 @@ class CommonModule final : public Module {
     before_start_ = attachments->latest();
     run_hook(starter_, ModuleHook::start, limit);
     after_start_ = attachments->latest();
+    attachments->routes().start();
   }
 
   void stop(Limit limit) override {

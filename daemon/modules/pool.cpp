@@ -4,6 +4,7 @@
 
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/process/settings.h"
+#include "host/attachments.h"
 #include "host/pending_activity.h"
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
@@ -62,6 +63,10 @@ void Pool::run_hook(const MemberRef& member, ModuleHook hook, Limit limit) const
 
 Pool::MemberRef Pool::hatch(Limit limit) {
   auto member = std::make_shared<Member>(LocalWorkspace::make<IsolatedWorkspace>(host_, settings_));
+  member->workspace->attachments()->routes().join(loading_, [weak = std::weak_ptr(member->workspace)] {
+    const auto alive = weak.lock();
+    return !alive || alive->end();
+  });
   member->workspace->on_end([pool = weak_from_this(), &threads = host_.threads()] {
     threads.plain_workers().run([pool] {
       if (const auto alive = pool.lock()) alive->replace_the_dead();
@@ -117,6 +122,8 @@ Value Pool::fill(Limit limit) {
 
 void Pool::start(Limit limit) {
   for (const MemberRef& member : members()) run_hook(member, ModuleHook::start, limit);
+  loading_->replaces_the_dead = true;
+  for (const MemberRef& member : members()) member->workspace->attachments()->routes().start();
   Lock lock(mutex_);
   is_started_ = true;
   lock.unlock();
@@ -142,6 +149,7 @@ void Pool::stop(Limit limit) {
 }
 
 void Pool::close(Limit limit) {
+  loading_->replaces_the_dead = false;
   for (const MemberRef& member : members()) let_go(member, limit);
 }
 
@@ -228,7 +236,10 @@ void Pool::replace(std::uint64_t round, int failures) {
   }
   Lock lock(mutex_);
   const bool joins = !failure && round == round_;
-  if (joins) members_.push_back(member);
+  if (joins) {
+    members_.push_back(member);
+    member->workspace->attachments()->routes().start();
+  }
   failure_ = failure;
   wake_callers(lock);
   lock.unlock();

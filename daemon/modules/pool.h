@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "daemon/modules/module.h"
+#include "host/route_owner.h"
 
 namespace koine {
 
@@ -68,6 +69,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   const Settings& settings_;
   Templates& templates_;
   const ModuleSource source_;
+  const std::shared_ptr<ModuleLoading> loading_ = std::make_shared<ModuleLoading>(source_.name);
   /// As it was first read, so that all processes run the same.
   std::optional<std::string> code_;
 

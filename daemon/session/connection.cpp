@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/access/grant.h"
 #include "daemon/session/disconnect.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
@@ -22,8 +23,7 @@ constexpr std::chrono::milliseconds longest_hold_up{250};
 Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission admission)
     : services_(services),
       admission_(std::move(admission)),
-      caller_(std::make_shared<Caller>(
-          Caller{.id = ++services.connections_ever, .name = admission_.scope ? admission_.scope->name : ""})),
+      caller_(std::make_shared<Caller>(caller_of(++services.connections_ever, admission_))),
       outbox_(services.settings.limits.unsent_bytes),
       gate_(services.store.durability(), outbox_),
       link_(std::move(link)) {

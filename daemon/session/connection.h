@@ -67,6 +67,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
   /// Hangs up without that.
   void drop();
+  /// Its token has ended: hangs up, and stops all its requests. If one of them is the cause, that is answered first.
+  void expel(const Error& reason);
   /// Runs `action` once, on the I/O thread or the store's, when the backlog is down to `bytes` or the client hangs up.
   /// False, and no call, where that is so already.
   bool when_drained(std::size_t bytes, std::function<void()> action);

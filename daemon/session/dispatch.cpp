@@ -1,4 +1,5 @@
 // From a connection's messages to requests.
+#include "daemon/access/grant.h"
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
@@ -58,7 +59,8 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
 }
 
 std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
-  const Method* method = services_.methods.find(call.method);
+  if (admission_.grant) admission_.grant->count_request(call.method);
+  const Method* method = admission_.only_method ? admission_.only_method.get() : services_.methods.find(call.method);
   if (method == nullptr)
     throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
   check_method(admission_, method->spec.name, method->permission);

@@ -40,6 +40,8 @@ class Link {
   virtual void close() = 0;
   /// As `close`, but what waits is thrown away: for a client that does not read.
   virtual void drop() { close(); }
+  /// As `drop`, for a client whose token has ended. A transport that has a way to say so does.
+  virtual void expel() { drop(); }
   /// Follows a `Connection::wants_input` that said no.
   virtual void resume_reading() = 0;
 

@@ -63,6 +63,11 @@ void Metrics::count_answer(std::string_view method, int code, Clock::duration el
   total_seconds_ += seconds;
 }
 
+void Metrics::count_response(const std::string& route, unsigned status) {
+  const std::lock_guard lock(mutex_);
+  ++responses_[{route, status}];
+}
+
 std::string Metrics::report(const Services& services) const {
   std::string text = gauges(services) +
                      single("koine_clients_refused_total", refused_clients_, "Refusals for token, Host or Origin.") +
@@ -70,6 +75,10 @@ std::string Metrics::report(const Services& services) const {
   const std::lock_guard lock(mutex_);
   for (const auto& [key, count] : answers_) {
     text += std::format("koine_requests_total{{method=\"{}\",code=\"{}\"}} {}\n", key.first, key.second, count);
+  }
+  text += heading("koine_http_responses_total", "counter", "Responses of routes, and of the static folder.");
+  for (const auto& [key, count] : responses_) {
+    text += std::format("koine_http_responses_total{{route=\"{}\",status=\"{}\"}} {}\n", key.first, key.second, count);
   }
   constexpr std::string_view histogram = "koine_request_duration_seconds";
   text += heading(histogram, "histogram", "From a request's arrival to its answer.");

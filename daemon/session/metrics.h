@@ -19,6 +19,8 @@ class Metrics {
  public:
   /// `method` outlives this, and `code` is 0 for a result.
   void count_answer(std::string_view method, int code, Clock::duration elapsed);
+  /// `route` is a pattern, or "static".
+  void count_response(const std::string& route, unsigned status);
   void count_refused_client() { ++refused_clients_; }
 
   /// Prometheus's text format, with the gauges of `services`.
@@ -29,6 +31,7 @@ class Metrics {
 
   mutable std::mutex mutex_;
   std::map<std::pair<std::string_view, int>, std::uint64_t> answers_;
+  std::map<std::pair<std::string, unsigned>, std::uint64_t> responses_;
   /// The last is for what is slower than every bound.
   std::array<std::uint64_t, bucket_seconds.size() + 1> buckets_{};
   double total_seconds_ = 0;

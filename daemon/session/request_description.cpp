@@ -77,6 +77,7 @@ std::vector<Entry> log_fields(const Request& request) {
   std::vector<Entry> fields{{"connection", caller.id}, {"method", request.method().spec.name}};
   if (request.id()) fields.emplace_back("request", *request.id());
   if (!caller.name.empty()) fields.emplace_back("token", caller.name);
+  if (!caller.user.empty()) fields.emplace_back("user", caller.user);
   if (!workspace_of(request).empty()) fields.emplace_back("workspace", workspace_of(request));
   return fields;
 }

@@ -36,6 +36,9 @@ Listeners::Listeners(const Settings& settings, const Inheritance& inheritance)
   if (network.tls_cert.empty() != network.tls_key.empty()) {
     throw Error(Fault::invalid, "--tls-cert and --tls-key go together");
   }
+  if (!network.static_folder.empty() && !std::filesystem::is_directory(network.static_folder)) {
+    throw Error(Fault::invalid, "there is no folder " + network.static_folder.string() + " (setting static)");
+  }
   if (!network.tls_cert.empty()) tls_.emplace(network.tls_cert, network.tls_key);
   for (const Spot& spot : spots_) check(spot);
 }

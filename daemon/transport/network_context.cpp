@@ -1,5 +1,6 @@
 #include "daemon/transport/network_context.h"
 
+#include "daemon/access/grant.h"
 #include "daemon/access/tokens.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/services.h"
@@ -33,6 +34,18 @@ Greeting read_greeting(std::string_view message) {
 }
 
 }  // namespace
+
+NetworkContext::NetworkContext(const IoLoop& loop, Services& services, const Tokens& tokens, RouteTable& routes,
+                               Health& health, OpenLinks& open_links)
+    : loop(loop),
+      services(services),
+      routes(routes),
+      static_files(services.settings),
+      health(health),
+      open_links(open_links),
+      prober(loop, services),
+      tokens_(tokens),
+      throttle_(loop) {}
 
 bool NetworkContext::is_full() {
   const std::size_t limit = services.settings.limits.waiting_connections;
@@ -73,6 +86,17 @@ std::optional<Admission> NetworkContext::admit(const std::string& source, std::s
   return admission;
 }
 
+std::shared_ptr<Connection> NetworkContext::open(std::shared_ptr<Link> link, Admission admission) const {
+  auto connection = std::make_shared<Connection>(services, std::move(link), std::move(admission));
+  if (const auto& grant = connection->admission().grant) {
+    // Also after a hang-up, which leaves notifications and the requests in named workspaces running.
+    grant->on_end(connection, [weak = std::weak_ptr(connection)](const Error& reason) {
+      if (const auto alive = weak.lock()) alive->expel(reason);
+    });
+  }
+  return connection;
+}
+
 std::shared_ptr<Connection> NetworkContext::connect(const std::string& source, std::string_view greeting,
                                                     std::shared_ptr<Link> link, std::string workspace) {
   const auto [id, token] = read_greeting(greeting);
@@ -84,7 +108,7 @@ std::shared_ptr<Connection> NetworkContext::connect(const std::string& source, s
   }
   admission->workspace = std::move(workspace);
   try {
-    return std::make_shared<Connection>(services, std::move(link), std::move(*admission));
+    return open(std::move(link), std::move(*admission));
   } catch (const Error& crowded) {
     throw UnreadableMessage(RpcError(crowded), id);
   }

@@ -10,6 +10,7 @@
 #include "daemon/access/admission.h"
 #include "daemon/transport/open_links.h"
 #include "daemon/transport/prober.h"
+#include "daemon/transport/static_files.h"
 #include "daemon/transport/throttle.h"
 
 namespace koine {
@@ -17,6 +18,7 @@ namespace koine {
 class Connection;
 class Health;
 class Link;
+class RouteTable;
 class Tokens;
 struct Services;
 
@@ -26,14 +28,8 @@ class NetworkContext {
   /// Counts against `max-waiting-connections` while it is held, and may be dropped on any thread.
   using Seat = std::shared_ptr<const void>;
 
-  NetworkContext(const IoLoop& loop, Services& services, const Tokens& tokens, Health& health, OpenLinks& open_links)
-      : loop(loop),
-        services(services),
-        health(health),
-        open_links(open_links),
-        prober(loop, services),
-        tokens_(tokens),
-        throttle_(loop) {}
+  NetworkContext(const IoLoop& loop, Services& services, const Tokens& tokens, RouteTable& routes, Health& health,
+                 OpenLinks& open_links);
 
   [[nodiscard]] Seat seat() const { return seats_; }
   /// If so, it says so in the log, once.
@@ -49,6 +45,8 @@ class NetworkContext {
   /// Judges a token, in its turn.
   [[nodiscard]] std::optional<Admission> admit(const std::string& source, std::string_view token);
 
+  /// A connection that ends with its token. Throws where there are too many.
+  [[nodiscard]] std::shared_ptr<Connection> open(std::shared_ptr<Link> link, Admission admission) const;
   /// In its turn, a connection for a client whose first message is `auth` with a token that fits; it is then to receive
   /// that message. Throws UnreadableMessage, which is the reply, for any other, and where there are too many
   /// connections.
@@ -63,6 +61,8 @@ class NetworkContext {
 
   const IoLoop& loop;
   Services& services;
+  RouteTable& routes;
+  const StaticFiles static_files;
   Health& health;
   OpenLinks& open_links;
   Prober prober;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,12 @@ namespace koine {
 class Connection;
 class NetworkContext;
 
+using PostDone = std::function<void(std::optional<std::string> reply)>;
+
 /// Gives one message a connection of its own. Once every request in it has run, `done` gets the reply, or an empty
-/// string, on the loop. The caller hangs the connection up, then or earlier. Throws where there are too many.
+/// string, on the loop; it gets nothing where the token ends first. The caller hangs the connection up, then or
+/// earlier. Throws where there are too many.
 std::shared_ptr<Connection> run_post(const NetworkContext& network, Admission admission, std::string_view message,
-                                     std::function<void(std::string)> done);
+                                     PostDone done);
 
 }  // namespace koine

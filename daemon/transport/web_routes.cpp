@@ -3,9 +3,8 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <chrono>
-#include <format>
 
+#include "daemon/access/route_table.h"
 #include "daemon/session/health.h"
 #include "daemon/session/services.h"
 #include "daemon/transport/network_context.h"
@@ -16,7 +15,7 @@ namespace koine {
 namespace {
 
 WebRoute respond(unsigned status, const std::string& text, WebHeaders headers = {}) {
-  return {.response = {.status = status, .body = text.empty() ? "" : text + '\n', .headers = std::move(headers)}};
+  return {.response = plain_response(status, text, std::move(headers))};
 }
 
 WebRoute refuse(const NetworkContext& network, unsigned status, const std::string& cause, WebHeaders headers = {}) {
@@ -28,15 +27,20 @@ struct Target {
   /// Only in the absolute form, where it overrules the Host header.
   std::optional<std::string_view> authority;
   std::string_view path;
+  std::string_view query;
 };
 
 Target read_target(std::string_view target) {
-  target = target.substr(0, target.find('?'));
+  const std::size_t mark = target.find('?');
+  const std::string_view query = mark == std::string_view::npos ? "" : target.substr(mark + 1);
+  target = target.substr(0, mark);
   const std::string scheme = lower_case(target.substr(0, target.find("//")));
-  if ((scheme != "http:" && scheme != "https:") || scheme.size() == target.size()) return {.path = target};
+  if ((scheme != "http:" && scheme != "https:") || scheme.size() == target.size())
+    return {.path = target, .query = query};
   target.remove_prefix(scheme.size() + 2);
   const std::string_view authority = target.substr(0, target.find('/'));
-  return {.authority = authority, .path = target.substr(authority.size())};
+  target.remove_prefix(authority.size());
+  return {.authority = authority, .path = target.empty() ? "/" : target, .query = query};
 }
 
 /// A host and perhaps a port, as RFC 3986 has them.
@@ -83,6 +87,20 @@ bool is_known_origin(std::string_view header, const NetworkSettings& settings) {
   return std::ranges::count(settings.origins, lower_case(header)) > 0;
 }
 
+/// Whether the page came from this very listener. A proxy that ends TLS must say so.
+bool is_own_origin(std::string_view origin, std::string_view host, const WebHead& head) {
+  const bool is_https = head.is_over_tls || lower_case(head.header("x-forwarded-proto").value_or("")) == "https";
+  return lower_case(origin) == (is_https ? "https://" : "http://") + lower_case(host);
+}
+
+bool is_service(std::string_view path) { return path == "/rpc" || path == "/healthz" || path == "/metrics"; }
+
+WebRoute ask_for_token(const WebHead& head, const NetworkContext& network) {
+  return refuse(network, 401,
+                head.header("authorization") ? "the token is wrong" : "send the token as Authorization: Bearer",
+                {{"WWW-Authenticate", "Bearer"}});
+}
+
 std::optional<Admission> admit_bearer(std::string_view authorization, const std::string& source,
                                       NetworkContext& network) {
   constexpr std::string_view scheme = "bearer ";
@@ -91,10 +109,66 @@ std::optional<Admission> admit_bearer(std::string_view authorization, const std:
   return network.admit(source, authorization.substr(token));
 }
 
-WebRoute route_by_target(const WebHead& head, std::string_view path, NetworkContext& network) {
-  if (path == "*" && head.method == "OPTIONS") return respond(204, "");
+WebRoute route_to_script(const WebHead& head, const Target& target, Segments path, const ScriptRoute& route,
+                         NetworkContext& network) {
+  // On a public route the header may hold a secret of the route's own.
+  auto admission = admit_bearer(head.header("authorization").value_or(""), head.source, network);
+  if (!route.is_open_to(admission ? &*admission : nullptr)) {
+    return admission ? refuse(network, 403, "this token may not use the route") : ask_for_token(head, network);
+  }
+  const auto is_text = [](std::string_view bytes) { return scrub_utf8(bytes) == bytes; };
+  auto query = read_query(target.query);
+  if (!query || !is_text(target.path) || !std::ranges::all_of(path, is_text)) {
+    return respond(400, "the path or the query is not UTF-8");
+  }
+  RouteRequest request{.head = head,
+                       .pattern = route.pattern.text(),
+                       .path = std::string(target.path),
+                       .segments = std::move(path),
+                       .query = std::move(*query),
+                       .admission = admission};
+  if (admission)
+    std::erase_if(request.head.headers, [](const auto& header) { return header.first == "authorization"; });
+  return {.kind = WebRoute::Kind::script, .admission = std::move(admission), .request = std::move(request)};
+}
+
+/// For a path that has routes, though not for this method.
+WebRoute offer_methods(const WebHead& head, const std::set<std::string>& methods) {
+  std::string allowed;
+  for (const std::string& method : methods) allowed.append(allowed.empty() ? "" : ", ").append(method);
+  if (head.method != "OPTIONS") return respond(405, "this path takes only " + allowed, {{"Allow", allowed}});
+  WebHeaders headers{{"Allow", allowed}, {"Access-Control-Allow-Methods", allowed}, {"Access-Control-Max-Age", "600"}};
+  if (const auto wanted = head.header("access-control-request-headers")) {
+    headers.emplace_back("Access-Control-Allow-Headers", *wanted);
+  }
+  return respond(204, "", std::move(headers));
+}
+
+/// Routes come before files.
+WebRoute route_to_site(const WebHead& head, const Target& target, NetworkContext& network) {
+  if (target.path == "*" && head.method == "OPTIONS") return respond(204, "");
+  auto path = read_segments(target.path);
+  if (!path) return respond(400, "the path is malformed, or has a segment . or ..");
+  WebRoute found =
+      respond(404, network.static_files.has_folder() ? "there is nothing at this path" : "JSON-RPC goes to /rpc");
+  if (is_daemons_own(*path)) return found;
+  const RouteTable::Choice choice = network.routes.choose(head.method, *path);
+  // A browser sends no token with its question.
+  const bool is_preflight = head.method == "OPTIONS" && head.header("access-control-request-method");
+  if (choice.route && (choice.route->is_public || !is_preflight)) {
+    found = route_to_script(head, target, std::move(*path), *choice.route, network);
+    found.label = choice.route->pattern.text();
+    return found;
+  }
+  if (!choice.methods.empty()) found = offer_methods(head, choice.methods);
   const bool reads = head.method == "GET" || head.method == "HEAD";
-  if (path != "/rpc" && path != "/healthz" && path != "/metrics") return respond(404, "JSON-RPC goes to /rpc");
+  if (!network.static_files.has_folder() || (!reads && !choice.methods.empty())) return found;
+  return {
+      .kind = WebRoute::Kind::file, .response = std::move(found.response), .file = std::move(*path), .label = "static"};
+}
+
+WebRoute route_to_service(const WebHead& head, std::string_view path, NetworkContext& network) {
+  const bool reads = head.method == "GET" || head.method == "HEAD";
   // A browser sends no token with this question.
   if (head.method == "OPTIONS") {
     return respond(204, "",
@@ -120,10 +194,7 @@ WebRoute route_by_target(const WebHead& head, std::string_view path, NetworkCont
   // Nor can a browser give a WebSocket a header.
   if (upgrades && !authorization) return {.kind = WebRoute::Kind::websocket};
   auto admission = admit_bearer(authorization.value_or(""), head.source, network);
-  if (!admission) {
-    return refuse(network, 401, authorization ? "the token is wrong" : "send the token as Authorization: Bearer",
-                  {{"WWW-Authenticate", "Bearer"}});
-  }
+  if (!admission) return ask_for_token(head, network);
   if (path == "/metrics") {
     if (admission->scope != nullptr) return refuse(network, 403, "a scoped token may not read metrics");
     return {.response = {.body = network.services.metrics.report(network.services),
@@ -138,21 +209,10 @@ WebRoute route_by_target(const WebHead& head, std::string_view path, NetworkCont
 
 }  // namespace
 
-std::string http_date() {
-  return std::format("{:%a, %d %b %Y %T} GMT",
-                     std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
-}
-
-void add_cors_headers(const WebHead& head, const NetworkSettings& settings, WebResponse& response) {
+WebHeaders cors_headers(const WebHead& head, const NetworkSettings& settings) {
   const auto origin = head.header("origin");
-  if (!origin || !is_known_origin(*origin, settings)) return;
-  response.headers.emplace_back("Access-Control-Allow-Origin", *origin);
-  response.headers.emplace_back("Vary", "Origin");
-}
-
-std::optional<std::string_view> WebHead::header(std::string_view name) const {
-  const auto found = std::ranges::find(headers, name, &WebHeaders::value_type::first);
-  return found == headers.end() ? std::nullopt : std::optional<std::string_view>(found->second);
+  if (!origin || !is_known_origin(*origin, settings)) return {};
+  return {{"Access-Control-Allow-Origin", std::string(*origin)}, {"Vary", "Origin"}};
 }
 
 WebRoute route(const WebHead& head, NetworkContext& network, std::string_view own_host) {
@@ -172,13 +232,16 @@ WebRoute route(const WebHead& head, NetworkContext& network, std::string_view ow
     return refuse(network, 403, "this Host is not allowed (setting allow-host)");
   }
   const auto origin = head.header("origin");
-  if (origin && !is_known_origin(*origin, settings)) {
+  const bool takes_own_pages = network.static_files.has_folder() || !is_service(target.path);
+  if (origin && !is_known_origin(*origin, settings) &&
+      !(takes_own_pages && host && is_own_origin(*origin, *host, head))) {
     return refuse(network, 403, "this Origin is not allowed (setting allow-origin)");
   }
   const std::string_view workspace = head.header("koine-workspace").value_or("");
-  WebRoute found = scrub_utf8(workspace) == workspace ? route_by_target(head, target.path, network)
-                                                      : respond(400, "the Koine-Workspace header is not UTF-8");
-  add_cors_headers(head, settings, found.response);
+  WebRoute found = scrub_utf8(workspace) != workspace ? respond(400, "the Koine-Workspace header is not UTF-8")
+                   : is_service(target.path)          ? route_to_service(head, target.path, network)
+                                                      : route_to_site(head, target, network);
+  found.cors = cors_headers(head, settings);
   return found;
 }
 

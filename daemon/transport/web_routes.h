@@ -4,54 +4,36 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "daemon/access/admission.h"
+#include "daemon/transport/route_call.h"
+#include "daemon/transport/web_message.h"
 
 namespace koine {
 
 class NetworkContext;
 struct NetworkSettings;
 
-using WebHeaders = std::vector<std::pair<std::string, std::string>>;
-
-/// An HTTP request, less its body.
-struct WebHead {
-  std::string method;
-  std::string target;
-  /// Their names are in lower case.
-  WebHeaders headers{};
-  bool is_http_1_0 = false;
-  bool asks_for_websocket = false;
-  /// Whom a wrong token counts against.
-  std::string source{};
-
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
-};
-
-struct WebResponse {
-  unsigned status = 200;
-  std::string body{};
-  std::string_view content_type = "text/plain; charset=utf-8";
-  WebHeaders headers{};
-};
-
-/// The time now, for a Date header.
-std::string http_date();
-
-/// Where the request has an allowed Origin.
-void add_cors_headers(const WebHead& head, const NetworkSettings& settings, WebResponse& response);
+/// None unless the request has an Origin that `allow-origin` lists.
+WebHeaders cors_headers(const WebHead& head, const NetworkSettings& settings);
 
 /// What is to be done with a request.
 struct WebRoute {
-  enum class Kind : std::uint8_t { respond, post, websocket };
+  enum class Kind : std::uint8_t { respond, post, websocket, script, file };
 
   Kind kind = Kind::respond;
-  /// Of a `post`, only the headers are filled in.
+  /// Of a `respond`; and of a `file`, for where there is none.
   WebResponse response{};
   /// A `websocket` without one must send `auth`.
   std::optional<Admission> admission{};
+  /// Of a `script`.
+  std::optional<RouteRequest> request{};
+  /// Of a `file`.
+  Segments file{};
+  /// What its response counts for: a route's pattern, "static" or nothing.
+  std::string label{};
+  /// Those that let another origin's page read the response.
+  WebHeaders cors{};
 };
 
 /// Checks the Host, the Origin and the token, in that order. `own_host` is the host in the listener's address.

@@ -7,7 +7,7 @@
 #include "daemon/access/tokens.h"
 #include "daemon/session/connection.h"
 #include "daemon/transport/network_context.h"
-#include "daemon/transport/web_routes.h"
+#include "daemon/transport/web_message.h"
 #include "daemon/transport/wire_stream.h"
 #include "protocol/json_reader.h"
 
@@ -66,6 +66,12 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     network_.loop.post([self = shared_from_this()] { self->hang_up(); });
   }
 
+  void expel() override {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+    network_.loop.post([self = shared_from_this()] { self->close_for_policy(); });
+  }
+
   void resume_reading() override {
     network_.loop.post([self = shared_from_this()] { self->read(); });
   }
@@ -93,7 +99,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
       return read();
     }
     try {
-      connected(std::make_shared<Connection>(network_.services, shared_from_this(), *admission));
+      connected(network_.open(shared_from_this(), *admission));
     } catch (const Error& crowded) {
       return turn_away(error_reply({}, RpcError(crowded)), websocket::close_code::try_again_later);
     }
@@ -112,6 +118,15 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     send(reply, Flush::now);
     close();
     if (!connection_) deadline_.set(network_.auth_time(), [this] { hang_up(); });
+  }
+
+  /// It waits neither for a client that is behind, nor for the answer to its closing frame.
+  void close_for_policy() {
+    if (unsent_ > 0) return hang_up();
+    deaf_ = true;
+    close_code_ = websocket::close_code::policy_error;
+    close();
+    end_connection();
   }
 
   void read() {
@@ -211,6 +226,10 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     deaf_ = true;
     deadline_.clear();
     socket_.next_layer().close();
+    end_connection();
+  }
+
+  void end_connection() {
     if (connection_) network_.prober.clear(*connection_);
     if (const auto connection = std::move(connection_)) connection->hang_up();
   }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/backend_call.h"
+
+namespace koine {
+
+class IssuedTokens;
+class RouteTable;
+
+/// Does what a script has asked for, on its thread.
+Value run_backend_call(const BackendCall& call, IssuedTokens& issued, RouteTable& routes);
+
+}  // namespace koine

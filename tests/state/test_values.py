@@ -10,7 +10,8 @@ import datetime
 shared.v = {
     'z': [0, -1, 2**63 - 1, -2**63, 2**80, -2**80], 'a': [1.0, -0.0, float('inf'), float('nan')],
     7: b'\0\xff', 7.5: None, None: True, (1, ('x', b'y')): False, '': 'a\0é😀', 'empty': [[], {}],
-    'at': [datetime.datetime(2031, 1, 2, 3, 4, 5, 678901, datetime.UTC), datetime.datetime(1901, 1, 1, tzinfo=datetime.UTC)],
+    'at': [datetime.datetime(2031, 1, 2, 3, 4, 5, 678901, datetime.UTC),
+           datetime.datetime(1901, 1, 1, tzinfo=datetime.UTC)],
 }
 """
 

@@ -1,5 +1,6 @@
 #include "daemon/modules/common_module.h"
 
+#include "daemon/modules/route_drain.h"
 #include "host/attachments.h"
 #include "host/local_workspace.h"
 #include "host/script_host.h"
@@ -45,6 +46,7 @@ class CommonModule final : public Module {
 
   void unload(Limit limit) override {
     workspace_->begin_closing();
+    drain_routes({workspace_->attachments()}, limit);
     workspace_->stop_work(Error(Fault::cancelled, "the module was unloaded"));
     withdraw(limit, [workspace = workspace_] { workspace->close(); });
   }

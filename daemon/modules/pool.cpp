@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/isolation/isolated_workspace.h"
+#include "daemon/modules/route_drain.h"
 #include "daemon/process/settings.h"
 #include "host/attachments.h"
 #include "host/pending_activity.h"
@@ -150,6 +151,9 @@ void Pool::stop(Limit limit) {
 
 void Pool::close(Limit limit) {
   loading_->replaces_the_dead = false;
+  std::vector<std::shared_ptr<Attachments>> owners;
+  for (const MemberRef& member : members()) owners.push_back(member->workspace->attachments());
+  drain_routes(owners, limit);
   for (const MemberRef& member : members()) let_go(member, limit);
 }
 

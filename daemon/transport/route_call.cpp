@@ -87,6 +87,8 @@ WebResponse call_route(RouteTable& routes, RouteRequest& request) {
     return plain_response(404, "the route has gone");
   }
   const CallInProgress counted(choice.route->owner->routes());
+  // Whoever closed it since the choice may not have seen this call, and so would not wait for it.
+  if (choice.route->owner->closed()) return call_route(routes, request);
   const std::array arguments{describe_request(request, choice.route->pattern)};
   Value result = choice.route->function->call({.arguments = arguments, .result = Pass::wire, .drops_surplus = true});
   return response_from(wait_for(std::move(result), Pass::wire));

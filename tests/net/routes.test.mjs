@@ -226,6 +226,26 @@ for (const [name, file] of Object.entries(entries)) {
   });
 }
 
+test('a reload waits for a request that the old code is answering', async () => {
+  const source = (version) => `
+    function onStart() { shared.started = ${version} }
+    koine.route('GET /patient', async () => {
+      shared.entered = true;
+      while (shared.started === ${version}) await new Promise((done) => setTimeout(done, 5));
+      await new Promise((done) => setTimeout(done, 50));
+      return ${version};
+    }, {public: true});`;
+  const load = (version) => {
+    fs.writeFileSync(path.join(folder, 'modules/patient.js'), source(version));
+    return owner.ask('module.reload', { name: 'patient' });
+  };
+  await load(1);
+  const answer = json('GET', '/patient');
+  await eventually(() => owner.ask('has', { path: 'entered' }));
+  await load(2);
+  assert.equal(await answer, 1);
+});
+
 test('the processes of a pool take turns, and its routes outlast them', async () => {
   const before = [await json('GET', '/pooled/only3'), await json('GET', '/pooled/only3')];
   assert.notEqual(before[0], before[1]);

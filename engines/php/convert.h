@@ -34,6 +34,13 @@ class OutgoingCall : public CallArguments {
   OutgoingCall(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named);
   /// Those of a built-in function's own call.
   OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data* call);
+
+  /// PHP's own functions ignore surplus arguments, so its libraries give a callback all that it might want.
+  [[nodiscard]] Call call(const Ref& receiver = {}) const {
+    Call request = CallArguments::call(receiver);
+    request.drops_surplus = true;
+    return request;
+  }
 };
 
 }  // namespace koine::php

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
 
 namespace koine::ruby {
@@ -33,10 +34,15 @@ std::size_t SurplusRule::count_to_pass(InRuby& ruby, VALUE callee, const Call& c
   if (!capacity) {
     const bool may_mean_keywords = !call.keywords.empty() || is_object_literal(call.arguments.back());
     if (!may_mean_keywords && count <= required_arguments(ruby, callee)) return count;
-    const VALUE facts = send(ruby, glue().signatures, rb_intern("capacity"), {callee});
+    VALUE facts = send(ruby, glue().signatures, rb_intern("capacity"), {callee});
+    const bool is_message = RB_SYMBOL_P(facts);
+    if (is_message) {
+      facts =
+          send(ruby, glue().signatures, rb_intern("capacity_of_message"), {facts, to_ruby(ruby, call.arguments[0])});
+    }
     const VALUE most = RARRAY_AREF(facts, 0);
     capacity = {.arguments = NIL_P(most) ? SIZE_MAX : FIX2ULONG(most), .takes_keywords = RTEST(RARRAY_AREF(facts, 1))};
-    if (RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee))) known_ = capacity;
+    if (!is_message && (RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee)))) known_ = capacity;
   }
   if (count <= capacity->arguments) return count;
   if (capacity->takes_keywords && std::ranges::any_of(call.arguments.subspan(capacity->arguments), is_object_literal)) {

@@ -62,8 +62,14 @@ def _subscript_key(target: object, key: object, access: int) -> object:
     return number
 
 
+def _is_type_argument(target: object, key: object, access: int) -> bool:
+    """As in `list[int]`. A generic class takes any string, so that stays the name of a member."""
+    is_generic = isinstance(target, type) and hasattr(target, "__class_getitem__")
+    return is_generic and access == ITEM and not isinstance(key, str)
+
+
 def get_subscript(target: Any, key: object, access: int = EITHER) -> Any:
-    if not hasattr(type(target), "__getitem__"):
+    if not hasattr(type(target), "__getitem__") and not _is_type_argument(target, key, access):
         return MISSING
     try:
         key = _subscript_key(target, key, access)

@@ -3,7 +3,9 @@
 A mirror holds its proxy in `_koine_class`, and leaves Python as that. See "twin" in proxy.h.
 """
 
+import sys
 from typing import Any
+from weakref import WeakSet
 
 from . import Proxy, identify, lineage, twin
 from .errors import ForeignError, is_special
@@ -128,11 +130,31 @@ def _mirror_bases(ancestors: list[Any]) -> tuple[type, ...]:
     return tuple(bases) if any(own in base.__mro__ for base in bases) else (*bases, own)
 
 
+# The mirrors that extend no other. A class with an instance check of its own, as zod's are, is in no error's lineage.
+_roots: WeakSet[type] = WeakSet()
+
+
+def _admit(error: ForeignError, root: type) -> None:
+    """`except` asks no metaclass, so an error that passes the owner's check must really be of the class."""
+    kind = type(error)
+    if not is_mirror(kind) or root in kind.__mro__ or root.__module__ != error.language:
+        return
+    if isinstance(error.value, proxy_of(root)):
+        namespace = {"_koine_class": proxy_of(kind), "__module__": kind.__module__}
+        error.__class__ = ForeignType(kind.__name__, (kind, root), namespace)
+
+
 def mirror_of(kind: Any) -> Any:
     """For the proxy of an error's class."""
     bases = _mirror_bases([ancestor for ancestor in lineage(kind) if ancestor is not kind])
     namespace = {"_koine_class": kind, "__module__": identify(kind)[0], "__doc__": _Doc()}
-    return twin(kind, ForeignType(kind.__name__, bases, namespace))
+    mirror: Any = twin(kind, ForeignType(kind.__name__, bases, namespace))
+    if bases[0] is MirroredError:
+        _roots.add(mirror)
+        # An `except` clause may be the first to name it.
+        if isinstance(pending := sys.exception(), MirroredError):
+            _admit(pending, mirror)
+    return mirror
 
 
 def mirrored_error(message: str, language: str, type_name: str, thrown: Proxy) -> Any:
@@ -142,6 +164,8 @@ def mirrored_error(message: str, language: str, type_name: str, thrown: Proxy) -
     error = mirror.__new__(mirror)
     error.args = (message,)
     vars(error).update(message=message, language=language, type=type_name, value=thrown)
+    for root in tuple(_roots):
+        _admit(error, root)
     return error
 
 

@@ -141,6 +141,8 @@ module Koine
 
   # For an Enumerator that another language began to read, so that Ruby goes on from the same place.
   module SharedPosition
+    EACH = Enumerator.instance_method(:each)
+
     attr_reader :koine_cursor
 
     def self.extended(enumerator) = enumerator.rewind
@@ -171,8 +173,26 @@ module Koine
         return Range.new(enumerator.begin, enumerator.end, enumerator.exclude_end?).step(enumerator.step)
       end
 
-      enumerator.dup.tap { |twin| twin.instance_variables.grep(/\A@koine_/).each { twin.remove_instance_variable(it) } }
+      twin = passes_keywords?(enumerator) ? to_enum(:itself, any: nil).send(:initialize_copy, enumerator) : enumerator.dup
+      twin.instance_variables.grep(/\A@koine_/).each { twin.remove_instance_variable(it) }
+      twin
     end
+
+    # Ruby copies all of an Enumerator but whether its last argument is keywords, as in `CSV.foreach(path, headers: true)`.
+    # Only a call shows that, so the enumerator briefly becomes a copy of one whose method tells.
+    def self.passes_keywords?(enumerator)
+      return false unless enumerator.instance_of?(Enumerator)
+
+      saved = enumerator.dup
+      begin
+        enumerator.send(:initialize_copy, to_enum(:keywords?, { any: nil }))
+        EACH.bind_call(enumerator) { nil }
+      ensure
+        enumerator.send(:initialize_copy, saved)
+      end
+    end
+
+    def self.keywords?(*, **keywords) = keywords.any?
   end
 
   module Iteration

@@ -36,6 +36,9 @@ const propertyKey = (object, key, access) =>
 /** @type {Set<unknown>} Built-in constructors that are meant to be called. */
 const converters = new Set([BigInt, Boolean, Number, String, Symbol]);
 
+/** @param {Function} type Its `prototype` then says nothing of its instances. */
+const checksInstances = (type) => Object.hasOwn(type, Symbol.hasInstance);
+
 /** @param {Function} value */
 function isClass(value) {
   const { value: prototype, writable } = Object.getOwnPropertyDescriptor(value, 'prototype') ?? {};
@@ -43,6 +46,7 @@ function isClass(value) {
   // Only classes and built-in constructors have a fixed prototype, short of a frozen function.
   if (!writable && (!Object.isFrozen(value) || Function.prototype.toString.call(value).startsWith('class')))
     return true;
+  if (checksInstances(value)) return true;
   // A constructor written with `function` has a capital, and gives its instances methods or fields.
   if (typeof value.name !== 'string' || !/^[A-Z]/.test(value.name)) return false;
   const hasMethods = Reflect.ownKeys(prototype).length > 1 || Object.getPrototypeOf(prototype) !== Object.prototype;
@@ -50,7 +54,11 @@ function isClass(value) {
 }
 
 /** @param {Function} type */
-const classTraits = (type) => Trait.isClass | (type === Error || type.prototype instanceof Error ? Role.errorClass : 0);
+const isErrorClass = (type) =>
+  type === Error || type.prototype instanceof Error || (checksInstances(type) && /Error$/.test(type.name));
+
+/** @param {Function} type */
+const classTraits = (type) => Trait.isClass | (isErrorClass(type) ? Role.errorClass : 0);
 
 /** @type {(value: unknown) => boolean} It is the only object that Node takes for a path. */
 const isFileUrl = (value) => value instanceof URL && value.protocol === 'file:';

@@ -161,6 +161,11 @@ class PromiseHandler extends ObjectHandler {
     return (/** @type {any[]} */ ...reactions) => Reflect.apply(Promise.prototype[key], this.#settle(), reactions);
   }
 
+  /** A library that asks `instanceof Promise` would otherwise take it for a result. */
+  getPrototypeOf() {
+    return Promise.prototype;
+  }
+
   /** For a coroutine that a call gave. `await` takes it up in a job, which may be queued behind the first one here. */
   startSoon() {
     if (this.isTaken) return;

@@ -120,7 +120,7 @@ exports.makePrototype = (base, traits, owners) => {
 function handlerOfHalf(half) {
   const handler = handlerOf(half);
   if (handler instanceof HalfHandler) return handler;
-  throw new TypeError("this object's JavaScript half has ended with its workspace");
+  throw new TypeError("this object's JavaScript half has ended with its workspace, or its base made it without one");
 }
 
 /** The owner's way to JavaScript's halves. They hold no class, so a counterpart keeps none alive. */

@@ -64,7 +64,7 @@ module Koine
         DisplayText.of(answers?(object, :inspect) ? object.inspect.to_s : "#<#{type_of(object)}>").scrub
       end
 
-      def block_for(function) = proc { |*arguments, **keywords| function.call(*arguments, **keywords) }
+      def block_for(function) = ForeignBlock.for(function)
 
       # A property's value, a bound method or a constant. The block may turn a method down.
       def member(object, key)
@@ -72,6 +72,7 @@ module Koine
 
         method = method_named(object, key)
         return MISSING if method.nil? || (block_given? && !yield(method))
+        return Native.get(object.value, key, :either) if originals?(object, method)
 
         property?(object, method) || error_attribute?(object, method) ? method.call : method
       end
@@ -105,6 +106,9 @@ module Koine
 
         object.ancestors.any? { (it != Object || object == Object) && it.const_defined?(key, false) }
       end
+
+      # A member that a rescued error takes from its original, whose owner knows whether it is data.
+      def originals?(object, method) = ForeignError === object && !defines?(singleton_of(object), method.name)
 
       # Such as `errno`, which would be an attr_reader if it were written in Ruby.
       def error_attribute?(object, method)

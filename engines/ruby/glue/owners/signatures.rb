@@ -21,11 +21,20 @@ module Koine
       end
 
       # The most positional arguments, or nil for any number, and whether there are keywords besides.
+      # For `&:name` that depends on the first argument, so this gives the name.
       def capacity(callee)
+        message = message_of(callee) and return message
+
         function = function_of(callee) unless Proc === callee && !callee.lambda?
         kinds = (function ? parameters_of(callee, function) : UNKNOWN).map(&:first)
         most = kinds.count(:req) + kinds.count(:opt) unless kinds.include?(:rest)
         [most, kinds.intersect?(%i[keyreq key keyrest])]
+      end
+
+      def capacity_of_message(name, receiver)
+        method = method_of(receiver, name) or return [nil, false]
+        most, takes_keywords = capacity(method)
+        [most&.succ, takes_keywords]
       end
 
       def refuse_literal(given, most)
@@ -34,6 +43,10 @@ module Koine
       end
 
       private
+
+      def message_of(callee)
+        callee.inspect[/\(&:(.+)\) \(lambda\)>\z/, 1]&.to_sym if Proc === callee && callee.source_location.nil?
+      end
 
       def function_of(callee)
         return callee if Proc === callee || Method === callee

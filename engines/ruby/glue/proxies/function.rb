@@ -8,7 +8,7 @@ module Koine
               'keyword_rest' => %i[keyrest], 'block' => %i[block] }.freeze
     private_constant :KINDS
 
-    def to_proc = proc { |*arguments, **keywords, &block| call(*arguments, **keywords, &block) }
+    def to_proc = ForeignBlock.for(self)
     def ===(other) = __try__(:instance_check, other) { Native.class?(self) ? false : call(other) }
     def >>(other) = __try__(:shift_right, other) { to_proc >> other }
     def <<(other) = __try__(:shift_left, other) { to_proc << other }
@@ -40,6 +40,18 @@ module Koine
       rows = __try__(:signature) { {} }['parameters'] or return [[:rest]]
       rows.map { [KINDS.fetch(it['kind'])[it['required'] ? 0 : -1], it['name'].to_sym] }
     end
+  end
+
+  # A function as a block. Libraries ask a block's arity, to choose between yielding to it and `instance_exec`.
+  class ForeignBlock < Proc
+    def self.for(function) = new { |*arguments, **keywords, &block| function.call(*arguments, **keywords, &block) }
+
+    def arity = function.respond_to?(:arity) ? function.arity : super
+    def parameters(...) = function.respond_to?(:parameters) ? function.parameters : super
+
+    private
+
+    def function = binding.local_variable_get(:function)
   end
 
   class Function < Instance

@@ -26,9 +26,9 @@ module Koine
     give_way names_of(Enumerable) + [:each]
   end
 
-  # Enumerable wins here, because JavaScript's iterators have a `map` and a `take` of their own.
   class Iterator < Instance
     include Iterable
+    give_way names_of(Enumerable)
 
     # A generator's `yield` gives `value`.
     def next(value = MISSING)
@@ -56,6 +56,19 @@ module Koine
     def close = Native.has?(self, :close, :member) ? method_missing(:close) : Native.close(self)
 
     private
+
+    # Enumerable wins over what all the iterators of a language have, such as JavaScript's `map` and `take`.
+    def __claims__(name)
+      return super unless Enumerable.method_defined?(name)
+
+      case Native.language(self)
+      when 'ruby' then false
+      when 'js' then super && !__built_in__(Native.get(self, name, :member))
+      else super
+      end
+    end
+
+    def __built_in__(member) = Function === member && Native.operate(member, :signature, nil, false)['parameters'].nil?
 
     def __resume__(operation, operand)
       done, value = __try__(operation, operand) { return yield }

@@ -140,7 +140,8 @@ void register_folder(const fs::path& folder, const std::string& ending, const st
 }
 
 [[maybe_unused]] const bool registered =
-    (register_folder("tests/scenarios", ".txt", ""), register_folder("docs", ".md", "docs/"), true);
+    (register_folder("tests/scenarios", ".txt", ""), register_folder("tests/libraries", ".txt", "libraries/"),
+     register_folder("docs", ".md", "docs/"), true);
 
 TEST_CASE("the runner can overlook added members, and nothing else") {
   const auto fits = [](const char* found) {

@@ -134,7 +134,7 @@ def _mirror_bases(ancestors: list[Any]) -> tuple[type, ...]:
 _roots: WeakSet[type] = WeakSet()
 
 
-def _admit(error: ForeignError, root: type) -> None:
+def _admit(error: Any, root: type) -> None:
     """`except` asks no metaclass, so an error that passes the owner's check must really be of the class."""
     kind = type(error)
     if not is_mirror(kind) or root in kind.__mro__ or root.__module__ != error.language:

@@ -173,12 +173,12 @@ module Koine
         return Range.new(enumerator.begin, enumerator.end, enumerator.exclude_end?).step(enumerator.step)
       end
 
-      twin = passes_keywords?(enumerator) ? to_enum(:itself, any: nil).send(:initialize_copy, enumerator) : enumerator.dup
-      twin.instance_variables.grep(/\A@koine_/).each { twin.remove_instance_variable(it) }
-      twin
+      return to_enum(:itself, any: nil).send(:initialize_copy, enumerator) if passes_keywords?(enumerator)
+
+      enumerator.dup.tap { |twin| twin.instance_variables.grep(/\A@koine_/).each { twin.remove_instance_variable(it) } }
     end
 
-    # Ruby copies all of an Enumerator but whether its last argument is keywords, as in `CSV.foreach(path, headers: true)`.
+    # Ruby copies all of an Enumerator but whether its last argument is keywords, as that of `CSV.foreach` is.
     # Only a call shows that, so the enumerator briefly becomes a copy of one whose method tells.
     def self.passes_keywords?(enumerator)
       return false unless enumerator.instance_of?(Enumerator)

@@ -61,6 +61,8 @@ class Rights(GuestCase):
 
     def test_no_object_of_the_common_process_enters(self):
         self.refuses("python", "shared.course.grade", "shared.course.marks", "koine.copy(shared.course)")
+        self.assertEqual(self.guest.evaluate("js", "Object.keys(shared.course)"), ["week", "grade", "marks", "topics"])
+        self.refuses("js", "Object.getOwnPropertyDescriptor(shared.course, 'grade').get()", "({ ...shared.course })")
         self.refuses("python", "koine.observe(shared, 'course.grade.__self__', print)")
         self.as_admin("shared.work[len] = 1")
         self.refuses("python", "list(shared.work)")

@@ -84,8 +84,14 @@ exports.MapHandler = class MapHandler extends ObjectHandler {
   }
 
   /** @type {(target: object, key: string | symbol) => PropertyDescriptor | undefined} */
-  getOwnPropertyDescriptor(_, key) {
-    const value = typeof key === 'string' ? native.get(this, key) : missing;
-    return value === missing ? undefined : { value, writable: true, enumerable: true, configurable: true };
+  getOwnPropertyDescriptor(target, key) {
+    try {
+      const value = typeof key === 'string' ? native.get(this, key) : missing;
+      return value === missing ? undefined : { value, writable: true, enumerable: true, configurable: true };
+    } catch (error) {
+      // Only a refusal is a plain Error. A sandbox may list a key whose value it may not have.
+      if (Object.getPrototypeOf(error ?? {}) !== Error.prototype) throw error;
+      return super.getOwnPropertyDescriptor(target, key);
+    }
   }
 };

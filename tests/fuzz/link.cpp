@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "kobject/native_function.h"
-#include "peer/commons.h"
 #include "peer/distrust.h"
 
 namespace koine::peer {
@@ -37,7 +36,7 @@ std::shared_ptr<Link> make_guarded_link() {
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) std::abort();
   close(ends[1]);
   auto link = std::make_shared<Link>(Link::Side::owner);
-  offer_registry(*link, native_function("registry", [](const Call&) { return Value(); }));
+  link->codec().exported_objects.add(native_function("registry", [](const Call&) { return Value(); }), 1);
   link->connect(ends[0], threads, {.guests_message_bytes = heaviest_message}, std::make_shared<DeafParty>());
   return link;
 }

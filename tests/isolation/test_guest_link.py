@@ -5,7 +5,7 @@ import re
 import struct
 
 from guest_support import PAST_LIMIT, GuestCase
-from support import ENDED, PROJECT, RpcError, eventually
+from support import ENDED, PROJECT, RpcError, eventually, is_alive
 
 VERBS = re.findall(r"^  (\w+),$", (PROJECT / "peer/message.h").read_text().split("enum class Verb")[1], re.M)
 ASK, ANSWER, TELL = range(3)
@@ -95,13 +95,20 @@ class Link(GuestCase):
             message(ASK, "set", 1001 + 2 * n, REGISTRY, text(key), integer(7), integer(1))
             for n, key in enumerate(["closed", "open"])
         ]
-        box.client.send(
-            "evaluate",
-            workspace=box.name,
-            language="python",
-            code=f"{WRITE_TO_LINK}\nforge('{b''.join(writes).hex()}')",
-        )
+        code = f"{WRITE_TO_LINK}\nforge('{b''.join(writes).hex()}'); time.sleep(60)"
+        self.guest.send("evaluate", workspace=box.name, language="python", code=code)
         eventually(lambda: self.client.ask("get", path="open") == 7)
+
+    def test_a_flood_holds_up_nobody_else(self):
+        box = self.guest.open()
+        flood = message(TELL, "release_object", 0, integer(99), integer(1)).hex()
+        code = f"{WRITE_TO_LINK}\nshared.open = 'flooding'\nwhile True: forge('{flood}' * 100)"
+        flooding = self.guest.send("evaluate", workspace=box.name, language="python", code=code)
+        eventually(lambda: self.client.ask("get", path="open") == "flooding")
+        self.assertEqual(self.sign_in("ann").evaluate("js", "shared.open"), "flooding")
+        self.assertIs(box.ask("workspace.close"), True)
+        self.assertRaises(RpcError, self.guest.result, flooding)
+        eventually(lambda: not is_alive(box.pid))
 
     def test_a_malformed_message_ends_the_sandbox(self):
         for data in (

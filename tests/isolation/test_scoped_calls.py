@@ -62,7 +62,8 @@ class ScopedCalls(GuestCase):
         box = self.client.open()
         box.evaluate(
             "python",
-            "import threading; began, go = threading.Event(), threading.Event()\ndef wait(): began.set(); return go.wait()",
+            "import threading; began, go = threading.Event(), threading.Event()\n"
+            "def wait(): began.set(); return go.wait()",
         )
         waiting = self.client.send("call", workspace=box.name, language="python", path="wait", concurrent=True)
         box.evaluate("python", "began.wait()")

@@ -132,6 +132,13 @@ VALUE thrown_origin(InRuby& ruby, VALUE message, VALUE language, VALUE type, VAL
                                                   .thrown = from_ruby(ruby, thrown, Pass::live)}));
 }
 
+/// A name without an @ is hidden from scripts.
+ID origin_mark() { return rb_intern("koine_origin"); }
+VALUE keep_origin(InRuby& /*ruby*/, VALUE exception, VALUE origin) {
+  return rb_ivar_set(exception, origin_mark(), origin);
+}
+VALUE kept_origin(InRuby& /*ruby*/, VALUE exception) { return rb_attr_get(exception, origin_mark()); }
+
 VALUE exit_origin(InRuby& /*ruby*/, VALUE status) {
   return ErrorOrigin::make(opaque_class(), Error::exit(FIX2INT(status)));
 }
@@ -176,6 +183,8 @@ VALUE stop_from(InRuby& ruby, VALUE klass, const Error& reason) {
 void define_errors() {
   define_native<refusal_origin>("refusal");
   define_native<thrown_origin>("thrown_origin");
+  define_native<keep_origin>("keep_origin");
+  define_native<kept_origin>("kept_origin");
   define_native<exit_origin>("exit_origin");
 }
 

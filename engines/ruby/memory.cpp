@@ -1,5 +1,7 @@
 #include "engines/ruby/memory.h"
 
+#include <array>
+#include <cstring>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -82,6 +84,11 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
 
 void run_releases(InRuby& /*ruby*/) { release_dropped(); }
+
+[[gnu::noinline]] void wipe_unused_stack() {
+  std::array<char, std::size_t{64} << 10U> below;
+  explicit_bzero(below.data(), below.size());
+}
 
 VALUE opaque_class() {
   static const VALUE klass = rb_define_class_under(native_module(), "Opaque", rb_cObject);

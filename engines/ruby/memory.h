@@ -78,6 +78,10 @@ class Box {
                                        .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED};
 };
 
+/// The collector takes any word on a stack for a reference, also one that the last collection left where this one's
+/// frames will lie.
+void wipe_unused_stack();
+
 /// The class of boxes that the glue only passes back.
 VALUE opaque_class();
 

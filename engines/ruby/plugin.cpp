@@ -57,7 +57,10 @@ class RubyEngine final : public Engine {
   }
 
   void collect() override {
-    ask_service_thread([](InRuby& ruby) { send(ruby, glue().process, rb_intern("collect")); });
+    ask_service_thread([](InRuby& ruby) {
+      wipe_unused_stack();
+      send(ruby, glue().process, rb_intern("collect"));
+    });
   }
 
   [[nodiscard]] std::size_t live_proxies() const override { return count_proxies(); }

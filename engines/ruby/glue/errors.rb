@@ -44,7 +44,12 @@ module Koine
   # Reads exceptions for C++, and remembers their way through other languages.
   module Errors
     # `error` is C++'s record. `locations` is the stack at which an exception that was raised earlier came home.
-    Origin = Struct.new(:error, :locations)
+    Origin = Struct.new(:exception_id, :error, :locations) do
+      def marshal_dump = nil
+      def marshal_load(_nothing) = nil
+    end
+    # Those of Ruby's own exceptions, which hold no foreign object. A ForeignError has its own, so that the two are
+    # freed together: this map lets a value go only in a later collection than its key.
     ORIGINS = ObjectSpace::WeakKeyMap.new
     BACKTRACE_LINE = /\A(?<file>.*?):(?<line>\d+)(?::in ['`](?<function>.*)')?/
     # The parser's complaints, which it writes under the lines of source.
@@ -65,11 +70,14 @@ module Koine
         remember(ForeignError.new(*facts), Native.thrown_origin(*facts), false)
       end
 
-      def origin(exception) = ORIGINS[exception]&.error
+      def origin(exception) = record_of(exception)&.error
 
       def remember(exception, error, wants_frames)
         # A frozen one, such as Ruby's own for a native stack overflow, is raised over and over.
-        ORIGINS[exception] = Origin.new(error, (caller_locations if wants_frames)) unless exception.frozen?
+        return exception if exception.frozen?
+
+        record = Origin.new(exception.__id__, error, (caller_locations if wants_frames))
+        ForeignError === exception ? Native.keep_origin(exception, record) : ORIGINS[exception] = record
         exception
       end
 
@@ -96,13 +104,19 @@ module Koine
 
       # Rows of file, line and function. With `nested`, the frames that still stand are left for a later exit.
       def frames(exception, nested, most)
-        locations = ORIGINS[exception]&.locations || exception.backtrace_locations
+        locations = record_of(exception)&.locations || exception.backtrace_locations
         rows = locations ? rows_of(nested ? unwound(locations) : locations, most) : parse(exception.backtrace)
         rows = parse([text(exception.message)]) + rows if SyntaxError === exception && !ORIGINS.key?(exception)
         rows.first(most)
       end
 
       private
+
+      # A copy of an exception has the original's, which is not its own.
+      def record_of(exception)
+        record = ORIGINS[exception] || Native.kept_origin(exception)
+        record if record&.exception_id == exception.__id__
+      end
 
       def text(object) = DisplayText.of(object.to_s).encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
 

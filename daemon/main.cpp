@@ -56,12 +56,6 @@ LogFields fields_of_current_request() {
   return running != nullptr ? log_fields(running->request()) : LogFields();
 }
 
-bool is_listed(const Modules& modules, const Value& name) {
-  const Value rows = modules.list();
-  const auto is_it = [&](const Value& row) { return *row.as_map().find("name") == path_text({&name, 1}); };
-  return std::ranges::any_of(rows.as_list().items, is_it);
-}
-
 void serve_private_client(const NetworkContext& network, DirectReadWatch& direct_reads, Shutdown& shutdown) {
   const auto prepare = [&shutdown](Connection& connection) { live_for(connection, shutdown); };
   serve_socket({.loop = network.loop,
@@ -106,7 +100,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   Modules modules(settings, host, templates);
   subjects.modules = &modules;
   services.templates = &templates;
-  services.is_module = [&modules](const Value& name) { return is_listed(modules, name); };
+  services.is_module = [&modules](const Value& name) { return modules.has(path_text({&name, 1})); };
   subjects.subscriptions = &subscriptions;
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);

@@ -38,7 +38,14 @@ Ref make_handle(const std::shared_ptr<Attachments>& owner, Attachments::Number n
 }
 
 Attachments::Attachments(ScriptHost& host, std::weak_ptr<HostedWorkspace> workspace)
-    : limit_(host.settings().most_attachments), jobs_(std::make_shared<Jobs>(host.threads(), std::move(workspace))) {}
+    : workspace_(std::move(workspace)),
+      limit_(host.settings().most_attachments),
+      jobs_(std::make_shared<Jobs>(host.threads(), workspace_)) {}
+
+std::shared_ptr<Activity> Attachments::new_activity() const {
+  const auto workspace = workspace_.lock();
+  return workspace ? std::make_shared<Activity>(workspace, workspace->root()) : nullptr;
+}
 
 Attachments::Number Attachments::add(const std::function<Ending(Number)>& start) {
   std::unique_lock lock(mutex_);

@@ -31,6 +31,8 @@ class Attachments {
   /// Keeps an object alive until the workspace ends.
   void keep(const Ref& object);
   Jobs& jobs() { return *jobs_; }
+  /// Part of the workspace's own work. Null once that has gone.
+  [[nodiscard]] std::shared_ptr<Activity> new_activity() const;
   RouteOwner& routes() { return routes_; }
 
   void end(Number number) { end_between(number - 1, number); }
@@ -48,6 +50,7 @@ class Attachments {
   [[nodiscard]] bool closed() const { return closed_; }
 
  private:
+  const std::weak_ptr<HostedWorkspace> workspace_;
   const std::size_t limit_;
   const std::shared_ptr<Jobs> jobs_;
   RouteOwner routes_;

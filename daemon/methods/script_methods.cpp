@@ -1,7 +1,9 @@
 #include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
+#include "daemon/modules/modules.h"
 #include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "kobject/copier.h"
 
@@ -47,7 +49,7 @@ Value find_callee(const Request& request, const Place& place, Ref& receiver) {
   return std::move(*found);
 }
 
-Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
+Value invoke(const Modules& modules, Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
   if (place.is_confined()) {
     check_not_hook(place.path, request.services().is_module);
@@ -69,6 +71,10 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
     throw Error(Fault::invalid, "what is at '" + path_text(place.path) + "' cannot be called: it is " +
                                     std::string(describe(callee.type())));
   }
+  const bool is_in_registry = !request.params().has("target") && !request.params().has("language");
+  const bool has_name = is_in_registry && place.path.size() > 1 && place.path[0].is(Type::string);
+  RequestActivity::current()->leave_work_to(
+      modules.owner_of(*callee.as_object(), has_name ? std::string_view(place.path[0].as_string()) : ""));
   return request.settle(((*callee.as_object()).*how)(call));
 }
 
@@ -79,7 +85,7 @@ Value require(Request& request) {
 
 }  // namespace
 
-void add_script_methods(MethodTable& methods) {
+void add_script_methods(MethodTable& methods, const MethodSubjects& subjects) {
   methods.add({.name = "evaluate",
                .summary = "Run code at a language's top level.",
                .lane = Lane::thread_bound,
@@ -102,14 +108,15 @@ void add_script_methods(MethodTable& methods) {
        .lane = Lane::script,
        .params = concurrent_params,
        .result = "What it returns."},
-      [](Request& request) { return invoke(request, &KObject::call); }, needs(Right::call));
+      [&subjects](Request& request) { return invoke(*subjects.modules, request, &KObject::call); }, needs(Right::call));
   methods.add(
       {.name = "construct",
        .summary = "Make an instance of the class at a place, as JavaScript's new does.",
        .lane = Lane::script,
        .params = call_params,
        .result = "The new object."},
-      [](Request& request) { return invoke(request, &KObject::construct); }, for_places_in_sandboxes);
+      [&subjects](Request& request) { return invoke(*subjects.modules, request, &KObject::construct); },
+      for_places_in_sandboxes);
   methods.add(
       {.name = "require",
        .summary = "Load a library.",

@@ -85,6 +85,11 @@ Value Modules::list() const {
   return list_;
 }
 
+bool Modules::has(std::string_view name) const {
+  const std::lock_guard lock(list_mutex_);
+  return owners_by_name_.contains(name);
+}
+
 std::shared_ptr<Activity> Modules::owner_of(const KObject& function, std::string_view first_key) const {
   if (settings_.modules.empty()) return nullptr;
   const std::lock_guard lock(list_mutex_);

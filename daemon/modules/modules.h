@@ -34,6 +34,8 @@ class Modules {
   /// The result of `module.list`. Never waits for a module.
   [[nodiscard]] Value list() const;
 
+  /// Whether one of that name has been initialised.
+  [[nodiscard]] bool has(std::string_view name) const;
   /// What a call leaves running belongs to: the module that has the function, or else the one under whose name it
   /// stands. Null where there is none.
   [[nodiscard]] std::shared_ptr<Activity> owner_of(const KObject& function, std::string_view first_key) const;

@@ -99,6 +99,7 @@ std::optional<Reply::Message> RequestActivity::execute() {
   reply_.run_beforehand();
   if (!is_due) return std::nullopt;
   if (stopped()) return stopped_reply(stop_reason(), others_have_stopped());
+  if (heir_) pass_to(heir_);
   return error ? reply_.failure(std::move(*error)) : reply_.success(std::move(result));
 }
 

@@ -42,6 +42,9 @@ class RequestActivity final : public AwaitedActivity {
   std::optional<Reply::Message> execute();
   void conclude(std::optional<Reply::Message> message);
 
+  /// For its handler. What is still running once the outcome is known passes to `heir`, unless a stop came first.
+  void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
+
   /// Stops it, or answers it at once if it has not started. Returns whether it was still pending.
   bool abort(const Error& reason);
   /// For one that is in no queue.
@@ -73,6 +76,7 @@ class RequestActivity final : public AwaitedActivity {
 
   Request request_;
   Reply reply_{request_};
+  std::shared_ptr<Activity> heir_;
   /// Fixed once the reply is claimed.
   std::optional<Timers::Ticket> deadline_;
 };

@@ -5,6 +5,7 @@
 
 #include "daemon/access/route_table.h"
 #include "daemon/session/request.h"
+#include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/transport/network_context.h"
 #include "daemon/transport/post.h"
@@ -89,6 +90,7 @@ WebResponse call_route(RouteTable& routes, RouteRequest& request) {
   const CallInProgress counted(choice.route->owner->routes());
   // Whoever closed it since the choice may not have seen this call, and so would not wait for it.
   if (choice.route->owner->closed()) return call_route(routes, request);
+  RequestActivity::current()->leave_work_to(choice.route->owner->new_activity());
   const std::array arguments{describe_request(request, choice.route->pattern)};
   Value result = choice.route->function->call({.arguments = arguments, .result = Pass::wire, .drops_surplus = true});
   return response_from(wait_for(std::move(result), Pass::wire));

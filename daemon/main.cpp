@@ -101,6 +101,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   subjects.modules = &modules;
   services.templates = &templates;
   services.is_module = [&modules](const Value& name) { return modules.has(path_text({&name, 1})); };
+  services.owner_of = std::bind_front(&Modules::owner_of, &modules);
   subjects.subscriptions = &subscriptions;
   Health health(services);
   Supervisor supervisor(inheritance, loop, health);

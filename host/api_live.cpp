@@ -181,19 +181,19 @@ Value every(const ApiContext& context, const Arguments& arguments) {
   return schedule(context, arguments.function(1), std::max(delay_of(arguments), shortest_period), true);
 }
 
-constexpr std::array<ApiFunction, 10> functions{{{"observe(object, path, fn)", observe, true},
-                                                 {"will_change(object, key)", announce<will_change>, true},
-                                                 {"did_change(object, key)", announce<did_change>, true},
-                                                 {"depends(object, key, paths)", depends, true},
-                                                 {"patch(path, steps)", patch},
-                                                 {"on(name, fn)", on},
-                                                 {"emit(name, payload)", emit},
-                                                 {"post(fn)", post},
-                                                 {"after(ms, fn)", after},
-                                                 {"every(ms, fn)", every}}};
+constexpr std::array<ApiFunction, 10> live_table{{{"observe(object, path, fn)", observe, true},
+                                                  {"will_change(object, key)", announce<will_change>, true},
+                                                  {"did_change(object, key)", announce<did_change>, true},
+                                                  {"depends(object, key, paths)", depends, true},
+                                                  {"patch(path, steps)", patch},
+                                                  {"on(name, fn)", on},
+                                                  {"emit(name, payload)", emit},
+                                                  {"post(fn)", post},
+                                                  {"after(ms, fn)", after},
+                                                  {"every(ms, fn)", every}}};
 
 }  // namespace
 
-std::span<const ApiFunction> live_functions() { return functions; }
+std::span<const ApiFunction> live_functions() { return live_table; }
 
 }  // namespace koine

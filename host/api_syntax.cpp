@@ -237,18 +237,18 @@ Value with(const ApiContext&, const Arguments& arguments) {
   return result;
 }
 
-constexpr std::array functions{ApiFunction{"float(number)", real},
-                               ApiFunction{"tuple(list)", tuple},
-                               ApiFunction{"symbol(text)", symbol},
-                               ApiFunction{"slice(start, stop, step)", slice},
-                               ApiFunction{"item(object, ...keys)", item, true},
-                               ApiFunction{"set_item(object, ...keys, value)", set_item, true},
-                               ApiFunction{"op(left, operator, right)", op, true},
-                               ApiFunction{"with(manager, function)", with, true},
-                               ApiFunction{"using(manager, function)", with, true}};
+constexpr std::array syntax_table{ApiFunction{"float(number)", real},
+                                  ApiFunction{"tuple(list)", tuple},
+                                  ApiFunction{"symbol(text)", symbol},
+                                  ApiFunction{"slice(start, stop, step)", slice},
+                                  ApiFunction{"item(object, ...keys)", item, true},
+                                  ApiFunction{"set_item(object, ...keys, value)", set_item, true},
+                                  ApiFunction{"op(left, operator, right)", op, true},
+                                  ApiFunction{"with(manager, function)", with, true},
+                                  ApiFunction{"using(manager, function)", with, true}};
 
 }  // namespace
 
-std::span<const ApiFunction> syntax_functions() { return functions; }
+std::span<const ApiFunction> syntax_functions() { return syntax_table; }
 
 }  // namespace koine

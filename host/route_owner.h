@@ -50,8 +50,8 @@ class RouteOwner {
   [[nodiscard]] bool is_restarting() const { return is_restarting_; }
   [[nodiscard]] bool has_died() const { return has_died_ && has_died_(); }
 
-  /// The requests that its routes are answering, and when the latest began: workspaces that are equally busy take
-  /// turns.
+  /// The requests that its routes and promises are answering, and when the latest began: workspaces that are equally
+  /// busy take turns.
   std::atomic<std::size_t> calls = 0;
   std::atomic<std::chrono::steady_clock::time_point> last_call{};
 
@@ -60,6 +60,20 @@ class RouteOwner {
   std::function<bool()> has_died_;
   std::atomic<bool> has_started_ = true;
   std::atomic<bool> is_restarting_ = false;
+};
+
+class CallInProgress {
+ public:
+  explicit CallInProgress(RouteOwner& owner) : owner_(owner) {
+    ++owner_.calls;
+    owner_.last_call = std::chrono::steady_clock::now();
+  }
+  CallInProgress(const CallInProgress&) = delete;
+  CallInProgress& operator=(const CallInProgress&) = delete;
+  ~CallInProgress() { --owner_.calls; }
+
+ private:
+  RouteOwner& owner_;
 };
 
 }  // namespace koine

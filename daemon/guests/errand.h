@@ -26,11 +26,15 @@ class Errand final : public StopListener {
   /// Logs the error, and gives its type and message.
   [[nodiscard]] Error for_sandbox(const Error& error) const;
 
+  /// What is still running as this goes passes to `heir`, unless a stop came first. Before `run`.
+  void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
+
   void hear_stop() override;
 
  private:
   const std::shared_ptr<Activity> asker_;
   const std::shared_ptr<PendingActivity> activity_;
+  std::shared_ptr<Activity> heir_;
   Timers& timers_;
   std::optional<Timers::Ticket> deadline_;
 };

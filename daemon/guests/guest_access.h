@@ -22,6 +22,7 @@ class GuestAccess final : public Checkpoint, public std::enable_shared_from_this
     ScriptHost& host;
     const Settings& settings;
     const std::function<bool(const Value& name)>& is_module;
+    const std::function<std::shared_ptr<Activity>(const KObject& function, std::string_view first_key)>& owner_of;
     /// Of these, `read`, `write`, `call`, `subscribe` and `emit` count.
     TokenScope rights;
     /// Who it is to the scripts that it sets off, and the workspace that those run for.

@@ -17,7 +17,7 @@ struct MethodSubjects {
   Modules* modules = nullptr;
 };
 
-void add_script_methods(MethodTable& methods, const MethodSubjects& subjects);
+void add_script_methods(MethodTable& methods);
 void add_place_methods(MethodTable& methods);
 void add_iterate_method(MethodTable& methods);
 void add_complete_method(MethodTable& methods);
@@ -31,7 +31,7 @@ void add_status_methods(MethodTable& methods, const MethodSubjects& subjects);
 
 /// Fills the table, in the order of the reference page.
 inline void add_methods(MethodTable& methods, const MethodSubjects& subjects) {
-  add_script_methods(methods, subjects);
+  add_script_methods(methods);
   add_place_methods(methods);
   add_iterate_method(methods);
   add_complete_method(methods);

@@ -1,10 +1,11 @@
 #include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
-#include "daemon/modules/modules.h"
 #include "daemon/session/request.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
+#include "host/attachments.h"
+#include "host/local_workspace.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -49,7 +50,17 @@ Value find_callee(const Request& request, const Place& place, Ref& receiver) {
   return std::move(*found);
 }
 
-Value invoke(const Modules& modules, Request& request, Value (KObject::*how)(const Call&)) {
+/// A module's timers end with it, so its reload waits for a promise that may need them.
+Value settle_before_reload(const Request& request, Value result, const Activity& module) {
+  const bool is_promise = result.is(Type::object) && result.as_object()->kind() == Kind::promise;
+  const auto workspace = is_promise ? std::dynamic_pointer_cast<LocalWorkspace>(module.workspace()) : nullptr;
+  if (!workspace) return request.settle(std::move(result));
+  const auto attachments = workspace->attachments();
+  const CallInProgress counted(attachments->routes());
+  return request.settle(std::move(result));
+}
+
+Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
   if (place.is_confined()) {
     check_not_hook(place.path, request.services().is_module);
@@ -73,9 +84,11 @@ Value invoke(const Modules& modules, Request& request, Value (KObject::*how)(con
   }
   const bool is_in_registry = !request.params().has("target") && !request.params().has("language");
   const bool has_name = is_in_registry && place.path.size() > 1 && place.path[0].is(Type::string);
-  RequestActivity::current()->leave_work_to(
-      modules.owner_of(*callee.as_object(), has_name ? std::string_view(place.path[0].as_string()) : ""));
-  return request.settle(((*callee.as_object()).*how)(call));
+  const auto owner =
+      request.services().owner_of(*callee.as_object(), has_name ? std::string_view(place.path[0].as_string()) : "");
+  RequestActivity::current()->leave_work_to(owner);
+  Value result = ((*callee.as_object()).*how)(call);
+  return owner ? settle_before_reload(request, std::move(result), *owner) : request.settle(std::move(result));
 }
 
 Value require(Request& request) {
@@ -85,7 +98,7 @@ Value require(Request& request) {
 
 }  // namespace
 
-void add_script_methods(MethodTable& methods, const MethodSubjects& subjects) {
+void add_script_methods(MethodTable& methods) {
   methods.add({.name = "evaluate",
                .summary = "Run code at a language's top level.",
                .lane = Lane::thread_bound,
@@ -108,15 +121,14 @@ void add_script_methods(MethodTable& methods, const MethodSubjects& subjects) {
        .lane = Lane::script,
        .params = concurrent_params,
        .result = "What it returns."},
-      [&subjects](Request& request) { return invoke(*subjects.modules, request, &KObject::call); }, needs(Right::call));
+      [](Request& request) { return invoke(request, &KObject::call); }, needs(Right::call));
   methods.add(
       {.name = "construct",
        .summary = "Make an instance of the class at a place, as JavaScript's new does.",
        .lane = Lane::script,
        .params = call_params,
        .result = "The new object."},
-      [&subjects](Request& request) { return invoke(*subjects.modules, request, &KObject::construct); },
-      for_places_in_sandboxes);
+      [](Request& request) { return invoke(request, &KObject::construct); }, for_places_in_sandboxes);
   methods.add(
       {.name = "require",
        .summary = "Load a library.",

@@ -8,7 +8,7 @@ namespace koine {
 namespace {
 
 /// A request that arrives this long after a probe was sent may still reach the lock first.
-constexpr std::chrono::seconds head_start{1};
+constexpr std::chrono::seconds probe_head_start{1};
 
 }  // namespace
 
@@ -39,7 +39,7 @@ bool Health::is_stuck(const Probe& probe) const {
   bool given_up = false;
   for (const auto& workspace : services_.workspaces.all()) {
     workspace->inspect([&](const RequestActivity& running) {
-      if (running.request().arrival() <= probe.sent + head_start) (running.pending() ? excused : given_up) = true;
+      if (running.request().arrival() <= probe.sent + probe_head_start) (running.pending() ? excused : given_up) = true;
     });
   }
   const Waits& waits = services_.settings.waits;

@@ -20,6 +20,7 @@ int start_process(Request& request, IsolatedWorkspace::Options options, TokenSco
         std::make_shared<GuestAccess>(GuestAccess::Terms{.host = services.host,
                                                          .settings = services.settings,
                                                          .is_module = services.is_module,
+                                                         .owner_of = services.owner_of,
                                                          .rights = scope != nullptr ? *scope : std::move(rights),
                                                          .caller = std::move(caller),
                                                          .companion = queue->companion(),

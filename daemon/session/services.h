@@ -33,9 +33,11 @@ struct Services {
   const Clock::time_point started = Clock::now();
   Workspaces workspaces;
   Metrics metrics;
-  /// Both are set before any request.
+  /// These are set before any request.
   Templates* templates = nullptr;
   std::function<bool(const Value& name)> is_module;
+  /// As `Modules::owner_of`.
+  std::function<std::shared_ptr<Activity>(const KObject& function, std::string_view first_key)> owner_of;
 
   std::atomic<std::size_t> connections = 0;
   std::atomic<std::int64_t> connections_ever = 0;

@@ -21,10 +21,10 @@ namespace koine {
 namespace {
 
 namespace asio = boost::asio;
-using Problem = boost::system::error_code;
+using IoProblem = boost::system::error_code;
 
 void await_signal(asio::signal_set& signals, std::function<void(int)> action) {
-  signals.async_wait([&signals, action = std::move(action)](const Problem& problem, int number) {
+  signals.async_wait([&signals, action = std::move(action)](const IoProblem& problem, int number) {
     if (problem) return;
     action(number);
     await_signal(signals, action);
@@ -44,8 +44,8 @@ class Acceptor final : public Listener {
  private:
   void await_clients() { socket_.async_wait(asio::posix::stream_descriptor::wait_read, resume()); }
 
-  std::function<void(const Problem&)> resume() {
-    return [this, alive = std::weak_ptr(alive_)](const Problem& problem) {
+  std::function<void(const IoProblem&)> resume() {
+    return [this, alive = std::weak_ptr(alive_)](const IoProblem& problem) {
       if (!problem && !alive.expired()) accept_clients();
     };
   }
@@ -129,7 +129,7 @@ void DescriptorWatcher::wait(Event event, std::function<void()> action) {
   constexpr std::array kinds{Stream::wait_read, Stream::wait_write, Stream::wait_error};
   if (!parts_->stream.is_open()) parts_->stream.assign(parts_->descriptor);
   parts_->stream.async_wait(kinds.at(static_cast<std::size_t>(event)),
-                            [action = std::move(action)](const Problem& problem) {
+                            [action = std::move(action)](const IoProblem& problem) {
                               if (problem != asio::error::operation_aborted) action();
                             });
 }
@@ -145,7 +145,7 @@ void DescriptorWatcher::release() {
 void Alarm::set(std::chrono::milliseconds delay, std::function<void()> action) {
   const auto timer = std::make_shared<asio::steady_timer>(loop_.context(), delay);
   pending_ = timer;
-  timer->async_wait([this, alive = std::weak_ptr(timer), action = std::move(action)](const Problem&) {
+  timer->async_wait([this, alive = std::weak_ptr(timer), action = std::move(action)](const IoProblem&) {
     if (alive.expired()) return;
     clear();
     action();

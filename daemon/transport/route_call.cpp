@@ -34,20 +34,6 @@ struct Exchange {
   std::atomic<bool> has_begun = false;
 };
 
-class CallInProgress {
- public:
-  explicit CallInProgress(RouteOwner& owner) : owner_(owner) {
-    ++owner_.calls;
-    owner_.last_call = Clock::now();
-  }
-  CallInProgress(const CallInProgress&) = delete;
-  CallInProgress& operator=(const CallInProgress&) = delete;
-  ~CallInProgress() { --owner_.calls; }
-
- private:
-  RouteOwner& owner_;
-};
-
 /// What is no UTF-8 is Latin-1, which HTTP once prescribed.
 std::string header_text(const std::string& bytes) {
   if (scrub_utf8(bytes) == bytes) return bytes;

@@ -4,7 +4,7 @@ namespace koine {
 namespace {
 
 constexpr int most_debt = 20;
-constexpr std::chrono::milliseconds tick_length{20};
+constexpr std::chrono::milliseconds turn_length{20};
 /// So that the last has its turn well within the usual `auth-ms`, and one source takes few of the waiting places.
 constexpr std::size_t most_waiting = 128;
 
@@ -24,7 +24,7 @@ void Throttle::note_wrong(const std::string& source) {
 }
 
 void Throttle::schedule_tick() {
-  if (!next_tick_.is_set()) next_tick_.set(tick_length, [this] { tick(); });
+  if (!next_tick_.is_set()) next_tick_.set(turn_length, [this] { tick(); });
 }
 
 void Throttle::tick() {

@@ -19,7 +19,7 @@ namespace websocket = beast::websocket;
 using Problem = WireStream::Problem;
 
 /// What an idle connection may keep of its input buffer.
-constexpr std::size_t idle_buffer_bytes = 2048;
+constexpr std::size_t idle_frame_bytes = 2048;
 
 /// Any thread queues messages. All else happens on the loop.
 class WebSocketLink final : public Link, public Carrier, public std::enable_shared_from_this<WebSocketLink> {
@@ -182,7 +182,7 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     }
     connection_->receive(message());
     input_.clear();
-    if (input_.capacity() > idle_buffer_bytes) input_.shrink_to_fit();
+    if (input_.capacity() > idle_frame_bytes) input_.shrink_to_fit();
     read();
   }
 

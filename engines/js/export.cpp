@@ -10,13 +10,13 @@
 namespace koine::js {
 namespace {
 
-constexpr double max_safe_integer = 9'007'199'254'740'991;
+constexpr double max_safe_real = 9'007'199'254'740'991;
 constexpr std::size_t max_items_between_languages = std::size_t{1} << 27U;
 /// Far past the depth at which a Copier refuses, and far short of the end of the stack.
 constexpr std::size_t nesting_overshoot = 8;
 
 Value number_from_js(double number) {
-  const bool is_integer = std::abs(number) <= max_safe_integer && std::trunc(number) == number;
+  const bool is_integer = std::abs(number) <= max_safe_real && std::trunc(number) == number;
   return is_integer && (number != 0 || !std::signbit(number)) ? Value(static_cast<std::int64_t>(number)) : number;
 }
 

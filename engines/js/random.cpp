@@ -48,7 +48,7 @@ void reseed(v8::Local<v8::Context> context) {
 }
 
 /// Finds the slot that counts down as numbers are drawn, and tries the state beside it out.
-Handle knows_layout(InJs& js, const Arguments& /*arguments*/) {
+Handle knows_random_layout(InJs& js, const Arguments& /*arguments*/) {
   const auto draw = [&] { return js.invoke(js.member(js.context()->Global(), "Math"), "random"); };
   draw();
   std::array<Word, slots_searched> before{};
@@ -88,7 +88,7 @@ void reseed_contexts(InJs& js) {
 }
 
 void add_random_natives(Natives& natives) {
-  natives.add<knows_layout>("knowsRandomState");
+  natives.add<knows_random_layout>("knowsRandomState");
   natives.add<seed_context>("seedContext");
 }
 

@@ -20,7 +20,7 @@ void end_for_full_heap(v8::Isolate* isolate, void* /*data*/) {
 }
 
 /// Node's own handler lends 16 MiB, and the process aborts where a table needs more to grow.
-void on_full_heap() { v8::Isolate::GetCurrent()->RequestInterrupt(end_for_full_heap, nullptr); }
+void on_full_worker_heap() { v8::Isolate::GetCurrent()->RequestInterrupt(end_for_full_heap, nullptr); }
 
 /// Whether `resourceLimits` left the size of the heap to V8, which goes by the machine's memory.
 bool has_default_heap(v8::Isolate* isolate) {
@@ -62,8 +62,8 @@ void confine_worker(v8::Isolate* isolate, Handle require_internal) try {
   const Handle report = call(isolate, call(isolate, require, glue), require_internal, tell);
   report_full_heap.Set(isolate, report.As<v8::Function>());
 
-  lend_room_when_full(isolate, on_full_heap);
-  if (has_default_heap(isolate)) limit_heap(isolate, runtime().settings.heap_bytes, on_full_heap);
+  lend_room_when_full(isolate, on_full_worker_heap);
+  if (has_default_heap(isolate)) limit_heap(isolate, runtime().settings.heap_bytes, on_full_worker_heap);
 } catch (const Thrown&) {
   // V8 has the exception, or the Worker has been terminated already.
   return;

@@ -67,7 +67,7 @@ bool is_finder(PyObject* object) {
   return mapping != nullptr && mapping->mp_subscript == &find_name;
 }
 
-void deallocate(PyObject* self) {
+void deallocate_names(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   delete std::exchange(owner_in(self), nullptr);
   PyDict_Type.tp_dealloc(self);
@@ -150,7 +150,7 @@ PyRef restore_finder(InPython& /*python*/, Arguments arguments) {
 }  // namespace
 
 void define_names(InPython& python) {
-  std::array slots{slot(Py_mp_subscript, &find_name), slot(Py_tp_dealloc, &deallocate), PyType_Slot{}};
+  std::array slots{slot(Py_mp_subscript, &find_name), slot(Py_tp_dealloc, &deallocate_names), PyType_Slot{}};
   define_type(python,
               {.name = "koine.NameFinder",
                .basicsize = sizeof(NameFinder),

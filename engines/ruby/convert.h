@@ -70,6 +70,8 @@ Value from_ruby(InRuby& ruby, VALUE object, Pass pass);
 std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass);
 VALUE to_ruby(InRuby& ruby, const Value& value);
 
+inline bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
+
 /// Where an Array keeps its `List::members`, hidden from scripts.
 inline ID members_variable() { return rb_intern("koine_members"); }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "engines/ruby/convert.h"
 #include "engines/ruby/errors.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/threads.h"
@@ -48,8 +49,6 @@ void run_hooks(InRuby& ruby, VALUE failure) {
   });
   rb_set_errinfo(Qnil);
 }
-
-bool is_a(VALUE exception, VALUE klass) { return RTEST(rb_obj_is_kind_of(exception, klass)); }
 
 /// Ruby also notes a signal on the error for a broken standard stream.
 int signal_of(VALUE exception) {

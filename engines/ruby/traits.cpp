@@ -16,8 +16,6 @@ constexpr std::size_t bytes_per_pair = 3 * sizeof(VALUE);
 /// The thread that reads an `each` for another language, whose collector alone can tell that the reader has left.
 constexpr std::size_t bytes_per_thread = std::size_t{1} << 20;
 
-bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
-
 bool has_public_method(VALUE object, ID name) { return rb_method_boundp(CLASS_OF(object), name, 1) == 1; }
 
 bool is_error_class(VALUE klass) {

@@ -10,15 +10,13 @@ using namespace koine::test;
 
 namespace {
 
-bool is_skipped() { return !std::filesystem::exists(build_folder() / "lib/koine/engines/php/engine.so"); }
-
 bool has_loaded_php(Daemon& daemon) {
   return read_file("/proc/" + std::to_string(daemon.process().pid()) + "/maps").find("libphp") != std::string::npos;
 }
 
 }  // namespace
 
-TEST_SUITE_BEGIN("PHP" * doctest::skip(is_skipped()));
+TEST_SUITE_BEGIN("PHP" * doctest::skip(lacks_php()));
 
 TEST_CASE("PHP is loaded at its first use") {
   Daemon daemon;

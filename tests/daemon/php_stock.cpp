@@ -9,8 +9,6 @@ using namespace koine::test;
 
 namespace {
 
-bool is_skipped() { return !std::filesystem::exists(build_folder() / "lib/koine/engines/php/engine.so"); }
-
 struct Program {
   std::string title;
   std::string code{};
@@ -40,7 +38,7 @@ Finished run_privately(const TemporaryFolder& folder, const std::string& file) {
 
 }  // namespace
 
-TEST_SUITE_BEGIN("PHP" * doctest::skip(is_skipped()));
+TEST_SUITE_BEGIN("PHP" * doctest::skip(lacks_php()));
 
 TEST_CASE("a program prints and ends as it does under PHP's own command") {
   const TemporaryFolder folder;

@@ -104,7 +104,8 @@ async def _count_later(key):
 def thread(key): threading.Thread(target=_count, args=[key]).start()
 async def task(key): globals()[key] = asyncio.create_task(_count_later(key))
 """,
-        "modules/node.js": "function timer(key) { setInterval(() => { shared[key] = (shared[key] ?? 0) + 1 }, 5) }",
+        "modules/node.js": "function timer(key) { setInterval(() => { shared[key] = (shared[key] ?? 0) + 1 }, 5) }\n"
+        "async function late() { shared.waiting = true; await new Promise((done) => setTimeout(done, 200)); return 7 }",
         "modules/gem.rb": "def thread(key) = (Thread.new { loop { shared[key] = (shared[key] || 0) + 1; sleep 0.005 } }; nil)",
     }
 
@@ -127,6 +128,13 @@ async def task(key): globals()[key] = asyncio.create_task(_count_later(key))
 
                 self.client.ask("module.reload", name=path.split(".")[0])
                 self.client.ask("evaluate", language="python", code=UNTIL_STILL, bindings={"key": key})
+
+    def test_a_reload_lets_an_asynchronous_call_finish(self):
+        caller = self.connect()
+        late = caller.send("call", path="node.late")
+        eventually(lambda: self.client.ask("has", path="waiting"), "the call")
+        self.client.ask("module.reload", name="node")
+        self.assertEqual(caller.result(late), 7)
 
 
 UNTIL_STILL = "import time\nlast = None\nwhile last != (last := shared[key]): time.sleep(0.1)"

@@ -100,7 +100,8 @@ for (const [page, text] of examples) {
   test(`a daemon runs with the settings in ${page}`, () => {
     const files = { 'koine.toml': text };
     for (const [, name] of text.matchAll(/^token-file = "(.*)"/gm)) files[name] = `the secret in ${name}`;
-    for (const [, name] of text.matchAll(/^(?:paths|modules) = \[?"(.*?)"/gm)) files[`${name}/.keep`] = '';
+    for (const [, name] of text.matchAll(/^(?:paths|modules|static) = \[?"(.*?)"/gm)) files[`${name}/.keep`] = '';
+    for (const [, name] of text.matchAll(/^\[template\.\w+\.sandbox]\nread = \["(.*?)"/gm)) files[`${name}/.keep`] = '';
     const folder = makeCertificate(makeFolder(files));
     const checked = runKoined(folder, ['--config', 'koine.toml', '--check-config']);
     assert.deepEqual([checked.status, checked.stdout, checked.stderr], [0, 'the configuration is valid\n', '']);

@@ -16,6 +16,7 @@ constexpr std::chrono::seconds patience{60};
 
 /// The build folder and the checkout, found from the running test program.
 std::filesystem::path build_folder();
+inline bool lacks_php() { return !std::filesystem::exists(build_folder() / "lib/koine/engines/php/engine.so"); }
 std::filesystem::path project_folder();
 
 std::string read_file(const std::filesystem::path& path);

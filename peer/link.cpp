@@ -11,8 +11,6 @@
 namespace koine::peer {
 namespace {
 
-using Kind = Message::Kind;
-
 constexpr std::chrono::milliseconds longest_deferral{2};
 /// More than a process has threads to ask with.
 constexpr std::size_t most_served_at_once = 16384;
@@ -163,7 +161,7 @@ Value Link::ask(Verb verb, Values values) {
   const auto party = this->party();
   if (party) party->before_speaking();
   ActivityFrame* const frame = ActivityFrame::current();
-  Message question{.kind = Kind::ask,
+  Message question{.kind = Message::Kind::ask,
                    .verb = verb,
                    .activity = frame != nullptr ? frame->activity() : nullptr,
                    .told = was_told(frame),
@@ -207,7 +205,7 @@ Message Link::converse(Lock& lock, Waiter& waiter, const Message& question) {
   for (lock.lock();;) {
     auto next = await(lock, waiter);
     if (!next) return {.error = ended_};
-    if (next->kind == Kind::answer) return std::move(*next);
+    if (next->kind == Message::Kind::answer) return std::move(*next);
     lock.unlock();
     const auto began = Clock::now();
     serve(
@@ -267,15 +265,15 @@ void Link::serve_own_turns() {
 
 void Link::receive(std::string_view bytes) {
   Message message = codec_.read(bytes);
-  if (message.kind == Kind::tell) return hear(message);
+  if (message.kind == Message::Kind::tell) return hear(message);
   Lock lock(mutex_);
   if (ended_) return;
   const auto found = waiters_.find(message.chain);
   Waiter* waiter = found != waiters_.end() ? found->second : nullptr;
-  if (waiter != nullptr ? waiter->mail || waiter->serving : message.kind == Kind::answer) Decoder::malformed();
+  if (waiter != nullptr ? waiter->mail || waiter->serving : message.kind == Message::Kind::answer) Decoder::malformed();
   if (waiter == nullptr && side_ == Side::guest && message.own_turn && !own_thread_.serving) waiter = &own_thread_;
   if (waiter != nullptr) {
-    waiter->serving = message.kind == Kind::ask;
+    waiter->serving = message.kind == Message::Kind::ask;
     waiter->mail = std::move(message);
     return wake(lock, *waiter);
   }
@@ -328,7 +326,7 @@ std::shared_ptr<Activity> Link::activity_for(const Message& question) const {
 }
 
 void Link::serve(Message question, FunctionRef<void()> before_answer, bool is_nested) {
-  Message answer{.kind = Kind::answer, .chain = question.chain};
+  Message answer{.kind = Message::Kind::answer, .chain = question.chain};
   Lock lock(mutex_);
   const bool is_outermost = served_chains_.emplace(logical_thread(), question.chain).second;
   const auto party = party_;
@@ -371,7 +369,7 @@ void Link::serve(Message question, FunctionRef<void()> before_answer, bool is_ne
     send(answer);
   } catch (...) {
     const Error error = current_error();
-    send({.kind = Kind::answer, .chain = answer.chain, .error = Error(error.fault(), error.what())});
+    send({.kind = Message::Kind::answer, .chain = answer.chain, .error = Error(error.fault(), error.what())});
   }
 }
 

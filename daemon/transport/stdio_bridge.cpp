@@ -20,9 +20,9 @@
 namespace koine {
 namespace {
 
-class Copier final : public Carrier {
+class StreamCopier final : public Carrier {
  public:
-  Copier(int from, int to) : from_(from), to_(to) {}
+  StreamCopier(int from, int to) : from_(from), to_(to) {}
 
   /// Until the source ends, or nobody reads the copy any more.
   void run() {
@@ -61,10 +61,10 @@ int bridge_to_socket(int input, int output, OpenLinks& open_links, std::function
   for (const int end : ends) keep_own(end);
   const int own = ends[0];
   std::thread([input, own] {
-    Copier(input, own).run();
+    StreamCopier(input, own).run();
     shutdown(own, SHUT_WR);
   }).detach();
-  auto to_parent = std::make_shared<Copier>(own, output);
+  auto to_parent = std::make_shared<StreamCopier>(own, output);
   open_links.add(to_parent);
   std::thread([to_parent = std::move(to_parent), own, ended = std::move(ended)]() mutable {
     // Once it is gone, the open_links no longer waits for it.

@@ -1,4 +1,3 @@
-#define Py_BUILD_CORE_MODULE
 #include "engines/python/internals.h"
 
 #include <internal/pycore_ceval.h>

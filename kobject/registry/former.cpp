@@ -27,13 +27,13 @@ Slot copy_of(const InTree& lock, const Slot& slot) {
   return clone(lock, slot, bytes);
 }
 
+}  // namespace
+
 /// A moment in a journal's life. Guarded by the tree's lock.
-struct Mark {
+struct JournalMark {
   std::uint64_t edits_before;
   std::optional<Slot> copy{};
 };
-
-}  // namespace
 
 /// The edits in and under one node, since the oldest copy of it that is still to be made. Guarded by the tree's lock.
 class Journal {
@@ -45,8 +45,8 @@ class Journal {
 
   [[nodiscard]] Node& node() const { return *node_; }
 
-  std::shared_ptr<Mark> mark(const InTree&) {
-    auto made = std::make_shared<Mark>(trimmed_ + undos_.size());
+  std::shared_ptr<JournalMark> mark(const InTree&) {
+    auto made = std::make_shared<JournalMark>(trimmed_ + undos_.size());
     if (marks_.size() >= next_sweep_) {
       std::erase_if(marks_, [](const auto& mark) { return mark.expired(); });
       next_sweep_ = 2 * marks_.size();
@@ -69,7 +69,7 @@ class Journal {
     }
     if (bytes_ <= marks_.size() * (bytes_per_copy + (bytes_per_item * node_->length(lock)))) return;
 
-    std::vector<std::shared_ptr<Mark>> waiting;
+    std::vector<std::shared_ptr<JournalMark>> waiting;
     for (const auto& weak : marks_) {
       auto mark = weak.lock();
       if (mark && !mark->copy) waiting.push_back(mark);
@@ -80,7 +80,7 @@ class Journal {
   }
 
   /// Expects marks that have no copy yet, the oldest first.
-  void make_copies(const InTree& lock, std::span<const std::shared_ptr<Mark>> marks) const {
+  void make_copies(const InTree& lock, std::span<const std::shared_ptr<JournalMark>> marks) const {
     const Slot state = copy_of(lock, node_->as_slot());
     std::size_t applied = undos_.size();
     for (const auto& mark : std::views::reverse(marks)) {
@@ -90,7 +90,7 @@ class Journal {
   }
 
   /// What stood at a map's `key`, or null. A list or map that it gives may have been edited since.
-  [[nodiscard]] const Slot* find(const InTree& lock, const Mark& mark, const Value& key) const {
+  [[nodiscard]] const Slot* find(const InTree& lock, const JournalMark& mark, const Value& key) const {
     for (const auto& undo : undos_ | std::views::drop(mark.edits_before - trimmed_)) {
       if (undo->keys.empty() && undo->edit.key == key)
         return undo->edit.spare.empty() ? nullptr : undo->edit.spare.data();
@@ -122,7 +122,7 @@ class Journal {
   /// How many edits came before the first of `undos_`.
   std::uint64_t trimmed_ = 0;
   std::size_t bytes_ = 0;
-  std::deque<std::weak_ptr<Mark>> marks_;
+  std::deque<std::weak_ptr<JournalMark>> marks_;
   std::size_t next_sweep_ = 0;
 };
 
@@ -180,7 +180,7 @@ class Former final : public KObject {
   const std::shared_ptr<Tree> tree_;
   /// Guarded by the tree's lock, and needed only until the mark has its copy.
   std::shared_ptr<Journal> journal_;
-  const std::shared_ptr<Mark> mark_;
+  const std::shared_ptr<JournalMark> mark_;
 };
 
 }  // namespace

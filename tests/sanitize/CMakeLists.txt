@@ -17,22 +17,6 @@ target_compile_options(koined PRIVATE -Wno-tsan)
 target_compile_options(engine_ruby PRIVATE --param=asan-stack=0 --param=tsan-instrument-func-entry-exit=0)
 
 list(TRANSFORM engines REPLACE "^engines/" "engine_" OUTPUT_VARIABLE plugins)
-# Parsing the headers again for each file would be most of the build, so each folder is compiled as one.
-foreach(target IN LISTS plugins ITEMS php_backend kobject protocol host peer store koined koine_worker core_tests)
-  if(NOT TARGET ${target})
-    continue()
-  endif()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  get_target_property(home ${target} SOURCE_DIR)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${home})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-endforeach()
-
 # PHP runs one script at a time, and brings the daemon no thread of its own to race with.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" OR NOT TARGET engine_php)
   list(REMOVE_ITEM plugins engine_php)

@@ -27,6 +27,7 @@ std::shared_ptr<Errand> Errand::start(const GuestAccess& access) {
 Errand::Errand(const GuestAccess& access)
     : asker_(Activity::current()->shared_from_this()),
       activity_(errand_activity(access.terms(), *asker_)),
+      name_in_log_(access.terms().name_in_log),
       timers_(access.terms().host.threads().timers()) {
   // A longer wait would overflow the clock.
   constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
@@ -64,7 +65,7 @@ Error Errand::for_sandbox(const Error& error) const {
   if (detail.fault == Fault::script) {
     // So it counts against what the sandbox may log.
     const ActivityFrame frame(asker_);
-    log(LogLevel::error, "a call failed: " + error.report());
+    log(LogLevel::error, "a call failed (" + name_in_log_ + "): " + error.report());
   }
   // What ends a request ends only the errand.
   const bool is_jump = detail.fault == Fault::exit || detail.fault == Fault::unwind;

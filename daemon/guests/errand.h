@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "host/pending_activity.h"
 #include "host/threads/timers.h"
@@ -34,6 +35,7 @@ class Errand final : public StopListener {
  private:
   const std::shared_ptr<Activity> asker_;
   const std::shared_ptr<PendingActivity> activity_;
+  const std::string name_in_log_;
   std::shared_ptr<Activity> heir_;
   Timers& timers_;
   std::optional<Timers::Ticket> deadline_;

@@ -29,6 +29,8 @@ class GuestAccess final : public Checkpoint, public std::enable_shared_from_this
     Caller caller;
     std::shared_ptr<HostedWorkspace> companion;
     std::weak_ptr<Workspace> sandbox;
+    /// Its token, user and workspace.
+    std::string name_in_log;
   };
 
   explicit GuestAccess(Terms terms) : terms_(std::move(terms)), views_(*this) {}

@@ -1,6 +1,8 @@
 // An isolated workspace from its start to its end. isolated_party.cpp has what its process asks of the daemon.
 #include "daemon/isolation/isolated_workspace.h"
 
+#include <tuple>
+
 #include "daemon/isolation/templates.h"
 #include "daemon/process/settings.h"
 #include "host/script_host.h"
@@ -49,6 +51,19 @@ peer::Link::Limits link_limits(const Limits& limits, bool is_sandbox) {
           .guests_message_bytes = limits.message_bytes};
 }
 
+/// What to add to the reason for an end: the limit that it means, if any.
+std::string limit_behind(const std::string& reason, const ProcessLimits& wished, const ProcessLimits& usual) {
+  for (const auto& [cause, name, limit] : {std::tuple{"memory", "memory_bytes", &ProcessLimits::memory_bytes},
+                                           {"cpu", "cpu_seconds", &ProcessLimits::cpu_seconds},
+                                           {"disk", "disk_bytes", &ProcessLimits::disk_bytes}}) {
+    const auto most = wished.*limit ? wished.*limit : usual.*limit;
+    if (reason == cause && most) return std::string("the limit ") + name + " is " + std::to_string(*most);
+  }
+  return "";
+}
+
+std::size_t most_printed(const Limits& limits) { return std::min(limits.unsent_bytes, limits.result_bytes / 2); }
+
 }  // namespace
 
 bool is_sandboxed(const Settings& settings, std::string_view template_name) {
@@ -61,7 +76,7 @@ IsolatedWorkspace::IsolatedWorkspace(ScriptHost& host, const Settings& settings)
       host_(host),
       settings_(settings),
       link_(std::make_shared<peer::Link>(peer::Link::Side::owner)),
-      output_(std::min(settings.limits.unsent_bytes, settings.limits.result_bytes / 2)) {}
+      output_(most_printed(settings.limits)) {}
 
 std::shared_ptr<IsolatedWorkspace> IsolatedWorkspace::self() {
   return std::static_pointer_cast<IsolatedWorkspace>(shared_from_this());
@@ -109,8 +124,10 @@ int IsolatedWorkspace::start(Templates& templates, const Options& options) {
     // A job's callbacks are its user's to wait for.
     if (!has_streams_ && !keeps_late_output_) link_->tell_soon(Verb::limit_callbacks, {settings_.waits.background});
   }
-  process->on_end([weak = std::weak_ptr(self())](const ProcessEnd& end) {
-    if (const auto alive = weak.lock()) alive->note_end(Error::ended(end), false);
+  process->on_end([weak = std::weak_ptr(self()), wished = wishes.limits,
+                   usual = settings_.templates.at(wishes.template_name).limits](const ProcessEnd& end) {
+    if (const auto alive = weak.lock())
+      alive->note_end(Error::ended(end, limit_behind(end.reason, wished, usual)), false);
   });
   if (options.idle) check_idle(*options.idle);
   return process->pid();
@@ -252,7 +269,9 @@ void IsolatedWorkspace::kill(const std::string& reason) {
     // Or this thread would first read all that it has sent.
     if (is_sandbox_) link_->cut();
   }
-  note_end(Error::ended({.reason = reason}, has_started() ? "" : "it was never opened"), false);
+  std::string more = has_started() ? "" : "it was never opened";
+  if (reason == "output") more = "the limit is " + std::to_string(most_printed(settings_.limits)) + " bytes";
+  note_end(Error::ended({.reason = reason}, more), false);
 }
 
 void IsolatedWorkspace::kill_soon(const std::string& reason) {

@@ -84,13 +84,24 @@ TokenScope rights_of(Request& request, const std::string& template_name) {
   return rights;
 }
 
-ProcessWishes wishes_of(Request& request, const std::vector<Entry>& variables) {
-  const Params& params = request.params();
+std::string template_of(Request& request) {
   const TokenScope* const scope = request.connection().admission().scope;
   const std::string usual = scope != nullptr ? scope->template_name : "default";
-  ProcessWishes wishes{.template_name = std::string(params.string("template", usual)),
+  return std::string(request.params().string("template", usual));
+}
+
+bool opens_sandbox(Request& request) { return is_sandboxed(request.services().settings, template_of(request)); }
+
+ProcessWishes wishes_of(Request& request, const std::vector<Entry>& variables) {
+  const Params& params = request.params();
+  ProcessWishes wishes{.template_name = template_of(request),
                        .replaces_environment = params.boolean("replace_env", false),
                        .limits = limits_of(request)};
+  if (wishes.replaces_environment && opens_sandbox(request)) {
+    RpcError refusal(Error(Fault::denied, "a sandbox takes no caller's whole environment; leave out replace_env"));
+    refusal.data.emplace_back("parameter", "replace_env");
+    throw RpcError(refusal);
+  }
   if (const Value folder = request.decoded("cwd"); !folder.is_null()) {
     wishes.folder = c_text(folder, "cwd");
     if (wishes.folder.empty()) wrong_param("cwd", "not be empty");
@@ -135,7 +146,9 @@ Value open(Request& request) {
     workspace.set_invocation(
         {.args = arguments.is_null() ? Value::list() : arguments, .env = Value::map(std::move(variables))});
   }
-  return Value::map({{"workspace", request.queue()->name()}, {"pid", pid}});
+  std::vector<Entry> opened{{"workspace", request.queue()->name()}, {"pid", pid}};
+  if (workspace.is_sandbox()) opened.emplace_back("sandbox", true);
+  return Value::map(std::move(opened));
 }
 
 Value finish(Request& request) {
@@ -180,7 +193,8 @@ void add_isolation_methods(MethodTable& methods) {
              "What a sandbox may read, write, call, subscribe to and emit, each an array of paths. Default: nothing."},
             {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
             {"env", ParamType::map, "Variables to set, also in koine.env. Null removes one."},
-            {"replace_env", ParamType::boolean, "Whether env is its whole environment, and no part of koine.env."},
+            {"replace_env", ParamType::boolean,
+             "Whether env is its whole environment, and no part of koine.env. Not for a sandbox."},
             {"args", ParamType::list, "What its scripts see as koine.args."},
             {"umask", ParamType::count, "Its umask. Default: the daemon's."},
             {"streams", ParamType::boolean,
@@ -193,7 +207,7 @@ void add_isolation_methods(MethodTable& methods) {
              false,
              {"log", "next"}},
             timeout_param()},
-       .result = "{workspace, pid}",
+       .result = "{workspace, pid}, and for a sandbox also sandbox: true.",
        .naming = Naming::opening},
       [](Request& request) {
         try {
@@ -201,7 +215,11 @@ void add_isolation_methods(MethodTable& methods) {
         } catch (...) {
           // Before the reply, so that the client may try again at once.
           request.queue()->scripts()->begin_closing();
-          throw;
+          if (!opens_sandbox(request)) throw;
+          // So that the client does not run the code in some other place.
+          RpcError refusal = current_rpc_error();
+          refusal.data.emplace_back("sandbox", true);
+          throw RpcError(refusal);
         }
       },
       for_own_sandboxes);

@@ -1,12 +1,23 @@
 #include "daemon/session/sandboxes.h"
 
 #include "daemon/guests/guest_access.h"
+#include "daemon/process/logging.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
 namespace koine {
+namespace {
+
+std::string sandbox_for_log(const WorkspaceQueue& sandbox) {
+  const WorkspaceOwner& owner = sandbox.owner();
+  std::string text = owner.is_guest() ? "token " + to_text(owner.token) : "main token";
+  if (!owner.user.empty()) text += ", user " + to_text(owner.user);
+  return text + (sandbox.name().empty() ? ", private workspace" : ", workspace " + to_text(sandbox.name()));
+}
+
+}  // namespace
 
 int start_process(Request& request, IsolatedWorkspace::Options options, TokenScope rights) {
   Services& services = request.services();
@@ -24,7 +35,8 @@ int start_process(Request& request, IsolatedWorkspace::Options options, TokenSco
                                                          .rights = scope != nullptr ? *scope : std::move(rights),
                                                          .caller = std::move(caller),
                                                          .companion = queue->companion(),
-                                                         .sandbox = queue->scripts()});
+                                                         .sandbox = queue->scripts(),
+                                                         .name_in_log = sandbox_for_log(*queue)});
   } else if (scope != nullptr) {
     throw Error(Fault::denied, "a scoped token runs code only in a sandbox");
   }
@@ -52,6 +64,15 @@ void start_sandbox_if_due(Request& request) {
     if (queue.inspect([](const RequestActivity&) {}) == 0) request.services().workspaces.forget(request.queue());
     throw;
   }
+}
+
+void log_end_of_sandbox(WorkspaceQueue& sandbox) {
+  const Error error = sandbox.isolated()->end().value();
+  const ProcessEnd& end = *error.detail().process_end;
+  if (end.reason == "closed" || end.reason == "idle" || (end.reason == "exit" && end.status == 0)) return;
+  const LogLevel level = end.reason == "exit" ? LogLevel::info : LogLevel::warn;
+  // Not by `log`, where it could count against what the sandbox may log.
+  if (is_logged(level)) log_with(level, "a sandbox (" + sandbox_for_log(sandbox) + "): " + error.what(), {});
 }
 
 }  // namespace koine

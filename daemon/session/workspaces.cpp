@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "daemon/isolation/isolated_workspace.h"
+#include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 
@@ -20,6 +21,22 @@ std::optional<Error> end_of(const WorkspaceQueue& workspace) {
   return workspace.isolated() != nullptr ? workspace.isolated()->end() : std::nullopt;
 }
 
+/// The guest's workspace that the main token knows by that name, or null.
+Workspaces::Pointer guests_workspace(const auto& named, std::string_view name) {
+  for (const auto& [owner, names] : named) {
+    const std::string prefix = owner.qualify("");
+    if (!owner.is_guest() || !name.starts_with(prefix)) continue;
+    if (const auto found = names.find(name.substr(prefix.size())); found != names.end()) return found->second;
+  }
+  return nullptr;
+}
+
+void hear_of_end(WorkspaceQueue& workspace) {
+  if (workspace.isolated()->is_sandbox()) log_end_of_sandbox(workspace);
+  // A guest's private one also serves its connection's requests for the registry, and so lasts as long as that.
+  workspace.name().empty() ? workspace.scripts()->begin_closing() : workspace.end_when_idle();
+}
+
 }  // namespace
 
 WorkspaceOwner WorkspaceOwner::of(const Admission& admission) {
@@ -34,7 +51,7 @@ Workspaces::Pointer Workspaces::make(const Lock&, const WorkspaceOwner& owner, s
   auto workspace = std::make_shared<WorkspaceQueue>(services_, owner, std::move(name), isolated);
   if (isolated) {
     isolated->on_end([weak = std::weak_ptr(workspace)] {
-      if (const auto ended = weak.lock()) ended->end_when_idle();
+      if (const auto ended = weak.lock()) hear_of_end(*ended);
     });
   }
   all_.insert(workspace);
@@ -58,12 +75,17 @@ Workspaces::Pointer Workspaces::add(const Lock& lock, const WorkspaceOwner& owne
   if (owner.is_guest() && name.size() > longest_guests_name) {
     throw Error(Fault::limit, "the name of a sandbox may have " + std::to_string(longest_guests_name) + " bytes");
   }
+  if (!owner.is_guest() && guests_workspace(named_, name)) {
+    throw Error(Fault::denied, "the workspace " + to_text(name.substr(0, 200)) +
+                                   " is a guest's, whose name only cancel and workspace.close take");
+  }
   const Limits& limits = services_.settings.limits;
   Names& names = named_[owner];
   if (const std::size_t most = limits.isolated_workspaces + remembered_endings;
       owner.is_guest() && names.size() >= most) {
     std::erase_if(names, [](const auto& entry) { return end_of(*entry.second).has_value(); });
-    if (names.size() >= most) throw Error(Fault::limit, "this token has too many names of workspaces in use");
+    if (names.size() >= most)
+      throw Error(Fault::limit, "a token may have " + std::to_string(most) + " names of workspaces in use");
   }
   if (names.size() >= limits.named_workspaces) {
     throw Error::past_limit("number of named workspaces", limits.named_workspaces, "max-named-workspaces");
@@ -137,12 +159,7 @@ void Workspaces::close_made_up_for(const Caller& connection) {
 Workspaces::Pointer Workspaces::find(const WorkspaceOwner& owner, std::string_view name) const {
   const Lock lock(mutex_);
   if (Pointer own = look_up(lock, owner, name); own || owner.is_guest()) return own;
-  for (const auto& [guest, names] : named_) {
-    const std::string prefix = guest.qualify("");
-    if (!name.starts_with(prefix)) continue;
-    if (Pointer found = look_up(lock, guest, name.substr(prefix.size()))) return found;
-  }
-  return nullptr;
+  return guests_workspace(named_, name);
 }
 
 bool Workspaces::forget(const Pointer& workspace) {

@@ -49,6 +49,14 @@ void restart_clocks() {
   node::performance::performance_process_start = node::per_process::node_start_time = uv_hrtime();
 }
 
+/// libuv aborts where it cannot start its pool, and in a sandbox threads count against a limit once scripts run.
+void start_pool_if_sandboxed() {
+  // Only a sandbox's process has its parent in another namespace.
+  if (getppid() != 0) return;
+  static uv_work_t nothing;
+  uv_queue_work(runtime().loop.events(), &nothing, [](uv_work_t*) {}, nullptr);
+}
+
 }  // namespace
 
 void note_template_process() {
@@ -60,6 +68,7 @@ void open_child() {
   if (const int failure = uv_loop_fork(runtime().loop.events()); failure != 0) {
     throw Error(Fault::exhausted, std::format("Node's event loop did not survive the fork: {}", uv_strerror(failure)));
   }
+  start_pool_if_sandboxed();
   background_threads().resume();
   // The timers of preloaded libraries must not run in the template's folder and environment.
   runtime().loop.rest(Clock::now() + std::chrono::years(10));

@@ -110,7 +110,7 @@ std::optional<int> begin_ending() {
 
 void finish_ending() {
   if (!hooks_done) return;
-  start_worker([activity = ActivityFrame::current()->activity()] {
+  start_last_worker([activity = ActivityFrame::current()->activity()] {
     const ActivityFrame activity_frame(activity);
     try {
       enter([](InRuby& ruby) { finalize(ruby); });

@@ -112,19 +112,24 @@ VALUE run_worker(void* given) {
   });
 }
 
-void create_worker(InRuby& ruby, const std::function<void()>& body) {
+/// Gives Ruby's error where the system is out of threads.
+std::optional<Error> create_worker(InRuby& ruby, const std::function<void()>& body) {
   auto* const given = new std::function<void()>(body);
   try {
     protect(ruby, [&] { return hide_thread(ruby, rb_thread_create(run_worker, given)); });
-  } catch (const Jump&) {
-    // The system is out of threads. The work still has to be done, so try again when some may have ended.
+    return std::nullopt;
+  } catch (const Jump& jump) {
     delete given;
-    add_task([body](InRuby& later) {
-      abroad(later, [] { std::this_thread::sleep_for(100ms); }, Reach::daemon);
-      create_worker(later, body);
-    });
-    throw;
+    return error_from(ruby, jump.rescue(ruby));
   }
+}
+
+/// The work still has to be done, so this tries again until some thread has ended.
+void create_worker_later(const std::function<void()>& body) {
+  add_task([body](InRuby& ruby) {
+    abroad(ruby, [] { std::this_thread::sleep_for(100ms); }, Reach::daemon);
+    if (create_worker(ruby, body)) create_worker_later(body);
+  });
 }
 
 /// Runs on the thread that holds the GVL. Unlike Thread.pass it takes no interrupt, which a job would swallow.
@@ -216,7 +221,19 @@ void forget_other_threads(InRuby& ruby) {
 
 void start_worker(std::function<void()> body) {
   if (has_ended()) return std::thread(std::move(body)).detach();
-  add_task([body = std::move(body)](InRuby& ruby) { create_worker(ruby, body); });
+  add_task([body = std::move(body)](InRuby& ruby) {
+    const auto refusal = create_worker(ruby, body);
+    if (!refusal) return;
+    log(LogLevel::error, refusal->report());
+    create_worker_later(body);
+  });
+}
+
+void start_last_worker(std::function<void()> body) {
+  if (has_ended()) return start_worker(std::move(body));
+  add_task([body = std::move(body)](InRuby& ruby) {
+    if (create_worker(ruby, body)) protect(ruby, [&] { return run_worker(new std::function<void()>(body)); });
+  });
 }
 
 void ask_service_thread(void (*task)(InRuby&)) {

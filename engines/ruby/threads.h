@@ -88,6 +88,8 @@ void forget_other_threads(InRuby& ruby);
 
 /// Never waits.
 void start_worker(std::function<void()> body);
+/// For Ruby's end, which cannot wait for room: where no thread can be made, the service thread becomes that worker.
+void start_last_worker(std::function<void()> body);
 
 /// Has the service thread run `task`, ahead of whatever script holds the GVL, and waits for it. For any thread.
 void ask_service_thread(void (*task)(InRuby&));

@@ -151,6 +151,7 @@ koine.patch('work', [{'op': 'add', 'path': '/last', 'value': w.rows.pop()}])
         self.assertNotIn("secret", str(error))
         self.assertNotIn("app.py", str(error))
         self.assertRegex(self.daemon.log(), r"no good\n.*at fail .*app\.py(.|\n)*inner secret")
+        self.assertIn('a call failed (token "pupil", private workspace)', self.daemon.log())
 
     def test_a_function_is_called_only_while_it_stands_where_that_is_allowed(self):
         self.as_admin("shared.work.tool = lambda: 1")

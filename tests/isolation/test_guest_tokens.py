@@ -95,8 +95,25 @@ class Tokens(GuestCase):
         self.assertIs(ann.ask("cancel", workspace="w"), True)
         self.assertRaisesRegex(Exception, "-32002", ann.result, waiting)
         self.assertIn("ann:w", [row["name"] for row in self.client.ask("workspace.list")])
+        self.assertEqual(self.client.refusal("evaluate", workspace="ann:w", language="js", code="1").code, DENIED)
+        self.assertEqual(self.client.refusal("workspace.open", workspace="ann:w").code, DENIED)
         self.assertIs(self.client.ask("workspace.close", workspace="ann:w"), True)
+        self.assertNotIn("w", [row["name"] for row in ann.ask("workspace.list")])
         self.assertEqual(self.client.ask("evaluate", workspace="w", language="js", code="owner"), "main")
+
+    def test_the_registry_outlasts_a_private_sandbox(self):
+        self.client.ask("set", path="course", value=1)
+        single = self.sign_in("single")
+        for code in "import os; os._exit(1)", "1":
+            self.assertEqual(single.failure("python", code).code, ENDED)
+            self.assertEqual(single.ask("get", path="course"), 1)
+        single.open().ask("workspace.close")
+
+    def test_the_log_tells_whose_sandbox_crashed(self):
+        self.sign_in("bo").failure("python", "import os; os.kill(os.getpid(), 9)", workspace="doomed")
+        line = 'a sandbox (token "bo", workspace "doomed"): the isolated workspace has ended (signal) with signal 9'
+        eventually(lambda: line in self.daemon.log(), "the line in the log")
+        self.client.ask("workspace.close", workspace="bo:doomed")
 
     def test_max_workspaces_counts_processes(self):
         self.client.ask("set", path="course", value=1)

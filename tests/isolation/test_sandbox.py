@@ -95,8 +95,6 @@ class Reach(SandboxCase):
         self.results(self.guest, WRITE, path="mine")
         self.assert_refused(self.open(), READ, path=f"{folder}/mine")
         self.assertFalse(os.path.exists(folder))
-        replaced = self.open(env={"HOME": "/home/caller"}, replace_env=True)
-        self.assertIs(replaced.evaluate("ruby", "Dir.home == Dir.pwd"), True)
 
     def test_it_has_nothing_of_the_daemons_environment(self):
         guest = self.open(env={"GIVEN": "yes"})

@@ -36,6 +36,8 @@ class Limits(SandboxCase):
     def assert_ends(self, reason, language, code, **limits):
         error = self.open(**limits).failure(language, code)
         self.assertEqual((error.code, error.data.get("reason")), (ENDED, reason), (code, error))
+        for name, most in limits.items():
+            self.assertIn(f"the limit {name} is {most}", error.message)
         self.client.ask("ping")
 
     def test_they_may_be_lowered_but_not_raised(self):
@@ -58,6 +60,21 @@ class Limits(SandboxCase):
             guest.evaluate("js", "require('node:child_process').spawnSync('true').error.code"), ("EAGAIN", "ENOMEM")
         )
         self.assertEqual(guest.failure("ruby", "Thread.new {}").data["type"], "ThreadError")
+
+    def test_node_has_its_pool_of_threads_at_the_limit(self):
+        code = (
+            "const files = require('fs/promises'); await files.writeFile('a', 'b'); await files.readFile('a', 'utf8')"
+        )
+        self.assertEqual(self.open(processes=1).evaluate("js", code), "b")
+        full = self.open(processes=4)
+        full.evaluate("python", f"{COUNT_STARTS}\ncount_starts(process)")
+        self.assertEqual(full.evaluate("js", code), "b")
+
+    def test_ruby_ends_at_the_limit(self):
+        guest = self.open(processes=4)
+        guest.evaluate("ruby", "at_exit { exit 3 }; nil")
+        guest.evaluate("python", f"{COUNT_STARTS}\ncount_starts(process)")
+        self.assertEqual(guest.ask("workspace.finish"), {"status": 3})
 
     def test_its_folder_fills(self):
         fill = {

@@ -119,13 +119,10 @@ void Sandbox::adapt(ProcessWishes& wishes) const {
   }
   const auto add = [&](const std::string& name, const std::string& value) {
     const auto is_named = [&](const auto& variable) { return variable.first == name; };
-    // A whole environment is a caller's own, whose folders are not here.
-    if (wishes.replaces_environment) std::erase_if(wishes.variables, is_named);
     if (std::ranges::none_of(wishes.variables, is_named)) wishes.variables.emplace_back(name, value);
   };
   add("HOME", own_folder_);
   add("TMPDIR", own_folder_);
-  if (wishes.replaces_environment) return;
   add("PATH", software_.program_folders);
   add("USER", "guest");
 }

@@ -23,10 +23,24 @@ void explain(const std::string& choice) {
 class Job {
  public:
   explicit Job(const Invocation& invocation)
-      : invocation_(invocation), template_(chosen_template(invocation.options)), client_(invocation, reach_daemon()) {}
+      : invocation_(invocation),
+        template_(chosen_template(invocation.options)),
+        obstacle_(what_only_stock_inherits(invocation)),
+        client_(invocation, reach_daemon()) {}
 
   int perform() {
-    open();
+    try {
+      open();
+      return run();
+    } catch (const Declined& reason) {
+      if (!is_sandbox_) throw;
+      throw Failure(exit_status::error, "the sandbox cannot run this, and the stock " + invocation_.command->name +
+                                            " would run it unconfined: " + reason.what());
+    }
+  }
+
+ private:
+  int run() {
     const SignalRelay relay({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP},
                             [this](int signal, bool to_group) { client_.signal(signal, to_group); });
     try {
@@ -45,9 +59,9 @@ class Job {
     }
   }
 
- private:
   [[nodiscard]] Link reach_daemon() const {
-    if (const auto reason = what_only_stock_inherits(invocation_)) throw Declined(*reason);
+    // Only the daemon knows whether a named template is a sandbox.
+    if (obstacle_ && template_.empty()) throw Declined(*obstacle_);
     try {
       return open_own_link(invocation_.options);
     } catch (const Unreachable& absence) {
@@ -55,10 +69,21 @@ class Job {
     }
   }
 
+  Json open_workspace() {
+    try {
+      if (!obstacle_)
+        return client_.open_workspace(opening_params(invocation_.options, true), job_streams(invocation_));
+    } catch (const UsageError& problem) {
+      obstacle_ = problem.what();
+    }
+    return client_.open_workspace(opening_params(invocation_.options, false), {});
+  }
+
   void open() {
     try {
-      client_.open_workspace(opening_params(invocation_.options, true), job_streams(invocation_));
+      is_sandbox_ = open_workspace().value("sandbox", false);
     } catch (const RemoteError& error) {
+      is_sandbox_ = error.json().value("data", Json::object()).value("sandbox", false);
       if (error.is(ErrorCode::no_method)) throw Declined("the daemon is too old to have isolated workspaces");
       // With no template named, it is the folder that the daemon cannot find.
       const bool cannot_serve = error.is(ErrorCode::past_limit) || error.is(ErrorCode::cancelled) ||
@@ -68,6 +93,7 @@ class Job {
     } catch (const Failure& failure) {
       throw Declined(failure.what());
     }
+    if (obstacle_) throw Declined(*obstacle_);
   }
 
   [[nodiscard]] Json program() const {
@@ -82,7 +108,10 @@ class Job {
 
   const Invocation& invocation_;
   const std::string template_;
+  /// Why no job can run the program, whatever its template.
+  std::optional<std::string> obstacle_;
   Client client_;
+  bool is_sandbox_ = false;
 };
 
 }  // namespace

@@ -162,17 +162,22 @@ Json Client::open_workspace(Json params, std::vector<Descriptor> streams) {
   if (!streams.empty()) {
     params["streams"] = true;
     shares_output_ = streams.size() > STDOUT_FILENO;
-    link_.unix_socket->enclose(std::move(streams));
   }
   // A template may have to start first, which a short --timeout is not meant to limit.
   const Deadline deadline = std::max(soon(), deadline_for(options_));
   Json opened;
-  try {
-    opened = request("workspace.open", params, deadline);
-  } catch (const RemoteError& error) {
-    if (!error.denies("timeout_ms")) throw;
-    params.erase("timeout_ms");
-    opened = request("workspace.open", params, deadline);
+  while (opened.is_null()) {
+    if (!streams.empty()) link_.unix_socket->enclose(copies_of(streams));
+    try {
+      opened = request("workspace.open", params, deadline);
+    } catch (const RemoteError& error) {
+      if (error.denies("replace_env") && params.erase("replace_env") > 0) {
+        // A sandbox gets only the variables of --env.
+        params["env"] = script_environment(options_);
+      } else if (!error.denies("timeout_ms") || params.erase("timeout_ms") == 0) {
+        throw;
+      }
+    }
   }
   workspace_ = opened.at("workspace");
   if (params.contains("replace_env") && !options_.environment.empty()) {

@@ -91,4 +91,11 @@ std::vector<Descriptor> job_streams(const Invocation& invocation) {
   return streams;
 }
 
+std::vector<Descriptor> copies_of(const std::vector<Descriptor>& streams) {
+  std::vector<Descriptor> copies;
+  copies.reserve(streams.size());
+  for (const Descriptor& stream : streams) copies.push_back(copy_of(stream.get()));
+  return copies;
+}
+
 }  // namespace koine::cli

@@ -25,4 +25,6 @@ Json opening_params(const Options& options, bool here);
 /// What becomes the standard streams of a job that runs here. Only its input, where its output must be recorded.
 std::vector<Descriptor> job_streams(const Invocation& invocation);
 
+std::vector<Descriptor> copies_of(const std::vector<Descriptor>& streams);
+
 }  // namespace koine::cli

@@ -136,7 +136,9 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
 /// The rest of --check-config: what only the engines and the file system can tell.
 [[noreturn]] void finish_check(const Settings& settings) {
   const Engines engines(settings.for_host());
-  for (const auto& folder : settings.modules) {
+  auto folders = settings.modules;
+  if (!settings.state.file.empty()) folders.push_back(settings.state.file.parent_path());
+  for (const auto& folder : folders) {
     if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
   }
   check_templates(settings);

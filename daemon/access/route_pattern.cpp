@@ -34,6 +34,7 @@ RoutePattern::RoutePattern(std::string_view text) : text_(text), method_(text.su
   if (!segments) refuse("has a malformed percent escape, or a segment . or ..");
   if (is_daemons_own(*segments)) refuse("cannot be taken: /rpc, /healthz and /metrics are the daemon's own");
   for (const std::string& segment : *segments) {
+    if (segment.starts_with(':') || segment == "*") refuse("has no such wildcard: write a parameter as {name}");
     if (segment.find_first_of("{}") == std::string::npos) {
       parts_.push_back({.text = segment, .is_parameter = false});
       continue;

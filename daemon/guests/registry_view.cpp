@@ -30,7 +30,7 @@ Path place_of(const InTree& lock, const Node& node, std::span<const Value> more)
 }
 
 /// A key may be a script's object too.
-const Value& checked_key(const Value& key) {
+Value checked_key(const Value& key) {
   check_plain(key, "a sandbox", "in a key");
   return key;
 }

@@ -175,6 +175,7 @@ std::vector<std::shared_ptr<Scope>> IsolatedWorkspace::scopes() const {
   std::vector<std::string> languages = peer::texts_in(link_->ask(Verb::scopes, {}));
   if (languages.size() > most_languages) peer::Decoder::malformed();
   std::vector<std::shared_ptr<Scope>> found;
+  found.reserve(languages.size());
   for (std::string& language : languages) found.push_back(peer::make_remote_scope(link_, std::move(language)));
   return found;
 }

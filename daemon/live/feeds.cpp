@@ -17,6 +17,7 @@ Store::Loading Feeds::restoring() {
   const auto after = [this](std::uint64_t commit) {
     stored_.begin_run(commit);
     std::vector<std::shared_ptr<Feed>> restored;
+    restored.reserve(shared_.size());
     for (const auto& [address, shared] : shared_) restored.push_back(shared.feed);
     for (const auto& feed : restored) {
       feed->end_history();

@@ -25,8 +25,8 @@ std::shared_ptr<HostedWorkspace> workspace_for(const Request::Arrival& asked) {
 }
 
 /// Its caller is shown no stack, so nobody else would learn where it failed.
-void log_concealed_failure(const Request& request, const Error& error) {
-  const bool is_a_scripts = error.fault() == Fault::script || !error.detail().stack.empty();
+void log_concealed_failure(const Request& request, const Error& error, bool is_about_result) {
+  const bool is_a_scripts = is_about_result || error.fault() == Fault::script || !error.detail().stack.empty();
   if (!is_a_scripts || error.is_stop() || !is_logged(LogLevel::error)) return;
   const std::string report = scrub_utf8(error.report().substr(0, std::size_t{64} << 10U));
   log_with(LogLevel::error, "a scoped token's request failed: " + report, log_fields(request));
@@ -79,6 +79,7 @@ void RequestActivity::set_deadline() {
 std::optional<Reply::Message> RequestActivity::execute() {
   std::optional<RpcError> error;
   Value result;
+  bool has_result = false;
   try {
     const ActivityFrame frame(shared_from_this());
     check_stop();
@@ -90,9 +91,10 @@ std::optional<Reply::Message> RequestActivity::execute() {
     }
     if (request_.method().spec.lane == Lane::thread_bound) request_.queue()->keep_thread();
     result = request_.method().handler(request_);
+    has_result = true;
     if (request_.is_confined()) check_plain(result, "a scoped token", "in the result");
   } catch (...) {
-    if (request_.is_confined()) log_concealed_failure(request_, current_error());
+    if (request_.is_confined()) log_concealed_failure(request_, current_error(), has_result);
     error = current_rpc_error();
   }
   const bool is_due = reply_.claim();

@@ -19,7 +19,7 @@ std::string sandbox_for_log(const WorkspaceQueue& sandbox) {
 
 }  // namespace
 
-int start_process(Request& request, IsolatedWorkspace::Options options, TokenScope rights) {
+int start_process(Request& request, IsolatedWorkspace::Options options, const TokenScope& rights) {
   Services& services = request.services();
   const auto& queue = request.queue();
   const TokenScope* const scope = request.connection().admission().scope;
@@ -27,16 +27,15 @@ int start_process(Request& request, IsolatedWorkspace::Options options, TokenSco
     Caller caller = *request.connection().caller();
     // Else a module would take it for the main token's own.
     if (scope == nullptr) caller.name = "sandbox";
-    options.checkpoint =
-        std::make_shared<GuestAccess>(GuestAccess::Terms{.host = services.host,
-                                                         .settings = services.settings,
-                                                         .is_module = services.is_module,
-                                                         .owner_of = services.owner_of,
-                                                         .rights = scope != nullptr ? *scope : std::move(rights),
-                                                         .caller = std::move(caller),
-                                                         .companion = queue->companion(),
-                                                         .sandbox = queue->scripts(),
-                                                         .name_in_log = sandbox_for_log(*queue)});
+    options.checkpoint = std::make_shared<GuestAccess>(GuestAccess::Terms{.host = services.host,
+                                                                          .settings = services.settings,
+                                                                          .is_module = services.is_module,
+                                                                          .owner_of = services.owner_of,
+                                                                          .rights = scope != nullptr ? *scope : rights,
+                                                                          .caller = std::move(caller),
+                                                                          .companion = queue->companion(),
+                                                                          .sandbox = queue->scripts(),
+                                                                          .name_in_log = sandbox_for_log(*queue)});
   } else if (scope != nullptr) {
     throw Error(Fault::denied, "a scoped token runs code only in a sandbox");
   }

@@ -355,7 +355,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
   void ask_disk(Work work, Take take) {
     awaits_disk_ = true;
     allow(network_.peer_time());
-    network_.services.threads.plain_workers().run([self = shared_from_this(), work, take]() mutable {
+    network_.services.threads.plain_workers().run([self = shared_from_this(), work = std::move(work), take]() mutable {
       const IoLoop& loop = self->network_.loop;
       // The session must not end its life on this thread.
       loop.post([self = std::move(self), result = work(), take]() mutable {

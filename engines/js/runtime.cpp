@@ -62,7 +62,7 @@ node::CommonEnvironmentSetup& start_node(bool is_forkable) {
 }
 
 /// Runs first in the main thread's environment, and in each Worker's.
-void preload(node::Environment* /*environment*/, Handle process, Handle require_internal) {
+void preload_environment(node::Environment* /*environment*/, Handle process, Handle require_internal) {
   v8::Isolate* const isolate = v8::Isolate::GetCurrent();
   const v8::Local<v8::Context> context = isolate->GetCurrentContext();
   v8::Local<v8::String> program;
@@ -134,7 +134,8 @@ void boot(Host& host) {
       return {};
     }
   };
-  if (node::LoadEnvironment(setup.env(), node::StartExecutionCallback(start), preload).IsEmpty()) fail_to_start({});
+  if (node::LoadEnvironment(setup.env(), node::StartExecutionCallback(start), preload_environment).IsEmpty())
+    fail_to_start({});
   if (const Handle glue = state.glue.Get(state.isolate); glue->IsString()) fail_to_start({js.text(glue)});
 
   state.jobs.prepare(js);

@@ -36,8 +36,8 @@ class OutgoingCall : public CallArguments {
   OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data* call);
 
   /// PHP's own functions ignore surplus arguments, so its libraries give a callback all that it might want.
-  [[nodiscard]] Call call(const Ref& receiver = {}) const {
-    Call request = CallArguments::call(receiver);
+  [[nodiscard]] Call request(const Ref& receiver = {}) const {
+    Call request = call(receiver);
     request.drops_surplus = true;
     return request;
   }

@@ -37,7 +37,7 @@ class OpenFile {
       : php_(php),
         stream_(stream),
         is_binary_(has_mode("b") && (stream->flags & text_stream_flag) == 0 &&
-                   !(Z_TYPE_P(file) == IS_OBJECT && instanceof_function(Z_OBJCE_P(file), spl_ce_SplTempFileObject))) {}
+                   (Z_TYPE_P(file) != IS_OBJECT || !instanceof_function(Z_OBJCE_P(file), spl_ce_SplTempFileObject))) {}
 
   [[nodiscard]] bool is_readable() const { return has_mode("r+"); }
   [[nodiscard]] bool is_writable() const { return has_mode("waxc+"); }

@@ -173,10 +173,10 @@ class RubyObject final : public KObject {
       return found_in_ruby(ruby, found, pass);
     }
     const auto read = std::ranges::find(bound_, key.as_string(), &BoundMethod::first);
-    if (const auto known = read == bound_.end() ? nullptr : read->second.lock()) {
+    if (auto known = read == bound_.end() ? nullptr : read->second.lock()) {
       if (RTEST(send(ruby, known->object(), rb_intern("=="), {found}))) return known;
     }
-    const auto method = std::static_pointer_cast<RubyObject>(wrap(ruby, found));
+    auto method = std::static_pointer_cast<RubyObject>(wrap(ruby, found));
     if (traits().plain || owner_ == glue().names_owner) return method;
     method->receiver_ = shared_from_this();
     std::erase_if(bound_, [&](const BoundMethod& old) { return old.second.expired() || old.first == key.as_string(); });

@@ -106,7 +106,8 @@ async def task(key): globals()[key] = asyncio.create_task(_count_later(key))
 """,
         "modules/node.js": "function timer(key) { setInterval(() => { shared[key] = (shared[key] ?? 0) + 1 }, 5) }\n"
         "async function late() { shared.waiting = true; await new Promise((done) => setTimeout(done, 200)); return 7 }",
-        "modules/gem.rb": "def thread(key) = (Thread.new { loop { shared[key] = (shared[key] || 0) + 1; sleep 0.005 } }; nil)",
+        "modules/gem.rb": "def _count(key) = loop { shared[key] = (shared[key] || 0) + 1; sleep 0.005 }\n"
+        "def thread(key) = Thread.new { _count(key) }.name",
     }
 
     def count(self, key):

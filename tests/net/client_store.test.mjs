@@ -7,9 +7,9 @@ import { Daemon, eventually, listenOn, makeFolder, pythonOnly } from './support.
 
 const config = '[[role]]\nname = "member"\nmethods = ["observe", "get"]\nread = ["board"]\n';
 
-async function start(t) {
+async function start(t, more = '') {
   const flags = ['--config', 'koine.toml', ...listenOn('http'), ...pythonOnly];
-  const daemon = await Daemon.start(t, flags, { folder: makeFolder({ 'koine.toml': config }) });
+  const daemon = await Daemon.start(t, flags, { folder: makeFolder({ 'koine.toml': config + more }) });
   const set = (value) => daemon.owner.ask('set', { path: 'board.n', value });
   const issue = async () => (await daemon.owner.ask('token.issue', { role: 'member', user: 'a', ttl_ms: 600_000 })).token;
   const revoke = () => daemon.owner.ask('token.revoke', { user: 'a' });
@@ -58,4 +58,14 @@ test('a new token that is refused is not asked for over and over', async (t) => 
   let asked = 0;
   await assert.rejects(open(() => `wrong ${++asked}`), NotAllowed);
   assert.equal(asked, 1);
+});
+
+test('mirrors that resume together wait for the rate limit', async (t) => {
+  const { set, issue, revoke, open } = await start(t, 'max-requests-per-second = 10');
+  const koine = await open(issue);
+  const mirrors = [];
+  while (mirrors.length < 14) mirrors.push(await eventually(() => koine.mirror('board').catch(() => undefined)));
+  await revoke();
+  await set(2);
+  await eventually(() => mirrors.every((mirror) => mirror.value.n === 2));
 });

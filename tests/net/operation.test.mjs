@@ -126,7 +126,9 @@ test('HAProxy spreads work, keeps a workspace on one daemon, and drops a dead on
   const [dead] = daemons.splice(daemons.findIndex((daemon) => daemon.process.pid === homes[0]), 1);
   await dead.kill();
   const living = new Set(daemons.map((daemon) => daemon.process.pid));
-  await eventually(async () => living.has(await pidOf(names[0])) && !(await spread()).has(undefined));
+  const hasMoved = async () => living.has(await pidOf(names[0])) && !(await spread()).has(undefined);
+  // HAProxy hangs up on a request that it sent down a connection which it had kept to the dead one.
+  await eventually(() => hasMoved().catch((error) => assert.equal(error.code, 'ECONNRESET')));
   assert.deepEqual(await spread(), living);
   for (const name of names.filter((_, index) => homes[index] !== homes[0])) assert.equal(await evaluate('kept', name), name);
 });

@@ -158,7 +158,7 @@ bool Client::start_job() {
   return true;
 }
 
-Json Client::open_workspace(Json params, std::vector<Descriptor> streams) {
+Json Client::open_workspace(Json params, const std::vector<Descriptor>& streams) {
   if (!streams.empty()) {
     params["streams"] = true;
     shares_output_ = streams.size() > STDOUT_FILENO;

@@ -40,7 +40,7 @@ class Client {
   /// Throws UsageError.
   void prepare_workspace();
   /// `workspace.open`. Later requests go to that workspace.
-  Json open_workspace(Json params, std::vector<Descriptor> streams);
+  Json open_workspace(Json params, const std::vector<Descriptor>& streams);
   /// Sends a signal to its process, and does not wait.
   void signal(int number, bool to_group) const;
 

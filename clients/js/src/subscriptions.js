@@ -1,6 +1,6 @@
 // Event listeners and mirrors. Both start again by themselves after a reconnect.
 import { notify } from './callbacks.js';
-import { ConnectionLost } from './errors.js';
+import { ConnectionLost, PastLimit } from './errors.js';
 import { Replica } from './replica.js';
 import { decode } from './values.js';
 
@@ -61,7 +61,12 @@ export class Subscription {
 
   resumption() {
     const request = this.#request();
-    request.result().catch((error) => error instanceof ConnectionLost || this.end(error));
+    const { link } = this.#connection;
+    const again = () => !this.#closed && link === this.#connection.link && link?.send([this.resumption()]);
+    request.result().catch((error) => {
+      if (error instanceof PastLimit && error.message.includes('max-requests-per-second')) setTimeout(again, 1000);
+      else if (!(error instanceof ConnectionLost)) this.end(error);
+    });
     return request;
   }
 

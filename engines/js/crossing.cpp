@@ -123,7 +123,9 @@ EngineEntry::~EngineEntry() {
 EngineEntry* EngineEntry::current() { return innermost; }
 
 CallAbroad::CallAbroad(InJs& js, Reason reason)
-    : js_(js), entry_(*innermost), aside_(reason == Reason::aside && !entry_.is_turn()) {
+    : js_(js),
+      entry_(*innermost),
+      aside_((reason == Reason::aside || (reason == Reason::call && Unnoticed::is_active())) && !entry_.is_turn()) {
   Runtime& state = runtime();
   if (entry_.is_turn()) {
     const auto activity = CarriedActivity::current_activity(js);

@@ -66,6 +66,20 @@ class CallAbroad {
     delivery,
   };
 
+  /// While it lives, this thread's calls are asides.
+  class Unnoticed {
+   public:
+    Unnoticed() { ++depth; }
+    Unnoticed(const Unnoticed&) = delete;
+    Unnoticed& operator=(const Unnoticed&) = delete;
+    ~Unnoticed() { --depth; }
+
+    static bool is_active() { return depth > 0; }
+
+   private:
+    static inline thread_local int depth = 0;
+  };
+
   explicit CallAbroad(InJs& js, Reason reason = Reason::call);
   CallAbroad(const CallAbroad&) = delete;
   CallAbroad& operator=(const CallAbroad&) = delete;

@@ -33,6 +33,11 @@ Handle outlive_exit(InJs& js, const Arguments& arguments) {
   return js.undefined();
 }
 
+Handle run_aside(InJs& js, const Arguments& arguments) {
+  const CallAbroad::Unnoticed unnoticed;
+  return js.apply(arguments[0], js.undefined(), {});
+}
+
 Handle finish_loop(InJs& js, const Arguments& /*arguments*/) {
   std::optional<int> failure;
   abroad(js, [&] { failure = runtime().loop.finish(); });
@@ -285,6 +290,7 @@ std::optional<int> Loop::finish() {
 
 void add_loop_natives(Natives& natives) {
   natives.add<is_loop_alive>("isLoopAlive");
+  natives.add<run_aside>("aside");
   natives.add<outlive_exit>("outliveExit");
   natives.add<finish_loop>("finishLoop");
 }

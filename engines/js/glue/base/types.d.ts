@@ -36,6 +36,8 @@ export interface Native {
   seedContext(object: object): void;
   startTracingAgent(): true;
   isLoopAlive(): boolean;
+  /** The loop holds back during the calls abroad that `action` makes, of which the script cannot know. */
+  aside<T>(action: () => T): T;
   outliveExit(outlives: boolean): void;
   finishLoop(): number | undefined;
 

@@ -121,7 +121,7 @@ class Counterpart {
       typeof key === 'string' &&
       !(key in this.inherited) &&
       this.#hasOtherHalf(instance) &&
-      this.#subclass.has(itself(instance), key);
+      native.aside(() => this.#subclass.has(itself(instance), key));
     return new Proxy(Object.create(this.inherited), {
       get: (link, key, instance) =>
         isAbroad(key, instance) ? this.#read(instance, String(key)) : Reflect.get(link, key, instance),

@@ -29,6 +29,7 @@ requirements:
     - gmp
     - libedit
     - libseccomp
+    - libsqlite
   run:
     - python
     - libstdcxx >=15

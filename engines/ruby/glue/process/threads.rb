@@ -100,6 +100,8 @@ module Koine
       def leave_fiber
         STOP_TRACES[Fiber] ||= TracePoint.new(:fiber_switch) { Native.escape_if_insistent }.tap(&:enable)
         Fiber.current.kill
+        # A second stop may have cancelled the kill, and Ruby does not kill a Fiber twice.
+        Fiber.yield
       end
 
       def remove_stop_traces = STOP_TRACES.keys.each { STOP_TRACES.delete(it).disable }

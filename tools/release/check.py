@@ -153,10 +153,13 @@ def differences_in(tree: Path) -> list[Difference]:
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
         building = pool.submit(announced, "build", lambda: build(tree))
-        checks = [pool.submit(check, suite) for suite in (*library_suites(tree), *scenario_suites(tree))]
+        *libraries, idioms = library_suites(tree)
+        checks = [pool.submit(check, suite) for suite in (*libraries, *scenario_suites(tree))]
         if not building.result():
             checks += [pool.submit(check, suite) for suite in built_suites(tree)]
-        return [difference for job in (building, *checks) for difference in job.result()]
+        differences = [difference for job in (building, *checks) for difference in job.result()]
+        # Alone, since the released Python client misses a Ctrl-C that comes while its thread waits for a processor.
+        return differences + check(idioms)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -69,11 +69,15 @@ class _Threads:
                 raise ConnectionFailed("the client is closed")
             self.connection.soon(self.connection.submit, requests)
 
-    def wait(self, requests: list[Request]) -> Any:
-        """Gives the last one's result, or raises the first failure."""
+    def wait(self, requests: list[Request], *, submit: bool = False) -> Any:
+        """Gives the last one's result, or raises the first failure. With `submit`, no Ctrl-C can come in between."""
         try:
+            if submit:
+                self.submit(requests)
             for request in requests:
                 request.future.exception()
+        except ConnectionFailed:
+            raise
         except BaseException:
             for request in reversed(requests):
                 self.connection.soon(self.connection.cancel, request)
@@ -136,7 +140,7 @@ class Client(ClientMethods[Any]):
         self._threads = threads
 
     def _send(self, request: Request) -> Any:
-        return Pending(self._threads, request).result()
+        return self._threads.wait([request], submit=True)
 
     @property
     def start(self) -> Methods[Pending]:
@@ -149,8 +153,7 @@ class Client(ClientMethods[Any]):
         batch = Batch(self._context)
         yield batch
         if batch._requests:
-            self._threads.submit(batch._requests)
-            self._threads.wait(batch._requests)
+            self._threads.wait(batch._requests, submit=True)
 
     def iterate(self, place: Where) -> Iterator[Any]:
         limit, rest = FIRST_PAGE, place

@@ -21,7 +21,8 @@ find_package(Threads REQUIRED)
 include(cmake/targets.cmake)
 
 file(GLOB engines RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS engines/*)
-set(parts kobject protocol ${engines} host peer store worker daemon clients/cli examples packaging systemd)
+set(parts kobject protocol ${engines} host peer store worker daemon clients/cli clients/jupyter clients/mcp examples
+  packaging systemd)
 if(BUILD_TESTING)
   list(APPEND parts tests bench)
 endif()

@@ -20,6 +20,9 @@ dependencies:
   - libedit
   - libseccomp
   - libsqlite
+  # Notebooks
+  - ipykernel
+  - matplotlib-base
   # Tools
   - cxx-compiler
   - cmake

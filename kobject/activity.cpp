@@ -38,6 +38,16 @@ Activity* Activity::current() {
 
 void Activity::write(Stream stream, std::string_view text) { log_sinks().output(stream, text); }
 
+void Activity::display(const Value& bundle) {
+  if (const Value* text = bundle.find("text/plain")) write(Stream::out, text->as_string() + '\n');
+}
+
+bool Activity::takes_input() const { return false; }
+
+std::optional<std::string> Activity::read_line(const Prompt&) { return std::nullopt; }
+
+std::optional<Clock::time_point> Activity::deadline() const { return std::nullopt; }
+
 std::optional<std::chrono::milliseconds> Activity::callback_budget() const { return stop_times().background; }
 
 bool Activity::pending() const { return false; }

@@ -29,6 +29,13 @@ struct Caller {
   std::string role{};
 };
 
+/// A script's read of standard input.
+struct Prompt {
+  std::string text{};
+  /// What is typed is not to be shown.
+  bool password = false;
+};
+
 struct StopTimes {
   /// How long cleanup blocks may run after a stop.
   std::chrono::milliseconds grace{250};
@@ -63,6 +70,14 @@ class Activity : public std::enable_shared_from_this<Activity> {
 
   /// May wait for a slow client and may throw, so hold no engine's lock. The text need not be valid UTF-8.
   virtual void write(Stream stream, std::string_view text);
+  /// Shows a MIME bundle in order with the text, under the same rules. The default writes its `text/plain`.
+  virtual void display(const Value& bundle);
+  /// Whether standard input is to be read through `read_line`. Never waits.
+  [[nodiscard]] virtual bool takes_input() const;
+  /// A line with no line end, or nothing at the end of input. It waits, so hold no engine's lock.
+  virtual std::optional<std::string> read_line(const Prompt& prompt);
+  /// When a timeout will stop it, if that is known.
+  [[nodiscard]] virtual std::optional<Clock::time_point> deadline() const;
   /// The time that one callback on an event loop may take. Empty while a request's own deadline governs it.
   [[nodiscard]] virtual std::optional<std::chrono::milliseconds> callback_budget() const;
   /// Whether a client still waits for the answer.

@@ -47,6 +47,8 @@ class Scope {
 
   /// The last expression's value. Code with a top-level `await` gives a promise of it.
   virtual Value evaluate(const Source& source, Pass pass) = 0;
+  /// Throws the syntax error that `evaluate` would, if there is one, and runs nothing. The default refuses.
+  virtual void check(const Source& source);
   /// The top-level names as a live object, such as `koine.python`. Setting a member declares it. `get` also
   /// finds the language's built-ins, but no other language's bare names; `keys` lists only what scripts declared.
   virtual Ref names() = 0;

@@ -48,7 +48,7 @@ struct Frame {
 
 /// How the process of an isolated workspace ended.
 struct ProcessEnd {
-  /// "signal", "exit", "memory", "cpu", "disk", "stopped", "idle" or "closed".
+  /// "signal", "exit", "memory", "cpu", "disk", "stopped", "idle", "closed" or "node".
   std::string reason;
   std::optional<int> signal{};
   std::optional<int> status{};
@@ -70,6 +70,8 @@ struct ErrorDetail {
   int exit_status = 0;
   /// Set where the error says that a workspace's process is gone.
   std::shared_ptr<const ProcessEnd> process_end{};
+  /// Of a write that a cluster did not acknowledge.
+  std::optional<bool> may_have_happened{};
 };
 
 /// The only exception that crosses the KObject protocol. Immutable, and cheap to copy.

@@ -28,9 +28,16 @@ enum class Pass : std::uint8_t {
   wire,
   /// The owner's display text, as a string.
   display,
+  /// A MIME bundle, as a map from types to plain data, with `text/plain`. Null where there is nothing to show.
+  bundle,
   /// Null, with no conversion.
   discard,
 };
+
+/// Whether the owner gives a likeness of the value, or nothing, in its place.
+constexpr bool replaces_value(Pass pass) {
+  return pass == Pass::display || pass == Pass::bundle || pass == Pass::discard;
+}
 
 /// Which syntax asked for a key.
 enum class Access : std::uint8_t {
@@ -180,9 +187,12 @@ enum class Operator : std::uint8_t {
   derive,
   /// Of an instance of such a subclass: the member that the operand names, live, as if nothing were overridden.
   base_member,
+
+  /// As `signature`, with the types that the source declares as JSON Schemas. It runs none of the function.
+  description,
 };
 
-inline constexpr Operator last_operator = Operator::base_member;
+inline constexpr Operator last_operator = Operator::description;
 
 struct Operation {
   Operator what;

@@ -4,6 +4,8 @@
 
 namespace koine {
 
+void Scope::check(const Source&) { throw Error(Fault::invalid, "this engine cannot check code without running it"); }
+
 void Engine::start_thread(const std::function<void()>&) {
   throw Error(Fault::invalid, "the " + info().name + " engine supplies no threads");
 }

@@ -37,6 +37,8 @@ requirements:
     - __glibc >=2.34
     - numpy
     - pandas
+    - ipykernel
+    - matplotlib-base
 
 tests:
   - script:

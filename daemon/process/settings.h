@@ -11,6 +11,7 @@
 
 #include "host/host_settings.h"
 #include "protocol/address.h"
+#include "store/valkey/valkey_address.h"
 #include "worker/control/wishes.h"
 
 namespace koine {
@@ -32,6 +33,10 @@ struct Limits {
   std::size_t unsent_bytes = std::size_t{64} << 20U;
   std::size_t history_bytes = std::size_t{16} << 20U;
   std::size_t registry_bytes = std::size_t{4} << 30U;
+  /// Of detached jobs: how many are kept, the output kept of each, and all that is kept of them together.
+  std::size_t jobs = 1000;
+  std::size_t job_output_bytes = std::size_t{4} << 20U;
+  std::size_t job_bytes = std::size_t{256} << 20U;
 };
 
 /// In milliseconds.
@@ -44,6 +49,7 @@ struct Waits {
   std::int64_t auth = 5000;
   std::int64_t peer = 120'000;
   std::int64_t template_answer = 45'000;
+  std::int64_t job_keep = 86'400'000;
 };
 
 /// What a scoped token may do. Each path or event name stands for itself and all that is under it.
@@ -98,6 +104,27 @@ struct StateSettings {
   std::string sync = "always";
 };
 
+struct ClusterSettings {
+  /// Empty for a daemon that stands alone.
+  std::optional<ValkeyAddress> valkey{};
+  std::string name = "koine";
+  std::string node{};
+  /// Where the other nodes reach this one.
+  std::optional<Address> advertise{};
+  std::filesystem::path password_file{};
+  /// The authorities that vouch for Valkey and the other nodes. Empty for the system's.
+  std::filesystem::path ca_file{};
+  /// How long a node may be silent before its workspaces are lost, and a write that has no deadline may wait.
+  std::int64_t lease_ms = 6000;
+  std::int64_t write_ms = 5000;
+  /// How long its jobs may go on after SIGTERM.
+  std::int64_t drain_ms = 600'000;
+  /// What Valkey keeps of the log behind the last snapshot.
+  std::size_t log_bytes = std::size_t{16} << 20U;
+  /// The replicas that must have a write before it is acknowledged.
+  std::int64_t replicas = 0;
+};
+
 struct TemplateSettings {
   /// Empty for the daemon's.
   std::vector<std::string> engines{};
@@ -123,6 +150,7 @@ struct Settings {
   std::vector<Address> listen;
   NetworkSettings network;
   StateSettings state;
+  ClusterSettings cluster;
   std::vector<std::filesystem::path> modules;
   bool watches_modules = false;
   /// Empty where there is none.

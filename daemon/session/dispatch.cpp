@@ -66,6 +66,7 @@ std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const Reply
   check_method(admission_, method->spec.name, method->permission);
   Params params(method->spec, std::move(call.params));
   check_params(admission_, method->permission, params, services_.settings);
+  if (method->detached && params.boolean("detach", false)) method = method->detached.get();
 
   const Naming naming = method->spec.naming;
   std::shared_ptr<WorkspaceQueue> workspace;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -17,6 +18,8 @@ struct Method {
   /// Gives the result, already passed as the request asks, or throws Error or RpcError.
   std::function<Value(Request&)> handler;
   Permission permission;
+  /// Takes its place, with the same parameters, in a request that has `detach`.
+  std::shared_ptr<const Method> detached{};
 };
 
 /// Filled before the first connection, and then only read.

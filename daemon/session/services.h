@@ -13,6 +13,8 @@
 
 namespace koine {
 
+class Cluster;
+class DetachedJobs;
 class Store;
 class Templates;
 
@@ -35,6 +37,9 @@ struct Services {
   Metrics metrics;
   /// These are set before any request.
   Templates* templates = nullptr;
+  DetachedJobs* jobs = nullptr;
+  /// Null for a daemon that stands alone.
+  Cluster* cluster = nullptr;
   std::function<bool(const Value& name)> is_module;
   /// As `Modules::owner_of`.
   std::function<std::shared_ptr<Activity>(const KObject& function, std::string_view first_key)> owner_of;

@@ -20,7 +20,7 @@ inline constexpr OperatorNames operator_names = std::to_array<std::string_view>(
      "to_text",       "slice",           "enter",          "leave",          "enter_async",  "leave_async",
      "json_value",    "path_text",       "exact_number",   "signature",      "send",         "raise",
      "start",         "file_mode",       "file_read",      "file_read_line", "file_write",   "file_seek",
-     "file_flush",    "lineage",         "derive",         "base_member"});
+     "file_flush",    "lineage",         "derive",         "base_member",    "description"});
 
 inline std::string_view name_of(Operator what, const OperatorNames& names = operator_names) {
   return names.at(static_cast<std::size_t>(what));

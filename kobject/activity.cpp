@@ -39,7 +39,7 @@ Activity* Activity::current() {
 void Activity::write(Stream stream, std::string_view text) { log_sinks().output(stream, text); }
 
 void Activity::display(const Value& bundle) {
-  if (const Value* text = bundle.find("text/plain")) write(Stream::out, text->as_string() + '\n');
+  if (const Value* text = bundle.as_map().find("text/plain")) write(Stream::out, text->as_string() + '\n');
 }
 
 bool Activity::takes_input() const { return false; }

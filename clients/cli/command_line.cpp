@@ -36,6 +36,7 @@ struct Store {
   void operator()(std::optional<std::string> Options::* member) const { options.*member = value; }
   void operator()(Words Options::* member) const { (options.*member).push_back(value); }
   void operator()(Timeout Options::* member) const { options.*member = parse_seconds(flag, value); }
+  void operator()(ForFrontEnd /*unused*/) const {}
   void operator()(ForDaemon /*unused*/) const {
     options.private_daemon = true;
     options.daemon_flags.insert(options.daemon_flags.end(), {flag.name, value});
@@ -155,19 +156,23 @@ Options parse_options(const Command& command, const Words& words, Words literal)
   return options;
 }
 
-std::optional<Invocation> as_stand_in(Words& words) {
+/// A command that leaves the words after its name to another program.
+std::optional<Invocation> as_launcher(Words& words) {
   const auto name = first_operand(words.begin(), words.end());
   const Command* const command = name == words.end() ? nullptr : find_command(*name);
-  if (command == nullptr || command->language.empty()) return std::nullopt;
-  const Words own(words.begin(), name);
-  if (asks(own, "-h", "--help")) return std::nullopt;
-  return Invocation{.command = command, .options = parse_options(*command, own, Words(name + 1, words.end()))};
+  if (command == nullptr || (command->language.empty() && !command->is_front_end)) return std::nullopt;
+  const Words before(words.begin(), name);
+  if (asks(before, "-h", "--help")) return std::nullopt;
+  Words after(name + 1, words.end());
+  if (!command->is_front_end) return Invocation{.command = command, .options = parse_options(*command, before, after)};
+  after.insert(after.end(), before.begin(), before.end());
+  return Invocation{.command = command, .options = {.script_arguments = std::move(after)}};
 }
 
 }  // namespace
 
 std::optional<Invocation> parse_command_line(Words words) {
-  if (auto invocation = as_stand_in(words)) return invocation;
+  if (auto invocation = as_launcher(words)) return invocation;
   separate_script_arguments(words);
   const auto dashes = std::ranges::find(words, "--");
   Words literal(dashes == words.end() ? dashes : dashes + 1, words.end());

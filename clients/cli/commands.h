@@ -16,6 +16,8 @@ int wait(const Invocation& invocation);
 int backup(const Invocation& invocation);
 int status(const Invocation& invocation);
 int workspace(const Invocation& invocation);
+int kernel(const Invocation& invocation);
+int mcp(const Invocation& invocation);
 int completions(const Invocation& invocation);
 
 }  // namespace koine::cli

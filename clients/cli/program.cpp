@@ -43,8 +43,8 @@ int run_program(int argc, char** argv, const Extras* extras) {
     invocation->prefix = installation_prefix(extras != nullptr);
     invocation->extras = extras;
     invocation->closed_descriptors = closed;
-    // A stand-in needs no network, and must leave its signals as the stock interpreter would inherit them.
-    if (invocation->command->language.empty()) {
+    // A stand-in or a launcher needs no network, and must leave its signals as the next program would inherit them.
+    if (invocation->command->language.empty() && !invocation->command->is_front_end) {
       if (extras == nullptr && needs_extras(*invocation)) hand_over(invocation->prefix, argv);
       catch_signals();
     }

@@ -14,9 +14,12 @@ struct Invocation;
 /// The flag and its value go to a private daemon as they are.
 struct ForDaemon {};
 
+/// The flag is declared only for help and completions.
+struct ForFrontEnd {};
+
 struct Flag {
   using Target = std::variant<bool Options::*, std::optional<std::string> Options::*,
-                              std::vector<std::string> Options::*, Timeout Options::*, ForDaemon>;
+                              std::vector<std::string> Options::*, Timeout Options::*, ForDaemon, ForFrontEnd>;
 
   std::string name;
   std::string letter{};
@@ -48,6 +51,8 @@ struct Command {
   bool isolates = false;
   /// Set where it stands in for that language's interpreter. All that follows its name is then the interpreter's.
   std::string language{};
+  /// Another program does its work, and parses its flags and operands.
+  bool is_front_end = false;
 };
 
 }  // namespace koine::cli

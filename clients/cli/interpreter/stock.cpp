@@ -43,19 +43,28 @@ std::optional<int> descriptor_for_the_program(const std::vector<std::string>& ar
   return std::nullopt;
 }
 
+/// Becomes the first of the programs that exists.
+[[noreturn]] void become_first(std::vector<std::string> programs, const std::string& name,
+                               std::vector<std::string> arguments) {
+  std::vector<char*> argv{nullptr};
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  for (std::string& program : programs) {
+    argv.front() = program.data();
+    execvp(argv.front(), argv.data());
+    if (errno != ENOENT && errno != ENOTDIR) {
+      throw Failure(exit_status::cannot_start, with_cause("cannot start " + program, errno));
+    }
+  }
+  throw Failure(exit_status::no_program, "there is no " + name + " beside Koine or on PATH");
+}
+
 /// Best first. The daemon looks for its runtimes in the same order.
-std::vector<std::string> candidates(const Invocation& invocation) {
-  const std::string& name = invocation.command->name;
-  const bool is_python = name == "python";
+std::vector<std::string> candidates(const std::string& prefix, const std::string& name) {
   std::vector<std::string> programs;
-  if (const std::string active(environment("VIRTUAL_ENV")); is_python && !active.empty()) {
-    programs.push_back(active + "/bin/python");
-  }
-  if (access((invocation.prefix + "/conda-meta").c_str(), F_OK) == 0) {
-    programs.push_back(invocation.prefix + "/bin/" + name);
-  }
+  if (access((prefix + "/conda-meta").c_str(), F_OK) == 0) programs.push_back(prefix + "/bin/" + name);
   programs.insert(programs.end(), {KOINE_TOOLCHAIN_PROGRAMS "/" + name, name});
-  if (is_python) programs.emplace_back("python3");
+  if (name == "python") programs.emplace_back("python3");
   return programs;
 }
 
@@ -76,19 +85,17 @@ std::optional<std::string> what_only_stock_inherits(const Invocation& invocation
 }
 
 void become_stock(const Invocation& invocation) {
-  std::vector<std::string> arguments = invocation.options.script_arguments;
-  std::vector<char*> argv{nullptr};
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  for (const int descriptor : invocation.closed_descriptors) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  for (std::string& program : candidates(invocation)) {
-    argv.front() = program.data();
-    execvp(argv.front(), argv.data());
-    if (errno != ENOENT && errno != ENOTDIR) {
-      throw Failure(exit_status::cannot_start, with_cause("cannot start " + program, errno));
-    }
+  const std::string& name = invocation.command->name;
+  std::vector<std::string> programs = candidates(invocation.prefix, name);
+  if (const std::string active(environment("VIRTUAL_ENV")); name == "python" && !active.empty()) {
+    programs.insert(programs.begin(), active + "/bin/python");
   }
-  throw Failure(exit_status::no_program, "there is no " + invocation.command->name + " beside Koine or on PATH");
+  for (const int descriptor : invocation.closed_descriptors) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  become_first(std::move(programs), name, invocation.options.script_arguments);
+}
+
+void become_runtime(const std::string& prefix, const std::string& name, std::vector<std::string> arguments) {
+  become_first(candidates(prefix, name), name, std::move(arguments));
 }
 
 }  // namespace koine::cli

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "kobject/activity_frame.h"
+#include "kobject/bundle.h"
 
 namespace koine {
 namespace {
@@ -210,9 +211,13 @@ Value expand(const Value& value, Pass pass) {
 
 Value pass_on(const Value& value, Pass pass) {
   if (pass == Pass::live) return value;
-  if (pass != Pass::display && pass != Pass::discard) return expand(value, pass);
+  if (!replaces_value(pass)) return expand(value, pass);
   if (value.is(Type::object) && value.as_object()->kind() == Kind::promise) return value;
   if (pass == Pass::discard) return {};
+  if (pass == Pass::bundle) {
+    if (value.is(Type::object)) return value.as_object()->pass(pass);
+    return value.is_null() ? Value() : plain_bundle(to_text(value));
+  }
   return value.is(Type::object) ? value.as_object()->display() : to_text(value);
 }
 

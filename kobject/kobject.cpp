@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kobject/activity_frame.h"
+#include "kobject/bundle.h"
 
 namespace koine {
 
@@ -80,6 +81,7 @@ std::shared_ptr<void> KObject::take_precedence(std::chrono::nanoseconds) { retur
 Value KObject::pass(Pass mode) {
   if (mode == Pass::discard && kind() != Kind::promise) return {};
   if (mode == Pass::display && kind() != Kind::promise) return display();
+  if (mode == Pass::bundle && kind() != Kind::promise) return bundle_of(*this, display());
   return shared_from_this();
 }
 

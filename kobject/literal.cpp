@@ -27,7 +27,8 @@ class Literal final : public KObject {
       : KObject("koine", name_of_literal(value), {.role = Role::literal}), value_(std::move(value)) {}
 
   Value pass(Pass mode) override {
-    return mode == Pass::display || mode == Pass::discard ? KObject::pass(mode) : value_;
+    if (mode == Pass::bundle && value_.is_null()) return {};
+    return replaces_value(mode) ? KObject::pass(mode) : value_;
   }
 
   std::string display() override {

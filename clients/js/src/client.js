@@ -1,6 +1,8 @@
 import { Connection } from './connection.js';
 import { Context } from './context.js';
-import { Methods, runBatch } from './methods.js';
+import { readFile, readParts, writeFile } from './files.js';
+import { Job } from './jobs.js';
+import { callParams, Methods, runBatch } from './methods.js';
 import { Place, placeOf } from './places.js';
 import { makeProxy } from './proxy.js';
 import { mirror, subscribe } from './subscriptions.js';
@@ -63,6 +65,52 @@ class Client extends Methods {
     return subscribe(this.#context, name, onEvent);
   }
 
+  /** @type {PublicClient['detach']} */
+  get detach() {
+    return {
+      evaluate: async (language, code, { bindings, filename, ...options } = {}) =>
+        this.#detach(this.#context.with(options), 'evaluate', { language, code, bindings, filename }),
+      call: async (/** @type {Where} */ where, /** @type {unknown[]} */ ...args) =>
+        this.#detach(this.#context, 'call', callParams(args), placeOf(where)),
+    };
+  }
+
+  /**
+   * @param {Context} context
+   * @param {string} method
+   * @param {object} params
+   * @param {Place} [place]
+   */
+  async #detach(context, method, params, place) {
+    // The daemon keeps a job's output, and nobody is there to give it input.
+    const silent = context.around(place).with({ onOutput: undefined, onDisplay: undefined, onInput: undefined, capture: false });
+    const { job } = await this.#send(() => silent.request(method, { ...params, detach: true }, place));
+    return new Job(new Client(context.forProxies()), job, silent.options.workspace);
+  }
+
+  /**
+   * @param {string} id
+   * @returns {Job}
+   */
+  job(id) {
+    return new Job(new Client(this.#context.forProxies()), id);
+  }
+
+  /** @type {PublicClient['readFile']} */
+  readFile(path) {
+    return readFile(this, path);
+  }
+
+  /** @type {PublicClient['readParts']} */
+  readParts(path) {
+    return readParts(this, path);
+  }
+
+  /** @type {PublicClient['writeFile']} */
+  writeFile(path, data) {
+    return writeFile(this, path, data);
+  }
+
   /** @param {Where[]} proxies */
   release(...proxies) {
     for (const place of proxies.map(placeOf)) {
@@ -84,8 +132,8 @@ class Client extends Methods {
   async openWorkspace(opening = {}, use) {
     if (typeof opening === 'function') return this.openWorkspace({}, opening);
     if (typeof opening !== 'object') throw new TypeError("openWorkspace takes an object, as in { workspace: 'name' }");
-    const { workspace: name, pid } = await this.request('workspace.open', { ...opening });
-    const workspace = new Workspace(this.#context.with({ workspace: name }), name, pid);
+    const { workspace: name, pid, node } = await this.request('workspace.open', { ...opening });
+    const workspace = new Workspace(this.#context.with({ workspace: name }), name, pid, node);
     if (!use) return workspace;
     let result;
     try {
@@ -116,12 +164,14 @@ class Workspace extends Client {
    * @param {Context} context
    * @param {string} name
    * @param {number} pid
+   * @param {string} [node]
    */
-  constructor(context, name, pid) {
+  constructor(context, name, pid, node) {
     super(context);
     this.#context = context;
     this.name = name;
     this.pid = pid;
+    this.node = node;
   }
 
   /**
@@ -129,7 +179,7 @@ class Workspace extends Client {
    * @returns {this}
    */
   options(options) {
-    return Reflect.construct(this.constructor, [this.#context.with(options), this.name, this.pid]);
+    return Reflect.construct(this.constructor, [this.#context.with(options), this.name, this.pid, this.node]);
   }
 
   async finish({ abandon = false } = {}) {

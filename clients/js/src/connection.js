@@ -3,6 +3,7 @@ import { Cancelled, ConnectionFailed, NotAllowed, TimedOut } from './errors.js';
 import { Ledger } from './handles.js';
 import { Link } from './link.js';
 import { Request } from './request.js';
+import { answerInput, display, print } from './streams.js';
 
 /** @import { ConnectOptions } from './index.js' */
 /** @import { Dial } from './link.js' */
@@ -236,22 +237,9 @@ export class Connection {
    */
   #called(link, message) {
     if (message.method === 'callback') this.callbacks.answer(message, (text) => link.write(text));
-    else if (message.method === 'output') this.#print(link, message.params);
+    else if (message.method === 'output') print(link, message.params);
+    else if (message.method === 'display') display(link, message.params);
+    else if (message.method === 'input') answerInput(link, message);
     else this.routes.get(message.params?.subscription)?.hear(message.params);
-  }
-
-  /**
-   * @param {Link} link
-   * @param {{request: number, stream: 'stdout' | 'stderr', text: string}} output
-   */
-  #print(link, output) {
-    const request = link.pending.get(output.request);
-    if (!request || request.done) return;
-    try {
-      request.options.onOutput?.(output.text, output.stream);
-    } catch (error) {
-      link.cancel(request);
-      request.fail(error);
-    }
   }
 }

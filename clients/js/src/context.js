@@ -5,13 +5,21 @@ import { decode, Encoder } from './values.js';
 /** @import { Connection } from './connection.js' */
 /** @import { Options } from './index.js' */
 
-// These take every option. Of the rest, some take all but the result's form, and some a workspace.
-const scriptMethods = new Set(
-  'evaluate call construct get set has delete keys require iterate complete patch emit'.split(' '),
+const scriptParams = ['workspace', 'timeout_ms', 'output', 'input', 'as', 'await'];
+
+/** @type {Map<string, string[]>} Of the parameters that options stand for, those that each method takes. */
+const optionParams = new Map(
+  Object.entries({
+    'evaluate construct set has delete keys require iterate complete patch emit': scriptParams,
+    call: [...scriptParams, 'concurrent'],
+    get: [...scriptParams, 'fresh'],
+    'workspace.finish': ['workspace', 'timeout_ms', 'output'],
+    'check describe file.read file.write file.list': ['workspace', 'timeout_ms'],
+    'observe subscribe workspace.configure': ['workspace'],
+    'job.wait': ['timeout_ms'],
+  }).flatMap(([methods, params]) => methods.split(' ').map((method) => [method, params])),
 );
-const timedMethods = new Set([...scriptMethods, 'workspace.finish']);
-const workspaceMethods = new Set([...timedMethods, 'observe', 'subscribe', 'workspace.configure']);
-const optionNames = ['workspace', 'timeoutMs', 'onOutput', 'signal', 'result', 'wait', 'concurrent'];
+const optionNames = 'workspace timeoutMs onOutput onDisplay onInput capture signal result wait concurrent fresh'.split(' ');
 
 /** A connection with a set of options: what makes requests and reads their results. */
 export class Context {
@@ -39,8 +47,8 @@ export class Context {
 
   /** What concerns one result is not handed on to what is later read from it. */
   forProxies() {
-    const { workspace, timeoutMs, onOutput } = this.options;
-    return new Context(this.connection, this.makeProxy, { workspace, timeoutMs, onOutput });
+    const { workspace, timeoutMs, onOutput, onDisplay, onInput } = this.options;
+    return new Context(this.connection, this.makeProxy, { workspace, timeoutMs, onOutput, onDisplay, onInput });
   }
 
   /**
@@ -87,11 +95,19 @@ export class Context {
 
   /** @param {string} method */
   #paramsFor(method) {
-    const { workspace, timeoutMs, onOutput, result, wait, concurrent } = this.options;
-    if (!timedMethods.has(method)) return workspaceMethods.has(method) ? { workspace } : {};
-    const timed = { workspace, timeout_ms: timeoutMs && Math.ceil(timeoutMs), output: onOutput && 'stream' };
-    if (!scriptMethods.has(method)) return timed;
-    return { ...timed, as: result, await: wait, concurrent: method === 'call' ? concurrent : undefined };
+    const { workspace, timeoutMs, onOutput, onDisplay, onInput, capture, result, wait, concurrent, fresh } = this.options;
+    /** @type {Record<string, unknown>} */
+    const params = {
+      workspace,
+      timeout_ms: timeoutMs && Math.ceil(timeoutMs),
+      output: capture && ['evaluate', 'call', 'construct'].includes(method) ? 'capture' : (onOutput || onDisplay) && 'stream',
+      input: onInput && true,
+      as: result,
+      await: wait,
+      concurrent,
+      fresh: fresh || undefined,
+    };
+    return Object.fromEntries((optionParams.get(method) ?? []).map((name) => [name, params[name]]));
   }
 }
 

@@ -72,6 +72,8 @@ export class WorkspaceEnded extends KoineError {
 }
 export class StoreUnavailable extends KoineError {
   name = 'StoreUnavailable';
+  /** @type {boolean | undefined} */
+  mayHaveHappened = this.data.may_have_happened;
 }
 export class InvalidRequest extends KoineError {
   name = 'InvalidRequest';

@@ -27,6 +27,39 @@ export type Remote<T> = (T extends (...args: infer Args) => infer Result
   (T extends object ? { readonly [Key in keyof T & (string | number)]: Remote<T[Key]> & PromiseLike<T[Key]> } : unknown) &
   Disposable;
 
+/**
+ * The registry's functions by dotted path, such as `'shop.total'(net: number): number`. Declarations that are merged
+ * into it, as `koine types` prints them, make `call` typed for those paths.
+ */
+export interface Functions {}
+
+/** What `call` takes: the declared parameters, and at any other place anything. */
+export type ArgumentsAt<At> = At extends keyof Functions
+  ? Functions[At] extends (...args: infer Args) => unknown
+    ? Args
+    : never
+  : unknown[];
+/** What `call` gives: the declared result, and at any other place `any`. */
+export type ResultAt<At> = At extends keyof Functions
+  ? Functions[At] extends (...args: never) => infer Result
+    ? Awaited<Result>
+    : never
+  : any;
+
+/** A value's likenesses by MIME type. Binary ones are base64 text. */
+export interface Bundle {
+  'text/plain': string;
+  [type: string]: any;
+}
+
+/** A result under the option `capture`. */
+export interface Captured<T = any> {
+  value: T;
+  stdout: string;
+  stderr: string;
+  displays?: Bundle[];
+}
+
 export interface Options {
   /** A named workspace. Default: the connection's own. */
   workspace?: string;
@@ -34,14 +67,22 @@ export interface Options {
   timeoutMs?: number;
   /** Receives what the script prints, all of it before the result. */
   onOutput?: (text: string, stream: 'stdout' | 'stderr') => void;
+  /** Receives what the script displays, in order with its text. Without it, `onOutput` gets the plain text. */
+  onDisplay?: (bundle: Bundle) => void;
+  /** Answers the script's reads of standard input with a line, or with null for the end. */
+  onInput?: (prompt: string, password: boolean) => string | null | PromiseLike<string | null>;
+  /** `evaluate`, `call` and `construct` give a `Captured`, and the output handlers get nothing of them. */
+  capture?: boolean;
   /** Cancels the request, which then rejects with `Cancelled` unless it finished first. */
   signal?: AbortSignal;
-  /** `ref` gives proxies of lists and maps too; `repr` gives the display text. */
-  result?: 'value' | 'ref' | 'repr' | 'none';
+  /** `ref` gives proxies of lists and maps too; `repr` gives the display text, and `display` a `Bundle` or null. */
+  result?: 'value' | 'ref' | 'repr' | 'display' | 'none';
   /** With false, a promise or coroutine comes back as a proxy. */
   wait?: boolean;
   /** A call holds up no other request of its workspace, and waits for none. */
   concurrent?: boolean;
+  /** In a cluster, `get` sees every write that any node has acknowledged. */
+  fresh?: boolean;
 }
 
 export interface EvaluateOptions extends Options {
@@ -80,8 +121,13 @@ export interface Methods {
   evaluate<T = any>(language: string, code: string, options?: EvaluateOptions): Promise<T>;
   /** A proxy of a library. */
   require<T = any>(language: string, name: string): Promise<T>;
+  /** Parses code, and runs none of it. */
+  check(language: string, code: string): Promise<{ status: 'complete' | 'incomplete' | 'invalid' }>;
+  /** What is at a place. Nothing is called. */
+  describe(where: Where): Promise<Description>;
   /** Calls a function, or instantiates a class. */
-  call<T = any>(where: Where, ...args: unknown[]): Promise<T>;
+  call<At extends keyof Functions>(where: At, ...args: ArgumentsAt<At>): Promise<ResultAt<At>>;
+  call<T = any, At extends Where = Where>(where: At, ...args: ArgumentsAt<At>): Promise<T>;
   /** JavaScript's `new`. */
   construct<T = any>(where: Where, ...args: unknown[]): Promise<T>;
   get<T = any>(where: Where): Promise<T>;
@@ -94,6 +140,10 @@ export interface Methods {
   emit(name: string, payload?: unknown): Promise<null>;
   ping(): Promise<'pong'>;
   status(): Promise<Record<string, any>>;
+  /** The detached jobs that the daemon keeps. */
+  jobs(): Promise<{ job: string; workspace: string; state: string }[]>;
+  /** What is in a folder of the workspace. Default: its working folder. */
+  listFiles(path?: string): Promise<{ name: string; kind: string; size: number }[]>;
   /** Any method of the protocol, by name. */
   request<T = any>(method: string, params?: Record<string, unknown>): Promise<T>;
 }
@@ -111,6 +161,19 @@ export interface Client extends Methods, AsyncDisposable {
   mirror<T = any>(where: Where, onChange?: OnChange<T>): Promise<Mirror<T>>;
   /** Hears each event of that name, or under it. */
   subscribe(name: string, onEvent: OnEvent): Promise<Subscription>;
+  /** Starts work in a named workspace that outlasts the connection. It has no deadline but `timeoutMs`. */
+  readonly detach: {
+    evaluate<T = any>(language: string, code: string, options?: EvaluateOptions): Promise<Job<T>>;
+    call<At extends Where>(where: At, ...args: ArgumentsAt<At>): Promise<Job<ResultAt<At>>>;
+  };
+  /** The job with that id, whoever started it. Nothing is sent. */
+  job<T = any>(id: string): Job<T>;
+  /** A whole file. A relative path starts at the workspace's folder. */
+  readFile(path: string): Promise<Uint8Array>;
+  /** A file, a part at a time. */
+  readParts(path: string): AsyncGenerator<Uint8Array, void>;
+  /** Makes or replaces a file, with its folders. */
+  writeFile(path: string, data: FileData): Promise<void>;
   /** Lets go of remote objects now, without waiting for their proxies to be collected. */
   release(...proxies: object[]): void;
   /** Lets go of a function that was passed as a callback. */
@@ -122,6 +185,35 @@ export interface Client extends Methods, AsyncDisposable {
   /** Closes the connection, for every view that `options` has made of it. */
   close(): Promise<void>;
 }
+
+export interface Description {
+  kind: string;
+  language: string;
+  name: string;
+  doc: string | null;
+  /** Each `schema`, and `returns`, is a JSON Schema. */
+  parameters: { name: string; required: boolean; kind: string; schema: Record<string, any> }[];
+  returns: Record<string, any> | null;
+}
+
+export interface Job<T = any> {
+  readonly id: string;
+  /** Gives its result, or throws its error. These options end the wait, not the job. */
+  wait(options?: Pick<Options, 'timeoutMs' | 'signal'>): Promise<T>;
+  /** What it has printed: all that is kept, or what came after an earlier answer's `next`. */
+  output(since?: number): Promise<{ chunks: { stream: string; text: string }[]; next: number }>;
+  /** Stops it, and tells whether it had yet to end. */
+  cancel(): Promise<boolean>;
+}
+
+/** Text is written as UTF-8. A `Blob` and Node's readable streams fit. */
+export type FileData =
+  | string
+  | ArrayBuffer
+  | ArrayBufferView
+  | Blob
+  | Iterable<string | Uint8Array>
+  | AsyncIterable<string | Uint8Array>;
 
 /** The parameters of `workspace.open`. */
 export interface Opening {
@@ -138,12 +230,18 @@ export interface Opening {
   /** For a sandbox: the paths and events that it may use. */
   rights?: Partial<Record<'read' | 'write' | 'call' | 'subscribe' | 'emit', readonly Path[]>>;
   idle_ms?: number;
+  /** With `next`, what timers and threads print goes to the request that runs then, or else to the next. */
+  late_output?: 'log' | 'next';
+  /** In a cluster, the node that is to run it. Default: the least loaded. */
+  node?: string;
 }
 
 /** A view of a client whose requests go to an isolated workspace. */
 export interface Workspace extends Client {
   readonly name: string;
   readonly pid: number;
+  /** In a cluster, the node that runs it. */
+  readonly node: string | undefined;
   /** Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread. */
   finish(options?: { abandon?: boolean }): Promise<number>;
   /** Ends the workspace at once. The connection stays. */
@@ -206,7 +304,10 @@ export class WorkspaceEnded extends KoineError {
   readonly status: number | undefined;
 }
 /** The daemon could not store a write. The message says whether it may have happened. */
-export class StoreUnavailable extends KoineError {}
+export class StoreUnavailable extends KoineError {
+  /** The same, where the daemon tells it in `data`. */
+  readonly mayHaveHappened: boolean | undefined;
+}
 export class InvalidRequest extends KoineError {}
 /** The request was not sent, so it is safe to try again. */
 export class ConnectionFailed extends KoineError {}

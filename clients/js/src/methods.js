@@ -19,7 +19,7 @@ export const keywords = (kwargs) => new Marked({ kwargs });
 export const block = (block) => new Marked({ block });
 
 /** @param {unknown[]} values */
-function callParams(values) {
+export function callParams(values) {
   const marked = values.filter((value) => value instanceof Marked).map((value) => value.param);
   return Object.assign({ args: values.filter((value) => !(value instanceof Marked)) }, ...marked);
 }
@@ -71,7 +71,20 @@ export class Methods {
     return this.request('require', { language, name });
   }
 
-  /** @type {PublicMethods['call']} */
+  /** @type {PublicMethods['check']} */
+  check(language, code) {
+    return this.request('check', { language, code });
+  }
+
+  /** @param {Where} where */
+  describe(where) {
+    return this.#at('describe', where);
+  }
+
+  /**
+   * @param {Where} where
+   * @param {unknown[]} args
+   */
   call(where, ...args) {
     return this.#at('call', where, callParams(args));
   }
@@ -125,6 +138,14 @@ export class Methods {
 
   status() {
     return this.request('status');
+  }
+
+  jobs() {
+    return this.request('job.list');
+  }
+
+  listFiles(path = '.') {
+    return this.request('file.list', { path });
   }
 
   /**

@@ -1,0 +1,75 @@
+// Whole files, in parts that fit a message.
+import { NotConvertible } from './errors.js';
+
+/** @import { FileData, Methods } from './index.js' */
+
+const partBytes = 1 << 20;
+
+/**
+ * @param {Methods} client
+ * @param {string} path
+ * @returns {AsyncGenerator<Uint8Array, void>}
+ */
+export async function* readParts(client, path) {
+  for (let offset = 0; ; ) {
+    const part = await client.request('file.read', { path, offset, length: partBytes });
+    if (!part.length) return;
+    offset += part.length;
+    yield part;
+  }
+}
+
+/**
+ * @param {Methods} client
+ * @param {string} path
+ */
+export async function readFile(client, path) {
+  const parts = [];
+  for await (const part of readParts(client, path)) parts.push(part);
+  const whole = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    whole.set(part, offset);
+    offset += part.length;
+  }
+  return whole;
+}
+
+/**
+ * @param {any} data
+ * @returns {AsyncGenerator<Uint8Array, void>}
+ */
+async function* partsOf(data) {
+  if (typeof data === 'string') {
+    if (/\p{Surrogate}/u.test(data)) throw new NotConvertible('text with a lone surrogate cannot be written as UTF-8');
+    yield* partsOf(new TextEncoder().encode(data));
+  } else if (data instanceof ArrayBuffer) {
+    yield* partsOf(new Uint8Array(data));
+  } else if (ArrayBuffer.isView(data)) {
+    const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    for (let start = 0; start < bytes.length; start += partBytes) yield bytes.subarray(start, start + partBytes);
+  } else if (data instanceof Blob) {
+    for (let start = 0; start < data.size; start += partBytes) {
+      yield new Uint8Array(await data.slice(start, start + partBytes).arrayBuffer());
+    }
+  } else if (data?.[Symbol.asyncIterator] || data?.[Symbol.iterator]) {
+    for await (const piece of data) yield* partsOf(piece);
+  } else {
+    throw new TypeError(`a file is written from text, bytes, a Blob or a stream of these, not from ${typeof data}`);
+  }
+}
+
+/**
+ * @param {Methods} client
+ * @param {string} path
+ * @param {FileData} data
+ */
+export async function writeFile(client, path, data) {
+  let size = 0;
+  for await (const part of partsOf(data)) {
+    // With no offset, the first part replaces the file.
+    await client.request('file.write', { path, data: part, offset: size || undefined });
+    size += part.length;
+  }
+  if (!size) await client.request('file.write', { path, data: new Uint8Array() });
+}

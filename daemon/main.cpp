@@ -22,6 +22,7 @@
 #include "daemon/modules/module_watch.h"
 #include "daemon/modules/modules.h"
 #include "daemon/process/logging.h"
+#include "daemon/process/valkey_options.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/health.h"
 #include "daemon/session/request_activity.h"
@@ -142,6 +143,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
     if (!std::filesystem::is_directory(folder)) throw Error(Fault::invalid, "there is no folder " + folder.string());
   }
   check_templates(settings);
+  if (settings.cluster.valkey) Valkey::check(valkey_options(settings));
   std::cout << "the configuration is valid\n" << std::flush;
   exit_after_log(EXIT_SUCCESS);
 }

@@ -1,6 +1,7 @@
 #include "daemon/config/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cstring>
 
 #include "daemon/config/config_file.h"
 #include "daemon/process/inheritance.h"
@@ -31,6 +32,9 @@ void add_limits(CLI::App& app, Limits& limits) {
   add_size("--max-unsent-bytes", limits.unsent_bytes, "What a connection may leave unread before its requests wait");
   add_size("--max-history-bytes", limits.history_bytes, "Changes kept for observers that resume");
   add_size("--max-registry-bytes", limits.registry_bytes, "The plain data in the registry");
+  add_size("--max-job-output-bytes", limits.job_output_bytes, "The output that is kept of one detached job");
+  add_size("--max-job-bytes", limits.job_bytes, "The output and results that are kept of all detached jobs");
+  add("--max-jobs", limits.jobs, "Detached jobs that run or are kept");
   add("--max-nesting", limits.nesting, "The depth of lists and maps on the wire")->check(CLI::Range(1, 1024));
   add("--max-integer-digits", limits.integer_digits, "The digits of one integer on the wire");
   add("--max-batch", limits.batch, "Members of one batch");
@@ -60,6 +64,7 @@ void add_waits(CLI::App& app, Waits& waits) {
   add("--shutdown-ms", waits.shutdown,
       "How long running work may go on after SIGTERM; each engine's exit hooks get half as long");
   add("--template-ms", waits.template_answer, "How long a template may take to load, or to fork a workspace", 1);
+  add("--job-keep-ms", waits.job_keep, "How long a detached job is kept once it has ended", 1);
   add("--auth-ms", waits.auth, "How long a network client may take to show its token", 1);
   add("--peer-ms", waits.peer, "How long a network client may be unreachable, or stall, before it is dropped", 1);
 }
@@ -138,6 +143,71 @@ void add_state(CLI::App& app, StateSettings& state) {
   }
 }
 
+/// It is part of keys in Valkey, and of what nodes and clients tell each other.
+std::string checked_cluster_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::strchr("-_.", letter); };
+  if (text.empty() || text.size() > 64 || !std::ranges::all_of(text, is_plain)) {
+    throw CLI::ValidationError("'" + text + "' is no name: use 1 to 64 letters, digits, dots, dashes and underscores");
+  }
+  return text;
+}
+
+void add_cluster(CLI::App& app, ClusterSettings& cluster) {
+  const auto add_number = [&](const char* name, std::int64_t& number, const char* summary, int least) {
+    return app.add_option(name, number, summary)
+        ->capture_default_str()
+        ->check(CLI::Range(least, 86'400'000).description(""));
+  };
+  const auto read_valkey = [&cluster](const std::string& text) { cluster.valkey = parse_valkey_address(text); };
+  const auto read_advertised = [&cluster](const std::string& text) { cluster.advertise = parse_address(text); };
+  for (CLI::Option* option :
+       {app.add_option_function<std::string>("--cluster", read_valkey, "Join the cluster on that Valkey")
+            ->type_name("URL"),
+        app.add_option("--cluster-name", cluster.name, "Keeps apart the clusters on one Valkey")
+            ->type_name("NAME")
+            ->capture_default_str()
+            ->transform(checked_cluster_word),
+        app.add_option("--node", cluster.node, "This node's name, which no other of the cluster may have")
+            ->type_name("NAME")
+            ->transform(checked_cluster_word),
+        app.add_option_function<std::string>("--advertise", read_advertised, "Where the other nodes reach this one")
+            ->type_name("ADDRESS"),
+        add_path(app, "--cluster-password-file", cluster.password_file, "FILE", "Valkey's password"),
+        add_path(app, "--cluster-ca-file", cluster.ca_file, "FILE",
+                 "The PEM certificates that vouch for Valkey and the other nodes. Default: the system's"),
+        add_number("--cluster-replicas", cluster.replicas, "Valkey's replicas that must have a write", 0),
+        add_number("--cluster-lease-ms", cluster.lease_ms, "How long a node may be silent before it counts as dead",
+                   500),
+        add_number("--cluster-write-ms", cluster.write_ms, "How long a write with no deadline waits for Valkey", 1),
+        add_number("--cluster-drain-ms", cluster.drain_ms, "How long a node's jobs may go on after SIGTERM", 0),
+        app.add_option("--cluster-log-bytes", cluster.log_bytes, "The log that is kept behind the last snapshot")
+            ->capture_default_str()
+            ->transform(CLI::AsSizeValue(false).description(""))
+            ->type_name("SIZE")}) {
+    option->group("Cluster");
+  }
+}
+
+void check_cluster(const Settings& settings) {
+  const ClusterSettings& cluster = settings.cluster;
+  const auto require = [](bool holds, const char* cause) {
+    if (!holds) throw std::invalid_argument(cause);
+  };
+  if (!cluster.valkey)
+    return require(cluster.node.empty() && !cluster.advertise, "--node and --advertise need --cluster");
+  require(settings.state.file.empty(),
+          "--cluster and --state-file exclude each other, since Valkey keeps a cluster's state. "
+          "`koine restore FILE` loads a state file into it");
+  require(!settings.is_private(), "a private daemon cannot join a cluster");
+  require(!cluster.node.empty(), "--cluster needs --node, this node's name");
+  require(cluster.advertise.has_value(), "--cluster needs --advertise, where the other nodes reach this one");
+  require(cluster.advertise->transport == Address::Transport::tcp && cluster.advertise->port != 0 &&
+              cluster.advertise->framing == Framing::lines,
+          "--advertise takes tls:HOST:PORT, or tcp:HOST:PORT on loopback");
+  require(!cluster.valkey->tls || cluster.valkey->master_name.empty() || !cluster.ca_file.empty(),
+          "Sentinel over TLS needs --cluster-ca-file, since the servers' names are not known beforehand");
+}
+
 void add_general(CLI::App& app, Settings& settings) {
   const auto read_addresses = [&settings](const std::vector<std::string>& texts) {
     std::ranges::transform(texts, std::back_inserter(settings.listen), parse_address);
@@ -212,6 +282,7 @@ std::variant<Settings, int> read_settings(int argc, char** argv, std::span<const
   add_general(app, settings);
   add_network(app, settings.network);
   add_state(app, settings.state);
+  add_cluster(app, settings.cluster);
   add_limits(app, settings.limits);
   add_waits(app, settings.waits);
   for (CLI::Option* option :
@@ -231,6 +302,7 @@ std::variant<Settings, int> read_settings(int argc, char** argv, std::span<const
     app.parse(argc, argv);
     for (const std::string& option : engine_options) add_engine_setting(settings, option);
     if (!config.empty()) apply_config(app, settings, config, grantable);
+    check_cluster(settings);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_status;
   } catch (const std::invalid_argument& error) {

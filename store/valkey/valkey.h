@@ -30,7 +30,8 @@ struct ValkeyFailure {
 };
 
 /// One connection to the primary, with a thread of its own. It reconnects by itself, and never sends a command twice.
-/// Commands are pipelined in the order of the calls. Thread-safe.
+/// Commands are pipelined in the order of the calls. Four seconds of silence end a connection, so a command may block
+/// for at most two. Thread-safe.
 class Valkey {
  public:
   using Command = std::vector<std::string>;
@@ -38,13 +39,17 @@ class Valkey {
 
   struct Options {
     ValkeyAddress address;
-    /// Both may be empty.
+    /// Each may be empty. The certificate is for a server that asks its clients for one.
     std::filesystem::path password_file{};
     std::filesystem::path ca_file{};
+    std::filesystem::path cert_file{};
+    std::filesystem::path key_file{};
   };
 
   /// Does not wait for the server. Throws where a file cannot be read.
   static std::unique_ptr<Valkey> connect(const Options& options);
+  /// Only reads the files.
+  static void check(const Options& options);
   virtual ~Valkey() = default;
 
   /// Never waits. `done` runs once, by `until`, on the connection's thread, and must not wait.

@@ -29,7 +29,7 @@ std::optional<Value> Node::get(const Value& key, Access access, Pass pass) {
   if (slot == nullptr) return std::nullopt;
   Value value = reader.live(*slot);
   held.unlock();
-  if (pass == Pass::live || (pass != Pass::display && pass != Pass::discard && !value.is(Value::Type::object))) {
+  if (pass == Pass::live || (!replaces_value(pass) && !value.is(Value::Type::object))) {
     return value;
   }
   return pass_on(value, pass);

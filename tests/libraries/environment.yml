@@ -6,7 +6,6 @@ dependencies:
   # The engine's own release, since it loads these packages.
   - python=3.14
   - jinja2=3
-  - matplotlib-base=3
   - pydantic=2
   - scikit-learn=1
   - sqlalchemy=2.0

@@ -11,11 +11,10 @@ const partBytes = 1 << 20;
  * @returns {AsyncGenerator<Uint8Array, void>}
  */
 export async function* readParts(client, path) {
-  for (let offset = 0; ; ) {
+  for (let offset = 0; ; offset += partBytes) {
     const part = await client.request('file.read', { path, offset, length: partBytes });
-    if (!part.length) return;
-    offset += part.length;
-    yield part;
+    if (part.length) yield part;
+    if (part.length < partBytes) return;
   }
 }
 

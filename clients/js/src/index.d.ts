@@ -9,7 +9,12 @@ export function connect(address?: string, options?: ConnectOptions): Promise<Cli
 /** The place at `path` under a proxy, a scope or a batch's member. Nothing is sent. */
 export function at(root: Where, path: Path): Where;
 /** Marks an argument as keyword arguments. */
-export function keywords(values: Record<string, unknown>): object;
+export function keywords<T extends Record<string, unknown>>(values: T): Keywords<T>;
+declare const marked: unique symbol;
+/** What `keywords` gives. */
+export interface Keywords<T> {
+  readonly [marked]: T;
+}
 /** Marks an argument as a Ruby block. */
 export function block(body: Function): object;
 
@@ -141,9 +146,9 @@ export interface Methods {
   ping(): Promise<'pong'>;
   status(): Promise<Record<string, any>>;
   /** The detached jobs that the daemon keeps. */
-  jobs(): Promise<{ job: string; workspace: string; state: string }[]>;
+  jobs(): Promise<{ job: string; workspace: string; state: string; method: string; elapsed_ms: number }[]>;
   /** What is in a folder of the workspace. Default: its working folder. */
-  listFiles(path?: string): Promise<{ name: string; kind: string; size: number }[]>;
+  listFiles(path?: string): Promise<{ name: string | Uint8Array; kind: string; size: number }[]>;
   /** Any method of the protocol, by name. */
   request<T = any>(method: string, params?: Record<string, unknown>): Promise<T>;
 }
@@ -188,12 +193,15 @@ export interface Client extends Methods, AsyncDisposable {
 
 export interface Description {
   kind: string;
-  language: string;
-  name: string;
+  language: string | null;
+  type: string;
+  name: string | null;
   doc: string | null;
-  /** Each `schema`, and `returns`, is a JSON Schema. */
-  parameters: { name: string; required: boolean; kind: string; schema: Record<string, any> }[];
+  /** Null where they are unknown, or it is no function. Each `schema`, and `returns`, is a JSON Schema. */
+  parameters: { name: string; required: boolean; kind: string; schema: Record<string, any> }[] | null;
   returns: Record<string, any> | null;
+  /** Of the registry's root and of a module: the modules or functions that this token may call. */
+  members?: string[];
 }
 
 export interface Job<T = any> {
@@ -201,9 +209,19 @@ export interface Job<T = any> {
   /** Gives its result, or throws its error. These options end the wait, not the job. */
   wait(options?: Pick<Options, 'timeoutMs' | 'signal'>): Promise<T>;
   /** What it has printed: all that is kept, or what came after an earlier answer's `next`. */
-  output(since?: number): Promise<{ chunks: { stream: string; text: string }[]; next: number }>;
+  output(since?: number, options?: { wait?: boolean }): Promise<JobOutput>;
   /** Stops it, and tells whether it had yet to end. */
   cancel(): Promise<boolean>;
+}
+
+export interface JobOutput {
+  /** A display has its bundle as `data`. */
+  chunks: { stream: 'stdout' | 'stderr'; text: string; data?: Bundle }[];
+  next: number;
+  /** The bytes after `since` that are no longer kept, if any. */
+  dropped?: number;
+  /** With `wait`, which waits for more output or the end: whether these were the last chunks. */
+  done?: boolean;
 }
 
 /** Text is written as UTF-8. A `Blob` and Node's readable streams fit. */

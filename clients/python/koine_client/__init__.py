@@ -1,8 +1,8 @@
 """A client for the Koine daemon: `connect` gives a blocking one, and `connect_async` one for asyncio."""
 
-from .aio import AsyncClient, AsyncProxy, AsyncWorkspace, connect_async
+from .aio import AsyncClient, AsyncJob, AsyncProxy, AsyncWorkspace, connect_async
 from .batch import Batch
-from .blocking import Client, Pending, Workspace, connect
+from .blocking import Client, Job, Pending, Workspace, connect
 from .errors import (
     Cancelled,
     ConnectionFailed,
@@ -28,6 +28,7 @@ from .values import PreciseTime
 
 __all__ = [
     "AsyncClient",
+    "AsyncJob",
     "AsyncProxy",
     "AsyncWorkspace",
     "Batch",
@@ -38,6 +39,7 @@ __all__ = [
     "Exited",
     "Frame",
     "InvalidRequest",
+    "Job",
     "KoineError",
     "Mirror",
     "NotAllowed",

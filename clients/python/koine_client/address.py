@@ -8,6 +8,9 @@ import ssl
 import tempfile
 from pathlib import Path
 
+#: A socket is one that is connected already, as to a child that was given its other end as `--private-fd`.
+Address = str | socket.socket
+
 
 def _default_address() -> str:
     folder = os.environ.get("XDG_RUNTIME_DIR")
@@ -21,10 +24,15 @@ def _default_address() -> str:
 
 
 class Endpoint:
-    def __init__(self, address: str | None, token: str | None, tls: ssl.SSLContext | None, heartbeat: float) -> None:
+    def __init__(
+        self, address: Address | None, token: str | None, tls: ssl.SSLContext | None, heartbeat: float
+    ) -> None:
         if not heartbeat >= 0:
             raise ValueError(f"a heartbeat is a number of seconds, or 0 for none, not {heartbeat!r}")
         self.heartbeat = heartbeat
+        self._socket = None
+        if isinstance(address, socket.socket):
+            self._socket, address = address, f"unix:/dev/fd/{address.fileno()}"
         self.address = address or os.environ.get("KOINE_ADDRESS") or _default_address()
         parts = re.fullmatch(r"unix:(?P<path>.+)|(tcp|tls):(?://)?\[?(?P<host>.+?)\]?:(?P<port>\d+)", self.address)
         if not parts or "?framing=" in self.address or int(parts["port"] or 0) > 65535:
@@ -42,6 +50,8 @@ class Endpoint:
 
     async def open(self, protocol: asyncio.Protocol) -> asyncio.Transport:
         loop = asyncio.get_running_loop()
+        if self._socket:
+            return (await loop.create_connection(lambda: protocol, sock=self._socket))[0]
         if path := self._parts["path"]:
             return (await loop.create_unix_connection(lambda: protocol, path))[0]
         host, port = self._parts["host"], int(self._parts["port"])

@@ -4,18 +4,20 @@ import asyncio
 import contextlib
 import inspect
 import logging
+import os
 import ssl
 from collections.abc import AsyncIterator, Coroutine, Generator
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from .address import Endpoint
+from .address import Address, Endpoint
 from .batch import Batch
 from .callbacks import Function
 from .connection import Connection, OnConnection
 from .context import Context, Options
-from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods
+from .files import PART_BYTES, FileData, FilePath, writes_of
+from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Detacher, JobMethods, patience
 from .opening import Opening, opening_params, sparing
 from .places import Place, Remote, Where, place_of
 from .proxy import is_local_name
@@ -55,6 +57,22 @@ class _Tasks:
         self.call(function, list(arguments), outcome)
 
 
+class AsyncJob(JobMethods[Reply]):
+    async def wait(self, timeout: float = 0) -> Any:
+        """Gives its result, or raises its error. A `timeout` or a cancelled task ends the wait, not the job."""
+        if self._workspace is None:
+            self._find_workspace(await self._client.jobs())
+        while True:
+            with patience(timeout):
+                return await self._ask("job.wait", timeout)
+
+    async def output(self, since: int | None = None, *, wait: bool = False) -> Any:
+        """What it has printed after an earlier `next`, as `chunks` and `next`. `wait` waits for some, or `done`."""
+        while True:
+            with patience(0):
+                return await self._ask("job.output", 0, since=since, wait=wait)
+
+
 class AsyncClient(ClientMethods[Reply]):
     """Cancelling a task cancels the request that it awaits."""
 
@@ -71,6 +89,34 @@ class AsyncClient(ClientMethods[Reply]):
                 connection.cancel(request)
             raise
         return [request.future.result() for request in requests][-1]
+
+    @property
+    def detach(self) -> Detacher[Coroutine[Any, Any, AsyncJob]]:
+        """Starts work in a named workspace that outlasts the connection: `await client.detach.evaluate(...)`."""
+
+        async def start(request: Request) -> AsyncJob:
+            return AsyncJob(self, (await self._send(request))["job"], request.workspace)
+
+        return Detacher(self._context, start)
+
+    def job(self, id: str) -> AsyncJob:
+        """The job with that id, whoever started it. Nothing is sent."""
+        return AsyncJob(self, id)
+
+    async def read_file(self, path: FilePath) -> bytes:
+        """A whole file. A relative path starts at the workspace's folder."""
+        return b"".join([part async for part in self.read_parts(path)])
+
+    async def read_parts(self, path: FilePath) -> AsyncIterator[bytes]:
+        offset = 0
+        while part := await self.request("file.read", path=os.fspath(path), offset=offset, length=PART_BYTES):
+            offset += len(part)
+            yield part
+
+    async def write_file(self, path: FilePath, data: FileData) -> None:
+        """Makes or replaces a file, with its folders. Text is written as UTF-8."""
+        for params in writes_of(path, data):
+            await self.request("file.write", **params)
 
     @contextlib.asynccontextmanager
     async def batch(self) -> AsyncIterator[Batch]:
@@ -125,10 +171,11 @@ class AsyncClient(ClientMethods[Reply]):
 class AsyncWorkspace(AsyncClient):
     """A view of a client whose requests go to an isolated workspace."""
 
-    def __init__(self, context: Context, name: str, pid: int) -> None:
+    def __init__(self, context: Context, name: str, pid: int, node: str | None = None) -> None:
         super().__init__(replace(context, workspace=name))
         self.name = name
         self.pid = pid
+        self.node = node
 
     async def finish(self, *, abandon: bool = False) -> int:
         """Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread."""
@@ -153,7 +200,7 @@ class _Opener:
 
     async def __aenter__(self) -> AsyncWorkspace:
         opened = await self._client.request("workspace.open", **self._params)
-        self._workspace = AsyncWorkspace(self._client._context, opened["workspace"], opened["pid"])
+        self._workspace = AsyncWorkspace(self._client._context, opened["workspace"], opened["pid"], opened.get("node"))
         return self._workspace
 
     async def __aexit__(self, *raised: object) -> None:
@@ -195,7 +242,7 @@ class AsyncProxy(Remote):
 
 
 async def connect_async(
-    address: str | None = None,
+    address: Address | None = None,
     *,
     token: str | None = None,
     tls: ssl.SSLContext | None = None,

@@ -12,13 +12,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from .address import Endpoint
+from .address import Address, Endpoint
 from .batch import Batch
 from .callbacks import Function
 from .connection import Connection, OnConnection
 from .context import Context, Options
 from .errors import ConnectionFailed
-from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Methods
+from .files import PART_BYTES, FileData, FilePath, writes_of
+from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Detacher, JobMethods, Methods, patience
 from .opening import Opening, opening_params, sparing
 from .places import Place, Where, place_of
 from .proxy import Proxy
@@ -134,6 +135,22 @@ class _Starter(Methods[Pending]):
         return Pending(self._threads, request)
 
 
+class Job(JobMethods[Any]):
+    def wait(self, timeout: float = 0) -> Any:
+        """Gives its result, or raises its error. A `timeout` or Ctrl-C ends the wait, not the job."""
+        if self._workspace is None:
+            self._find_workspace(self._client.jobs())
+        while True:
+            with patience(timeout):
+                return self._ask("job.wait", timeout)
+
+    def output(self, since: int | None = None, *, wait: bool = False) -> Any:
+        """What it has printed after an earlier `next`, as `chunks` and `next`. `wait` waits for some, or `done`."""
+        while True:
+            with patience(0):
+                return self._ask("job.output", 0, since=since, wait=wait)
+
+
 class Client(ClientMethods[Any]):
     def __init__(self, context: Context, threads: _Threads) -> None:
         super().__init__(context)
@@ -146,6 +163,30 @@ class Client(ClientMethods[Any]):
     def start(self) -> Methods[Pending]:
         """The same methods, returning at once: `client.start.evaluate(...)`."""
         return _Starter(self._context, self._threads)
+
+    @property
+    def detach(self) -> Detacher[Job]:
+        """Starts work in a named workspace that outlasts the connection: `client.detach.evaluate(...)`."""
+        return Detacher(self._context, lambda request: Job(self, self._send(request)["job"], request.workspace))
+
+    def job(self, id: str) -> Job:
+        """The job with that id, whoever started it. Nothing is sent."""
+        return Job(self, id)
+
+    def read_file(self, path: FilePath) -> bytes:
+        """A whole file. A relative path starts at the workspace's folder."""
+        return b"".join(self.read_parts(path))
+
+    def read_parts(self, path: FilePath) -> Iterator[bytes]:
+        offset = 0
+        while part := self.request("file.read", path=os.fspath(path), offset=offset, length=PART_BYTES):
+            offset += len(part)
+            yield part
+
+    def write_file(self, path: FilePath, data: FileData) -> None:
+        """Makes or replaces a file, with its folders. Text is written as UTF-8."""
+        for params in writes_of(path, data):
+            self.request("file.write", **params)
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[Batch]:
@@ -177,7 +218,7 @@ class Client(ClientMethods[Any]):
     def open_workspace(self, workspace: str | None = None, **opening: Unpack[Opening]) -> "Workspace":
         """An isolated workspace. With no name it gets a made-up one, and ends with the connection at the latest."""
         opened = self.request("workspace.open", **opening_params(workspace, opening))
-        return Workspace(self._context, self._threads, opened["workspace"], opened["pid"])
+        return Workspace(self._context, self._threads, opened["workspace"], opened["pid"], opened.get("node"))
 
     def close(self) -> None:
         """Closes the connection, for every view that `options` has made of it."""
@@ -200,10 +241,11 @@ class Client(ClientMethods[Any]):
 class Workspace(Client):
     """A view of a client whose requests go to an isolated workspace."""
 
-    def __init__(self, context: Context, threads: _Threads, name: str, pid: int) -> None:
+    def __init__(self, context: Context, threads: _Threads, name: str, pid: int, node: str | None = None) -> None:
         super().__init__(replace(context, workspace=name), threads)
         self.name = name
         self.pid = pid
+        self.node = node
 
     def finish(self, *, abandon: bool = False) -> int:
         """Ends it as an interpreter ends, and gives the exit status. `abandon` waits for no timer or thread."""
@@ -219,7 +261,7 @@ class Workspace(Client):
 
 
 def connect(
-    address: str | None = None,
+    address: Address | None = None,
     *,
     token: str | None = None,
     tls: ssl.SSLContext | None = None,

@@ -12,6 +12,7 @@ from .errors import Cancelled, ConnectionFailed, ConnectionLost, KoineError, Not
 from .handles import Ledger
 from .link import Link
 from .request import Request
+from .streams import answer_input, display, print_output
 
 _CONNECT_SECONDS = 10.0
 # The daemon keeps deadlines. This is how much longer a silent one is waited for.
@@ -195,15 +196,10 @@ class Connection:
         if message["method"] == "callback":
             self.callbacks.answer(message["id"], params, link.write)
         elif message["method"] == "output":
-            self._print(link, params)
+            print_output(link, params)
+        elif message["method"] == "display":
+            display(link, params)
+        elif message["method"] == "input":
+            answer_input(link, message, self.runner, self.soon)
         elif subscription := self.routes.get(params.get("subscription")):
             subscription._hear(params)
-
-    def _print(self, link: Link, output: dict[str, Any]) -> None:
-        request = link.pending.get(output["request"])
-        if request and request.on_output and not request.future.done():
-            try:
-                request.on_output(output["text"], output["stream"])
-            except Exception as error:
-                link.cancel(request)
-                request.fail(error)

@@ -8,25 +8,39 @@ from typing import Any, Literal, TypedDict
 from .connection import Connection
 from .handles import Handle
 from .places import Place, Where, place_of
-from .request import OnOutput, Request
+from .request import OnDisplay, OnInput, OnOutput, Request
 from .values import Encoder, decode
 
-ResultForm = Literal["value", "ref", "repr", "none"]
+ResultForm = Literal["value", "ref", "repr", "display", "none"]
 
-# These take every option. Of the rest, some take all but the result's form, and some a workspace.
-_SCRIPT_METHODS = {"evaluate", "call", "construct", "get", "set", "has", "delete", "keys", "require", "iterate"}
-_SCRIPT_METHODS |= {"complete", "patch", "emit"}
-_TIMED_METHODS = _SCRIPT_METHODS | {"workspace.finish"}
-_WORKSPACE_METHODS = _TIMED_METHODS | {"observe", "subscribe", "workspace.configure"}
+_SCRIPT_PARAMS = ("workspace", "timeout_ms", "output", "input", "as", "await")
+# Of the parameters that options stand for, those that each method takes.
+_OPTION_PARAMS = {
+    method: params
+    for methods, params in {
+        "evaluate construct set has delete keys require iterate complete patch emit": _SCRIPT_PARAMS,
+        "call": (*_SCRIPT_PARAMS, "concurrent"),
+        "get": (*_SCRIPT_PARAMS, "fresh"),
+        "workspace.finish": ("workspace", "timeout_ms", "output"),
+        "check describe file.read file.write file.list": ("workspace", "timeout_ms"),
+        "observe subscribe workspace.configure": ("workspace",),
+        "job.wait": ("timeout_ms",),
+    }.items()
+    for method in methods.split()
+}
 
 
 class Options(TypedDict, total=False):
     workspace: str | None
     timeout: float | None
     on_output: OnOutput | None
+    on_display: OnDisplay | None
+    on_input: OnInput | None
+    capture: bool
     result: ResultForm
     wait: bool
     concurrent: bool
+    fresh: bool
 
 
 @dataclass(frozen=True)
@@ -36,9 +50,13 @@ class Context:
     workspace: str | None = None
     timeout: float | None = None
     on_output: OnOutput | None = None
+    on_display: OnDisplay | None = None
+    on_input: OnInput | None = None
+    capture: bool = False
     result: ResultForm = "value"
     wait: bool = True
     concurrent: bool = False
+    fresh: bool = False
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 <= self.timeout < math.inf:
@@ -46,7 +64,12 @@ class Context:
 
     def for_proxies(self) -> "Context":
         """The form of one result is not handed on to what is later read from it."""
-        return self if self.result == "value" and self.wait else replace(self, result="value", wait=True)
+        is_plain = self.result == "value" and self.wait and not self.capture
+        return self if is_plain else replace(self, result="value", wait=True, capture=False)
+
+    def for_jobs(self) -> "Context":
+        """The daemon keeps a job's output, and nobody is there to give it input."""
+        return replace(self, on_output=None, on_display=None, on_input=None, capture=False)
 
     def encoder(self) -> Encoder:
         return Encoder(lambda function: self.connection.callbacks.register(function, self.for_proxies()))
@@ -74,23 +97,20 @@ class Context:
         encoder = self.encoder()
         encoded = {name: encoder.encode(value) for name, value in params.items()}
         request = Request(method, self._params_for(method) | encoded, self.decode)
-        request.handles, request.timeout, request.on_output = encoder.handles, self.timeout, self.on_output
+        request.handles, request.timeout = encoder.handles, self.timeout
+        request.on_output, request.on_display, request.on_input = self.on_output, self.on_display, self.on_input
         return request
 
     def _params_for(self, method: str) -> dict[str, Any]:
-        params: dict[str, Any] = {}
-        if self.workspace is not None and method in _WORKSPACE_METHODS:
-            params["workspace"] = self.workspace
-        if method in _TIMED_METHODS:
-            if self.timeout is not None:
-                params["timeout_ms"] = math.ceil(self.timeout * 1000)
-            if self.on_output:
-                params["output"] = "stream"
-        if method in _SCRIPT_METHODS:
-            if self.result != "value":
-                params["as"] = self.result
-            if not self.wait:
-                params["await"] = False
-        if method == "call" and self.concurrent:
-            params["concurrent"] = True
-        return params
+        is_captured = self.capture and method in ("evaluate", "call", "construct")
+        params = {
+            "workspace": self.workspace,
+            "timeout_ms": None if self.timeout is None else math.ceil(self.timeout * 1000),
+            "output": "capture" if is_captured else "stream" if self.on_output or self.on_display else None,
+            "input": True if self.on_input else None,
+            "as": None if self.result == "value" else self.result,
+            "await": None if self.wait else False,
+            "concurrent": self.concurrent or None,
+            "fresh": self.fresh or None,
+        }
+        return {name: params[name] for name in _OPTION_PARAMS.get(method, ()) if params[name] is not None}

@@ -69,6 +69,11 @@ class NotConvertible(KoineError):
 class StoreUnavailable(KoineError):
     """The daemon could not store a write. The message says whether it may have happened."""
 
+    @property
+    def may_have_happened(self) -> bool | None:
+        """The same, where the daemon tells it in `data`."""
+        return self.data.get("may_have_happened")
+
 
 class WorkspaceEnded(KoineError):
     """An isolated workspace's process is gone. `signal` or `status` says how it went, where that is known."""

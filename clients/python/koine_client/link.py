@@ -50,7 +50,7 @@ class Link(asyncio.Protocol):
         self._farewell = "the client was closed"
         # Over TCP, the daemon would take the end of input for a half-close and go on working.
         for request in reversed(self.pending.values()):
-            if not request.in_named_workspace:
+            if request.workspace is None:
                 self.cancel(request)
         self._transport.close()
         deadline = asyncio.get_running_loop().call_later(patience, self._transport.abort)

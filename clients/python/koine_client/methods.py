@@ -1,11 +1,15 @@
 """The daemon's methods, declared once for every way of sending them."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar, Unpack
 
 from .context import Context, Options
+from .errors import TimedOut
+from .files import FilePath
 from .handles import Handle
 from .places import Place, Remote, Where, place_of
 from .request import Request
@@ -16,8 +20,8 @@ Outcome = TypeVar("Outcome")
 FIRST_PAGE, PAGE_GROWTH, LARGEST_PAGE = 1, 4, 1000
 
 
-class Methods(Generic[Outcome]):
-    """A place is a registry path (a dotted string or a list of keys), a proxy, or `at(proxy, path)`."""
+class Runs(Generic[Outcome]):
+    """The methods that run code, and so can also be detached."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -25,11 +29,29 @@ class Methods(Generic[Outcome]):
     def _send(self, request: Request) -> Outcome:
         raise NotImplementedError
 
+    def _request(self, method: str, params: dict[str, Any], place: Place | None = None) -> Request:
+        return self._context.request(method, params, place)
+
     def _at(self, method: str, place: Where, **params: Any) -> Outcome:
-        return self._send(self._context.request(method, params, place_of(place)))
+        return self._send(self._request(method, params, place_of(place)))
+
+    def evaluate(
+        self, language: str, code: str, bindings: Mapping[str, Any] | None = None, *, filename: str | None = None
+    ) -> Outcome:
+        """Runs code at a language's top level, after setting the names in `bindings`. Gives the last expression."""
+        params = {"language": language, "code": code, "bindings": bindings, "filename": filename}
+        return self._send(self._request("evaluate", params))
+
+    def call(self, place: Where, /, *args: Any, **kwargs: Any) -> Outcome:
+        """Calls a function, or instantiates a class. The keyword `_block` passes a Ruby block."""
+        return self._at("call", place, args=args, block=kwargs.pop("_block", None), kwargs=kwargs or None)
+
+
+class Methods(Runs[Outcome]):
+    """A place is a registry path (a dotted string or a list of keys), a proxy, or `at(proxy, path)`."""
 
     def options(self, **options: Unpack[Options]) -> Self:
-        """The same client with other options: `workspace`, `timeout`, `on_output`, `result` and `wait`."""
+        """The same client with other options."""
         view = copy.copy(self)
         view._context = replace(self._context, **options)
         return view
@@ -38,19 +60,17 @@ class Methods(Generic[Outcome]):
         """Any method of the protocol, by name."""
         return self._send(self._context.request(method, params))
 
-    def evaluate(
-        self, language: str, code: str, bindings: Mapping[str, Any] | None = None, *, filename: str | None = None
-    ) -> Outcome:
-        """Runs code at a language's top level, after setting the names in `bindings`. Gives the last expression."""
-        return self.request("evaluate", language=language, code=code, bindings=bindings, filename=filename)
-
     def require(self, language: str, name: str) -> Outcome:
         """A proxy of a library."""
         return self.request("require", language=language, name=name)
 
-    def call(self, place: Where, /, *args: Any, **kwargs: Any) -> Outcome:
-        """Calls a function, or instantiates a class. The keyword `_block` passes a Ruby block."""
-        return self._at("call", place, args=args, block=kwargs.pop("_block", None), kwargs=kwargs or None)
+    def check(self, language: str, code: str) -> Outcome:
+        """Parses code, and runs none of it. The result's `status` is complete, incomplete or invalid."""
+        return self.request("check", language=language, code=code)
+
+    def describe(self, place: Where) -> Outcome:
+        """The `kind`, `language`, `name`, `doc`, `parameters` and `returns` of what is there. Nothing is called."""
+        return self._at("describe", place)
 
     def construct(self, place: Where, /, *args: Any, **kwargs: Any) -> Outcome:
         """JavaScript's `new`."""
@@ -83,6 +103,62 @@ class Methods(Generic[Outcome]):
 
     def status(self) -> Outcome:
         return self.request("status")
+
+    def jobs(self) -> Outcome:
+        """The detached jobs that the daemon keeps, as rows with `job`, `workspace` and `state`."""
+        return self.request("job.list")
+
+    def list_files(self, path: FilePath = ".") -> Outcome:
+        """What is in a folder of the workspace, as rows with `name`, `kind` and `size`."""
+        return self.request("file.list", path=os.fspath(path))
+
+
+class Detacher(Runs[Outcome]):
+    """`evaluate` and `call`, giving a job at once."""
+
+    def __init__(self, context: Context, start: Callable[[Request], Outcome]) -> None:
+        super().__init__(context.for_jobs())
+        self._start = start
+
+    def _request(self, method: str, params: dict[str, Any], place: Place | None = None) -> Request:
+        return super()._request(method, params | {"detach": True}, place)
+
+    def _send(self, request: Request) -> Outcome:
+        return self._start(request)
+
+
+class JobMethods(Generic[Outcome]):
+    """A detached request, which the daemon keeps whatever becomes of this connection."""
+
+    def __init__(self, client: Methods[Outcome], id: str, workspace: str | None = None) -> None:
+        self._client = client
+        self._workspace = workspace
+        self.id = id
+
+    def cancel(self) -> Outcome:
+        """Stops it, and tells whether it had yet to end."""
+        return self._client.request("job.cancel", job=self.id)
+
+    def __repr__(self) -> str:
+        return f"<job {self.id}>"
+
+    def _find_workspace(self, rows: list[dict[str, Any]]) -> None:
+        """A proxy in the result is valid only in the job's workspace."""
+        self._workspace = next((row["workspace"] for row in rows if row["job"] == self.id), None)
+
+    def _ask(self, method: str, timeout: float, **params: Any) -> Outcome:
+        client = self._client.options(workspace=self._workspace, timeout=timeout or None)
+        return client.request(method, job=self.id, **params)
+
+
+@contextlib.contextmanager
+def patience(timeout: float) -> Iterator[None]:
+    """Not every token may ask for a wait with no deadline, so that is a series of waits, each in this."""
+    try:
+        yield
+    except TimedOut as error:
+        if timeout or not error.data.get("waiting"):
+            raise
 
 
 class ClientMethods(Methods[Outcome]):

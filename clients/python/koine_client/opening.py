@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from .errors import KoineError
 
@@ -24,6 +24,8 @@ class Opening(TypedDict, total=False):
     args: Sequence[Any]
     limits: Limits
     idle_ms: int
+    late_output: Literal["log", "next"]
+    node: str
 
 
 def opening_params(workspace: str | None, opening: Opening) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -12,7 +12,10 @@ from .handles import Handle
 
 _ids = itertools.count(1)
 
+Bundle = dict[str, Any]
 OnOutput = Callable[[str, str], object]
+OnDisplay = Callable[[Bundle], object]
+OnInput = Callable[[str, bool], str | None | Awaitable[str | None]]
 
 
 def message_text(**members: Any) -> str:
@@ -23,11 +26,13 @@ class Request:
     def __init__(self, method: str, params: dict[str, Any], read: Callable[[Any], Any] = lambda json: json) -> None:
         self.id = next(_ids)
         self.text = message_text(id=self.id, method=method, params=params)
-        self.in_named_workspace = "workspace" in params
+        self.workspace: str | None = params.get("workspace")
         self.read = read
         self.handles: list[Handle] = []
         self.timeout: float | None = None
         self.on_output: OnOutput | None = None
+        self.on_display: OnDisplay | None = None
+        self.on_input: OnInput | None = None
         self.batch: list[Request] = []
         self.watchdog: asyncio.TimerHandle | None = None
         self.future: Future[Any] = Future()

@@ -1,18 +1,28 @@
 # frozen_string_literal: true
 
 require_relative "batch"
+require_relative "files"
+require_relative "job"
 require_relative "proxy"
 require_relative "subscriptions"
 
 module KoineClient
   # Each method waits for its result. Any thread may use a client.
   class Client < Methods
+    include Files
+
     # Pages grow, so that the first items of a slow generator come at once and a long list takes few requests.
     PAGE_GROWTH = 4
     LARGEST_PAGE = 1000
 
     # The same methods, returning a Pending at once: <tt>client.start.evaluate(...)</tt>.
     def start = Starter.new(@context)
+
+    # Starts work in a named workspace that outlasts the connection: <tt>client.detach.evaluate(...)</tt>.
+    def detach = Detacher.new(@context) { |id, workspace| Job.new(self, id, workspace) }
+
+    # The job with that id, whoever started it. Nothing is sent.
+    def job(id) = Job.new(self, id)
 
     # A proxy of a language's top level.
     def scope(language) = Proxy.new(self, Place.new(language:))
@@ -58,7 +68,7 @@ module KoineClient
     # With a block, gives the block's value and closes the workspace after it.
     def open_workspace(name = nil, workspace: name, cwd: nil, **opening)
       params = { workspace:, cwd: cwd && File.path(cwd), **opening }.compact
-      opened = Workspace.new(@context, *request("workspace.open", **params).values_at("workspace", "pid"))
+      opened = Workspace.new(@context, *request("workspace.open", **params).values_at("workspace", "pid", "node"))
       block_given? ? closing(opened) { yield opened } : opened
     end
 
@@ -88,12 +98,13 @@ module KoineClient
 
   # A view of a client whose requests go to an isolated workspace.
   class Workspace < Client
-    attr_reader :name, :pid
+    attr_reader :name, :pid, :node
 
-    def initialize(context, name, pid)
+    def initialize(context, name, pid, node = nil)
       super(context.with(workspace: name))
       @name = name
       @pid = pid
+      @node = node
     end
 
     # Ends it as an interpreter ends, and gives the exit status. +abandon+ waits for no timer or thread.

@@ -48,8 +48,12 @@ module KoineClient
   class NotAllowed < Error; end
   class PatchTestFailed < Error; end
   class NotConvertible < Error; end
-  class StoreUnavailable < Error; end
   class InvalidRequest < Error; end
+
+  # The daemon could not store a write. The message says whether it may have happened, and where it can, so does +data+.
+  class StoreUnavailable < Error
+    def may_have_happened = data["may_have_happened"]
+  end
 
   # An isolated workspace's process is gone. +signal+ or +status+ says how it went, where that is known.
   class WorkspaceEnded < Error

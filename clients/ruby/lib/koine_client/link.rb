@@ -127,6 +127,8 @@ module KoineClient
 
     def receive(message)
       if message["method"] == "output" then print_output(message["params"])
+      elsif message["method"] == "display" then show(message["params"])
+      elsif message["method"] == "input" then Thread.new { answer_input(message["id"], message["params"]) }
       elsif message.key?("method") then @on_call.call(self, message)
       elsif @pending.key?(message["id"]) then answer(message["id"], message)
       elsif message.key?("error") then refused(message)
@@ -138,9 +140,30 @@ module KoineClient
       @lock.synchronize { @pending.delete(id) }
     end
 
-    def print_output(output)
-      request = @pending[output["request"]]
-      request.on_output&.call(output["text"], output["stream"]) if request && !request.done?
+    def print_output(output) = handling(output) { _1.on_output&.call(output["text"], output["stream"]) }
+
+    def show(shown)
+      handling(shown) do |request|
+        next request.on_display.call(request.reader.call(shown["data"])) if request.on_display
+
+        request.on_output&.call("#{shown["data"]["text/plain"]}\n", "stdout")
+      end
+    end
+
+    # After a failure the stop ends the script's wait. An answer could reach it first, and let it go on.
+    def answer_input(id, question)
+      handling(question) do |request|
+        line = request.on_input&.call(question["prompt"], question["password"])
+        raise TypeError, "on_input gave a #{line.class}, not a String or nil" unless line.nil? || line.is_a?(String)
+
+        write(Request.message(id:, result: line&.chomp))
+      end
+    end
+
+    # A handler that raises fails and stops its request.
+    def handling(params)
+      request = @pending[params["request"]]
+      yield request if request && !request.done?
     rescue StandardError => e
       request.cancel
       request.reject(e)

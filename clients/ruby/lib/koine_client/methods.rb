@@ -10,7 +10,7 @@ module KoineClient
       @context = context
     end
 
-    # The same client with other options: +workspace+, +timeout+, +on_output+, +result+ and +wait+.
+    # The same client with other options.
     def options(**options) = dup.tap { _1.context = @context.with(**options) }
 
     # Any method of the protocol, by name.
@@ -21,6 +21,12 @@ module KoineClient
 
     # A proxy of a library.
     def require(language, name) = request("require", language:, name:)
+
+    # Parses code, and runs none of it. The result's "status" is complete, incomplete or invalid.
+    def check(language, code) = request("check", language:, code:)
+
+    # The "kind", "language", "name", "doc", "parameters" and "returns" of what is there. Nothing is called.
+    def describe(place) = at("describe", place)
 
     # Calls a function, or instantiates a class.
     def call(place, *args, **kwargs, &block) = at("call", place, args:, kwargs: (kwargs unless kwargs.empty?), block:)
@@ -42,6 +48,13 @@ module KoineClient
     def emit(name, payload = nil) = request("emit", name:, payload:)
     def ping = request("ping")
     def status = request("status")
+
+    # The detached jobs that the daemon keeps, as rows with "job", "workspace" and "state".
+    def jobs = request("job.list")
+
+    # What is in a folder of the workspace, as rows with "name", "kind" and "size".
+    def list_files(path = ".") = request("file.list", path: File.path(path))
+
     def inspect = "#<#{self.class}>"
 
     protected

@@ -11,7 +11,7 @@ module KoineClient
     GRACE_SECONDS = 5
 
     attr_reader :id, :text, :link
-    attr_accessor :handles, :timeout, :on_output, :batch, :reader, :on_failure
+    attr_accessor :handles, :timeout, :on_output, :on_display, :on_input, :batch, :reader, :on_failure
 
     def self.message(**members) = JSON.generate({ jsonrpc: "2.0", **members }, max_nesting: false)
 

@@ -134,7 +134,8 @@ std::optional<std::vector<Entry>> required_keywords(KObject& function, std::vect
 
 class BundleMaker {
  public:
-  BundleMaker(KObject& object, Access access) : object_(object), access_(access) {}
+  BundleMaker(KObject& object, const DisplayHabits& habits)
+      : object_(object), access_(habits.access), caller_(habits.caller) {}
 
   /// The first method of a type decides, so `to_html` does not overrule a `_repr_html_` that declines.
   void try_method(const DisplayMethod& method) {
@@ -155,8 +156,9 @@ class BundleMaker {
       std::vector<Value> arguments;
       const auto keywords = required_keywords(function, arguments);
       if (!keywords) return;
+      if (caller_) arguments.emplace(arguments.begin(), function.shared_from_this());
       const Call call{.arguments = arguments, .keywords = *keywords, .result = Pass::live};
-      const Value live = wait_for(function.call(call), Pass::live);
+      const Value live = wait_for((caller_ ? *caller_ : function).call(call), Pass::live);
       const bool is_tuple =
           live.form() == Form::tuple || (live.is(Value::Type::object) && live.as_object()->type_name() == "tuple");
       const Value result = expand(live, Pass::wire);
@@ -238,6 +240,7 @@ class BundleMaker {
 
   KObject& object_;
   Access access_;
+  Ref caller_;
   std::array<std::optional<bool>, 2> answers_all_{};
   std::vector<std::string_view> declined_;
   std::vector<Entry> entries_;
@@ -248,7 +251,7 @@ class BundleMaker {
 Value plain_bundle(std::string plain_text) { return Value::map({{plain_type, std::move(plain_text)}}); }
 
 Value bundle_of(KObject& object, std::string plain_text, const DisplayHabits& habits) {
-  BundleMaker maker(object, habits.access);
+  BundleMaker maker(object, habits);
   if (habits.first) maker.try_function(*habits.first, {"display"});
   if (!object.traits().is_class && (!object.traits().plain || habits.access != Access::member)) {
     for (const DisplayMethod& method : jupyter_methods) maker.try_method(method);

@@ -22,6 +22,8 @@ struct DisplayHabits {
   std::span<const DisplayMethod> methods{};
   /// Null, or a function of no arguments that gives a bundle or null. It is tried first.
   Ref first{};
+  /// Null, or a function that calls its first argument with the others, and may mend the result.
+  Ref caller{};
 };
 
 Value plain_bundle(std::string plain_text);

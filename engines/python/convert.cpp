@@ -4,6 +4,7 @@
 #include "engines/python/native_object.h"
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
+#include "kobject/bundle.h"
 
 namespace koine::python {
 namespace {
@@ -240,11 +241,20 @@ PyRef Importer::copy_map(const Map& map) {
 }
 
 Value from_python(InPython& python, PyObject* object, Pass pass) {
-  if (pass != Pass::display && pass != Pass::discard) return Exporter(python, pass).convert(object);
+  if (!replaces_value(pass)) return Exporter(python, pass).convert(object);
   if (is_promise(object)) return Exporter(python, Pass::live).convert(object);
-  if (pass == Pass::discard) return {};
-  if (const Ref* target = target_of(object)) return abroad(python, [&] { return (*target)->display(); });
-  return to_string(python, PyRef::adopt(PyObject_Repr(object)).get());
+  if (pass == Pass::discard || (pass == Pass::bundle && object == Py_None)) return {};
+  if (const Ref* target = target_of(object)) {
+    return abroad(python, [&] { return pass == Pass::bundle ? (*target)->pass(pass) : Value((*target)->display()); });
+  }
+  std::string shown = to_string(python, PyRef::adopt(PyObject_Repr(object)).get());
+  if (pass == Pass::display) return shown;
+  if (PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PyUnicode_CheckExact(object)) {
+    return plain_bundle(std::move(shown));
+  }
+  // Not `wrap`, which gives the foreign half of an instance that has one.
+  const auto own = std::make_shared<PythonObject>(python, object);
+  return abroad(python, [&] { return bundle_of(*own, std::move(shown)); });
 }
 
 std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass) {

@@ -12,7 +12,7 @@ namespace koine::python {
 /// One copy out of Python. Use one for all the arguments of a call, so that their shared parts stay shared.
 class Exporter {
  public:
-  /// `pass` is neither `display` nor `discard`.
+  /// `pass` is `live`, `copy`, `deep` or `wire`.
   Exporter(InPython& python, Pass pass) : python_(python), copier_(pass) {}
 
   Value convert(PyObject* object);

@@ -4,6 +4,7 @@
 
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
+#include "kobject/bundle.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
 
@@ -32,10 +33,23 @@ PyRef write_bytes(InPython& python, Arguments arguments) {
   return none();
 }
 
+PyRef show_value(InPython& python, Arguments arguments) {
+  const auto plain_text = [&] { return to_string(python, PyRef::adopt(PyObject_Repr(arguments[0])).get()); };
+  if (in_forked_child()) {
+    write_to_descriptor(STDOUT_FILENO, plain_text() + '\n');
+    return none();
+  }
+  Value bundle = from_python(python, arguments[0], Pass::bundle);
+  if (bundle.is(Value::Type::object)) bundle = plain_bundle(plain_text());  // A promise is not waited for.
+  abroad(python, [&] { display_output(bundle); });
+  return none();
+}
+
 }  // namespace
 
 void define_output(InPython& python) {
   define(python, "write", 2, &write_bytes);
+  define(python, "show", 1, &show_value);
   define(python, "log_warning", 1, [](InPython& python, Arguments arguments) {
     if (!in_forked_child()) log(LogLevel::warn, scrub_utf8(to_string(python, arguments[0])));
     return none();

@@ -4,7 +4,7 @@
 
 namespace koine::python {
 
-/// Defines what the glue's standard streams and warnings are built on.
+/// Defines what the glue's standard streams, displays and warnings are built on.
 void define_output(InPython& python);
 
 }  // namespace koine::python

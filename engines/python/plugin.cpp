@@ -7,6 +7,7 @@
 #include "engines/python/crossing.h"
 #include "engines/python/forking.h"
 #include "engines/python/hooks.h"
+#include "engines/python/input.h"
 #include "engines/python/look_up.h"
 #include "engines/python/memory.h"
 #include "engines/python/names.h"
@@ -67,6 +68,7 @@ class PythonEngine final : public Engine {
       define_activities(python);
       define_look_ups(python);
       define_output(python);
+      define_input(python);
       define_proxy_types(python);
       define_proxy_functions(python);
       define_names(python);

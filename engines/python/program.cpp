@@ -119,6 +119,8 @@ bool is_coroutine_code(const PyRef& code) {
 
 bool Program::awaits() const { return is_coroutine_code(statements) || is_coroutine_code(last_expression); }
 
+void check_syntax(InPython& python, const Source& source) { compile_from_tree(python, source); }
+
 Program compile(InPython& python, const Source& source) {
   static auto& cache = *new ProgramCache;
   if (auto known = cache.find(source)) return *std::move(known);

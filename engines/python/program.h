@@ -19,4 +19,7 @@ struct Program {
 /// Compiles the source, or finds it in a cache that all workspaces share.
 Program compile(InPython& python, const Source& source);
 
+/// Throws what `compile` would, and keeps nothing.
+void check_syntax(InPython& python, const Source& source);
+
 }  // namespace koine::python

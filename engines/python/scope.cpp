@@ -63,6 +63,10 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     });
   }
 
+  void check(const Source& source) override {
+    enter([&](InPython& python) { check_syntax(python, source); });
+  }
+
   Ref names() override {
     if (const std::lock_guard lock(names_mutex_); names_) return names_;
     Ref made = enter([&](InPython& python) { return wrap(python, names_object(python, globals(python)).get()); });

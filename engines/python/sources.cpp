@@ -8,16 +8,15 @@ namespace {
 /// The slot of a code object that holds its program's text.
 Py_ssize_t source_slot = -1;
 
-void attach_below(PyObject* code, std::string_view source, PyRef& made, PyRef& classes) {
+void attach_text(PyObject* code, const PyRef& source, PyRef& classes) {
+  checked(PyUnstable_Code_SetExtra(code, source_slot, Py_NewRef(source.get())));
   for (PyObject* constant : items_of(reinterpret_cast<PyCodeObject*>(code)->co_consts)) {
     if (!PyCode_Check(constant)) continue;
-    if (!made) made = text(source);
-    checked(PyUnstable_Code_SetExtra(constant, source_slot, Py_NewRef(made.get())));
     if ((reinterpret_cast<PyCodeObject*>(constant)->co_flags & CO_OPTIMIZED) == 0) {
       if (!classes) classes = PyRef::adopt(PyList_New(0));
       checked(PyList_Append(classes.get(), constant));
     }
-    attach_below(constant, source, made, classes);
+    attach_text(constant, source, classes);
   }
 }
 
@@ -33,8 +32,7 @@ void define_sources(InPython& python) {
 }
 
 void attach_source(InPython& /*python*/, PyObject* code, std::string_view source, PyRef& classes) {
-  PyRef made;
-  if (code != nullptr) attach_below(code, source, made, classes);
+  if (code != nullptr) attach_text(code, text(source), classes);
 }
 
 }  // namespace koine::python

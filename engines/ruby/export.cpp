@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "engines/ruby/convert.h"
+#include "engines/ruby/displays.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/runtime.h"
@@ -217,6 +218,7 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
 Value from_ruby(InRuby& ruby, VALUE object, Pass pass) {
   if (pass == Pass::discard) return {};
   if (pass == Pass::display) return display_of(ruby, object);
+  if (pass == Pass::bundle) return bundle_for(ruby, object);
   if (RB_FIXNUM_P(object)) return FIX2LONG(object);
   return Exporter(ruby, pass).convert(object);
 }

@@ -168,8 +168,7 @@ class RubyObject final : public KObject {
   /// Ruby makes a new Method at each read, and readers are to see the same one for as long as they hold it.
   std::optional<Value> member_from(InRuby& ruby, VALUE found, const Value& key, Pass pass) {
     const bool is_bound = RTEST(rb_obj_is_method(found)) || rb_obj_class(found) == glue().missing_method;
-    const bool stays_object = pass != Pass::display && pass != Pass::discard;
-    if (!is_bound || !stays_object || !key.is(Value::Type::string) || exported(ruby, found)) {
+    if (!is_bound || replaces_value(pass) || !key.is(Value::Type::string) || exported(ruby, found)) {
       return found_in_ruby(ruby, found, pass);
     }
     const auto read = std::ranges::find(bound_, key.as_string(), &BoundMethod::first);

@@ -19,8 +19,10 @@
 #include "engines/ruby/calls.h"
 #include "engines/ruby/classes.h"
 #include "engines/ruby/convert.h"
+#include "engines/ruby/displays.h"
 #include "engines/ruby/ending.h"
 #include "engines/ruby/errors.h"
+#include "engines/ruby/input.h"
 #include "engines/ruby/interrupt.h"
 #include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
@@ -120,6 +122,7 @@ Glue find_glue() {
           .template_process = glue_constant("Template"),
           .own_signals = glue_constant("OwnSignals"),
           .hooks = glue_constant("Hooks"),
+          .input = glue_constant("Input"),
           .operators = glue_constant("Operators"),
           .iteration = glue_constant("Iteration"),
           .bare_names = glue_constant("BareNames"),
@@ -182,6 +185,8 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_threads();
     define_interrupts();
     define_output();
+    define_displays();
+    define_input();
     define_proxies();
     define_classes();
     define_calls();

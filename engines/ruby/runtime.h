@@ -17,7 +17,7 @@ inline constexpr std::string_view language_name = "ruby";
 struct Glue {
   /// What a look-up gives where there is nothing, since nil is a value.
   VALUE missing;
-  VALUE errors, threads, process, template_process, own_signals, hooks, operators, iteration, bare_names;
+  VALUE errors, threads, process, template_process, own_signals, hooks, input, operators, iteration, bare_names;
   VALUE object_owner, list_owner, map_owner, names_owner;
   VALUE module_scope, real_scope, names, cursor, each_cursor, stop, halt;
   VALUE signatures, missing_method, subscripts, match, subclassing, counterpart;

@@ -56,6 +56,13 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
     });
   }
 
+  void check(const Source& source) override {
+    enter([&](InRuby& ruby) {
+      const VALUE file = source.filename.empty() ? Qnil : new_text(source.filename);
+      send(ruby, scope(), rb_intern("check"), {new_text(source.code), file});
+    });
+  }
+
   Ref names() override { return names_; }
 
   std::optional<Value> definition(std::string_view name) override {

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from . import call_spared, call_unspared, processes, streams, threads
+from . import asking, call_spared, call_unspared, processes, threads
 
 _machinery: Any = importlib._bootstrap
 _stock_load = _machinery._load_unlocked
@@ -33,10 +33,14 @@ BRIDGE: Adapters = {
 # For evaluated code.
 WORKSPACE: Adapters = BRIDGE | {
     "asyncio": _lazily("asyncio_module", "install"),
+    "getpass": asking.adapt_getpass,
     "inspect": _lazily("sources", "adapt_inspect"),
+    "matplotlib": _lazily("displays", "adapt_matplotlib"),
+    "matplotlib.figure": _lazily("displays", "adapt_figure"),
     "multiprocessing": processes.adapt_multiprocessing,
     "multiprocessing.spawn": processes.adapt_spawn,
-    "pdb": streams.adapt_pdb,
+    "pdb": asking.adapt_pdb,
+    **dict.fromkeys(("IPython.core.display_functions", "IPython.display"), _lazily("displays", "adapt_ipython")),
 }
 # Where the process is the daemon's.
 DAEMON: Adapters = WORKSPACE | {"faulthandler": _lazily("faulthandler_module", "install")}

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from . import Proxy, Stopped, api, api_member, members
+from . import Proxy, Stopped, api, api_member, members, show
 from .errors import ForeignError
 from .managers import using
 from .markers import Block, Keywords, Live
@@ -27,7 +27,17 @@ def set_item(target: Any, /, *keys_and_value: object) -> None:
     target[_key(keys_and_value[:-1])] = keys_and_value[-1]
 
 
+def display(*values: Any) -> None:
+    """Shows each value to the client, with the pictures or markup that it offers."""
+    for value in values:
+        if hasattr(type(value), "_ipython_display_") and not hasattr(type(value), "_repr_mimebundle_"):
+            value._ipython_display_()
+        else:
+            show(value)
+
+
 _OWN = {
+    "display": display,
     "ref": Live,
     "kwargs": Keywords,
     "block": Block,

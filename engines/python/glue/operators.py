@@ -46,6 +46,7 @@ _ANSWERED_ELSEWHERE = {
     "json_value": "json_values.json_value",
     "exact_number": "exact.exact_number",
     "signature": "signatures.describe",
+    "description": "descriptions.describe",
     "send": "generators.send",
     "raise": "generators.throw",
     "file_mode": "files.mode",

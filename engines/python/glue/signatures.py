@@ -21,10 +21,16 @@ _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def _parameters(function: Any) -> list[dict[str, object]] | None:
+def signature_of(function: Any) -> inspect.Signature | None:
     try:
-        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
     except (TypeError, ValueError):
+        return None
+
+
+def _parameters(function: Any) -> list[dict[str, object]] | None:
+    signature = signature_of(function)
+    if signature is None:
         return None
     return [
         {
@@ -36,7 +42,7 @@ def _parameters(function: Any) -> list[dict[str, object]] | None:
     ]
 
 
-def describe(function: object, _: None) -> object:
+def describe(function: object, _: None) -> Any:
     if not callable(function):
         return MISSING
     named: Any = function

@@ -41,14 +41,21 @@ def _place(thing: object) -> tuple[str | None, int]:
     return None, 0
 
 
+def _lines(source: str) -> list[str]:
+    return io.StringIO(source.removeprefix("\ufeff").removesuffix("\n") + "\n", newline=None).readlines()
+
+
+def lines_of(code: CodeType) -> list[str] | None:
+    source = source_of(code)
+    return None if source is None else _lines(source)
+
+
 def adapt_inspect(inspect: Any) -> None:
     stock = inspect.findsource
 
     @wraps(stock)
     def findsource(object: object) -> Any:
         source, line = _place(object)
-        if source is None:
-            return stock(object)
-        return io.StringIO(source.removeprefix("\ufeff").removesuffix("\n") + "\n", newline=None).readlines(), line - 1
+        return stock(object) if source is None else (_lines(source), line - 1)
 
     inspect.findsource = findsource

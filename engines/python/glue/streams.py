@@ -3,10 +3,10 @@
 import io
 import os
 from collections.abc import Buffer
-from functools import cache, wraps
+from functools import cache
 from typing import Any
 
-from . import is_private, write
+from . import asking, is_private, takes_input, write
 
 
 @cache
@@ -36,10 +36,13 @@ class _Channel(io.BufferedIOBase):
         return self._descriptor != 0
 
     def read(self, size: int | None = -1, /) -> bytes:
-        return _input().read(size)
+        return asking.read(size) if takes_input() else _input().read(size)
 
     def read1(self, size: int = -1, /) -> bytes:
-        return _input().read1(size)
+        return asking.read_some(size) if takes_input() else _input().read1(size)
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        return asking.read_line(size) if takes_input() else _input().readline(size)
 
     def write(self, data: Buffer, /) -> int:
         chunk = data if type(data) is bytes else bytes(memoryview(data))
@@ -61,29 +64,25 @@ class _Stream(io.TextIOWrapper):
         return self.buffer
 
 
+class _Input(_Stream):
+    """Keeps a client's text out of the wrapper's buffer, where another workspace would find it."""
+
+    def read(self, size: int | None = -1, /) -> str:
+        return asking.read_text(size) if takes_input() else super().read(size)
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return asking.read_text_line(size) if takes_input() else super().readline(size)
+
+
 _SETTINGS: Any = {"encoding": "utf-8", "errors": "backslashreplace", "newline": "\n", "write_through": True}
 
 
 def standard_stream(descriptor: int, name: str) -> io.TextIOWrapper:
     channel: Any = _Channel(descriptor, f"<{name}>")
-    return _Stream(channel, **_SETTINGS)
+    return (_Stream if descriptor else _Input)(channel, **_SETTINGS)
 
 
 def join(stock: Any, own: io.TextIOWrapper) -> None:
     """Sends an interpreter's own stream the same way. A preloaded library may hold it, as a logging handler does."""
     if stock is not None:
         stock.__init__(own.buffer, **_SETTINGS)
-
-
-def adapt_pdb(pdb: Any) -> None:
-    """At the end of its input the stock debugger exits, and a shared daemon's scripts have no input."""
-    stock = pdb.Pdb.do_EOF
-
-    @wraps(stock)
-    def go_on(debugger: Any, argument: str) -> Any:
-        if debugger.mode != "inline":
-            return stock(debugger, argument)
-        debugger.message("\nThe debugger has no input, so the script goes on.")
-        return debugger.do_continue("")
-
-    pdb.Pdb.do_EOF = go_on

@@ -8,7 +8,7 @@ from io import TextIOWrapper
 from types import ModuleType
 from typing import Any
 
-from . import MEMBER, api, get, recursion_limit, workspace_state
+from . import MEMBER, api, asking, get, recursion_limit, workspace_state
 from .main_module import main_globals
 from .streams import join, standard_stream
 
@@ -105,3 +105,4 @@ def install() -> None:
         vars(sys)[name] = vars(sys)[f"__{name}__"] = stream
     _Sys.__name__ = "module"
     sys.__class__ = _Sys
+    asking.install()

@@ -11,6 +11,8 @@ module Koine
     def kwargs(keywords) = KeywordsMarker.new(keywords.to_hash)
     def ForeignError = ForeignError
 
+    def display(*values) = values.each { Native.show(it) }.then { nil }
+
     def block(function = nil, &given)
       function ||= given
       raise TypeError, 'koine.block takes a function' unless function.respond_to?(:call)

@@ -13,7 +13,7 @@ module Koine
     Unseen.behind(Object, BareNames)
     Unseen.behind(Object.singleton_class, Declarations::Arrivals)
     Unseen.before(Module, BareConstants, Unseen::Listing)
-    [Container, Streams, Threads, Lifetime, Children, Serializers, DisplayText, Definitions].each(&:install)
+    [Container, Streams, Input, Threads, Lifetime, Children, Serializers, DisplayText, Definitions].each(&:install)
     RealScope.install if Native.private?
     (Native.isolated? ? [OwnSignals, Template] : [Signals]).each(&:install)
   end
@@ -38,10 +38,11 @@ module Koine
   %w[
     unseen reflection display_text api relay iteration hooks gems subscripts exact_numbers
     owners/object_owner owners/container_owners owners/file_owner owners/operators owners/comments owners/signatures
-    owners/missing_method proxies/proxy proxies/instance proxies/iterable proxies/function proxies/container
+    owners/yard_types owners/defaults owners/descriptions owners/missing_method
+    proxies/proxy proxies/instance proxies/iterable proxies/function proxies/container
     proxies/list proxies/map proxies/foreign_file proxies/exact_number
-    process/streams process/threads process/continuations process/lifetime process/signals process/children
-    process/own_signals process/template
+    process/streams process/input process/threads process/continuations process/lifetime process/signals
+    process/children process/own_signals process/template
     scope/bare_names scope/names scope/completion scope/definitions scope/repeats scope/links
   ].each { |part| compile(part).eval }
   %w[owners/counterpart proxies/foreign_class proxies/subclassing].each { |part| interpreted(compile(part)).eval }

@@ -31,6 +31,17 @@ module Koine
       end
     end
 
+    # Calls a method that gives a picture. `File.read` and a literal mark its bytes as text, which could not leave Ruby.
+    CALLER = ->(method, *given, **keywords) { DisplayText.mend(method.call(*given, **keywords)) }
+
+    def self.mend(data, depth = 2)
+      return data.valid_encoding? ? data : data.b if String === data
+      return data if depth.zero? || Proxy === data
+      return data.map { mend(it, depth - 1) } if Array === data
+
+      Hash === data ? data.transform_values { mend(it, depth - 1) } : data
+    end
+
     def self.of(string) = string.encoding == Encoding::BINARY ? string.dup.force_encoding(Encoding::UTF_8) : string
   end
 end

@@ -14,6 +14,8 @@ module Koine
   # - an exit hook written in C may leave `ruby_finalize` by `longjmp`, and a later call goes on from there
   # - `ruby_exec_node` runs the code of a file, or of an `eval`, as the main program
   # - the hidden `signo` and `status` of exceptions, and `sleep_forever` in a thread's description
+  # - the nodes of `RubyVM::AbstractSyntaxTree` for parameters and literals
+  # - `IRB::StdioInputMethod#gets`, and its prompt
   # - the folders that RubyGems remembers
   # - `RUBY_THREAD_TIMESLICE` and `RUBY_MN_THREADS`, as it starts
   # - a thread's own `$~` is that of the method in which its block was written

@@ -7,6 +7,7 @@ module Koine
     METHOD = /\A\s*(?:\w+\s+)*(?:def|define_method|attr_\w+)\b/
     PROC = /\A\s*[\w@$.:]+\s*=\s*(?:->|lambda|proc|Proc)/
     DOCUMENTED = /^\s*#.*\n.*(?:\b(?:def|define_method|class|lambda|proc|Proc)\b|->)/
+    WITH_DEFAULTS = /\bdef [^\s(]+(?:\([^)]*| [*\w][^\n;]*)[=:]/
 
     @keepers = 0
 
@@ -14,7 +15,7 @@ module Koine
       # Has Ruby keep the lines of `code`, which this thread is about to compile, and of no file that it then loads.
       # Gives what `stop_keeping` takes.
       def keep(code)
-        return if !code.include?('#') || !DOCUMENTED.match?(code.scrub) || (@keepers.zero? && RubyVM.keep_script_lines)
+        return if !tells_more?(code) || (@keepers.zero? && RubyVM.keep_script_lines)
 
         @keepers += 1
         RubyVM.keep_script_lines = true
@@ -43,7 +44,16 @@ module Koine
         comments.first
       end
 
+      def source_of(function)
+        file, = function.source_location
+        kept_lines(function)&.join || (File.read(file) if file && File.file?(file))
+      end
+
       private
+
+      def tells_more?(code)
+        (code.include?('#') && DOCUMENTED.match?(code.scrub)) || (code.include?('def ') && WITH_DEFAULTS.match?(code.scrub))
+      end
 
       def kept_lines(code) = RubyVM::InstructionSequence.of(code)&.script_lines
       def lines_in(file, count) = (File.foreach(file).first(count) if file && count.positive? && File.file?(file))

@@ -40,6 +40,7 @@ module Koine
         when :path_text then attempt(object, :to_path)
         when :exact_number then ExactNumbers.parts_of(object)
         when :signature then Signatures.describe(object)
+        when :description then Descriptions.describe(object)
         when :send then Iteration.resume(object, Relay::Returned.new(operand))
         when :raise then Iteration.resume(object, Relay::Raised.new(Errors.thrown(operand)))
         when *FileOwner::OPERATORS then FileOwner.file?(object) ? FileOwner.public_send(name, object, operand) : MISSING

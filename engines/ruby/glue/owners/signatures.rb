@@ -42,12 +42,6 @@ module Koine
                              'to pass an object as keywords, write koine.kwargs({...})'
       end
 
-      private
-
-      def message_of(callee)
-        callee.inspect[/\(&:(.+)\) \(lambda\)>\z/, 1]&.to_sym if Proc === callee && callee.source_location.nil?
-      end
-
       def function_of(callee)
         return callee if Proc === callee || Method === callee
         return method_of(callee, :call) unless Class === callee
@@ -55,6 +49,12 @@ module Koine
         callee = callee.superclass if Counterpart.class?(callee)
         maker = method_of(callee, :new)
         maker && (maker.source_location ? maker : instance_method_of(callee, :initialize))
+      end
+
+      private
+
+      def message_of(callee)
+        callee.inspect[/\(&:(.+)\) \(lambda\)>\z/, 1]&.to_sym if Proc === callee && callee.source_location.nil?
       end
 
       def parameters_of(callee, function)

@@ -50,6 +50,14 @@ module Koine
       @failure = $! if file
     end
 
+    # Only `eval` knows the workspace's variables, and its own rules. It is left between compiling and running.
+    def check(code, file)
+      catch do |compiled|
+        trace = TracePoint.new(:script_compiled) { throw compiled }
+        trace.enable(target_thread: Thread.current) { @binding.dup.eval(code, file || UNNAMED_FILE, 1) }
+      end
+    end
+
     def require_library(name) = @main.__send__(:require, Scope.feature(name))
 
     def api = @api ||= Reflection.singleton_of(proxy = Native.workspace_api(self)).include(Api).then { proxy }

@@ -107,7 +107,7 @@ class _Debugger(pdb.Pdb):
 
 def _of_request() -> _Debugger | None:
     known = request_state().get("debugger")
-    return known and known()  # type: ignore[no-any-return]
+    return known and known()
 
 
 def for_request() -> pdb.Pdb:

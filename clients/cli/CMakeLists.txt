@@ -6,7 +6,8 @@ pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
 find_library(CMARK_ARCHIVE libcmark-gfm.a REQUIRED)
 find_path(CMARK_INCLUDE_DIR cmark-gfm.h REQUIRED)
 
-file(GLOB common CONFIGURE_DEPENDS *.cpp base/*.cpp interpreter/*.cpp link/*.cpp rpc/*.cpp run/*.cpp)
+file(GLOB common CONFIGURE_DEPENDS *.cpp base/*.cpp copy/*.cpp interpreter/*.cpp link/*.cpp rpc/*.cpp run/*.cpp
+  types/*.cpp)
 list(REMOVE_ITEM common ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(koine_common STATIC ${common})
 target_include_directories(koine_common SYSTEM PRIVATE ${CMARK_INCLUDE_DIR})

@@ -1,54 +1,17 @@
-// The command that copies a daemon's state into a file.
+// The commands that copy a daemon's state into a file, and back.
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "clients/cli/base/descriptor.h"
 #include "clients/cli/base/failure.h"
+#include "clients/cli/base/file_reader.h"
+#include "clients/cli/base/replacement.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/rpc/client.h"
 
 namespace koine::cli {
 namespace {
-
-/// Takes the place of a file only once it is whole and on the disk.
-class Replacement {
- public:
-  explicit Replacement(std::string target)
-      : target_(std::move(target)),
-        name_(target_ + ".XXXXXX"),
-        file_(Descriptor::adopt(mkostemp(name_.data(), O_CLOEXEC))) {
-    check(file_.is_open());
-  }
-  Replacement(const Replacement&) = delete;
-  ~Replacement() { unlink(name_.c_str()); }
-
-  void append(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t size = write(file_.get(), bytes.data(), bytes.size());
-      check(size >= 0);
-      bytes.remove_prefix(static_cast<std::size_t>(size));
-    }
-  }
-
-  void complete() const {
-    check(fsync(file_.get()) == 0 && rename(name_.c_str(), target_.c_str()) == 0);
-    const auto folder = std::filesystem::absolute(target_).parent_path();
-    check(fsync(Descriptor::adopt(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get()) == 0);
-  }
-
- private:
-  void check(bool succeeded) const {
-    if (!succeeded) throw Failure(exit_status::error, with_cause("cannot write " + target_, errno));
-  }
-
-  std::string target_;
-  std::string name_;
-  Descriptor file_;
-};
 
 /// A daemon whose own file were replaced would go on writing to one that has no name.
 void check_replaceable(const std::string& name) {
@@ -77,7 +40,24 @@ int backup(const Invocation& invocation) {
     copy.append(bytes_in(part.at("data")));
     next = part.at("next");
   } while (!next.is_null());
-  copy.complete();
+  copy.complete_durably();
+  return exit_status::success;
+}
+
+int restore(const Invocation& invocation) {
+  constexpr std::size_t part_bytes = std::size_t{192} << 10U;
+  const Options& options = invocation.options;
+  const FileReader file(options.operands.front());
+  Client client(invocation);
+  const Deadline deadline = deadline_for(options);
+  Json answer;
+  for (bool more = true; more;) {
+    const std::string part = file.read_part(part_bytes);
+    more = part.size() == part_bytes;
+    const Json params{{"data", tagged_bytes(part)}, {"more", more}, {"next", member(answer, "next")}};
+    answer = client.request_in_workspace("state.restore", params, deadline);
+  }
+  if (options.json) print_line(serialize(answer));
   return exit_status::success;
 }
 

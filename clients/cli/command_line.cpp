@@ -36,7 +36,7 @@ struct Store {
   void operator()(std::optional<std::string> Options::* member) const { options.*member = value; }
   void operator()(Words Options::* member) const { (options.*member).push_back(value); }
   void operator()(Timeout Options::* member) const { options.*member = parse_seconds(flag, value); }
-  void operator()(ForFrontEnd /*unused*/) const {}
+  void operator()(Unread /*unused*/) const {}
   void operator()(ForDaemon /*unused*/) const {
     options.private_daemon = true;
     options.daemon_flags.insert(options.daemon_flags.end(), {flag.name, value});
@@ -120,10 +120,17 @@ const Command& command_named(const std::string& name) {
 std::optional<std::string> clash_in(const Options& options) {
   if (options.private_daemon && options.address) return "--connect does not go with a private daemon's options";
   if (options.private_daemon && options.template_name) return "--template does not go with a private daemon's options";
+  if (options.private_daemon && options.node) return "--node does not go with a private daemon's options";
+  if (options.detach) {
+    if (options.private_daemon) return "--detach does not go with a private daemon's options";
+    if (options.junit_file) return "--junit does not go with --detach";
+    if (!options.workspace) return "--detach needs --workspace NAME, since the command's own workspace ends with it";
+  }
   if (!options.isolated) return std::nullopt;
-  if (options.common) return "--common does not go with --isolated, --template or --here";
+  if (options.common) return "--common does not go with --isolated, --template, --node or --here";
   if (!options.workspace) return std::nullopt;
-  return "--workspace does not go with --isolated, --template or --here; `koine workspace open` isolates a named one";
+  return "--workspace does not go with --isolated, --template, --node or --here; `koine workspace open` isolates a "
+         "named one";
 }
 
 Options parse_options(const Command& command, const Words& words, Words literal) {
@@ -151,7 +158,7 @@ Options parse_options(const Command& command, const Words& words, Words literal)
   if (!command.choices.empty() && std::ranges::count(command.choices, operands.front()) == 0) {
     throw misuse("'" + operands.front() + "' is none of " + join(command.choices, ", "));
   }
-  options.isolated = options.isolated || options.here || options.template_name;
+  options.isolated = options.isolated || options.here || options.template_name || options.node;
   if (const auto clash = clash_in(options)) throw misuse(*clash);
   return options;
 }

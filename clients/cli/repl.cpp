@@ -6,6 +6,7 @@
 #include <csignal>
 #include <map>
 
+#include "clients/cli/base/input_lines.h"
 #include "clients/cli/base/text.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/link/extras.h"
@@ -70,6 +71,7 @@ class Repl {
         editor_(invocation.extras->open_editor([this](const std::string& line) { return complete(line); })) {}
 
   int run() {
+    input_lines().stop_reading_ahead();
     client_.prepare_workspace();
     if (interactive_) print_line("Koine, with " + join(languages_.names(), ", ") + ". Type .help for help.");
     while (!exit_status_) {
@@ -112,6 +114,12 @@ class Repl {
   /// Returns whether it was code.
   bool add_line(std::string_view line) {
     const bool ends_block = block_may_have_ended_ && !goes_on_with_block(line);
+    if (ends_block && !interactive_) {
+      // The block may read this line as its input.
+      input_lines().put_back(std::string(line));
+      evaluate();
+      return false;
+    }
     const auto directive = directive_in(line);
     if (ends_block || (directive && line.starts_with('.') && is_known(*directive))) evaluate();
     if (exit_status_ || (unfinished_.empty() && is_blank(line))) return false;
@@ -162,7 +170,7 @@ class Repl {
   }
 
   std::string display_of(const std::string& code, Deadline deadline) {
-    return client_.run_script("evaluate", {{"language", language_}, {"code", code}, {"as", "repr"}}, deadline);
+    return client_.run_code("evaluate", {{"language", language_}, {"code", code}, {"as", "repr"}}, deadline);
   }
 
   /// How the language shows the result of code that has none, which is not worth a line.

@@ -4,30 +4,10 @@
 #include "clients/cli/commands.h"
 #include "clients/cli/rpc/client.h"
 #include "clients/cli/rpc/remote_error.h"
+#include "clients/cli/rpc/results.h"
 
 namespace koine::cli {
 namespace {
-
-Deadline usual_deadline(const Options& options) { return deadline_for(options, std::chrono::seconds(60)); }
-
-void print_value(Client& client, const Options& options, const Json& value) {
-  if (options.json) {
-    print_line(serialize(value));
-  } else if (is_handle(value) && client.keeps_handles()) {
-    print_line(client.run_script("get", {{"target", value}, {"as", "repr"}}, usual_deadline(options)));
-  } else {
-    print_line(display(value));
-  }
-  // A named workspace would keep the handle for good, and only wire JSON lets the user send it back.
-  if (!options.json && options.workspace && is_handle(value)) {
-    client.request("release", client.with_workspace({{"refs", Json::array({value})}}), soon());
-  }
-}
-
-/// Null prints nothing, as most code that gives it was run for its effect.
-void print_result(Client& client, const Options& options, const Json& value) {
-  if (options.json || !value.is_null()) print_value(client, options, value);
-}
 
 /// The operand itself, or standard input for "-".
 std::string operand_text(const std::string& operand) {
@@ -52,6 +32,10 @@ std::string status_lines(const Json& status) {
       for (const Json& engine : value)
         engines.push_back(display(engine.at("name")) + ' ' + display(engine.at("version")));
       lines.push_back("engines: " + join(engines, ", "));
+    } else if (name == "cluster" && value.is_object()) {
+      lines.push_back("cluster:");
+      const std::string details = status_lines(value);
+      for (const std::string_view line : split(details, "\n")) lines.push_back("  " + std::string(line));
     } else if (value.is_array() && !value.empty()) {
       lines.push_back(name + ':');
       for (const Json& row : value) lines.push_back("  " + display(row));
@@ -72,7 +56,8 @@ int eval(const Invocation& invocation) {
   client.prepare_workspace();
   const Deadline deadline = usual_deadline(options);
   try {
-    print_result(client, options, client.run_script("evaluate", std::move(params), deadline));
+    if (options.detach) return print_job(options, client.detach("evaluate", std::move(params)));
+    print_result(client, options, client.run_code("evaluate", std::move(params), deadline));
   } catch (const RemoteError& error) {
     if (error.is(ErrorCode::timed_out)) throw;
     // All that `evaluate` itself looks up is the language.
@@ -92,14 +77,17 @@ int call(const Invocation& invocation) {
   }
   if (!options.keywords.empty()) params["kwargs"] = keywords_in(options);
   Client client(invocation);
-  print_result(client, options, client.run_script("call", std::move(params), usual_deadline(options)));
+  if (options.detach) return print_job(options, client.detach("call", std::move(params)));
+  print_result(client, options, client.run_code("call", std::move(params), usual_deadline(options)));
   return exit_status::success;
 }
 
 int get(const Invocation& invocation) {
   const Options& options = invocation.options;
+  Json params = place_in(options);
+  if (options.fresh) params["fresh"] = true;
   Client client(invocation);
-  print_value(client, options, client.request_in_workspace("get", place_in(options), usual_deadline(options)));
+  print_value(client, options, client.request_in_workspace("get", std::move(params), usual_deadline(options)));
   return exit_status::success;
 }
 

@@ -4,8 +4,10 @@
 #include <limits>
 
 #include "clients/cli/commands.h"
+#include "clients/cli/copy/copy.h"
 #include "clients/cli/interpreter/interpreter.h"
 #include "clients/cli/run/run.h"
+#include "clients/cli/types/types.h"
 
 namespace koine::cli {
 namespace {
@@ -39,6 +41,19 @@ Flag variable() {
 
 Flag from_template(std::string help) { return {"--template", "", "NAME", std::move(help), &Options::template_name}; }
 
+Flag on_node(std::string help) { return {"--node", "", "NAME", std::move(help), &Options::node}; }
+
+Flag engines() { return {"--engines", "", "LIST", "Start a private daemon, with only these engines", ForDaemon{}}; }
+
+Flag engine_option() {
+  return {"--engine-option", "", "NAME.SETTING=VALUE", "Start a private daemon, with this setting of an engine",
+          ForDaemon{}};
+}
+
+Flag modules() {
+  return {"--modules", "", "DIR", "Start a private daemon, with the modules in this folder", ForDaemon{}};
+}
+
 /// As `connected`, with those of every command that runs scripts.
 std::vector<Flag> scripted(std::vector<Flag> flags) {
   flags.insert(
@@ -46,14 +61,15 @@ std::vector<Flag> scripted(std::vector<Flag> flags) {
       {variable(),
        {"--isolated", "", "", "Run in an isolated workspace, which is a process of its own", &Options::isolated},
        from_template("Fork the process from this template; implies --isolated"),
+       on_node("In a cluster, run on this node and not the least loaded; implies --isolated"),
        {"--here", "", "",
         "Give the process your folder, environment, umask and standard streams, as when no address is given; implies "
         "--isolated",
         &Options::here},
        {"--private", "", "", "Start a daemon for this command alone", &Options::private_daemon},
-       {"--engines", "", "LIST", "Load only these engines; implies --private", ForDaemon{}},
-       {"--engine-option", "", "NAME.SETTING=VALUE", "Set up an engine; implies --private", ForDaemon{}},
-       {"--modules", "", "DIR", "Load the modules in this folder; implies --private", ForDaemon{}}});
+       engines(),
+       engine_option(),
+       modules()});
   return connected(std::move(flags));
 }
 
@@ -82,6 +98,9 @@ std::vector<Command> declare_commands() {
   const Flag strings{"--string", "-s", "", "Take values as strings, even where they read as JSON", &Options::strings};
   const Flag timeout{"--timeout", "-t", "SECONDS", "The time limit (default none)", &Options::timeout};
   const Flag usual_timeout{"--timeout", "-t", "SECONDS", "The time limit (default 60; 0 for none)", &Options::timeout};
+  const Flag detach{"--detach", "-d", "",
+                    "Print a job's id at once, and leave the work to go on with no usual time limit; needs --workspace",
+                    &Options::detach};
   const std::string paths = "PATH is dotted, or a JSON array of keys. ";
   const std::string values = "A value is JSON, or else a string. ";
   return {
@@ -92,7 +111,8 @@ std::vector<Command> declare_commands() {
        .summary = "Evaluate code and print its value",
        .details = "CODE is - for standard input. A null value prints nothing.",
        .examples = {"koine eval -l python '2 ** 100'", "koine eval -l js --json '({ now: new Date() })'"},
-       .flags = scripted({language("The language of the code, such as js, python or ruby"), usual_timeout, json}),
+       .flags =
+           scripted({language("The language of the code, such as js, python or ruby"), usual_timeout, detach, json}),
        .perform = eval,
        .runs_scripts = true},
       {.name = "run",
@@ -111,6 +131,7 @@ std::vector<Command> declare_commands() {
             {"--junit", "", "FILE", "Write a JUnit report, with a case per block or script", &Options::junit_file},
             {"--common", "", "", "Run in the common process of the daemon, not in an isolated workspace",
              &Options::common},
+            detach,
             json}),
        .perform = run,
        .runs_scripts = true,
@@ -140,6 +161,7 @@ std::vector<Command> declare_commands() {
                            {"--kwarg", "", "NAME=VALUE", "Pass a keyword argument", &Options::keywords},
                            strings,
                            usual_timeout,
+                           detach,
                            json}),
        .perform = call},
       {.name = "get",
@@ -148,7 +170,11 @@ std::vector<Command> declare_commands() {
        .summary = "Print the value at a path",
        .details = paths + "A string prints bare.",
        .examples = {"koine get build.state", "koine get -w lab -l python total"},
-       .flags = connected({scope, usual_timeout, json}),
+       .flags = connected(
+           {scope,
+            {"--fresh", "", "", "In a cluster, see every write that any node has acknowledged", &Options::fresh},
+            usual_timeout,
+            json}),
        .perform = get},
       {.name = "set",
        .operands = "PATH VALUE",
@@ -198,6 +224,7 @@ std::vector<Command> declare_commands() {
        .examples = {"koine workspace open lab --template data --limit memory_bytes=2000000000", "koine workspace list"},
        .flags =
            addressed({from_template("Fork the process from this template"),
+                      on_node("In a cluster, open it on this node and not the least loaded"),
                       {"--here", "", "", "Give it your folder, environment and umask, as when no address is given",
                        &Options::here},
                       {"--cwd", "", "DIR", "Its working folder", &Options::folder},
@@ -208,6 +235,41 @@ std::vector<Command> declare_commands() {
                       usual_timeout,
                       json}),
        .perform = workspace},
+      {.name = "job",
+       .operands = "list | wait ID... | logs ID... | cancel ID...",
+       .least_operands = 1,
+       .most_operands = any_number,
+       .choices = {"list", "wait", "logs", "cancel"},
+       .summary = "List, wait for, read or cancel detached jobs",
+       .details = "--detach starts one. wait prints its result or error, and ends with its status. logs prints what it "
+                  "has printed. Neither stops the job if it times out or is interrupted.",
+       .examples = {"job=$(koine call --detach -w lab -l python train)", "koine job wait --follow $job"},
+       .flags = addressed(
+           {{"--follow", "-f", "", "Print the job's output as it comes, until the job ends", &Options::follow},
+            timeout,
+            json}),
+       .perform = job,
+       .converses = true},
+      {.name = "cp",
+       .operands = "SOURCE... TARGET",
+       .least_operands = 2,
+       .most_operands = any_number,
+       .summary = "Copy files and folders into or out of a workspace",
+       .details = "One side is WORKSPACE:PATH, which starts at that workspace's folder. A source goes into a target "
+                  "that is a folder or ends in a slash, and FOLDER/. stands for a folder's contents. - is standard "
+                  "input or output. A file is replaced only once its copy is whole.",
+       .examples = {"koine cp data lab:", "koine cp lab:out/report.pdf ."},
+       .flags = connected(
+           {{"--recursive", "-r", "", "Changes nothing: a folder is always copied whole", Unread{}}, timeout}),
+       .perform = copy,
+       .converses = true},
+      {.name = "types",
+       .summary = "Print TypeScript declarations of the modules' functions",
+       .details = "They make the JavaScript client's call typed, for the functions that the token may call.",
+       .examples = {"koine types > koine.d.ts", "koine types --modules modules > koine.d.ts"},
+       .flags = addressed({usual_timeout, engines(), engine_option(), modules()}),
+       .perform = types,
+       .converses = true},
       {.name = "backup",
        .operands = "FILE",
        .least_operands = 1,
@@ -219,8 +281,19 @@ std::vector<Command> declare_commands() {
        .flags = addressed({timeout}),
        .perform = backup,
        .converses = true},
+      {.name = "restore",
+       .operands = "FILE",
+       .least_operands = 1,
+       .most_operands = 1,
+       .summary = "Load a backup into an empty registry",
+       .details = "It brings back the plain data and the issued tokens, in a cluster for every node. FILE is - for "
+                  "standard input.",
+       .examples = {"koine restore monday.db"},
+       .flags = addressed({timeout, json}),
+       .perform = restore,
+       .converses = true},
       {.name = "status",
-       .summary = "Show the daemon's version, engines and load",
+       .summary = "Show the daemon's version, engines, load and cluster",
        .examples = {"koine status --connect tls:koine.example:7400 --token-file token"},
        .flags = connected({usual_timeout, json}),
        .perform = status},
@@ -230,7 +303,8 @@ std::vector<Command> declare_commands() {
        .summary = "Register Koine as a Jupyter kernel",
        .details = "Each notebook gets an isolated workspace. `koine kernel install --help` lists every option.",
        .examples = {"koine kernel install", "koine kernel install --connect tls:koine.example:7400 --token-file token"},
-       .flags = addressed({from_template("Fork each notebook's process from this template")}),
+       .flags = addressed({from_template("Fork each notebook's process from this template"),
+                           language("The language of a cell that names none"), engines(), engine_option(), modules()}),
        .perform = kernel,
        .is_front_end = true},
       {.name = "mcp",
@@ -239,7 +313,10 @@ std::vector<Command> declare_commands() {
            "It speaks on the standard streams unless it is told to listen. `koine mcp --help` lists every option.",
        .examples = {"koine mcp --template guest", "koine mcp --listen http:127.0.0.1:7420 --token-file token"},
        .flags = addressed({from_template("Fork the agent's process from this template"),
-                           {"--listen", "", "http:HOST:PORT", "Serve Streamable HTTP there", ForFrontEnd{}}}),
+                           {"--listen", "", "http:HOST:PORT", "Serve Streamable HTTP there", Unread{}},
+                           engines(),
+                           engine_option(),
+                           modules()}),
        .perform = mcp,
        .is_front_end = true},
       {.name = "completions",

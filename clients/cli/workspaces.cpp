@@ -1,32 +1,21 @@
 // The command that manages named workspaces.
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "clients/cli/base/failure.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/rpc/client.h"
 #include "clients/cli/rpc/job.h"
+#include "clients/cli/rpc/results.h"
 
 namespace koine::cli {
 namespace {
 
-std::string table_of(const Json& workspaces) {
-  constexpr std::array columns{"name", "busy", "queued", "handles", "template", "pid", "memory_bytes"};
-  std::vector<std::string> lines(workspaces.size() + 1);
-  std::size_t margin = 0;
-  for (const char* const column : columns) {
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-      const Json cell = index == 0 ? Json(column) : workspaces.at(index - 1).value(column, Json());
-      lines[index].resize(margin, ' ');
-      lines[index] += cell.is_null() ? "-" : display(cell);
-    }
-    margin = std::ranges::max(lines, {}, &std::string::size).size() + 2;
-  }
-  std::string table;
-  for (const std::string& line : lines) table += line + '\n';
-  return table;
+void print_workspaces(const Options& options, const Json& rows) {
+  std::vector<std::string> columns{"name", "busy", "queued", "handles", "template", "pid", "memory_bytes"};
+  if (std::ranges::any_of(rows, [](const Json& row) { return row.contains("node"); })) columns.emplace_back("node");
+  print_rows(options, columns, rows);
 }
 
 Json limits_in(const Options& options) {
@@ -61,7 +50,7 @@ void check_operands(const Options& options) {
   if (action == "open") return;
   if (words.size() > needed) throw UsageError("'" + words[needed] + "' is one too many");
   if (options.isolated || options.folder || options.idle || !options.limits.empty() || !options.environment.empty()) {
-    throw UsageError("--template, --here, --cwd, --env, --limit and --idle are only for `workspace open`");
+    throw UsageError("--template, --node, --here, --cwd, --env, --limit and --idle are only for `workspace open`");
   }
 }
 
@@ -72,13 +61,13 @@ int workspace(const Invocation& invocation) {
   const std::string& action = options.operands.front();
   check_operands(options);
   Client client(invocation);
-  const Deadline deadline = deadline_for(options, std::chrono::seconds(60));
+  const Deadline deadline = usual_deadline(options);
   Json result;
   if (action == "open") {
     result = open_named(client, options);
   } else if (action == "list") {
-    result = client.request("workspace.list", Json::object(), deadline);
-    if (!options.json) write_text(STDOUT_FILENO, table_of(result));
+    print_workspaces(options, client.request("workspace.list", Json::object(), deadline));
+    return exit_status::success;
   } else {
     const std::string& name = options.operands.back();
     result = client.request(action == "close" ? "workspace.close" : "cancel", {{"workspace", name}}, deadline);

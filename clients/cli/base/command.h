@@ -14,12 +14,12 @@ struct Invocation;
 /// The flag and its value go to a private daemon as they are.
 struct ForDaemon {};
 
-/// The flag is declared only for help and completions.
-struct ForFrontEnd {};
+/// This program does nothing about the flag.
+struct Unread {};
 
 struct Flag {
   using Target = std::variant<bool Options::*, std::optional<std::string> Options::*,
-                              std::vector<std::string> Options::*, Timeout Options::*, ForDaemon, ForFrontEnd>;
+                              std::vector<std::string> Options::*, Timeout Options::*, ForDaemon, Unread>;
 
   std::string name;
   std::string letter{};

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "clients/cli/base/descriptor.h"
 #include "clients/cli/base/failure.h"
+#include "clients/cli/base/file_reader.h"
 #include "clients/cli/base/waiting.h"
 
 namespace koine::cli {
@@ -62,23 +62,16 @@ bool is_file(const std::string& name) {
 }
 
 std::string read_input(const std::string& name) {
-  const std::string shown = name == "-" ? "standard input" : name;
-  const auto file = Descriptor::adopt(name == "-" ? dup(STDIN_FILENO) : open(name.c_str(), O_RDONLY));
-  const auto unreadable = [&] { return UsageError(with_cause("cannot read " + shown, errno)); };
-  if (!file.is_open()) throw unreadable();
-  std::string text;
-  std::array<char, 65536> chunk;
-  while (text.size() <= input_limit) {
-    wait_for(file.get(), POLLIN, never);
-    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
-    if (count == 0) return text;
-    if (count > 0) {
-      text.append(chunk.data(), count);
-    } else if (errno != EINTR && errno != EAGAIN) {
-      throw unreadable();
-    }
-  }
-  throw UsageError(shown + " is past the limit of " + std::to_string(input_limit / mebibyte) + " MiB");
+  const FileReader file(name);
+  std::string text = file.read_part(input_limit + 1);
+  if (text.size() <= input_limit) return text;
+  throw UsageError(file.shown_name() + " is past the limit of " + std::to_string(input_limit / mebibyte) + " MiB");
+}
+
+mode_t own_umask() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return mask;
 }
 
 std::string_view environment(const char* name) {

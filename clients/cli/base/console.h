@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -32,6 +33,8 @@ bool is_file(const std::string& name);
 
 /// The whole of a file, or of standard input for "-". Throws UsageError.
 std::string read_input(const std::string& name);
+
+mode_t own_umask();
 
 /// The value of an environment variable; empty if it is unset.
 std::string_view environment(const char* name);

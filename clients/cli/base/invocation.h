@@ -23,7 +23,7 @@ struct Invocation {
   std::vector<int> closed_descriptors{};
 };
 
-/// Whether scripts may read the command's standard input. One that read from the REPL's pipe or file would read
+/// Whether scripts may have the command's standard input itself. One that read from the REPL's pipe or file would read
 /// ahead, and take the rest of the session.
 inline bool shares_input(const Invocation& invocation) {
   return !invocation.command->edits_lines || isatty(STDIN_FILENO) != 0;

@@ -27,12 +27,16 @@ struct Options {
   bool strings = false;
   bool patches = false;
   bool keep_going = false;
+  bool detach = false;
+  bool follow = false;
+  bool fresh = false;
 
   /// Also set by the flags that imply it.
   bool isolated = false;
   bool common = false;
   bool here = false;
   std::optional<std::string> template_name;
+  std::optional<std::string> node;
   std::optional<std::string> folder;
   std::vector<std::string> limits;
   Timeout idle;

@@ -20,6 +20,8 @@ std::atomic<int> pending_signal = 0;
 int bell = -1;
 int side_descriptor = -1;
 std::function<void()> side_action;
+/// Set while a message is being sent: when a signal that has come ends that all the same.
+std::optional<Deadline> signal_due;
 
 void on_signal(int number) {
   const int saved = errno;
@@ -45,7 +47,13 @@ void catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
+WholeMessage::WholeMessage() { signal_due = never; }
+
+WholeMessage::~WholeMessage() { signal_due.reset(); }
+
 void check_interrupt() {
+  if (signal_due == never && pending_signal != 0) signal_due = Clock::now() + std::chrono::seconds(2);
+  if (signal_due && Clock::now() < *signal_due) return;
   if (const int number = pending_signal.exchange(0); number != 0) throw Interrupted(number);
 }
 
@@ -56,8 +64,10 @@ void serve_meanwhile(int descriptor, std::function<void()> action) {
 
 bool doze(int descriptor, short events, Deadline deadline) {
   check_interrupt();
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-  if (left <= 0) throw TimedOut();
+  const Deadline now = Clock::now();
+  if (deadline <= now) throw TimedOut();
+  const Deadline until = std::clamp(signal_due.value_or(never), now, deadline);
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - now).count();
   // The action may send a message, which must not land in the middle of another.
   std::array<pollfd, 3> watched{{{.fd = descriptor, .events = events},
                                  {.fd = bell, .events = POLLIN},

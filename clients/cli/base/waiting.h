@@ -20,6 +20,14 @@ void catch_signals();
 /// Throws Interrupted if a signal has come.
 void check_interrupt();
 
+/// While it lives, a signal waits up to two seconds: nothing could be sent after half a message, not even a cancel.
+class WholeMessage {
+ public:
+  WholeMessage();
+  WholeMessage(const WholeMessage&) = delete;
+  ~WholeMessage();
+};
+
 /// From now on each wait for input also runs `action` when this descriptor has some. -1 ends that.
 void serve_meanwhile(int descriptor, std::function<void()> action);
 

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "clients/cli/base/console.h"
+#include "clients/cli/base/input_lines.h"
 #include "clients/cli/base/text.h"
 #include "clients/cli/full/parts.h"
 
@@ -149,15 +150,7 @@ class TerminalEditor final : public LineEditor {
 
 class PipedLines final : public LineEditor {
  public:
-  /// What a buffer had read ahead would no longer be seen to wait.
-  PipedLines() { std::setvbuf(stdin, nullptr, _IONBF, 0); }
-
-  std::optional<std::string> read_line(const std::string& /*prompt*/) override {
-    std::string line;
-    const bool got_line = static_cast<bool>(std::getline(std::cin, line));
-    check_interrupt();
-    return got_line ? std::optional(line) : std::nullopt;
-  }
+  std::optional<std::string> read_line(const std::string& /*prompt*/) override { return input_lines().take(); }
 };
 
 }  // namespace

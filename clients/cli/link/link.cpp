@@ -41,7 +41,7 @@ Link link_by_default(const Invocation& invocation, Deadline deadline) {
     link.is_default = true;
     return link;
   } catch (const Unreachable& absence) {
-    if (!invocation.command->runs_scripts) {
+    if (!invocation.command->runs_scripts || invocation.options.detach || invocation.options.node) {
       throw Unreachable(std::string(absence.what()) + "\nStart one with `koined`, or name one with --connect.");
     }
     if (invocation.options.workspace) complain("no daemon is running, so the workspace ends with this command");

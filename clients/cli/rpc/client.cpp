@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "clients/cli/rpc/job.h"
+#include "clients/cli/rpc/prompts.h"
 #include "clients/cli/rpc/remote_error.h"
 
 namespace koine::cli {
@@ -32,6 +33,16 @@ int status_after(const PrivateDaemon::Ending& ending) {
   throw Failure(ending.status, std::string("the private daemon died: ") + strsignal(ending.signal));
 }
 
+/// Null once the connection has ended.
+Json parsed(const std::optional<std::string>& text) {
+  if (!text) return nullptr;
+  Json message = parse_message(*text);
+  if (message.is_object()) return message;
+  if (text->starts_with("Content-Length")) throw Unreachable("this listener needs ?framing=lsp after its address");
+  if (text->starts_with("HTTP/")) throw Unreachable("this listener speaks HTTP; start its address with http:");
+  throw Unreachable("what answers at this address is no Koine daemon");
+}
+
 }  // namespace
 
 Client::Client(const Invocation& invocation)
@@ -58,11 +69,18 @@ Client::~Client() {
 }
 
 Json Client::request(std::string_view method, const Json& params, Deadline deadline) {
-  const Json id = ++last_id_;
-  link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"id", id}, {"method", method}, {"params", params}}), deadline);
+  return result_of(start(method, params, deadline), deadline);
+}
+
+int Client::start(std::string_view method, const Json& params, Deadline deadline) {
+  send({{"jsonrpc", "2.0"}, {"id", ++last_id_}, {"method", method}, {"params", params}}, deadline);
+  return last_id_;
+}
+
+Json Client::result_of(int id, Deadline deadline) {
   Json reply;
   try {
-    reply = await_reply(id, deadline);
+    reply = await_reply(id, deadline, true);
   } catch (const TimedOut&) {
     throw TimedOut("timed out: the daemon does not answer");
   } catch (const Failure&) {
@@ -87,6 +105,25 @@ Json Client::request_in_workspace(std::string_view method, Json params, Deadline
   }
   params.erase("timeout_ms");
   return request(method, params, with_grace(deadline));
+}
+
+Json Client::run_code(std::string_view method, Json params, Deadline deadline) {
+  try {
+    if (relays_input_) params["input"] = true;
+    return run_script(method, params, deadline);
+  } catch (const RemoteError& error) {
+    if (!error.denies("input") && !error.lacks("input")) throw;
+  }
+  relays_input_ = false;
+  params.erase("input");
+  return run_script(method, std::move(params), deadline);
+}
+
+Json Client::detach(std::string_view method, Json params) {
+  params["detach"] = true;
+  // The job's clock starts when the daemon has it.
+  if (options_.timeout) params["timeout_ms"] = options_.timeout->count();
+  return request(method, with_workspace(std::move(params)), soon());
 }
 
 Json Client::run_script(std::string_view method, Json params, Deadline deadline) {
@@ -116,7 +153,7 @@ Json Client::run_with_output(std::string_view method, Json params, Deadline dead
 
 Json Client::await_notification(std::string_view method, Deadline deadline) {
   for (;;) {
-    Json message = receive(deadline);
+    Json message = parsed(link_.channel->receive(deadline));
     if (message.is_null()) mourn();
     if (message["method"] == method) return std::move(message["params"]);
   }
@@ -132,6 +169,8 @@ void Client::prepare_workspace() {
   // A new workspace has none, but a named one may have an earlier command's.
   if (!invocation_.command->converses && options_.script_arguments.empty() && options_.environment.empty()) return;
   Json params{{"args", options_.script_arguments}, {"env", script_environment(options_)}};
+  // It waits its turn behind other jobs.
+  if (options_.detach) return notify("workspace.configure", with_workspace(std::move(params)), soon());
   request("workspace.configure", with_workspace(std::move(params)), with_grace(deadline_for(options_)));
 }
 
@@ -162,6 +201,7 @@ Json Client::open_workspace(Json params, const std::vector<Descriptor>& streams)
   if (!streams.empty()) {
     params["streams"] = true;
     shares_output_ = streams.size() > STDOUT_FILENO;
+    relays_input_ = !shares_input(invocation_);
   }
   // A template may have to start first, which a short --timeout is not meant to limit.
   const Deadline deadline = std::max(soon(), deadline_for(options_));
@@ -220,39 +260,42 @@ int Client::finish_job(bool abandon, Deadline deadline) {
 }
 
 void Client::notify(std::string_view method, Json params, Deadline deadline) const {
-  link_.channel->send(serialize({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}), deadline);
+  send({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}, deadline);
 }
 
-/// Null once the connection has ended.
-Json Client::receive(Deadline deadline) {
-  const std::optional<std::string> text = link_.channel->receive(deadline);
-  if (!text) return nullptr;
-  Json message = parse_message(*text);
-  if (message.is_object()) return message;
-  if (text->starts_with("Content-Length")) throw Unreachable("this listener needs ?framing=lsp after its address");
-  if (text->starts_with("HTTP/")) throw Unreachable("this listener speaks HTTP; start its address with http:");
-  throw Unreachable("what answers at this address is no Koine daemon");
+void Client::send(const Json& message, Deadline deadline) const {
+  const WholeMessage whole;
+  link_.channel->send(serialize(message), deadline);
 }
 
-Json Client::await_reply(const Json& id, Deadline deadline) {
+Json Client::await_reply(int id, Deadline deadline, bool answers_prompts) {
+  if (auto early = early_replies_.extract(id)) return std::move(early.mapped());
+  Prompts prompts(*link_.channel,
+                  [this](const std::string& stream, const std::string& text) { pass_on(stream, text); });
   for (;;) {
-    Json message = receive(deadline);
+    Json message = parsed(prompts.receive(deadline));
     if (message.is_null()) return message;
     if (!message.contains("method")) {
       // A message that the daemon could not read is answered with no id.
-      if (message["id"] == id || message["id"].is_null()) return message;
+      if (message["id"] == id || !message["id"].is_number()) return message;
+      const int other = message["id"];
+      early_replies_.emplace(other, std::move(message));
     } else if (message["method"] == "output") {
       pass_on(message["params"].at("stream"), message["params"].at("text"));
+    } else if (message["method"] == "display") {
+      pass_on_display(message["params"].at("data"));
+    } else if (message["method"] == "input" && answers_prompts && message["params"]["request"] == id) {
+      prompts.add(std::move(message));
     }
   }
 }
 
-void Client::cancel(const Json& id) {
+void Client::cancel(int id) {
   if (link_.posts) return;
   const Deadline deadline = Clock::now() + grace;
   try {
     notify("cancel", {{"id", id}}, deadline);
-    await_reply(id, deadline);
+    await_reply(id, deadline, false);
   } catch (const Failure&) {
     // The failure that led here is the one to report.
     return;
@@ -265,8 +308,11 @@ void Client::pass_on(const std::string& stream, const std::string& text) const {
   write_text(options_.json ? STDERR_FILENO : descriptor, text);
 }
 
+void Client::pass_on_display(const Json& bundle) const { pass_on("stdout", bundle.value("text/plain", "") + '\n'); }
+
 void Client::pass_on_captured(const Json& holder) const {
   for (const char* const stream : {"stdout", "stderr"}) pass_on(stream, holder.value(stream, ""));
+  for (const Json& bundle : holder.value("displays", Json::array())) pass_on_display(bundle);
 }
 
 void Client::check_on_job() {
@@ -297,6 +343,8 @@ Deadline deadline_for(const Options& options, Timeout usual) {
   if (!options.timeout) return deadline_after(usual);
   return *options.timeout == milliseconds::zero() ? never : deadline_after(options.timeout);
 }
+
+Deadline usual_deadline(const Options& options) { return deadline_for(options, seconds(60)); }
 
 Deadline soon() { return Clock::now() + seconds(30); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +16,7 @@ namespace koine::cli {
 
 class RemoteError;
 
-/// JSON-RPC with one daemon, a request at a time. Its calls throw RemoteError for the daemon's errors, Unreachable or
+/// JSON-RPC with one daemon. Its calls throw RemoteError for the daemon's errors, Unreachable or
 /// a private daemon's own status if it goes away, TimedOut, and Interrupted once the request has been cancelled.
 class Client {
  public:
@@ -27,10 +28,18 @@ class Client {
   ~Client();
 
   Json request(std::string_view method, const Json& params, Deadline deadline);
+  /// The two halves of that, so that several can be under way. Not by POST.
+  int start(std::string_view method, const Json& params, Deadline deadline);
+  Json result_of(int id, Deadline deadline);
+  void notify(std::string_view method, Json params, Deadline deadline) const;
   /// A request in the user's workspace, which the daemon stops at the deadline.
   Json request_in_workspace(std::string_view method, Json params, Deadline deadline);
   /// The same, with what its scripts print passed on, unless the token may not read that.
   Json run_script(std::string_view method, Json params, Deadline deadline);
+  /// The same for `evaluate` or `call`, whose scripts also get this command's input, where the daemon allows that.
+  Json run_code(std::string_view method, Json params, Deadline deadline);
+  /// Starts one of those as a detached job, and gives `{job}`.
+  Json detach(std::string_view method, Json params);
   /// The parameters of the next notification of that kind.
   Json await_notification(std::string_view method, Deadline deadline);
 
@@ -59,6 +68,8 @@ class Client {
   [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] bool keeps_handles() const { return !link_.posts; }
 
+  /// Prints what a script wrote to "stdout" or "stderr".
+  void pass_on(const std::string& stream, const std::string& text) const;
   /// Hears the scripts' output too. A private daemon writes its own, so none of that.
   std::function<void(int descriptor, std::string_view text)> on_output;
 
@@ -67,11 +78,10 @@ class Client {
   int finish_job(bool abandon, Deadline deadline);
   int await_end(bool abandon, Deadline deadline);
   Json run_with_output(std::string_view method, Json params, Deadline deadline);
-  void notify(std::string_view method, Json params, Deadline deadline) const;
-  Json receive(Deadline deadline);
-  Json await_reply(const Json& id, Deadline deadline);
-  void cancel(const Json& id);
-  void pass_on(const std::string& stream, const std::string& text) const;
+  void send(const Json& message, Deadline deadline) const;
+  Json await_reply(int id, Deadline deadline, bool answers_prompts);
+  void cancel(int id);
+  void pass_on_display(const Json& bundle) const;
   void pass_on_captured(const Json& holder) const;
   void mourn_job(const RemoteError& error);
   [[noreturn]] void mourn();
@@ -85,12 +95,18 @@ class Client {
   bool has_lost_process_ = false;
   /// Scripts write to this command's standard output themselves.
   bool shares_output_ = link_.daemon != nullptr;
+  /// Scripts cannot read this command's standard input themselves, so they ask for its lines.
+  bool relays_input_ = !link_.posts && !(link_.daemon && shares_input(invocation_));
   std::optional<SignalRelay> relay_;
+  std::map<int, Json> early_replies_;
   int last_id_ = 0;
 };
 
 /// When a command that starts now must end: after --timeout if it was given, else after `usual`.
 Deadline deadline_for(const Options& options, Timeout usual = std::nullopt);
+
+/// The same, where the usual limit is a minute.
+Deadline usual_deadline(const Options& options);
 
 /// For a request that should be answered at once.
 Deadline soon();

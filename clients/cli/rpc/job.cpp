@@ -1,7 +1,6 @@
 #include "clients/cli/rpc/job.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -32,12 +31,6 @@ std::string own_folder() {
   return folder;
 }
 
-mode_t own_umask() {
-  const mode_t mask = umask(0);
-  umask(mask);
-  return mask;
-}
-
 Descriptor for_job(int opened) {
   if (opened < 0) throw UsageError(with_cause("cannot give the job a standard stream", errno));
   return Descriptor::adopt(opened);
@@ -65,12 +58,13 @@ std::string chosen_template(const Options& options) {
 
 bool runs_here(const Options& options, const Link& link) {
   if (options.here && link.unix_socket == nullptr) throw UsageError("--here needs a daemon on a Unix socket");
-  return options.here || link.is_default;
+  return options.here || (link.is_default && !options.node);
 }
 
 Json opening_params(const Options& options, bool here) {
   Json params{{"env", script_environment(options)}, {"timeout_ms", 0}};
   if (const std::string name = chosen_template(options); !name.empty()) params["template"] = name;
+  if (options.node) params["node"] = *options.node;
   if (!here) return params;
   Json variables = own_environment();
   variables.update(params["env"]);

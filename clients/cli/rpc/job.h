@@ -19,7 +19,7 @@ std::string chosen_template(const Options& options);
 /// Whether the process is to have this command's folder, environment and umask.
 bool runs_here(const Options& options, const Link& link);
 
-/// The template, and the process's folder, environment and umask.
+/// The template and node, and the process's folder, environment and umask.
 Json opening_params(const Options& options, bool here);
 
 /// What becomes the standard streams of a job that runs here. Only its input, where its output must be recorded.

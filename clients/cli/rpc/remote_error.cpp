@@ -9,11 +9,6 @@ namespace {
 /// Of a longer stack, only this many frames at each end are shown.
 constexpr std::size_t frames_at_each_end = 15;
 
-const Json& member(const Json& object, const char* key) {
-  static const Json missing;
-  return object.contains(key) ? object.at(key) : missing;
-}
-
 std::string text_of(const Json& object, const char* key) {
   const Json& value = member(object, key);
   return value.is_string() ? value.get<std::string>() : "";
@@ -80,7 +75,14 @@ RemoteError::RemoteError(Json error) : Failure(status_for(error), message_for(er
 
 bool RemoteError::is(ErrorCode code) const { return has_code(error_, code); }
 
-bool RemoteError::is_incomplete_input() const { return member(member(error_, "data"), "incomplete") == true; }
+const Json& RemoteError::detail(const char* name) const { return member(member(error_, "data"), name); }
+
+bool RemoteError::is_incomplete_input() const { return detail("incomplete") == true; }
+
+bool RemoteError::lacks(const std::string& parameter) const {
+  return is(ErrorCode::wrong_params) &&
+         std::string_view(what()).find('\'' + parameter + "' is unknown") != std::string_view::npos;
+}
 
 bool RemoteError::denies(std::string_view parameter) const {
   return is(ErrorCode::not_allowed) && text_of(member(error_, "data"), "parameter") == parameter;
@@ -91,13 +93,12 @@ std::string RemoteError::type() const { return text_of(member(error_, "data"), "
 std::string RemoteError::reason() const { return text_of(member(error_, "data"), "reason"); }
 
 std::optional<int> RemoteError::own_exit() const {
-  const Json& status = member(member(error_, "data"), "status");
+  const Json& status = detail("status");
   return reason() == "exit" && status.is_number() ? std::optional(status.get<int>()) : std::nullopt;
 }
 
 bool RemoteError::mentions(const std::string& file) const {
-  return std::ranges::any_of(member(member(error_, "data"), "stack"),
-                             [&](const Json& frame) { return text_of(frame, "file") == file; });
+  return std::ranges::any_of(detail("stack"), [&](const Json& frame) { return text_of(frame, "file") == file; });
 }
 
 std::string RemoteError::trace(bool coloured) const {

@@ -11,6 +11,7 @@ namespace koine::cli {
 
 enum class ErrorCode : std::int16_t {
   no_method = -32601,
+  wrong_params = -32602,
   raised = -32000,
   timed_out = -32001,
   cancelled = -32002,
@@ -30,6 +31,10 @@ class RemoteError final : public Failure {
   [[nodiscard]] bool is_incomplete_input() const;
   /// Whether the request did not run because the token may not give that parameter.
   [[nodiscard]] bool denies(std::string_view parameter) const;
+  /// The same, because the daemon is too old to know it.
+  [[nodiscard]] bool lacks(const std::string& parameter) const;
+  /// A member of its `data`, or null.
+  [[nodiscard]] const Json& detail(const char* name) const;
   [[nodiscard]] const Json& json() const { return error_; }
   /// The script's name for the exception's class, if it raised one.
   [[nodiscard]] std::string type() const;

@@ -151,11 +151,12 @@ Json typed_value(const std::string& text) {
 
 Json typed_path(const std::string& text) { return text.starts_with('[') ? typed_value(text) : Json(text); }
 
-Json text_or_bytes(std::string_view text) {
-  return is_utf8(text) ? Json(text) : Json{{"$k", "bytes"}, {"value", in_base64(text)}};
-}
+Json tagged_bytes(std::string_view bytes) { return {{"$k", "bytes"}, {"value", in_base64(bytes)}}; }
 
-std::string bytes_in(const Json& tagged) {
+Json text_or_bytes(std::string_view text) { return is_utf8(text) ? Json(text) : tagged_bytes(text); }
+
+std::string bytes_in(const Json& value) {
+  if (value.is_string()) return value;
   std::array<unsigned, 256> worth{};
   for (unsigned digit = 0; digit < base64_alphabet.size(); ++digit) {
     worth.at(static_cast<unsigned char>(base64_alphabet[digit])) = digit;
@@ -163,7 +164,7 @@ std::string bytes_in(const Json& tagged) {
   std::string bytes;
   unsigned bits = 0;
   unsigned count = 0;
-  for (const char letter : tagged.at("value").get_ref<const std::string&>()) {
+  for (const char letter : value.at("value").get_ref<const std::string&>()) {
     if (letter == '=') break;
     bits = bits << 6U | worth.at(static_cast<unsigned char>(letter));
     count += 6;
@@ -194,14 +195,19 @@ std::string display(const Json& value) {
   return text;
 }
 
+const Json& member(const Json& object, const char* key) {
+  static const Json missing;
+  return object.contains(key) ? object.at(key) : missing;
+}
+
 bool is_handle(const Json& value) { return tag_of(value) == "ref"; }
 
 bool same_value(const Json& left, const Json& right) {
   if (left.is_array() && right.is_array()) return std::ranges::equal(left, right, same_value);
   if (!left.is_object() || !right.is_object()) return left == right;
   return left.size() == right.size() &&
-         std::ranges::all_of(left.get_ref<const Json::object_t&>(), [&](const auto& member) {
-           return right.contains(member.first) && same_value(member.second, right.at(member.first));
+         std::ranges::all_of(left.get_ref<const Json::object_t&>(), [&](const auto& entry) {
+           return right.contains(entry.first) && same_value(entry.second, right.at(entry.first));
          });
 }
 

@@ -15,11 +15,13 @@ Json typed_value(const std::string& text);
 /// A dotted path, or a JSON array of keys. Throws UsageError.
 Json typed_path(const std::string& text);
 
+Json tagged_bytes(std::string_view bytes);
+
 /// A string, or tagged bytes where the text is not UTF-8.
 Json text_or_bytes(std::string_view text);
 
-/// What tagged bytes hold.
-std::string bytes_in(const Json& tagged);
+/// What tagged bytes or a string hold.
+std::string bytes_in(const Json& value);
 
 /// A message from the daemon, or null if it is no JSON.
 Json parse_message(std::string_view text);
@@ -30,6 +32,9 @@ std::string serialize(const Json& value);
 /// A value for people and shell scripts, on one line unless a string has several: a string, instant or integer is
 /// bare, and a handle shows its language and type.
 std::string display(const Json& value);
+
+/// Null where there is none, or no object.
+const Json& member(const Json& object, const char* key);
 
 bool is_handle(const Json& value);
 

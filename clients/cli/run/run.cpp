@@ -4,6 +4,7 @@
 
 #include "clients/cli/rpc/client.h"
 #include "clients/cli/rpc/remote_error.h"
+#include "clients/cli/rpc/results.h"
 #include "clients/cli/run/junit.h"
 #include "clients/cli/run/run.h"
 #include "clients/cli/run/source.h"
@@ -20,6 +21,32 @@ std::vector<Source> read_sources(const Options& options) {
   if (!options.operands.empty()) return {options.operands.begin(), options.operands.end()};
   if (isatty(STDIN_FILENO) != 0) throw UsageError("run needs a file; give - to type a script, or try `koine repl`");
   return {Source("-")};
+}
+
+Json evaluation_of(const Source& source, const Step& step) {
+  // The newlines give the code the line numbers that it has in its file.
+  return {{"language", step.language},
+          {"code", std::string(step.first_line - 1, '\n') + step.code},
+          {"filename", source.filename()},
+          {"as", "none"}};
+}
+
+/// Each step is a job, and a job runs whether or not the one before it failed.
+int run_detached(const Invocation& invocation, const std::vector<Source>& sources) {
+  const Options& options = invocation.options;
+  Client client(invocation);
+  const Languages languages(client);
+  std::vector<Json> evaluations;
+  for (const Source& source : sources) {
+    for (const Step& step : source.steps(languages, options.language))
+      evaluations.push_back(evaluation_of(source, step));
+  }
+  if (evaluations.size() > 1 && !options.keep_going) {
+    throw UsageError("--detach needs --keep-going for several scripts or blocks, since each is a job of its own");
+  }
+  client.prepare_workspace();
+  for (Json& evaluation : evaluations) print_job(options, client.detach("evaluate", std::move(evaluation)));
+  return exit_status::success;
 }
 
 /// Runs the steps of all sources in order, and keeps the score.
@@ -99,15 +126,7 @@ class Run {
     client_->prepare_workspace();
   }
 
-  void evaluate(const Job& job) {
-    // The newlines give the code the line numbers that it has in its file.
-    client_->run_script("evaluate",
-                        {{"language", job.step.language},
-                         {"code", std::string(job.step.first_line - 1, '\n') + job.step.code},
-                         {"filename", job.source->filename()},
-                         {"as", "none"}},
-                        deadline_);
-  }
+  void evaluate(const Job& job) { client_->run_code("evaluate", evaluation_of(*job.source, job.step), deadline_); }
 
   void handle(const RemoteError& error, const Job& job, Outcome& outcome) {
     if (error.is(ErrorCode::exited)) {
@@ -232,6 +251,7 @@ class Run {
 
 int run(const Invocation& invocation) {
   const std::vector<Source> sources = read_sources(invocation.options);
+  if (invocation.options.detach) return run_detached(invocation, sources);
   std::optional<JunitReport> report;
   if (invocation.options.junit_file) report.emplace(*invocation.options.junit_file);
   Run run(invocation, sources);

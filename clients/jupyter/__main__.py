@@ -1,0 +1,5 @@
+import sys
+
+from koine_kernel.command import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""A Jupyter kernel whose cells run in an isolated workspace of a Koine daemon."""

@@ -41,10 +41,21 @@ void HandleTable::release(const std::string& id) {
   if (released) --services_.handles;
 }
 
+void HandleTable::keep(std::shared_ptr<const Value> value) {
+  const std::lock_guard lock(mutex_);
+  if (!closed_) kept_.insert(std::move(value));
+}
+
+void HandleTable::let_go(const std::shared_ptr<const Value>& value) {
+  const std::lock_guard lock(mutex_);
+  kept_.erase(value);
+}
+
 void HandleTable::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
   const auto released = std::exchange(objects_, {});
+  const auto kept = std::exchange(kept_, {});
   lock.unlock();
   services_.handles -= released.size();
 }

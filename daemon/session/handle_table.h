@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "kobject/value.h"
 
@@ -21,6 +23,9 @@ class HandleTable {
   [[nodiscard]] Ref find(const std::string& id) const;
   /// An unknown id is no mistake: releasing twice, or after a restart, is harmless.
   void release(const std::string& id);
+  /// Holds a value whose objects may become handles later, until `let_go` or `close`.
+  void keep(std::shared_ptr<const Value> value);
+  void let_go(const std::shared_ptr<const Value>& value);
   /// Releases all, and refuses new ones.
   void close();
   [[nodiscard]] std::size_t size() const;
@@ -31,6 +36,7 @@ class HandleTable {
   Services& services_;
   mutable std::mutex mutex_;
   std::unordered_map<std::string, Ref> objects_;
+  std::unordered_set<std::shared_ptr<const Value>> kept_;
   bool closed_ = false;
 };
 

@@ -71,6 +71,13 @@ class MessageEncoder final : public Encoder {
     if (failure) error(failure->detail());
   }
 
+  /// As the time that is left, since the two ends need not share a clock.
+  void deadline(std::optional<Clock::time_point> time) {
+    number(time ? 1 : 0);
+    if (time)
+      number(std::max<std::int64_t>(std::chrono::ceil<std::chrono::microseconds>(*time - Clock::now()).count(), 0));
+  }
+
   void object(const Ref& object) override {
     const auto* remote = dynamic_cast<const RemoteObject*>(object.get());
     if (remote != nullptr && &remote->link() == &codec_.link) return name(Owner::receiver, remote->id());
@@ -96,6 +103,8 @@ class MessageEncoder final : public Encoder {
     name(Owner::sender, activity_);
     number(codec_.link.is_of_workspace(*activity) ? 1 : 0);
     number(activity->pending() ? 1 : 0);
+    number(activity->takes_input() ? 1 : 0);
+    deadline(activity->deadline());
     value(as_value(activity->caller()));
     optional_error(activity->stopped() ? std::optional(activity->stop_reason()) : std::nullopt);
   }
@@ -150,13 +159,21 @@ class MessageDecoder final : public Decoder {
     });
   }
 
+  std::optional<Clock::time_point> deadline() {
+    if (!up_to(true)) return std::nullopt;
+    return Clock::now() + std::chrono::microseconds(up_to(std::int64_t{1} << 51));
+  }
+
   std::shared_ptr<Activity> activity() {
     const Owner owner = up_to(Owner::sender);
     const Id id = number();
     if (owner == Owner::nobody) return nullptr;
     if (owner == Owner::receiver) return codec_.exported_activities.at(id);
-    const RemoteActivity::Facts facts{
-        .is_of_workspace = up_to(true), .pending = up_to(true), .caller = caller_in(value())};
+    const RemoteActivity::Facts facts{.is_of_workspace = up_to(true),
+                                      .pending = up_to(true),
+                                      .takes_input = up_to(true),
+                                      .deadline = deadline(),
+                                      .caller = caller_in(value())};
     auto activity = codec_.imported_activities.receive(
         id, [&] { return RemoteActivity::make(codec_.link.shared_from_this(), id, facts); });
     if (up_to(true)) activity->take_stop(codec_.link.reason_from(Error(error())));

@@ -54,6 +54,8 @@ bool is_allowed(const Message& question) {
     case Verb::listen:
     case Verb::emit:
     case Verb::write:
+    case Verb::show:
+    case Verb::read_line:
       return true;
     default:
       return false;

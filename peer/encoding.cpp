@@ -167,6 +167,8 @@ void Encoder::error(const ErrorDetail& detail) {
     value(or_null(detail.process_end->signal));
     value(or_null(detail.process_end->status));
   }
+  number(detail.may_have_happened ? 1 : 0);
+  if (detail.may_have_happened) number(*detail.may_have_happened ? 1 : 0);
   number(detail.cause ? 1 : 0);
   if (!detail.cause) return;
   const Descent descent(depth_);
@@ -321,6 +323,7 @@ ErrorDetail Decoder::error() {
   }
   // Only the daemon knows of the end of a process.
   if (heaviest_) detail.process_end = nullptr;
+  if (up_to(true)) detail.may_have_happened = up_to(true);
   if (up_to(true)) {
     const Descent descent(depth_);
     detail.cause = std::make_shared<const ErrorDetail>(error());

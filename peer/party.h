@@ -21,6 +21,8 @@ class Party {
   virtual void hear(const Message& message) = 0;
   /// Output of one of the other side's activities, which is current.
   virtual void write(Stream stream, std::string_view text) = 0;
+  /// Whether that activity's displays go to the other side. If not, their plain text is output.
+  [[nodiscard]] virtual bool takes_displays(const Activity& /*activity*/) const { return false; }
 
   /// Called before this side asks, answers or settles a promise.
   virtual void before_speaking() {}

@@ -18,7 +18,11 @@ std::shared_ptr<RemoteActivity> RemoteActivity::make(std::shared_ptr<Link> link,
 
 RemoteActivity::RemoteActivity(std::shared_ptr<Link> link, Id id, const Facts& facts,
                                std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity> parent)
-    : PendingActivity(std::move(workspace), std::move(parent), facts.caller), link_(std::move(link)), id_(id) {
+    : PendingActivity(std::move(workspace), std::move(parent), facts.caller),
+      link_(std::move(link)),
+      id_(id),
+      takes_input_(facts.takes_input),
+      deadline_(facts.deadline) {
   if (!facts.pending) conclude();
 }
 
@@ -50,6 +54,22 @@ void RemoteActivity::write(Stream stream, std::string_view text) {
   std::optional<ActivityFrame> frame;
   if (Activity::current() != this) frame.emplace(shared_from_this());
   party->write(stream, text);
+}
+
+void RemoteActivity::display(const Value& bundle) {
+  const auto party = link_->party();
+  if (!party || !party->takes_displays(*this)) return Activity::display(bundle);
+  std::optional<ActivityFrame> frame;
+  if (Activity::current() != this) frame.emplace(shared_from_this());
+  link_->ask(Verb::show, {bundle});
+}
+
+std::optional<std::string> RemoteActivity::read_line(const Prompt& prompt) {
+  if (!takes_input()) return std::nullopt;
+  std::optional<ActivityFrame> frame;
+  if (Activity::current() != this) frame.emplace(shared_from_this());
+  const Value line = link_->ask(Verb::read_line, {prompt.text, prompt.password});
+  return line.is_null() ? std::nullopt : std::optional(line.as_string());
 }
 
 }  // namespace koine::peer

@@ -15,6 +15,8 @@ class RemoteActivity final : public PendingActivity, public StopListener {
     /// It runs for the link's workspace, and so stops with all of that one's work.
     bool is_of_workspace = false;
     bool pending = false;
+    bool takes_input = false;
+    std::optional<Clock::time_point> deadline{};
     std::shared_ptr<const Caller> caller{};
   };
 
@@ -33,10 +35,18 @@ class RemoteActivity final : public PendingActivity, public StopListener {
   void hear_stop() override;
   [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
   void write(Stream stream, std::string_view text) override;
+  void display(const Value& bundle) override;
+  [[nodiscard]] bool takes_input() const override { return takes_input_ && pending(); }
+  std::optional<std::string> read_line(const Prompt& prompt) override;
+  [[nodiscard]] std::optional<Clock::time_point> deadline() const override {
+    return pending() ? deadline_ : std::nullopt;
+  }
 
  private:
   const std::shared_ptr<Link> link_;
   const Id id_;
+  const bool takes_input_;
+  const std::optional<Clock::time_point> deadline_;
   std::atomic<bool> home_knows_ = false;
 };
 

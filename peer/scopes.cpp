@@ -13,6 +13,7 @@ class RemoteScope final : public Scope {
   Value evaluate(const Source& source, Pass pass) override {
     return link_->ask(Verb::evaluate, {language_, source.code, source.filename, as_value(pass)});
   }
+  void check(const Source& source) override { link_->ask(Verb::check, {language_, source.code, source.filename}); }
   Ref names() override { return link_->ask(Verb::names, {language_}).as_object(); }
   std::optional<Value> definition(std::string_view name) override {
     return optional_in(link_->ask(Verb::definition, {language_, name}));
@@ -44,6 +45,9 @@ Value answer_about_scope(HostedWorkspace& workspace, Verb verb, const Values& va
     case Verb::evaluate:
       return scope->evaluate({.code = values.at(1).as_string(), .filename = values.at(2).as_string()},
                              choice_in(values.at(3), Pass::discard));
+    case Verb::check:
+      scope->check({.code = values.at(1).as_string(), .filename = values.at(2).as_string()});
+      return {};
     case Verb::names:
       return scope->names();
     case Verb::definition:

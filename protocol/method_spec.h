@@ -43,6 +43,8 @@ enum class Lane : std::uint8_t {
   control,
   /// In its workspace's turn. It needs no engine unless its place is in one.
   workspace,
+  /// As `workspace`, but it waits only for its own connection's requests, and not for detached ones. It runs no script.
+  overtaking,
   /// In its workspace's turn, on a thread that may enter every engine in place.
   script,
   /// As `script`, and the workspace keeps that thread from then on.

@@ -28,6 +28,17 @@ bool overlap(const std::vector<std::string>& granted, Steps path) {
   return granted_end == granted.end() || path_end == path.end();
 }
 
+bool covers(const TokenScope::Paths& granted, Steps path) {
+  return std::ranges::any_of(granted,
+                             [&](const auto& prefix) { return prefix.size() <= path.size() && overlap(prefix, path); });
+}
+
+/// Whether its `call` counts for `describe`.
+bool has_calls(const TokenScope& scope) {
+  const auto lists = [&](std::string_view method) { return std::ranges::count(scope.methods, method) > 0; };
+  return !scope.template_name.empty() || lists("call") || lists("describe");
+}
+
 class Checker {
  public:
   explicit Checker(const TokenScope& scope) : scope_(scope) {}
@@ -46,7 +57,11 @@ class Checker {
         return need_to_reshape(path);
       case Right::call:
         return need(scope_.call, "call", path);
+      case Right::describe:
+        if (path.empty() || (has_calls(scope_) && leads_to_call(path))) return;
+        return need({}, "describe", path);
       case Right::subscribe:
+        if (path == parse_path(modules_event)) return;
         return need(scope_.subscribe, "subscribe to", path);
       case Right::emit:
         return need(scope_.emit, "emit", path);
@@ -67,8 +82,11 @@ class Checker {
   }
 
   void need(const TokenScope::Paths& granted, const char* action, Steps path) const {
-    const auto covers = [&](const auto& prefix) { return prefix.size() <= path.size() && overlap(prefix, path); };
-    if (!std::ranges::any_of(granted, covers)) deny(scope_, action + (" '" + path_text(path).substr(0, 200) + "'"));
+    if (!covers(granted, path)) deny(scope_, action + (" '" + path_text(path).substr(0, 200) + "'"));
+  }
+
+  [[nodiscard]] bool leads_to_call(Steps path) const {
+    return std::ranges::any_of(scope_.call, [&](const auto& callable) { return overlap(callable, path); });
   }
 
   /// Adding or removing an item of a list moves its neighbours.
@@ -102,9 +120,7 @@ class Checker {
     need(scope_.read, "read", from);
     if (removes) need_to_reshape(from);
     // Else any function that it can see would become one that it can call.
-    if (std::ranges::any_of(scope_.call, [&](const auto& callable) { return overlap(callable, to); })) {
-      deny(scope_, "copy or move anything to where it may call");
-    }
+    if (leads_to_call(to)) deny(scope_, "copy or move anything to where it may call");
   }
 
   const TokenScope& scope_;
@@ -127,6 +143,7 @@ void check_confined_params(const TokenScope& scope, const Params& params) {
   const std::string_view as = params.string("as", "value");
   if (as != "value" && as != "none") deny_parameter(scope, "as", "ask for a result as " + std::string(as));
   if (params.string("output", "log") != "log") deny_parameter(scope, "output", "read what scripts print");
+  if (params.boolean("input", false)) deny_parameter(scope, "input", "answer what scripts ask");
 }
 
 void check_sandbox_params(const TokenScope& scope, const Params& params) {
@@ -174,6 +191,16 @@ std::string name_of_object(const Value& found) {
 
 }  // namespace
 
+bool may_call(const Admission& admission, Steps path) {
+  return admission.scope == nullptr || (has_calls(*admission.scope) && covers(admission.scope->call, path));
+}
+
+bool is_hook(Steps path, const std::function<bool(const Value& name)>& is_module) {
+  constexpr std::array hooks{"on_start", "on_stop", "onStart", "onStop"};
+  const auto is_named = [&](const char* hook) { return path.back() == hook; };
+  return path.size() == 2 && std::ranges::any_of(hooks, is_named) && is_module(path.front());
+}
+
 bool is_guest(const Admission& admission) {
   return admission.scope != nullptr && !admission.scope->template_name.empty();
 }
@@ -195,6 +222,8 @@ void check_method(const Admission& admission, std::string_view method, const Per
   if (scope == nullptr || permission.scoped == ScopedUse::to_come_in) return;
   if (is_guest(admission) && permission.guests != GuestUse::nothing_more) return;
   if (!admission.workspace.empty() && !is_guest(admission)) deny(*scope, "name a workspace");
+  // Any token may ask what it may do.
+  if (permission.right == Right::describe) return;
   const bool is_granted = permission.scoped == ScopedUse::if_listed && std::ranges::count(scope->methods, method) > 0;
   if (!is_granted && permission.scoped != ScopedUse::always) deny(*scope, "use the method " + std::string(method));
 }
@@ -203,6 +232,9 @@ void check_params(const Admission& admission, const Permission& permission, cons
                   const Settings& settings) {
   if (admission.replies_only && params.string("output") == "stream") {
     throw Error(Fault::denied, "an HTTP POST cannot stream output; use \"capture\", or a WebSocket");
+  }
+  if (admission.replies_only && params.boolean("input", false)) {
+    throw Error(Fault::denied, "an HTTP POST cannot answer a request for input; use a WebSocket");
   }
   if (admission.scope == nullptr) return;
   const TokenScope& scope = *admission.scope;
@@ -243,9 +275,7 @@ void check_plain(const Value& value, std::string_view receiver, std::string_view
 }
 
 void check_not_hook(Steps path, const std::function<bool(const Value& name)>& is_module) {
-  constexpr std::array hooks{"on_start", "on_stop", "onStart", "onStop"};
-  const auto is_named = [&](const char* hook) { return path.back() == hook; };
-  if (path.size() != 2 || std::ranges::none_of(hooks, is_named) || !is_module(path.front())) return;
+  if (!is_hook(path, is_module)) return;
   throw Error(Fault::denied, "'" + path_text(path) + "' is a module's life-cycle hook, which only the daemon calls");
 }
 

@@ -40,6 +40,8 @@ enum class Right : std::uint8_t {
   /// To write what holds it too, where it may be an item of a list.
   remove,
   call,
+  /// To call what is there, or something under it.
+  describe,
   subscribe,
   emit,
   /// Whatever the steps in the parameter `patch` need.
@@ -70,6 +72,13 @@ constexpr Permission notifying(Permission permission) {
   return permission;
 }
 
+/// The event that follows a change of the modules. It has no payload, and needs no right.
+inline constexpr std::string_view modules_event = "koine.modules";
+
+/// Whether the token may call, and so describe, what is at `path`.
+bool may_call(const Admission& admission, std::span<const Value> path);
+/// Whether that is a module's `on_start` or `on_stop`.
+bool is_hook(std::span<const Value> path, const std::function<bool(const Value& name)>& is_module);
 /// Whether the token has a `template`.
 bool is_guest(const Admission& admission);
 /// Whether such a request is about a workspace's own code and objects, and not about the commons.

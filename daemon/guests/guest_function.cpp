@@ -105,6 +105,14 @@ class GuestFunction final : public GuestObject {
     return pass_on(result, call.result);
   }
 
+  std::optional<Value> operate(const Operation& operation) override {
+    if (operation.what != Operator::description) return std::nullopt;
+    const Ref function = holder_->callee(key_).first.value.as_object();
+    const Value found = Errand::start(*access_)->run(
+        [&] { return result_for_sandbox(function->operate({.what = Operator::description}).value_or(Value())); });
+    return found.is_null() ? std::nullopt : std::optional(found);
+  }
+
   std::string display() override { return "<function " + path_text({&key_, 1}) + ">"; }
 
  private:

@@ -8,27 +8,29 @@
 #include "kobject/log.h"
 #include "peer/commons.h"
 #include "peer/link.h"
+#include "protocol/wire_bundle.h"
 
 namespace koine {
 
 using peer::Verb;
 using std::chrono::milliseconds;
 
-IsolatedWorkspace::Visit::Visit(IsolatedWorkspace& workspace, bool asks_for_output, bool is_concurrent)
-    : workspace_(workspace), activity_(Activity::current()->shared_from_this()), is_concurrent_(is_concurrent) {
-  if (workspace.is_sandbox_) workspace.output_.begin_request();
+IsolatedWorkspace::Visit::Visit(IsolatedWorkspace& workspace, Manner manner)
+    : workspace_(workspace), activity_(Activity::current()->shared_from_this()), manner_(manner) {
+  if (workspace.is_sandbox_ && manner.has_output) workspace.output_.begin_request();
   const Lock lock(workspace.state_);
   if (workspace.end_) throw Error(*workspace.end_);
   workspace.visits_.push_back(this);
-  if (workspace.has_streams_ && std::exchange(workspace.diverts_output_, asks_for_output) != asks_for_output) {
-    workspace.link_->tell(Verb::divert_output, {asks_for_output});
+  if (!workspace.has_streams_ || !manner.has_output) return;
+  if (std::exchange(workspace.diverts_output_, manner.asks_for_output) != manner.asks_for_output) {
+    workspace.link_->tell(Verb::divert_output, {manner.asks_for_output});
   }
 }
 
 IsolatedWorkspace::Visit::~Visit() {
   workspace_.after_hearing();
   try {
-    workspace_.stray_.pass_on();
+    if (manner_.has_output) workspace_.stray_.pass_on();
   } catch (...) {
     log(LogLevel::debug, "late output was lost: " + current_error().report());
   }
@@ -40,7 +42,7 @@ IsolatedWorkspace::Visit::~Visit() {
 bool IsolatedWorkspace::has_turn(const Activity& request) const {
   const Lock lock(state_);
   return std::ranges::none_of(
-      visits_, [&](const Visit* visit) { return visit->is_concurrent_ && visit->activity_.get() == &request; });
+      visits_, [&](const Visit* visit) { return visit->manner_.is_concurrent && visit->activity_.get() == &request; });
 }
 
 void IsolatedWorkspace::after_hearing() {
@@ -55,6 +57,13 @@ Value IsolatedWorkspace::answer(Verb verb, const peer::Values& values) {
     print(peer::choice_in(values.at(0), Stream::err), values.at(1).as_string(), false);
     return {};
   }
+  if (verb == Verb::show) {
+    show(values.at(0));
+    return {};
+  }
+  if (verb == Verb::read_line) {
+    return read_line({.text = values.at(0).as_string(), .password = values.at(1).as_boolean()});
+  }
   if (is_sandbox_) return checkpoint_->answer(*link_, verb, values);
   return peer::answer_about_commons(*link_, host_.commons(), verb, values);
 }
@@ -65,16 +74,22 @@ std::shared_ptr<Activity> IsolatedWorkspace::activity_for_log() {
   return std::make_shared<Activity>(shared_from_this());
 }
 
+std::shared_ptr<Activity> IsolatedWorkspace::receiver_of_output(const Lock&) const {
+  const auto last =
+      std::find_if(visits_.rbegin(), visits_.rend(), [](const Visit* visit) { return visit->manner_.has_output; });
+  return last != visits_.rend() ? (*last)->activity_ : nullptr;
+}
+
 void IsolatedWorkspace::print(Stream stream, std::string_view text, bool by_descriptor) {
-  if (is_sandbox_ && !output_.count_printed(text)) return kill("output");
+  if (is_sandbox_ && !output_.count_printed(text.size())) return kill("output");
   const Activity* writer = Activity::current();
   if (writer != nullptr && !by_descriptor && !link_->is_of_workspace(*writer)) return write_output(stream, text);
   Lock lock(state_);
   const bool is_late = writer == nullptr || !writer->pending();
   std::optional<ActivityFrame> receiver;
   if (by_descriptor || (is_late && hands_on_late_output(lock))) {
-    if (!visits_.empty()) {
-      receiver.emplace(visits_.back()->activity_);
+    if (auto request = receiver_of_output(lock)) {
+      receiver.emplace(std::move(request));
     } else if (keeps_late_output_ && stray_.keep(stream, text)) {
       return;
     }
@@ -88,6 +103,37 @@ void IsolatedWorkspace::print(Stream stream, std::string_view text, bool by_desc
   write_output(stream, text);
 }
 
+void IsolatedWorkspace::show(const Value& given) {
+  const Value bundle = wire_bundle(given);
+  if (bundle.is_null()) return;
+  Activity* shower = Activity::current();
+  std::optional<ActivityFrame> receiver;
+  if (shower == nullptr || (!shower->pending() && link_->is_of_workspace(*shower))) {
+    Lock lock(state_);
+    const auto request = hands_on_late_output(lock) ? receiver_of_output(lock) : nullptr;
+    lock.unlock();
+    if (!request) return print(Stream::out, bundle.as_map().find("text/plain")->as_string() + '\n', false);
+    shower = receiver.emplace(request).activity().get();
+  }
+  if (is_sandbox_ && !output_.count_printed(peer::weight_of(bundle))) return kill("output");
+  if (link_->is_of_workspace(*shower)) stray_.pass_on();
+  shower->display(bundle);
+}
+
+Value IsolatedWorkspace::read_line(const Prompt& prompt) {
+  Activity* const reader = Activity::current();
+  if (reader == nullptr || !reader->takes_input()) return {};
+  if (is_sandbox_ && !output_.count_printed(prompt.text.size())) {
+    kill("output");
+    return {};
+  }
+  if (link_->is_of_workspace(*reader)) stray_.pass_on();
+  const auto line = reader->read_line(prompt);
+  // So the client sets the pace, and an input of any length can be read.
+  if (line && is_sandbox_) output_.begin_request();
+  return line ? Value(*line) : Value();
+}
+
 void IsolatedWorkspace::hear(const peer::Message& message) {
   if (message.verb == Verb::stuck) return kill_soon("stopped");
   if (message.verb != Verb::log) peer::Decoder::malformed();
@@ -95,7 +141,7 @@ void IsolatedWorkspace::hear(const peer::Message& message) {
   const std::string& text = message.values.at(1).as_string();
   std::optional<ActivityFrame> frame;
   if (is_sandbox_) {
-    if (!output_.count_printed(text)) return kill_soon("output");
+    if (!output_.count_printed(text.size())) return kill_soon("output");
     frame.emplace(activity_for_log());
   }
   log(level, text);

@@ -166,6 +166,8 @@ void IsolatedWorkspace::silence() { link_->tell(Verb::silence, {}); }
 
 std::size_t IsolatedWorkspace::awaited_promises() const { return link_->settlements().expected(); }
 
+Value IsolatedWorkspace::ask_about_files(Verb verb, peer::Values values) { return link_->ask(verb, std::move(values)); }
+
 std::shared_ptr<Scope> IsolatedWorkspace::scope(std::string_view language) {
   return peer::make_remote_scope(link_, std::string(language));
 }

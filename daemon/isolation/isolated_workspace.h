@@ -45,7 +45,15 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   /// One of its own requests, which is the current Activity while this lives. Throws where the workspace has ended.
   class Visit {
    public:
-    Visit(IsolatedWorkspace& workspace, bool asks_for_output, bool is_concurrent);
+    struct Manner {
+      /// Whether it is of a kind that scripts print for. Any other leaves their output to those that are.
+      bool has_output;
+      bool asks_for_output;
+      /// It has no turn, but runs beside the others.
+      bool is_concurrent;
+    };
+
+    Visit(IsolatedWorkspace& workspace, Manner manner);
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit();
@@ -55,7 +63,7 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
 
     IsolatedWorkspace& workspace_;
     const std::shared_ptr<Activity> activity_;
-    const bool is_concurrent_;
+    const Manner manner_;
   };
 
   IsolatedWorkspace(ScriptHost& host, const Settings& settings);
@@ -87,6 +95,9 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   /// Does that, and then as `finish`.
   int run_program(std::string_view language, const std::vector<std::string>& arguments, FunctionRef<void()> let_go);
 
+  /// As `peer::answer_about_files`, in its process.
+  Value ask_about_files(peer::Verb verb, peer::Values values);
+
   std::shared_ptr<Scope> scope(std::string_view language) override;
   std::vector<std::shared_ptr<Scope>> scopes() const override;
   void set_invocation(Invocation invocation) override;
@@ -112,6 +123,10 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   std::shared_ptr<IsolatedWorkspace> self();
   void after(Clock::duration delay, std::function<void(IsolatedWorkspace&)> action);
   void print(Stream stream, std::string_view text, bool by_descriptor);
+  void show(const Value& given);
+  Value read_line(const Prompt& prompt);
+  /// The innermost request that has output, or null.
+  [[nodiscard]] std::shared_ptr<Activity> receiver_of_output(const Lock& lock) const;
   [[nodiscard]] bool hands_on_late_output(const Lock&) const { return finishing_ || keeps_late_output_; }
   /// By which the log knows a sandbox's text.
   [[nodiscard]] std::shared_ptr<Activity> activity_for_log();

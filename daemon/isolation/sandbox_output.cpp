@@ -25,8 +25,8 @@ std::shared_ptr<SandboxOutput> current_sandbox_output() {
 SandboxOutput::Allowance::Allowance(std::size_t most_bytes, std::size_t bytes_a_second)
     : most_(static_cast<double>(most_bytes)), rate_(static_cast<double>(bytes_a_second)) {}
 
-bool SandboxOutput::Allowance::take(std::string_view text) {
-  const auto cost = static_cast<double>(text.size() + cost_of_a_piece);
+bool SandboxOutput::Allowance::take(std::size_t bytes) {
+  const auto cost = static_cast<double>(bytes + cost_of_a_piece);
   const std::lock_guard lock(mutex_);
   const auto now = Clock::now();
   const std::chrono::duration<double> passed = now - std::exchange(counted_at_, now);
@@ -46,7 +46,7 @@ SandboxOutput::SandboxOutput(std::size_t most_bytes)
 
 std::optional<std::string> SandboxOutput::for_log(std::string_view text) {
   text = text.substr(0, longest_logged_piece);
-  if (logging_.take(text)) return scrub_utf8(text);
+  if (logging_.take(text.size())) return scrub_utf8(text);
   const auto now = Clock::now();
   if (now < quiet_until_.load()) return std::nullopt;
   quiet_until_ = now + std::chrono::minutes(1);

@@ -19,7 +19,7 @@ class SandboxOutput {
 
   void begin_request() { printing_.fill(); }
   /// False where that was too much.
-  [[nodiscard]] bool count_printed(std::string_view text) { return printing_.take(text); }
+  [[nodiscard]] bool count_printed(std::size_t bytes) { return printing_.take(bytes); }
   /// What is to be logged of it, if anything.
   std::optional<std::string> for_log(std::string_view text);
 
@@ -28,7 +28,7 @@ class SandboxOutput {
   class Allowance {
    public:
     Allowance(std::size_t most_bytes, std::size_t bytes_a_second);
-    bool take(std::string_view text);
+    bool take(std::size_t bytes);
     void fill();
 
    private:

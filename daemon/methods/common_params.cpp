@@ -18,22 +18,33 @@ ParamSpec output_param() {
   return {"output", ParamType::string, "Where printed text goes. Default: log.", false, {"log", "stream", "capture"}};
 }
 
+ParamSpec input_param() {
+  return {"input", ParamType::boolean, "Whether a read of standard input asks the client. Default: false."};
+}
+
 std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own) {
-  own.insert(
-      own.end(),
-      {workspace_param(),
-       timeout_param(),
-       {"as", ParamType::string, "How the result comes back. Default: value.", false, {"value", "ref", "repr", "none"}},
-       {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
-       output_param()});
+  own.insert(own.end(), {workspace_param(),
+                         timeout_param(),
+                         {"as",
+                          ParamType::string,
+                          "How the result comes back. Default: value.",
+                          false,
+                          {"value", "ref", "repr", "display", "none"}},
+                         {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
+                         output_param(),
+                         input_param()});
+  return own;
+}
+
+std::vector<ParamSpec> after_place(std::vector<ParamSpec> own) {
+  own.insert(own.begin(), {{"path", ParamType::path, "A dotted string or an array of keys. Default: the root itself."},
+                           {"target", ParamType::handle, "A handle as the root. Default: the registry."},
+                           {"language", ParamType::string, "That language's top level as the root."}});
   return own;
 }
 
 std::vector<ParamSpec> with_place_params(std::vector<ParamSpec> own) {
-  own.insert(own.begin(), {{"path", ParamType::path, "A dotted string or an array of keys. Default: the root itself."},
-                           {"target", ParamType::handle, "A handle as the root. Default: the registry."},
-                           {"language", ParamType::string, "That language's top level as the root."}});
-  return with_script_params(std::move(own));
+  return with_script_params(after_place(std::move(own)));
 }
 
 void wrong_param(std::string_view name, std::string_view need) {

@@ -93,21 +93,23 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
 
 Value require(Request& request) {
   Value library = scope_of(request)->require(request.params().string("name"));
-  return request.pass() == Pass::wire ? library : pass_on(library, request.pass());
+  return request.pass() == Pass::wire ? library : request.present(pass_on(library, request.pass()));
 }
 
 }  // namespace
 
 void add_script_methods(MethodTable& methods) {
-  methods.add({.name = "evaluate",
-               .summary = "Run code at a language's top level.",
-               .lane = Lane::thread_bound,
-               .params = with_script_params({language_param(),
-                                             {"code", ParamType::string, "The source.", true},
-                                             {"bindings", ParamType::map, "Top-level names to set first."},
-                                             {"filename", ParamType::string, "The file that the code stands for."}}),
-               .result = "The last expression's value."},
-              evaluate, for_own_sandboxes);
+  methods.add(detachable(
+      {.spec = {.name = "evaluate",
+                .summary = "Run code at a language's top level.",
+                .lane = Lane::thread_bound,
+                .params = with_script_params({language_param(),
+                                              {"code", ParamType::string, "The source.", true},
+                                              {"bindings", ParamType::map, "Top-level names to set first."},
+                                              {"filename", ParamType::string, "The file that the code stands for."}}),
+                .result = "The last expression's value."},
+       .handler = evaluate,
+       .permission = for_own_sandboxes}));
 
   const auto call_params = with_place_params({{"args", ParamType::list, "Positional arguments."},
                                               {"kwargs", ParamType::map, "Keyword arguments."},
@@ -115,13 +117,15 @@ void add_script_methods(MethodTable& methods) {
   auto concurrent_params = call_params;
   concurrent_params.push_back(
       {"concurrent", ParamType::boolean, "Whether later requests go ahead while it runs. Default: false."});
-  methods.add(
-      {.name = "call",
-       .summary = "Call the function at a place, with the path's parent as its receiver. A class is instantiated.",
-       .lane = Lane::script,
-       .params = concurrent_params,
-       .result = "What it returns."},
-      [](Request& request) { return invoke(request, &KObject::call); }, needs(Right::call));
+  methods.add(detachable(
+      {.spec = {.name = "call",
+                .summary =
+                    "Call the function at a place, with the path's parent as its receiver. A class is instantiated.",
+                .lane = Lane::script,
+                .params = concurrent_params,
+                .result = "What it returns."},
+       .handler = [](Request& request) { return invoke(request, &KObject::call); },
+       .permission = needs(Right::call)}));
   methods.add(
       {.name = "construct",
        .summary = "Make an instance of the class at a place, as JavaScript's new does.",

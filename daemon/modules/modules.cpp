@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/access/permissions.h"
 #include "daemon/modules/common_module.h"
 #include "daemon/modules/own_files.h"
 #include "daemon/modules/pooled_module.h"
@@ -152,6 +153,12 @@ void Modules::refresh(const Turn&, const Names& order, const std::function<bool(
     });
   }
   start_initialised();
+  if (std::exchange(has_loaded_, true) && !wanted.empty()) announce_change();
+}
+
+void Modules::announce_change() {
+  // A listener may ask for a reload, and so cannot run in this one's turn.
+  host_.jobs().add({}, [&commons = host_.commons()] { commons.emit(std::string(modules_event), {}); });
 }
 
 /// A module that is not running after a step has failed is unloaded.
@@ -227,6 +234,7 @@ void Modules::drop_missing(const Turn&, const Names& present) {
     gone.mapped().module->stop(limit_);
     gone.mapped().module->unload(limit_);
     log(LogLevel::info, "unloaded the module " + name + ", whose files are gone");
+    announce_change();
   }
   update_list();
 }

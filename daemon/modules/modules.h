@@ -64,6 +64,7 @@ class Modules {
   void drop_missing(const Turn& turn, const Names& present);
   [[nodiscard]] Names dependants_first() const;
   void update_list();
+  void announce_change();
 
   const Settings& settings_;
   ScriptHost& host_;
@@ -77,6 +78,7 @@ class Modules {
   /// It also has the modules that run on although their files are gone.
   Catalogue catalogue_;
   std::map<std::string, Loaded> loaded_;
+  bool has_loaded_ = false;
 
   mutable std::mutex list_mutex_;
   Value list_ = Value::list();

@@ -18,15 +18,6 @@ Error client_error(std::string type, std::string message) {
   return Error(ErrorDetail{.message = std::move(message), .language = "client", .type = std::move(type)});
 }
 
-Error error_from(const Value& json) {
-  const auto text_at = [](const Value* holder, std::string_view name, const std::string& otherwise) {
-    const Value* found = holder != nullptr && holder->is(Type::map) ? holder->as_map().find(name) : nullptr;
-    return found != nullptr && found->is(Type::string) ? found->as_string() : otherwise;
-  };
-  const Value* data = json.is(Type::map) ? json.as_map().find("data") : nullptr;
-  return client_error(text_at(data, "type", "CallbackError"), text_at(&json, "message", to_text(json)));
-}
-
 Value arguments_of(const Call& call) {
   std::vector<Value> arguments(call.arguments.begin(), call.arguments.end());
   if (!call.keywords.empty()) arguments.push_back(Value::map({call.keywords.begin(), call.keywords.end()}));
@@ -53,7 +44,7 @@ class ClientCallback final : public KObject, public peer::MadeForGuest {
     home->handles().write(params.append(R"(,"args":)"), arguments_of(call));
 
     const auto answer = connection->ask("callback", params += '}', [connection, home](const RpcResponse& response) {
-      if (response.failed) throw error_from(response.payload);
+      if (response.failed) throw error_from_client(response.payload, "CallbackError");
       Tags tags(connection, home);
       return decode(response.payload, tags);
     });
@@ -104,6 +95,15 @@ class ClientCallback final : public KObject, public peer::MadeForGuest {
 };
 
 }  // namespace
+
+Error error_from_client(const Value& json, const std::string& usual_type) {
+  const auto text_at = [](const Value* holder, std::string_view name, const std::string& otherwise) {
+    const Value* found = holder != nullptr && holder->is(Type::map) ? holder->as_map().find(name) : nullptr;
+    return found != nullptr && found->is(Type::string) ? found->as_string() : otherwise;
+  };
+  const Value* data = json.is(Type::map) ? json.as_map().find("data") : nullptr;
+  return client_error(text_at(data, "type", usual_type), text_at(&json, "message", to_text(json)));
+}
 
 Ref make_client_callback(const std::shared_ptr<Connection>& connection, const std::shared_ptr<WorkspaceQueue>& home,
                          Value id) {

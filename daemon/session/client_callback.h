@@ -1,8 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
-#include "kobject/value.h"
+#include "kobject/error.h"
 
 namespace koine {
 
@@ -13,5 +14,8 @@ class WorkspaceQueue;
 /// workspace serves its next requests. Handles among the arguments belong to `home`.
 Ref make_client_callback(const std::shared_ptr<Connection>& connection, const std::shared_ptr<WorkspaceQueue>& home,
                          Value id);
+
+/// What scripts see of the `error` with which a client answered, of that type unless it names one.
+Error error_from_client(const Value& json, const std::string& usual_type);
 
 }  // namespace koine

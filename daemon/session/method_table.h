@@ -12,6 +12,7 @@
 namespace koine {
 
 class Request;
+class RequestActivity;
 
 struct Method {
   MethodSpec spec;
@@ -20,17 +21,20 @@ struct Method {
   Permission permission;
   /// Takes its place, with the same parameters, in a request that has `detach`.
   std::shared_ptr<const Method> detached{};
+  /// In place of `handler`, for a method that takes no turn and no thread. It runs as the request arrives, and must not
+  /// wait. It throws, or sees to it that `answer_with` is called, then or later.
+  std::function<void(RequestActivity&)> starter{};
 };
 
 /// Filled before the first connection, and then only read.
 class MethodTable {
  public:
   void add(MethodSpec spec, std::function<Value(Request&)> handler, Permission permission = {}) {
-    const std::string_view name = spec.name;
-    const auto added =
-        methods_.emplace(name, Method{.spec = std::move(spec), .handler = std::move(handler), .permission = permission})
-            .first;
-    specs_.push_back(&added->second.spec);
+    add(Method{.spec = std::move(spec), .handler = std::move(handler), .permission = permission});
+  }
+  void add(Method method) {
+    const std::string_view name = method.spec.name;
+    specs_.push_back(&methods_.emplace(name, std::move(method)).first->second.spec);
   }
 
   [[nodiscard]] const Method* find(std::string_view name) const {

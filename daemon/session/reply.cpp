@@ -6,6 +6,7 @@
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request_description.h"
+#include "daemon/session/request_recorder.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/path.h"
@@ -15,13 +16,7 @@
 
 namespace koine {
 
-Reply::Reply(const Request& request) : request_(request) {
-  const std::string_view output = request.params().string("output", "log");
-  if (output == "log" || (output == "capture" && !request.id())) return;
-  output_ = std::make_unique<RequestOutput>(
-      output == "stream" ? RequestOutput::Mode::stream : RequestOutput::Mode::capture, request.connection(),
-      request.id().value_or(Value()), request.services().settings.limits.result_bytes);
-}
+Reply::Reply(const Request& request) : request_(request), output_(RequestOutput::of(request)) {}
 
 bool Reply::claim() {
   return unless_claimed([this] { claimed_ = true; });
@@ -56,6 +51,16 @@ void Reply::fail_late_action() {
   if (const auto late = take_afterwards()) late(false);
 }
 
+void Reply::write_result(std::string& text, const Value& result) const {
+  // A job's handles are made for each client that asks. This finds out whether its result can be sent at all.
+  if (request_.is_detached()) return write_value(text, result, [](const Ref&) { return std::string(); });
+  if (const auto& home = home_ ? *home_ : request_.queue()) return home->handles().write(text, result);
+  if (!home_) return write_plain(text, result);
+  write_value(text, result, [](const Ref&) -> std::string {
+    throw Error(Fault::not_found, "the workspace has ended, so it can hold no handle");
+  });
+}
+
 Reply::Message Reply::success(Value result) {
   std::vector<Entry> captured = close_output();
   if (!request_.id()) return {.result = std::move(result)};
@@ -66,11 +71,7 @@ Reply::Message Reply::success(Value result) {
       whole.insert(whole.end(), captured.begin(), captured.end());
       result = Value::map(std::move(whole));
     }
-    if (request_.queue()) {
-      request_.queue()->handles().write(text, result);
-    } else {
-      write_plain(text, result);
-    }
+    write_result(text, result);
     return {.text = std::move(text += '}'), .result = std::move(result)};
   } catch (...) {
     return failure(current_rpc_error(), std::move(captured));
@@ -85,10 +86,14 @@ Reply::Message Reply::failure(RpcError error, std::vector<Entry> captured) const
   }
   if (request_.is_confined()) conceal_source(error);
   std::ranges::move(captured, std::back_inserter(error.data));
+  if (request_.is_detached()) return {.code = static_cast<int>(error.code), .error = std::move(error)};
   return {.text = error_reply(*request_.id(), error), .code = static_cast<int>(error.code)};
 }
 
 void Reply::send(Message message) {
+  if (const auto recorder = request_.recorder()) {
+    return message.error ? recorder->finish(std::move(*message.error)) : recorder->finish(std::move(*message.result));
+  }
   record(message.code);
   auto action = take_afterwards();
   if (const ReplySlot& slot = request_.slot(); slot.batch) {

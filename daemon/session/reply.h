@@ -20,6 +20,8 @@ class Reply {
     std::optional<Value> result{};
     /// The error's, or 0.
     int code = 0;
+    /// In place of the text, for a detached request.
+    std::optional<RpcError> error{};
   };
 
   explicit Reply(const Request& request);
@@ -42,6 +44,12 @@ class Reply {
 
   /// As `RequestOutput::write`; false too where the client did not ask for output.
   bool print(Stream stream, std::string_view text) { return output_ && output_->write(stream, text); }
+  bool display(const Value& bundle) { return output_ && output_->display(bundle); }
+  [[nodiscard]] bool takes_output() const { return output_ != nullptr; }
+
+  /// For a control method whose result is scripts' data: it gets tags, and its handles are those of `home`, which is
+  /// null where that has ended. Only for whoever has claimed it.
+  void write_result_for(std::shared_ptr<WorkspaceQueue> home) { home_ = std::move(home); }
 
   /// Both end the output.
   Message success(Value result);
@@ -50,6 +58,7 @@ class Reply {
 
  private:
   [[nodiscard]] Message failure(RpcError error, std::vector<Entry> captured) const;
+  void write_result(std::string& text, const Value& result) const;
   std::vector<Entry> close_output() { return output_ ? output_->close() : std::vector<Entry>(); }
   std::function<void(bool)> take_afterwards();
   /// The method's, unless this very answer is true whatever becomes of the writes before it.
@@ -59,7 +68,8 @@ class Reply {
   void record(int code) const;
 
   const Request& request_;
-  std::unique_ptr<RequestOutput> output_;
+  const std::unique_ptr<RequestOutput> output_;
+  std::optional<std::shared_ptr<WorkspaceQueue>> home_;
   std::mutex mutex_;
   std::atomic<bool> claimed_ = false;
   std::map<const void*, std::function<void()>> beforehand_;

@@ -8,6 +8,7 @@
 #include "daemon/session/connection.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
+#include "protocol/wire_bundle.h"
 
 namespace koine {
 namespace {
@@ -30,6 +31,7 @@ Request::Request(Arrival&& asked)
 Services& Request::services() const { return connection().services(); }
 
 bool Request::needs_script_thread() const {
+  if (may_overtake()) return false;
   return method().spec.lane != Lane::workspace || params().has("language") || params().has("target");
 }
 
@@ -89,16 +91,24 @@ Pass Request::pass() const {
   const std::string_view as = params().string("as", "value");
   if (!id() || as == "none") return Pass::discard;
   if (as == "ref") return Pass::live;
+  if (as == "display") return Pass::bundle;
   return as == "repr" ? Pass::display : Pass::wire;
 }
 
 Value Request::settle(Value result) const {
   if (!result.is(Value::Type::object) && !result.is(Value::Type::list) && !result.is(Value::Type::map)) return result;
+  return present(params().boolean("await", true) ? wait_for(std::move(result), pass()) : result);
+}
+
+Value Request::present(const Value& result) const {
   const Pass mode = pass();
-  if (params().boolean("await", true)) result = wait_for(std::move(result), mode);
   if (mode == Pass::wire) return expand(result, mode);
   if (mode == Pass::discard) return {};
-  return mode == Pass::display && result.is(Value::Type::object) ? Value(result.as_object()->display()) : result;
+  if (mode == Pass::live) return result;
+  if (!result.is(Value::Type::object)) return mode == Pass::bundle ? wire_bundle(result) : result;
+  // A promise that is not awaited.
+  const Value text = result.as_object()->display();
+  return mode == Pass::bundle ? wire_bundle(Value::map({{"text/plain", text}})) : text;
 }
 
 }  // namespace koine

@@ -15,6 +15,7 @@ namespace koine {
 
 class Batch;
 class Connection;
+class RequestRecorder;
 class WorkspaceQueue;
 struct Services;
 
@@ -38,6 +39,8 @@ class Request final : private TagResolver {
     /// Its share of the message's size.
     std::size_t bytes;
     PassedDescriptors descriptors{};
+    /// Set for a detached one, which the connection does not know of. It lasts until it has heard the outcome.
+    std::weak_ptr<RequestRecorder> recorder{};
   };
 
   explicit Request(Arrival&& asked);
@@ -56,6 +59,8 @@ class Request final : private TagResolver {
   [[nodiscard]] Pass pass() const;
   /// Awaits a promise unless the request says not to, and copies what other languages own where it asks for a value.
   [[nodiscard]] Value settle(Value result) const;
+  /// The same with no awaiting.
+  [[nodiscard]] Value present(const Value& result) const;
 
   [[nodiscard]] Services& services() const;
   [[nodiscard]] Connection& connection() const { return *asked_.connection; }
@@ -72,21 +77,26 @@ class Request final : private TagResolver {
   [[nodiscard]] bool is_confined() const { return is_confined_; }
   /// It starts in its turn, and then runs beside the later ones.
   [[nodiscard]] bool is_concurrent() const { return is_concurrent_; }
+  /// It has a recorder, which hears its output and outcome in place of the client.
+  [[nodiscard]] bool is_detached() const { return is_detached_; }
+  [[nodiscard]] std::shared_ptr<RequestRecorder> recorder() const { return asked_.recorder.lock(); }
+  [[nodiscard]] bool may_overtake() const { return method().spec.lane == Lane::overtaking; }
   [[nodiscard]] bool needs_script_thread() const;
   [[nodiscard]] bool waits_for_its_batch() const;
   [[nodiscard]] bool brings_callback() const;
+  [[nodiscard]] bool holds_tag(std::string_view tag) const;
 
  private:
   Value handle(const std::string& id) override;
   Value callback(const Value& id) override;
   Value earlier_result(const Value& request_id) override;
 
-  [[nodiscard]] bool holds_tag(std::string_view tag) const;
   [[nodiscard]] bool goes_into_sandbox();
 
   Arrival asked_;
   const bool is_confined_;
   const bool is_concurrent_;
+  const bool is_detached_ = !asked_.recorder.expired();
   const Clock::time_point arrival_ = Clock::now();
 };
 

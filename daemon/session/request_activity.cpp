@@ -8,11 +8,13 @@
 #include "daemon/session/batch.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request_description.h"
+#include "daemon/session/request_recorder.h"
 #include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/log.h"
 #include "kobject/text.h"
+#include "protocol/wire_bundle.h"
 
 namespace koine {
 namespace {
@@ -32,6 +34,17 @@ void log_concealed_failure(const Request& request, const Error& error, bool is_a
   log_with(LogLevel::error, "a scoped token's request failed: " + report, log_fields(request));
 }
 
+std::chrono::milliseconds timeout_of(const Request& request) {
+  // A longer timeout would overflow the clock.
+  constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
+  // No scoped token may run for longer than the daemon's deadline, and so neither may its jobs.
+  const bool is_unbounded = request.is_detached() && request.connection().admission().scope == nullptr;
+  const std::int64_t usual = is_unbounded ? 0 : request.services().settings.waits.request;
+  return std::chrono::milliseconds(std::min(request.params().count("timeout_ms", usual), longest_ms));
+}
+
+bool has_output(const MethodSpec& method) { return std::ranges::count(method.params, "output", &ParamSpec::name) > 0; }
+
 }  // namespace
 
 using std::chrono::milliseconds;
@@ -40,7 +53,9 @@ RequestActivity::RequestActivity(Request::Arrival&& asked) : RequestActivity(wor
 
 RequestActivity::RequestActivity(const std::shared_ptr<HostedWorkspace>& workspace, Request::Arrival&& asked)
     : AwaitedActivity(workspace, workspace ? workspace->root() : nullptr, asked.connection->caller()),
-      request_(std::move(asked)) {}
+      request_(std::move(asked)),
+      timeout_(timeout_of(request_)),
+      input_(request_.params().boolean("input", false) ? std::make_unique<RequestInput>(request_) : nullptr) {}
 
 std::shared_ptr<RequestActivity> RequestActivity::self() {
   return std::static_pointer_cast<RequestActivity>(shared_from_this());
@@ -49,6 +64,7 @@ std::shared_ptr<RequestActivity> RequestActivity::self() {
 milliseconds RequestActivity::time_to_stop() const { return milliseconds(request_.services().settings.waits.give_up); }
 
 void RequestActivity::start() {
+  if (request_.method().starter) return run_starter();
   const auto& queue = request_.queue();
   if (!queue) {
     Services& services = request_.services();
@@ -62,32 +78,59 @@ void RequestActivity::start() {
   queue->submit(self());
 }
 
+void RequestActivity::run_starter() {
+  // In a request that detaches, the timeout is the job's.
+  if (!request_.queue()) set_deadline();
+  try {
+    request_.method().starter(*this);
+  } catch (...) {
+    answer_with([]() -> Value { throw; });
+  }
+}
+
+void RequestActivity::answer_with(FunctionRef<Value()> outcome) {
+  if (!reply_.claim()) return;
+  Reply::Message message;
+  try {
+    message = reply_.success(outcome());
+  } catch (...) {
+    message = reply_.failure(current_rpc_error());
+  }
+  answer(std::move(message));
+}
+
+std::optional<Clock::time_point> RequestActivity::deadline() const {
+  return timeout_.count() != 0 && pending() ? std::optional(request_.arrival() + timeout_) : std::nullopt;
+}
+
 void RequestActivity::set_deadline() {
-  // A longer timeout would overflow the clock.
-  constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
   Services& services = request_.services();
-  const auto ms = std::min(request_.params().count("timeout_ms", services.settings.waits.request), longest_ms);
+  const auto ms = timeout_.count();
   if (ms == 0) return;
   // The deadline may pass before `at` returns, and whoever answers then needs the ticket.
   reply_.unless_claimed([&] {
-    deadline_ = services.threads.timers().at(request_.arrival() + milliseconds(ms), [late = self(), ms] {
+    deadline_ = services.threads.timers().at(request_.arrival() + timeout_, [late = self(), ms] {
       late->abort(Error(Fault::timeout, "timed out after " + std::to_string(ms) + " ms"));
     });
   });
 }
 
-std::optional<Reply::Message> RequestActivity::execute() {
+std::optional<Reply::Message> RequestActivity::execute(bool overtakes) {
   std::optional<RpcError> error;
   Value result;
   bool has_result = false;
   try {
     const ActivityFrame frame(shared_from_this());
     check_stop();
+    if (const auto recorder = request_.recorder()) recorder->begin();
     std::optional<IsolatedWorkspace::Visit> visit;
     IsolatedWorkspace* const isolated = request_.queue() ? request_.queue()->isolated() : nullptr;
     if (isolated != nullptr && workspace() != request_.queue()->companion()) {
       start_sandbox_if_due(request_);
-      visit.emplace(*isolated, request_.params().string("output", "log") != "log", request_.is_concurrent());
+      visit.emplace(*isolated,
+                    IsolatedWorkspace::Visit::Manner{.has_output = has_output(request_.method().spec),
+                                                     .asks_for_output = reply_.takes_output(),
+                                                     .is_concurrent = request_.is_concurrent() || overtakes});
     }
     if (request_.method().spec.lane == Lane::thread_bound) request_.queue()->keep_thread();
     result = request_.method().handler(request_);
@@ -98,6 +141,7 @@ std::optional<Reply::Message> RequestActivity::execute() {
     error = current_rpc_error();
   }
   const bool is_due = reply_.claim();
+  if (input_) input_->close();
   reply_.run_beforehand();
   if (!is_due) return std::nullopt;
   if (stopped()) return stopped_reply(stop_reason(), others_have_stopped());
@@ -128,10 +172,18 @@ void RequestActivity::conclude(std::optional<Reply::Message> message) {
 void RequestActivity::answer(Reply::Message message) {
   reply_.send(std::move(message));
   if (deadline_) request_.services().threads.timers().cancel(*deadline_);
-  request_.connection().retire(*this);
+  if (!request_.is_detached()) request_.connection().retire(*this);
 }
 
 bool RequestActivity::abort(const Error& reason) {
+  if (request_.method().starter) {
+    if (!reply_.claim()) return false;
+    RpcError error(reason);
+    // What it waited for goes on.
+    error.data.emplace_back("waiting", true);
+    answer(reply_.failure(std::move(error)));
+    return true;
+  }
   if (!request_.queue()) return false;
   if (request_.queue()->withdraw(*this)) {
     abort_unstarted(reason);
@@ -160,16 +212,29 @@ void RequestActivity::give_up() {
   answer(stopped_reply(stop_reason(), has_stopped));
 }
 
-void RequestActivity::write(Stream stream, std::string_view text) {
+bool RequestActivity::deliver(FunctionRef<bool()> output) {
   try {
-    if (reply_.print(stream, text)) return;
+    return output();
   } catch (const Error& error) {
     if (error.fault() != Fault::limit) throw;
     // A script that caught this and printed on would lose output without a word.
     stop(Error(Fault::exhausted, error.what()));
-    return check_stop();
+    check_stop();
+    return true;
   }
-  Activity::write(stream, text);
+}
+
+void RequestActivity::write(Stream stream, std::string_view text) {
+  if (!deliver([&] { return reply_.print(stream, text); })) Activity::write(stream, text);
+}
+
+void RequestActivity::display(const Value& bundle) {
+  if (bundle.is_null()) return;
+  if (!deliver([&] { return reply_.takes_output() && reply_.display(wire_bundle(bundle)); })) Activity::display(bundle);
+}
+
+std::optional<std::string> RequestActivity::read_line(const Prompt& prompt) {
+  return takes_input() ? input_->read_line(prompt) : std::nullopt;
 }
 
 void RequestActivity::await(Signal& signal, const std::atomic<bool>& done) {

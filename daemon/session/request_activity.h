@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "daemon/session/reply.h"
+#include "daemon/session/request_input.h"
 #include "host/awaited_activity.h"
 #include "host/threads/timers.h"
 #include "kobject/thread.h"
@@ -39,8 +40,11 @@ class RequestActivity final : public AwaitedActivity {
   /// Runs a control method at once; any other gets its deadline and joins its workspace's queue.
   void start();
   /// Runs the handler. Gives nothing where the client has had its answer already, because the code would not stop.
-  std::optional<Reply::Message> execute();
+  std::optional<Reply::Message> execute(bool overtakes = false);
   void conclude(std::optional<Reply::Message> message);
+
+  /// For a method's `starter`: answers with what `outcome` gives or throws, unless a deadline or cancel came first.
+  void answer_with(FunctionRef<Value()> outcome);
 
   /// For its handler. What is still running once the outcome is known passes to `heir`, unless a stop came first.
   void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
@@ -51,6 +55,10 @@ class RequestActivity final : public AwaitedActivity {
   void abort_unstarted(const Error& reason);
 
   void write(Stream stream, std::string_view text) override;
+  void display(const Value& bundle) override;
+  [[nodiscard]] bool takes_input() const override { return input_ && pending(); }
+  std::optional<std::string> read_line(const Prompt& prompt) override;
+  [[nodiscard]] std::optional<Clock::time_point> deadline() const override;
   [[nodiscard]] std::optional<std::chrono::milliseconds> callback_budget() const override;
   [[nodiscard]] bool pending() const override { return !reply_.is_claimed(); }
   void await(Signal& signal, const std::atomic<bool>& done) override;
@@ -69,6 +77,9 @@ class RequestActivity final : public AwaitedActivity {
   [[nodiscard]] std::shared_ptr<RequestActivity> self();
   [[nodiscard]] std::chrono::milliseconds time_to_stop() const;
   void set_deadline();
+  void run_starter();
+  /// False where the client does not take it.
+  bool deliver(FunctionRef<bool()> output);
   [[nodiscard]] bool others_have_stopped() const;
   Reply::Message stopped_reply(const Error& reason, bool has_stopped);
   void answer(Reply::Message message);
@@ -76,6 +87,10 @@ class RequestActivity final : public AwaitedActivity {
 
   Request request_;
   Reply reply_{request_};
+  /// Zero for none.
+  const std::chrono::milliseconds timeout_;
+  /// Null unless the client answers for it.
+  const std::unique_ptr<RequestInput> input_;
   std::shared_ptr<Activity> heir_;
   /// Fixed once the reply is claimed.
   std::optional<Timers::Ticket> deadline_;

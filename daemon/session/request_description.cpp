@@ -42,6 +42,7 @@ Value describe_running(const RequestActivity& activity) {
                          {"workspace", workspace.empty() ? Value() : workspace},
                          {"elapsed_ms", elapsed.count()},
                          {"state", activity.stopped() ? (activity.pending() ? "stopping" : "stuck") : "running"}};
+  if (request.is_detached()) row.emplace_back("job", *request.id());
   if (!activity.caller()->name.empty()) row.emplace_back("token", activity.caller()->name);
   for (const std::string_view name : telling_params) {
     const Value* given = request.params().find(name);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -11,33 +12,39 @@
 
 namespace koine {
 
-class Connection;
+class Request;
 
-/// What the scripts of one request print, where its client asked for that. Thread-safe.
+/// What the scripts of one request print and display, where its client asked for that or a job keeps it. Thread-safe.
 class RequestOutput {
  public:
-  enum class Mode : std::uint8_t { stream, capture };
-
-  RequestOutput(Mode mode, Connection& connection, Value request_id, std::size_t most_bytes)
-      : mode_(mode), connection_(connection), request_id_(std::move(request_id)), most_bytes_(most_bytes) {}
-
-  [[nodiscard]] bool captures() const { return mode_ == Mode::capture; }
+  /// Null where all goes to the log.
+  static std::unique_ptr<RequestOutput> of(const Request& request);
+  /// For `of` alone.
+  RequestOutput(const Request& request, bool streams, bool captures);
 
   /// False once it is closed. Streaming waits for a slow client; capturing throws `Fault::limit` when it is full.
   bool write(Stream stream, std::string_view bytes);
-  /// Takes no more. Gives `stdout` and `stderr` if they were captured.
+  /// The same for what `wire_bundle` gave.
+  bool display(const Value& bundle);
+  /// Takes no more. Gives `stdout`, `stderr` and any `displays`, if they were captured.
   std::vector<Entry> close();
 
  private:
-  void deliver(Stream stream, std::string_view bytes);
+  using Lock = std::unique_lock<std::mutex>;
 
-  const Mode mode_;
-  Connection& connection_;
-  const Value request_id_;
-  const std::size_t most_bytes_;
+  Lock lock_with_room();
+  void count_captured(const Lock& lock, std::size_t bytes);
+  void deliver(Stream stream, std::string_view bytes) const;
+
+  const Request& request_;
+  const bool streams_;
+  const bool captures_;
   std::mutex mutex_;
-  /// All that was captured or, when streaming, the start of a character that the next write will finish.
-  std::array<std::string, 2> kept_;
+  /// The start of a character that the next write will finish.
+  std::array<std::string, 2> unfinished_;
+  std::array<std::string, 2> captured_;
+  std::vector<Value> displays_;
+  std::size_t captured_bytes_ = 0;
   bool closed_ = false;
 };
 

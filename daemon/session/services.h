@@ -48,8 +48,9 @@ struct Services {
   std::atomic<std::int64_t> connections_ever = 0;
   std::atomic<std::size_t> handles = 0;
   std::atomic<std::uint64_t> handles_ever = 0;
-  /// Requests that have arrived and have no answer yet.
+  /// Requests that have arrived and have no answer yet, and the detached ones among them.
   std::atomic<std::size_t> unanswered = 0;
+  std::atomic<std::size_t> unfinished_jobs = 0;
   std::atomic<bool> stopping = false;
 };
 

@@ -37,15 +37,23 @@ void WorkspaceQueue::submit(const RequestPointer& request) {
     return request->abort_unstarted(end.value_or(Error(Fault::cancelled, "the workspace was closed")));
   }
   request->place_in_queue = waiting_.insert(waiting_.end(), request);
+  if (request->request().may_overtake()) ++may_overtake_;
   rouse(lock);
 }
 
 bool WorkspaceQueue::withdraw(RequestActivity& request) {
   Lock lock(mutex_);
   if (!request.place_in_queue) return false;
-  waiting_.erase(*std::exchange(request.place_in_queue, std::nullopt));
+  const auto place = *request.place_in_queue;
+  leave_queue(lock, request);
+  waiting_.erase(place);
   rouse(lock);
   return true;
+}
+
+void WorkspaceQueue::leave_queue(const Lock&, RequestActivity& request) {
+  request.place_in_queue.reset();
+  if (request.request().may_overtake()) --may_overtake_;
 }
 
 void WorkspaceQueue::reconsider() {
@@ -139,6 +147,7 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
   // A client that reads no replies must not hold up the others in a named workspace. Its own order is kept.
   std::vector<const Connection*> held;
   for (auto next = waiting_.begin(); next != waiting_.end(); ++next) {
+    if (overtaker_ && (*next)->request().arrival() >= overtaker_->request().arrival()) continue;
     const Connection* connection = &(*next)->request().connection();
     if (std::ranges::find(held, connection) != held.end()) continue;
     if ((*next)->request().connection().hold_back(*this)) {
@@ -156,10 +165,11 @@ WorkspaceQueue::Waiting::iterator WorkspaceQueue::next_ready(const Lock&, bool m
 WorkspaceQueue::RequestPointer WorkspaceQueue::begin(const Lock& lock, Waiting::iterator next, bool on_own_thread) {
   RequestActivity& request = **next;
   running_.splice(running_.end(), waiting_, next);
-  request.place_in_queue.reset();
+  leave_queue(lock, request);
   request.turn = {.place = next, .on_own_thread = on_own_thread};
   if (on_own_thread) on_own_thread_.push_back(&request);
   take_turn(lock, request);
+  overtake(lock);
   return *next;
 }
 

@@ -96,6 +96,9 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   void run_elsewhere(Lock& lock, Waiting::iterator next);
   /// False where it is not concurrent, or must run in turn since too many do so already.
   bool run_concurrently(const Lock& lock, Waiting::iterator next);
+  /// Starts the next request of `Lane::overtaking` that has only others' requests and jobs in front of it.
+  void overtake(const Lock& lock);
+  void leave_queue(const Lock& lock, RequestActivity& request);
   void pause(const Lock& lock, RequestActivity& request);
   void resume(const Lock& lock, RequestActivity& request);
   void take_turn(const Lock& lock, RequestActivity& request);
@@ -123,6 +126,9 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   RequestActivity* latest_ = nullptr;
   /// Those that run on threads of their own, and have no turn.
   Waiting concurrent_;
+  /// How many of those that wait may overtake, and the one that does. What came after that one waits for it.
+  std::size_t may_overtake_ = 0;
+  RequestPointer overtaker_;
   /// Each lies on the stack above the one before it.
   std::vector<RequestActivity*> on_own_thread_;
   std::vector<IdleThread*> idle_threads_;

@@ -1,6 +1,7 @@
 // Whose turn it is in a workspace, and on which thread, while some of its requests wait for a client's callback.
 #include <algorithm>
 
+#include "daemon/session/connection.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -46,7 +47,10 @@ struct WorkspaceQueue::IdleThread {
 WorkspaceQueue::Waiting::iterator WorkspaceQueue::pass_turn(Lock& lock, const void* asker) {
   const auto none = waiting_.end();
   if (!resuming_.empty()) resuming_.front()->notify();
-  if (active_ > 0 || !resuming_.empty()) return none;
+  if (active_ > 0 || !resuming_.empty()) {
+    overtake(lock);
+    return none;
+  }
   auto next = next_ready(lock, !running_.empty());
   while (next != none && run_concurrently(lock, next)) next = next_ready(lock, !running_.empty());
   if (next == none) return none;
@@ -101,11 +105,11 @@ void WorkspaceQueue::run_elsewhere(Lock& lock, Waiting::iterator next) {
   });
 }
 
-bool WorkspaceQueue::run_concurrently(const Lock&, Waiting::iterator next) {
+bool WorkspaceQueue::run_concurrently(const Lock& lock, Waiting::iterator next) {
   if (!(*next)->request().is_concurrent() || concurrent_.size() >= most_concurrent) return false;
   if (!services_.workspaces.take_extra_thread()) return false;
   concurrent_.splice(concurrent_.end(), waiting_, next);
-  (*next)->place_in_queue.reset();
+  leave_queue(lock, **next);
   services_.threads.run_script([self = shared_from_this(), request = *next, next] {
     auto reply = request->execute();
     Lock lock(self->mutex_);
@@ -117,6 +121,37 @@ bool WorkspaceQueue::run_concurrently(const Lock&, Waiting::iterator next) {
     self->services_.workspaces.give_back_extra_thread();
   });
   return true;
+}
+
+void WorkspaceQueue::overtake(const Lock& lock) {
+  if (may_overtake_ == 0 || overtaker_ || running_.empty()) return;
+  std::vector<const Connection*> in_the_way;
+  for (const RequestPointer& running : running_) {
+    const Request& request = running->request();
+    if (request.method().spec.naming == Naming::opening || request.may_overtake()) return;
+    if (!request.is_detached() && running->turn->pauses == 0) in_the_way.push_back(&request.connection());
+  }
+  const auto is_free = [&](const RequestPointer& waiting) {
+    const Request& request = waiting->request();
+    if (request.is_detached() || std::ranges::count(in_the_way, &request.connection()) > 0) return false;
+    in_the_way.push_back(&request.connection());
+    return request.may_overtake() && !request.waits_for_its_batch() && !request.connection().hold_back(*this);
+  };
+  const auto next = std::ranges::find_if(waiting_, is_free);
+  if (next == waiting_.end()) return;
+  concurrent_.splice(concurrent_.end(), waiting_, next);
+  leave_queue(lock, **next);
+  overtaker_ = *next;
+  services_.threads.plain_workers().run([self = shared_from_this(), request = *next, next] {
+    auto reply = request->execute(true);
+    Lock lock(self->mutex_);
+    self->concurrent_.erase(next);
+    lock.unlock();
+    request->conclude(std::move(reply));
+    lock.lock();
+    self->overtaker_.reset();
+    self->rouse(lock);
+  });
 }
 
 void WorkspaceQueue::pause(const Lock&, RequestActivity& request) {

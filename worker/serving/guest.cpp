@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "kobject/activity_frame.h"
+#include "peer/file_verbs.h"
 #include "peer/scopes.h"
 
 namespace koine {
@@ -20,6 +21,7 @@ Guest::Guest(ScriptHost& host, peer::Link& link, WorkerOutput& output, std::chro
       lease_(workspace_->lease()) {}
 
 Value Guest::answer(Verb verb, const peer::Values& values) {
+  if (peer::is_about_files(verb)) return peer::answer_about_files(folder_, verb, values);
   switch (verb) {
     case Verb::scopes: {
       peer::Values languages;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/files/folder.h"
 #include "host/local_workspace.h"
 #include "host/script_host.h"
 #include "peer/party.h"
@@ -16,6 +17,9 @@ class Guest final : public peer::Party {
   Value answer(peer::Verb verb, const peer::Values& values) override;
   void hear(const peer::Message& message) override;
   void write(Stream stream, std::string_view text) override { output_.write(stream, text); }
+  [[nodiscard]] bool takes_displays(const Activity& activity) const override {
+    return !output_.uses_streams(&activity);
+  }
   void before_speaking() override { output_.catch_up(); }
   [[nodiscard]] bool is_finishing() const override { return is_finishing_; }
   void stop_crossed(const std::shared_ptr<Activity>& activity, bool sent) override;
@@ -41,6 +45,7 @@ class Guest final : public peer::Party {
   const std::shared_ptr<LocalWorkspace> workspace_;
   /// Its names last as long as the process.
   const std::shared_ptr<void> lease_;
+  const Folder folder_;
   std::atomic<bool> is_finishing_ = false;
   /// Set once the exit hooks have run.
   std::optional<int> status_;

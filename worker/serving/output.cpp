@@ -30,10 +30,13 @@ void WorkerOutput::log(LogLevel level, std::string_view text) {
   if (link_.unsent() <= link_.limits().unsent_bytes) link_.tell(Verb::log, {peer::as_value(level), text});
 }
 
-void WorkerOutput::write(Stream stream, std::string_view text) {
-  const Activity* writer = Activity::current();
+bool WorkerOutput::uses_streams(const Activity* writer) const {
   const bool is_a_requests = writer != nullptr && writer->pending() && (diverted_ || !writer->parent());
-  if (has_streams_ && !is_a_requests) return write_to_stream(stream, text);
+  return has_streams_ && !is_a_requests;
+}
+
+void WorkerOutput::write(Stream stream, std::string_view text) {
+  if (uses_streams(Activity::current())) return write_to_stream(stream, text);
   link_.ask(Verb::write, {peer::as_value(stream), text});
 }
 

@@ -17,6 +17,8 @@ class WorkerOutput {
   void start();
   /// A script's output, for the current Activity.
   void write(Stream stream, std::string_view text);
+  /// Whether that goes to the caller's streams. `writer` may be null.
+  [[nodiscard]] bool uses_streams(const Activity* writer) const;
   /// Lets what native code has printed through C's streams reach the daemon, ahead of what follows.
   void catch_up() const;
   /// Whether requests ask for their output, although there are streams.

@@ -30,13 +30,14 @@ bool add(int epoll, int descriptor, std::uint32_t events) {
 
 }  // namespace
 
-Channel::Channel(int socket, std::size_t longest_message, Receiver receiver)
+Channel::Channel(int socket, std::size_t longest_message, Receiver receiver, Transfer* transfer)
     : socket_(open_own([socket] { return socket; })),
       direct_(make_epoll()),
       background_(make_epoll()),
       bell_(open_own([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); })),
       longest_message_(longest_message),
-      receiver_(std::move(receiver)) {
+      receiver_(std::move(receiver)),
+      transfer_(transfer) {
   // Exclusive waiters are tried in the order in which they were added.
   if (add(direct_, bell_, EPOLLIN | EPOLLET) && add(direct_, socket_, EPOLLIN | EPOLLEXCLUSIVE) &&
       add(background_, socket_, EPOLLIN | EPOLLEXCLUSIVE)) {
@@ -73,7 +74,9 @@ std::size_t Channel::unsent() const {
 
 void Channel::flush(const std::lock_guard<std::mutex>&) {
   while (sent_ < output_.size()) {
-    const ssize_t taken = ::send(socket_, &output_[sent_], output_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const std::string_view rest = std::string_view(output_).substr(sent_);
+    const ssize_t taken = transfer_ != nullptr ? transfer_->write(rest)
+                                               : ::send(socket_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (taken < 0 && errno == EAGAIN) break;
     // What the other end sent before it went is still to be read, unless a script has closed this one.
     if (taken < 0 && errno == EBADF) closed_ = true;
@@ -122,7 +125,7 @@ void Channel::take_input() {
   // It must leave nothing behind, since the kernel has told no other thread of it.
   std::array<char, read_bytes> bytes;
   for (ssize_t count = read_bytes; count == read_bytes && !closed_;) {
-    count = recv(socket_, bytes.data(), bytes.size(), MSG_DONTWAIT);
+    count = transfer_ != nullptr ? transfer_->read(bytes) : recv(socket_, bytes.data(), bytes.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) return;
     if (count <= 0) return close();
     input_.append(bytes.data(), count);

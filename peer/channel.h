@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <cstddef>
 #include <functional>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,8 +21,17 @@ class Channel {
   /// Gets the messages one at a time and in order. It must not wait. What it throws closes the channel.
   using Receiver = std::function<void(std::string_view message)>;
 
-  /// Takes the socket over.
-  Channel(int socket, std::size_t longest_message, Receiver receiver);
+  /// What lies between a channel and its socket, such as TLS. Both work as `recv` and `send` do, and never wait.
+  class Transfer {
+   public:
+    virtual ~Transfer() = default;
+    /// Fills the buffer unless nothing more has come.
+    virtual ssize_t read(std::span<char> buffer) = 0;
+    virtual ssize_t write(std::string_view bytes) = 0;
+  };
+
+  /// Takes the socket over. `transfer` may be null, and else outlives it.
+  Channel(int socket, std::size_t longest_message, Receiver receiver, Transfer* transfer = nullptr);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel();
@@ -55,6 +67,7 @@ class Channel {
   const int bell_;
   const std::size_t longest_message_;
   const Receiver receiver_;
+  Transfer* const transfer_;
   std::atomic<bool> closed_ = false;
   std::atomic<bool> refused_ = false;
 

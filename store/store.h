@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "kobject/activity.h"
 #include "store/durability.h"
 #include "store/records.h"
 #include "store/transient.h"
@@ -43,6 +44,10 @@ class Store : public Records {
   virtual void keep_history(bool /*keeps*/) {}
   /// While `durability` has a failure: whether what stands at `path` is stored all the same.
   [[nodiscard]] virtual bool has_stored(std::span<const Value> /*path*/) { return true; }
+  /// How much of a cluster's log this node shows. Cheap, and comparable between nodes.
+  [[nodiscard]] virtual std::uint64_t position() const { return 0; }
+  /// Waits until it shows that much. False at `until`, and at once while the log is out of reach.
+  virtual bool await_position(std::uint64_t /*position*/, Clock::time_point /*until*/) { return true; }
   /// Waits until all is stored, and refuses later writes. False where some could not be.
   virtual bool close() { return true; }
 

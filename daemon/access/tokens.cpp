@@ -71,6 +71,10 @@ void Tokens::ensure_main_token() {
   log(LogLevel::info, "network clients need the token in " + path.string());
 }
 
+const Digest& Tokens::main_digest() const {
+  return std::ranges::find(known_, nullptr, [](const Known& known) { return known.admission.scope; })->digest;
+}
+
 void Tokens::add(std::string_view text, const std::string& source, const TokenScope* scope) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view blank = " \t\r\n";

@@ -27,6 +27,9 @@ class Tokens {
   /// With no main token yet, uses the one beside the default socket, which it makes if need be.
   void ensure_main_token();
 
+  /// Expects that there is a main token.
+  [[nodiscard]] const Digest& main_digest() const;
+
   /// From now on, these let a client in too.
   void accept(IssuedTokens& issued) { issued_ = &issued; }
 

@@ -156,6 +156,8 @@ std::shared_ptr<WorkerProcess> Templates::start(const ProcessWishes& wishes) {
   return child;
 }
 
+std::size_t Templates::processes() const { return state_.seats_taken; }
+
 Poller& Templates::poller() { return state_.poller; }
 
 void Templates::shut_down() {

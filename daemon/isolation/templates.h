@@ -23,6 +23,8 @@ class Templates {
   std::shared_ptr<WorkerProcess> start(const ProcessWishes& wishes);
   /// Kills every process that it made, with their descendants, and waits a moment for them to go. `start` then throws.
   void shut_down();
+  /// How many count against max-isolated-workspaces.
+  [[nodiscard]] std::size_t processes() const;
   Poller& poller();
 
  private:

@@ -43,6 +43,7 @@ struct GatewayPlan {
   /// The guest's descriptor at which seccomp tells of calls.
   int calls = -1;
   std::vector<std::uint16_t> closed_ports{};
+  std::vector<std::uint16_t> cluster_ports{};
 };
 
 /// A template's only letter.
@@ -94,9 +95,9 @@ auto fields_of(Is<HostSettings> auto& it) {
 auto fields_of(Is<CopyLimits> auto& it) { return std::tie(it.nesting, it.result_bytes); }
 auto fields_of(Is<SandboxPlan> auto& it) {
   return std::tie(it.read, it.write, it.secrets, it.coming_secrets, it.sealed, it.untrusted, it.network,
-                  it.closed_ports);
+                  it.closed_ports, it.cluster_ports);
 }
-auto fields_of(Is<GatewayPlan> auto& it) { return std::tie(it.guest, it.calls, it.closed_ports); }
+auto fields_of(Is<GatewayPlan> auto& it) { return std::tie(it.guest, it.calls, it.closed_ports, it.cluster_ports); }
 auto fields_of(Is<TemplatePlan> auto& it) {
   return std::tie(it.host, it.preloads, it.copy_limits, it.cleanup, it.give_up, it.folder, it.umask, it.checks_only,
                   it.sandbox);

@@ -23,6 +23,8 @@ struct SandboxPlan {
   bool network = false;
   /// Those that the daemon listens on.
   std::vector<std::uint16_t> closed_ports{};
+  /// Those of a cluster's Valkey and nodes, which are closed on every machine.
+  std::vector<std::uint16_t> cluster_ports{};
 };
 
 /// Inside a sandbox: the file system that holds its own folder, and the one for shared memory.

@@ -81,7 +81,8 @@ int socket_option(int socket, int name) {
   return value;
 }
 
-Policy::Policy(std::vector<std::uint16_t> closed_ports) : closed_ports_(std::move(closed_ports)) {
+Policy::Policy(std::vector<std::uint16_t> closed_ports, std::vector<std::uint16_t> cluster_ports)
+    : closed_ports_(std::move(closed_ports)), cluster_ports_(std::move(cluster_ports)) {
   std::ifstream lines("/etc/resolv.conf");
   for (std::string line; std::getline(lines, line);) {
     std::string key;
@@ -97,7 +98,8 @@ Policy::Policy(std::vector<std::uint16_t> closed_ports) : closed_ports_(std::mov
 Policy::Verdict Policy::judge(const Endpoint& peer) const {
   if (std::ranges::count(name_servers_, peer) > 0) return Verdict::goes_out;
   if (is_loopback(peer)) return Verdict::stays_inside;
-  const bool is_closed = std::ranges::count(closed_ports_, peer.port) > 0 && may_be_this_machine(peer);
+  const bool is_closed = std::ranges::count(cluster_ports_, peer.port) > 0 ||
+                         (std::ranges::count(closed_ports_, peer.port) > 0 && may_be_this_machine(peer));
   return is_closed || is_for_neighbours(peer) ? Verdict::refused : Verdict::goes_out;
 }
 

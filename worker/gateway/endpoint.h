@@ -37,12 +37,13 @@ class Policy {
  public:
   enum class Verdict : std::uint8_t { stays_inside, goes_out, refused };
 
-  explicit Policy(std::vector<std::uint16_t> closed_ports);
+  Policy(std::vector<std::uint16_t> closed_ports, std::vector<std::uint16_t> cluster_ports);
 
   [[nodiscard]] Verdict judge(const Endpoint& peer) const;
 
  private:
   const std::vector<std::uint16_t> closed_ports_;
+  const std::vector<std::uint16_t> cluster_ports_;
   /// They may be on the machine's loopback.
   std::vector<Endpoint> name_servers_;
 };

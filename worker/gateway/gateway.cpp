@@ -73,7 +73,7 @@ class Gateway {
   explicit Gateway(const control::GatewayPlan& plan)
       : calls_(copy_descriptor(plan.guest, plan.calls)),
         datagrams_(network_of(plan.guest)),
-        policy_(plan.closed_ports) {}
+        policy_(plan.closed_ports, plan.cluster_ports) {}
 
   void run() {
     for (;;) {

@@ -106,8 +106,10 @@ void Sandbox::confine(int socket, int gateway, int traced) {
   const control::Descriptor calls = filter_.apply();
   if (!plan_.network) return;
   // The gateway takes the descriptor itself, since a `sendmsg` would wait for it already.
-  const std::string plan = control::pack(
-      control::GatewayPlan{.guest = outer_pid_, .calls = calls.get(), .closed_ports = plan_.closed_ports});
+  const std::string plan = control::pack(control::GatewayPlan{.guest = outer_pid_,
+                                                              .calls = calls.get(),
+                                                              .closed_ports = plan_.closed_ports,
+                                                              .cluster_ports = plan_.cluster_ports});
   must(write(gateway, plan.data(), plan.size()), "reach its gateway");
   const auto answer = control::receive_letter(gateway, control::WaitInPlace());
   if (!answer || !answer->bytes.empty()) throw Error(Fault::invalid, answer ? answer->bytes : "the gateway has ended");

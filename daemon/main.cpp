@@ -11,6 +11,7 @@
 #include "daemon/config/command_line.h"
 #include "daemon/isolation/sandbox_output.h"
 #include "daemon/isolation/templates.h"
+#include "daemon/jobs/detached_jobs.h"
 #include "daemon/lifecycle/crash_log.h"
 #include "daemon/lifecycle/private_client.h"
 #include "daemon/lifecycle/shutdown.h"
@@ -100,6 +101,8 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   Templates templates(settings, host.threads());
   Modules modules(settings, host, templates);
   subjects.modules = &modules;
+  DetachedJobs jobs(services);
+  services.jobs = &jobs;
   services.templates = &templates;
   services.is_module = [&modules](const Value& name) { return modules.has(path_text({&name, 1})); };
   services.owner_of = std::bind_front(&Modules::owner_of, &modules);

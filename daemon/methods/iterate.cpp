@@ -86,8 +86,8 @@ Value iterate(Request& request) {
       rest = {};
       break;
     }
-    budget.charge(
-        least_size(items.emplace_back(request.pass() == Pass::wire ? expand(*item, Pass::wire) : std::move(*item))));
+    const bool is_copied = request.pass() == Pass::wire || request.pass() == Pass::bundle;
+    budget.charge(least_size(items.emplace_back(is_copied ? request.present(*item) : std::move(*item))));
   }
   return Value::map({{"items", Value::list(std::move(items))}, {"next", rest}});
 }

@@ -40,6 +40,7 @@ std::string gauges(const Services& services) {
       single("koine_connections", services.connections, "Open connections.") +
       single("koine_connections_opened_total", opened, "Connections made; each HTTP POST is one.") +
       single("koine_requests_pending", services.unanswered, "Requests that run or wait.") +
+      single("koine_jobs_unfinished", services.unfinished_jobs, "Detached jobs that run or wait.") +
       single("koine_workspaces", services.workspaces.all().size(), "Private and named workspaces.") +
       single("koine_workspace_threads", services.workspaces.holding_threads(), "Workspaces that hold a thread.") +
       single("koine_workers", services.threads.workers(), "Worker threads.") +

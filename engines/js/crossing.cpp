@@ -6,6 +6,7 @@
 #include "engines/common/fork.h"
 #include "engines/js/activity.h"
 #include "engines/js/coroutines.h"
+#include "engines/js/input.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/memory.h"
 
@@ -85,7 +86,9 @@ void run_here(FunctionRef<void(InJs&)> body) {
   check_stop();
   const ActivityFrame* const activity_frame = ActivityFrame::current();
   if (activity_frame != nullptr) CarriedActivity::resume(entry.js(), activity_frame->activity());
-  const std::optional<Error> failure = entry.ending ? std::nullopt : run_body(entry, body);
+  std::optional<Error> failure =
+      !entry.ending && must_route_input() ? run_body(entry, [](InJs& js) { route_input(js); }) : std::nullopt;
+  if (!entry.ending && !failure) failure = run_body(entry, body);
   if (has_noted_coroutines(entry.js())) run_body(entry, [](InJs& js) { start_noted_coroutines(js); });
   if (entry.ending) {
     resume_entry(entry.js());

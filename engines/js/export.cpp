@@ -4,6 +4,7 @@
 
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
+#include "engines/js/display.h"
 #include "engines/js/natives.h"
 #include "engines/js/proxy.h"
 
@@ -259,8 +260,9 @@ Handle place_of(InJs& js, const Arguments& arguments) {
 }  // namespace
 
 Value from_js(InJs& js, Handle value, Pass pass) {
-  if (pass == Pass::discard || pass == Pass::display) {
+  if (replaces_value(pass)) {
     if (is_awaitable(js, value)) return wrap(js, value);
+    if (pass == Pass::bundle) return bundle_from_js(js, value);
     return pass == Pass::display ? display(js, value) : Value();
   }
   if (pass == Pass::live || !may_be_copied(js, value)) return leaf_from_js(js, value);

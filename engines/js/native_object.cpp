@@ -132,8 +132,7 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
     const Handle name = key_to_js(js, key);
     const Handle found = ask(js, "get", name, access_to_js(js, access));
     if (found == js.missing()) return std::nullopt;
-    const bool stays_live = pass != Pass::display && pass != Pass::discard;
-    if (!found->IsFunction() || !stays_live) return from_js(js, found, pass);
+    if (!found->IsFunction() || replaces_value(pass)) return from_js(js, found, pass);
     if (ask(js, "isMethod", name)->IsTrue()) return wrap(js, found, value(js));
     Ref function = wrap(js, found);
     if (!found->IsProxy()) keep_for_next_read(js, function);
@@ -233,7 +232,7 @@ std::vector<Value> JsObject::splice(std::int64_t start, std::int64_t count, std:
 }
 
 Value JsObject::pass(Pass mode) {
-  if (mode == Pass::live || (kind() == Kind::function && mode != Pass::display && mode != Pass::discard)) {
+  if (mode == Pass::live || (kind() == Kind::function && !replaces_value(mode))) {
     return shared_from_this();
   }
   return enter([&](InJs& js) { return from_js(js, value(js), mode); });

@@ -35,7 +35,9 @@ class Natives {
 void add_attachment_natives(Natives& natives);
 void add_convert_natives(Natives& natives);
 void add_activity_natives(Natives& natives);
+void add_display_natives(Natives& natives);
 void add_hook_natives(Natives& natives);
+void add_input_natives(Natives& natives);
 void add_interrupt_natives(Natives& natives);
 void add_job_queue_natives(Natives& natives);
 void add_loop_natives(Natives& natives);

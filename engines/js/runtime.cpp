@@ -87,7 +87,9 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_attachment_natives(natives);
   add_convert_natives(natives);
   add_activity_natives(natives);
+  add_display_natives(natives);
   add_hook_natives(natives);
+  add_input_natives(natives);
   add_interrupt_natives(natives);
   add_job_queue_natives(natives);
   add_loop_natives(natives);

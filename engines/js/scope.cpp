@@ -26,11 +26,20 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
     runtime().loop.end_rest();
     const bool nested = EngineEntry::current() != nullptr;
     Value result = enter([&](InJs& js) {
-      return from_js(js, js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename)), pass);
+      Handle value = js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename));
+      if (const Activity* const activity = Activity::current();
+          !nested && activity != nullptr && activity->takes_input()) {
+        value = js.glue("outlastInput", value, js.boolean(!source.filename.empty()));
+      }
+      return from_js(js, value, pass);
     });
     const bool is_promise = result.is(Value::Type::object) && result.as_object()->kind() == Kind::promise;
     if (!nested && !is_promise) runtime().loop.let_jobs_run();
     return result;
+  }
+
+  void check(const Source& source) override {
+    enter([&](InJs& js) { js.invoke(half(js), "check", js.string(source.code), js.string(source.filename)); });
   }
 
   Ref names() override {

@@ -8,6 +8,7 @@
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
 #include "engines/php/signatures.h"
+#include "kobject/bundle.h"
 
 namespace koine::php {
 namespace {
@@ -69,13 +70,25 @@ void get_stream(zend_execute_data* call, zval* result) {
   });
 }
 
+void show(zend_execute_data* call, zval*) {
+  zval* value = nullptr;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "z", &value) != SUCCESS) return;
+  from_script([&](InPhp& php) {
+    const Value bundle = from_php(php, value, Pass::bundle);
+    abroad(php, [&] { display_output(wait_for(bundle, Pass::bundle)); });
+  });
+}
+
 }  // namespace
 
 void register_api() {
   static const std::array methods{
       declare("ref", mark<Mark::pinned>, {{.name = "value", .sending = ZEND_SEND_PREFER_REF}}),
-      declare("kwargs", mark<Mark::keywords>, {{"map"}}), declare("block", mark<Mark::block>, {{"function"}}),
-      declare("stream", get_stream, {{"file"}}), zend_function_entry{}};
+      declare("kwargs", mark<Mark::keywords>, {{"map"}}),
+      declare("block", mark<Mark::block>, {{"function"}}),
+      declare("stream", get_stream, {{"file"}}),
+      declare("display", show, {{"value"}}),
+      zend_function_entry{}};
   zend_class_entry entry;
   INIT_CLASS_ENTRY(entry, "Koine\\Api", methods.data());
   api_class = zend_register_internal_class_ex(&entry, proxy_class());

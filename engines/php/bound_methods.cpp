@@ -19,7 +19,7 @@ struct BoundMethods {
 
 Value wrap_method(InPhp& php, MethodKey key, FunctionRef<Owned()> make_closure, Pass pass) {
   static auto& table = *new BoundMethods;
-  if (pass == Pass::discard || pass == Pass::display) return from_php(php, make_closure().get(), pass);
+  if (replaces_value(pass)) return from_php(php, make_closure().get(), pass);
   if (table.wrappers.size() > (2 * table.after_pruning) + 16) {
     std::erase_if(table.wrappers, [](const auto& entry) { return entry.second.expired(); });
     table.after_pruning = table.wrappers.size();

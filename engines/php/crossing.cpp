@@ -5,6 +5,7 @@
 #include "engines/php/errors.h"
 #include "engines/php/executor.h"
 #include "engines/php/fatal.h"
+#include "engines/php/input.h"
 #include "engines/php/memory.h"
 #include "engines/php/output.h"
 #include "engines/php/overflow.h"
@@ -106,7 +107,10 @@ class EngineEntry {
       if (!failure_) failure_ = std::move(failure);
     };
     survives([&] {
-      if (top_level != nullptr) TopLevel::switch_to(top_level);
+      if (top_level != nullptr) {
+        TopLevel::switch_to(top_level);
+        renew_input(*top_level);
+      }
       note(failure_of(php, body));
       if (!is_broken()) note(failure_of(php, [](InPhp& same) { tidy(same); }));
       if (!is_broken()) check_heap();

@@ -8,6 +8,7 @@
 #include "engines/php/native_object.h"
 #include "engines/php/proxy.h"
 #include "engines/php/runtime.h"
+#include "kobject/bundle.h"
 #include "kobject/text.h"
 
 extern "C" {
@@ -115,6 +116,15 @@ class Exporter {
   std::size_t items_ = 0;
 };
 
+Value bundle_from_php(InPhp& php, zval* value) {
+  if (Z_TYPE_P(value) <= IS_NULL) return {};
+  std::string text = display(php, value);
+  if (Z_TYPE_P(value) != IS_OBJECT) return plain_bundle(std::move(text));
+  static constexpr auto methods = std::to_array<DisplayMethod>({{"toHtml", "text/html"}});
+  const Ref object = wrap(php, value);
+  return abroad(php, [&] { return bundle_of(*object, std::move(text), {.methods = methods}); });
+}
+
 std::span<zval> positional_of(zend_execute_data* call) { return {ZEND_CALL_ARG(call, 1), ZEND_CALL_NUM_ARGS(call)}; }
 
 HashTable* named_of(zend_execute_data* call) {
@@ -128,11 +138,12 @@ Value from_string(const zend_string* text) {
 }
 
 Value from_php(InPhp& php, zval* value, Pass pass) {
-  if (pass != Pass::discard && pass != Pass::display) return Exporter(php, pass).value_of(value);
+  if (!replaces_value(pass)) return Exporter(php, pass).value_of(value);
   ZVAL_DEREF(value);
   if (const Proxy* proxy = Z_TYPE_P(value) == IS_OBJECT ? as_proxy(Z_OBJ_P(value)) : nullptr) {
     return abroad(php, [&, target = proxy->bound()] { return pass_on(target, pass); });
   }
+  if (pass == Pass::bundle) return bundle_from_php(php, value);
   return pass == Pass::discard ? Value() : display(php, value);
 }
 

@@ -48,6 +48,21 @@ bool accepts(const zend_arg_info& parameter, std::uint32_t mask) {
   return !ZEND_TYPE_IS_SET(parameter.type) || (ZEND_TYPE_PURE_MASK(parameter.type) & mask) != 0;
 }
 
+void add_class_names(const zend_type& type, const Owned& names) {
+  if (ZEND_TYPE_HAS_NAME(type)) names.append(Owned::text(view(ZEND_TYPE_NAME(type))));
+  if (!ZEND_TYPE_HAS_LIST(type)) return;
+  for (const zend_type& member : std::span(ZEND_TYPE_LIST(type)->types, ZEND_TYPE_LIST(type)->num_types)) {
+    add_class_names(member, names);
+  }
+}
+
+/// Whether it can fit only as the value or the name of an enum's case.
+bool may_stand_for_case(const Owned& argument, const zend_arg_info& parameter) {
+  if (!ZEND_TYPE_IS_COMPLEX(parameter.type)) return false;
+  if (argument.type() == IS_LONG) return !accepts(parameter, MAY_BE_LONG | MAY_BE_DOUBLE);
+  return argument.type() == IS_STRING && !accepts(parameter, MAY_BE_STRING);
+}
+
 class IncomingCall {
  public:
   IncomingCall(InPhp& php, const zend_function& function, const Call& call) : php_(php) {
@@ -114,6 +129,10 @@ class IncomingCall {
       } else if (object->traits().role == Role::path && names_class(parameter->type, "SplFileInfo")) {
         argument = call_glue(php_, "file_info_for", {&argument});
       }
+    } else if (may_stand_for_case(argument, *parameter)) {
+      const Owned classes = Owned::array();
+      add_class_names(parameter->type, classes);
+      argument = call_glue(php_, "case_for", {&argument, &classes});
     }
     if (by_reference) ZVAL_MAKE_REF(argument.get());
     return argument;

@@ -29,6 +29,7 @@
 // | native_object  | An unused bit of a generator's flags                                                             |
 // | native_file    | An unused bit of a stream's flags, and where an SplFileObject keeps its stream                   |
 // | foreign_file   | That an unbuffered stream fills its own buffer only to read a line                               |
+// | input          | The `eof` bit of a stream, and the operations of the wrapper of plain files                      |
 // | empty_map      | That PHP copies an immutable array before any edit                                               |
 // | stand_ins      | The operands of FETCH_CLASS                                                                      |
 // | class_tests    | The operands of INSTANCEOF and CATCH                                                             |

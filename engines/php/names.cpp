@@ -7,6 +7,7 @@
 #include "engines/php/executor.h"
 #include "engines/php/native_object.h"
 #include "engines/php/stand_ins.h"
+#include "kobject/bundle.h"
 #include "kobject/text.h"
 
 namespace koine::php {
@@ -49,6 +50,7 @@ std::optional<Value> Names::find(InPhp& php, const Value& key, Pass pass) {
     found = wrap(php, *type);
   }
   if (!found) return std::nullopt;
+  if (pass == Pass::bundle) return plain_bundle(std::string(name));
   return pass == Pass::display ? Value(std::string(name)) : pass == Pass::discard ? Value() : found;
 }
 

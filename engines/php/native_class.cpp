@@ -83,9 +83,11 @@ class NativeClass final : public Exported {
       case Operator::lineage:
         return in_php([&](InPhp& php) { return lineage_of(php, *type_); });
       case Operator::signature:
+      case Operator::description:
         return in_php([&](InPhp& php) {
           const Owned type = own_name();
-          return from_php(php, call_glue(php, "class_signature", {&type}).get(), Pass::copy);
+          const char* const glue = operation.what == Operator::signature ? "class_signature" : "class_description";
+          return from_php(php, call_glue(php, glue, {&type}).get(), Pass::copy);
         });
       case Operator::derive:
         return derive(std::make_shared<const Subclass>(operation.operand));

@@ -269,6 +269,7 @@ std::optional<Value> NativeObject::operate(const Operation& operation) {
     case Operator::path_text:
       return by_glue(has_members_);
     case Operator::signature:
+    case Operator::description:
       return by_glue(kind() == Kind::function || traits().callable);
     case Operator::send:
     case Operator::raise:
@@ -304,6 +305,11 @@ Value NativeObject::resume_generator(InPhp& php, const Operation& operation) {
   const Owned step =
       throws ? call_glue(php, "throw_into", {&self, &given}) : call_glue(php, "send_to", {&self, &given, &has_started});
   return from_php(php, step.get(), Pass::copy);
+}
+
+Value NativeObject::pass(Pass mode) {
+  if (mode != Pass::bundle) return KObject::pass(mode);
+  return in_php([&](InPhp& php) { return from_php(php, held(), mode); });
 }
 
 std::string NativeObject::display() {

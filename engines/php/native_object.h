@@ -22,6 +22,7 @@ class NativeObject final : public Exported {
   Value contents() override;
   Value call(const Call& call) override;
   std::optional<Value> operate(const Operation& operation) override;
+  Value pass(Pass mode) override;
   std::string display() override;
   Ref iterate() override;
   std::optional<Value> next(Pass pass) override;

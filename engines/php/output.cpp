@@ -3,6 +3,8 @@
 #include <ext/standard/php_fopen_wrappers.h>
 
 #include "engines/php/crossing.h"
+#include "engines/php/descriptors.h"
+#include "engines/php/input.h"
 #include "engines/php/native_file.h"
 #include "engines/php/process.h"
 #include "kobject/text.h"
@@ -14,18 +16,6 @@ bool keeps_buffers = false;
 
 void print(Stream stream, std::string_view text) {
   if (!is_broken()) from_script([&](InPhp&) { write_to(stream, text); });
-}
-
-template <int Descriptor>
-int cast_to(php_stream*, int form, void** result) {
-  if (form != PHP_STREAM_AS_FD && form != PHP_STREAM_AS_FD_FOR_SELECT) return FAILURE;
-  if (result != nullptr) *reinterpret_cast<int*>(result) = Descriptor;
-  return SUCCESS;
-}
-
-template <int Descriptor>
-int stat_of(php_stream*, php_stream_statbuf* result) {
-  return fstat(Descriptor, &result->sb);
 }
 
 constexpr int descriptor_of(Stream stream) { return stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO; }
@@ -44,24 +34,10 @@ const php_stream_ops stream_operations{.write =
                                        .cast = cast_to<descriptor_of(Which)>,
                                        .stat = stat_of<descriptor_of(Which)>};
 
-/// Unlike PHP's own, it takes no descriptor, of which there would be one for each workspace.
-const php_stream_ops input_operations{.write = [](php_stream*, const char*, std::size_t) -> ssize_t { return -1; },
-                                      .read =
-                                          [](php_stream* stream, char* room, std::size_t length) {
-                                            const ssize_t count = read(STDIN_FILENO, room, length);
-                                            stream->eof = count == 0 || (count < 0 && errno != EINTR);
-                                            return count;
-                                          },
-                                      .close = [](php_stream*, int) { return 0; },
-                                      .flush = [](php_stream*) { return 0; },
-                                      .label = "Input",
-                                      .cast = cast_to<STDIN_FILENO>,
-                                      .stat = stat_of<STDIN_FILENO>};
-
 php_stream* find_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
                          zend_string** opened, php_stream_context* context) {
   const std::string name = lower_case(url);
-  if (name == "php://stdin") return php_stream_alloc(&input_operations, nullptr, nullptr, "rb");
+  if (name == "php://stdin" || (name == "php://fd/0" && reads_from_client())) return open_input();
   if (name == "php://stdout") return php_stream_alloc(&stream_operations<Stream::out>, nullptr, nullptr, "wb");
   if (name == "php://stderr") return php_stream_alloc(&stream_operations<Stream::err>, nullptr, nullptr, "wb");
   return php_stream_php_wrapper.wops->stream_opener(wrapper, url, mode, flags, opened, context);

@@ -10,6 +10,7 @@
 #include "engines/php/autoloaders.h"
 #include "engines/php/bare_names.h"
 #include "engines/php/class_tests.h"
+#include "engines/php/empty_map.h"
 #include "engines/php/executor.h"
 #include "engines/php/exit_hooks.h"
 #include "engines/php/fatal.h"
@@ -17,6 +18,7 @@
 #include "engines/php/foreign_file.h"
 #include "engines/php/heirs.h"
 #include "engines/php/hooks.h"
+#include "engines/php/input.h"
 #include "engines/php/internals.h"
 #include "engines/php/interrupt.h"
 #include "engines/php/memory.h"
@@ -110,6 +112,7 @@ void start_module() {
   confine_process();
   intercept(find_function("get_defined_functions"), list_functions);
   install_standard_streams();
+  install_input();
 }
 
 /// PHP frees the strings that it interns when the request ends, and caches a class beside its interned name. The first
@@ -147,11 +150,14 @@ void start_request(InPhp& php) {
   // Functions and constants may be declared again, so no code may be compiled against one.
   CG(compiler_options) |= ZEND_COMPILE_IGNORE_USER_FUNCTIONS | ZEND_COMPILE_NO_CONSTANT_SUBSTITUTION;
 
-  for (const char* file : {"koine.php", "objects.php", "values.php"}) run_glue_file(php, file);
+  for (const char* file : {"koine.php", "objects.php", "values.php", "descriptions.php", "doc_types.php"})
+    run_glue_file(php, file);
   check_executor();
   const Owned paths = Owned::array();
   for (const std::string& path : options().paths) paths.append(Owned::text(path));
   call_glue(php, "add_include_paths", {&paths});
+  const Owned no_constraint = empty_map();
+  call_glue(php, "any_value", {&no_constraint});
   TopLevel::finish_booting();
   request_started = true;
 }

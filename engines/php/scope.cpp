@@ -39,6 +39,17 @@ class PhpScope final : public Scope, public std::enable_shared_from_this<PhpScop
     });
   }
 
+  /// Compiling declares functions and classes, so it is done in a top level that nothing else sees.
+  void check(const Source& source) override {
+    in_php([&](InPhp&) {
+      const TopLevelRef scratch = make_top_level(workspace_, {});
+      enter(scratch.get(), [&](InPhp& php) {
+        EG(error_reporting) = 0;
+        Program::from_source(php, source);
+      });
+    });
+  }
+
   Ref names() override {
     const TopLevelRef own = top_level();
     const std::lock_guard lock(mutex_);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engines/php/zend.h"
+#include "kobject/activity.h"
 
 namespace koine::php {
 
@@ -98,6 +99,9 @@ class TopLevel {
   bool pinned = false;
   /// An array with a pair for each autoloader: as `spl_autoload_functions` shows it, and as it is called.
   zval autoloaders{};
+  /// What a read has left of a client's line, and the request that was last given its streams for input.
+  std::string unread_input;
+  std::weak_ptr<Activity> input_request;
   std::unordered_map<std::string, std::shared_ptr<Program>> programs;
   /// What a call of each undefined function runs.
   std::map<std::string, zend_internal_function, std::less<>> bare_functions;

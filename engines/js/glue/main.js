@@ -41,6 +41,7 @@ exports.start = (natives) => {
 
   const { adapterFor, isAwaitable } = require('./exported/adapters');
   const { constructFor } = require('./exported/derive');
+  const { exhibitOf } = require('./exported/exhibit');
   const { flatten } = require('./exported/flatten');
   const { hook, unhook } = require('./exported/hooks');
   const { display, operate } = require('./exported/operators');
@@ -92,6 +93,9 @@ exports.start = (natives) => {
         : scope.evaluate(code, filename),
     /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
     definition: (scope, name) => scope.definition(name),
+    routeInput: () => require('./input/route').routeInput(),
+    /** @type {(result: unknown, isFile: boolean) => unknown} */
+    outlastInput: (result, isFile) => require('./input/route').outlastInput(result, isFile),
     spin() {
       for (;;);
     },
@@ -102,6 +106,7 @@ exports.start = (natives) => {
     describeThrown,
     display,
     escape,
+    exhibitOf,
     flatten,
     foreignError,
     forgetFile,

@@ -130,6 +130,7 @@ function operate(object $object, string $what, mixed $operand): ?array
         'path_text' => $object instanceof SplFileInfo ? [$object->getPathname()] : null,
         'json_value' => json_value($object),
         'signature' => [function_signature(new ReflectionFunction($object(...)))],
+        'description' => [function_description(new ReflectionFunction($object(...)))],
     };
 }
 

@@ -49,6 +49,19 @@ function closure_for(Proxy $function): Closure
     return $closure;
 }
 
+/** The case of one of these enums that JSON shows as `$value`, or else the value itself. */
+function case_for(int|string $value, array $classes): mixed
+{
+    foreach (array_filter($classes, enum_exists(...)) as $enum) {
+        foreach ($enum::cases() as $case) {
+            if (($case->value ?? $case->name) === $value) {
+                return $case;
+            }
+        }
+    }
+    return $value;
+}
+
 function file_info_for(Proxy $path): SplFileInfo
 {
     return new SplFileInfo((string) $path);

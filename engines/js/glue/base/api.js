@@ -2,6 +2,7 @@
 // The `koine` object.
 
 const { inspect } = require('node:util');
+const { display } = require('../exported/exhibit');
 const { within } = require('../foreign/managers');
 const { stream } = require('../foreign/stream');
 const { ForeignError } = require('./errors');
@@ -9,6 +10,7 @@ const { view } = require('./memory');
 const native = require('./native');
 
 const additions = {
+  display,
   ForeignError,
   stream,
   using: within,

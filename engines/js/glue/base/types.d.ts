@@ -117,5 +117,11 @@ export interface Native {
   /** Ends the script as a full heap does. */
   overflowHeap(): never;
   write(descriptor: 1 | 2, chunk: string | Uint8Array): void;
+  /** Gives a promise of what to show instead, if the value is not ready. */
+  show(value: unknown): Promise<unknown> | undefined;
+  takesInput(activity: Activity): boolean;
+  /** These two ask the current Activity for a line, with its line end, and give null at the end. */
+  readLine(): Buffer | null;
+  nextLine(prompt: string): PromiseLike<Buffer | null>;
   reportUncaught(thrown: unknown): void;
 }

@@ -98,6 +98,8 @@ const operators = {
   lineage,
   derive,
   base_member: baseMember,
+  // Few processes need it, so the start does not wait for it to load.
+  description: (value) => (typeof value === 'function' ? require('../describe/description').description(value) : missing),
 };
 
 /** @type {(value: unknown, name: string, operand: unknown, reflected: boolean) => unknown} */

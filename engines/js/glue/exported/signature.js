@@ -7,11 +7,17 @@ const { fileURLToPath } = require('node:url');
 const { types } = require('node:util');
 const native = require('../base/native');
 const { noteIn, rewrittenSource } = require('../base/spelling');
-const { docBefore } = require('../source/doc_comments');
+const { docBefore, typedefsFor, typedefsIn, unpackDocs } = require('../source/doc_comments');
 const { parseFunction } = require('../source/parse');
 
 /** @typedef {import('../source/references').Node} Node */
 /** @typedef {import('../base/types').Parameter} Parameter */
+/** @typedef {import('../source/doc_comments').Docs} Docs */
+
+/**
+ * `params` have their positions in `code`. A class that inherits its constructor has none.
+ * @typedef {Docs & { code: string, params: Node[] | undefined, constructorDoc: string | null }} Source
+ */
 
 /** @type {(nodes: Node[]) => Parameter[]} */
 function parametersOf(nodes) {
@@ -23,52 +29,68 @@ function parametersOf(nodes) {
   }));
 }
 
-/** @type {(value: Function, node: Node) => Parameter[] | null} */
-function parametersOfClass(value, node) {
-  const constructor = node.body.body.find((/** @type {Node} */ { kind }) => kind === 'constructor');
-  if (constructor) return parametersOf(constructor.value.params);
-  if (!node.superClass) return [];
-  const base = Object.getPrototypeOf(value);
-  const handler = native.handlerOf(base);
-  return (handler ? native.operate(handler, 'signature') : study(base)).parameters ?? null;
-}
-
-/** @type {(value: Function, source: string) => string | null} V8 keeps no comment that stands before a function. */
-function docInFile(value, source) {
+/** @type {(value: Function, source: string) => Docs} V8 keeps no comment that stands before a function. */
+function docsInFile(value, source) {
+  const none = { doc: null, typedefs: [] };
   const [name = '', line] = native.placeOf(value);
   const file = name.startsWith('file:') ? fileURLToPath(name) : name;
-  if (!isAbsolute(file)) return null;
+  if (!isAbsolute(file)) return none;
   let text;
   try {
     text = readFileSync(file, 'utf8');
   } catch {
     // The name may be that of a file which is gone, or on a client's machine.
-    return null;
+    return none;
   }
   const start = text.lastIndexOf(source, text.split('\n', line + 1).join('\n').length);
-  return start < 0 ? null : docBefore(text, start);
+  const doc = start < 0 ? null : docBefore(text, start);
+  return { doc, typedefs: typedefsFor(`${doc} ${source}`, typedefsIn(text)) };
+}
+
+/** @type {(value: Function) => Source | undefined} */
+function readSource(value) {
+  const source = rewrittenSource(value);
+  const parsed = types.isProxy(value) ? undefined : parseFunction(source);
+  if (!parsed) return undefined;
+  const { code, node } = parsed;
+  /** @param {Node} definition */
+  function docsNotedIn({ params, superClass, start, body }) {
+    const noted = noteIn(code.slice((params?.at(-1) ?? superClass)?.end ?? start, body.start));
+    return noted === undefined ? undefined : unpackDocs(noted);
+  }
+  const { doc, typedefs } = docsNotedIn(node) ?? docsInFile(value, source);
+  if (node.params) return { code, doc, typedefs, params: node.params, constructorDoc: null };
+  const constructor = node.body.body.find((/** @type {Node} */ { kind }) => kind === 'constructor');
+  if (!constructor) return { code, doc, typedefs, params: node.superClass ? undefined : [], constructorDoc: null };
+  return {
+    code,
+    doc,
+    typedefs: [...typedefs, ...(docsNotedIn(constructor.value)?.typedefs ?? [])],
+    params: constructor.value.params,
+    constructorDoc: docBefore(code, constructor.start),
+  };
 }
 
 /** @type {WeakMap<Function, { doc: string | null, parameters: Parameter[] | null }>} */
 const studied = new WeakMap();
 
-/** @param {Function} value */
+/** @type {(value: Function) => { doc: string | null, parameters: Parameter[] | null }} */
 function study(value) {
   return studied.getOrInsertComputed(value, () => {
-    const source = rewrittenSource(value);
-    const parsed = types.isProxy(value) ? undefined : parseFunction(source);
-    if (!parsed) return { doc: null, parameters: null };
-    const { code, node } = parsed;
-    const head = code.slice((node.params?.at(-1) ?? node.superClass)?.end ?? node.start, node.body.start);
-    return {
-      doc: noteIn(head) ?? docInFile(value, source),
-      parameters: node.params ? parametersOf(node.params) : parametersOfClass(value, node),
-    };
+    const source = readSource(value);
+    if (!source) return { doc: null, parameters: null };
+    if (source.params) return { doc: source.doc, parameters: parametersOf(source.params) };
+    const base = Object.getPrototypeOf(value);
+    const handler = native.handlerOf(base);
+    const { parameters = null } = handler ? native.operate(handler, 'signature') : study(base);
+    return { doc: source.doc, parameters };
   });
 }
 
+/** @param {Function} value */
+const nameOf = (value) => (typeof value.name === 'string' ? value.name : '');
+
 /** @param {unknown} value */
-exports.signature = (value) => {
-  if (typeof value !== 'function') return native.missing;
-  return { name: typeof value.name === 'string' ? value.name : '', ...study(value) };
-};
+const signature = (value) => (typeof value === 'function' ? { name: nameOf(value), ...study(value) } : native.missing);
+
+module.exports = { nameOf, parametersOf, readSource, signature };

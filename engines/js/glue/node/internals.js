@@ -54,6 +54,9 @@ const parts = {
   ERR_WORKER_OUT_OF_MEMORY: () => has(internal('internal/errors').codes, 'ERR_WORKER_OUT_OF_MEMORY'),
   // streams.js
   'console._ignoreErrors': () => has(console, '_ignoreErrors'),
+  // input/, which also relies on the symbols that this module exports.
+  "readline's own interface": () => areBuiltIn('internal/readline/interface'),
+  'the bindings that read files': () => has(binding('fs'), 'close', 'open', 'read', 'readFileUtf8', 'ReadFileJob'),
   // bindings.js
   'the functions that use the store of root certificates': () =>
     has(binding('crypto').SecureContext.prototype, ...rootStoreMethods) &&

@@ -113,6 +113,11 @@ class Scope {
     return result;
   }
 
+  /** @type {(code: string, filename: string) => void} */
+  check(code, filename) {
+    programFor(code, filename ? new Origin(filename) : Origin.none, this);
+  }
+
   /** @type {(program: import('./programs').Program, support: InstanceType<typeof Support>) => unknown} */
   #start({ plan, runFor }, support) {
     const { file } = support;

@@ -99,6 +99,9 @@ exports.parseFunction = (source) => {
   return parsed && { code: parsed.code, node: expression.properties?.[0].value ?? expression };
 };
 
+/** @type {(text: string) => any} Its tree, or undefined. */
+exports.parseExpression = (text) => Reflect.get(attempt(`(${text})`, scriptOptions)?.tree.body[0] ?? {}, 'expression');
+
 /** @type {(text: string, strict: boolean) => Parsed | undefined} What a direct `eval` is given. */
 exports.parseEvaluated = (text, strict) =>
   attempt(withoutHashbang(text), {

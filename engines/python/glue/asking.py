@@ -14,9 +14,17 @@ def _unread() -> bytearray:
     return unread
 
 
+def _next_line(prompt: str, is_password: bool) -> bytes:
+    """Readers try again after the end, and the client is not to be asked twice."""
+    line = b"" if "input_ended" in request_state() else ask_for_line(prompt, is_password)
+    if not line:
+        request_state()["input_ended"] = True
+    return line
+
+
 def _ask(prompt: str = "") -> bool:
     """Whether more came."""
-    line = ask_for_line(prompt, False)
+    line = _next_line(prompt, False)
     _unread().extend(line)
     return bool(line)
 
@@ -98,7 +106,7 @@ def adapt_getpass(module: Any) -> None:
     # The stock one reads the terminal, and so takes nothing that standard input has left.
     @wraps(stock)
     def getpass(prompt: object = "Password: ", stream: object = None, **options: object) -> Any:
-        return _answer(ask_for_line(str(prompt), True)) if takes_input() else stock(prompt, stream, **options)
+        return _answer(_next_line(str(prompt), True)) if takes_input() else stock(prompt, stream, **options)
 
     module.getpass = getpass
 

@@ -6,13 +6,13 @@ from matplotlib import pyplot
 from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from . import show
+from .koine_module import display
 
 
 class FigureManager(FigureManagerBase):
     def show(self) -> None:
         try:
-            show(self.canvas.figure)
+            display(self.canvas.figure)
         finally:
             pyplot.close(self.canvas.figure)
 

@@ -41,7 +41,8 @@ def as_data(value: Any, depth: int = _DEEPEST_DATA) -> Any:
         value = value.value
     kind = type(value)
     if kind in _SCALARS:
-        return value if kind is not float or math.isfinite(value) else MISSING
+        is_held = abs(value) < 2**53 if kind is int else kind is not float or math.isfinite(value)
+        return value if is_held else MISSING
     is_map = kind is dict and all(type(key) is str for key in value)
     if depth == 0 or not (is_map or kind in (list, tuple)):
         return MISSING
@@ -183,6 +184,8 @@ class Schemas:
         for base in kind.__mro__:
             if base in _SCALARS:
                 return {"type": _SCALARS[base]}
+            if base in (bytes, bytearray):
+                return {"type": "string", "contentEncoding": "base64"}
             if name := _FORMATS.get(f"{base.__module__}.{base.__name__}"):
                 return {"type": "string", "format": name}
         return self._of_container(kind, arguments)

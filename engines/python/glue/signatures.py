@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+from contextlib import suppress
 from functools import partial
 from inspect import Parameter
 from typing import Any
@@ -22,10 +23,11 @@ _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 def signature_of(function: Any) -> inspect.Signature | None:
-    try:
-        return inspect.signature(function, annotation_format=Format.FORWARDREF)
-    except (TypeError, ValueError):
-        return None
+    # One hint that raises is not to hide the parameters.
+    for hints in Format.FORWARDREF, Format.STRING:
+        with suppress(Exception):
+            return inspect.signature(function, annotation_format=hints)
+    return None
 
 
 def _parameters(function: Any) -> list[dict[str, object]] | None:

@@ -15,7 +15,7 @@ module Koine
   # - `ruby_exec_node` runs the code of a file, or of an `eval`, as the main program
   # - the hidden `signo` and `status` of exceptions, and `sleep_forever` in a thread's description
   # - the nodes of `RubyVM::AbstractSyntaxTree` for parameters and literals
-  # - `IRB::StdioInputMethod#gets`, and its prompt
+  # - `IRB::StdioInputMethod#gets` with its prompt, and `IRB::Context#verbose?`
   # - the folders that RubyGems remembers
   # - `RUBY_THREAD_TIMESLICE` and `RUBY_MN_THREADS`, as it starts
   # - a thread's own `$~` is that of the method in which its block was written

@@ -46,7 +46,8 @@ module Koine
         first = node.children.first
         case node.type
         when *CONSTANTS.keys then CONSTANTS[node.type]
-        when :INTEGER, :SYM then first
+        when :SYM then first
+        when :INTEGER then first.abs < 2**53 ? first : throw(:no_literal)
         when :FLOAT then first.finite? ? first : throw(:no_literal)
         when :STR then first.valid_encoding? ? first : throw(:no_literal)
         when :LIST then node.children[...-1].map { it ? literal(it) : throw(:no_literal) }

@@ -14,11 +14,17 @@ module Koine
       def gets
         return super unless Native.takes_input?
 
-        @line[@line_no += 1] = Input.current.prompted(prompt.to_s)
+        # It has no prompt of its own where the input is no terminal.
+        @line[@line_no += 1] = Input.current.prompted(prompt.to_s.empty? ? 'irb> ' : prompt)
       end
 
       def eof? = !Native.takes_input? && super
       def prompting? = Native.takes_input? || super
+    end
+
+    # It would echo each line, as it does for a file.
+    module IrbContext
+      def verbose? = !Native.takes_input? && super
     end
 
     module IrbStart
@@ -26,6 +32,7 @@ module Koine
         if Native.takes_input?
           require 'irb'
           ::IRB::StdioInputMethod.prepend(IrbInput)
+          ::IRB::Context.prepend(IrbContext)
         end
         super
       end
@@ -55,7 +62,7 @@ module Koine
     def initialize
       require 'stringio'
       @text = StringIO.new(String.new(encoding: Encoding::UTF_8))
-      @hidden = false
+      @hidden = @ended = false
     end
 
     def gets(*arguments, **options)
@@ -96,7 +103,7 @@ module Koine
     def ungetbyte(byte) = @text.ungetbyte(byte)
     def lineno = @text.lineno
     def getch(**) = getc
-    def getpass(prompt = nil) = Native.ask_for_line(prompt.to_s, true).then { it.chomp unless it.empty? }
+    def getpass(prompt = nil) = next_line(prompt.to_s, true).then { it.chomp unless it.empty? }
 
     def noecho
       hidden = @hidden
@@ -113,9 +120,12 @@ module Koine
     def left = @text.size - @text.pos
     def fill = (nil until yield || !ask(''))
 
+    # Readers try again after the end, and the client is not to be asked twice.
+    def next_line(prompt, hidden) = @ended ? '' : Native.ask_for_line(prompt, hidden).tap { @ended ||= it.empty? }
+
     # Whether more came.
     def ask(prompt)
-      line = Native.ask_for_line(prompt, @hidden)
+      line = next_line(prompt, @hidden)
       @text.truncate(@text.pos = 0) if @text.eof?
       @text.string << line
       !line.empty?

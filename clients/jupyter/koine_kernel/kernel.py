@@ -98,7 +98,8 @@ class KoineKernel(Kernel):
             payload = await self._run(self._cell(code), silent, allow_stdin and not silent)
             values = {name: await self._expression(text) for name, text in (user_expressions or {}).items()}
             reply = {"status": "ok", "payload": payload, "user_expressions": values}
-        except _FAILURES as error:
+        except Exception as error:
+            # Whatever it is, the front end waits for a reply.
             reply = {"status": "error", **(content := self._content_of(error))}
             self.outputs.send("error", content)
         self.outputs.flush()

@@ -77,6 +77,9 @@ class Workspace:
         """Raises NotFound if the workspace has no such language."""
         if language not in self._languages:
             await self.client.has(self.client.scope(language))
+            if language == "python":
+                # Notebooks that were written for IPython take this for granted.
+                await self.client.evaluate("python", "__import__('builtins').display = koine.display")
             self._languages.add(language)
 
     async def close_figures(self, *, shown: bool) -> None:

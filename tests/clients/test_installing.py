@@ -28,6 +28,16 @@ export const size: number = (await koine.mirror<string[]>('names')).value.length
 export const line = (error: unknown) => error instanceof ScriptError && error.frames[0].line + 1;
 // @ts-expect-error A number is no part of a path.
 await path.join(1);
+declare module 'koine-client' {
+  interface Functions {
+    'shop.gross'(net: number): number;
+  }
+}
+export const gross: number = await koine.call('shop.gross', 1);
+export const other: string = await koine.call<string>('shop.other', 'anything');
+export const later: number = await (await koine.detach.call('shop.gross', 1)).wait();
+// @ts-expect-error A declared function takes what it says.
+await koine.call('shop.gross', 'one');
 // @ts-expect-error The option is timeoutMs.
 koine.options({ timeout: 5 });
 """

@@ -9,3 +9,6 @@ dependencies:
   - pydantic=2
   - scikit-learn=1
   - sqlalchemy=2.0
+  # For tests/jupyter/.
+  - jupyter_kernel_test
+  - nbclient

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -89,6 +90,8 @@ def main() -> int:
     daemon = Daemon([str(koine.with_name("koined")), *daemon_flags], given.connect, given.token_file, given.ca_file)
 
     if given.verb == "run":
+        # There is no cell to interrupt yet. Unlike SIG_IGN, a handler is not handed down to the daemon.
+        signal.signal(signal.SIGINT, lambda *_: None)
         # The daemon starts while ipykernel loads.
         daemon.start_if_private()
         from .application import run_kernel

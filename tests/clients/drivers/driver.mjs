@@ -14,6 +14,7 @@ cycle.push(cycle);
 const locals = {
   double: (x) => x * 2,
   identity: (x) => x,
+  first: (x) => x,
   apply: (callback, x) => callback(x),
   record: (...values) => void heard.push(values),
   fail() {
@@ -52,10 +53,13 @@ function describe(value) {
   return ['held', lastNumber];
 }
 
-function optionsOf({ timeout, heartbeat, on_output: onOutput, on_connection: onConnection, tls, ...rest }) {
+const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+
+function optionsOf({ timeout, heartbeat, tls, ...rest }) {
   const [timeoutMs, heartbeatMs] = [timeout, heartbeat].map((seconds) => seconds && seconds * 1000);
-  const renamed = { timeoutMs, heartbeatMs, onOutput, onConnection, tls: tls && { ca: readFileSync(tls) } };
-  return { ...rest, ...Object.fromEntries(Object.entries(renamed).filter(([, value]) => value !== undefined)) };
+  const renamed = { timeoutMs, heartbeatMs, tls: tls && { ca: readFileSync(tls) } };
+  const given = Object.entries({ ...rest, ...renamed }).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([name, value]) => [camelCase(name), value]));
 }
 
 class Started extends AbortController {
@@ -69,7 +73,9 @@ class Started extends AbortController {
 const verbs = {
   connect: (address, options) => koine.connect(address ?? undefined, optionsOf(options)),
   options: (client, options) => client.options(optionsOf(options)),
-  method: (client, name, values) => client[name](...values),
+  method: (client, name, values) => client[camelCase(name)](...values),
+  detach: (client, name, values) => client.detach[name](...values),
+  wait_for_job: (job, seconds) => job.wait({ timeoutMs: seconds * 1000 }),
   request: (client, method, params) => client.request(method, params),
   evaluate: (client, language, code, bindings, filename) => client.evaluate(language, code, { bindings, filename }),
   at: koine.at,

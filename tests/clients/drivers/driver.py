@@ -30,6 +30,7 @@ cycle.append(cycle)
 LOCALS = {
     "double": lambda x, *_: x * 2,
     "identity": lambda x: x,
+    "first": lambda x, *_: x,
     "apply": lambda function, x: function(x),
     "record": lambda *arguments: heard.append(arguments),
     "fail": fail,
@@ -100,6 +101,8 @@ class Blocking:
     method = staticmethod(lambda client, name, arguments: getattr(client, name)(*arguments))
     request = staticmethod(lambda client, method, params: client.request(method, **params))
     evaluate = staticmethod(lambda client, *arguments: client.evaluate(*arguments[:3], filename=arguments[3]))
+    detach = staticmethod(lambda client, name, arguments: getattr(client.detach, name)(*arguments))
+    wait_for_job = staticmethod(lambda job, seconds: job.wait(seconds))
     at = koine.at
     read = getattr
     write = staticmethod(lambda client, proxy, key, value: setattr(proxy, key, value))
@@ -132,7 +135,7 @@ class Async(Blocking):
         return await result if inspect.iscoroutine(result) or name == "open_workspace" else result
 
     async def read(proxy, key):
-        return await getattr(proxy, key)
+        return await found if inspect.isawaitable(found := getattr(proxy, key)) else found
 
     async def take(proxy, count):
         items = []

@@ -10,6 +10,7 @@ NUMBERS = (0..).each
 LOCALS = {
   "double" => proc { |x| x * 2 },
   "identity" => ->(x) { x },
+  "first" => proc { |x| x },
   "apply" => ->(function, x) { function.call(x) },
   "record" => proc { |*values| HEARD << values and nil },
   "fail" => proc { raise ArgumentError, "no good" },
@@ -58,6 +59,8 @@ class Verbs
   def options(client, options) = client.options(**options_of(options))
   def request(client, method, params) = client.request(method, **params.transform_keys(&:to_sym))
   def evaluate(client, language, code, bindings, filename) = client.evaluate(language, code, bindings:, filename:)
+  def detach(client, name, values) = client.detach.public_send(name, *values)
+  def wait_for_job(job, seconds) = job.wait(timeout: seconds)
   def at(root, path) = KoineClient.at(root, path)
   def read(proxy, key) = proxy.__send__(key)
   def write(_client, proxy, key, value) = proxy.__send__("#{key}=", value)

@@ -36,7 +36,7 @@ class Held:
 
 @dataclass(frozen=True)
 class Local:
-    """A value of the driver's own: the functions double, identity, apply, record and fail; a cycle; an instance."""
+    """A value of the driver's own: a function such as double or record; a cycle; an instance."""
 
     name: str
 

@@ -31,11 +31,24 @@ void close_listeners(control::SandboxPlan& plan) {
   }
 }
 
+/// Servers and nodes come and go while a template lasts, so their ports are closed wherever they are.
+void close_cluster(control::SandboxPlan& plan, const ClusterSettings& cluster) {
+  constexpr std::uint16_t valkeys_usual_port = 6379;
+  if (!cluster.valkey) return;
+  plan.cluster_ports = {cluster.advertise->port};
+  for (const auto& server : cluster.valkey->servers) plan.cluster_ports.push_back(server.port);
+  if (!cluster.valkey->master_name.empty()) plan.cluster_ports.push_back(valkeys_usual_port);
+}
+
 void hide_daemons_files(control::SandboxPlan& plan, const Settings& settings) {
   const NetworkSettings& network = settings.network;
   const fs::path default_socket = parse_address(default_address()).path;
-  plan.secrets = {settings.config_file, network.token_file, network.tls_key, default_socket,
-                  fs::path(default_socket).replace_filename("koine.token")};
+  plan.secrets = {settings.config_file,
+                  network.token_file,
+                  network.tls_key,
+                  default_socket,
+                  fs::path(default_socket).replace_filename("koine.token"),
+                  settings.cluster.password_file};
   for (const TokenScope& scope : network.scopes) plan.secrets.push_back(scope.token_file);
   for (const Address& address : settings.listen) plan.secrets.emplace_back(address.path);
   if (!settings.state.file.empty()) {
@@ -47,7 +60,7 @@ void hide_daemons_files(control::SandboxPlan& plan, const Settings& settings) {
     }
   }
   plan.sealed = settings.modules;
-  plan.sealed.insert(plan.sealed.end(), {network.static_folder, network.tls_cert});
+  plan.sealed.insert(plan.sealed.end(), {network.static_folder, network.tls_cert, settings.cluster.ca_file});
   for (auto* paths : {&plan.secrets, &plan.sealed}) {
     std::erase(*paths, fs::path());
     for (fs::path& path : *paths) path = settings.surroundings.folder / path;
@@ -62,6 +75,7 @@ std::optional<control::SandboxPlan> plan_sandbox(const TemplateSettings& wanted,
       .read = wanted.sandbox->read, .write = wanted.sandbox->write, .network = wanted.sandbox->network};
   hide_daemons_files(plan, settings);
   close_listeners(plan);
+  close_cluster(plan, settings.cluster);
   for (const auto& [name, other] : settings.templates) {
     if (other.sandbox) std::ranges::copy(other.sandbox->write, std::back_inserter(plan.untrusted));
   }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "daemon/process/logging.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "daemon/transport/open_links.h"
@@ -56,6 +57,7 @@ void Shutdown::run() {
     }
   }
   const int outcome = hurried_ ? 0 : status.load();
+  if (services_.cluster != nullptr) services_.cluster->leave();
   if (last_step_) last_step_();
   if (!services_.store.close()) fail_with(EXIT_FAILURE);
   see_clients_off();

@@ -12,6 +12,7 @@ namespace koine {
 namespace {
 
 constexpr int beats_in_a_period = 4;
+constexpr std::chrono::seconds time_to_stop{90};
 
 }  // namespace
 
@@ -20,9 +21,11 @@ void Supervisor::ready() {
   if (inheritance_.watchdog.count() > 0) beat();
 }
 
-void Supervisor::stopping() {
+void Supervisor::stopping(std::chrono::milliseconds more) {
   next_beat_.clear();
   tell("STOPPING=1");
+  if (more.count() == 0) return;
+  tell("EXTEND_TIMEOUT_USEC=" + std::to_string(std::chrono::microseconds(more + time_to_stop).count()));
 }
 
 void Supervisor::beat() {

@@ -19,7 +19,8 @@ class Supervisor {
 
   /// Also starts feeding the watchdog, for as long as no engine is stuck.
   void ready();
-  void stopping();
+  /// `more` is how much longer than usual that may take.
+  void stopping(std::chrono::milliseconds more = {});
 
  private:
   void beat();

@@ -123,6 +123,8 @@ Value open(Request& request) {
   // A longer wait would overflow the clock.
   constexpr std::int64_t longest_ms = std::int64_t{1} << 40;
   const Params& params = request.params();
+  const ClusterSettings& cluster = request.services().settings.cluster;
+  if (params.has("node") && !cluster.valkey) wrong_param("node", "be left out, since this daemon is in no cluster");
   std::vector<Entry> variables = entries_of(request.decoded("env"), "env");
   const Value arguments = request.decoded("args");
   if (!arguments.is_null() && !arguments.is(Type::list)) wrong_param("args", "be an array");
@@ -148,6 +150,7 @@ Value open(Request& request) {
   }
   std::vector<Entry> opened{{"workspace", request.queue()->name()}, {"pid", pid}};
   if (workspace.is_sandbox()) opened.emplace_back("sandbox", true);
+  if (cluster.valkey) opened.emplace_back("node", cluster.node);
   return Value::map(std::move(opened));
 }
 
@@ -189,6 +192,8 @@ void add_isolation_methods(MethodTable& methods) {
        .params =
            {{"workspace", ParamType::string, "Its name. Default: a made-up one, which ends with this connection."},
             {"template", ParamType::string, "The template's name. Default: default, or the token's own."},
+            {"node", ParamType::string,
+             "In a cluster, where it is to be. Default: the least loaded node, or with cwd or streams this one."},
             {"rights", ParamType::map,
              "What a sandbox may read, write, call, subscribe to and emit, each an array of paths. Default: nothing."},
             {"cwd", ParamType::value, "Its working folder, as a string or bytes. Default: the daemon's."},
@@ -207,7 +212,7 @@ void add_isolation_methods(MethodTable& methods) {
              false,
              {"log", "next"}},
             timeout_param()},
-       .result = "{workspace, pid}, and for a sandbox also sandbox: true.",
+       .result = "{workspace, pid}, and for a sandbox also sandbox: true. In a cluster also node.",
        .naming = Naming::opening},
       [](Request& request) {
         try {

@@ -2,6 +2,7 @@
 
 #include "daemon/access/tokens.h"
 #include "daemon/methods/methods.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request.h"
 #include "daemon/session/request_description.h"
@@ -56,21 +57,23 @@ Value status(Request& request) {
   }
   const auto uptime = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - services.started);
   const auto store_failure = services.store.durability().failure();
-  return Value::map({{"version", KOINE_VERSION},
-                     {"instance", services.instance},
-                     {"pid", getpid()},
-                     {"uptime_ms", uptime.count()},
-                     {"engines", Value::list(std::move(engines))},
-                     {"connections", services.connections.load()},
-                     {"workspaces", workspaces.size()},
-                     {"workspace_threads", services.workspaces.holding_threads()},
-                     {"workers", services.threads.workers()},
-                     {"handles", services.handles.load()},
-                     {"proxies", proxies},
-                     {"registry_bytes", services.commons.tree.bytes()},
-                     {"store_error", store_failure ? Value(store_failure->what()) : Value()},
-                     {"queued", queued},
-                     {"running", Value::list(std::move(running))}});
+  Value report = Value::map({{"version", KOINE_VERSION},
+                             {"instance", services.instance},
+                             {"pid", getpid()},
+                             {"uptime_ms", uptime.count()},
+                             {"engines", Value::list(std::move(engines))},
+                             {"connections", services.connections.load()},
+                             {"workspaces", workspaces.size()},
+                             {"workspace_threads", services.workspaces.holding_threads()},
+                             {"workers", services.threads.workers()},
+                             {"handles", services.handles.load()},
+                             {"proxies", proxies},
+                             {"registry_bytes", services.commons.tree.bytes()},
+                             {"store_error", store_failure ? Value(store_failure->what()) : Value()},
+                             {"queued", queued},
+                             {"running", Value::list(std::move(running))}});
+  if (services.cluster != nullptr) report.as_map().entries.emplace_back("cluster", services.cluster->describe());
+  return report;
 }
 
 }  // namespace
@@ -87,7 +90,8 @@ void add_status_methods(MethodTable& methods, const MethodSubjects& subjects) {
        .summary = "Describe the daemon, and the requests that are running.",
        .lane = Lane::control,
        .result = "{version, instance, pid, uptime_ms, engines, connections, workspaces, workspace_threads, workers, "
-                 "handles, proxies, registry_bytes, store_error, queued, running}. A token with a template gets "
+                 "handles, proxies, registry_bytes, store_error, queued, running}, and in a cluster also cluster: "
+                 "{name, node, nodes}. A token with a template gets "
                  "engines, and its own queued and running.",
        .storing = Storing::ignored},
       status, for_own_sandboxes);

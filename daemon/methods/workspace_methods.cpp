@@ -78,7 +78,7 @@ void add_workspace_methods(MethodTable& methods) {
                .summary = "List the named workspaces.",
                .lane = Lane::control,
                .result = "Rows with name, busy, queued, handles and isolated. For a process that runs: template, pid "
-                         "and memory_bytes.",
+                         "and memory_bytes. In a cluster also node.",
                .inspects_processes = true},
               list, for_own_sandboxes);
   methods.add(

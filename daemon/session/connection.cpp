@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/access/grant.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/disconnect.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
@@ -18,12 +19,16 @@ constexpr std::size_t output_backlog = std::size_t{1} << 20U;
 /// How long an event loop waits for a client to read that much.
 constexpr std::chrono::milliseconds longest_hold_up{250};
 
+std::int64_t next_connection_id(Services& services) {
+  return ++services.connections_ever + (services.cluster != nullptr ? services.cluster->first_connection() : 0);
+}
+
 }  // namespace
 
 Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission admission)
     : services_(services),
       admission_(std::move(admission)),
-      caller_(std::make_shared<Caller>(caller_of(++services.connections_ever, admission_))),
+      caller_(std::make_shared<Caller>(caller_of(next_connection_id(services), admission_))),
       outbox_(services.settings.limits.unsent_bytes),
       gate_(services.store.durability(), outbox_),
       link_(std::move(link)) {
@@ -34,9 +39,20 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
   }
 }
 
+Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission admission, StandIn terms)
+    : services_(services),
+      admission_(std::move(admission)),
+      caller_(std::make_shared<Caller>(caller_of(terms.caller, admission_))),
+      node_link_(link),
+      outbox_(services.settings.limits.unsent_bytes),
+      gate_(services.store.durability(), outbox_),
+      link_(std::move(link)),
+      asked_(terms.first_question) {}
+
 std::size_t Connection::longest_message() const { return services_.settings.limits.message_bytes; }
 
 std::shared_ptr<Link> Connection::link() const {
+  if (node_link_) return node_link_;
   const Lock lock(mutex_);
   return link_;
 }
@@ -85,23 +101,30 @@ std::unique_ptr<DirectRead> Connection::read_directly() {
 
 bool Connection::is_full(const Lock&, std::size_t times) const {
   const Limits& limits = services_.settings.limits;
-  return pending_.size() >= times * limits.queued_requests || pending_bytes_ >= times * 2 * limits.message_bytes;
+  return pending_.size() + taken_ >= times * limits.queued_requests ||
+         pending_bytes_ >= times * 2 * limits.message_bytes;
+}
+
+void Connection::check_room(const Lock& lock) const {
+  if (!awaits_answer(lock) || !is_full(lock, 2)) return;
+  throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,
+                          "max-queued-requests");
 }
 
 bool Connection::wants_input() {
   const Lock lock(mutex_);
   // The answer to a callback must get through even a full queue, so then the excess is refused instead.
-  paused_ = (is_full(lock, 1) && answers_.empty()) || (unsent(lock) > 2 * services_.settings.limits.unsent_bytes);
+  paused_ = (is_full(lock, 1) && !awaits_answer(lock)) || (unsent(lock) > 2 * services_.settings.limits.unsent_bytes);
   return !paused_;
 }
 
 void Connection::carry_on(Lock lock) {
   if (!link_) return;
-  if (paused_ && (!is_full(lock, 1) || !answers_.empty())) {
+  if (paused_ && (!is_full(lock, 1) || awaits_answer(lock))) {
     paused_ = false;
     link_->resume_reading();
   }
-  if (!input_ended_ || !pending_.empty() || std::exchange(finished_, true)) return;
+  if (!input_ended_ || !pending_.empty() || taken_ > 0 || std::exchange(finished_, true)) return;
   lock.unlock();
   if (when_finished_) return when_finished_();
   close();
@@ -116,11 +139,36 @@ void Connection::retire(RequestActivity& answered) {
   carry_on(std::move(lock));
 }
 
+void Connection::count_taken(std::size_t bytes) {
+  const Lock lock(mutex_);
+  check_room(lock);
+  has_had_taken_ = true;
+  ++taken_;
+  pending_bytes_ += bytes;
+  ++services_.unanswered;
+}
+
+void Connection::retire_taken(std::size_t bytes) {
+  Lock lock(mutex_);
+  if (--taken_ == 0) foreign_questions_ = 0;
+  pending_bytes_ -= bytes;
+  --services_.unanswered;
+  carry_on(std::move(lock));
+}
+
+void Connection::pass_question(std::string_view message) {
+  Lock lock(mutex_);
+  ++foreign_questions_;
+  carry_on(std::move(lock));
+  send_at_once(message);
+}
+
 void Connection::end_input() {
   Lock lock(mutex_);
   input_ended_ = true;
   drop_answers(lock);
   carry_on(std::move(lock));
+  if (has_had_taken_) services_.cluster->end_input(*this);
 }
 
 void Connection::hang_up() {
@@ -137,18 +185,22 @@ void Connection::hang_up() {
   const Error reason(Fault::cancelled, "the client hung up");
   for (auto next = requests.rbegin(); next != requests.rend(); ++next) {
     const Request& request = (*next)->request();
-    if (request.id() && request.queue() == workspace) (*next)->abort(reason);
+    if (request.id() && (!request.queue() || request.queue() == workspace)) (*next)->abort(reason);
   }
   lock.lock();
   drop_answers(lock);
   lock.unlock();
-  gate_.discard();
-  outbox_.discard();
+  if (!node_link_) {
+    gate_.discard();
+    outbox_.discard();
+  }
   drained();
   for (const auto& action : actions) action();
   services_.workspaces.close_made_up_for(*caller_);
-  --services_.connections;
-  announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
+  if (!node_link_) {
+    --services_.connections;
+    announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
+  }
   if (workspace) workspace->end_when_idle();
 }
 
@@ -212,7 +264,8 @@ bool Connection::cancel(const Value& id) {
                        [&](const auto& open) { return open->request().id() == id; });
   lock.unlock();
   const Error reason(Fault::cancelled, "cancelled by the client");
-  return std::ranges::count_if(matches, [&](const auto& request) { return request->abort(reason); }) > 0;
+  const bool was_taken = has_had_taken_ && services_.cluster->cancel(*this, id);
+  return std::ranges::count_if(matches, [&](const auto& request) { return request->abort(reason); }) > 0 || was_taken;
 }
 
 std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std::string_view params,
@@ -235,8 +288,13 @@ std::shared_ptr<Connection::Answer> Connection::ask(std::string_view method, std
 
 void Connection::take_answer(const RpcResponse& response) {
   Lock lock(mutex_);
-  const auto found = response.id.is(Value::Type::integer) ? answers_.extract(response.id.as_integer())
-                                                          : decltype(answers_)::node_type();
+  const Value& id = response.id;
+  if (has_had_taken_ && id.is(Value::Type::integer) && id.as_integer() >= Cluster::first_foreign_question) {
+    if (foreign_questions_ > 0) --foreign_questions_;
+    lock.unlock();
+    return services_.cluster->pass_answer(*this, response);
+  }
+  const auto found = id.is(Value::Type::integer) ? answers_.extract(id.as_integer()) : decltype(answers_)::node_type();
   // Nobody waits for a late answer, and a response is never answered.
   if (!found) return;
   lock.unlock();

@@ -23,6 +23,7 @@ namespace koine {
 
 class RequestActivity;
 class WorkspaceQueue;
+struct CheckedCall;
 struct ReplySlot;
 struct Services;
 
@@ -32,6 +33,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
  public:
   /// Throws `Fault::limit` where there are too many.
   Connection(Services& services, std::shared_ptr<Link> link, Admission admission = {});
+
+  /// The terms of a connection that stands in for a client of another node.
+  struct StandIn {
+    std::int64_t caller;
+    /// The ids of its requests to the client follow this.
+    std::int64_t first_question;
+  };
+  /// That node has counted the client, and announces its hang-up. The link outlasts that, and still gets the replies.
+  Connection(Services& services, std::shared_ptr<Link> link, Admission admission, StandIn terms);
 
   // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
   /// One message. Never waits for a script.
@@ -86,6 +96,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// A request has been answered.
   void retire(RequestActivity& request);
 
+  // The steps of a request, for the cluster.
+  /// Throws where it is refused.
+  CheckedCall check(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
+  /// Starts it on this node, or answers why not. Gives its workspace, if it got so far.
+  std::shared_ptr<WorkspaceQueue> run(CheckedCall& call);
+  void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
+  /// Counts one that is not yet running, or runs on another node, as pending. Throws past the limit.
+  void count_taken(std::size_t bytes);
+  void retire_taken(std::size_t bytes);
+  /// Sends another node's request, whose answer goes to `Cluster::pass_answer`.
+  void pass_question(std::string_view message);
+  [[nodiscard]] bool has_hung_up() const { return link() == nullptr; }
+
   /// The client's answer to a request of the daemon's.
   struct Answer {
     std::int64_t id = 0;
@@ -111,18 +134,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
-  std::shared_ptr<RequestActivity> admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
+  std::shared_ptr<WorkspaceQueue> workspace_for(const CheckedCall& call);
+  std::shared_ptr<RequestActivity> admit(CheckedCall& call, std::shared_ptr<WorkspaceQueue> workspace);
   std::shared_ptr<WorkspaceQueue> private_workspace();
-  void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
   void take_answer(const RpcResponse& response);
   void drop_answers(const Lock& lock);
   [[nodiscard]] bool is_full(const Lock& lock, std::size_t times) const;
+  [[nodiscard]] bool awaits_answer(const Lock&) const { return !answers_.empty() || foreign_questions_ > 0; }
+  /// While an answer is awaited a full connection is still read, so the excess is refused.
+  void check_room(const Lock& lock) const;
   void carry_on(Lock lock);
   std::function<void()> gate_resumer();
 
   Services& services_;
   const Admission admission_;
   std::shared_ptr<const Caller> caller_;
+  /// Null unless it stands in.
+  const std::shared_ptr<Link> node_link_;
   std::function<void()> when_finished_;
   Outbox outbox_;
   StoreGate gate_;
@@ -135,6 +163,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<WorkspaceQueue> workspace_;
   std::list<std::shared_ptr<RequestActivity>> pending_;
   std::size_t pending_bytes_ = 0;
+  std::size_t taken_ = 0;
+  std::atomic<bool> has_had_taken_ = false;
+  std::size_t foreign_questions_ = 0;
   std::map<std::int64_t, std::shared_ptr<Answer>> answers_;
   std::int64_t asked_ = 0;
   std::multimap<std::size_t, std::function<void()>> drain_actions_;

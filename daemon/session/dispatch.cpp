@@ -2,6 +2,8 @@
 #include "daemon/access/grant.h"
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/batch.h"
+#include "daemon/session/checked_call.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/connection.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
@@ -36,6 +38,7 @@ void Connection::receive_batch(List& members, std::size_t bytes) {
   if (size > limits.batch)
     return refuse(Value(), RpcError(Error::past_limit("size of the batch", limits.batch, "max-batch")), {});
   const auto batch = std::make_shared<Batch>(shared_from_this(), size, limits.result_bytes);
+  if (services_.cluster != nullptr) batch->note_use_of_results(members);
   for (std::size_t index = 0; index < size; ++index)
     receive_one(members.items[index], {.batch = batch, .index = index}, bytes / size);
 }
@@ -49,72 +52,96 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
     return;
   }
   auto& call = std::get<RpcRequest>(envelope);
-  std::shared_ptr<RequestActivity> request;
+  CheckedCall checked;
   try {
-    request = admit(call, slot, bytes);
+    checked = check(call, slot, bytes);
+    if (services_.cluster != nullptr && services_.cluster->take(*this, checked)) return;
   } catch (...) {
     return refuse(call.id, current_rpc_error(), slot);
   }
-  request->start();
+  run(checked);
 }
 
-std::shared_ptr<RequestActivity> Connection::admit(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
+CheckedCall Connection::check(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
   if (admission_.grant) admission_.grant->count_request(call.method);
   const Method* method = admission_.only_method ? admission_.only_method.get() : services_.methods.find(call.method);
   if (method == nullptr)
     throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
   check_method(admission_, method->spec.name, method->permission);
-  Params params(method->spec, std::move(call.params));
+  Params params(method->spec, call.params);
   check_params(admission_, method->permission, params, services_.settings);
   if (method->detached && params.boolean("detach", false)) method = method->detached.get();
-
-  const Naming naming = method->spec.naming;
-  std::shared_ptr<WorkspaceQueue> workspace;
-  if (method->spec.lane != Lane::control) {
-    if (services_.stopping) {
-      RpcError refusal(Code::cancelled, "the daemon is stopping");
-      refusal.data.emplace_back("stopped", true);
-      throw RpcError(refusal);
-    }
-    const WorkspaceOwner owner = WorkspaceOwner::of(admission_);
-    if (naming == Naming::opening) {
-      workspace = params.has("workspace") ? services_.workspaces.open(owner, params.string("workspace"))
-                                          : services_.workspaces.open_for(owner, *caller_);
-    } else if (params.has("workspace") || !admission_.workspace.empty()) {
-      // No sandbox is made for a request that will not go there.
-      const bool needs_none = is_confined(admission_, method->permission, params);
-      workspace = services_.workspaces.named(owner, params.string("workspace", admission_.workspace),
-                                             needs_none ? Naming::if_alive : naming);
-    }
-    if (!workspace) workspace = private_workspace();
-  }
+  if (method->spec.lane != Lane::control && services_.stopping) throw refusal_while_stopping();
+  // No sandbox is made for a request that will not go there.
+  const bool needs_none = is_confined(admission_, method->permission, params) && !params.boolean("detach", false);
   PassedDescriptors descriptors;
   if (!passed_.empty() && params.has("streams")) descriptors = std::move(passed_);
+  return {.method = method,
+          .id = call.id,
+          .json = std::move(call.params),
+          .params = std::move(params),
+          .naming = needs_none ? Naming::if_alive : method->spec.naming,
+          .slot = slot,
+          .bytes = bytes,
+          .descriptors = std::move(descriptors)};
+}
+
+std::shared_ptr<WorkspaceQueue> Connection::run(CheckedCall& call) {
+  std::shared_ptr<WorkspaceQueue> workspace;
+  std::shared_ptr<RequestActivity> request;
+  try {
+    workspace = workspace_for(call);
+    request = admit(call, workspace);
+  } catch (...) {
+    refuse(call.id, current_rpc_error(), call.slot);
+  }
+  if (request) request->start();
+  return workspace;
+}
+
+std::shared_ptr<WorkspaceQueue> Connection::workspace_for(const CheckedCall& call) {
+  const Params& params = call.params;
+  if (call.method->spec.lane == Lane::control) return nullptr;
+  const WorkspaceOwner owner = WorkspaceOwner::of(admission_);
+  if (call.opens()) {
+    return params.has("workspace") ? services_.workspaces.open(owner, params.string("workspace"))
+                                   : services_.workspaces.open_for(owner, *caller_);
+  }
+  // A cluster has put the header's name into the parameters, since no name is used there without a lease.
+  if (params.has("workspace") || (!admission_.workspace.empty() && services_.cluster == nullptr)) {
+    auto named = services_.workspaces.named(owner, params.string("workspace", admission_.workspace), call.naming);
+    if (named) return named;
+  }
+  return private_workspace();
+}
+
+std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, std::shared_ptr<WorkspaceQueue> workspace) {
   auto request = std::make_shared<RequestActivity>(Request::Arrival{.connection = shared_from_this(),
-                                                                    .method = *method,
+                                                                    .method = *call.method,
                                                                     .id = call.id,
-                                                                    .params = std::move(params),
+                                                                    .params = std::move(call.params),
                                                                     .workspace = std::move(workspace),
-                                                                    .slot = slot,
-                                                                    .bytes = bytes,
-                                                                    .descriptors = std::move(descriptors)});
+                                                                    .slot = call.slot,
+                                                                    .bytes = call.bytes,
+                                                                    .descriptors = std::move(call.descriptors)});
   const auto& queue = request->request().queue();
   // A name that could not be opened stays taken, or requests that are on their way would run in the common process.
-  const auto unless_opened = [this, opened = naming == Naming::opening ? queue : nullptr](bool) {
+  const auto unless_opened = [this, opened = call.opens() ? queue : nullptr](bool) {
     if (!opened || opened->isolated()->has_started()) return;
     opened->scripts()->begin_closing();
     on_hang_up([&workspaces = services_.workspaces, opened] { workspaces.close(opened); });
   };
-  if (naming == Naming::opening) request->reply().afterwards(unless_opened);
+  if (call.opens()) request->reply().afterwards(unless_opened);
   Lock lock(mutex_);
-  if (!answers_.empty() && is_full(lock, 2) && queue) {
+  try {
+    if (queue) check_room(lock);
+  } catch (const Error&) {
     lock.unlock();
     unless_opened(false);
-    throw Error::past_limit("number of unanswered requests", services_.settings.limits.queued_requests,
-                            "max-queued-requests");
+    throw;
   }
   request->place_in_connection = pending_.insert(pending_.end(), request);
-  pending_bytes_ += bytes;
+  pending_bytes_ += call.bytes;
   ++services_.unanswered;
   return request;
 }

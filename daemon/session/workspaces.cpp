@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "daemon/isolation/isolated_workspace.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -31,6 +32,11 @@ Workspaces::Pointer guests_workspace(const auto& named, std::string_view name) {
   return nullptr;
 }
 
+void tell_of_free_name(const Services& services, const WorkspaceQueue& workspace) {
+  if (services.cluster == nullptr || Workspaces::is_made_up(workspace.name())) return;
+  services.cluster->hear_of_free_name(workspace.owner().qualify(workspace.name()));
+}
+
 void hear_of_end(WorkspaceQueue& workspace) {
   if (workspace.isolated()->is_sandbox()) log_end_of_sandbox(workspace);
   // A guest's private one also serves its connection's requests for the registry, and so lasts as long as that.
@@ -50,9 +56,13 @@ Workspaces::Pointer Workspaces::make(const Lock&, const WorkspaceOwner& owner, s
                             : nullptr;
   auto workspace = std::make_shared<WorkspaceQueue>(services_, owner, std::move(name), isolated);
   if (isolated) {
-    isolated->on_end([weak = std::weak_ptr(workspace)] {
-      if (const auto ended = weak.lock()) hear_of_end(*ended);
+    isolated->on_end([this, weak = std::weak_ptr(workspace)] {
+      const auto ended = weak.lock();
+      if (!ended) return;
+      give_back_seat(ended);
+      hear_of_end(*ended);
     });
+    isolated_.insert(workspace);
   }
   all_.insert(workspace);
   return workspace;
@@ -69,6 +79,10 @@ bool Workspaces::is_made_up(std::string_view name) {
          std::ranges::all_of(name.substr(instance_length + 1), [](unsigned char next) { return std::isdigit(next); });
 }
 
+std::string_view Workspaces::maker_of(std::string_view name) {
+  return is_made_up(name) ? name.substr(made_up_prefix.size(), instance_length) : "";
+}
+
 Workspaces::Pointer Workspaces::add(const Lock& lock, const WorkspaceOwner& owner, std::string_view name,
                                     bool is_isolated) {
   if (name.empty()) throw Error(Fault::invalid, "the parameter 'workspace' must not be empty");
@@ -83,7 +97,11 @@ Workspaces::Pointer Workspaces::add(const Lock& lock, const WorkspaceOwner& owne
   Names& names = named_[owner];
   if (const std::size_t most = limits.isolated_workspaces + remembered_endings;
       owner.is_guest() && names.size() >= most) {
-    std::erase_if(names, [](const auto& entry) { return end_of(*entry.second).has_value(); });
+    std::erase_if(names, [this](const auto& entry) {
+      const bool has_ended = end_of(*entry.second).has_value();
+      if (has_ended) tell_of_free_name(services_, *entry.second);
+      return has_ended;
+    });
     if (names.size() >= most)
       throw Error(Fault::limit, "a token may have " + std::to_string(most) + " names of workspaces in use");
   }
@@ -105,6 +123,7 @@ bool Workspaces::free_name(const Lock& lock, const Pointer& workspace) {
   const auto names = named_.find(workspace->owner());
   names->second.erase(workspace->name());
   if (names->second.empty()) named_.erase(names);
+  tell_of_free_name(services_, *workspace);
   return true;
 }
 
@@ -176,6 +195,23 @@ bool Workspaces::close(const Pointer& workspace) {
 }
 
 void Workspaces::take_seat(const Pointer& workspace, std::size_t most) {
+  const auto refusal = [most] {
+    return Error::past_limit("number of this token's workspaces", most, "max-workspaces");
+  };
+  if (!take_own_seat(workspace, most)) throw refusal();
+  if (services_.cluster == nullptr) return;
+  try {
+    auto seat = services_.cluster->take_seat(workspace->owner(), most);
+    if (!seat) throw refusal();
+    const Lock lock(mutex_);
+    if (const auto own = seated_.find(workspace); own != seated_.end()) own->second = std::move(seat);
+  } catch (...) {
+    give_back_seat(workspace);
+    throw;
+  }
+}
+
+bool Workspaces::take_own_seat(const Pointer& workspace, std::size_t most) {
   using std::chrono::milliseconds;
   // A client that hangs up and comes back at once must not meet its own last connection's sandbox.
   const auto patience = Clock::now() + 2 * milliseconds(services_.settings.waits.give_up);
@@ -183,15 +219,13 @@ void Workspaces::take_seat(const Pointer& workspace, std::size_t most) {
     const Lock lock(mutex_);
     std::size_t taken = 0;
     bool one_is_ending = false;
-    for (const Pointer& other : seated_) {
+    for (const auto& [other, seat] : seated_) {
       if (other->owner() != workspace->owner() || end_of(*other)) continue;
       ++taken;
       one_is_ending = one_is_ending || other->is_ending();
     }
-    if (taken < most) return void(seated_.insert(workspace));
-    if (!one_is_ending || Clock::now() >= patience) {
-      throw Error::past_limit("number of this token's workspaces", most, "max-workspaces");
-    }
+    if (taken < most) seated_.try_emplace(workspace);
+    if (taken < most || !one_is_ending || Clock::now() >= patience) return taken < most;
   }
 }
 
@@ -217,7 +251,14 @@ std::vector<Workspaces::Pointer> Workspaces::all() const {
 
 bool Workspaces::has_isolated() const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(all_, [](const Pointer& workspace) { return workspace->isolated() != nullptr; });
+  return !isolated_.empty();
+}
+
+std::size_t Workspaces::processes() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count_if(isolated_, [](const Pointer& workspace) {
+    return !end_of(*workspace) && (!workspace->name().empty() || workspace->isolated()->has_started());
+  });
 }
 
 std::size_t Workspaces::holding_threads() const {
@@ -251,6 +292,7 @@ void Workspaces::give_back_extra_thread() {
 void Workspaces::ended(const Pointer& workspace, bool held_thread) {
   const std::lock_guard lock(mutex_);
   all_.erase(workspace);
+  isolated_.erase(workspace);
   seated_.erase(workspace);
   if (!held_thread) return;
   --holding_threads_;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -45,6 +46,8 @@ class Workspaces {
   void take_seat(const Pointer& workspace, std::size_t most);
   void give_back_seat(const Pointer& workspace);
   [[nodiscard]] static bool is_made_up(std::string_view name);
+  /// The instance of the daemon that made it up, or nothing for any other name.
+  [[nodiscard]] static std::string_view maker_of(std::string_view name);
 
   /// In the order of their names. Those of the guests follow the main token's own.
   [[nodiscard]] std::vector<Pointer> all_named(const WorkspaceOwner& owner) const;
@@ -52,6 +55,8 @@ class Workspaces {
   [[nodiscard]] std::vector<Pointer> all() const;
   /// Whether any that has not ended is isolated.
   [[nodiscard]] bool has_isolated() const;
+  /// The isolated ones whose process runs or is about to.
+  [[nodiscard]] std::size_t processes() const;
   [[nodiscard]] std::size_t holding_threads() const;
 
  private:
@@ -65,6 +70,8 @@ class Workspaces {
   [[nodiscard]] Pointer look_up(const Lock& lock, const WorkspaceOwner& owner, std::string_view name) const;
   /// False where the name is another's by now.
   bool free_name(const Lock& lock, const Pointer& workspace);
+  /// False where this daemon alone has `most`.
+  bool take_own_seat(const Pointer& workspace, std::size_t most);
   /// Throws past the limit.
   void take_thread();
   /// For a request that runs beside one that waits for a callback. False past the limit.
@@ -75,8 +82,10 @@ class Workspaces {
   Services& services_;
   mutable std::mutex mutex_;
   std::unordered_set<Pointer> all_;
+  std::unordered_set<Pointer> isolated_;
   std::map<WorkspaceOwner, Names> named_;
-  std::unordered_set<Pointer> seated_;
+  /// Each with its seat in the cluster.
+  std::unordered_map<Pointer, std::shared_ptr<void>> seated_;
   /// By the id of the connection.
   std::map<std::int64_t, std::vector<Pointer>> made_up_;
   std::uint64_t names_made_up_ = 0;

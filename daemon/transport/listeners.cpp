@@ -88,6 +88,12 @@ bool Listeners::needs_token() const {
   return std::ranges::any_of(spots_, [](const Spot& spot) { return spot.place.has_value(); });
 }
 
+bool Listeners::takes_nodes() const {
+  return std::ranges::any_of(spots_, [](const Spot& spot) {
+    return spot.address.transport == Transport::tcp && spot.address.framing == Framing::lines;
+  });
+}
+
 void Listeners::bind() {
   for (Spot& spot : spots_) {
     if (spot.descriptor >= 0 || spot.address.transport == Transport::stdio) continue;

@@ -26,6 +26,8 @@ class Listeners {
   Listeners(const Settings& settings, const Inheritance& inheritance);
 
   [[nodiscard]] bool needs_token() const;
+  /// Whether any is one on which another node could come in.
+  [[nodiscard]] bool takes_nodes() const;
   /// Before the engines boot, so that a mistake shows early; clients wait in the backlog. Throws Error.
   void bind();
   /// `parent_left` runs, on any thread, when a client on stdio is done.

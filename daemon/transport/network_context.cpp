@@ -14,6 +14,8 @@ struct Greeting {
   Value id{};
   /// Empty unless it is an `auth`.
   std::optional<std::string> token{};
+  /// The parameters of a node's.
+  std::optional<Value> of_node{};
 };
 
 Greeting read_greeting(std::string_view message) {
@@ -30,6 +32,7 @@ Greeting read_greeting(std::string_view message) {
   const bool is_auth = call->method == "auth" && call->params.is(Value::Type::map);
   const Value* token = is_auth ? call->params.as_map().find("token") : nullptr;
   if (token != nullptr && token->is(Value::Type::string)) greeting.token = token->as_string();
+  if (call->method == node_greeting) greeting.of_node = call->params;
   return greeting;
 }
 
@@ -99,7 +102,7 @@ std::shared_ptr<Connection> NetworkContext::open(std::shared_ptr<Link> link, Adm
 
 std::shared_ptr<Connection> NetworkContext::connect(const std::string& source, std::string_view greeting,
                                                     std::shared_ptr<Link> link, std::string workspace) {
-  const auto [id, token] = read_greeting(greeting);
+  const auto [id, token, of_node] = read_greeting(greeting);
   auto admission = token ? admit(source, *token) : std::nullopt;
   if (!admission) {
     const char* const cause = token ? "the token is wrong" : "the first message must be auth, with a token";
@@ -112,6 +115,16 @@ std::shared_ptr<Connection> NetworkContext::connect(const std::string& source, s
   } catch (const Error& crowded) {
     throw UnreadableMessage(RpcError(crowded), id);
   }
+}
+
+std::optional<NodeWelcome> NetworkContext::greet_node(const std::string& source, std::string_view greeting) {
+  const Greeting read = welcome_node ? read_greeting(greeting) : Greeting();
+  if (!read.of_node) return std::nullopt;
+  if (auto welcome = welcome_node(*read.of_node)) return welcome;
+  constexpr const char* cause = "the main token, the cluster's name or the protocol between nodes differs";
+  throttle_.note_wrong(source);
+  note_refusal(cause);
+  throw UnreadableMessage({Code::not_allowed, cause}, read.id);
 }
 
 void NetworkContext::note_refusal(std::string_view cause) const {

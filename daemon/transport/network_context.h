@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +21,19 @@ class Health;
 class Link;
 class RouteTable;
 class Tokens;
+class Value;
+class Wire;
 struct Services;
+
+/// The method in the first message of another node of the cluster.
+inline constexpr std::string_view node_greeting = "node.link";
+
+/// What becomes of a socket on which a node has shown the main token.
+struct NodeWelcome {
+  std::string reply;
+  /// Takes the socket over, once that is sent.
+  std::function<void(std::shared_ptr<Wire>)> serve;
+};
 
 /// Where network clients wait until they have shown a token. On the loop's thread, and never destroyed.
 class NetworkContext {
@@ -52,6 +65,8 @@ class NetworkContext {
   /// connections.
   [[nodiscard]] std::shared_ptr<Connection> connect(const std::string& source, std::string_view greeting,
                                                     std::shared_ptr<Link> link, std::string workspace = {});
+  /// In its turn. Empty unless the message is a node's greeting. Throws UnreadableMessage where that is refused.
+  [[nodiscard]] std::optional<NodeWelcome> greet_node(const std::string& source, std::string_view greeting);
   /// Counts and logs a refusal. `cause` must hold nothing that the client sent.
   void note_refusal(std::string_view cause) const;
 
@@ -66,6 +81,8 @@ class NetworkContext {
   Health& health;
   OpenLinks& open_links;
   Prober prober;
+  /// Set in a cluster. It gets a greeting's parameters, and gives nothing for a wrong one.
+  std::function<std::optional<NodeWelcome>(const Value& params)> welcome_node;
 
  private:
   [[nodiscard]] std::string refusal(const std::string& cause) const;

@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 
+#include "host/process/descriptors.h"
 #include "kobject/error.h"
 
 namespace koine {
@@ -21,11 +22,12 @@ void set_option(int descriptor, int level, int name, int value) {
 
 }  // namespace
 
-std::vector<SocketAddress> SocketAddress::resolve(const Address& address) {
+std::vector<SocketAddress> SocketAddress::resolve(const Address& address, std::string_view purpose) {
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   const int problem = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &first);
-  if (problem != 0) throw Error(Fault::invalid, "cannot listen on " + address.text + ": " + gai_strerror(problem));
+  if (problem != 0)
+    throw Error(Fault::invalid, "cannot " + std::string(purpose) + " " + address.text + ": " + gai_strerror(problem));
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   std::vector<SocketAddress> all;
   for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
@@ -103,6 +105,19 @@ int SocketAddress::listen() const {
   }
   const int cause = errno;
   close(descriptor);
+  errno = cause;
+  return -1;
+}
+
+int SocketAddress::connect() const {
+  const int descriptor =
+      open_own([this] { return socket(storage_.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
+  if (descriptor < 0) return -1;
+  if (::connect(descriptor, reinterpret_cast<const sockaddr*>(&storage_), size_) == 0 || errno == EINPROGRESS) {
+    return descriptor;
+  }
+  const int cause = errno;
+  close_own(descriptor);
   errno = cause;
   return -1;
 }

@@ -14,8 +14,8 @@ namespace koine {
 /// Where one socket is, or is to be.
 class SocketAddress {
  public:
-  /// Every address that a network listener's host stands for. Throws Error.
-  static std::vector<SocketAddress> resolve(const Address& address);
+  /// Every address that its host stands for. Throws Error, which says that one cannot do `purpose` there.
+  static std::vector<SocketAddress> resolve(const Address& address, std::string_view purpose = "listen on");
   static SocketAddress of(int descriptor);
   static SocketAddress peer_of(int descriptor);
   /// An IP address in numbers, with no port.
@@ -33,6 +33,8 @@ class SocketAddress {
 
   /// A listening TCP socket, or -1 with the cause in errno.
   [[nodiscard]] int listen() const;
+  /// One of the daemon's own that has begun to connect, and never waits. Or -1 with the cause in errno.
+  [[nodiscard]] int connect() const;
 
  private:
   sockaddr_storage storage_{};

@@ -152,9 +152,27 @@ bool SocketLink::greet(const Lock& /*reading*/) {
       return false;
     }
   }
+  if (const auto welcome = network_->greet_node(stranger_->source, *stranger_->greeting)) {
+    hand_over(*welcome);
+    return false;
+  }
   connection_ = network_->connect(stranger_->source, *stranger_->greeting, shared_from_this());
   connection_->receive(*std::exchange(stranger_, nullptr)->greeting);
   return true;
+}
+
+/// It lives on only as the owner of the wire.
+void SocketLink::hand_over(const NodeWelcome& welcome) {
+  input_ended_ = true;
+  stranger_.reset();
+  send(welcome.reply, Flush::now);
+  {
+    const Lock lock(mutex_);
+    flush(lock);
+    if (std::exchange(broken_, true)) return;
+    stop_watching(lock);
+  }
+  welcome.serve({shared_from_this(), &wire_});
 }
 
 void SocketLink::take_turn() {

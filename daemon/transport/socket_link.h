@@ -70,6 +70,7 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   bool read_once(const Lock& reading);
   void dispatch(const Lock& reading);
   bool greet(const Lock& reading);
+  void hand_over(const NodeWelcome& welcome);
   void take_turn();
   [[nodiscard]] bool awaits_turn() const { return stranger_ && stranger_->greeting; }
   void probe();

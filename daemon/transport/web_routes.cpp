@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/access/route_table.h"
+#include "daemon/session/cluster.h"
 #include "daemon/session/health.h"
 #include "daemon/session/services.h"
 #include "daemon/transport/network_context.h"
@@ -178,6 +179,8 @@ WebRoute route_to_service(const WebHead& head, std::string_view path, NetworkCon
   }
   if (path != "/rpc" && !reads) return respond(405, "only GET is served here", {{"Allow", "GET, HEAD"}});
   if (path == "/healthz") {
+    const Cluster* const cluster = network.services.cluster;
+    if (cluster != nullptr && cluster->is_draining()) return respond(503, "the daemon is stopping");
     const std::string complaint = network.health.complaint();
     return complaint.empty() ? respond(200, "ok") : respond(503, complaint);
   }

@@ -33,6 +33,16 @@ constexpr std::size_t most_farewells = 1024;
   throw Error(Fault::invalid, "cannot use " + file.string() + " as " + what + ": " + (reason ? reason : "unknown"));
 }
 
+std::shared_ptr<SSL_CTX> make_tls_context(const SSL_METHOD* method) {
+  std::shared_ptr<SSL_CTX> context(SSL_CTX_new(method), SSL_CTX_free);
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_mode(context.get(),
+                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
+  return context;
+}
+
 Wire::Progress socket_progress(ssize_t size, State blocked) {
   if (size > 0) return {.state = State::moved, .bytes = static_cast<std::size_t>(size)};
   if (size == 0) return {.state = State::ended};
@@ -70,13 +80,8 @@ TlsIdentity::TlsIdentity(std::filesystem::path certificate, std::filesystem::pat
 }
 
 void TlsIdentity::reload() {
-  std::shared_ptr<SSL_CTX> fresh(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  std::shared_ptr<SSL_CTX> fresh = make_tls_context(TLS_server_method());
   SSL_CTX* const context = fresh.get();
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
-  SSL_CTX_set_mode(context,
-                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
-  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   // OpenSSL would ask for a passphrase on the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
   ERR_clear_error();
@@ -90,20 +95,50 @@ void TlsIdentity::reload() {
   context_ = std::move(fresh);
 }
 
+TlsTrust::TlsTrust(const std::filesystem::path& authorities) : context_(make_tls_context(TLS_client_method())) {
+  SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
+  ERR_clear_error();
+  if (authorities.empty()) {
+    SSL_CTX_set_default_verify_paths(context_.get());
+  } else if (SSL_CTX_load_verify_locations(context_.get(), authorities.c_str(), nullptr) != 1) {
+    cannot_use("PEM certificates", authorities);
+  }
+}
+
 std::span<char> Wire::chunk() {
   thread_local const auto buffer = std::make_unique_for_overwrite<std::array<char, chunk_bytes>>();
   return *buffer;
 }
 
-Wire::Wire(int descriptor, const TlsIdentity* tls)
-    : descriptor_(descriptor), tls_(tls != nullptr ? SSL_new(tls->context_.get()) : nullptr) {
-  if (tls == nullptr) return;
+Wire::Wire(SSL_CTX* context, int descriptor)
+    : descriptor_(descriptor), tls_(context != nullptr ? SSL_new(context) : nullptr) {
+  if (context == nullptr) return;
   if (tls_ == nullptr || SSL_set_fd(tls_, descriptor) != 1) {
     SSL_free(tls_);
     close_own(descriptor);
     throw std::bad_alloc();
   }
-  SSL_set_accept_state(tls_);
+}
+
+Wire::Wire(int descriptor, const TlsIdentity* tls) : Wire(tls != nullptr ? tls->context_.get() : nullptr, descriptor) {
+  if (tls_ != nullptr) SSL_set_accept_state(tls_);
+}
+
+Wire::Wire(int descriptor, const TlsTrust& trust, const std::string& host) : Wire(trust.context_.get(), descriptor) {
+  SSL_set_connect_state(tls_);
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_), host.c_str()) == 1) return;
+  if (SSL_set1_host(tls_, host.c_str()) != 1) throw Error(Fault::invalid, "no certificate can be for " + host);
+  SSL_set_tlsext_host_name(tls_, host.c_str());
+}
+
+Wire::State Wire::shake_hands() {
+  const std::lock_guard lock(tls_mutex_);
+  ERR_clear_error();
+  const State state = tls_progress(SSL_do_handshake(tls_), 0).state;
+  if (state != State::failed && state != State::ended) return state;
+  const long verdict = SSL_get_verify_result(tls_);
+  if (verdict == X509_V_OK) throw Error(Fault::unavailable, "the TLS handshake failed");
+  throw Error(Fault::denied, std::string("its certificate is refused: ") + X509_verify_cert_error_string(verdict));
 }
 
 Wire::~Wire() {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 
 struct ssl_ctx_st;
@@ -33,6 +34,18 @@ class TlsIdentity {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
+/// The authorities that vouch for a server. Thread-safe.
+class TlsTrust {
+ public:
+  /// With no file, the system's. Throws Error.
+  explicit TlsTrust(const std::filesystem::path& authorities);
+
+ private:
+  friend class Wire;
+
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
 /// The bytes of a connected socket, which it owns, through TLS or not. It never waits. Thread-safe.
 class Wire {
  public:
@@ -50,12 +63,17 @@ class Wire {
 
   /// The descriptor is one of the daemon's own. `tls` is null for none.
   Wire(int descriptor, const TlsIdentity* tls);
+  /// The client's end of TLS, which must `shake_hands` first. The server's certificate must be for `host`.
+  Wire(int descriptor, const TlsTrust& trust, const std::string& host);
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
   ~Wire();
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] bool is_encrypted() const { return tls_ != nullptr; }
 
+  /// Until it gives `moved`. Throws Error, with the cause, where it fails.
+  State shake_hands();
   Progress read(std::span<char> buffer);
   /// For a Unix socket. A read that brings descriptors ends within the bytes that they were sent with. More than
   /// `PassedDescriptors::most` count as none.
@@ -72,6 +90,8 @@ class Wire {
   void take_leave(const IoLoop& loop);
 
  private:
+  Wire(ssl_ctx_st* context, int descriptor);
+
   Progress tls_progress(int outcome, std::size_t bytes);
 
   const int descriptor_;

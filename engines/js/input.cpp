@@ -1,5 +1,6 @@
 #include "engines/js/input.h"
 
+#include "engines/common/input.h"
 #include "engines/js/activity.h"
 #include "engines/js/convert.h"
 #include "engines/js/natives.h"
@@ -11,8 +12,8 @@ bool is_input_routed = false;
 
 /// With its line end. It need not be UTF-8.
 Value line_from_client(const Prompt& prompt) {
-  const auto line = Activity::current()->read_line(prompt);
-  return line ? Value(Bytes{*line + '\n'}) : Value();
+  std::string line = ask_for_line(prompt);
+  return line.empty() ? Value() : Bytes{std::move(line)};
 }
 
 /// Asks once it is awaited, on a thread of its own.
@@ -51,11 +52,7 @@ Handle next_line(InJs& js, const Arguments& arguments) {
 
 }  // namespace
 
-bool must_route_input() {
-  if (is_input_routed) return false;
-  const Activity* const activity = Activity::current();
-  return activity != nullptr && activity->takes_input();
-}
+bool must_route_input() { return !is_input_routed && client_gives_input(); }
 
 void route_input(InJs& js) {
   js.glue("routeInput");

@@ -109,7 +109,9 @@ void on_full_heap() {
 /// A stop or an exit in a callback of the loop has no caller to go to.
 void report_from_loop(InJs& js, const Error& reason) {
   const CarriedActivity* const carried = CarriedActivity::current(js);
-  if (carried != nullptr && carried->awaited && carried->activity()->pending() && runtime().jobs.is_running(js)) {
+  const bool is_awaited = carried != nullptr && carried->awaited && carried->activity()->pending();
+  // A program that listens to its input exits from a listener, and its request would wait for more input.
+  if (is_awaited && (runtime().jobs.is_running(js) || carried->activity()->takes_input())) {
     carried->activity()->stop(reason);
   } else if (reason.fault() == Fault::exit) {
     const int status = reason.detail().exit_status;

@@ -1,5 +1,6 @@
 #include "engines/js/scope.h"
 
+#include "engines/common/input.h"
 #include "engines/js/activity.h"
 #include "engines/js/convert.h"
 #include "engines/js/crossing.h"
@@ -27,8 +28,7 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
     const bool nested = EngineEntry::current() != nullptr;
     Value result = enter([&](InJs& js) {
       Handle value = js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename));
-      if (const Activity* const activity = Activity::current();
-          !nested && activity != nullptr && activity->takes_input()) {
+      if (!nested && client_gives_input()) {
         value = js.glue("outlastInput", value, js.boolean(!source.filename.empty()));
       }
       return from_js(js, value, pass);

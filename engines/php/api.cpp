@@ -71,11 +71,14 @@ void get_stream(zend_execute_data* call, zval* result) {
 }
 
 void show(zend_execute_data* call, zval*) {
-  zval* value = nullptr;
-  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "z", &value) != SUCCESS) return;
+  zval* values = nullptr;
+  std::uint32_t count = 0;
+  if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "*", &values, &count) != SUCCESS) return;
   from_script([&](InPhp& php) {
-    const Value bundle = from_php(php, value, Pass::bundle);
-    abroad(php, [&] { display_output(wait_for(bundle, Pass::bundle)); });
+    for (zval& value : std::span(values, count)) {
+      const Value bundle = from_php(php, &value, Pass::bundle);
+      abroad(php, [&] { display_output(wait_for(bundle, Pass::bundle)); });
+    }
   });
 }
 
@@ -87,7 +90,7 @@ void register_api() {
       declare("kwargs", mark<Mark::keywords>, {{"map"}}),
       declare("block", mark<Mark::block>, {{"function"}}),
       declare("stream", get_stream, {{"file"}}),
-      declare("display", show, {{"value"}}),
+      declare("display", show, {{.name = "values", .is_variadic = true}}),
       zend_function_entry{}};
   zend_class_entry entry;
   INIT_CLASS_ENTRY(entry, "Koine\\Api", methods.data());

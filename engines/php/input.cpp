@@ -1,5 +1,6 @@
 #include "engines/php/input.h"
 
+#include "engines/common/input.h"
 #include "engines/php/crossing.h"
 #include "engines/php/descriptors.h"
 #include "engines/php/native_file.h"
@@ -13,17 +14,14 @@ namespace {
 std::string take_input(InPhp& php, const Prompt& prompt, std::size_t most) {
   std::string unowned;
   std::string& unread = TopLevel::current() == nullptr ? unowned : TopLevel::current()->unread_input;
-  if (unread.empty()) {
-    const auto line = abroad(php, [&] { return Activity::current()->read_line(prompt); });
-    if (line) unread.append(*line).push_back('\n');
-  }
+  if (unread.empty()) unread.append(abroad(php, [&] { return ask_for_line(prompt); }));
   std::string taken = unread.substr(0, std::min(most, unread.find('\n') + 1));
   unread.erase(0, taken.size());
   return taken;
 }
 
 ssize_t read_input(php_stream* stream, char* room, std::size_t length) {
-  if (!reads_from_client()) {
+  if (!client_gives_input()) {
     const ssize_t count = read(STDIN_FILENO, room, length);
     stream->eof = count == 0 || (count < 0 && errno != EINTR);
     return count;
@@ -55,7 +53,7 @@ void ready_for_client(php_stream& stream) {
 }
 
 void read_prompted_line(zend_execute_data* call, zval* result) {
-  if (!reads_from_client()) return proceed(call, result);
+  if (!client_gives_input()) return proceed(call, result);
   zend_string* prompt = nullptr;
   if (zend_parse_parameters(ZEND_CALL_NUM_ARGS(call), "|S!", &prompt) != SUCCESS) return;
   ZVAL_FALSE(result);
@@ -70,7 +68,7 @@ const php_stream_wrapper_ops* plain_file_operations = nullptr;
 php_stream* open_plain_file(php_stream_wrapper* wrapper, const char* path, const char* mode, int flags,
                             zend_string** opened, php_stream_context* context) {
   const std::string_view name = path;
-  if ((name != "/dev/stdin" && name != "/dev/fd/0" && name != "/proc/self/fd/0") || !reads_from_client()) {
+  if ((name != "/dev/stdin" && name != "/dev/fd/0" && name != "/proc/self/fd/0") || !client_gives_input()) {
     return plain_file_operations->stream_opener(wrapper, path, mode, flags, opened, context);
   }
   php_stream* const stream = open_input();
@@ -80,19 +78,14 @@ php_stream* open_plain_file(php_stream_wrapper* wrapper, const char* path, const
 
 }  // namespace
 
-bool reads_from_client() {
-  const Activity* const activity = Activity::current();
-  return activity != nullptr && activity->takes_input() && !in_forked_child();
-}
-
 php_stream* open_input() {
   php_stream* const stream = php_stream_alloc(&input_operations, TopLevel::current(), nullptr, "rb");
-  if (reads_from_client()) ready_for_client(*stream);
+  if (client_gives_input()) ready_for_client(*stream);
   return stream;
 }
 
 void renew_input(TopLevel& top_level) {
-  if (!reads_from_client() || top_level.input_request.lock().get() == Activity::current()) return;
+  if (!client_gives_input() || top_level.input_request.lock().get() == Activity::current()) return;
   top_level.input_request = Activity::current()->weak_from_this();
   for_each_value(&EG(regular_list), [&](zval* resource) {
     if (Z_RES_TYPE_P(resource) != php_file_le_stream()) return;

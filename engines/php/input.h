@@ -4,9 +4,6 @@
 
 namespace koine::php {
 
-/// Whether standard input is that of the current request.
-bool reads_from_client();
-
 /// A stream for standard input. Unlike PHP's own, it takes no descriptor, of which each workspace would need one.
 php_stream* open_input();
 

@@ -2,6 +2,7 @@
 
 #include <ext/standard/php_fopen_wrappers.h>
 
+#include "engines/common/input.h"
 #include "engines/php/crossing.h"
 #include "engines/php/descriptors.h"
 #include "engines/php/input.h"
@@ -37,7 +38,7 @@ const php_stream_ops stream_operations{.write =
 php_stream* find_php_url(php_stream_wrapper* wrapper, const char* url, const char* mode, int flags,
                          zend_string** opened, php_stream_context* context) {
   const std::string name = lower_case(url);
-  if (name == "php://stdin" || (name == "php://fd/0" && reads_from_client())) return open_input();
+  if (name == "php://stdin" || (name == "php://fd/0" && client_gives_input())) return open_input();
   if (name == "php://stdout") return php_stream_alloc(&stream_operations<Stream::out>, nullptr, nullptr, "wb");
   if (name == "php://stderr") return php_stream_alloc(&stream_operations<Stream::err>, nullptr, nullptr, "wb");
   return php_stream_php_wrapper.wops->stream_opener(wrapper, url, mode, flags, opened, context);

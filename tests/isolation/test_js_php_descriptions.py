@@ -35,7 +35,8 @@ class JavaScript(Described):
     files = {
         "packs.cjs": f"{TYPEDEF}{DOC}exports.f = async (box) => {{}};",
         "packs.mjs": f"{DOC}export async function f(box) {{}}\n{TYPEDEF}",
-        "crate.cjs": f"{TYPEDEF}/** Packs. */\nmodule.exports = class {{ /** @param {{Box}} box */ constructor(box) {{}} }};",
+        "crate.cjs": f"{TYPEDEF}/** Packs. */\nmodule.exports = class {{"
+        "/** @param {Box} box */ constructor(box) {} };",
     }
 
     def test_types(self):
@@ -55,7 +56,9 @@ class JavaScript(Described):
             "{a: string, 'b-c'?: number}": record("a", a=STRING, **{"b-c": NUMBER}),
             "Partial<{a: string}> & {b: (x: number) => void}": record("b", a=STRING, b={}),
             "*": {},
-            "Date | string": {},
+            "URL | string": {},
+            "Date": {**STRING, "format": "date-time"},
+            "Buffer": {**STRING, "contentEncoding": "base64"},
             "import('./x').Y[]": {"type": "array"},
             "function(string): number": {},
             "Array<": {},
@@ -145,8 +148,8 @@ class Php(Described):
     def test_declared_types(self):
         code = """enum Suit: string { case Hearts = 'h'; case Spades = 's'; } enum Side { case Left; }
             class Loud { function __construct() { $GLOBALS['ran'] = true; } }
-            function f(Suit $suit, $any, int|string $id, ?Side $side = Side::Left, array $tags = [], Loud $loud = new Loud,
-                       string $text = 'a new one', $later = MISSING, float ...$rest): ?bool { return $suit === Suit::Spades; }"""
+            function f(Suit $suit, $any, int|string $id, ?Side $side = Side::Left, array $tags = [],
+                Loud $loud = new Loud, string $text = 'a new one', $later = MISSING, float ...$rest): ?bool {}"""
         self.assertEqual(
             self.rows(code),
             [
@@ -179,6 +182,7 @@ class Php(Described):
             ("'a'|'b'", "string", {**STRING, "enum": ["a", "b"]}),
             ("int<0, max>", "int", {**INTEGER, "minimum": 0}),
             ("string", "int", INTEGER),
+            ("", "DateTimeInterface", {**STRING, "format": "date-time"}),
             ("callable(int): void", "", {}),
             ("array<", "", {}),
             ("", "bool", BOOLEAN),

@@ -60,14 +60,15 @@ class Common(DaemonCase):
             try { await rl.question('? ') } finally { rl.close() }"""
         for line in "one", "two":
             self.assertEqual(self.talk("js", code, [line])[0], line)
-            self.client = self.connect() if not self.place else self.client
+            self.setUp()
 
     def test_an_evaluation_lasts_while_its_callbacks_wait(self):
         code = f"const rl = {CALLBACKS}; rl.question('A', (a) => rl.question('B', (b) => console.log(a + b)))"
         result, prompts = self.talk("js", code, ["1", "2"], output="capture")
         self.assertEqual((result["stdout"], prompts), ("12\n", ["A", "B"]))
         code = f"""const shell = {CALLBACKS}; shell.prompt();
-            shell.on('line', (line) => (line ? shell.prompt() : shell.close())).on('close', () => console.log('bye')); 7"""
+            shell.on('line', (line) => (line ? shell.prompt() : shell.close()));
+            shell.on('close', () => console.log('bye')); 7"""
         result, prompts = self.talk("js", code, ["x", ""], output="capture")
         self.assertEqual((result["value"], result["stdout"], prompts), (7, "bye\n", ["> ", "> "]))
         for code in (
@@ -75,6 +76,24 @@ class Common(DaemonCase):
             "process.stdin.on('data', (d) => process.stdout.write(d)).on('end', () => {}); 0",
         ):
             self.assertEqual(self.talk("js", code, ALL, output="capture")[0]["stdout"], TEXT)
+
+    def test_a_listener_can_end_its_request(self):
+        for code, line, expected in (
+            (f"{CALLBACKS}.on('line', () => process.exit(3)); 0", "a", "status 3"),
+            (f"{CALLBACKS}.on('line', () => {{}}).on('close', () => process.exit(4)); 0", None, "status 4"),
+            ("new Promise(() => process.stdin.resume().on('end', () => JSON.parse('')))", None, "SyntaxError"),
+        ):
+            number = self.start("js", code)
+            self.client.write({"id": self.client.incoming("input")["id"], "result": line})
+            with self.assertRaisesRegex(RpcError, expected):
+                self.client.result(number)
+
+    def test_a_refusal_fails_only_its_question(self):
+        number = self.start("js", f"const rl = {PROMISES}; await rl.question('')")
+        self.client.write({"id": self.client.incoming("input")["id"], "error": {"code": 1, "message": "no keyboard"}})
+        with self.assertRaisesRegex(RpcError, "no keyboard"):
+            self.client.result(number)
+        self.assertEqual(self.talk("js", "await rl.question('')", ["on"])[0], "on")
 
     def test_streams(self):
         listen = (

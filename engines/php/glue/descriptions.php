@@ -115,7 +115,7 @@ function declared_schema(?ReflectionType $type): array
     }
     $name = $type->getName();
     $schema = match (true) {
-        $type->isBuiltin() => named_schema($name),
+        $type->isBuiltin() || str_starts_with($name, 'DateTime') => named_schema($name),
         enum_exists($name) && $name::cases() => union_of(array_map(case_schema(...), $name::cases())),
         default => [],
     };

@@ -20,7 +20,7 @@ function constant_schema(int|float|string|bool $value): array
 
 function named_schema(string $name): array
 {
-    return match (strtolower($name)) {
+    return match (strtolower(ltrim($name, '\\'))) {
         'int', 'integer' => ['type' => 'integer'],
         'positive-int' => ['type' => 'integer', 'minimum' => 1],
         'non-negative-int' => ['type' => 'integer', 'minimum' => 0],
@@ -29,6 +29,7 @@ function named_schema(string $name): array
         'float', 'double', 'number' => ['type' => 'number'],
         'string', 'class-string', 'numeric-string', 'literal-string', 'lowercase-string' => ['type' => 'string'],
         'non-empty-string' => ['type' => 'string', 'minLength' => 1],
+        'datetimeinterface', 'datetimeimmutable' => ['type' => 'string', 'format' => 'date-time'],
         'bool', 'boolean' => ['type' => 'boolean'],
         'true', 'false' => constant_schema(strtolower($name) === 'true'),
         'null', 'void' => ['type' => 'null'],
@@ -159,7 +160,8 @@ function generic_schema(array $base, array $parameters): array
         default => $base['type'],
     };
     $items = $values && $type !== 'object' ? ['items' => $values] : [];
-    return [...$base, 'type' => $type, ...$items, ...($values && $type !== 'array' ? ['additionalProperties' => $values] : [])];
+    $entries = $values && $type !== 'array' ? ['additionalProperties' => $values] : [];
+    return [...$base, 'type' => $type, ...$items, ...$entries];
 }
 
 function shape_schema(array $base, array $fields): array

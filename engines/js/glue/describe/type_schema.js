@@ -66,12 +66,20 @@ const withPropertiesOf = (object, { properties, required = [] }, isRequired) =>
     object,
   );
 
+/** @type {(name: string) => Schema} */
+function namedSchema(name) {
+  if (name === 'Date') return { type: 'string', format: 'date-time' };
+  if (name === 'Buffer' || name === 'Uint8Array') return { type: 'string', contentEncoding: 'base64' };
+  const type = simpleTypes.get(name.toLowerCase());
+  return type ? { type } : {};
+}
+
 /** @type {(name: string, parameters: Schema[]) => Schema} */
 function generic(name, [first, second]) {
   if (sequences.test(name)) return { ...listOf(first), ...(name.endsWith('Set') && { uniqueItems: true }) };
   if (/^(Promise|PromiseLike|Awaited|Readonly)$/.test(name)) return first;
   if (/^(Partial|Required)$/.test(name) && first.properties) return withPropertiesOf(first, first, name === 'Required');
-  if (!dictionaries.test(name)) return {};
+  if (!dictionaries.test(name)) return namedSchema(name);
   const values = second ?? first;
   /** @type {unknown[] | undefined} */
   const keys = name === 'Record' ? first.enum : undefined;
@@ -203,8 +211,7 @@ class TypeReader {
     }
     if (name === 'true' || name === 'false') return constant(name === 'true');
     if (name === 'undefined' || name === 'void') return absent;
-    const type = simpleTypes.get(name.toLowerCase());
-    return this.#lookup(name) ?? (type ? { type } : {});
+    return this.#lookup(name) ?? namedSchema(name);
   }
 
   #parameters() {

@@ -40,6 +40,11 @@ exports.exhibitOf = (value, mayWait) => {
   }
 };
 
-/** @type {(value: unknown) => Promise<void> | undefined} `koine.display`. */
-const display = (value) => native.show(value)?.then(display);
+/** @type {(...values: unknown[]) => Promise<void> | undefined} `koine.display`. */
+function display(...values) {
+  for (const [index, value] of values.entries()) {
+    const pending = native.show(value);
+    if (pending) return pending.then((ready) => display(ready, ...values.slice(index + 1)));
+  }
+}
 exports.display = display;

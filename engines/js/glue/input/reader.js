@@ -15,6 +15,8 @@ class Reader {
   hasAsked = false;
   /** @type {(() => void) | undefined} Hears that a wish may have ended. */
   onChange;
+  /** @type {((error: unknown) => void) | undefined} Fails the evaluation, while that waits. */
+  fail;
 
   /** @param {Activity} activity */
   constructor(activity) {

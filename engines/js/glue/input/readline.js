@@ -23,7 +23,12 @@ function questionOf(editor) {
     isOpen: () => !editor.closed && Boolean(editor[kQuestionCallback] || editor.listenerCount('line') > 0),
     withdraw,
     // As at Ctrl+D on a terminal. The promise would otherwise never settle, and the request never end.
-    fail: () => editor[kQuestionCallback] && editor[kQuestionReject]?.(new AbortError('The input has ended')),
+    fail(error = new AbortError('The input has ended')) {
+      if (!editor[kQuestionCallback] || !editor[kQuestionReject]) return false;
+      withdraw();
+      editor[kQuestionReject](error);
+      return true;
+    },
   };
 }
 

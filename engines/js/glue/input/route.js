@@ -42,10 +42,13 @@ exports.outlastInput = (result, isFile) => {
   const reader = knownReader();
   if (!reader) return result;
   const isListening = () => [...reader.wishes].some((isWanted) => isWanted());
+  const lasts = () => isListening() && (isFile || !reader.hasAsked);
+  if (!types.isPromise(result) && !lasts()) return result;
+  const { promise, resolve, reject } = Promise.withResolvers();
+  reader.fail = reject;
   /** @param {unknown} value */
-  function hold(value) {
-    if (!isListening() || (reader?.hasAsked && !isFile)) return value;
-    return new Promise((resolve) => Object.assign(Object(reader), { onChange: () => isListening() || resolve(value) }));
-  }
-  return types.isPromise(result) ? result.then(hold) : hold(result);
+  const hold = (value) => (lasts() ? (reader.onChange = () => isListening() || resolve(value)) : resolve(value));
+  if (types.isPromise(result)) result.then(hold, reject);
+  else hold(result);
+  return promise;
 };

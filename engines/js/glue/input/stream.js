@@ -8,7 +8,7 @@ const { openReader } = require('./reader');
 /** @typedef {InstanceType<typeof import('./reader').Reader>} Reader */
 /** @typedef {import('node:events').EventEmitter} Emitter */
 /** @typedef {[emitter: Emitter, event: string, listener: (...args: any[]) => void]} Listening */
-/** @typedef {{ prompt: string, isOpen(): boolean, withdraw(): void, fail(): void }} Question */
+/** @typedef {{ prompt: string, isOpen(): boolean, withdraw(): void, fail(error?: unknown): boolean }} Question */
 
 /** @type {WeakSet<Function>} Listeners that take what comes, and ask for nothing. */
 const passive = new WeakSet();
@@ -86,7 +86,9 @@ class Input extends Readable {
         return emitter;
       });
     }
-    for (const name of ['off', 'removeListener', 'removeAllListeners', 'pause', 'resume']) this.reviewAfter(emitter, name);
+    for (const name of ['off', 'removeListener', 'removeAllListeners', 'pause', 'resume']) {
+      this.reviewAfter(emitter, name);
+    }
   }
 
   /** @type {(object: any, name: PropertyKey) => void} */
@@ -139,7 +141,10 @@ class Input extends Readable {
     reader.read(question?.isOpen() ? question.prompt : '').then(
       // What a listener throws is then an uncaught error, and no rejection.
       (line) => process.nextTick(() => this.#receive(demand, line)),
-      (error) => reader.isOpen && this.destroy(error),
+      (error) => {
+        demand.isAsking = false;
+        if (reader.isOpen && !demand.question?.fail(error)) this.destroy(error);
+      },
     );
   }
 
@@ -153,6 +158,18 @@ class Input extends Readable {
     this.#hasRoom = false;
     this.#reviewSoon();
     this.push(line);
+  }
+
+  /** @type {(event: string | symbol, ...args: any[]) => boolean} What a listener throws would end a program. */
+  emit(event, ...args) {
+    try {
+      return super.emit(event, ...args);
+    } catch (error) {
+      const fail = openReader()?.fail;
+      if (!fail || process.listenerCount('uncaughtException') > 0) throw error;
+      fail(error);
+      return true;
+    }
   }
 
   _read() {

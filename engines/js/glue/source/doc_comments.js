@@ -6,7 +6,8 @@ const { note } = require('../base/spelling');
 /** @typedef {{ doc: string | null, typedefs: string[] }} Docs With the comments that define the types which it uses. */
 
 /** What may stand between a comment and the function that it is about. */
-const leadIn = /^(?:\s|\/\/.*\n)*(?:(?:export|default|static|const|let|var)\s+)*(?:[\p{ID_Continue}$.#'"[\]-]+\s*[=:]\s*)*$/u;
+const leadIn =
+  /^(?:\s|\/\/[^\n]*\n)*(?:(?:export|default|static|const|let|var)\s+)*(?:[\p{ID_Continue}$.#'"[\]-]+\s*[=:]\s*)*$/u;
 const longestLeadIn = 200;
 const definition = /@(?:typedef|callback)\s/;
 /** No comment can hold it. */

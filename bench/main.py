@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import crossings, isolation, parsing, processes, scaling, state, wire
+from rows import cluster, crossings, isolation, parsing, processes, scaling, state, wire
 from table import HEADER
 
 ROWS = {
@@ -31,6 +31,10 @@ ROWS = {
     "isolated-round-trip": isolation.round_trips,
     "two-cores": isolation.two_cores,
     "idle-connections": processes.idle_connections,
+    "cluster-reads": cluster.reads,
+    "cluster-writes": cluster.writes,
+    "cluster-forwarding": cluster.forwarding,
+    "cluster-jobs": cluster.jobs,
     "scaling": scaling.ten_times,
 }
 

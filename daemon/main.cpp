@@ -8,6 +8,7 @@
 #include "daemon/access/issued_tokens.h"
 #include "daemon/access/route_table.h"
 #include "daemon/access/tokens.h"
+#include "daemon/cluster/node.h"
 #include "daemon/config/command_line.h"
 #include "daemon/isolation/sandbox_output.h"
 #include "daemon/isolation/templates.h"
@@ -118,13 +119,19 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
     listeners.reload_tls();
     modules.refresh_all([] {});
   };
-  stop = [&] {
+  DirectReadWatch direct_reads(host.threads().timers());
+  NetworkContext network(loop, services, *subjects.tokens, routes, health, open_links);
+  ClusterNode* const node = settings.cluster.valkey ? &ClusterNode::make(network, *subjects.tokens) : nullptr;
+  services.cluster = node;
+  const auto stop_now = [&] {
     supervisor.stopping();
     listeners.close();
     shutdown.stop();
   };
-  DirectReadWatch direct_reads(host.threads().timers());
-  NetworkContext network(loop, services, *subjects.tokens, routes, health, open_links);
+  stop = [&] {
+    if (node == nullptr || !node->drain(stop_now)) return stop_now();
+    supervisor.stopping(std::chrono::milliseconds(settings.cluster.drain_ms));
+  };
   if (settings.watches_modules) watch_modules(settings.modules, modules);
   const auto admit_clients = [&] {
     if (services.stopping) return;
@@ -132,8 +139,13 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
     if (settings.is_private()) serve_private_client(network, direct_reads, shutdown);
     supervisor.ready();
   };
+  const auto give_way = [&] {
+    shutdown.fail_with(EXIT_FAILURE);
+    stop_now();
+  };
+  const auto begin = [&] { node != nullptr ? node->join(admit_clients, give_way) : admit_clients(); };
   // The loop turns meanwhile, so that a signal ends a daemon whose module hangs.
-  modules.refresh_all([&] { loop.post(admit_clients); });
+  modules.refresh_all([&] { loop.post(begin); });
   loop.run();
 }
 
@@ -176,6 +188,7 @@ int main(int argc, char** argv) {
     IoLoop loop;
     Listeners listeners(settings, inheritance);
     Tokens tokens(settings.network, listeners.needs_token() ? inheritance.token : "");
+    if (settings.cluster.valkey) ClusterNode::check(settings, listeners.takes_nodes());
     if (settings.check_only) finish_check(settings);
     listeners.bind();
     if (listeners.needs_token()) tokens.ensure_main_token();

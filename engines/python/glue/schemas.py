@@ -82,8 +82,8 @@ def _annotated(schema: Schema, notes: abc.Iterable[Any]) -> Schema:
         keywords = dict(_CONSTRAINTS, documentation="description")
         if counted := _COUNTED.get(schema.get("type", "")):
             keywords.update(min_length=f"min{counted}", max_length=f"max{counted}")
-        found = {keyword: as_data(getattr(note, name, None)) for name, keyword in keywords.items()}
-        schema = schema | {keyword: data for keyword, data in found.items() if type(data) in (int, float, str)}
+        found = [(keyword, as_data(getattr(note, name, None))) for name, keyword in keywords.items()]
+        schema = schema | {keyword: data for keyword, data in found if type(data) in (int, float, str)}
     return schema
 
 

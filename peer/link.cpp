@@ -5,7 +5,6 @@
 #include "host/awaited_activity.h"
 #include "kobject/activity_frame.h"
 #include "peer/distrust.h"
-#include "peer/file_verbs.h"
 #include "peer/object_verbs.h"
 #include "peer/remote_activity.h"
 
@@ -281,14 +280,12 @@ void Link::receive(std::string_view bytes) {
   if (is_guarded()) return queue_question(lock, std::move(message));
   if (++served_by_workers_ > most_served_at_once) Decoder::malformed();
   lock.unlock();
-  const bool needs_no_engine = is_about_files(message.verb);
-  auto task = [self = shared_from_this(), question = std::make_shared<Message>(std::move(message))] {
+  threads_->run_script([self = shared_from_this(), question = std::make_shared<Message>(std::move(message))] {
     self->serve(std::move(*question), [&] {
       const Lock lock(self->mutex_);
       --self->served_by_workers_;
     });
-  };
-  needs_no_engine ? threads_->plain_workers().run(std::move(task)) : threads_->run_script(std::move(task));
+  });
 }
 
 void Link::hear(const Message& message) {

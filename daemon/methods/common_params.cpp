@@ -29,7 +29,7 @@ std::vector<ParamSpec> with_script_params(std::vector<ParamSpec> own) {
                           ParamType::string,
                           "How the result comes back. Default: value.",
                           false,
-                          {"value", "ref", "repr", "display", "none"}},
+                          {"value", "ref", "repr", "none", "display"}},
                          {"await", ParamType::boolean, "Whether a promise or coroutine is awaited. Default: true."},
                          output_param(),
                          input_param()});

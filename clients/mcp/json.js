@@ -1,6 +1,6 @@
 // Koine's values as the plain JSON that MCP carries.
 import { places } from '../js/src/places.js';
-import { Encoder } from '../js/src/values.js';
+import { decode, Encoder } from '../js/src/values.js';
 
 /** @import { Client } from '../js/src/index.js' */
 
@@ -18,6 +18,15 @@ export const bytesOf = (base64) => Uint8Array.fromBase64(base64);
 
 /** @param {Date} date The client remembers the digits that a Date has no room for. */
 const preciseTime = (date) => JSON.parse(new Encoder(String).write(date)).value;
+
+/**
+ * @param {string} text As in RFC 3339.
+ * @returns {Date}
+ */
+export function instantOf(text) {
+  const digits = /\.(\d+)/.exec(text)?.[1] ?? '';
+  return decode({ $k: 'time', value: `${new Date(text).toISOString().slice(0, -4)}${digits.padEnd(9, '0')}Z` }, String);
+}
 
 /**
  * An object of a script is named by its language and type, and let go.

@@ -15,6 +15,7 @@ The daemon:
   --private                 Start a daemon for this command alone
   --config FILE             Its configuration file; implies --private
   --modules DIR             Load the modules in this folder; implies --private
+  --watch                   Reload a module when its file is saved; implies --private
   --engines LIST            Load only these engines; implies --private
   --engine-option SETTING   Set up an engine, as in python.paths=DIR; implies --private
 
@@ -48,6 +49,7 @@ const syntax = {
   private: flag,
   config: texts,
   modules: texts,
+  watch: flag,
   engines: texts,
   'engine-option': texts,
   template: text,
@@ -137,6 +139,7 @@ function listenerOf(address, given) {
 export function readOptions(args) {
   const given = parse(args);
   const daemonFlags = forDaemon.flatMap((name) => (given[name] ?? []).map((value) => `--${name}=${value}`));
+  if (given.watch) daemonFlags.push('--watch');
   const isPrivate = given.private || daemonFlags.length > 0;
   if (isPrivate && given.connect !== undefined) throw new Failure("--connect does not go with a private daemon's options");
   const stray = forListener.find((name) => given[name] !== undefined);

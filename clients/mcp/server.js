@@ -50,12 +50,9 @@ export function makeServer(account, workspace) {
   const { client } = account;
   const server = new Server({ name: 'koine', title: 'Koine', version: manifest.version }, { capabilities, instructions });
 
-  server.setRequestHandler('tools/list', async () => {
-    const tools = await account.tools();
-    return { tools: [...tools.values()].map((tool) => tool.listing) };
-  });
+  server.setRequestHandler('tools/list', async () => ({ tools: (await account.tools.list()).map((tool) => tool.listing) }));
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const tool = await account.tool(params.name);
+    const tool = await account.tools.find(params.name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `there is no tool named '${params.name}'`);
     const narrate = narrator(context);
     return runTool(tool, params.arguments ?? {}, { client, workspace, signal: context.mcpReq.signal, narrate });

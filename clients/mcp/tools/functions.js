@@ -1,11 +1,13 @@
 // The functions of modules as tools.
 import { base64Of, isRemote, plainJson } from '../json.js';
 import { imageTypeOf } from '../media.js';
+import { resultOf } from './declared.js';
 import { callArguments, inputSchemaOf, usableParameters } from './parameters.js';
 import { misfitOf, ToolError } from './tool.js';
 import { cut, mostCharacters } from './transcript.js';
 
-/** @import { Parameter, Schema } from './parameters.js' */
+/** @import { Schema } from './declared.js' */
+/** @import { Parameter } from './parameters.js' */
 /** @import { Call, Tool } from './tool.js' */
 
 /** @typedef {{path: string[], doc?: string | null, parameters?: Parameter[] | null, returns?: Schema | null}} Description */
@@ -56,12 +58,15 @@ export function functionTool(name, { path, doc, returns, ...description }, { see
   const outputSchema = outputSchemaOf(returns);
   const title = path.join('.');
   return {
+    path,
     listing: { name, title, description: doc || `Calls ${title}.`, inputSchema: inputSchemaOf(parameters), outputSchema },
     async run(given, call) {
       const client = call.client.options({ ...(seesOutput && call.streaming), signal: call.signal, timeoutMs });
       const value = await client.request('call', { path, ...callArguments(parameters, given), concurrent: true });
-      const isWrapped = outputSchema !== undefined && outputSchema !== returns;
-      if (outputSchema || !isRemote(value)) return showData(value, outputSchema, isWrapped, call);
+      if (returns && outputSchema) {
+        return showData(await resultOf(client, value, returns), outputSchema, outputSchema !== returns, call);
+      }
+      if (!isRemote(value)) return showData(value, undefined, false, call);
       try {
         call.transcript.conclude((await client.options({ result: 'display' }).get(value)) ?? {});
       } finally {

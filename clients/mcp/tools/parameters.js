@@ -1,10 +1,10 @@
 // From a function's parameters to a tool's schema, and from a tool's arguments back to a call.
-import { bytesOf } from '../json.js';
+import { argumentOf } from './declared.js';
 import { ToolError } from './tool.js';
 
 /** @import { Tool as Listing } from '@modelcontextprotocol/server' */
+/** @import { Schema } from './declared.js' */
 
-/** @typedef {Record<string, any>} Schema */
 /** @typedef {{name: string, required: boolean, kind: string, schema: Schema}} Parameter */
 
 /**
@@ -41,42 +41,6 @@ export function inputSchemaOf(parameters) {
     required: named.filter(({ required }) => required).map(({ name }) => name),
     additionalProperties: parameters.find(({ kind }) => kind === 'keyword_rest')?.schema ?? false,
   };
-}
-
-/** @type {(schema: Schema, type: string) => Schema[]} The alternatives of a schema that are of that type. */
-const alternatives = (schema, type) =>
-  (schema.anyOf ?? schema.oneOf)?.flatMap((/** @type {Schema} */ each) => alternatives(each, type)) ??
-  ([schema.type].flat().includes(type) ? [schema] : []);
-
-/**
- * Makes bytes of the strings that the schema says are base64.
- * @param {any} value
- * @param {Schema} schema
- * @param {string} name
- * @returns {unknown}
- */
-function argumentOf(value, schema, name) {
-  if (typeof value === 'string') {
-    const strings = alternatives(schema, 'string');
-    if (strings.length === 0 || strings.some(({ contentEncoding }) => contentEncoding !== 'base64')) return value;
-    try {
-      return bytesOf(value);
-    } catch {
-      throw new ToolError(`'${name}' is not base64`);
-    }
-  }
-  if (Number.isInteger(value) && !Number.isSafeInteger(value) && alternatives(schema, 'number').length === 0) {
-    // Writers of JSON give larger floats an exponent, so what is below this was an integer.
-    const wasInteger = Math.abs(value) < 1e21 || alternatives(schema, 'integer').length > 0;
-    if (wasInteger) throw new ToolError(`'${name}' holds an integer beyond 2^53, which does not arrive exactly`);
-  }
-  if (typeof value !== 'object' || value === null) return value;
-  const [shape = {}] = alternatives(schema, Array.isArray(value) ? 'array' : 'object');
-  if (Array.isArray(value)) {
-    return value.map((item, index) => argumentOf(item, shape.prefixItems?.[index] ?? shape.items ?? {}, name));
-  }
-  const member = (/** @type {string} */ key) => shape.properties?.[key] ?? shape.additionalProperties ?? {};
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, argumentOf(item, member(key), name)]));
 }
 
 /**

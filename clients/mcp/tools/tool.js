@@ -21,6 +21,7 @@ import { cut, Transcript } from './transcript.js';
 /**
  * @typedef {object} Tool
  * @property {Listing} listing
+ * @property {string[]} [path] Where a module's function stands.
  * @property {(args: any, call: Call) => Promise<Record<string, unknown> | void>} run Gives its structured content, if any.
  */
 

@@ -19,7 +19,7 @@ from table import Row, at_most, column_medians, in_turns
 
 def _measure(name: str, folder: Path) -> tuple[float, float]:
     """The seconds from the start to the first cell's answer, and those of each later cell."""
-    specs = KernelSpecManager(kernel_dirs=[str(folder / "share/jupyter/kernels")])
+    specs = KernelSpecManager(kernel_dirs=[str(folder / "kernels")])
     manager = KernelManager(kernel_name=name, kernel_spec_manager=specs, transport="ipc", ip=str(folder / name))
     began = time.perf_counter()
     manager.start_kernel(cwd=folder, env={"PATH": os.environ["PATH"], "HOME": str(folder)})
@@ -49,8 +49,9 @@ def _measure(name: str, folder: Path) -> tuple[float, float]:
 def beside_ipykernel() -> Iterator[Row]:
     with koined() as daemon, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        output_of(BUILD / "bin/koine", "kernel", "install", "--prefix", folder, "--connect", f"unix:{daemon.path}")
-        output_of(sys.executable, "-m", "ipykernel", "install", "--prefix", folder, "--name", "stock")
+        in_folder = ("env", f"JUPYTER_DATA_DIR={folder}")
+        output_of(*in_folder, BUILD / "bin/koine", "kernel", "install", "--connect", f"unix:{daemon.path}")
+        output_of(*in_folder, sys.executable, "-m", "ipykernel", "install", "--user", "--name", "stock")
         ours, theirs = map(
             column_medians, in_turns(*(partial(_measure, n, folder) for n in ("koine", "stock")), rounds=7)
         )

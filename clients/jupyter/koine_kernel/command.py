@@ -1,6 +1,7 @@
 """The words of `koine kernel`."""
 
 import argparse
+import gc
 import os
 import re
 import signal
@@ -94,8 +95,12 @@ def main() -> int:
         signal.signal(signal.SIGINT, lambda *_: None)
         # The daemon starts while ipykernel loads.
         daemon.start_if_private()
+        # What loads here stays for good, so looking for garbage in it would only delay the start.
+        gc.disable()
         from .application import run_kernel
 
+        gc.freeze()
+        gc.enable()
         run_kernel(given.connection_file, daemon, given.template, given.language)
         return 0
 

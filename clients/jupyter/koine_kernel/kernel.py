@@ -23,6 +23,7 @@ from .reports import content_of, error_content
 Content = dict[str, Any]
 
 _END_OF_INPUT = "\x04"
+_LAST_CELL_SECONDS = 0.5
 
 
 class Interrupted(Exception):
@@ -52,10 +53,12 @@ class KoineKernel(Kernel):
         self._is_silent = False
         self._work: asyncio.Task[Any] | None = None
         self._readers: set[asyncio.Task[Any] | None] = set()
+        self._executing = asyncio.Lock()
         self._reading = asyncio.Lock()
 
     def attach(self, notebook: Notebook, loop: asyncio.AbstractEventLoop) -> None:
         self._notebook = notebook
+        self._loop = loop
         self.language_info = LANGUAGE_INFO[notebook.language]
         loop.add_signal_handler(signal.SIGINT, self._interrupt)
         loop.call_soon(notebook.open_early)
@@ -79,7 +82,8 @@ class KoineKernel(Kernel):
         if not self._is_silent:
             self._cell_request, self._cell_sender = parent, ident
         try:
-            await super().execute_request(stream, ident, parent)
+            async with self._executing:
+                await super().execute_request(stream, ident, parent)
         finally:
             self._is_silent = False
 
@@ -140,6 +144,11 @@ class KoineKernel(Kernel):
     async def do_history(self, *_: Any, **request: Any) -> Content:
         return {"status": "ok", "history": self._history.rows(request)}
 
+    async def do_shutdown(self, restart: bool) -> Content:
+        """On the control thread. A cell that runs gets its reply before the sockets close."""
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._stop_cell(), self._loop))
+        return {"status": "ok", "restart": restart}
+
     def _cell(self, text: str) -> Cell:
         return Cell.read(text, self._notebook.language)
 
@@ -199,6 +208,12 @@ class KoineKernel(Kernel):
     def _interrupt(self) -> None:
         if self._work:
             self._work.cancel()
+
+    async def _stop_cell(self) -> None:
+        self._interrupt()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_CELL_SECONDS), self._executing:
+                pass
 
     def _publish(self, kind: str, content: Content) -> None:
         if self.session and not self._is_silent:

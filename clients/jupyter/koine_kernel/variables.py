@@ -85,6 +85,8 @@ class Variables:
 
     async def _level(self, name: str, owners: list[str], newcomers: list[str]) -> None:
         variable = self._variables[name]
+        # Only a cell that names the variable is told.
+        warn = self._warn if newcomers else lambda _: None
         latest_first = list(dict.fromkeys([*reversed(variable.users), *owners, *newcomers]))
         if len(latest_first) < 2 or not (owners or variable.seen):
             return
@@ -92,14 +94,14 @@ class Variables:
             held = {owner: await self._workspace.get(self._place(owner, name)) for owner in owners}
             changed = [each for each in latest_first if await self._has_changed(variable, each, held)]
         except _REFUSALS as error:
-            return self._warn(f"the variable {name} cannot be shared: {error}")
+            return warn(f"the variable {name} cannot be shared: {error}")
         origin = variable.origin = changed[0] if changed else variable.origin
         for language in latest_first:
             if origin and language != origin and (changed or language not in held):
                 try:
                     await self._follow(name, origin, language, held)
                 except _REFUSALS as error:
-                    self._warn(f"{language} cannot have {origin}'s variable {name}: {error}")
+                    warn(f"{language} cannot have {origin}'s variable {name}: {error}")
         variable.seen = held
 
     async def _has_changed(self, variable: _Variable, language: str, held: dict[str, Any]) -> bool:

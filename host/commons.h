@@ -24,8 +24,17 @@ class Commons {
 
   /// Refused, unless a daemon stands behind them.
   virtual Value run(const BackendCall&) {
-    throw Error(Fault::denied, "this script may not issue tokens or answer HTTP");
+    throw Error(Fault::denied, "this script may not issue tokens, answer HTTP or claim a job");
   }
+};
+
+/// Carries events between the nodes of a cluster. Its methods stand in for those of Events.
+class EventRelay {
+ public:
+  virtual ~EventRelay() = default;
+
+  virtual std::function<void()> listen(const std::string& name, Events::Listener listener) = 0;
+  virtual void emit(const std::string& name, const Value& payload) = 0;
 };
 
 /// Commons that are kept in this process.
@@ -34,14 +43,18 @@ class LocalCommons final : public Commons {
   Ref registry() override { return tree.root(); }
   void patch(std::span<const Value> path, const Value& steps) override { tree.patch(path, steps); }
   std::function<void()> listen(const std::string& name, Events::Listener listener) override {
-    return events.listen(name, std::move(listener));
+    return relay != nullptr ? relay->listen(name, std::move(listener)) : events.listen(name, std::move(listener));
   }
-  void emit(const std::string& name, const Value& payload) override { events.emit(name, payload); }
+  void emit(const std::string& name, const Value& payload) override {
+    relay != nullptr ? relay->emit(name, payload) : events.emit(name, payload);
+  }
   Value run(const BackendCall& call) override { return backend ? backend(call) : Commons::run(call); }
 
   Registry tree;
+  /// In a cluster, a listener that is added straight to these runs on the log's thread, and must not wait.
   Events events;
-  /// Set before any script runs.
+  /// Both are set before any script runs.
+  EventRelay* relay = nullptr;
   std::function<Value(const BackendCall&)> backend;
 };
 

@@ -68,6 +68,8 @@ RpcError::RpcError(const Error& error) : code(code_of(error.fault())), message(e
     if (!detail.type.empty()) message = message.empty() ? detail.type : detail.type + ": " + message;
   } else if (code == Code::exited) {
     data.emplace_back("status", detail.exit_status);
+  } else if (detail.may_have_happened) {
+    data.emplace_back("may_have_happened", *detail.may_have_happened);
   }
 }
 

@@ -25,6 +25,11 @@ void Durability::note_failure(const std::string& cause) {
   tell(std::move(lock));
 }
 
+void Durability::note_outage(const std::string& cause) {
+  const std::lock_guard lock(mutex_);
+  failure_ = cause.empty() ? std::nullopt : std::optional(Error(Fault::unavailable, cause));
+}
+
 void Durability::tell(std::unique_lock<std::mutex> lock) {
   const auto due = std::exchange(waiting_, {});
   lock.unlock();

@@ -27,10 +27,12 @@ class Durability {
   /// Runs `action` once, on the store's thread, after its next success or failure. It must not wait.
   void at_next_news(std::function<void()> action);
 
-  // For the store, which holds no lock when it calls the last two.
+  // For the store, which holds no lock when it calls `note_stored` and `note_failure`.
   Mark note_write() { return ++made_; }
   void note_stored(Mark mark);
   void note_failure(const std::string& cause);
+  /// For a store whose writers do their own waiting, so that no reply does. No cause ends the failure.
+  void note_outage(const std::string& cause);
 
  private:
   void tell(std::unique_lock<std::mutex> lock);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kobject/registry/transaction.h"
 #include "store/encoding.h"
 
 namespace koine::stored {
@@ -123,6 +122,26 @@ void drop_unstored_in(Transaction& edits, Node& node, const Transient& transient
   for (const Value& key : keys) edits.erase(node, key);
 }
 
+bool is_map(const Slot* slot) { return slot != nullptr && slot->node != nullptr && slot->node->kind() == Kind::map; }
+
+void check_empty(const InTree& lock, const Node& map, const Transient& transient, const Path& way) {
+  map.each(lock, [&](const Value& key, const Slot& slot) {
+    if (slot.is_local() || transient.under(key).is_whole()) return;
+    Path path = way;
+    path.push_back(key);
+    if (is_map(&slot)) return check_empty(lock, *slot.node, transient.under(key), path);
+    throw Error(Fault::invalid, "the registry is not empty: it has data at " + path_text(path));
+  });
+}
+
+/// Maps that are there stay, with the modules' names in them.
+void merge_entries(Transaction& edits, Node& map, const Node& data) {
+  data.each(edits.lock(), [&](const Value& key, const Slot& slot) {
+    const Slot* const standing = map.find(edits.lock(), key);
+    is_map(standing) && is_map(&slot) ? merge_entries(edits, *standing->node, *slot.node) : edits.put(map, key, slot);
+  });
+}
+
 }  // namespace
 
 void put_edit(std::string& out, const InTree& lock, const Edit& edit, const Transient& transient) {
@@ -203,6 +222,11 @@ void each_place(std::string_view edits, const std::function<void(const Path&)>& 
 
 void drop_unstored(Node& root, const Transient& transient) {
   transact(*root.tree(), [&](Transaction& edits) { drop_unstored_in(edits, root, transient); });
+}
+
+void fill_empty(Transaction& edits, Node& root, const Node& data, const Transient& transient) {
+  check_empty(edits.lock(), root, transient, {});
+  merge_entries(edits, root, data);
 }
 
 }  // namespace koine::stored

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "kobject/registry/node.h"
+#include "kobject/registry/transaction.h"
 #include "store/transient.h"
 
 // Edits of the registry as version 1 of the stored format has them. See docs/state-format.md.
@@ -41,5 +41,9 @@ void each_place(std::string_view edits, const std::function<void(const Path&)>& 
 
 /// Removes what a restored registry must not hold: its holes, and what has been made transient since it was stored.
 void drop_unstored(Node& root, const Transient& transient);
+
+/// Puts the entries of `data`, a map of the same tree, into a registry that has nothing to store but maps. Throws
+/// `Fault::invalid` where it has more.
+void fill_empty(Transaction& edits, Node& root, const Node& data, const Transient& transient);
 
 }  // namespace koine::stored

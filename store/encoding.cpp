@@ -12,28 +12,9 @@ namespace {
 
 using Type = Value::Type;
 
-namespace tag {
-constexpr std::uint8_t null = 0;
-constexpr std::uint8_t no = 1;
-constexpr std::uint8_t yes = 2;
-constexpr std::uint8_t integer = 3;
-constexpr std::uint8_t big_positive = 4;
-constexpr std::uint8_t big_negative = 5;
-constexpr std::uint8_t real = 6;
-constexpr std::uint8_t string = 7;
-constexpr std::uint8_t bytes = 8;
-constexpr std::uint8_t instant = 9;
-constexpr std::uint8_t list = 10;
-constexpr std::uint8_t map = 11;
-constexpr std::uint8_t end = 12;
-constexpr std::uint8_t hole = 13;
-}  // namespace tag
-
 constexpr unsigned more_follows = 0x80;
 constexpr unsigned word_bits = 64;
 constexpr std::uint64_t nanoseconds_in_a_second = 1'000'000'000;
-
-std::string& put_tag(std::string& out, std::uint8_t tag) { return out += static_cast<char>(tag); }
 
 std::uint64_t zigzag(std::int64_t integer) {
   const auto doubled = static_cast<std::uint64_t>(integer) << 1U;

@@ -11,6 +11,24 @@
 // Values as version 1 of the stored format has them. docs/state-format.md is the promise that this keeps.
 namespace koine::stored {
 
+namespace tag {
+inline constexpr std::uint8_t null = 0;
+inline constexpr std::uint8_t no = 1;
+inline constexpr std::uint8_t yes = 2;
+inline constexpr std::uint8_t integer = 3;
+inline constexpr std::uint8_t big_positive = 4;
+inline constexpr std::uint8_t big_negative = 5;
+inline constexpr std::uint8_t real = 6;
+inline constexpr std::uint8_t string = 7;
+inline constexpr std::uint8_t bytes = 8;
+inline constexpr std::uint8_t instant = 9;
+inline constexpr std::uint8_t list = 10;
+inline constexpr std::uint8_t map = 11;
+inline constexpr std::uint8_t end = 12;
+inline constexpr std::uint8_t hole = 13;
+}  // namespace tag
+
+inline std::string& put_tag(std::string& out, std::uint8_t tag) { return out += static_cast<char>(tag); }
 void put_count(std::string& out, std::uint64_t count);
 /// With its length before it.
 void put_bytes(std::string& out, std::string_view bytes);
@@ -36,6 +54,8 @@ class Decoder {
 
   [[nodiscard]] bool is_done() const { return rest_.empty(); }
   std::uint8_t byte() { return static_cast<std::uint8_t>(take(1).front()); }
+  /// Whether the next tag is this one. If so it is taken.
+  bool take_tag(std::uint8_t tag);
   std::uint64_t count();
   std::string_view bytes() { return take(count()); }
   Value value(std::size_t depth = 0);
@@ -44,8 +64,6 @@ class Decoder {
 
  private:
   std::string_view take(std::uint64_t size);
-  /// Whether the next tag is this one. If so it is taken.
-  bool take_tag(std::uint8_t tag);
 
   std::string_view rest_;
 };

@@ -11,10 +11,11 @@ namespace {
 
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
-constexpr const char* token_records = "token";
 constexpr std::size_t longest_user = 1024;
 /// About 3,000 years.
 constexpr std::int64_t longest_ttl_ms = 100'000'000'000'000;
+/// The thread that admits clients waits for this.
+constexpr std::chrono::milliseconds longest_wait_for_news{500};
 
 WallTime wall_time() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
 
@@ -33,30 +34,35 @@ TokenScope scope_for(TokenScope role, const std::string& user) {
   return role;
 }
 
+const Value& stored_member(const std::string& id, const Value& record, std::string_view name, Value::Type type) {
+  const Value* found = record.is(Value::Type::map) ? record.as_map().find(name) : nullptr;
+  if (found != nullptr && found->is(type)) return *found;
+  throw Error(Fault::invalid, "the stored token " + to_text(id) + " has no " + std::string(name));
+}
+
 }  // namespace
 
 IssuedTokens::IssuedTokens(const std::vector<TokenScope>& roles, Records& records, Timers& timers, ShutOut shut_out)
     : roles_(roles), records_(records), timers_(timers), shut_out_(std::move(shut_out)) {
-  const Lock lock(mutex_);
+  records.follow(token_records, [this](const std::string& id, const Value* record) {
+    record != nullptr ? add(id, *record) : end(id);
+  });
+  // Another node may have the role.
+  if (records.is_shared()) return;
   std::size_t without_role = 0;
   for (const auto& [id, record] : records.list(token_records)) {
-    const auto member = [&](std::string_view name, Value::Type type) -> const Value& {
-      const Value* found = record.is(Value::Type::map) ? record.as_map().find(name) : nullptr;
-      if (found != nullptr && found->is(type)) return *found;
-      throw Error(Fault::invalid, "the stored token " + to_text(id) + " has no " + std::string(name));
-    };
-    Token token{.id = id,
-                .digest = {},
-                .role = role_named(member("role", Value::Type::string).as_string()),
-                .user = member("user", Value::Type::string).as_string(),
-                .expires = Time(std::chrono::milliseconds(member("expires_ms", Value::Type::integer).as_integer()))};
-    member("digest", Value::Type::bytes).as_bytes().copy(reinterpret_cast<char*>(token.digest.data()), sizeof(Digest));
-    if (token.role == nullptr) ++without_role;
-    token.role != nullptr&& token.expires > wall_time() ? add(lock, std::move(token))
-                                                        : records.erase(token_records, id);
+    if (role_named(record.as_map().find("role")->as_string()) == nullptr && records.erase(token_records, id))
+      ++without_role;
   }
   if (without_role == 0) return;
   log(LogLevel::warn, "revoked " + std::to_string(without_role) + " tokens whose roles are no longer configured");
+}
+
+void IssuedTokens::check_record(const std::string& id, const Value& record) {
+  stored_member(id, record, "role", Value::Type::string);
+  stored_member(id, record, "user", Value::Type::string);
+  stored_member(id, record, "expires_ms", Value::Type::integer);
+  stored_member(id, record, "digest", Value::Type::bytes);
 }
 
 const TokenScope* IssuedTokens::role_named(std::string_view name) const {
@@ -65,8 +71,7 @@ const TokenScope* IssuedTokens::role_named(std::string_view name) const {
 }
 
 Value IssuedTokens::issue(std::string_view role, std::string_view user, std::int64_t ttl_ms) {
-  const TokenScope* const scope = role_named(role);
-  if (scope == nullptr) {
+  if (role_named(role) == nullptr) {
     throw Error(Fault::not_found, "the configuration has no [[role]] named " + to_text(role.substr(0, 200)));
   }
   if (user.empty() || user.size() > longest_user || has_lone_surrogate(user)) {
@@ -76,21 +81,15 @@ Value IssuedTokens::issue(std::string_view role, std::string_view user, std::int
     throw Error(Fault::invalid, "ttl_ms must be from 1 to " + std::to_string(longest_ttl_ms));
   }
   const std::string secret = random_hex(32);
-  Token token{.id = random_hex(12),
-              .digest = digest_of(secret),
-              .role = scope,
-              .user = std::string(user),
-              .expires = wall_time() + std::chrono::milliseconds(ttl_ms)};
-  Value issued = Value::map({{"token", secret}, {"id", token.id}, {"expires", as_instant(token.expires)}});
-
-  const Lock lock(mutex_);
-  records_.put(token_records, token.id,
-               Value::map({{"digest", Bytes{{token.digest.begin(), token.digest.end()}}},
+  const std::string id = random_hex(12);
+  const Digest digest = digest_of(secret);
+  const WallTime expires = wall_time() + std::chrono::milliseconds(ttl_ms);
+  records_.put(token_records, id,
+               Value::map({{"digest", Bytes{{digest.begin(), digest.end()}}},
                            {"role", role},
                            {"user", user},
-                           {"expires_ms", token.expires.time_since_epoch().count()}}));
-  add(lock, std::move(token));
-  return issued;
+                           {"expires_ms", expires.time_since_epoch().count()}}));
+  return Value::map({{"token", secret}, {"id", id}, {"expires", as_instant(expires)}});
 }
 
 const IssuedTokens::Token* IssuedTokens::any_of(const Lock&, std::string_view user, const TokenScope* role) const {
@@ -100,8 +99,17 @@ const IssuedTokens::Token* IssuedTokens::any_of(const Lock&, std::string_view us
   return found == own->second.end() ? nullptr : found->second;
 }
 
-void IssuedTokens::add(const Lock& lock, Token added) {
-  const std::string id = added.id;
+void IssuedTokens::add(const std::string& id, const Value& record) {
+  check_record(id, record);
+  const Map& members = record.as_map();
+  Token added{.id = id,
+              .digest = {},
+              .role = role_named(members.find("role")->as_string()),
+              .user = members.find("user")->as_string(),
+              .expires = Time(std::chrono::milliseconds(members.find("expires_ms")->as_integer()))};
+  members.find("digest")->as_bytes().copy(reinterpret_cast<char*>(added.digest.data()), sizeof(Digest));
+  const Lock lock(mutex_);
+  if (added.role == nullptr || by_id_.contains(id)) return;
   Token& token = by_id_.emplace(id, std::move(added)).first->second;
   const Token* const like = any_of(lock, token.user, token.role);
   token.rate = like != nullptr ? like->rate : RateLimit::of(*token.role);
@@ -121,44 +129,43 @@ void IssuedTokens::expire(const std::string& id) {
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return;
   if (found->second.expires > wall_time()) return await_expiry(lock, found->second);
-  end(std::move(lock), {&found->second}, "the token has expired");
+  lock.unlock();
+  records_.forget(token_records, id);
 }
 
-std::size_t IssuedTokens::revoke(std::string_view id) {
-  Lock lock(mutex_);
-  const auto found = by_id_.find(id);
-  if (found == by_id_.end()) return 0;
-  end(std::move(lock), {&found->second}, "the token was revoked");
-  return 1;
-}
+std::size_t IssuedTokens::revoke(std::string_view id) { return records_.erase(token_records, std::string(id)) ? 1 : 0; }
 
 std::size_t IssuedTokens::revoke_all_of(std::string_view user) {
-  Lock lock(mutex_);
-  std::vector<Token*> own;
-  if (const auto found = by_user_.find(user); found != by_user_.end()) {
-    for (const auto& [id, token] : found->second) own.push_back(token);
+  records_.catch_up();
+  std::vector<std::string> own;
+  if (records_.is_shared()) {
+    // The records also have those of roles that only other nodes know.
+    for (const auto& [id, record] : records_.list(token_records)) {
+      if (*record.as_map().find("user") == user) own.push_back(id);
+    }
+  } else if (const Lock lock(mutex_); by_user_.contains(user)) {
+    for (const auto& [id, token] : by_user_.find(user)->second) own.emplace_back(id);
   }
-  end(std::move(lock), own, "the token was revoked");
-  return own.size();
+  return std::ranges::count_if(own, [this](const std::string& id) { return revoke(id) != 0; });
 }
 
-void IssuedTokens::end(Lock lock, const std::vector<Token*>& ended, const std::string& cause) {
-  std::vector<std::shared_ptr<Grant>> in_use;
-  std::vector<std::pair<std::string, std::string>> shut_out;
-  for (const Token* token : ended) {
-    if (auto grant = token->grant.lock()) in_use.push_back(std::move(grant));
-    records_.erase(token_records, token->id);
-    timers_.cancel(token->expiry);
-    by_digest_.erase(token->digest);
-    const auto own = by_user_.find(token->user);
-    own->second.erase(token->id);
-    if (own->second.empty()) by_user_.erase(own);
-    if (any_of(lock, token->user, token->role) == nullptr) shut_out.emplace_back(token->role->name, token->user);
-    by_id_.erase(by_id_.find(token->id));
-  }
+void IssuedTokens::end(const std::string& id) {
+  Lock lock(mutex_);
+  const auto ended = by_id_.extract(id);
+  if (!ended) return;
+  const Token& token = ended.mapped();
+  timers_.cancel(token.expiry);
+  by_digest_.erase(token.digest);
+  const auto own = by_user_.find(token.user);
+  own->second.erase(token.id);
+  if (own->second.empty()) by_user_.erase(own);
+  const bool was_last = any_of(lock, token.user, token.role) == nullptr;
   lock.unlock();
-  for (const auto& grant : in_use) grant->end(Error(Fault::cancelled, cause));
-  for (const auto& [role, user] : shut_out) shut_out_(role, user);
+  if (const auto grant = token.grant.lock()) {
+    grant->end(
+        Error(Fault::cancelled, token.expires <= wall_time() ? "the token has expired" : "the token was revoked"));
+  }
+  if (was_last) shut_out_(token.role->name, token.user);
 }
 
 Value IssuedTokens::list(std::optional<std::string_view> user) const {
@@ -167,6 +174,7 @@ Value IssuedTokens::list(std::optional<std::string_view> user) const {
   const auto [first, last] = user ? by_user_.equal_range(*user) : std::pair(by_user_.begin(), by_user_.end());
   for (const auto& [name, own] : std::ranges::subrange(first, last)) {
     for (const auto& [id, token] : own) {
+      if (token->expires <= wall_time()) continue;
       rows.push_back(Value::map(
           {{"id", id}, {"role", token->role->name}, {"user", name}, {"expires", as_instant(token->expires)}}));
     }
@@ -175,6 +183,13 @@ Value IssuedTokens::list(std::optional<std::string_view> user) const {
 }
 
 std::optional<Admission> IssuedTokens::admit(const Digest& shown) {
+  auto admission = admit_known(shown);
+  if (admission || roles_.empty() || !records_.is_shared()) return admission;
+  records_.try_catch_up(longest_wait_for_news);
+  return admit_known(shown);
+}
+
+std::optional<Admission> IssuedTokens::admit_known(const Digest& shown) {
   const Lock lock(mutex_);
   const auto found = by_digest_.find(shown);
   if (found == by_digest_.end() || found->second->expires <= wall_time()) return {};

@@ -18,6 +18,9 @@ namespace koine {
 
 class Records;
 
+/// The kind of their records.
+inline constexpr const char* token_records = "token";
+
 /// The tokens that were issued to users, from then until they expire or are revoked. It keeps only their digests.
 /// Thread-safe, and never destroyed.
 class IssuedTokens {
@@ -25,10 +28,13 @@ class IssuedTokens {
   /// Hears that a user's last token of a role has ended. It must not wait.
   using ShutOut = std::function<void(const std::string& role, const std::string& user)>;
 
-  /// Takes up those in `records` that are still good.
+  /// Takes up those in `records` that are still good, and follows them from then on.
   IssuedTokens(const std::vector<TokenScope>& roles, Records& records, Timers& timers, ShutOut shut_out);
 
-  /// Gives {token, id, expires}.
+  /// Throws unless it is the record of a token.
+  static void check_record(const std::string& id, const Value& record);
+
+  /// Gives {token, id, expires}. In a cluster this and the next two wait for Valkey.
   Value issue(std::string_view role, std::string_view user, std::int64_t ttl_ms);
   /// Both give how many they ended.
   std::size_t revoke(std::string_view id);
@@ -36,6 +42,7 @@ class IssuedTokens {
   /// Rows of {id, role, user, expires}, by user.
   [[nodiscard]] Value list(std::optional<std::string_view> user) const;
 
+  /// In a cluster, it refuses one only once it has briefly looked for news of it.
   [[nodiscard]] std::optional<Admission> admit(const Digest& shown);
 
  private:
@@ -58,10 +65,11 @@ class IssuedTokens {
   [[nodiscard]] const TokenScope* role_named(std::string_view name) const;
   /// Null where the user has none in that role.
   [[nodiscard]] const Token* any_of(const Lock& lock, std::string_view user, const TokenScope* role) const;
-  void add(const Lock& lock, Token added);
+  std::optional<Admission> admit_known(const Digest& shown);
+  void add(const std::string& id, const Value& record);
   void await_expiry(const Lock& lock, Token& token);
   void expire(const std::string& id);
-  void end(Lock lock, const std::vector<Token*>& ended, const std::string& cause);
+  void end(const std::string& id);
 
   const std::vector<TokenScope>& roles_;
   Records& records_;

@@ -13,6 +13,7 @@ namespace {
 
 /// As a multiple of the time that it took, so that reading a large value again and again holds up no writer.
 constexpr int rest_after_catching_up = 4;
+constexpr std::chrono::seconds longest_wait_for_log{2};
 
 /// It stays far below the limit on unsent bytes, so that a slow watcher's own requests still run.
 std::size_t allowed_backlog(const Limits& limits, const Notifier& notifier) {
@@ -30,6 +31,9 @@ ChangeSubscription::ChangeSubscription(Services& services, Feeds& feeds, Notifie
       most_backlog_(allowed_backlog(services.settings.limits, notifier_)) {}
 
 std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> since) {
+  const bool is_of_cluster = since && feed_->names_shared_commit(*since);
+  // Else the client could be given a value that is older than its own copy.
+  if (is_of_cluster) services_.store.try_catch_up(longest_wait_for_log);
   const std::uint64_t joined_after = feed_->add(*this);
   // The handles in the client's copy went with its last connection.
   if (const auto missed = since ? feed_->since(*since, joined_after) : std::nullopt; missed && feed_->is_plain()) {
@@ -41,8 +45,13 @@ std::vector<Entry> ChangeSubscription::begin(std::optional<std::string_view> sin
   if (snapshot.hooked && notifier_.is_scoped()) {
     throw Error(Fault::denied, "a scoped token cannot follow a path into a script's object");
   }
+  const auto rebuilt = is_of_cluster ? feed_->rebuild_since(*since, snapshot) : std::nullopt;
   const Lock lock(mutex_);
   told_ = snapshot.revision;
+  if (rebuilt) {
+    held_.insert(held_.begin(), rebuilt->begin(), rebuilt->end());
+    return {{"cursor", *since}, {"resumed", true}};
+  }
   return {{"cursor", feed_->cursor(snapshot.revision, snapshot.commit)}, {"value", std::move(snapshot.value)}};
 }
 

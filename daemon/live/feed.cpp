@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "store/store.h"
+
 namespace koine {
 
 Feed::Feed(const Identity& identity, History& history, const StoredCursors& stored,
@@ -15,6 +17,7 @@ Feed::Feed(const Identity& identity, History& history, const StoredCursors& stor
       when_useless_(std::move(when_useless)) {}
 
 void Feed::start(const Ref& root, Path path) {
+  path_ = path;
   mirror_ = Mirror::start(root, std::move(path), [weak = weak_from_this()](const Revision& revision) {
     if (const auto self = weak.lock()) self->publish(revision);
   });
@@ -72,6 +75,26 @@ std::optional<std::uint64_t> Feed::revision_in(std::string_view cursor) const {
 std::optional<std::vector<UpdateRef>> Feed::since(std::string_view cursor, std::uint64_t last) const {
   const auto revision = revision_in(cursor);
   return revision ? history_.between(number_, *revision, last) : std::nullopt;
+}
+
+bool Feed::names_shared_commit(std::string_view cursor) const {
+  return seal_ && stored_.shared_commit_in(cursor, *seal_);
+}
+
+std::optional<std::vector<UpdateRef>> Feed::rebuild_since(std::string_view cursor, const Mirror::Snapshot& now) const {
+  const auto missed = now.commit
+                          ? stored_.store().changes(path_, *stored_.shared_commit_in(cursor, *seal_), *now.commit)
+                          : std::nullopt;
+  if (!missed) return std::nullopt;
+  std::vector<UpdateRef> updates;
+  updates.reserve(missed->size());
+  for (const Revision& revision : *missed) {
+    // No feed has had these revisions, so their cursors go by the commit alone.
+    const std::string rebuilt = "0." + std::to_string(*revision.commit) + *seal_;
+    updates.push_back(std::make_shared<const Update>(number_, now.revision + 1, false, false,
+                                                     Notice::change(rebuilt, revision.steps)));
+  }
+  return updates;
 }
 
 void Feed::publish(const Revision& revision) {

@@ -60,6 +60,12 @@ class Feed : public std::enable_shared_from_this<Feed> {
   [[nodiscard]] std::string cursor(std::uint64_t revision, std::optional<std::uint64_t> commit) const;
   /// The updates after `cursor` and up to `last`, if it is this feed's and all are still kept.
   [[nodiscard]] std::optional<std::vector<UpdateRef>> since(std::string_view cursor, std::uint64_t last) const;
+  /// In a cluster: whether `cursor` names a commit, which may be another node's and so lie ahead of this one.
+  [[nodiscard]] bool names_shared_commit(std::string_view cursor) const;
+  /// For such a cursor: the updates after it and up to `now`, if this node can still work them out. Each has the number
+  /// that follows `now`.
+  [[nodiscard]] std::optional<std::vector<UpdateRef>> rebuild_since(std::string_view cursor,
+                                                                    const Mirror::Snapshot& now) const;
 
  private:
   struct Moment {
@@ -77,6 +83,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   History& history_;
   const StoredCursors& stored_;
   const std::function<void(Feed&)> when_useless_;
+  Path path_;
   std::shared_ptr<Mirror> mirror_;
   /// Both are fixed before the first client comes.
   std::vector<Moment> past_;

@@ -17,6 +17,16 @@ constexpr std::size_t most_runs = 100;
 
 bool is_stored(const Path& path) { return std::ranges::all_of(path, stored::can_store); }
 
+std::optional<std::uint64_t> sealed_commit(std::string_view cursor, std::string_view seal) {
+  if (!cursor.ends_with(seal)) return std::nullopt;
+  cursor.remove_suffix(seal.size());
+  const std::size_t mark = cursor.find('.');
+  if (mark == std::string_view::npos) return std::nullopt;
+  std::uint64_t commit = 0;
+  const auto [end, problem] = std::from_chars(cursor.begin() + mark + 1, cursor.end(), commit);
+  return problem == std::errc() && end == cursor.end() ? std::optional(commit) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Path> StoredCursors::recall() {
@@ -81,13 +91,12 @@ void StoredCursors::forget(const Path& path) {
 
 std::optional<std::uint64_t> StoredCursors::commit_in(std::string_view cursor, std::string_view seal) const {
   const auto run = ends_.find(cursor.substr(0, cursor.find('-')));
-  if (run == ends_.end() || !cursor.ends_with(seal)) return std::nullopt;
-  cursor.remove_suffix(seal.size());
-  const std::size_t mark = cursor.find('.');
-  if (mark == std::string_view::npos) return std::nullopt;
-  std::uint64_t commit = 0;
-  const auto [end, problem] = std::from_chars(cursor.begin() + mark + 1, cursor.end(), commit);
-  return problem == std::errc() && end == cursor.end() && commit <= run->second ? std::optional(commit) : std::nullopt;
+  const auto commit = sealed_commit(cursor, seal);
+  return run != ends_.end() && commit && *commit <= run->second ? commit : std::nullopt;
+}
+
+std::optional<std::uint64_t> StoredCursors::shared_commit_in(std::string_view cursor, std::string_view seal) const {
+  return store_.is_shared() ? sealed_commit(cursor, seal) : std::nullopt;
 }
 
 }  // namespace koine

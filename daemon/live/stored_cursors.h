@@ -33,6 +33,9 @@ class StoredCursors {
 
   /// The commit that a cursor of an earlier run names, if it has that seal and the store still has that very commit.
   [[nodiscard]] std::optional<std::uint64_t> commit_in(std::string_view cursor, std::string_view seal) const;
+  /// In a cluster: the commit that a cursor of any node names, if it has that seal.
+  [[nodiscard]] std::optional<std::uint64_t> shared_commit_in(std::string_view cursor, std::string_view seal) const;
+  [[nodiscard]] Store& store() const { return store_; }
 
  private:
   Store& store_;

@@ -58,6 +58,11 @@ bool Subscriptions::unsubscribe(const Connection& connection, const std::string&
   return !ended.empty();
 }
 
+std::string Subscriptions::next_id() {
+  // A client of one node may hold subscriptions of several.
+  return (services_.cluster != nullptr ? services_.instance + "-s" : "s") + std::to_string(++made_);
+}
+
 Notifier Subscriptions::notifier_for(const Request& request, const std::string& id, bool for_events) {
   const std::int64_t connection = request.connection().caller()->id;
   const std::size_t limit = services_.settings.limits.handles;

@@ -40,7 +40,7 @@ class Subscriptions {
   Notifier notifier_for(const Request& request, const std::string& id, bool for_events);
   void adopt(Request& request, const std::string& id, const std::shared_ptr<Subscription>& subscription);
   void end_all(std::int64_t connection);
-  std::string next_id() { return "s" + std::to_string(++made_); }
+  std::string next_id();
 
   Services& services_;
   Feeds feeds_;

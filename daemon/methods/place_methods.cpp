@@ -2,15 +2,20 @@
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
 #include "daemon/session/request.h"
+#include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/copier.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
 
 using Type = Value::Type;
 
-Value get(Request& request) { return request.settle(Place(request).read(request.pass())); }
+Value get(Request& request) {
+  if (request.params().boolean("fresh", false)) request.services().store.catch_up();
+  return request.settle(Place(request).read(request.pass()));
+}
 
 Value set(Request& request) {
   const Place place(request);
@@ -56,9 +61,12 @@ Value release(Request& request) {
 }  // namespace
 
 void add_place_methods(MethodTable& methods) {
-  methods.add(
-      {.name = "get", .summary = "Read the value at a place.", .params = with_place_params(), .result = "The value."},
-      get, needs(Right::read));
+  methods.add({.name = "get",
+               .summary = "Read the value at a place.",
+               .params = with_place_params(
+                   {{"fresh", ParamType::boolean, "In a cluster, see every write that any node has acknowledged."}}),
+               .result = "The value."},
+              get, needs(Right::read));
   methods.add({.name = "set",
                .summary = "Write the value at a place. Missing registry maps on the way are made.",
                .params = with_place_params({{"value", ParamType::value, "What to store.", true}})},

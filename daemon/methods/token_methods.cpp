@@ -1,6 +1,8 @@
 #include "daemon/access/issued_tokens.h"
 #include "daemon/methods/methods.h"
 #include "daemon/session/request.h"
+#include "daemon/session/services.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
@@ -36,6 +38,7 @@ void add_token_methods(MethodTable& methods, const MethodSubjects& subjects) {
                .result = "Rows with id, role, user and expires."},
               [&subjects](Request& request) {
                 const Params& params = request.params();
+                request.services().store.try_catch_up(std::chrono::seconds(1));
                 return subjects.issued->list(params.has("user") ? std::optional(params.string("user")) : std::nullopt);
               });
 }

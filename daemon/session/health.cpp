@@ -3,6 +3,7 @@
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
@@ -17,6 +18,13 @@ Health::Health(Services& services) : services_(services) {
 }
 
 std::string Health::complaint() {
+  std::string own = stuck_engines();
+  const auto outage =
+      own.empty() && services_.store.is_shared() ? services_.store.durability().failure() : std::nullopt;
+  return outage ? std::string("writes fail: ") + outage->what() : own;
+}
+
+std::string Health::stuck_engines() {
   if (services_.stopping) return "the daemon is stopping";
   std::string stuck;
   for (Probe& probe : probes_) {

@@ -18,6 +18,8 @@ class Health {
 
   /// What is wrong, or an empty string. It never waits: it judges by the probes that earlier calls sent.
   std::string complaint();
+  /// Of that, what a restart could mend. Valkey's absence is no such thing.
+  std::string stuck_engines();
 
  private:
   struct Probe {

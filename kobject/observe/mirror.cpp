@@ -6,6 +6,7 @@
 #include "kobject/log.h"
 #include "kobject/observe/unfinished.h"
 #include "kobject/registry/ledger.h"
+#include "kobject/registry/sequencer.h"
 
 namespace koine {
 namespace {
@@ -31,6 +32,7 @@ std::optional<std::uint64_t> commit_of(const InTree& lock, const Watch& watch) {
   const Tree& tree = *watch.node->tree();
   if (!tree.last_commit || !watch.node->is_root()) return std::nullopt;
   if (tree.ledger != nullptr && tree.ledger->leaves_out(lock, watch.path)) return std::nullopt;
+  if (tree.sequencer != nullptr && tree.sequencer->leaves_out(lock, watch.path)) return std::nullopt;
   const auto slot = reach(lock, *watch.node, watch.path).slot;
   return slot && slot->weight().objects != 0 ? std::nullopt : tree.last_commit;
 }
@@ -122,7 +124,8 @@ std::function<void()> Mirror::note(const InTree& tree, std::vector<Hit> hits) {
   const auto pending = enqueue(lock, std::move(steps));
   pending->revision.skipped = std::ranges::any_of(hits, &Hit::skipped);
   pending->revision.commit = commit_of(tree, *hits.front().watch);
-  if (pending->ready && !before) return [self = shared_from_this()] { self->publish(); };
+  is_quick_ = pending->ready && !before;
+  if (is_quick_) return [self = shared_from_this()] { self->publish(); };
   return [self = shared_from_this(), pending] { self->complete(pending, true); };
 }
 

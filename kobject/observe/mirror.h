@@ -61,6 +61,7 @@ class Mirror final : public Watcher, public std::enable_shared_from_this<Mirror>
   void cancel();
 
   std::function<void()> note(const InTree& lock, std::vector<Hit> hits) override;
+  [[nodiscard]] bool is_quick(const InTree&) const override { return is_quick_; }
 
  private:
   /// The part of the path that lies outside the registry. Each time that the path crosses anew, it is another one.
@@ -87,6 +88,8 @@ class Mirror final : public Watcher, public std::enable_shared_from_this<Mirror>
   void publish();
 
   const Sink sink_;
+  /// Guarded by the tree's lock.
+  bool is_quick_ = false;
 
   /// Taken after the tree's lock and after `publishing_`.
   std::mutex mutex_;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "kobject/iterator.h"
+#include "kobject/registry/sequencer.h"
 #include "kobject/registry/transaction.h"
 
 namespace koine {
@@ -22,17 +23,32 @@ std::vector<Slot> ListNode::make_slots(std::span<const Value> items) {
   return slots;
 }
 
-std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
-  const std::vector<Slot> slots = make_slots(items);
-  Reader reader;
-  std::vector<Value> taken;
+Written ListNode::replace(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  std::vector<Slot> slots = make_slots(items);
+  if (tree()->sequencer != nullptr) {
+    return tree()->sequencer->write(
+        {.verb = Write::Verb::splice, .node = share(), .start = start, .count = count, .slots = std::move(slots)});
+  }
+  Written written;
   transact(*tree(), [&](Transaction& edits) {
     const auto [first, length] = clamp_range(start, count, items_.size());
-    taken.clear();
-    for (std::size_t index = first; index < first + length; ++index) taken.push_back(reader.live(items_[index]));
+    written.taken.clear();
+    for (std::size_t index = first; index < first + length; ++index) written.taken.push_back(items_[index]);
     edits.splice(*this, static_cast<std::int64_t>(first), length, slots);
+    written.length = items_.size();
   });
+  return written;
+}
+
+std::vector<Value> ListNode::splice(std::int64_t start, std::int64_t count, std::span<const Value> items) {
+  Reader reader;
+  std::vector<Value> taken;
+  for (const Slot& slot : replace(start, count, items).taken) taken.push_back(reader.live(slot));
   return taken;
+}
+
+std::size_t ListNode::insert(std::int64_t start, std::span<const Value> items) {
+  return replace(start, 0, items).length;
 }
 
 Value ListNode::portion(std::int64_t start, std::int64_t count) {
@@ -60,11 +76,26 @@ bool ListNode::splice_if(const ListEdit& edit) {
     }
   }
   std::vector<Slot> slots = make_slots(fresh);
+  const auto is_as_expected = [&](const InTree&) {
+    const auto same = [](const Value& expected, const Slot& slot) { return expected == slot.value; };
+    return edit.fits(items_.size()) && std::equal(edit.expected.begin(), edit.expected.end(), items_.begin(), same);
+  };
+  if (tree()->sequencer != nullptr) {
+    Write write{.verb = Write::Verb::splice,
+                .node = share(),
+                .start = static_cast<std::int64_t>(edit.start),
+                .count = static_cast<std::int64_t>(edit.count),
+                .slots = std::move(slots),
+                .moves = std::move(moves),
+                .condition = is_as_expected,
+                .checked = edit.expected.size(),
+                .allows_appends = edit.allows_appends};
+    return tree()->sequencer->write(std::move(write)).happened;
+  }
 
   bool holds = false;
   transact(*tree(), [&](Transaction& edits) {
-    const auto same = [](const Value& expected, const Slot& slot) { return expected == slot.value; };
-    holds = edit.fits(items_.size()) && std::equal(edit.expected.begin(), edit.expected.end(), items_.begin(), same);
+    holds = is_as_expected(edits.lock());
     if (!holds) return;
     for (const auto& [to, from] : moves) slots[to] = items_[from];
     edits.splice(*this, static_cast<std::int64_t>(edit.start), edit.count, slots);
@@ -89,14 +120,20 @@ Value ListNode::own_key(const InTree&, const Value& step, Access access) const {
   return step;
 }
 
+const Slot& ListNode::shown(const Slot& item) const {
+  if (!is_hidden(item)) return item;
+  static const Slot null;
+  return null;
+}
+
 const Slot* ListNode::find(const InTree&, const Value& key) const {
   if (!key.is(Value::Type::integer) || key.as_integer() < 0 || key.as_integer() >= std::ssize(items_)) return nullptr;
-  return &items_[static_cast<std::size_t>(key.as_integer())];
+  return &shown(items_[static_cast<std::size_t>(key.as_integer())]);
 }
 
 void ListNode::each(const InTree&, const Visitor& visit) const {
   std::int64_t index = 0;
-  for (const Slot& slot : items_) visit(index++, slot);
+  for (const Slot& slot : items_) visit(index++, shown(slot));
 }
 
 void ListNode::exchange(const InTree&, Edit& edit) {

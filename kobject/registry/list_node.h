@@ -3,15 +3,19 @@
 #include <deque>
 
 #include "kobject/registry/node.h"
+#include "kobject/revision.h"
 
 namespace koine {
 
+struct Written;
+
 /// An edit at either end takes constant time, so a list can serve as a queue.
-class ListNode final : public Node {
+class ListNode final : public Node, public DistantList {
  public:
   explicit ListNode(std::shared_ptr<Tree> tree) : Node(std::move(tree), Kind::list) {}
 
   std::vector<Value> splice(std::int64_t start, std::int64_t count, std::span<const Value> items) override;
+  std::size_t insert(std::int64_t start, std::span<const Value> items) override;
   Value portion(std::int64_t start, std::int64_t count) override;
   bool splice_if(const ListEdit& edit) override;
   Ref iterate() override;
@@ -26,6 +30,8 @@ class ListNode final : public Node {
   Value key_of(const InTree& lock, const Node& child) override;
 
  private:
+  Written replace(std::int64_t start, std::int64_t count, std::span<const Value> items);
+  [[nodiscard]] const Slot& shown(const Slot& item) const;
   /// Enters engines.
   std::vector<Slot> make_slots(std::span<const Value> items);
   [[nodiscard]] Value position(std::size_t index) const { return origin_ + static_cast<std::int64_t>(index); }

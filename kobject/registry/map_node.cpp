@@ -1,6 +1,9 @@
 #include "kobject/registry/map_node.h"
 
+#include <algorithm>
+
 #include "kobject/iterator.h"
+#include "kobject/registry/sequencer.h"
 #include "kobject/registry/transaction.h"
 #include "kobject/text.h"
 
@@ -33,28 +36,35 @@ Value MapNode::portion(std::int64_t start, std::int64_t count) {
 }
 
 bool MapNode::edit_if(std::span<const KeyEdit> edits) {
-  std::vector<std::pair<Value, Slot>> writes;
+  Write write{.verb = Write::Verb::edit, .node = share()};
   for (const KeyEdit& edit : edits) {
     Value storage;
-    const bool is_new = edit.after && edit.after != edit.before;
-    writes.emplace_back(as_key(edit.key, storage), is_new ? make_slot(tree(), *edit.after) : Slot());
+    const bool stays = edit.after && edit.after == edit.before;
+    if (stays) write.moves.emplace_back(write.path.size(), write.path.size());
+    write.path.push_back(as_key(edit.key, storage));
+    write.slots.push_back(edit.after && !stays ? make_slot(tree(), *edit.after) : Slot{.locality = Locality::hole});
+  }
+  const auto is_as_expected = [this, edits, keys = std::span(write.path)](const InTree& lock) {
+    return std::ranges::equal(edits, keys, [&](const KeyEdit& edit, const Value& key) {
+      const Slot* now = find(lock, key);
+      return now != nullptr ? edit.before == now->value : !edit.before;
+    });
+  };
+  if (tree()->sequencer != nullptr) {
+    write.condition = is_as_expected;
+    return tree()->sequencer->write(std::move(write)).happened;
   }
 
   bool holds = false;
   transact(*tree(), [&](Transaction& transaction) {
-    holds = true;
-    for (std::size_t index = 0; holds && index < edits.size(); ++index) {
-      const KeyEdit& edit = edits[index];
-      const Slot* now = find(transaction.lock(), writes[index].first);
-      holds = now != nullptr ? edit.before == now->value : !edit.before;
-      if (holds && now != nullptr && edit.after == edit.before) writes[index].second = *now;
-    }
-    for (std::size_t index = 0; holds && index < edits.size(); ++index) {
-      const auto& [key, slot] = writes[index];
+    holds = is_as_expected(transaction.lock());
+    if (!holds) return;
+    for (const auto& [to, from] : write.moves) write.slots[to] = *find(transaction.lock(), write.path[from]);
+    for (std::size_t index = 0; index < edits.size(); ++index) {
       if (edits[index].after) {
-        transaction.put(*this, key, slot);
+        transaction.put(*this, write.path[index], write.slots[index]);
       } else {
-        transaction.erase(*this, key);
+        transaction.erase(*this, write.path[index]);
       }
     }
   });
@@ -68,18 +78,20 @@ void MapNode::fill(const Value& key, Slot slot) {
   insert(key, std::move(slot), ends_);
 }
 
-Value MapNode::own_key(const InTree&, const Value& step, Access access) const {
+Value MapNode::own_key(const InTree& lock, const Value& step, Access access) const {
   const auto index = access == Access::either ? index_in(step) : std::nullopt;
-  return index && !cells_.contains(step) && cells_.contains(*index) ? Value(*index) : step;
+  return index && find(lock, step) == nullptr && find(lock, *index) != nullptr ? Value(*index) : step;
 }
 
 const Slot* MapNode::find(const InTree&, const Value& key) const {
   const auto found = cells_.find(key);
-  return found != cells_.end() ? &found->second.slot : nullptr;
+  return found != cells_.end() && !is_hidden(found->second.slot) ? &found->second.slot : nullptr;
 }
 
 void MapNode::each(const InTree&, const Visitor& visit) const {
-  for (const Cell* cell = ends_.next; cell != &ends_; cell = cell->next) visit(*cell->key, cell->slot);
+  for (const Cell* cell = ends_.next; cell != &ends_; cell = cell->next) {
+    if (!is_hidden(cell->slot)) visit(*cell->key, cell->slot);
+  }
 }
 
 bool MapNode::addressable(const InTree&, const Edit* edit) const {

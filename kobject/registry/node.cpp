@@ -4,6 +4,7 @@
 
 #include "kobject/copier.h"
 #include "kobject/registry/equality.h"
+#include "kobject/registry/sequencer.h"
 #include "kobject/registry/transaction.h"
 #include "kobject/thread.h"
 
@@ -45,6 +46,10 @@ void Node::set(const Value& key, const Value& value, Access access) {
     if (slot != nullptr && slot->node == value.as_object().get()) return;
   }
   const Slot slot = make_slot(tree_, value);
+  if (tree_->sequencer != nullptr) {
+    tree_->sequencer->write({.node = share(), .path = {step}, .access = access, .slots = {slot}});
+    return;
+  }
   transact(*tree_, [&](Transaction& edits) { edits.put(*this, own_key(edits.lock(), step, access), slot); });
 }
 
@@ -57,6 +62,10 @@ bool Node::has(const Value& key, Access access) {
 bool Node::remove(const Value& key, Access access) {
   Value storage;
   const Value& step = as_key(key, storage);
+  if (tree_->sequencer != nullptr) {
+    return tree_->sequencer->write({.verb = Write::Verb::erase, .node = share(), .path = {step}, .access = access})
+        .happened;
+  }
   bool found = false;
   transact(*tree_, [&](Transaction& edits) { found = edits.erase(*this, own_key(edits.lock(), step, access)); });
   return found;
@@ -83,6 +92,9 @@ Value Node::contents() {
 }
 
 std::shared_ptr<void> Node::take_precedence(std::chrono::nanoseconds longest) {
+  if (auto everywhere = tree_->sequencer != nullptr ? tree_->sequencer->take_precedence(*this, longest) : nullptr) {
+    return everywhere;
+  }
   const auto give_up = [tree = tree_](const Tree::Precedence* own) {
     const std::unique_ptr<const Tree::Precedence> ended(own);
     const InTree held(tree->mutex);

@@ -59,6 +59,9 @@ class Node : public KObject {
   /// Whether it is a registry's root, and not merely without a parent.
   [[nodiscard]] bool is_root() const { return is_root_; }
   void become_root() { is_root_ = true; }
+  /// What the replicas of a cluster know it by. Guarded as its weight is.
+  [[nodiscard]] std::uint64_t id() const { return id_; }
+  void set_id(std::uint64_t id) { id_ = id; }
 
   /// Adds to a node that no other thread can see yet. A list ignores the key.
   virtual void fill(const Value& key, Slot slot) = 0;
@@ -91,6 +94,7 @@ class Node : public KObject {
 
   /// A live list, such as a tuple, is a key by its contents. Enters engines.
   static const Value& as_key(const Value& key, Value& storage);
+  [[nodiscard]] bool is_hidden(const Slot& slot) const { return tree_->hides_local && slot.is_local(); }
   void adopt(const Slot& child, const Value& position);
   static void disown(const Slot& child);
   static const Value& position_of(const Node& child) { return child.position_; }
@@ -104,6 +108,7 @@ class Node : public KObject {
   Value position_;
   std::unique_ptr<WatchTrie> watches_;
   Weight weight_{.values = 1, .containers = 1};
+  std::uint64_t id_ = 0;
   bool is_root_ = false;
 };
 

@@ -6,23 +6,16 @@
 #include "kobject/copier.h"
 #include "kobject/registry/equality.h"
 #include "kobject/registry/placement.h"
+#include "kobject/registry/sequencer.h"
 
 namespace koine {
 namespace {
 
 using Type = Value::Type;
-
-enum class Verb : std::uint8_t { add, remove, replace, move, copy, test };
+using Step = PatchOp;
+using Verb = PatchOp::Verb;
 
 constexpr std::array<std::string_view, 6> verb_names{"add", "remove", "replace", "move", "copy", "test"};
-
-/// Its paths start at the registry's root.
-struct Step {
-  Verb verb = Verb::test;
-  Path path{};
-  Path from{};
-  Slot value{};
-};
 
 const std::string& text_member(const Map& step, const char* name) {
   const Value* member = step.find(name);
@@ -124,9 +117,8 @@ class Patcher {
 
   /// A few steps that copy a value into itself would fill any memory.
   Slot copy_of(const Path& path) {
-    if (copied_bytes_ > copy_limits().result_bytes / 2) {
-      throw Error::past_limit("size of what the patch copies", copy_limits().result_bytes / 2,
-                              "max-result-bytes, halved");
+    if (const std::size_t most = edits_.limits().result_bytes / 2; copied_bytes_ > most) {
+      throw Error::past_limit("size of what the patch copies", most, "max-result-bytes, halved");
     }
     return clone(lock_, expect(path), copied_bytes_);
   }
@@ -191,10 +183,19 @@ void apply_patch(Node& root, std::span<const Value> base, const Value& steps) {
   const auto& sources = list.as_list().items;
   std::vector<Step> parsed;
   for_each_step(sources.size(), [&](std::size_t index) { parsed.push_back(parse_step(root, base, sources[index])); });
-  transact(*root.tree(), [&](Transaction& edits) {
-    Patcher patcher(edits, root, base.size());
-    for_each_step(parsed.size(), [&](std::size_t index) { patcher.apply(parsed[index]); });
-  });
+  if (Sequencer* const sequencer = root.tree()->sequencer) {
+    sequencer->write({.verb = Write::Verb::patch,
+                      .node = root.share(),
+                      .path = Path(base.begin(), base.end()),
+                      .steps = std::move(parsed)});
+  } else {
+    transact(*root.tree(), [&](Transaction& edits) { apply_steps(edits, root, base.size(), parsed); });
+  }
+}
+
+void apply_steps(Transaction& edits, Node& root, std::size_t base_length, std::span<const PatchOp> steps) {
+  Patcher patcher(edits, root, base_length);
+  for_each_step(steps.size(), [&](std::size_t index) { patcher.apply(steps[index]); });
 }
 
 }  // namespace koine

@@ -1,7 +1,7 @@
 #include "kobject/registry/placement.h"
 
-#include "kobject/copier.h"
 #include "kobject/registry/map_node.h"
+#include "kobject/registry/sequencer.h"
 
 namespace koine {
 namespace {
@@ -18,10 +18,10 @@ void replace_entries(Transaction& edits, Node& root, const Slot& slot) {
 
 }  // namespace
 
-void place(Transaction& edits, Node& root, std::span<const Value> path, Slot slot) {
+void place(Transaction& edits, Node& root, std::span<const Value> path, Slot slot, Access last) {
   if (path.empty()) return replace_entries(edits, root, slot);
-  if (path.size() > copy_limits().nesting) {
-    throw Error::past_limit("length of the path", copy_limits().nesting, "max-nesting");
+  if (path.size() > edits.limits().nesting) {
+    throw Error::past_limit("length of the path", edits.limits().nesting, "max-nesting");
   }
   Node* holder = &root;
   std::size_t step = 0;
@@ -36,10 +36,40 @@ void place(Transaction& edits, Node& root, std::span<const Value> path, Slot slo
   }
   for (std::size_t inner = path.size() - 1; inner > step; --inner) {
     const auto map = std::make_shared<MapNode>(root.tree());
-    map->fill(path[inner], std::move(slot));
+    if (slot.locality != Locality::hole) map->fill(path[inner], std::move(slot));
     slot = map->as_slot();
   }
-  edits.put(*holder, holder->own_key(edits.lock(), path[step], Access::either), std::move(slot));
+  const Access access = step + 1 == path.size() ? last : Access::either;
+  edits.put(*holder, holder->own_key(edits.lock(), path[step], access), std::move(slot));
+}
+
+bool displace(Transaction& edits, Node& root, std::span<const Value> path, Access last) {
+  const auto holder = reach(edits.lock(), root, path.first(path.size() - 1)).slot;
+  if (!holder || holder->node == nullptr) return false;
+  return edits.erase(*holder->node, holder->node->own_key(edits.lock(), path.back(), last));
+}
+
+std::optional<bool> remove_at(Node& root, std::span<const Value> path) {
+  if (Sequencer* const sequencer = root.tree()->sequencer) {
+    if (leaves_tree(root.lock(), root, path)) return std::nullopt;
+    return sequencer->write({.verb = Write::Verb::erase, .node = root.share(), .path = Path(path.begin(), path.end())})
+        .happened;
+  }
+  std::optional<bool> removed;
+  transact(*root.tree(), [&](Transaction& edits) {
+    removed = leaves_tree(edits.lock(), root, path) ? std::nullopt : std::optional(displace(edits, root, path));
+  });
+  return removed;
+}
+
+bool leaves_tree(const InTree& lock, const Node& root, std::span<const Value> path) {
+  const Node* node = &root;
+  for (std::size_t step = 0; node != nullptr && step + 1 < path.size(); ++step) {
+    const Slot* next = node->follow(lock, path[step]);
+    if (next != nullptr && next->holds_script_object()) return true;
+    node = next != nullptr ? next->node : nullptr;
+  }
+  return false;
 }
 
 }  // namespace koine

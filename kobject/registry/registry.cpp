@@ -3,22 +3,9 @@
 #include "kobject/registry/map_node.h"
 #include "kobject/registry/patch.h"
 #include "kobject/registry/placement.h"
+#include "kobject/registry/sequencer.h"
 
 namespace koine {
-namespace {
-
-/// Whether `path` goes on inside a script's object.
-bool leaves_tree(const InTree& lock, const Node& root, std::span<const Value> path) {
-  const Node* node = &root;
-  for (std::size_t step = 0; node != nullptr && step + 1 < path.size(); ++step) {
-    const Slot* next = node->follow(lock, path[step]);
-    if (next != nullptr && next->holds_script_object()) return true;
-    node = next != nullptr ? next->node : nullptr;
-  }
-  return false;
-}
-
-}  // namespace
 
 Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())) { root_->become_root(); }
 
@@ -27,10 +14,15 @@ Ref Registry::root() const { return root_; }
 void Registry::set(std::span<const Value> path, const Value& value, const std::function<void()>& before_leaving) {
   const Slot slot = make_slot(root_->tree(), value);
   bool abroad = false;
-  transact(*root_->tree(), [&](Transaction& edits) {
-    abroad = leaves_tree(edits.lock(), *root_, path);
-    if (!abroad) place(edits, *root_, path, slot);
-  });
+  if (Sequencer* const sequencer = root_->tree()->sequencer) {
+    abroad = leaves_tree(root_->lock(), *root_, path);
+    if (!abroad) sequencer->write({.node = root_, .path = Path(path.begin(), path.end()), .slots = {slot}});
+  } else {
+    transact(*root_->tree(), [&](Transaction& edits) {
+      abroad = leaves_tree(edits.lock(), *root_, path);
+      if (!abroad) place(edits, *root_, path, slot);
+    });
+  }
   if (!abroad) return;
   if (before_leaving) before_leaving();
   const auto way = path.first(path.size() - 1);

@@ -21,7 +21,7 @@ std::size_t scalar_bytes(const Value& value) {
   return sizeof(Slot) + (value.is(Type::bytes) ? value.as_bytes().size() : 0);
 }
 
-Error too_deep() { return Error::past_limit("nesting of the registry", copy_limits().nesting, "max-nesting"); }
+Error too_deep(std::size_t most) { return Error::past_limit("nesting of the registry", most, "max-nesting"); }
 
 std::shared_ptr<Workspace> current_workspace() {
   const Activity* activity = Activity::current();
@@ -36,7 +36,7 @@ class Surveyor {
     if (value.is_back_reference()) {
       throw Error(Fault::conversion, "the registry is a tree, and this data holds a cycle; koine.ref stores it live");
     }
-    if (depth >= copy_limits().nesting) throw too_deep();
+    if (depth >= copy_limits().nesting) throw too_deep(copy_limits().nesting);
     const bool& repeated = value.is(Type::list) ? value.as_list().repeated : value.as_map().repeated;
     if (!repeated) return bytes_inside(value, depth);
     const auto known = sizes_.find(&repeated);
@@ -133,10 +133,10 @@ Slot clone(const InTree& lock, const Slot& slot, std::size_t& bytes) {
   return twin->as_slot();
 }
 
-void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth) {
+void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth, std::size_t most) {
   if (slot.node == nullptr) return;
-  if (depth >= copy_limits().nesting) throw too_deep();
-  slot.node->each(lock, [&](const Value&, const Slot& item) { check_nesting(lock, item, depth + 1); });
+  if (depth >= most) throw too_deep(most);
+  slot.node->each(lock, [&](const Value&, const Slot& item) { check_nesting(lock, item, depth + 1, most); });
 }
 
 Reader::~Reader() {

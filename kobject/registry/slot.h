@@ -16,6 +16,7 @@ namespace koine {
 
 class Ledger;
 class Node;
+class Sequencer;
 
 /// About what an empty list or map takes in memory.
 inline constexpr std::size_t node_bytes = 512;
@@ -25,6 +26,8 @@ struct Tree {
   std::mutex mutex;
   /// While this is 0, an edit does no work for observers.
   std::size_t watches = 0;
+  /// Those of them that want a warning.
+  std::size_t warned_watches = 0;
   /// The same for `copy_lazily`. It falls with no lock held.
   std::atomic<std::size_t> journals = 0;
 
@@ -35,6 +38,10 @@ struct Tree {
   Ledger* ledger = nullptr;
   /// The number of the last commit that a store was given. Empty where there is no store.
   std::optional<std::uint64_t> last_commit;
+  /// Null unless this is a cluster's replica. Set before any script runs.
+  Sequencer* sequencer = nullptr;
+  /// While it is set, lists and maps show what every replica has: no local entries, and null for local items.
+  bool hides_local = false;
 
   /// While it lives and until its time, only one thread may edit. See `KObject::take_precedence`.
   struct Precedence {
@@ -51,15 +58,32 @@ struct Tree {
 /// Proof that the tree's lock is held. No engine may be entered meanwhile.
 using InTree = std::unique_lock<std::mutex>;
 
+/// Which replicas have a slot. Without a cluster it makes no difference.
+enum class Locality : std::uint8_t {
+  /// All, unless it is a script's object.
+  common,
+  /// Only this one, and it outlasts other replicas' writes to the maps above it: a module's name, or transient data.
+  kept,
+  /// A map that is here only to hold such slots. It becomes common once common data is put in it.
+  scaffold,
+  /// Only this one, since its key holds a script's object.
+  own,
+  /// In a write alone: it leaves no entry at its key.
+  hole,
+};
+
 /// One stored value: a scalar, a list or map of the tree, or a script's object.
 struct Slot {
-  Value value{};
+  [[no_unique_address]] Value value{};
+  /// In the value's padding.
+  Locality locality = Locality::common;
   /// Set where `value` is a list or map of the tree.
   Node* node = nullptr;
   /// Keeps the bare names of a script's object working.
   std::shared_ptr<void> lease{};
 
   [[nodiscard]] bool holds_script_object() const { return node == nullptr && value.is(Value::Type::object); }
+  [[nodiscard]] bool is_local() const { return locality != Locality::common || holds_script_object(); }
   [[nodiscard]] Weight weight() const;
 };
 
@@ -73,8 +97,8 @@ Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value);
 /// A copy that has no parent yet. Adds its size in memory to `bytes`.
 Slot clone(const InTree& lock, const Slot& slot, std::size_t& bytes);
 
-/// Throws unless `slot` may stand under `depth` lists and maps.
-void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth);
+/// Throws unless `slot` may stand under `depth` lists and maps, where they may be nested `most` deep.
+void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth, std::size_t most);
 
 /// Takes values out of the tree for a reader, whose workspace then borrows the leases of the scripts' objects.
 class Reader {

@@ -53,9 +53,23 @@ void Transaction::splice(Node& list, std::int64_t start, std::size_t count, std:
 }
 
 void Transaction::apply(Edit edit) {
+  check(edit);
+  make(std::move(edit));
+}
+
+void Transaction::check(const Edit& edit) const {
   for (const Slot& slot : edit.spare) {
-    if (slot.node != nullptr) check_nesting(lock_, slot, edit.node->depth(lock_) + 1);
+    if (slot.node != nullptr) check_nesting(lock_, slot, edit.node->depth(lock_) + 1, limits_.nesting);
   }
+}
+
+void Transaction::make_unheard(Edit edit) {
+  Edit& kept = edits_.emplace_back(std::move(edit));
+  kept.node->exchange(lock_, kept);
+  recorder_.note(lock_, kept);
+}
+
+void Transaction::make(Edit edit) {
   if (tree_.ledger != nullptr) tree_.ledger->describe(lock_, edit, draft_);
   Edit& kept = edits_.emplace_back(std::move(edit));
   if (tree_.watches == 0) {
@@ -85,11 +99,15 @@ void Transaction::unlock() {
   if (ledger != nullptr) ledger->pace();
 }
 
-bool Transaction::commit(bool warned) {
+void Transaction::check_size() const {
   // A registry that was loaded past its limit can still shrink.
   if (tree_.bytes.load(std::memory_order_relaxed) > std::max(tree_.most_bytes, bytes_before_)) {
     throw Error::past_limit("size of the registry", tree_.most_bytes, "max-registry-bytes");
   }
+}
+
+bool Transaction::commit(bool warned) {
+  check_size();
   if (hits_.empty()) {
     seal();
     unlock();
@@ -114,6 +132,30 @@ bool Transaction::commit(bool warned) {
   unlock();
   Delivery::run(calls);
   return !warns;
+}
+
+void Transaction::rehearse() {
+  check_size();
+  std::vector<Audience> audiences = gather_audiences();
+  std::erase_if(audiences, [](const Audience& audience) { return !audience.watcher->needs().warning; });
+  if (edits_.size() > 1) merge(audiences);
+  rewind();
+  unlock();
+  Delivery::run_each(audiences, [](const Audience& audience) { audience.watcher->warn(audience.hits); });
+}
+
+std::vector<Transaction::Telling> Transaction::commit_untold(bool warned) {
+  std::vector<Audience> audiences = gather_audiences();
+  if (edits_.size() > 1) merge(audiences);
+  std::vector<Telling> tellings;
+  for (auto& [watcher, hits] : audiences) {
+    if (!warned && watcher->needs().warning)
+      tellings.push_back({watcher, std::bind_front(&Watcher::warn, watcher, hits), false});
+    auto call = watcher->note(lock_, std::move(hits));
+    tellings.push_back({watcher, std::move(call), watcher->is_quick(lock_)});
+  }
+  unlock();
+  return tellings;
 }
 
 std::vector<Transaction::Audience> Transaction::gather_audiences() {

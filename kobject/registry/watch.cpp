@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "kobject/activity.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -20,7 +21,10 @@ const WatchTrie* find_branch(const Branches& branches, const Key& key) {
 
 }  // namespace
 
-Watcher::Watcher(Needs needs) : needs_(needs), birth_(next_birth()) {}
+Watcher::Watcher(Needs needs) : needs_(needs), birth_(next_birth()) {
+  const Activity* const maker = Activity::current();
+  workspace_ = maker != nullptr ? maker->workspace().get() : nullptr;
+}
 
 void start_watch(const InTree& lock, const std::shared_ptr<const Watch>& watch) {
   // The trie is walked by recursion.
@@ -31,6 +35,7 @@ void start_watch(const InTree& lock, const std::shared_ptr<const Watch>& watch) 
   if (!trie) trie = std::make_unique<WatchTrie>();
   trie->add(watch->path, watch);
   ++watch->node->tree()->watches;
+  if (watch->watcher->needs().warning) ++watch->node->tree()->warned_watches;
 }
 
 void end_watch(const InTree& lock, const std::shared_ptr<const Watch>& watch) {
@@ -38,6 +43,7 @@ void end_watch(const InTree& lock, const std::shared_ptr<const Watch>& watch) {
   trie->remove(watch->path, watch);
   if (trie->empty()) trie.reset();
   --watch->node->tree()->watches;
+  if (watch->watcher->needs().warning) --watch->node->tree()->warned_watches;
 }
 
 void WatchTrie::add(std::span<const Value> path, const std::shared_ptr<const Watch>& watch) {

@@ -47,15 +47,20 @@ class Watcher {
   [[nodiscard]] const Needs& needs() const { return needs_; }
   /// Lower for those that are told first: the ones that run no script, and then the oldest.
   [[nodiscard]] std::pair<bool, std::uint64_t> rank() const { return {!needs_.snapshots, birth_}; }
+  /// Stands for the workspace that made it, which may have gone.
+  [[nodiscard]] const void* workspace() const { return workspace_; }
 
   /// What a write is about to do, with no lock held.
   virtual void warn(const std::vector<Hit>& /*hits*/) {}
   /// Called in the order of the writes. Gives what the writer is to run once it has let go of the lock.
   virtual std::function<void()> note(const InTree& lock, std::vector<Hit> hits) = 0;
+  /// Whether what `note` has just given neither waits nor enters an engine.
+  [[nodiscard]] virtual bool is_quick(const InTree& /*lock*/) const { return false; }
 
  private:
   Needs needs_;
   std::uint64_t birth_;
+  const void* workspace_;
 };
 
 /// A watcher's interest in whatever stands at a path, at any depth. It keeps its node and its watcher

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
 
 #include "host/process/descriptors.h"
+#include "kobject/registry.h"
 #include "store/edits.h"
 #include "store/encoding.h"
 #include "store/sqlite/state_file.h"
@@ -36,8 +38,37 @@ class Backup final : public KObject {
   int descriptor_;
 };
 
+class Upload final : public KObject {
+ public:
+  Upload() : KObject("koine", "upload", {}) {
+    std::string folder = std::filesystem::temp_directory_path() / "koine-restore-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr) throw refusal(folder);
+    file_ = std::filesystem::path(folder) / "state.db";
+  }
+  ~Upload() override {
+    std::error_code gone_already;
+    std::filesystem::remove_all(file_.parent_path(), gone_already);
+  }
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+
+  void add(std::string_view part) const {
+    std::ofstream stream(file_, std::ios::binary | std::ios::app);
+    if (!stream.write(part.data(), std::ssize(part)).flush()) throw refusal(file_);
+  }
+
+ private:
+  static Error refusal(const std::string& place) {
+    return {Fault::unavailable, "cannot keep the backup in " + place + ": " + std::strerror(errno)};
+  }
+
+  std::filesystem::path file_;
+};
+
 void fill_backup(stored::StateFile& file, Store& store) {
-  const stored::Snapshot snapshot = stored::take_snapshot(store.root(), store.transient());
+  stored::Snapshot snapshot = stored::take_snapshot(store.root(), store.transient());
+  // A cluster's commits have stamps, and no numbers.
+  if (store.is_shared()) snapshot.commit = 0;
   std::vector<stored::RecordEdit> records;
   for (const auto& [kind, named] : store.all_records()) {
     for (const auto& [name, data] : named)
@@ -66,6 +97,27 @@ Ref make_backup(Store& store) {
 std::optional<Bytes> read_backup(KObject& backup) {
   const auto* const ours = dynamic_cast<const Backup*>(&backup);
   return ours != nullptr ? std::optional(ours->read_part()) : std::nullopt;
+}
+
+Ref begin_upload() { return std::make_shared<Upload>(); }
+
+bool add_to_upload(KObject& upload, std::string_view part) {
+  const auto* const ours = dynamic_cast<const Upload*>(&upload);
+  if (ours != nullptr) ours->add(part);
+  return ours != nullptr;
+}
+
+Uploaded read_upload(KObject& upload, const Transient& transient) try {
+  const std::filesystem::path& path = dynamic_cast<const Upload&>(upload).file();
+  if (std::filesystem::is_empty(path)) throw Error(Fault::invalid, "it is empty");
+  stored::StateFile file(path);
+  const Registry aside;
+  Node& root = static_cast<Node&>(*aside.root());
+  file.replay(root, [](std::uint64_t, std::size_t) {});
+  stored::drop_unstored(root, transient);
+  return {.data = root.pass(Pass::copy), .records = file.read_records()};
+} catch (const Error& error) {
+  throw Error(Fault::invalid, std::string("cannot use the backup: ") + error.what());
 }
 
 }  // namespace koine

@@ -88,21 +88,12 @@ class SqliteStore final : public Store, private Ledger {
   }
 
   void replay(const Loading& loading) {
-    const auto snapshots = file_->snapshots();
-    std::uint64_t last = snapshots.front().commit;
-    restore_snapshot(root(), last, file_->read_snapshot());
     std::size_t bytes_left = file_->bytes_after(0);
     bool in_history = false;
-    file_->read_commits([&](std::string_view group) {
-      bytes_left -= group.size();
-      if (bytes_left < settings_.history_bytes && !std::exchange(in_history, true)) loading.before_history(last);
-      each_commit(group, [&](std::uint64_t number, std::string_view edits) {
-        if (number <= snapshots.front().commit) return;
-        if (number != ++last) throw damage("commit " + std::to_string(last) + " is missing");
-        replay_commit(root(), number, edits);
-      });
+    const std::uint64_t last = file_->replay(root(), [&](std::uint64_t reached, std::size_t group_bytes) {
+      bytes_left -= group_bytes;
+      if (bytes_left < settings_.history_bytes && !std::exchange(in_history, true)) loading.before_history(reached);
     });
-    if (last < snapshots.back().commit) throw damage("commit " + std::to_string(last + 1) + " is missing");
     if (!in_history) loading.before_history(last);
     loading.after_history(last);
   }

@@ -1,5 +1,6 @@
 #include "store/sqlite/state_file.h"
 
+#include "store/edits.h"
 #include "store/encoding.h"
 
 namespace koine::stored {
@@ -99,6 +100,22 @@ void StateFile::read_commits(const std::function<void(std::string_view)>& visit)
     if (is_last) visit(std::exchange(group, {}));
   });
   if (!group.empty()) throw damage("its last commit is cut short");
+}
+
+std::uint64_t StateFile::replay(Node& root, const std::function<void(std::uint64_t, std::size_t)>& announce) {
+  const auto complete = snapshots();
+  std::uint64_t last = complete.front().commit;
+  restore_snapshot(root, last, read_snapshot());
+  read_commits([&](std::string_view group) {
+    announce(last, group.size());
+    each_commit(group, [&](std::uint64_t number, std::string_view edits) {
+      if (number <= complete.front().commit) return;
+      if (number != ++last) throw damage("commit " + std::to_string(last) + " is missing");
+      replay_commit(root, number, edits);
+    });
+  });
+  if (last < complete.back().commit) throw damage("commit " + std::to_string(last + 1) + " is missing");
+  return last;
 }
 
 void StateFile::start_log(Sync sync) {

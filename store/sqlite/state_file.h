@@ -12,6 +12,10 @@
 #include "store/sqlite/claim.h"
 #include "store/sqlite/database.h"
 
+namespace koine {
+class Node;
+}
+
 namespace koine::stored {
 
 enum class Sync : std::uint8_t { each_write, when_asked };
@@ -40,10 +44,9 @@ class StateFile {
   std::size_t bytes_after(std::uint64_t commit);
 
   Records::ByKind read_records();
-  /// The oldest. The others are only checked.
-  std::string read_snapshot();
-  /// Visits each group of commits, in order.
-  void read_commits(const std::function<void(std::string_view)>& visit);
+  /// Fills an empty registry, and gives its last commit. Before each group of commits, `announce` is told the commit
+  /// that it has reached and the group's size.
+  std::uint64_t replay(Node& root, const std::function<void(std::uint64_t, std::size_t)>& announce);
 
   /// From now on writes go by way of a write-ahead log, which is folded in when this is destroyed.
   void start_log(Sync sync);
@@ -62,6 +65,10 @@ class StateFile {
 
  private:
   void create();
+  /// The oldest. The others are only checked.
+  std::string read_snapshot();
+  /// Visits each group of commits, in order.
+  void read_commits(const std::function<void(std::string_view)>& visit);
   void add_rows(const std::string& table, std::uint64_t commit, std::string_view data, bool is_last);
   void read_rows(const std::string& table, const std::function<void(std::string_view, bool is_last)>& visit);
 

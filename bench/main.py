@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import cluster, crossings, isolation, parsing, processes, scaling, state, wire
+from rows import cluster, crossings, isolation, kernel, parsing, processes, scaling, state, wire
 from table import HEADER
 
 ROWS = {
@@ -30,6 +30,7 @@ ROWS = {
     "idle-workspaces": isolation.idle_workspaces,
     "isolated-round-trip": isolation.round_trips,
     "two-cores": isolation.two_cores,
+    "kernel": kernel.beside_ipykernel,
     "idle-connections": processes.idle_connections,
     "cluster-reads": cluster.reads,
     "cluster-writes": cluster.writes,

@@ -71,14 +71,19 @@ def forwarding() -> Iterator[Row]:
     yield Row("`evaluate` through another node", forwarded.median, "on its own node", local.median, at_most(3))
 
 
-def _run_job(client: Client, seconds: float) -> None:
+def _run_jobs(count: int, client: Client) -> None:
+    for _ in range(count):
+        _run_job(client)
+
+
+def _run_job(client: Client) -> None:
     # The process of this client's last job may not have gone yet.
     while "result" not in (opened := client.exchange("workspace.open")):
         if opened["error"]["code"] != -32005:
             raise RuntimeError(f"workspace.open failed: {opened}")
         time.sleep(0.005)
     name = opened["result"]["workspace"]
-    client.run("python", "import time; time.sleep(seconds)", bindings={"seconds": seconds}, workspace=name)
+    client.run("python", "import time; time.sleep(seconds)", bindings={"seconds": NAP}, workspace=name)
     client.ask("workspace.close", workspace=name)
 
 
@@ -90,7 +95,7 @@ def _jobs_a_second(size: int) -> float:
 
         def work(count: int) -> None:
             with ThreadPoolExecutor(len(clients)) as pool:
-                list(pool.map(lambda client: [_run_job(client, NAP) for _ in range(count)], clients))
+                list(pool.map(partial(_run_jobs, count), clients))
 
         # This starts each node's template.
         work(1)

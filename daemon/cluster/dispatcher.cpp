@@ -5,6 +5,7 @@
 #include "daemon/cluster/gathering.h"
 #include "daemon/session/cluster.h"
 #include "daemon/session/connection.h"
+#include "daemon/session/name_limits.h"
 #include "protocol/json_reader.h"
 #include "protocol/json_writer.h"
 
@@ -38,6 +39,13 @@ std::string home_of(const CheckedCall& call) {
   return std::string(Workspaces::maker_of(name));
 }
 
+bool is_refused_anywhere(const Connection& connection, const CheckedCall& call, const std::string& home) {
+  const std::string_view name = call.params.string("workspace");
+  const bool is_too_long = is_guest(connection.admission()) && name.size() > longest_guests_name;
+  const bool cancels_both_ways = call.params.has("id");
+  return name.empty() || is_too_long || cancels_both_ways || (call.opens() && !home.empty());
+}
+
 void check_node_param(const CheckedCall& call, const std::string& own) {
   const Params& params = call.params;
   if (params.string("node", own) == own || (!params.has("cwd") && !params.boolean("streams", false))) return;
@@ -67,10 +75,7 @@ bool Dispatcher::take(Connection& connection, CheckedCall& call) {
   if (!lists && !is_named && !call.opens() && !call.params.has("job")) return false;
 
   const std::string home = home_of(call);
-  // These are refused on any node.
-  const bool is_hopeless =
-      is_named && (call.params.string("workspace").empty() || (call.opens() && !home.empty()) || call.params.has("id"));
-  if (home == context_.services.instance || is_hopeless) return false;
+  if (home == context_.services.instance || (is_named && is_refused_anywhere(connection, call, home))) return false;
   if (call.opens()) check_node_param(call, context_.settings.node);
   check_writable(call.json);
 
@@ -103,6 +108,7 @@ bool Dispatcher::take_unsubscribe(Connection& connection, CheckedCall& call) {
 void Dispatcher::send_to(const std::string& instance, const Journey::Pointer& journey) {
   if (const auto waiting = unknown_.find(instance); waiting != unknown_.end())
     return waiting->second.push_back(journey);
+  if (const auto uplink = uplinks_.find(instance)) return uplink->carry(journey);
   if (const Member* member = membership_.find(instance)) return uplinks_.to(*member).carry(journey);
   unknown_[instance].push_back(journey);
   membership_.refresh(context_.valkey_patience(), [this, instance] {
@@ -192,9 +198,9 @@ void Dispatcher::tell_all(Topic topic, const Connection& connection, std::string
 
 void Dispatcher::hear_of_departure(const Member& member) {
   routes_.doubt(member.instance);
-  // One that leaves in good order closes the link itself, behind its last replies.
-  const auto uplink = member.is_draining ? nullptr : uplinks_.find(member.instance);
-  if (uplink) uplink->end(Setback::Kind::broken, "it has left the cluster");
+  // It may only be cut off from Valkey. A link that still works brings the answers of what runs there.
+  const auto uplink = uplinks_.find(member.instance);
+  if (uplink && !uplink->is_connected()) uplink->end(Setback::Kind::unreached, "it has left the cluster");
 }
 
 bool Dispatcher::has_clients() const {

@@ -1,5 +1,6 @@
 #include "daemon/cluster/journeys.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "daemon/cluster/uplink.h"
@@ -113,7 +114,9 @@ void Journeys::fail(Journey& journey, RpcError error) {
   if (journey.is_over) return;
   const CheckedCall& call = journey.call;
   if (call.opens()) {
-    if (!journey.name.empty()) clients_.at(journey.connection.get()).unopened.insert(journey.name);
+    std::deque<std::string>& unopened = clients_.at(journey.connection.get()).unopened;
+    if (!journey.name.empty()) unopened.push_back(journey.name);
+    if (unopened.size() > context_.services.settings.limits.queued_requests) unopened.pop_front();
     // So that the client does not run the code in some other place.
     const std::string_view wanted = call.params.string("template", "default");
     if (is_guest(journey.connection->admission()) || is_sandboxed(context_.services.settings, wanted)) {
@@ -126,11 +129,11 @@ void Journeys::fail(Journey& journey, RpcError error) {
 }
 
 bool Journeys::has_failed_to_open(const Journey& journey) const {
-  return clients_.at(journey.connection.get()).unopened.contains(journey.name);
+  return std::ranges::count(clients_.at(journey.connection.get()).unopened, journey.name) > 0;
 }
 
 void Journeys::forget_failure_to_open(const Journey& journey) {
-  clients_.at(journey.connection.get()).unopened.erase(journey.name);
+  std::erase(clients_.at(journey.connection.get()).unopened, journey.name);
 }
 
 bool Journeys::cancel(const Connection& connection, const Value& id) {

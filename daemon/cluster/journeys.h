@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
@@ -74,7 +75,7 @@ class Journeys {
  private:
   struct Client {
     std::list<Journey::Pointer> journeys;
-    std::set<std::string> unopened;
+    std::deque<std::string> unopened;
     bool has_hung_up = false;
   };
 

@@ -51,7 +51,7 @@ std::string common_subscription_in(const Journey& journey, std::string_view repl
 
 }  // namespace
 
-void Uplink::start() {
+void Uplink::start() try {
   std::thread([this, self = shared_from_this()] {
     Dialled dialled = dial(context_, member_.address, member_.instance);
     Lock lock(context_.mutex);
@@ -67,6 +67,9 @@ void Uplink::start() {
     lock.lock();
     end(Setback::Kind::broken, cause);
   }).detach();
+} catch (const std::system_error& error) {
+  context_.soon(
+      [self = shared_from_this(), cause = std::string(error.what())] { self->end(Setback::Kind::unreached, cause); });
 }
 
 void Uplink::beat() {

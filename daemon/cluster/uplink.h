@@ -52,6 +52,7 @@ class Uplink final : public std::enable_shared_from_this<Uplink> {
   void beat();
   void end(Setback::Kind kind, const std::string& cause);
   [[nodiscard]] bool has_ended() const { return has_ended_; }
+  [[nodiscard]] bool is_connected() const { return is_connected_; }
   [[nodiscard]] bool has_clients() const { return !clients_.empty(); }
   [[nodiscard]] std::uint64_t number() const { return number_; }
 

@@ -197,10 +197,8 @@ void Connection::hang_up() {
   drained();
   for (const auto& action : actions) action();
   services_.workspaces.close_made_up_for(*caller_);
-  if (!node_link_) {
-    --services_.connections;
-    announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
-  }
+  if (!node_link_) --services_.connections;
+  announce_disconnect(services_, *caller_, workspace ? workspace->scripts() : nullptr);
   if (workspace) workspace->end_when_idle();
 }
 

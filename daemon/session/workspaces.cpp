@@ -5,6 +5,7 @@
 
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/cluster.h"
+#include "daemon/session/name_limits.h"
 #include "daemon/session/sandboxes.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -16,7 +17,6 @@ namespace {
 constexpr std::string_view made_up_prefix = "isolated~";
 /// Of a connection's made-up workspaces that have ended, so many still say why.
 constexpr std::ptrdiff_t remembered_endings = 1024;
-constexpr std::size_t longest_guests_name = 1024;
 
 std::optional<Error> end_of(const WorkspaceQueue& workspace) {
   return workspace.isolated() != nullptr ? workspace.isolated()->end() : std::nullopt;

@@ -72,17 +72,18 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
 /// Builds the parts and serves until Shutdown ends the process, so none of them is ever destroyed.
 [[noreturn]] void serve(const Settings& settings, const Inheritance& inheritance, IoLoop& loop, Listeners& listeners,
                         MethodTable& methods, MethodSubjects& subjects) {
-  std::function<void()> stop;
+  // Until they are set anew, only a node that waits for Valkey hears signals.
+  std::function<void()> stop = [] { exit_after_log(EXIT_SUCCESS); };
   // Ctrl-C reaches a private daemon too, but it is for the `koine` command to act on.
   loop.on_signals({SIGTERM, SIGINT}, [&](int number) {
     if (number == SIGTERM || !settings.is_private()) stop();
   });
-  std::function<void()> reload;
+  std::function<void()> reload = [] {};
   loop.on_signals({SIGHUP}, [&](int) { reload(); });
 
   // Never unwound: their threads run on even where a later step fails.
   LocalCommons& commons = *new LocalCommons;
-  Store& store = *open_store(settings, commons.tree).release();
+  Store& store = *open_store(settings, commons).release();
   ScriptHost& host = *new ScriptHost(settings.for_host(), commons);
   host.boot();
   host.open();
@@ -90,7 +91,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   guard_signals();
   Services services(settings, methods, commons, store, host);
   Subscriptions subscriptions(services);
-  store.load(subscriptions.restoring());
+  load_store(store, subscriptions.restoring(), host.threads(), loop);
   commons.tree.limit_bytes(settings.limits.registry_bytes);
   const auto close_sandboxes = [&workspaces = services.workspaces](const std::string& role, const std::string& user) {
     for (const auto& sandbox : workspaces.all_named({.token = role, .user = user})) workspaces.close(sandbox);
@@ -98,7 +99,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   subjects.issued = new IssuedTokens(settings.network.roles, store, host.threads().timers(), close_sandboxes);
   subjects.tokens->accept(*subjects.issued);
   RouteTable routes;
-  commons.backend = [&](const BackendCall& call) { return run_backend_call(call, *subjects.issued, routes); };
+  commons.backend = [&](const BackendCall& call) { return run_backend_call(call, *subjects.issued, routes, store); };
   Templates templates(settings, host.threads());
   Modules modules(settings, host, templates);
   subjects.modules = &modules;

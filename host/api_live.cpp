@@ -1,5 +1,6 @@
 // The functions of the `koine` object for observing, patches, events and jobs.
 #include <array>
+#include <random>
 
 #include "host/api_functions.h"
 #include "host/attachments.h"
@@ -23,6 +24,8 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 /// A longer delay would overflow the clock.
 constexpr Milliseconds longest_delay{1e12};
 constexpr Milliseconds shortest_period{1};
+/// As `Store::claim_job` asks.
+constexpr std::chrono::seconds between_claims{1};
 
 /// Nobody waits for what an asynchronous function goes on to do.
 void invoke(const Ref& function, std::span<const Value> arguments = {}) {
@@ -37,16 +40,22 @@ void invoke(const Ref& function, std::span<const Value> arguments = {}) {
 
 Path path_from(const Value& live) { return parse_path(expand(live, Pass::copy)); }
 
-ObserveOptions options_of(const Arguments& arguments) {
+/// The keywords, and the entries of a map after the function, which stands at that index unless it is a block.
+std::vector<Entry> options_after(const Arguments& arguments, std::size_t function) {
   const Call& call = arguments.call;
   std::vector<Entry> given(call.keywords.begin(), call.keywords.end());
-  if (const std::size_t last = call.block ? 2 : 3; last < call.arguments.size() && !call.arguments[last].is_null()) {
+  if (const std::size_t last = call.block ? function : function + 1;
+      last < call.arguments.size() && !call.arguments[last].is_null()) {
     const Value map = expand(call.arguments[last], Pass::copy);
     if (!map.is(Type::map)) arguments.refuse("a map of options", map);
     given.insert(given.end(), map.as_map().entries.begin(), map.as_map().entries.end());
   }
+  return given;
+}
+
+ObserveOptions options_of(const Arguments& arguments) {
   ObserveOptions options;
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value] : options_after(arguments, 2)) {
     if (name != "initial" && name != "prior") {
       throw Error(Fault::invalid, "koine.observe has no option " + to_text(name) + "; it has initial and prior");
     }
@@ -177,8 +186,47 @@ Value after(const ApiContext& context, const Arguments& arguments) {
   return schedule(context, arguments.function(1), delay_of(arguments), false);
 }
 
+/// Of all the jobs with that name, on every node, the one that holds the claim runs.
+Value schedule_once(const ApiContext& context, const Ref& function, Milliseconds period, const Value& name) {
+  std::random_device entropy;
+  std::uniform_int_distribution<std::uint64_t> any;
+  const auto ask = [&commons = context.host->commons(), name,
+                    holder = std::to_string(any(entropy))](BackendCall::Kind kind) {
+    return commons.run({.kind = kind, .arguments = {name, holder}}) == true;
+  };
+  const auto owner = context.attachments();
+  const auto number = owner->add([&](Attachments::Number own) {
+    const auto claim = [ask] { return ask(BackendCall::Kind::claim_job); };
+    claim();
+    const auto end = [owner, own] { owner->end(own); };
+    const auto stop_claiming = owner->jobs().add({.delay = between_claims, .repeats = true, .when_over = end}, claim);
+    const auto stop_running = owner->jobs().add(
+        {.delay = std::chrono::ceil<Clock::duration>(period), .repeats = true, .when_over = end}, [claim, function] {
+          if (claim()) invoke(function);
+        });
+    return [ask, stop_claiming, stop_running] {
+      stop_claiming();
+      stop_running();
+      try {
+        ask(BackendCall::Kind::release_job);
+      } catch (const Error& error) {
+        log(LogLevel::debug, "a job's claim is left to lapse: " + error.report());
+      }
+    };
+  });
+  return make_handle(owner, number);
+}
+
 Value every(const ApiContext& context, const Arguments& arguments) {
-  return schedule(context, arguments.function(1), std::max(delay_of(arguments), shortest_period), true);
+  const Milliseconds period = std::max(delay_of(arguments), shortest_period);
+  Value once;
+  for (const auto& [name, value] : options_after(arguments, 1)) {
+    if (name != "once") throw Error(Fault::invalid, "koine.every has no option " + to_text(name) + "; it has once");
+    if (!value.is_null() && (!value.is(Type::string) || value == "")) arguments.refuse("a name for once", value);
+    once = value;
+  }
+  const Ref& function = arguments.function(1);
+  return once.is_null() ? schedule(context, function, period, true) : schedule_once(context, function, period, once);
 }
 
 constexpr std::array<ApiFunction, 10> live_table{{{"observe(object, path, fn)", observe, true},

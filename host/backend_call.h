@@ -12,8 +12,8 @@ class Attachments;
 
 /// What a script asks of the daemon, which alone has clients.
 struct BackendCall {
-  /// Each is the function of the `koine` object with that name.
-  enum class Kind : std::uint8_t { issue_token, revoke_tokens, route, response };
+  /// Each is the function of the `koine` object with that name, or for a job the method of Store.
+  enum class Kind : std::uint8_t { issue_token, revoke_tokens, claim_job, release_job, route, response };
 
   Kind kind;
   /// One for each parameter and option, of the right type. Null for an option that was not given.

@@ -29,7 +29,7 @@ void Supervisor::stopping(std::chrono::milliseconds more) {
 }
 
 void Supervisor::beat() {
-  const std::string complaint = health_.complaint();
+  const std::string complaint = health_.stuck_engines();
   if (complaint != std::exchange(last_complaint_, complaint)) {
     log(complaint.empty() ? LogLevel::info : LogLevel::error, complaint.empty() ? "every engine answers" : complaint);
     tell("STATUS=" + complaint);

@@ -6,7 +6,7 @@
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
 #include "kobject/registry/patch.h"
-#include "kobject/registry/transaction.h"
+#include "kobject/registry/placement.h"
 
 namespace koine {
 namespace {
@@ -105,15 +105,10 @@ void Place::write(const Value& value) const {
 
 bool Place::remove() const {
   need_path();
-  std::optional<bool> removed;
   if (Node* const tree = plain_tree()) {
-    transact(*tree->tree(), [&](Transaction& edits) {
-      const auto found = follow(edits.lock(), *tree, path);
-      removed = found ? std::optional(found->slot.has_value()) : std::nullopt;
-      if (removed == true) edits.erase(*reach(edits.lock(), *tree, parent_path()).slot->node, found->keys.back());
-    });
+    if (const auto removed = remove_at(*tree, path)) return *removed;
+    check_entry(path);
   }
-  if (removed) return *removed;
   const auto parent = find_at(root, parent_path(), Pass::live);
   return parent && parent->is(Type::object) && parent->as_object()->remove(path.back(), Access::either);
 }

@@ -13,16 +13,27 @@
 namespace koine {
 namespace {
 
+/// A module is its node's alone, so in a cluster it cannot take the place of what the other nodes have too.
+void check_not_common(const Node& root, const Slot* standing, const Path& path) {
+  if (root.tree()->sequencer == nullptr || standing == nullptr || standing->is_local()) return;
+  throw Error(Fault::invalid,
+              "the cluster's registry has data at " + path_text(path) + ", where a module's name belongs");
+}
+
 /// Edits the map of a module in one change. Whatever else stands in it stays, since it may be the module's state.
 void exchange_names(Node& root, const Value& module, const Map& gone, const Map& come) {
   std::vector<Slot> slots;
   slots.reserve(come.entries.size());
-  for (const auto& [name, value] : come.entries) slots.push_back(make_slot(root.tree(), value));
+  for (const auto& [name, value] : come.entries)
+    slots.emplace_back(make_slot(root.tree(), value)).locality = Locality::kept;
   transact(*root.tree(), [&](Transaction& edits) {
     const Slot* found = root.find(edits.lock(), module);
     if (found == nullptr || found->node == nullptr || found->node->kind() != Kind::map) {
       if (come.entries.empty()) return;
-      edits.put(root, module, make_slot(root.tree(), Value::map()));
+      check_not_common(root, found, {module});
+      Slot map = make_slot(root.tree(), Value::map());
+      map.locality = Locality::scaffold;
+      edits.put(root, module, std::move(map));
     }
     Node& names = *root.find(edits.lock(), module)->node;
     bool took_any = false;
@@ -30,8 +41,13 @@ void exchange_names(Node& root, const Value& module, const Map& gone, const Map&
       const Slot* standing = names.find(edits.lock(), name);
       if (standing != nullptr && standing->value == value) took_any = edits.erase(names, name);
     }
-    for (std::size_t at = 0; at < slots.size(); ++at) edits.put(names, come.entries[at].first, slots[at]);
-    if (took_any && names.length(edits.lock()) == 0) edits.erase(root, module);
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+      const Value& name = come.entries[at].first;
+      check_not_common(root, names.find(edits.lock(), name), {module, name});
+      edits.put(names, name, slots[at]);
+    }
+    const bool is_common = root.tree()->sequencer != nullptr && !root.find(edits.lock(), module)->is_local();
+    if (took_any && !is_common && names.length(edits.lock()) == 0) edits.erase(root, module);
   });
 }
 

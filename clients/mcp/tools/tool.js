@@ -48,7 +48,9 @@ export function misfitOf(schema, value) {
  */
 function reportOf(error) {
   if (!(error instanceof ScriptError)) return error.message;
-  const frames = error.frames.map((frame) => `  at ${frame.function} (${frame.file}:${frame.line}) [${frame.language}]`);
+  const frames = error.frames.map(
+    ({ function: name, file, line, language }) => `  at ${name || '<anonymous>'} (${file}:${line}) [${language}]`,
+  );
   return [error.message, ...frames, ...(error.cause instanceof Error ? [`Caused by ${reportOf(error.cause)}`] : [])].join('\n');
 }
 

@@ -27,6 +27,8 @@ class Figures(DaemonCase):
             self.assertEqual(self.shown(place, "koine.display(plot()); plt.get_fignums()"), (1, [1, 2]))
             self.assertEqual(self.shown(place, "plt.gcf().show(); plt.get_fignums()"), (1, [1]))
             self.assertEqual(self.shown(place, "plot(); plt.show(); plt.get_fignums()"), (2, []))
+            saving = "import io; plt.savefig(file := io.StringIO(), format='svg'); 'line2d' in file.getvalue()"
+            self.assertEqual(self.shown(place, saving), (0, True))
             chosen = "plt.switch_backend('svg'); figure = plot(); plt.show(); plt.get_fignums()"
             self.assertEqual(self.shown(place, chosen), (0, [1]))
             self.assertEqual(self.shown(place, "koine.display(figure)"), (1, None))

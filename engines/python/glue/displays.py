@@ -7,6 +7,9 @@ from typing import Any
 from . import show
 from .koine_module import display
 
+#: The figure that `show` closed last, if any.
+last_shown: list[Any] = []
+
 
 def _png_of(figure: Any) -> bytes:
     picture = io.BytesIO()
@@ -21,6 +24,18 @@ def adapt_figure(module: Any) -> None:
 def adapt_matplotlib(matplotlib: Any) -> None:
     if matplotlib.rcParams._get("backend") is matplotlib.rcsetup._auto_backend_sentinel:
         matplotlib.rcParams["backend"] = f"module://{__package__}.matplotlib_backend"
+
+
+def adapt_pyplot(pyplot: Any) -> None:
+    """A script that was written for Agg, whose `show` closes nothing, may save afterwards."""
+    save_current = pyplot.savefig
+
+    @wraps(save_current)
+    def savefig(*arguments: Any, **options: Any) -> None:
+        save = last_shown[0].savefig if last_shown and not pyplot.get_fignums() else save_current
+        save(*arguments, **options)
+
+    pyplot.savefig = savefig
 
 
 class _Bundle:

@@ -37,6 +37,7 @@ WORKSPACE: Adapters = BRIDGE | {
     "inspect": _lazily("sources", "adapt_inspect"),
     "matplotlib": _lazily("displays", "adapt_matplotlib"),
     "matplotlib.figure": _lazily("displays", "adapt_figure"),
+    "matplotlib.pyplot": _lazily("displays", "adapt_pyplot"),
     "multiprocessing": processes.adapt_multiprocessing,
     "multiprocessing.spawn": processes.adapt_spawn,
     "pdb": asking.adapt_pdb,

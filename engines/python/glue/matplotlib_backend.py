@@ -6,11 +6,13 @@ from matplotlib import pyplot
 from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from .displays import last_shown
 from .koine_module import display
 
 
 class FigureManager(FigureManagerBase):
     def show(self) -> None:
+        last_shown[:] = [self.canvas.figure]
         try:
             display(self.canvas.figure)
         finally:

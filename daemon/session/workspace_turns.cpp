@@ -133,7 +133,9 @@ void WorkspaceQueue::overtake(const Lock& lock) {
   }
   const auto is_free = [&](const RequestPointer& waiting) {
     const Request& request = waiting->request();
-    if (request.is_detached() || std::ranges::count(in_the_way, &request.connection()) > 0) return false;
+    // Client libraries send `release` by themselves, at any time.
+    if (request.is_detached() || request.method().spec.naming == Naming::if_alive) return false;
+    if (std::ranges::count(in_the_way, &request.connection()) > 0) return false;
     in_the_way.push_back(&request.connection());
     return request.may_overtake() && !request.waits_for_its_batch() && !request.connection().hold_back(*this);
   };

@@ -140,7 +140,7 @@ class Jobs(GuestCase):
             self.assertEqual(ann.refusal(method, job=mains).code, NOT_FOUND)
             self.assertEqual(self.sign_in("page").refusal(method, job=mains).code, DENIED)
         self.assertIsNone(state_of(ann, mains))
-        job = ann.open(workspace="own").ask("call", path="app.work", detach=True)["job"]
+        job = ann.ask("call", workspace="own", path="app.work", detach=True)["job"]
         self.assertEqual((ann.ask("job.wait", job=job), ann.ask("job.output", job=job)["chunks"]), (7, []))
         self.assertEqual([client.ask("job.list")[-1]["workspace"] for client in (ann, self.client)], ["own", "ann:own"])
 

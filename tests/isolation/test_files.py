@@ -100,6 +100,7 @@ class Files(GuestCase):
             code = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\nprint('through')"
             job = place.evaluate("python", code, detach=True)["job"]
             eventually(lambda: self.client.ask("status")["running"])
+            ask("release", workspace=name, refs=[])
             for number in range(20):
                 ask("file.write", workspace=name, path="order", data="x", offset=number)
             ask("file.write", workspace=name, path="go", data="")

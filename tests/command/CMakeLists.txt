@@ -4,5 +4,5 @@ foreach(module IN LISTS modules)
   add_test(NAME command/${name} COMMAND Python3::Interpreter -B -m unittest ${module}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(command/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-                       "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/isolation")
+                       "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=../isolation:../cluster")
 endforeach()

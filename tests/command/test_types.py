@@ -4,12 +4,14 @@ from shell import ShellCase
 from support import PATIENCE, PROJECT
 
 SHOP = '''
+from datetime import datetime
 from typing import Literal
 
 def gross(net: int, tags: list[str] = [], *, mode: Literal["a'\\"", "b"] = "b") -> float:
     """Adds the tax. */ export const spliced: never = 1; /*"""
 
 def odd(function: str, *this: int | None, **rest): pass
+def stamp(data: bytes) -> datetime: pass
 def on_start(): pass
 '''
 GREET = """
@@ -25,6 +27,7 @@ await koine.call('shop.gross', 2n, ['x'], keywords({ mode: `a'"` }));
 await koine.call('shop.gross', keywords({ net: 1 }));
 await koine.call('shop.odd', 'a', 1, null, keywords({ any: 1 }));
 const lines: string[] = await koine.call('greet.all', { name: 'a', 'odd key': true });
+(await koine.call('shop.stamp', new Uint8Array(1))).getTime();
 await koine.call('pad-2.left', 'a');
 await koine.call('pad-2.left', 3, 'a');
 await koine.call('shop.on_start', 'undeclared', total, lines);

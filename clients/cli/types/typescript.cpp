@@ -61,6 +61,7 @@ std::string named_type(const Json& name, const Json& schema, Use use) {
   if (name == "object") return map_type(schema, use);
   // A result is a bigint only past 2^53, and no arithmetic is allowed on the union.
   if (name == "integer") return use == Use::argument ? "number | bigint" : "number";
+  if (name == "string" && member(schema, "contentEncoding") == "base64") return "Uint8Array";
   if (name == "string" && member(schema, "format") == "date-time") return "Date";
   // A path or a UUID comes back as a proxy.
   if (name == "string" && schema.contains("format") && use == Use::result) return "any";

@@ -31,7 +31,8 @@ def shake(seed, rounds):
                 if not hasattr(inner, "clear"): break
                 place = inner
             if hasattr(place, "append"):
-                dice.choice([lambda: place.append(value()), place.pop, place.reverse, lambda: place.insert(0, value())])()
+                adding = [lambda: place.append(value()), lambda: place.insert(0, value())]
+                dice.choice([*adding, place.pop, place.reverse])()
             else:
                 key, op = dice.choice("abct"), dice.choice(["add", "remove", "replace", "move", "copy"])
                 dice.choice([
@@ -120,7 +121,8 @@ while won < 30:
     def test_a_slow_method_is_not_starved_by_another_node(self) -> None:
         self.everywhere("shared.xs = list(range(30, 0, -1)); shared.done = False")
         busy = "while not shared.done: shared.xs[29] = shared.xs[29] + 1000"
-        slow = "import time\nwhile shared.xs[29] == 1: pass\nshared.xs.sort(key=lambda x: time.sleep(0.0005) or x)\nshared.done = True"
+        slow = "import time\nwhile shared.xs[29] == 1: pass\n"
+        slow += "shared.xs.sort(key=lambda x: time.sleep(0.0005) or x)\nshared.done = True"
         together((self.b, busy), (self.a, slow))
         self.assertEqual(fresh(self.b, "xs")[:29], list(range(2, 31)))
 
@@ -226,13 +228,15 @@ class Modules(ClusterCase):
 
 class Hearing(TwoNodes):
     def test_a_writer_calls_its_own_observers(self) -> None:
-        observe = "heard = []; koine.observe(shared, 'n', lambda c: heard.append([c.prior, c.new, shared.get('n')]), prior=True)"
+        note = "lambda c: heard.append([c.prior, c.new, shared.get('n')])"
+        observe = f"heard = []; koine.observe(shared, 'n', {note}, prior=True)"
         together((self.a, observe), (self.b, observe))
         self.assertEqual(python(self.a, "shared.n = 1; heard"), [[True, None, None], [False, 1, 1]])
         eventually(lambda: python(self.b, "[call[:2] for call in heard]") == [[True, None], [False, 1]])
 
     def test_observers_and_listeners_hear_one_order(self) -> None:
-        hear = "heard = []; koine.observe(shared, 'n', lambda c: heard.append(c.new)); koine.on('e', lambda n, _: heard.append(n))"
+        hear = "heard = []; koine.observe(shared, 'n', lambda c: heard.append(c.new))"
+        hear += "; koine.on('e', lambda n, _: heard.append(n))"
         together((self.a, hear), (self.b, hear))
         write = "for n in range({}, 100, 2): shared.n = n; koine.emit('e', -n)"
         together((self.a, write.format(1)), (self.b, write.format(2)))
@@ -263,10 +267,8 @@ class Hearing(TwoNodes):
     def test_a_cursor_resumes_on_another_node(self) -> None:
         self.a.ask("set", path="rooms", value=[{"lines": []}, {"lines": ["z"]}])
         cursor = self.a.ask("observe", path="rooms.0.lines")["cursor"]
-        python(
-            self.a,
-            "shared.rooms[0].lines.append('x'); shared.other = 1; shared.rooms[1].lines.append('y'); shared.rooms.pop(0)",
-        )
+        python(self.a, "shared.rooms[0].lines.append('x'); shared.other = 1")
+        python(self.a, "shared.rooms[1].lines.append('y'); shared.rooms.pop(0)")
         heard = [self.a.incoming("changed")["params"] for _ in range(2)]
         self.assertIs(self.b.ask("observe", path="rooms.0.lines", since=cursor)["resumed"], True)
         resumed = [self.b.incoming("changed")["params"] for _ in range(2)]

@@ -4,6 +4,7 @@
 
 #include "kobject/activity_frame.h"
 #include "kobject/delivery.h"
+#include "kobject/log.h"
 
 namespace koine {
 namespace {
@@ -71,7 +72,12 @@ void Audience::tell(const Occasion& occasion, std::vector<Transaction::Telling> 
   for (auto& telling : tellings) {
     if (telling.is_quick) quick.push_back(std::move(telling.call));
   }
-  if (!quick.empty()) on_behalf_of(occasion.writer, [&] { Delivery::run(quick); });
+  try {
+    if (!quick.empty()) on_behalf_of(occasion.writer, [&] { Delivery::run(quick); });
+  } catch (const Error& stop) {
+    // The entry is applied, and to throw would have it applied again.
+    log(LogLevel::debug, "a writer was stopped as clients were told of its write: " + stop.report());
+  }
   for (auto& [watcher, call, is_quick] : tellings) {
     // A mirror serves the clients of many workspaces.
     if (!is_quick)

@@ -283,8 +283,6 @@ class Hearing(TwoNodes):
 
 
 class Jobs(TwoNodes):
-    flags = ("--engines=python", "--cluster-lease-ms=1000")
-
     def test_one_node_runs_a_job_until_it_dies(self) -> None:
         self.everywhere("shared.runs = []")
         for client, name in (self.a, "a"), (self.b, "b"):
@@ -295,7 +293,7 @@ class Jobs(TwoNodes):
         self.assertEqual((runs[0], runs), ("a", sorted(runs)))
 
     def test_isolated_workspaces_of_a_lone_daemon_share_a_job(self) -> None:
-        alone = Daemon(flags=self.flags[:1])
+        alone = Daemon(flags=self.flags)
         self.addCleanup(alone.close)
         alone.start()
         client = self.connect(alone)

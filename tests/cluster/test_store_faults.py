@@ -51,7 +51,7 @@ class Absence(FaultCase):
     def test_reads_go_on_and_writes_fail_until_it_is_back(self) -> None:
         port = free_port()
         client = self.connect(self.start_node("a", f"--listen=http:127.0.0.1:{port}", "--cluster-write-ms=1000"))
-        client.ask("set", path="n", value=1)
+        eventually(lambda: succeeds(client, "set", path="n", value=1))
         self.valkey.kill()
         eventually(lambda: self.health(port)[0] == 503)
         self.assertIn("Valkey", self.health(port)[1])

@@ -38,6 +38,9 @@ function watchForListeners(transport, watches) {
   };
 }
 
+/** @param {Error} error The SDK's lists how the line fails each kind of message. */
+const onerror = (error) => report(error.name === 'ZodError' ? 'skipped a line that is no JSON-RPC message' : error);
+
 /**
  * @param {Daemon} daemon
  * @param {Options} options
@@ -47,7 +50,7 @@ export async function serve(daemon, options) {
   const account = await Account.open(daemon, daemon.token, options);
   const workspace = account.newWorkspace();
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: longestMessage });
-  const served = serveStdio(({ era }) => makeLastingServer(account, workspace, era), { transport, onerror: report });
+  const served = serveStdio(({ era }) => makeLastingServer(account, workspace, era), { transport, onerror });
   watchForListeners(transport, account.watches);
   const { onclose } = transport;
   return {

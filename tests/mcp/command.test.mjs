@@ -48,12 +48,13 @@ test('bad options are refused with their cause', async (t) => {
 test('with no daemon it starts one, prints only protocol, and leaves nothing behind', async (t) => {
   const TMPDIR = makeFolder();
   const server = start(t, folder, ['--modules', modules], { TMPDIR });
-  server.child.stdin.write('not JSON\n');
+  server.child.stdin.write('not JSON\n[]\n');
   const pid = await evaluate(server, 'import os; os.system("echo from a child"); shared.till.gross(1); os.getpid()');
   server.child.stdin.end();
   assert.equal(await server.ended, 0);
   await eventually(() => !isRunning(pid));
   assert.deepEqual(fs.readdirSync(TMPDIR), ['token']);
+  assert.match(server.log, /^koine mcp: skipped a line that is no JSON-RPC message$/m);
 });
 
 test('a private daemon does not outlive a killed command', async (t) => {

@@ -51,6 +51,11 @@ print("before"); koine.display(Dot()); print("after", file=sys.stderr); Dot()`;
       assert.match(await agent.fails('evaluate', { language: 'python', code }), /^so far\n\|ValueError: bad\n {2}at .*:5\).*Caused by KeyError.*at inner \(.*:2\)/s);
     });
 
+    test('a recursion is folded', async () => {
+      const code = 'def ping(n): pong(n - 1)\ndef pong(n): ping(n) if n else 1 / 0\nping(50)';
+      assert.match(await agent.fails('evaluate', { language: 'python', code }), /^Zero.*\n( {2}at p.*\n){6} {2}\[94 more of the same\]\n {2}at <module>.*$/);
+    });
+
     test('wrong arguments are tool errors, and a wrong tool is not', async () => {
       assert.match(await agent.fails('evaluate', { language: 'cobol', code: '1' }), /cobol/);
       assert.match(await agent.fails('evaluate', { language: 'js' }), /required property 'code'/);
@@ -94,6 +99,7 @@ print("before"); koine.display(Dot()); print("after", file=sys.stderr); Dot()`;
       fs.writeFileSync(path.join(project, 'long'), '€'.repeat(10_000));
       assert.match(await agent.says('read_file', { path: 'long' }), /^€{6666}\|.*offset 19998/);
       assert.equal(await agent.says('read_file', { path: 'long', offset: 19_998 }), '€'.repeat(3334));
+      assert.match(await agent.says('read_file', { path: 'long', offset: 19_999 }), /^<resource>\|.*inside a character.*offset 20001/);
     });
   });
 
@@ -131,6 +137,7 @@ print("before"); koine.display(Dot()); print("after", file=sys.stderr); Dot()`;
       assert.deepEqual((await structured('till_kinds', { first: { $k: 'ref', id: 'x' } })).first, { $k: 'ref', id: 'x' });
       assert.equal(await agent.says('greet_hello', { mark: '?', name: 'Zoë' }), 'Hello, Zoë?');
       assert.equal(await agent.says('till_later', { when: '2027-01-02T03:04:05.678901+01:00' }), '2027-01-03T02:04:05.678901Z');
+      assert.equal(await agent.says('dates_year', { when: '2027-01-01T00:30:00+01:00' }), '2026');
       assert.equal(await agent.says('till_reverse', { data: 'AP8B' }), 'Af8A');
     });
 

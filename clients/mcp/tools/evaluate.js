@@ -11,9 +11,11 @@ export const evaluateTool = (languages, timeoutMs) => ({
     title: 'Evaluate code',
     description:
       'Runs code in a workspace that lasts between calls, and gives what it prints and the value of its last expression. ' +
-      "The languages share top-level names, and call each other's functions. " +
+      "The languages call each other's functions and classes by name. Another language's variable is `koine.python.name`, " +
+      '`koine.js.name` and so on. ' +
       "`koine.require('python', 'math')` loads any language's library. " +
-      '`koine.display(value)` shows a value along the way, and a plot or picture comes back as an image. ' +
+      '`koine.display(value)` shows a value along the way, and a picture comes back as an image. ' +
+      'To see a matplotlib plot, call `plt.show()`. ' +
       'Standard input is empty, and long output is cut.',
     inputSchema: {
       type: 'object',

@@ -69,6 +69,10 @@ const readFile = {
     if (text === undefined) {
       const uri = `koine://file/${encodeURIComponent(args.path)}`;
       transcript.attach({ type: 'resource', resource: { uri, mimeType: 'application/octet-stream', blob: base64Of(bytes) } });
+      const start = bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 0b10);
+      if (args.offset && start > 0 && textOf(bytes.subarray(start), goesOn)) {
+        transcript.say(`[this is base64, since it starts inside a character: the text goes on at offset ${args.offset + start}]`);
+      }
     } else {
       transcript.say(text);
     }

@@ -42,6 +42,28 @@ export function misfitOf(schema, value) {
   return validate(value).errorMessage;
 }
 
+const mostRepeats = 3;
+
+/**
+ * A recursion shows its last few turns, through however many functions it goes.
+ * @param {string[]} frames
+ */
+function folded(frames) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  /** @type {string[]} */
+  const lines = [];
+  let repeats = 0;
+  for (const frame of frames) {
+    const count = (seen.get(frame) ?? 0) + 1;
+    seen.set(frame, count);
+    repeats = count > mostRepeats ? repeats + 1 : 0;
+    if (repeats > 1) lines.pop();
+    lines.push(repeats > 0 ? `  [${repeats} more of the same]` : frame);
+  }
+  return lines;
+}
+
 /**
  * @param {Error} error
  * @returns {string}
@@ -51,7 +73,8 @@ function reportOf(error) {
   const frames = error.frames.map(
     ({ function: name, file, line, language }) => `  at ${name || '<anonymous>'} (${file}:${line}) [${language}]`,
   );
-  return [error.message, ...frames, ...(error.cause instanceof Error ? [`Caused by ${reportOf(error.cause)}`] : [])].join('\n');
+  const cause = error.cause instanceof Error ? [`Caused by ${reportOf(error.cause)}`] : [];
+  return [error.message, ...folded(frames), ...cause].join('\n');
 }
 
 /**

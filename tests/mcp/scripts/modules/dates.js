@@ -1,0 +1,4 @@
+/** @param {Date} when */
+function year(when) {
+  return when.getUTCFullYear();
+}

@@ -40,8 +40,27 @@ class Languages(Case):
             ("%%PYTHON\nNone", None),
             ("%%js", None),
             ("", None),
-            ("1 + 1;", None),
         )
+
+    def test_a_last_semicolon_hides_the_result(self):
+        self.check(("1 + 1;", None), ("'#f00';", None), ("1;  # why\n# not\n", None), ("1  # so;", "1"), ("1; 2", "2"))
+
+    def test_ipythons_magics(self):
+        self.check(
+            ("%matplotlib inline", None),
+            ("import os\r\n%matplotlib inline  # plots\r\nif os:\r\n  %matplotlib\r\n1", "1"),
+            ("'''\n%matplotlib inline\n!ls'''", repr("\n%matplotlib inline\n!ls")),
+            ("(7\n%len('abcd')\n!= 3)", "False"),
+        )
+        self.assertIn("line 2", self.kernel.run("%matplotlib inline\n1 / 0").traceback)
+        for code, advice in (
+            ("1\n!ls", "line 2: .*subprocess.run"),
+            ("names = !ls", "subprocess.run"),
+            ("%matplotlib widget", "always inline"),
+            ("%load_ext autoreload", "%%js"),
+            ("# A note\n%%js\n1", "first line"),
+        ):
+            self.assertRegex(self.kernel.run(code).traceback, f"^UsageError: .*{advice}")
 
     def test_an_unknown_magic(self):
         self.assertIn("cobol", self.kernel.run("%%cobol\n1").reply["evalue"])
@@ -153,6 +172,12 @@ class Output(Case):
             self.assertEqual(sum("image/png" in content.get("data", {}) for _, content in ran.outputs), 1, code)
         self.assertEqual(self.kernel.run("pass").outputs, [])
 
+    def test_a_picture_as_the_result_hides_no_other_figure(self):
+        self.check("import matplotlib.pyplot as plt\ndef drawn(n): return plt.subplots()[1].bar(0, n)[0].figure")
+        for code in ("first = drawn(1); drawn(2); first", "drawn(1); drawn(2)", "plt.figure(); drawn(3)"):
+            pictures = [content["data"]["image/png"] for _, content in self.kernel.run(code).outputs]
+            self.assertEqual((len(pictures), len(set(pictures))), (2, 2), code)
+
     def test_silent_cells_and_user_expressions(self):
         count = self.kernel.run("1").reply["execution_count"]
         expressions = {"py": "quiet + 1", "js": "%%js\n[quiet]", "bad": "1 / 0"}
@@ -174,12 +199,18 @@ class Errors(Case):
             ran.traceback, ".*\n".join(rf"  <cell {n}>, line {line}\b.*\n +{code}" for n, line, code in places)
         )
 
+    def test_a_recursion_is_folded(self):
+        ran = self.kernel.run("def ping(n): pong(n - 1)\ndef pong(n): ping(n) if n else 1 / 0\nping(50)")
+        self.assertRegex(ran.traceback, r"ping\(50\)\n  \[94 more of the same\]\n(.*\n){11}.*1 / 0\nZeroDivisionError")
+
     def test_a_cause(self):
         ran = self.kernel.run("raise ValueError('second') from KeyError('fir' + 'st')")
         self.assertRegex(ran.traceback, r"(?s)KeyError: 'first'.*ValueError: second$")
 
     def test_exit_ends_only_its_cell(self):
-        self.assertIn("status 3", self.kernel.run("%%ruby\nstill = 1\nexit 3").reply["evalue"])
+        ran = self.kernel.run("%%ruby\nstill = 1\nexit 3")
+        self.assertEqual((ran.reply["ename"], ran.reply["evalue"]), ("SystemExit", "3"))
+        self.assertIn("status 3", ran.traceback)
         self.check(("still", "1"))
 
     def test_stop_on_error(self):

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import ssl
+import subprocess
 import unittest
 
 from kernels import HOME, Daemon, Kernel, eventually, install, is_alive, koine
@@ -79,6 +81,8 @@ class Private(Case):
 
     def test_crashes(self):
         kernel = self.start("--engines=python")
+        version = kernel.reply_to(kernel.client.kernel_info())["implementation_version"]
+        self.assertIn(version, koine("--version").stdout.split())
         ran = kernel.run("import os; old = 1; os.abort()")
         self.assertEqual(ran.reply["ename"], "WorkspaceEnded")
         self.assertIn("names are lost", ran.reply["evalue"])
@@ -120,6 +124,17 @@ class Connected(Case):
         self.assertIn("cannot connect", kernel.run("1").reply["evalue"])
         relay.mend()
         self.assertEqual(kernel.value("2"), "2")
+
+    def test_tls(self):
+        command = "openssl req -x509 -newkey ed25519 -noenc -subj /CN=test -addext subjectAltName=DNS:localhost"
+        subprocess.run([*command.split(), "-keyout", "key", "-out", "ca"], cwd=HOME, check=True, capture_output=True)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(HOME / "ca", HOME / "key")
+        relay = Relay(self.daemon.tcp_port, tls=context)
+        self.addCleanup(relay.close)
+        words = [f"--connect=tls:localhost:{relay.port}", f"--token-file={self.daemon.folder / 'token'}"]
+        self.assertEqual(self.start(*words, "--ca-file=ca").value("6 * 7"), "42")
+        self.assertIn("certificate", self.start(*words).run("1").reply["evalue"])
 
     def test_sandboxes(self):
         guest = [f"--connect=tcp:127.0.0.1:{self.daemon.tcp_port}", "--token-file=guest.token"]

@@ -1,10 +1,13 @@
 """Reading a cell's text."""
 
+import io
 import re
-from dataclasses import dataclass
+import tokenize
+from dataclasses import dataclass, replace
 from typing import Self
 
 from .languages import language_named
+from .magics import plain_python
 
 _MAGIC = re.compile(r"\ufeff?\s*(%%(\w*)[ \t]*)")
 _NAME = r"[$@]*[^\W\d][\w$]*"
@@ -30,6 +33,10 @@ class Cell:
             return cls(default_language, text)
         return cls(language_named(magic[2]), "\n" * magic[0].count("\n") + text[magic.end() :])
 
+    def runnable(self) -> Self:
+        """Raises UsageError for what only IPython runs."""
+        return replace(self, code=plain_python(self.code)) if self.language == "python" else self
+
     def names(self) -> set[str]:
         """Every word that may be a variable of the top level."""
         return set((_PHP_VARIABLE if self.language == "php" else _TOP_LEVEL_NAME).findall(self.code))
@@ -41,8 +48,14 @@ class Cell:
 
     def hides_result(self) -> bool:
         """As in IPython, where no statement needs a semicolon."""
-        last_line = self.code.rstrip().rpartition("\n")[2]
-        return self.language == "python" and last_line.endswith(";") and "#" not in last_line
+        if self.language != "python" or ";" not in self.code:
+            return False
+        tokens = tokenize.generate_tokens(io.StringIO(self.code).readline)
+        try:
+            words = [token.string for token in tokens if token.type != tokenize.COMMENT and token.string.strip()]
+        except (tokenize.TokenError, SyntaxError):
+            return False
+        return words[-1:] == [";"]
 
     def has_open_block(self) -> bool:
         """At a Python console, only an empty line ends a block."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any
 
 import zmq
@@ -16,6 +17,7 @@ from traitlets import Float
 from .cells import Cell, names_at, unfinished_magic
 from .history import History
 from .languages import LANGUAGE_INFO
+from .magics import UsageError
 from .notebook import Notebook
 from .outputs import Outputs
 from .reports import content_of, error_content
@@ -36,7 +38,7 @@ _FAILURES = (Interrupted, KoineError, OSError, ValueError)
 
 class KoineKernel(Kernel):
     implementation = "koine"
-    implementation_version = "0.1.0"
+    implementation_version = (Path(__file__).parents[1] / "version").read_text().strip()
     banner = "Koine. Start a cell with %%js, %%python, %%ruby or %%php to choose its language."
     # A workspace runs one request at a time, so there are no subshells.
     control_msg_types = [*Kernel.msg_types, "usage_request"]
@@ -131,8 +133,8 @@ class KoineKernel(Kernel):
     async def do_is_complete(self, code: str) -> Content:
         cell = self._cell(code)
         try:
-            status = "complete" if cell.question() else await self._interruptibly(self._notebook.check(cell))
-        except NotFound:
+            status = "complete" if cell.question() else await self._interruptibly(self._notebook.check(cell.runnable()))
+        except (NotFound, UsageError):
             status = "invalid"
         except _FAILURES:
             status = "unknown"
@@ -163,6 +165,7 @@ class KoineKernel(Kernel):
             return [{"source": "page", "data": {"text/plain": page}, "start": 0}]
         if not cell.code.strip():
             return []
+        cell = cell.runnable()
         filename = None if silent else f"<cell {self.execution_count}>"
         shows, on_input = not (silent or cell.hides_result()), self._read_line if allow_stdin else None
         try:

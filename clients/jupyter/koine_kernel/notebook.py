@@ -62,9 +62,9 @@ class Notebook:
             try:
                 result: Bundle | None = await client.evaluate(cell.language, cell.code, filename=filename)
             except ScriptError:
-                await workspace.close_figures(shown=False)
+                await workspace.close_figures(None)
                 raise
-            await workspace.close_figures(shown="image/png" in (result or {}))
+            await workspace.close_figures(result)
             return result
         except (WorkspaceEnded, ConnectionFailed, ConnectionLost):
             # The workspace that has ended may be another, whose object the cell used.

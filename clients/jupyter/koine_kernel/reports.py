@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -20,28 +21,39 @@ def error_content(name: str, message: str, stack: list[str] | None = None) -> di
 def content_of(error: Exception, sources: Mapping[str, str]) -> dict[str, Any]:
     """`sources` has each cell's code, by the file name that it ran under."""
     if isinstance(error, Exited):
-        return error_content("Exit", f"the cell called exit with status {error.data.get('status')}")
+        # By this name and value, papermill knows a notebook that has ended early and well.
+        status = error.data.get("status")
+        return error_content("SystemExit", f"the cell called exit with status {status}") | {"evalue": str(status)}
     if not isinstance(error, ScriptError):
         return error_content(type(error).__name__, str(error))
     stack = []
     if isinstance(error.__cause__, ScriptError):
         stack += [*content_of(error.__cause__, sources)["traceback"], "", "That caused this error:", ""]
     if error.frames:
-        stack += ["Stack (most recent call last):", *_stack_lines(error.frames, sources)]
+        stack += ["Stack (most recent call last):", *reversed([*_stack_lines(error.frames, sources)])]
     return error_content(error.type, error.data.get("message", str(error)), stack)
 
 
 def _stack_lines(frames: list[Frame], sources: Mapping[str, str]) -> Iterator[str]:
-    for frame, repeats in itertools.groupby(reversed(frames)):
-        place = f"  {_GREEN}{frame.file}{_PLAIN}, line {frame.line}"
-        text = f"{place}{f', in {frame.function}' if frame.function else ''} ({frame.language})"
-        lines = sources.get(frame.file, "").split("\n")
-        if 0 < (frame.line or 0) <= len(lines) and (source := lines[frame.line - 1].strip()):
-            text += f"\n    {source}"
-        count = len(list(repeats))
-        yield from [text] * min(count, _MOST_REPEATS)
-        if count > _MOST_REPEATS:
-            yield f"  [{count - _MOST_REPEATS} more of the same]"
+    """Innermost first. A recursion shows its last few turns, through however many functions it goes."""
+    seen: Counter[str] = Counter()
+
+    def is_repeat(text: str) -> bool:
+        seen[text] += 1
+        return seen[text] > _MOST_REPEATS
+
+    for are_repeats, run in itertools.groupby((_frame_text(frame, sources) for frame in frames), is_repeat):
+        texts = list(run)
+        yield from [f"  [{len(texts)} more of the same]"] if are_repeats else texts
+
+
+def _frame_text(frame: Frame, sources: Mapping[str, str]) -> str:
+    place = f"  {_GREEN}{frame.file}{_PLAIN}, line {frame.line}"
+    text = f"{place}{f', in {frame.function}' if frame.function else ''} ({frame.language})"
+    lines = sources.get(frame.file, "").split("\n")
+    if 0 < (frame.line or 0) <= len(lines) and (source := lines[frame.line - 1].strip()):
+        text += f"\n    {source}"
+    return text
 
 
 def _type_text(schema: Mapping[str, Any]) -> str:

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self
 
 from koine_client import AsyncClient, AsyncWorkspace, Cancelled, KoineError, NotAllowed, NotFound, TimedOut
+from koine_client.request import Bundle
 
 from .daemon import Daemon
 from .outputs import Outputs
@@ -16,12 +18,7 @@ from .variables import Variables
 _FORGONE = {"replace_env": ("replace_env", "env"), "timeout_ms": ("timeout_ms",)}
 # Jupyter gives a kernel 2.5 s to end by itself.
 _EXIT_HOOK_SECONDS = 1.5
-_FIGURE_CLOSER = """lambda shown: (
-    (plt := __import__("sys").modules.get("matplotlib.pyplot"))
-    and plt.get_fignums()
-    and "koine" in plt.get_backend()
-    and (plt.close("all") if shown else plt.show())
-)"""
+_LOADER = "lambda source, name: (names := {}, __import__('builtins').exec(source, names)) and names[name]"
 
 
 def _surroundings() -> dict[str, Any]:
@@ -82,11 +79,16 @@ class Workspace:
                 await self.client.evaluate("python", "__import__('builtins').display = koine.display")
             self._languages.add(language)
 
-    async def close_figures(self, *, shown: bool) -> None:
-        """As under IPython, matplotlib's open figures are shown at the end of a cell, unless its result showed one."""
-        if self.may_have_figures:
-            self._figure_closer = self._figure_closer or await self.client.evaluate("python", _FIGURE_CLOSER)
-            await self.client.options(result="none").call(self._figure_closer, shown)
+    async def close_figures(self, result: Bundle | None) -> None:
+        """As under IPython, matplotlib's open figures are shown at the end of a cell."""
+        if not self.may_have_figures:
+            return
+        if not self._figure_closer:
+            source = Path(__file__).with_name("figures.py").read_text()
+            load = await self.client.evaluate("python", _LOADER)
+            self._figure_closer = await self.client.call(load, source, "close_figures")
+        shown = (result["text/plain"], result["image/png"]) if result and "image/png" in result else (None, None)
+        await self.client.options(result="none").call(self._figure_closer, *shown)
 
     async def catch_up(self) -> None:
         """Waits for what runs there to end, and sets `end` if the workspace has."""

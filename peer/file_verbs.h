@@ -21,7 +21,11 @@ inline Value answer_about_files(const Folder& folder, Verb verb, const Values& v
       folder.write(path, values.at(1).as_bytes(), count_at(2), count_at(3));
       return {};
     case Verb::move_file:
-      folder.move(path, values.at(1).as_bytes());
+      if (values.at(2).as_boolean()) {
+        folder.install(path, values.at(1).as_bytes(), count_at(3));
+      } else {
+        folder.move(path, values.at(1).as_bytes());
+      }
       return {};
     case Verb::remove_file:
       return folder.remove(path);

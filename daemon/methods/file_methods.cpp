@@ -55,16 +55,23 @@ Value read_file(const Folder& common, Request& request) {
       {path_param(request), request.params().count("offset", 0), count_or_null(request, "length"), most});
 }
 
-Value write_file(const Folder& common, Request& request) {
+Value mode_param(const Request& request) {
   if (request.params().count("mode", 0) > ACCESSPERMS) wrong_param("mode", "be at most 511, which is 777 in octal");
-  peer::Values values{path_param(request), {}, count_or_null(request, "offset"), count_or_null(request, "mode")};
+  return count_or_null(request, "mode");
+}
+
+Value write_file(const Folder& common, Request& request) {
+  peer::Values values{path_param(request), {}, count_or_null(request, "offset"), mode_param(request)};
   values[1] = bytes_param(request, "data");
   act_on_files(common, request, Verb::write_file, std::move(values));
   return {};
 }
 
 Value move_file(const Folder& common, Request& request) {
-  act_on_files(common, request, Verb::move_file, {path_param(request), path_param(request, "to")});
+  const bool as_write = request.params().boolean("as_write", false);
+  const Value mode = mode_param(request);
+  if (!as_write && !mode.is_null()) wrong_param("mode", "go with as_write");
+  act_on_files(common, request, Verb::move_file, {path_param(request), path_param(request, "to"), as_write, mode});
   return {};
 }
 
@@ -124,11 +131,17 @@ void add_file_methods(MethodTable& methods) {
                           timeout_param()},
                .result = "Rows with name, kind and size, by name. The kind is file, folder, link or other."},
               std::bind_front(list_folder, common), for_own_sandboxes);
-  methods.add({.name = "file.move",
-               .summary = "Rename a file or folder in one step, in place of any file of the new name.",
-               .lane = Lane::overtaking,
-               .params = {path, {"to", ParamType::value, "The new path.", true}, workspace_param(), timeout_param()}},
-              std::bind_front(move_file, common), for_own_sandboxes);
+  methods.add(
+      {.name = "file.move",
+       .summary = "Rename a file or folder in one step, in place of any file of the new name.",
+       .lane = Lane::overtaking,
+       .params = {path,
+                  {"to", ParamType::value, "The new path.", true},
+                  {"as_write", ParamType::boolean, "Whether the new path ends as after a write of this file's bytes."},
+                  {"mode", ParamType::count, "With as_write, as for file.write."},
+                  workspace_param(),
+                  timeout_param()}},
+      std::bind_front(move_file, common), for_own_sandboxes);
   methods.add({.name = "file.remove",
                .summary = "Remove a file, a link or an empty folder.",
                .lane = Lane::overtaking,

@@ -102,13 +102,21 @@ class RegularFile {
   }
 
   /// The room is taken first, so that a full disk finds the old content whole.
-  void overwrite(std::string_view data) const {
-    if (const int cause = data.empty() ? 0 : posix_fallocate(number_, 0, std::ssize(data)); cause != 0) {
+  void resize(off_t size) const {
+    if (const int cause = size == 0 ? 0 : posix_fallocate(number_, 0, size); cause != 0) {
       std::ignore = ftruncate(number_, facts_.st_size);
       task_.fail(cause);
     }
-    write(data, 0);
-    if (ftruncate(number_, std::ssize(data)) != 0) task_.fail();
+    if (ftruncate(number_, size) != 0) task_.fail();
+  }
+
+  void copy_from(const RegularFile& source) const {
+    resize(source.facts_.st_size);
+    std::string piece;
+    for (off_t offset = 0; source.read_more(piece, offset, file_piece); piece.clear()) {
+      write(piece, offset);
+      offset += std::ssize(piece);
+    }
   }
 
   void set_mode(std::optional<std::int64_t> mode) const {
@@ -138,11 +146,15 @@ fs::path behind_links(const FileTask& task, fs::path path) {
   task.fail(ELOOP);
 }
 
+fs::path draft_beside(const fs::path& path) {
+  std::random_device entropy;
+  return path.parent_path() / (".koine-" + std::to_string(entropy()) + std::to_string(entropy()));
+}
+
 /// Writes a file beside `path`, and renames it. False, with nothing changed, where `old` can only be written in place.
 bool swap_in(const FileTask& task, const fs::path& path, std::string_view data, std::optional<std::int64_t> mode,
              const struct stat* old) {
-  std::random_device entropy;
-  const fs::path draft = path.parent_path() / (".koine-" + std::to_string(entropy()) + std::to_string(entropy()));
+  const fs::path draft = draft_beside(path);
   if (old != nullptr && !mode) mode = old->st_mode & ACCESSPERMS;
   try {
     const RegularFile file(task, draft, O_WRONLY | O_CREAT | O_EXCL, mode ? S_IRUSR | S_IWUSR : DEFFILEMODE);
@@ -163,8 +175,17 @@ void replace_file(const FileTask& task, const fs::path& path, std::string_view d
   // A rename would not ask for the right to write it.
   const RegularFile old(task, path, O_WRONLY);
   if (old.facts().st_nlink == 1 && swap_in(task, behind_links(task, path), data, mode, &old.facts())) return;
-  old.overwrite(data);
+  old.resize(std::ssize(data));
+  old.write(data, 0);
   old.set_mode(mode);
+}
+
+/// Only a new file tells what the umask and its folder give.
+std::int64_t usual_mode_at(const FileTask& task, const fs::path& path) {
+  const fs::path sample = draft_beside(path);
+  const RegularFile file(task, sample, O_WRONLY | O_CREAT | O_EXCL);
+  unlink(sample.c_str());
+  return file.facts().st_mode & ACCESSPERMS;
 }
 
 Value text_or_bytes(const std::string& name) { return scrub_utf8(name) == name ? Value(name) : Value(Bytes{name}); }
@@ -224,6 +245,26 @@ void Folder::write(const std::string& path, std::string_view data, std::optional
 void Folder::move(const std::string& path, const std::string& to) const {
   const std::string action = "move '" + scrub_utf8(path.substr(0, 1000)) + "' to";
   if (rename((base_ / path).c_str(), (base_ / to).c_str()) != 0) FileTask{.action = action, .path = to}.fail();
+}
+
+void Folder::install(const std::string& path, const std::string& to, std::optional<std::int64_t> mode) const {
+  const FileTask reading{.action = "read", .path = path};
+  const FileTask task{.action = "write", .path = to};
+  const fs::path source = behind_links(reading, base_ / path);
+  const fs::path target = behind_links(task, base_ / to);
+  const RegularFile file(reading, source, O_RDONLY);
+  std::optional<RegularFile> old;
+  if (access(target.c_str(), F_OK) == 0) old.emplace(task, target, O_WRONLY);
+  if (std::error_code is_absent; fs::equivalent(source, target, is_absent)) task.fail(EINVAL);
+  if (!mode && !old) mode = usual_mode_at(task, target);
+  if (!old || (old->facts().st_nlink == 1 && file.take_owner_of(old->facts()))) {
+    file.set_mode(mode ? *mode : old->facts().st_mode & ACCESSPERMS);
+    if (rename(source.c_str(), target.c_str()) == 0) return;
+  }
+  if (!old) old.emplace(task, target, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+  old->copy_from(file);
+  old->set_mode(mode);
+  unlink(source.c_str());
 }
 
 bool Folder::remove(const std::string& path) const {

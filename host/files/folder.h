@@ -25,6 +25,8 @@ class Folder {
              std::optional<std::int64_t> mode) const;
   /// Renames it, in place of what is at `to`.
   void move(const std::string& path, const std::string& to) const;
+  /// Moves a file so that `to` ends as after a `write` of its bytes.
+  void install(const std::string& path, const std::string& to, std::optional<std::int64_t> mode) const;
   /// A file, a link or an empty folder. Whether it was there.
   [[nodiscard]] bool remove(const std::string& path) const;
   /// Rows of `name`, `kind` and `size`, and with `details` also `mode` and a link's `target`.

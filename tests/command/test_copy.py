@@ -52,6 +52,36 @@ class Copies(ShellCase):
         self.output("cp", "lab:both/run", "got/named")
         self.assertEqual(list(contents(self.folder / "got").values()), [(b"x", 0o700)] * 2)
 
+    def test_a_new_folder_keeps_its_permissions(self):
+        for name in "keys/inner/a", "open/a":
+            (self.folder / self.save(name, "x")).parent.chmod(0o710)
+        (self.folder / "keys").chmod(0o700)
+        before = self.there.stat().st_mode
+        self.output("cp", "keys", "open/.", "lab:")
+        self.output("cp", "lab:keys/", "back")
+        for top in self.there / "keys", self.folder / "back":
+            self.assertEqual([path.stat().st_mode & 0o777 for path in (top, top / "inner")], [0o700, 0o710])
+        self.assertEqual(self.there.stat().st_mode, before)
+
+    def test_a_large_file_is_written_through_a_link(self):
+        (self.there / "link").symlink_to("real")
+        self.output("cp", self.save("large", "x" * PART), "lab:link")
+        self.assertEqual((self.there / "real").stat().st_size, PART)
+
+    def test_a_file_that_is_standard_output_is_not_replaced(self):
+        (self.there / "more").write_text("b")
+        with (self.folder / self.save("log", "a")).open("a") as log:
+            self.assertEqual(self.start("cp", "lab:more", "/dev/stdout", stdout=log).wait(PATIENCE), 0)
+        self.assertEqual((self.folder / "log").read_text(), "ab")
+
+    def test_a_read_only_file_is_copied_again(self):
+        self.client.ask("workspace.open", workspace="again", template="guest")
+        for text in "old", "new":
+            (self.folder / self.save(f"{text}/object", text)).chmod(0o444)
+            self.output("cp", f"{text}/.", "again:objects")
+        self.output("cp", "again:objects", "back")
+        self.assertEqual(list(contents(self.folder / "back").values()), [(b"new", 0o444)])
+
     def test_streams(self):
         self.output("cp", "-", "lab:typed", input="\udcff" * PART)
         self.assertEqual(self.output("cp", "lab:typed", "-"), "\udcff" * PART)
@@ -113,4 +143,6 @@ class Copies(ShellCase):
         for words in ("a", "b"), ("lab:a", "lab:b"):
             self.assertIn("WORKSPACE:PATH", self.failure(2, "cp", *words))
         self.assertIn("absent", self.failure(1, "cp", "absent", "lab:"))
+        (self.there / "file").touch()
+        self.assertIn("file/large", self.failure(1, "cp", self.save("large", "x" * PART), "lab:file/large"))
         self.assertIn("absent", self.failure(1, "cp", "lab:absent", "."))

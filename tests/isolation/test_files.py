@@ -46,6 +46,20 @@ class Files(GuestCase):
         folder = self.daemon.file(f"{self.id()}/kept", "").parent
         return Workspace(self.client, self.id(), 0), self.client.open(cwd=str(folder)), self.sign_in("ann").open()
 
+    def test_a_move_as_a_write_keeps_links_and_modes(self):
+        setup = "import os; open('old', 'w').write('long text'); os.chmod('old', 0o640); os.symlink('old', 'soft')"
+        for place in self.places():
+            place.evaluate("python", setup + "; open('usual', 'w').close(); mode = lambda name: os.stat(name).st_mode")
+            for to, text in ("new", "a"), ("soft", "b"), ("hard", "c"):
+                place.ask("file.write", path="draft", data=text, mode=0o600)
+                place.ask("file.move", path="draft", to=to, as_write=True)
+                if to == "soft":
+                    place.evaluate("python", "os.link('old', 'hard')")
+            self.assertEqual([read(place, name) for name in ("new", "old", "soft")], [b"a", b"c", b"c"])
+            facts = "mode('new') == mode('usual'), mode('old') & 0o777, os.path.exists('draft')"
+            self.assertEqual(place.evaluate("python", facts), [True, 0o640, False])
+            self.assertEqual(refusal(place, "file.move", path="old", to="soft", as_write=True), (INVALID, "EINVAL"))
+
     def test_bytes_go_both_ways(self):
         for place in self.places():
             place.ask("file.write", path="a/b/c", data=tagged(b"\0\xff\1 and more"))

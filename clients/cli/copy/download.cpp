@@ -41,6 +41,13 @@ void make_folders(const std::string& path) {
   check_written(path, problem);
 }
 
+/// One that is there keeps its mode. A new one stays open to its owner, who has yet to fill it.
+void make_folder(const std::string& path, mode_t mode) {
+  if (mkdir(path.c_str(), (mode & permission_bits) | S_IRWXU) != 0) make_folders(path);
+}
+
+std::string without_last_slashes(const std::string& path) { return path.substr(0, path.find_last_not_of('/') + 1); }
+
 class Download {
  public:
   explicit Download(Transfer& transfer) : transfer_(transfer), reads_(transfer.client, transfer.deadline) {}
@@ -49,13 +56,17 @@ class Download {
   void fetch_named(const std::string& source, const std::string& target) {
     std::error_code unknown;
     const fs::file_status existing = fs::status(target, unknown);
-    if (target == "-" || fs::is_other(existing)) return pour(source, target);
-    if (const std::optional<Json> rows = list_if_folder(source)) {
-      make_folders(target);
+    // A file that the shell has opened as standard output may hold what others have written there.
+    if (target == "-" || fs::equivalent(target, "/dev/stdout", unknown)) return pour(source, "-");
+    if (fs::is_other(existing)) return pour(source, target);
+    const std::optional<Json> rows = list_if_folder(source);
+    make_folders(fs::path(without_last_slashes(target)).parent_path());
+    if (rows) {
+      if (!fs::is_directory(existing)) make_folder(target, mode_of(without_last_slashes(source), permission_bits));
       fetch_rows(*rows, source, target, 0);
     } else {
-      make_folders(fs::path(target).parent_path());
-      fetch_file(source, fs::exists(existing) ? fs::canonical(target).string() : target, mode_of(source));
+      fetch_file(source, fs::exists(existing) ? fs::canonical(target).string() : target,
+                 mode_of(source, plain_file_mode));
     }
     reads_.drain();
   }
@@ -77,15 +88,15 @@ class Download {
   }
 
   /// Only its folder's listing has that, and a file can be in reach where its folder is not.
-  mode_t mode_of(const std::string& file) {
+  mode_t mode_of(const std::string& file, mode_t otherwise) {
     try {
       for (const Json& row : list(file.substr(0, file.rfind('/') + 1) + '.')) {
-        if (row.at("kind") == "file" && bytes_in(row.at("name")) == base_name(file)) return row.at("mode");
+        if (row.at("kind") != "link" && bytes_in(row.at("name")) == base_name(file)) return row.at("mode");
       }
     } catch (const RemoteError&) {
-      return plain_file_mode;
+      return otherwise;
     }
-    return plain_file_mode;
+    return otherwise;
   }
 
   void fetch_rows(const Json& rows, const std::string& source, const std::string& target, std::size_t depth) {
@@ -99,7 +110,7 @@ class Download {
       if (kind == "file") {
         fetch_file(from, to, row.at("mode"));
       } else if (kind == "folder") {
-        fetch_folder(from, to, depth + 1);
+        fetch_folder(from, to, row.at("mode"), depth + 1);
       } else if (kind == "link") {
         make_link(from, to, bytes_in(row.at("target")), depth);
       } else {
@@ -108,10 +119,10 @@ class Download {
     }
   }
 
-  void fetch_folder(const std::string& source, const std::string& target, std::size_t depth) {
+  void fetch_folder(const std::string& source, const std::string& target, mode_t mode, std::size_t depth) {
     std::error_code unknown;
     if (fs::is_symlink(target, unknown)) return transfer_.leave_out(source + " is left out: " + target + " is a link");
-    make_folders(target);
+    make_folder(target, mode);
     fetch_rows(list(source), source, target, depth);
   }
 

@@ -32,7 +32,7 @@ class Upload {
     struct stat facts{};
     const bool is_stream =
         source == "-" || (stat(source.c_str(), &facts) == 0 && !S_ISDIR(facts.st_mode) && !S_ISREG(facts.st_mode));
-    is_stream ? send_file(source, target, nullptr) : send(source, target);
+    is_stream ? send_file(source, target, nullptr, false) : send(source, target, true);
     writes_.drain();
   }
 
@@ -40,36 +40,39 @@ class Upload {
   using Identity = std::pair<dev_t, ino_t>;
 
   /// Links are followed, as what they lead to may not be on the daemon's machine.
-  void send(const std::string& source, const std::string& target) {
+  void send(const std::string& source, const std::string& target, bool may_exist) {
     struct stat facts{};
     if (stat(source.c_str(), &facts) != 0) return transfer_.leave_out(with_cause("cannot read " + source, errno));
-    if (S_ISREG(facts.st_mode)) return send_file(source, target, facts.st_mode & permission_bits);
+    // An earlier copy of a read-only file would refuse a write.
+    const bool renames = may_exist && (facts.st_mode & S_IWUSR) == 0;
+    if (S_ISREG(facts.st_mode)) return send_file(source, target, facts.st_mode & permission_bits, renames);
     if (!S_ISDIR(facts.st_mode)) return transfer_.leave_out(source + " is left out: it is no file or folder");
     const Identity identity{facts.st_dev, facts.st_ino};
     if (std::ranges::count(ancestors_, identity) != 0) {
       return transfer_.leave_out(source + " is left out: it leads back to a folder that holds it");
     }
     ancestors_.push_back(identity);
-    send_folder(source, target);
+    send_folder(source, target, facts.st_mode & permission_bits, may_exist && is_folder(target));
     ancestors_.pop_back();
   }
 
-  void send_folder(const std::string& source, const std::string& target) {
+  /// One that is there keeps its mode. A new one stays open to its owner, who has yet to fill it.
+  void send_folder(const std::string& source, const std::string& target, mode_t mode, bool exists) {
     std::error_code problem;
     std::vector<std::string> names;
     for (const auto& entry : std::filesystem::directory_iterator(source, problem))
       names.push_back(entry.path().filename());
     if (problem) return transfer_.leave_out("cannot read " + source + ": " + problem.message());
-    if (names.empty()) writes_.add("file.write", transfer_.at(under(target, ""), {{"data", ""}}));
+    if (!exists) writes_.add("file.write", transfer_.at(under(target, ""), {{"data", ""}, {"mode", mode | S_IRWXU}}));
     std::ranges::sort(names);
-    for (const std::string& name : names) send(under(source, name), under(target, name));
+    for (const std::string& name : names) send(under(source, name), under(target, name), exists);
   }
 
-  void send_file(const std::string& source, const std::string& target, const Json& mode) {
+  void send_file(const std::string& source, const std::string& target, const Json& mode, bool renames) {
     try {
       const FileReader file(source);
       std::string part = file.read_part(part_size);
-      if (part.size() == part_size) return send_in_parts(file, std::move(part), target, mode);
+      if (renames || part.size() == part_size) return send_in_parts(file, std::move(part), target, mode, renames);
       writes_.add("file.write", transfer_.at(target, {{"data", tagged_bytes(part)}, {"mode", mode}}));
     } catch (const UsageError& unreadable) {
       transfer_.leave_out(unreadable.what());
@@ -77,24 +80,27 @@ class Upload {
   }
 
   /// The parts go to a draft beside the target, which takes its place once it is whole.
-  void send_in_parts(const FileReader& file, std::string part, const std::string& target, const Json& mode) {
+  void send_in_parts(const FileReader& file, std::string part, const std::string& target, const Json& mode,
+                     bool renames) {
     std::random_device random;
     const std::string draft =
         target.substr(0, target.rfind('/') + 1) + ".koine-" + std::to_string(random()) + std::to_string(random());
-    // Its owner must be able to add to it, and nobody to read it who may not read the file.
-    const Json draft_mode = mode.is_null() ? mode : Json(mode.get<mode_t>() | S_IWUSR);
     try {
       for (std::size_t offset = 0;; offset += part_size, part = file.read_part(part_size)) {
-        const bool is_last = part.size() < part_size;
-        const Json params{{"data", tagged_bytes(part)}, {"offset", offset}, {"mode", is_last ? mode : draft_mode}};
+        const Json params{{"data", tagged_bytes(part)}, {"offset", offset}, {"mode", S_IRUSR | S_IWUSR}};
         writes_.add("file.write", transfer_.at(draft, params));
-        if (is_last) break;
+        if (part.size() < part_size) break;
       }
+      if (renames) writes_.add("file.write", transfer_.at(draft, {{"data", ""}, {"offset", 0}, {"mode", mode}}));
       writes_.drain();
-      transfer_.client.request("file.move", transfer_.at(draft, {{"to", text_or_bytes(target)}}), transfer_.deadline);
-    } catch (const Failure&) {
+      const Json params{{"to", text_or_bytes(target)}, {"as_write", !renames}, {"mode", renames ? Json() : mode}};
+      transfer_.client.request("file.move", transfer_.at(draft, params), transfer_.deadline);
+    } catch (const Failure& failure) {
       discard(draft);
-      throw;
+      std::string problem = failure.what();
+      const std::size_t named = problem.find(base_name(draft));
+      if (named == std::string::npos) throw;
+      throw Failure(exit_status::error, problem.replace(named, base_name(draft).size(), base_name(target)));
     }
   }
 

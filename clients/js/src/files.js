@@ -64,11 +64,27 @@ async function* partsOf(data) {
  * @param {FileData} data
  */
 export async function writeFile(client, path, data) {
+  // Several parts go to a draft, which takes the file's place once it is whole.
+  const draft = `${path.slice(0, path.lastIndexOf('/') + 1)}.koine-${crypto.getRandomValues(new BigUint64Array(1))[0]}`;
+  /** @type {Uint8Array | undefined} */
+  let held;
   let size = 0;
-  for await (const part of partsOf(data)) {
-    // With no offset, the first part replaces the file.
-    await client.request('file.write', { path, data: part, offset: size || undefined });
+  /** @param {Uint8Array} part */
+  function append(part) {
     size += part.length;
+    return client.request('file.write', { path: draft, data: part, offset: size - part.length, mode: 0o600 });
   }
-  if (!size) await client.request('file.write', { path, data: new Uint8Array() });
+  try {
+    for await (const part of partsOf(data)) {
+      if (held) await append(held);
+      held = new Uint8Array(part); // Its source may use the buffer again.
+    }
+    held ??= new Uint8Array();
+    if (!size) return void (await client.request('file.write', { path, data: held }));
+    await append(held);
+    await client.request('file.move', { path: draft, to: path, as_write: true });
+  } catch (error) {
+    if (size) await client.options({ signal: undefined }).request('file.remove', { path: draft }).catch(() => {});
+    throw error;
+  }
 }

@@ -16,7 +16,8 @@ from .batch import Batch
 from .callbacks import Function
 from .connection import Connection, OnConnection
 from .context import Context, Options
-from .files import PART_BYTES, FileData, FilePath, writes_of
+from .errors import KoineError
+from .files import PART_BYTES, FileData, FilePath, Upload
 from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Detacher, JobMethods, patience
 from .opening import Opening, opening_params, sparing
 from .places import Place, Remote, Where, place_of
@@ -115,8 +116,15 @@ class AsyncClient(ClientMethods[Reply]):
 
     async def write_file(self, path: FilePath, data: FileData) -> None:
         """Makes or replaces a file, with its folders. Text is written as UTF-8."""
-        for params in writes_of(path, data):
-            await self.request("file.write", **params)
+        upload = Upload(path)
+        try:
+            for method, params in upload.requests(data):
+                await self.request(method, **params)
+        except BaseException:
+            if upload.draft:
+                with contextlib.suppress(KoineError):
+                    await self.request("file.remove", path=upload.draft)
+            raise
 
     @contextlib.asynccontextmanager
     async def batch(self) -> AsyncIterator[Batch]:

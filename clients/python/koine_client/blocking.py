@@ -17,8 +17,8 @@ from .batch import Batch
 from .callbacks import Function
 from .connection import Connection, OnConnection
 from .context import Context, Options
-from .errors import ConnectionFailed
-from .files import PART_BYTES, FileData, FilePath, writes_of
+from .errors import ConnectionFailed, KoineError
+from .files import PART_BYTES, FileData, FilePath, Upload
 from .methods import FIRST_PAGE, LARGEST_PAGE, PAGE_GROWTH, ClientMethods, Detacher, JobMethods, Methods, patience
 from .opening import Opening, opening_params, sparing
 from .places import Place, Where, place_of
@@ -185,8 +185,15 @@ class Client(ClientMethods[Any]):
 
     def write_file(self, path: FilePath, data: FileData) -> None:
         """Makes or replaces a file, with its folders. Text is written as UTF-8."""
-        for params in writes_of(path, data):
-            self.request("file.write", **params)
+        upload = Upload(path)
+        try:
+            for method, params in upload.requests(data):
+                self.request(method, **params)
+        except BaseException:
+            if upload.draft:
+                with contextlib.suppress(KoineError):
+                    self.request("file.remove", path=upload.draft)
+            raise
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[Batch]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 PART_BYTES = 1 << 20
@@ -12,14 +13,25 @@ Piece = str | bytes | bytearray | memoryview
 FileData = Piece | IO[bytes] | IO[str] | Iterable[Piece]
 
 
-def writes_of(path: FilePath, data: FileData) -> Iterator[dict[str, Any]]:
-    """The parameters of each `file.write`. With no offset, the first replaces the file."""
-    size = 0
-    for part in _parts_of(data):
-        yield {"path": os.fspath(path), "data": part} | ({"offset": size} if size else {})
-        size += len(part)
-    if not size:
-        yield {"path": os.fspath(path), "data": b""}
+class Upload:
+    """Several parts go to a draft, which takes the file's place once it is whole."""
+
+    def __init__(self, path: FilePath) -> None:
+        self._path = os.fspath(path)
+        self.draft: str | None = None
+
+    def requests(self, data: FileData) -> Iterator[tuple[str, dict[str, Any]]]:
+        parts = map(bytes, _parts_of(data))
+        first, second = next(parts, b""), next(parts, None)
+        if second is None:
+            yield "file.write", {"path": self._path, "data": first}
+            return
+        self.draft = os.path.join(os.path.dirname(self._path), f".koine-{os.urandom(8).hex()}")
+        size = 0
+        for part in chain((first, second), parts):
+            yield "file.write", {"path": self.draft, "data": part, "offset": size, "mode": 0o600}
+            size += len(part)
+        yield "file.move", {"path": self.draft, "to": self._path, "as_write": True}
 
 
 def _parts_of(data: Any) -> Iterator[memoryview]:

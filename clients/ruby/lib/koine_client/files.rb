@@ -21,17 +21,33 @@ module KoineClient
 
     # Makes or replaces a file, with its folders, from a String's bytes, a Pathname, an IO, or an Enumerable of Strings.
     def write_file(path, data)
+      path = File.path(path)
+      # Several parts go to a draft, which takes the file's place once it is whole.
+      draft = "#{path[%r{.*/}m]}.koine-#{Random.urandom(8).unpack1('Q')}"
+      held = "".b
       size = 0
       each_part(data) do |part|
-        # With no offset, the first part replaces the file.
-        request("file.write", path: File.path(path), data: part, offset: size.nonzero?)
-        size += part.bytesize
+        size += held.bytesize
+        write_part(draft, held, size) unless held.empty?
+        held = part
       end
-      request("file.write", path: File.path(path), data: "".b) if size.zero?
-      nil
+      return request("file.write", path:, data: held) if size.zero?
+
+      write_part(draft, held, size + held.bytesize)
+      request("file.move", path: draft, to: path, as_write: true).tap { size = 0 }
+    ensure
+      discard_draft(draft) if size&.positive?
     end
 
     private
+
+    def write_part(path, data, ending) = request("file.write", path:, data:, offset: ending - data.bytesize, mode: 0o600)
+
+    def discard_draft(path)
+      request("file.remove", path:)
+    rescue Error
+      nil # The failure that led here is the one to report.
+    end
 
     def each_part(data, &block)
       if data.is_a?(String)

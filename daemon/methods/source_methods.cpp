@@ -8,6 +8,7 @@
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
+#include "kobject/activity_frame.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -78,6 +79,16 @@ Node* registry_map(const Value& value) {
   return node != nullptr && node->kind() == Kind::map ? node : nullptr;
 }
 
+/// As `Optional` is, which a module imports for its hints and does not mean to offer.
+bool is_of_standard_library(KObject& object) {
+  try {
+    return member_of(declaration_of(object), "standard") == true;
+  } catch (const Error&) {
+    check_stop();
+    return false;
+  }
+}
+
 /// The keys of the functions in it that the client may call. At the root, those of the modules that have any.
 std::vector<Value> callable_members(const Request& request, Node& map, const Path& path) {
   const auto& is_module = request.services().is_module;
@@ -91,7 +102,8 @@ std::vector<Value> callable_members(const Request& request, Node& map, const Pat
     const bool is_listed = module != nullptr ? !callable_members(request, *module, inner).empty()
                                              : !path.empty() && is_callable(value) && !is_hook(inner, is_module) &&
                                                    may_call(request.connection().admission(), inner);
-    if (is_listed) names.push_back(key);
+    const bool is_in_module = path.size() == 1 && is_module(path[0]);
+    if (is_listed && !(is_in_module && is_of_standard_library(*value.as_object()))) names.push_back(key);
   }
   return names;
 }

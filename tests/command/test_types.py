@@ -10,7 +10,7 @@ from typing import Literal
 def gross(net: int, tags: list[str] = [], *, mode: Literal["a'\\"", "b"] = "b") -> float:
     """Adds the tax. */ export const spliced: never = 1; /*"""
 
-def odd(function: str, *this: int | None, **rest): pass
+def odd(function: str, default: int = 0, /, *this: int | None, **rest): pass
 def stamp(data: bytes) -> datetime: pass
 def on_start(): pass
 '''
@@ -25,9 +25,10 @@ const koine = await connect();
 const total: number = await koine.call('shop.gross', 1);
 await koine.call('shop.gross', 2n, ['x'], keywords({ mode: `a'"` }));
 await koine.call('shop.gross', keywords({ net: 1 }));
-await koine.call('shop.odd', 'a', 1, null, keywords({ any: 1 }));
+await koine.call('shop.odd', 'a', 0, 1, null, keywords({ any: 1 }));
 const lines: string[] = await koine.call('greet.all', { name: 'a', 'odd key': true });
 (await koine.call('shop.stamp', new Uint8Array(1))).getTime();
+(await koine.options({ capture: true }).call('shop.gross', 1)).value.toFixed();
 await koine.call('pad-2.left', 'a');
 await koine.call('pad-2.left', 3, 'a');
 await koine.call('shop.on_start', 'undeclared', total, lines);
@@ -56,6 +57,7 @@ class Types(ShellCase):
     def test_tsc_takes_right_calls_and_refuses_wrong_ones(self):
         declarations = self.output("types")
         self.assertIn("Adds the tax.", declarations)
+        self.assertNotRegex(declarations, "shop.(Literal|datetime)")
         self.save("koine.d.ts", declarations)
         self.save("uses.mts", USES + "".join(f"// @ts-expect-error\n{mistake};\n" for mistake in MISTAKES))
         (self.folder / "node_modules").mkdir()

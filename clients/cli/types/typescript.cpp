@@ -99,6 +99,10 @@ std::string property(const std::string& name, bool is_required, const std::strin
 std::string literal(const Json& value) { return value.dump(-1, ' ', /*ensure_ascii=*/true); }
 
 std::string label(const std::string& name) {
+  constexpr std::string_view reserved =
+      " break case catch class const continue debugger default delete do else enum export extends false finally for"
+      " function if import in instanceof new null return super switch this throw true try typeof var void while with ";
+  if (reserved.find(' ' + name + ' ') != std::string_view::npos) return name + '_';
   std::string plain = name;
   std::ranges::replace_if(plain, std::not_fn(is_letter_or_digit), '_');
   return plain.empty() || std::isdigit(static_cast<unsigned char>(plain.front())) != 0 ? '_' + plain : plain;

@@ -74,8 +74,8 @@ export interface Options {
   onOutput?: (text: string, stream: 'stdout' | 'stderr') => void;
   /** Receives what the script displays, in order with its text. Without it, `onOutput` gets the plain text. */
   onDisplay?: (bundle: Bundle) => void;
-  /** Answers the script's reads of standard input with a line, or with null for the end. */
-  onInput?: (prompt: string, password: boolean) => string | null | PromiseLike<string | null>;
+  /** Answers the script's reads of standard input with a line or exact bytes, or with null for the end. */
+  onInput?: (prompt: string, password: boolean) => string | Uint8Array | null | PromiseLike<string | Uint8Array | null>;
   /** `evaluate`, `call` and `construct` give a `Captured`, and the output handlers get nothing of them. */
   capture?: boolean;
   /** Cancels the request, which then rejects with `Cancelled` unless it finished first. */
@@ -119,8 +119,14 @@ export interface PatchStep {
   old?: any;
 }
 
+/** Under the option `capture`, a declared function's result comes with its output. */
+export interface CapturedCalls {
+  call<At extends keyof Functions>(where: At, ...args: ArgumentsAt<At>): Promise<Captured<ResultAt<At>>>;
+}
+
 export interface Methods {
   /** The same client with other options. */
+  options(options: Options & { capture: true }): CapturedCalls & this;
   options(options: Options): this;
   /** Runs code at a language's top level, and gives its last expression. */
   evaluate<T = any>(language: string, code: string, options?: EvaluateOptions): Promise<T>;

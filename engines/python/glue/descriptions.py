@@ -50,10 +50,12 @@ def describe(function: Any, _: None) -> object:
     if described is MISSING:
         return MISSING
     described["returns"] = None
+    definition = _definition(function)
+    home = str(getattr(definition, "__module__", "")).partition(".")[0]
+    described["standard"] = home in sys.stdlib_module_names
     signature = signatures.signature_of(function)
     if signature is None:
         return described
-    definition = _definition(function)
     names, notes = _names_around(definition), _notes(definition, described["doc"])
 
     def schema_for(name: str, hint: object) -> Schema:

@@ -10,12 +10,14 @@
 namespace koine {
 namespace {
 
+/// A string is a whole line. Bytes are exact, since the end of a file may have no line end.
 Value line_in(const RpcResponse& response) {
   using Type = Value::Type;
   const Value& json = response.payload;
   if (response.failed) throw error_from_client(json, "InputError");
   check_refused(json);
-  if (json.is_null() || json.is(Type::string)) return json;
+  if (json.is_null()) return json;
+  if (json.is(Type::string)) return json.as_string().ends_with('\n') ? json : Value(json.as_string() + '\n');
   const Value* const tag = json.is(Type::map) ? json.as_map().find("$k") : nullptr;
   const Value* const digits = tag != nullptr && *tag == "bytes" ? json.as_map().find("value") : nullptr;
   if (digits != nullptr && digits->is(Type::string)) {
@@ -56,9 +58,7 @@ std::optional<std::string> RequestInput::read_line(const Prompt& prompt) {
   if (!answer->arrived) return std::nullopt;
   if (answer->failure) std::rethrow_exception(answer->failure);
   if (!answer->result || answer->result->is_null()) return std::nullopt;
-  std::string line = answer->result->as_string();
-  if (line.ends_with('\n')) line.pop_back();
-  return line;
+  return answer->result->as_string();
 }
 
 void RequestInput::close() {

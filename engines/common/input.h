@@ -13,11 +13,10 @@ inline bool client_gives_input() {
   return activity != nullptr && activity->takes_input();
 }
 
-/// The client's next line with its line end, and empty at the end of input. It waits, so call it abroad.
+/// The client's next line, with its line end if it has one. Empty at the end of input. It waits, so call it abroad.
 inline std::string ask_for_line(const Prompt& prompt) {
   Activity* activity = Activity::current();
-  const auto line = activity != nullptr ? activity->read_line(prompt) : std::nullopt;
-  return line ? *line + '\n' : std::string();
+  return activity != nullptr ? activity->read_line(prompt).value_or("") : "";
 }
 
 }  // namespace koine

@@ -10,12 +10,12 @@
 namespace koine::php {
 namespace {
 
-/// Takes at most `most` bytes of one line, which has its line end. Empty at the end of input.
+/// Takes at most `most` bytes of one line, with any line end. Empty at the end of input.
 std::string take_input(InPhp& php, const Prompt& prompt, std::size_t most) {
   std::string unowned;
   std::string& unread = TopLevel::current() == nullptr ? unowned : TopLevel::current()->unread_input;
   if (unread.empty()) unread.append(abroad(php, [&] { return ask_for_line(prompt); }));
-  std::string taken = unread.substr(0, std::min(most, unread.find('\n') + 1));
+  std::string taken = unread.substr(0, std::min(most, std::min(unread.find('\n'), unread.size()) + 1));
   unread.erase(0, taken.size());
   return taken;
 }
@@ -59,7 +59,7 @@ void read_prompted_line(zend_execute_data* call, zval* result) {
   ZVAL_FALSE(result);
   from_script([&](InPhp& php) {
     const std::string line = take_input(php, {.text = prompt == nullptr ? "" : scrub_utf8(view(prompt))}, SIZE_MAX);
-    if (!line.empty()) Owned::text(line.substr(0, line.size() - 1)).move_to(result);
+    if (!line.empty()) Owned::text(line.substr(0, line.find('\n'))).move_to(result);
   });
 }
 

@@ -17,7 +17,7 @@ class FromAPipe(ShellCase):
         script = self.save("hex.py", "import sys; print(sys.stdin.buffer.read().hex())")
         for flags in [], [self.over("tcp")]:
             self.assertEqual(self.output("run", *flags, script, input="\udcff\0\r\n\n"), "ff000d0a0a\n")
-        self.assertEqual(self.output("run", script, input="a"), "61\n")
+            self.assertEqual(self.output("run", *flags, script, input="a"), "61\n")
 
     def test_eval_and_call_read_it_too(self):
         self.output("eval", "-w", "lab", "-l", "py", "def ask(): return input()")

@@ -113,6 +113,25 @@ class Common(DaemonCase):
             (f"{CALLBACKS}; {PAUSE} process.stdin.fd", [], 0),
         )
 
+    def test_a_last_line_needs_no_line_end(self):
+        last = {"$k": "bytes", "value": "YWI="}
+        self.reads(
+            "js",
+            (f"await {PROMISES}.question('')", [last], "ab"),
+            (f"await Array.fromAsync({CALLBACKS})", ["a", last, None], ["a", "ab"]),
+        )
+        if HAS_PHP:
+            self.reads("php", ("fgets(STDIN)", [last, None], "ab"), ("readline()", [last], "ab"))
+
+    def test_an_interface_that_is_a_terminal_gives_keys(self):
+        code = """
+            const editor = require('node:readline').createInterface({ input: process.stdin, terminal: true });
+            const seen = [];
+            process.stdin.on('keypress', (_, key) => seen.push(key.name + editor.line));
+            await require('node:events').once(editor, 'line').finally(() => editor.close()).then(() => seen)
+        """
+        self.reads("js", (code, ["ab"], ["aa", "bab", "enter"]))
+
     def test_files(self):
         self.talk("js", "const fs = require('node:fs'), { readFileSync } = fs, byte = Buffer.alloc(1)", [], input=False)
         raw = {"$k": "bytes", "value": "/w=="}
@@ -121,7 +140,7 @@ class Common(DaemonCase):
             ("readFileSync(0, 'utf8')", ALL, TEXT),
             ("readFileSync('/dev/stdin', 'utf8')", ALL, TEXT),
             ("readFileSync('/dev/stdin').toString()", ALL, TEXT),
-            ("[...readFileSync(process.stdin.fd)]", [raw, None], [255, 10]),
+            ("[...readFileSync(process.stdin.fd)]", [raw, None], [255]),
             ("readFileSync(0).length", ["x" * 20000, None], 20001),
             ("fs.promises.readFile('/dev/stdin', 'utf8')", ALL, TEXT),
             ("require('node:util').promisify(fs.readFile)(0, 'utf8')", ALL, TEXT),

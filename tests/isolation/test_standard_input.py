@@ -1,6 +1,12 @@
 """Every usual way in which Python and Ruby read standard input, when a client gives it."""
 
+import base64
+
 from support import DaemonCase, RpcError, Workspace
+
+
+def exactly(data):
+    return {"$k": "bytes", "value": base64.b64encode(data).decode()}
 
 
 class Case(DaemonCase):
@@ -62,6 +68,12 @@ class Python(Case):
                 ["c3", "a90a", "610a"],
             ),
             ("io.TextIOWrapper(sys.stdin.buffer).readline()", ["a"], "a\n"),
+            ("input(), sys.stdin.readline(), sys.stdin.read()", [exactly(b"ab")] * 3 + [None], ["ab"] * 3),
+            (
+                "sys.stdin.reconfigure(encoding='latin-1', newline=None); sys.stdin.readline(), sys.stdin.read()",
+                [exactly(b"\xe9\r\n"), "a", None],
+                ["é\n", "a\n"],
+            ),
             ("list(fileinput.FileInput('-'))", ["a", None], ["a\n"]),
             ("sys.stdin.read(1), getpass.getpass()", ["ab", "key"], ["a", "key"], "", "Password: *"),
             (
@@ -137,6 +149,10 @@ class Ruby(Case):
                 ["a", "b", None],
                 [{"$k": "bytes", "value": "YQo="}, ["b"], []],
             ),
+            ("STDIN.binmode.read", [exactly(b"\xff\n"), exactly(b"\xfe"), None], exactly(b"\xff\n\xfe")),
+            ("[STDIN.binmode?, gets, gets]", ["é", exactly(b"b"), None], [False, "é\n", "b"]),
+            ("STDIN.set_encoding('ISO-8859-1').gets.encode('UTF-8')", [exactly(b"\xe9\n")], "é\n"),
+            ("StringIO.new.tap { IO.copy_stream($stdin, it) }.string.bytes", ["a", "b", None], [97, 10, 98, 10]),
             ("STDIN.each_line.with_index.to_a", ["a", "b", None], [["a\n", 0], ["b\n", 1]]),
             ("lines = STDIN.each_line; [lines.next, lines.next]", ["a", "b"], ["a\n", "b\n"]),
             (

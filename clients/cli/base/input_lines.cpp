@@ -28,6 +28,12 @@ void InputLines::fill() {
 }
 
 std::optional<std::string> InputLines::take() {
+  std::optional<std::string> line = take_exactly();
+  if (line && line->ends_with('\n')) line->pop_back();
+  return line;
+}
+
+std::optional<std::string> InputLines::take_exactly() {
   while (!is_ready()) {
     wait_for(STDIN_FILENO, POLLIN, never);
     fill();
@@ -37,7 +43,7 @@ std::optional<std::string> InputLines::take() {
     std::string rest = std::exchange(buffer_, {}).substr(std::exchange(start_, 0));
     return rest.empty() ? std::nullopt : std::optional(std::move(rest));
   }
-  std::string line = buffer_.substr(start_, line_end_ - start_);
+  std::string line = buffer_.substr(start_, line_end_ + 1 - start_);
   start_ = line_end_ + 1;
   line_end_ = buffer_.find('\n', start_);
   return line;

@@ -20,6 +20,8 @@ class InputLines {
   void fill();
   /// A line with no newline, or nothing at the end. Throws Interrupted or UsageError.
   std::optional<std::string> take();
+  /// The same with its newline, which the last one may lack.
+  std::optional<std::string> take_exactly();
   void put_back(const std::string& line);
 
  private:

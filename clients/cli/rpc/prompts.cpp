@@ -47,9 +47,10 @@ void Prompts::show_first() {
 }
 
 void Prompts::answer_first(Deadline deadline) {
-  const std::optional<std::string> line = input_lines().take();
-  const Json answer{
-      {"jsonrpc", "2.0"}, {"id", open_.front().at("id")}, {"result", line ? text_or_bytes(*line) : Json()}};
+  const std::optional<std::string> line = input_lines().take_exactly();
+  // The daemon would end a string with a newline.
+  const auto as_result = line && line->ends_with('\n') ? text_or_bytes : tagged_bytes;
+  const Json answer{{"jsonrpc", "2.0"}, {"id", open_.front().at("id")}, {"result", line ? as_result(*line) : Json()}};
   hidden_.reset();
   is_shown_ = false;
   open_.pop_front();

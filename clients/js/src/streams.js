@@ -1,4 +1,5 @@
 // A running request's output, displays and input. A handler that throws fails and stops its request.
+import { writeBytes } from './values.js';
 
 /** @import { Link } from './link.js' */
 /** @import { Request } from './request.js' */
@@ -54,8 +55,12 @@ export async function answerInput(link, { id, params }) {
   const request = link.pending.get(params.request);
   try {
     const line = (request?.done ? null : await request?.options.onInput?.(params.prompt, params.password)) ?? null;
-    if (line !== null && typeof line !== 'string') throw new TypeError(`onInput gave a ${typeof line}, not a string or null`);
-    link.write(JSON.stringify({ jsonrpc: '2.0', id, result: line }));
+    const isBytes = line instanceof Uint8Array;
+    if (line !== null && typeof line !== 'string' && !isBytes) {
+      throw new TypeError(`onInput gave a ${typeof line}, not a string, bytes or null`);
+    }
+    const result = isBytes ? writeBytes(line) : JSON.stringify(line);
+    link.write(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`);
   } catch (error) {
     // The stop ends the script's wait. An answer could reach it first, and let it go on.
     if (request) abandon(link, request, error);

@@ -31,7 +31,7 @@ function writeTime(date) {
 }
 
 /** @param {Uint8Array} bytes */
-function writeBytes(bytes) {
+export function writeBytes(bytes) {
   const chunk = 8192;
   let binary = '';
   for (let start = 0; start < bytes.length; start += chunk) {

@@ -15,7 +15,7 @@ _ids = itertools.count(1)
 Bundle = dict[str, Any]
 OnOutput = Callable[[str, str], object]
 OnDisplay = Callable[[Bundle], object]
-OnInput = Callable[[str, bool], str | None | Awaitable[str | None]]
+OnInput = Callable[[str, bool], str | bytes | None | Awaitable[str | bytes | None]]
 
 
 def message_text(**members: Any) -> str:

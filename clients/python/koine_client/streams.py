@@ -8,6 +8,7 @@ from typing import Any
 from .callbacks import Runner
 from .link import Link
 from .request import Request, message_text
+from .values import tagged_bytes
 
 
 @contextlib.contextmanager
@@ -49,9 +50,9 @@ def answer_input(link: Link, question: dict[str, Any], runner: Runner, soon: Cal
         # After a failure the stop ends the script's wait. An answer could reach it first, and let it go on.
         with _handling(link, request):
             line = None if isinstance(outcome.exception(), EOFError) else outcome.result()
-            if not isinstance(line, str | None):
-                raise TypeError(f"on_input gave a {type(line).__name__}, not a str or None")
-            link.write(message_text(id=question["id"], result=line))
+            if not isinstance(line, str | bytes | None):
+                raise TypeError(f"on_input gave a {type(line).__name__}, not a str, bytes or None")
+            link.write(message_text(id=question["id"], result=tagged_bytes(line) if isinstance(line, bytes) else line))
 
     outcome: Future[Any] = Future()
     outcome.add_done_callback(lambda done: soon(reply, done))

@@ -22,6 +22,10 @@ class PreciseTime(datetime):
     nanosecond = 0
 
 
+def tagged_bytes(data: bytes) -> Any:
+    return _tag("bytes", base64.b64encode(data).decode())
+
+
 class Encoder:
     """`handles` gathers those that were written, which must live until the daemon has read them."""
 
@@ -41,7 +45,7 @@ class Encoder:
         if isinstance(value, float):
             return value if math.isfinite(value) else _tag("float", str(Decimal(value)))
         if isinstance(value, bytes | bytearray | memoryview):
-            return _tag("bytes", base64.b64encode(bytes(value)).decode())
+            return tagged_bytes(bytes(value))
         if isinstance(value, datetime):
             return _tag("time", _time_text(value))
         if depth >= _DEEPEST:

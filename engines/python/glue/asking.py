@@ -1,6 +1,7 @@
 """Standard input as a request's client gives it. What a read leaves of a line stays with that request."""
 
 import builtins
+import io
 import sys
 from functools import wraps
 from typing import Any
@@ -63,11 +64,13 @@ def read_some(size: int) -> bytes:
 def read_line(size: int | None, prompt: str = "") -> bytes:
     if size != 0 and not _unread():
         _ask(prompt)
-    length = _unread().find(b"\n") + 1
+    length = _unread().find(b"\n") + 1 or len(_unread())
     return _take(length if size is None or size < 0 else min(length, size))
 
 
 def read_text(size: int | None) -> str:
+    if wrapper := _wrapper():
+        return str(wrapper.read(size))
     if size is None or size < 0:
         return _text(read(None))
     count = len(_text(_unread()))
@@ -80,20 +83,33 @@ def read_text(size: int | None) -> str:
 
 
 def read_text_line(size: int | None) -> str:
+    if wrapper := _wrapper():
+        return str(wrapper.readline(-1 if size is None else size))
     return _first_characters(read_line(None), size) if size != 0 else ""
+
+
+def _wrapper() -> Any:
+    """What the request has set up by `sys.stdin.reconfigure`, or None."""
+    return request_state().get("input_wrapper")
+
+
+def reconfigure(channel: Any, settings: dict[str, Any]) -> None:
+    if _wrapper() is None:
+        request_state()["input_wrapper"] = io.TextIOWrapper(channel, "utf-8", "surrogateescape", "\n")
+    _wrapper().reconfigure(**settings)
 
 
 def _answer(line: bytes) -> str:
     if not line:
         raise EOFError("EOF when reading a line")
-    return _text(line[:-1])
+    return _text(line.removesuffix(b"\n"))
 
 
 def install() -> None:
     stock, own_stream = builtins.input, sys.stdin
 
     def input(prompt: object = "", /) -> str:
-        if not takes_input() or sys.stdin is not own_stream:
+        if not takes_input() or sys.stdin is not own_stream or _wrapper():
             return stock(prompt)
         return _answer(read_line(None, str(prompt)))
 

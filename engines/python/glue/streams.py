@@ -67,6 +67,10 @@ class _Stream(io.TextIOWrapper):
 class _Input(_Stream):
     """Keeps a client's text out of the wrapper's buffer, where another workspace would find it."""
 
+    def reconfigure(self, **settings: Any) -> None:
+        if takes_input():
+            asking.reconfigure(self.buffer, settings)
+
     def read(self, size: int | None = -1, /) -> str:
         return asking.read_text(size) if takes_input() else super().read(size)
 

@@ -15,6 +15,7 @@ const locals = {
   double: (x) => x * 2,
   identity: (x) => x,
   first: (x) => x,
+  raw: () => new Uint8Array([255]),
   apply: (callback, x) => callback(x),
   record: (...values) => void heard.push(values),
   fail() {

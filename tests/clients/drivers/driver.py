@@ -31,6 +31,7 @@ LOCALS = {
     "double": lambda x, *_: x * 2,
     "identity": lambda x: x,
     "first": lambda x, *_: x,
+    "raw": lambda *_: b"\xff",
     "apply": lambda function, x: function(x),
     "record": lambda *arguments: heard.append(arguments),
     "fail": fail,

@@ -11,6 +11,7 @@ LOCALS = {
   "double" => proc { |x| x * 2 },
   "identity" => ->(x) { x },
   "first" => proc { |x| x },
+  "raw" => proc { "\xff".b },
   "apply" => ->(function, x) { function.call(x) },
   "record" => proc { |*values| HEARD << values and nil },
   "fail" => proc { raise ArgumentError, "no good" },

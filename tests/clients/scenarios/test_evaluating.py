@@ -35,6 +35,10 @@ class Displays(Scenario):
 
 
 class Input(Scenario):
+    def test_bytes_are_read_exactly(self):
+        client = self.client.options(on_input=Local("raw"))
+        self.assertEqual(client.evaluate("python", "import sys; sys.stdin.buffer.readline()"), b"\xff")
+
     def test_the_handler_answers(self):
         self.assertEqual(self.client.options(on_input=Local("first")).evaluate("python", "input('Zoë')"), "Zoë")
 
@@ -114,6 +118,13 @@ class Files(Scenario):
             self.client.write_file(path, data)
             self.assertEqual(self.client.read_file(path), expected)
         self.assertEqual(self.client.list_files(self.name), [{"name": "a", "kind": "file", "size": 0}])
+
+    def test_a_write_that_fails_halfway_leaves_the_file(self):
+        path = f"{self.name}/a"
+        self.client.write_file(path, "kept")
+        with self.raises("TypeError", "written from"):
+            self.client.write_file(path, ["a", "b", "c", 5])
+        self.assertEqual(self.client.list_files(self.name), [{"name": "a", "kind": "file", "size": 4}])
 
     def test_what_is_no_data_leaves_the_file(self):
         self.client.write_file(self.name, "kept")

@@ -156,7 +156,7 @@ module KoineClient
         line = request.on_input&.call(question["prompt"], question["password"])
         raise TypeError, "on_input gave a #{line.class}, not a String or nil" unless line.nil? || line.is_a?(String)
 
-        write(Request.message(id:, result: line&.chomp))
+        write(Request.message(id:, result: Encoder.new.encode(line)))
       end
     end
 

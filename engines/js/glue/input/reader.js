@@ -59,7 +59,7 @@ class Reader {
   #take(most) {
     const rest = this.#rest;
     if (!rest) return null;
-    const length = Math.min(most, rest.indexOf('\n') + 1);
+    const length = Math.min(most, rest.indexOf('\n') + 1 || rest.length);
     this.#rest = length < rest.length ? rest.subarray(length) : null;
     return rest.subarray(0, length);
   }

@@ -1,12 +1,14 @@
 'use strict';
 // A readline interface on a request's input. Its prompts go with the request for a line, and the client edits that line.
 
+const { EventEmitter } = require('node:events');
 const native = require('../base/native');
 const { replace } = require('../base/replacements');
 const { firstOf, override, passive } = require('./stream');
 
 const { AbortError } = native.requireInternal('internal/errors');
-const { Interface, kOldPrompt, kQuestion, kQuestionCallback, kQuestionCancel, kQuestionReject } =
+const emitKeypressEvents = native.requireInternal('internal/readline/emitKeypressEvents');
+const { Interface, kNormalWrite, kOldPrompt, kQuestion, kQuestionCallback, kQuestionCancel, kQuestionReject, kTtyWrite } =
   native.requireInternal('internal/readline/interface');
 
 /** @typedef {InstanceType<typeof import('./stream').Input>} Input */
@@ -50,12 +52,40 @@ async function* linesOf(editor) {
   }
 }
 
+/**
+ * An interface that asks to be a terminal is one only while a script listens for the keys that it alone would decode.
+ * @type {(editor: any, input: Input) => void}
+ */
+function typeKeysOnDemand(editor, input) {
+  let isAsked = false;
+  const hasDecoder = () => Object.getOwnPropertySymbols(input).some((key) => key.description === 'keypress-decoder');
+  Object.defineProperty(editor, 'terminal', {
+    get: () => isAsked && input.listenerCount('keypress') > 0 && !hasDecoder(),
+    set(value) {
+      isAsked = value;
+    },
+    enumerable: true,
+    configurable: true,
+  });
+  const keys = new EventEmitter();
+  emitKeypressEvents(keys, editor);
+  keys.on('keypress', (text, key) => {
+    editor[kTtyWrite](text, key);
+    input.emit('keypress', text, key);
+  });
+  editor.cursor = 0;
+  const writeText = editor[kNormalWrite];
+  override(editor, kNormalWrite, (/** @type {unknown} */ data) =>
+    editor.terminal ? keys.emit('data', data) : writeText.call(editor, data),
+  );
+}
+
 /** @type {(editor: any, input: Input) => void} */
 function adopt(editor, input) {
   const { prompt, [kQuestion]: question } = editor;
   editor.input = input;
   input.expectsInterface = true;
-  Object.defineProperty(editor, 'terminal', { get: () => false, set() {}, enumerable: true, configurable: true });
+  typeKeysOnDemand(editor, input);
   input.watch(editor, ['line']);
   override(editor, kQuestionCancel, () => questionOf(editor).withdraw());
   input.reviewAfter(editor, kQuestionCancel);

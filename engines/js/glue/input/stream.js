@@ -73,7 +73,7 @@ class Input extends Readable {
 
   constructor() {
     super({ highWaterMark: 0 });
-    this.watch(this, ['data', 'readable', 'end']);
+    this.watch(this, ['data', 'readable', 'keypress', 'end']);
   }
 
   /** @type {(emitter: Emitter, events: string[]) => void} Its listeners for those want lines. */
@@ -157,7 +157,8 @@ class Input extends Readable {
     if (!line) question?.fail();
     this.#hasRoom = false;
     this.#reviewSoon();
-    this.push(line);
+    // readline leaves a question unanswered by a last line that has no line end.
+    this.push(line && question?.isOpen() && !line.includes('\n') ? Buffer.concat([line, Buffer.from('\n')]) : line);
   }
 
   /** @type {(event: string | symbol, ...args: any[]) => boolean} What a listener throws would end a program. */

@@ -55,7 +55,7 @@ const parts = {
   // streams.js
   'console._ignoreErrors': () => has(console, '_ignoreErrors'),
   // input/, which also relies on the symbols that this module exports.
-  "readline's own interface": () => areBuiltIn('internal/readline/interface'),
+  "readline's own interface": () => areBuiltIn('internal/readline/interface', 'internal/readline/emitKeypressEvents'),
   'the bindings that read files': () => has(binding('fs'), 'close', 'open', 'read', 'readFileUtf8', 'ReadFileJob'),
   // bindings.js
   'the functions that use the store of root certificates': () =>

@@ -7,7 +7,8 @@ module Koine
     OF_KERNEL = %i[gets readline readlines].freeze
     OF_FILES = (OF_KERNEL + %i[each each_line each_byte each_char each_codepoint eof eof? getbyte getc read readbyte
                                readchar readpartial read_nonblock]).freeze
-    OF_TERMINAL = (OF_FILES + %i[sysread ungetbyte ungetc lineno getch getpass noecho]).freeze
+    OF_TERMINAL = (OF_FILES + %i[sysread ungetbyte ungetc lineno getch getpass noecho binmode binmode?
+                                 set_encoding external_encoding]).freeze
 
     # IRB reads the descriptor.
     module IrbInput
@@ -38,11 +39,19 @@ module Koine
       end
     end
 
+    # It reads the descriptor of a real IO, and calls the methods of anything else.
+    module Copying
+      def copy_stream(source, *rest)
+        super(STDIN.equal?(source) && Native.takes_input? ? Input.current : source, *rest)
+      end
+    end
+
     class << self
       def install
         Unseen.before_kernel(diverting(OF_KERNEL))
         Unseen.before(ARGF.class, diverting(OF_FILES))
         Unseen.behind(STDIN.singleton_class, diverting(OF_TERMINAL))
+        Unseen.before(IO.singleton_class, Copying)
         Unseen.before(Binding, IrbStart)
       end
 
@@ -62,7 +71,7 @@ module Koine
     def initialize
       require 'stringio'
       @text = StringIO.new(String.new(encoding: Encoding::UTF_8))
-      @hidden = @ended = false
+      @hidden = @ended = @binary = false
     end
 
     def gets(*arguments, **options)
@@ -102,6 +111,10 @@ module Koine
     def ungetc(text) = @text.ungetc(text)
     def ungetbyte(byte) = @text.ungetbyte(byte)
     def lineno = @text.lineno
+    def binmode = set_encoding(Encoding::BINARY).tap { @binary = true }
+    def binmode? = @binary
+    def set_encoding(...) = @text.set_encoding(...).then { STDIN }
+    def external_encoding = @text.external_encoding
     def getch(**) = getc
     def getpass(prompt = nil) = next_line(prompt.to_s, true).then { it.chomp unless it.empty? }
 
@@ -127,7 +140,7 @@ module Koine
     def ask(prompt)
       line = next_line(prompt, @hidden)
       @text.truncate(@text.pos = 0) if @text.eof?
-      @text.string << line
+      @text.string.append_as_bytes(line)
       !line.empty?
     end
   end

@@ -4,7 +4,7 @@ import functools
 import os
 import unittest
 
-from kernels import HAS_PHP, HOME, Kernel, eventually, install
+from kernels import HAS_PHP, HOME, Kernel, eventually, install, is_alive
 
 FOLDER = HOME / "notebooks"
 
@@ -263,6 +263,13 @@ class Interrupts(Case):
             self.kernel.manager.interrupt_kernel()
             self.assertEqual(self.kernel.finish(request).reply["ename"], "KeyboardInterrupt", code)
             self.check(("kept", "5"))
+
+    def test_a_shell_command_ends(self):
+        self.check("import os", ("os.system('exit 3')", "768"))
+        request = self.kernel.start("os.system('sleep 600 & echo $! > sleeper; echo 1; wait')")
+        self.kernel.manager.interrupt_kernel()
+        self.assertEqual(self.kernel.finish(request).reply["ename"], "KeyboardInterrupt")
+        eventually(lambda: not is_alive(int((FOLDER / "sleeper").read_text())))
 
     def test_cleanup_prints_in_its_cell(self):
         request = self.kernel.start("try:\n  print(1)\n  while True: pass\nfinally:\n  print('tidy')")

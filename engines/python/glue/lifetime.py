@@ -20,17 +20,19 @@ def _adapt_daemon() -> None:
     main_module.install()
     threads.install()
     processes.install()
+    processes.adapt_system()
     children.install()
     signals.install()
     imports.install(imports.DAEMON)
 
 
 def _adapt_isolated() -> None:
-    from . import bytecode, imports, own_signals, sys_module, threads
+    from . import bytecode, imports, own_signals, processes, sys_module, threads
 
     sys_module.install()
     main_module.install()
     threads.install()
+    processes.adapt_system()
     own_signals.install()
     bytecode.install()
     imports.install(imports.WORKSPACE)

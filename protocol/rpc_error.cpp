@@ -63,13 +63,14 @@ RpcError::RpcError(const Error& error) : code(code_of(error.fault())), message(e
     data.emplace_back("reason", end->reason);
     if (end->signal) data.emplace_back("signal", *end->signal);
     if (end->status) data.emplace_back("status", *end->status);
+  } else if (detail.may_have_happened) {
+    code = Code::store_unavailable;
+    data.emplace_back("may_have_happened", *detail.may_have_happened);
   } else if (code == Code::script_raised) {
     data = describe_raise(detail, 0);
     if (!detail.type.empty()) message = message.empty() ? detail.type : detail.type + ": " + message;
   } else if (code == Code::exited) {
     data.emplace_back("status", detail.exit_status);
-  } else if (detail.may_have_happened) {
-    data.emplace_back("may_have_happened", *detail.may_have_happened);
   }
 }
 

@@ -24,11 +24,18 @@ constexpr std::size_t largest_entry = std::size_t{512} << 20U;
 constexpr const char* replicas_patience_ms = "1000";
 constexpr std::chrono::milliseconds shortest_job_lease = 3s;
 
+/// Scripts see a ForeignError, which unlike a refusal reaches the client as itself if they let it pass.
+Error store_unavailable(std::string message, bool may_have_happened) {
+  return Error(ErrorDetail{.message = std::move(message),
+                           .language = "koine",
+                           .type = "StoreUnavailable",
+                           .thrown = Value::map({{"may_have_happened", may_have_happened}}),
+                           .may_have_happened = may_have_happened});
+}
+
 Error write_failure(const ValkeyFailure& failure) {
-  return Error(ErrorDetail{.fault = Fault::unavailable,
-                           .message = failure.cause + (failure.may_have_run ? "; the write may have happened"
-                                                                            : "; the write has not happened"),
-                           .may_have_happened = failure.may_have_run});
+  const char* const fate = failure.may_have_run ? "; the write may have happened" : "; the write has not happened";
+  return store_unavailable(failure.cause + fate, failure.may_have_run);
 }
 
 /// False, with no rest, where that would leave no time for another attempt.
@@ -252,9 +259,7 @@ void SharedLog::catch_up() {
     if (!cause) return;
     if (rest_before(until)) cause = await_log(until);
   }
-  throw Error(ErrorDetail{.fault = Fault::unavailable,
-                          .message = *cause + "; what this node shows may be out of date",
-                          .may_have_happened = false});
+  throw store_unavailable(*cause + "; what this node shows may be out of date", false);
 }
 
 bool SharedLog::try_catch_up(Clock::duration patience) {

@@ -1,5 +1,6 @@
 """What the registry does while Valkey is away, and when it comes back with less."""
 
+import itertools
 import shutil
 import signal
 import subprocess
@@ -65,6 +66,26 @@ class Absence(FaultCase):
         eventually(lambda: self.health(port)[0] == 200)
         eventually(lambda: succeeds(client, "set", path="k", value=3))
         self.assertEqual(client.ask("keys"), ["n", "f", "k"])
+
+    def test_a_scripts_failed_write_reaches_the_client_as_what_it_is(self) -> None:
+        node = Node(self.valkey.url, "a", "--cluster-write-ms=1000")
+        self.addCleanup(node.close)
+        node.start()
+        client = self.connect(node)
+        client.ask("workspace.open", workspace="isolated")
+        client.ask("evaluate", language="py", code="1", workspace="common")
+        self.valkey.kill()
+        eventually(lambda: client.ask("status")["store_error"])
+        catching = {
+            "py": "try: shared.n = 1\nexcept koine.ForeignError as e: told = [e.type, e.value['may_have_happened']]\ntold",
+            "js": "try { shared.n = 1 } catch (e) { [e.type, e.value.may_have_happened] }",
+            "rb": "begin; shared.n = 1; rescue Koine::ForeignError => e; [e.type, e.value['may_have_happened']]; end",
+        }
+        for (language, code), workspace in itertools.product(catching.items(), ("common", "isolated")):
+            where = {"language": language, "workspace": workspace}
+            refusal = client.refusal("evaluate", code="shared.n = 1", **where)
+            self.assertEqual((refusal.code, refusal.data), (UNAVAILABLE, {"may_have_happened": False}))
+            self.assertEqual(client.ask("evaluate", code=code, **where), ["StoreUnavailable", False])
 
     def test_a_write_with_no_answer_may_have_happened_and_happens_at_most_once(self) -> None:
         client = self.connect(self.start_node("a", "--cluster-write-ms=60000"))

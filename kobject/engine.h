@@ -23,8 +23,8 @@ class Workspace {
  public:
   virtual ~Workspace() = default;
 
-  /// The `koine` object, less the parts that each engine adds: `ref`, `kwargs`, `block`, `view` and
-  /// `ForeignError`. Its members have snake_case names. Needs no lock, and never waits.
+  /// The `koine` object, less the parts that each engine adds: `ref`, `kwargs`, `block`, `view`, `display`
+  /// and `ForeignError`. Its members have snake_case names. Needs no lock, and never waits.
   virtual Ref api() = 0;
   /// A function or class at the top level of another language. Enters engines, so hold no lock.
   virtual std::optional<Value> find_name(std::string_view name, const Scope& asker) = 0;

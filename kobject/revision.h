@@ -21,7 +21,7 @@ namespace koine {
 /// position of one pair, such as 0 or -1. Hold no engine's lock, and use the revision on one thread.
 Ref revise(Ref container, Value part = {});
 
-/// A list of another process, which does `insert_items` there.
+/// A list of the registry or of another process, which does `insert_items` there.
 class DistantList {
  public:
   virtual ~DistantList() = default;

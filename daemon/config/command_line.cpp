@@ -178,7 +178,7 @@ void add_cluster(CLI::App& app, ClusterSettings& cluster) {
         add_number("--cluster-replicas", cluster.replicas, "Valkey's replicas that must have a write", 0),
         add_number("--cluster-lease-ms", cluster.lease_ms, "How long a node may be silent before it counts as dead",
                    500),
-        add_number("--cluster-write-ms", cluster.write_ms, "How long a write with no deadline waits for Valkey", 1),
+        add_number("--cluster-write-ms", cluster.write_ms, "The longest that a write waits for Valkey", 1),
         add_number("--cluster-drain-ms", cluster.drain_ms, "How long a node's jobs may go on after SIGTERM", 0),
         app.add_option("--cluster-log-bytes", cluster.log_bytes, "The log that is kept behind the last snapshot")
             ->capture_default_str()

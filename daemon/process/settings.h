@@ -114,7 +114,7 @@ struct ClusterSettings {
   std::filesystem::path password_file{};
   /// The authorities that vouch for Valkey and the other nodes. Empty for the system's.
   std::filesystem::path ca_file{};
-  /// How long a node may be silent before its workspaces are lost, and a write that has no deadline may wait.
+  /// How long a node may be silent before its workspaces are lost, and a write may wait for Valkey.
   std::int64_t lease_ms = 6000;
   std::int64_t write_ms = 5000;
   /// How long its jobs may go on after SIGTERM.

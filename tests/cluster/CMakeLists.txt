@@ -6,3 +6,7 @@ foreach(module IN LISTS modules)
   set_tests_properties(cluster/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
                        "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/isolation")
 endforeach()
+
+add_test(NAME cluster/faults COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/faults.py 1)
+set_tests_properties(cluster/faults PROPERTIES TIMEOUT 600 ENVIRONMENT
+                     "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/isolation")

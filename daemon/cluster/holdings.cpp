@@ -97,7 +97,7 @@ void Holdings::end_reservation(Holding& holding) {
 void Holdings::forget(const std::string& name) { end_reservation(held_.extract(name).mapped()); }
 
 void Holdings::claim(const std::string& name, const std::string& stale, bool needs_room,
-                     std::function<void(Finding)> done) {
+                     const std::function<void(Finding)>& done) {
   using Kind = Finding::Kind;
   if (const Holding* own = find(name)) {
     if (!own->is_confirmed) return done({.kind = Kind::unsettled});

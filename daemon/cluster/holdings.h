@@ -57,7 +57,8 @@ class Holdings {
   const std::string* lease_of(const std::string& name);
   /// Takes the name if it is free, or if `stale` is its lease. It is then kept a while for the request that is to make
   /// the workspace. `done` may run at once.
-  void claim(const std::string& name, const std::string& stale, bool needs_room, std::function<void(Finding)> done);
+  void claim(const std::string& name, const std::string& stale, bool needs_room,
+             const std::function<void(Finding)>& done);
   /// Starts the request. False, with nothing done, where the name's lease is not that one, or is to be placed anew.
   bool serve(Connection& connection, CheckedCall& call, const std::string& name, std::string_view lease);
   /// Ends the lease if it covers nothing any more.

@@ -88,7 +88,7 @@ Ledger::Arguments Membership::stop() {
   return {"", "0", "", "", "", "0", "0", "0"};
 }
 
-void Membership::send_beat(std::function<void()> then, bool remembers) {
+void Membership::send_beat(const std::function<void()>& then, bool remembers) {
   if (has_stopped_) return then();
   const std::uint64_t count = ++beats_;
   if (is_overdue() && last_ended_ >= first_after_pause_) first_after_pause_ = count;

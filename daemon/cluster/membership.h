@@ -68,7 +68,7 @@ class Membership {
   [[nodiscard]] bool is_overdue() const;
 
  private:
-  void send_beat(std::function<void()> then, bool remembers = false);
+  void send_beat(const std::function<void()>& then, bool remembers = false);
   void hear(const std::vector<ValkeyReply>& answer);
   void take_roster(const std::vector<ValkeyReply>& records);
   void contest(const Member& holder);

@@ -37,7 +37,7 @@ struct Placement::Survey {
   bool is_impatient = false;
 };
 
-void Placement::choose(const Journey::Pointer& journey, Chosen chosen) {
+void Placement::choose(const Journey::Pointer& journey, const Chosen& chosen) {
   const Params& params = journey->call.params;
   if (params.has("cwd") || params.boolean("streams", false))
     return choose_named(journey, context_.settings.node, chosen);
@@ -142,7 +142,7 @@ void Placement::settle_on(const Member& member, const Chosen& chosen) {
   History& history = sent_[member.instance];
   ++history.workspaces;
   history.last_turn = ++turns_;
-  const Member copy = member;
+  const Member copy = member;  // NOLINT(performance-unnecessary-copy-initialization): the roster may change meanwhile
   chosen(&copy);
 }
 

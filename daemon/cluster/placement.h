@@ -20,7 +20,7 @@ class Placement {
       : context_(context), membership_(membership), holdings_(holdings), journeys_(journeys), uplinks_(uplinks) {}
 
   /// `chosen` may run at once.
-  void choose(const Journey::Pointer& journey, Chosen chosen);
+  void choose(const Journey::Pointer& journey, const Chosen& chosen);
 
  private:
   struct Survey;

@@ -41,7 +41,7 @@ Value member_of(const Value& map, std::string_view name) {
 /// Null where its owner has nothing to say.
 Value declaration_of(KObject& object) {
   if (const auto described = object.operate({.what = Operator::description})) return expand(*described, Pass::wire);
-  const Value signature = expand(object.operate({.what = Operator::signature}).value_or(Value()), Pass::wire);
+  Value signature = expand(object.operate({.what = Operator::signature}).value_or(Value()), Pass::wire);
   const Value untyped = member_of(signature, "parameters");
   if (!untyped.is(Type::list)) return signature;
   std::vector<Value> parameters;

@@ -97,7 +97,8 @@ Pass Request::pass() const {
 
 Value Request::settle(Value result) const {
   if (!result.is(Value::Type::object) && !result.is(Value::Type::list) && !result.is(Value::Type::map)) return result;
-  return present(params().boolean("await", true) ? wait_for(std::move(result), pass()) : result);
+  if (params().boolean("await", true)) result = wait_for(result, pass());
+  return present(result);
 }
 
 Value Request::present(const Value& result) const {

@@ -23,7 +23,8 @@ Value bundle_from_js(InJs& js, Handle value) {
   if (value->IsNullOrUndefined()) return {};
   if (!value->IsObject()) return plain_bundle(js.text(js.glue("display", value)));
   if (const Ref* const foreign = target_of(js, value)) {
-    return abroad(js, [object = *foreign] { return pass_on(object, Pass::bundle); });
+    const Value object = *foreign;
+    return abroad(js, [&] { return pass_on(object, Pass::bundle); });
   }
   const Handle exhibit = js.glue("exhibitOf", value, js.boolean(!runtime().loop.is_this_thread()));
   if (exhibit->IsPromise()) return wrap(js, exhibit);

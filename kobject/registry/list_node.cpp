@@ -121,9 +121,8 @@ Value ListNode::own_key(const InTree&, const Value& step, Access access) const {
 }
 
 const Slot& ListNode::shown(const Slot& item) const {
-  if (!is_hidden(item)) return item;
   static const Slot null;
-  return null;
+  return is_hidden(item) ? null : item;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the list's
 }
 
 const Slot* ListNode::find(const InTree&, const Value& key) const {

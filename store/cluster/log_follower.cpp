@@ -105,11 +105,11 @@ LogHead LogFollower::agree() {
           "is wanted, and then restart it");
     } else if (head->position.number > own.number || head->position.stamp == own.stamp) {
       return *head;
-    } else if (const std::uint64_t ahead = own.number - head->position.number;
-               ahead >= recent_.size() || recent_[recent_.size() - 1 - ahead].stamp == head->position.stamp) {
-      seed(head);
     } else {
-      abandon_own_history(*head);
+      const std::uint64_t ahead = own.number - head->position.number;
+      const bool is_own_past =
+          ahead >= recent_.size() || recent_[recent_.size() - 1 - ahead].stamp == head->position.stamp;
+      is_own_past ? seed(head) : abandon_own_history(*head);
     }
   }
 }
@@ -190,7 +190,8 @@ void LogFollower::read_next(std::optional<std::uint64_t> target, const std::shar
       if (const auto* failure = std::get_if<ValkeyFailure>(&answer)) throw Error(Fault::unavailable, failure->cause);
       if (const auto halt = take(LogKeys::entries_in(std::get<ValkeyReply>(std::move(answer)))))
         return ended->set_value(*halt);
-      target&& number_ >= *target ? ended->set_value(Halt::no_more) : read_next(target, ended);
+      if (target && number_ >= *target) return ended->set_value(Halt::no_more);
+      read_next(target, ended);
     } catch (...) {
       ended->set_exception(std::current_exception());
     }

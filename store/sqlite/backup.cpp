@@ -54,7 +54,7 @@ class Upload final : public KObject {
 
   void add(std::string_view part) const {
     std::ofstream stream(file_, std::ios::binary | std::ios::app);
-    if (!stream.write(part.data(), std::ssize(part)).flush()) throw refusal(file_);
+    if (!(stream << part).flush()) throw refusal(file_);
   }
 
  private:

@@ -170,8 +170,8 @@ class Download {
     };
     take(first);
     Pipeline parts(transfer_.client, transfer_.deadline);
-    for (std::size_t offset = part_size; !has_ended; offset += part_size)
-      parts.add("file.read", part_of(source, offset), take);
+    std::size_t offset = 0;
+    while (!has_ended) parts.add("file.read", part_of(source, offset += part_size), take);
     parts.drain();
   }
 

@@ -74,7 +74,7 @@ class Activity : public std::enable_shared_from_this<Activity> {
   virtual void display(const Value& bundle);
   /// Whether standard input is to be read through `read_line`. Never waits.
   [[nodiscard]] virtual bool takes_input() const;
-  /// A line with no line end, or nothing at the end of input. It waits, so hold no engine's lock.
+  /// A line with its line end, if any, or nothing at the end. It waits, so hold no engine's lock.
   virtual std::optional<std::string> read_line(const Prompt& prompt);
   /// When a timeout will stop it, if that is known.
   [[nodiscard]] virtual std::optional<Clock::time_point> deadline() const;

@@ -188,7 +188,7 @@ enum class Operator : std::uint8_t {
   /// Of an instance of such a subclass: the member that the operand names, live, as if nothing were overridden.
   base_member,
 
-  /// As `signature`, with the types that the source declares as JSON Schemas. It runs none of the function.
+  /// As `signature`, with declared types as JSON Schemas, and `standard` where it is the standard library's.
   description,
 };
 

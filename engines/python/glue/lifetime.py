@@ -20,7 +20,6 @@ def _adapt_daemon() -> None:
     main_module.install()
     threads.install()
     processes.install()
-    processes.adapt_system()
     children.install()
     signals.install()
     imports.install(imports.DAEMON)

@@ -20,8 +20,9 @@ Software find_software(const std::vector<std::string>& libraries) {
   }
   for (const fs::path& prefix : prefixes) {
     // Not all of it: a prefix such as ~/.local also holds its user's data.
-    for (const char* part : {"bin", "lib", "libexec", "share/icu", "share/rubygems", "share/terminfo", "share/zoneinfo",
-                             "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf"}) {
+    for (const char* part :
+         {"bin", "lib", "libexec", "share/icu", "share/rubygems", "share/terminfo", "share/zoneinfo", "ssl/cacert.pem",
+          "ssl/cert.pem", "ssl/openssl.cnf", "etc/fonts", "fonts", "share/fontconfig"}) {
       software.paths.push_back(prefix / part);
     }
     software.program_folders += (prefix / "bin").string() + ':';

@@ -14,8 +14,7 @@ using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 constexpr std::size_t longest_user = 1024;
 /// About 3,000 years.
 constexpr std::int64_t longest_ttl_ms = 100'000'000'000'000;
-/// The thread that admits clients waits for this.
-constexpr std::chrono::milliseconds longest_wait_for_news{500};
+constexpr std::size_t secret_bytes = 32;
 
 WallTime wall_time() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
 
@@ -80,7 +79,7 @@ Value IssuedTokens::issue(std::string_view role, std::string_view user, std::int
   if (ttl_ms < 1 || ttl_ms > longest_ttl_ms) {
     throw Error(Fault::invalid, "ttl_ms must be from 1 to " + std::to_string(longest_ttl_ms));
   }
-  const std::string secret = random_hex(32);
+  const std::string secret = random_hex(secret_bytes);
   const std::string id = random_hex(12);
   const Digest digest = digest_of(secret);
   const WallTime expires = wall_time() + std::chrono::milliseconds(ttl_ms);
@@ -136,7 +135,13 @@ void IssuedTokens::expire(const std::string& id) {
 std::size_t IssuedTokens::revoke(std::string_view id) { return records_.erase(token_records, std::string(id)) ? 1 : 0; }
 
 std::size_t IssuedTokens::revoke_all_of(std::string_view user) {
-  records_.catch_up();
+  try {
+    records_.catch_up();
+  } catch (const Error& error) {
+    ErrorDetail detail = error.detail();
+    detail.message = "no token was revoked: " + detail.message;
+    throw Error(std::move(detail));
+  }
   std::vector<std::string> own;
   if (records_.is_shared()) {
     // The records also have those of roles that only other nodes know.
@@ -182,14 +187,11 @@ Value IssuedTokens::list(std::optional<std::string_view> user) const {
   return Value::list(std::move(rows));
 }
 
-std::optional<Admission> IssuedTokens::admit(const Digest& shown) {
-  auto admission = admit_known(shown);
-  if (admission || roles_.empty() || !records_.is_shared()) return admission;
-  records_.try_catch_up(longest_wait_for_news);
-  return admit_known(shown);
+bool IssuedTokens::may_come_from_others(std::string_view token) const {
+  return records_.is_shared() && !roles_.empty() && token.size() == 2 * secret_bytes;
 }
 
-std::optional<Admission> IssuedTokens::admit_known(const Digest& shown) {
+std::optional<Admission> IssuedTokens::admit(const Digest& shown) {
   const Lock lock(mutex_);
   const auto found = by_digest_.find(shown);
   if (found == by_digest_.end() || found->second->expires <= wall_time()) return {};

@@ -42,7 +42,8 @@ class IssuedTokens {
   /// Rows of {id, role, user, expires}, by user.
   [[nodiscard]] Value list(std::optional<std::string_view> user) const;
 
-  /// In a cluster, it refuses one only once it has briefly looked for news of it.
+  /// Whether it is such as another node could have issued, with this one yet to hear of it.
+  [[nodiscard]] bool may_come_from_others(std::string_view token) const;
   [[nodiscard]] std::optional<Admission> admit(const Digest& shown);
 
  private:
@@ -65,7 +66,6 @@ class IssuedTokens {
   [[nodiscard]] const TokenScope* role_named(std::string_view name) const;
   /// Null where the user has none in that role.
   [[nodiscard]] const Token* any_of(const Lock& lock, std::string_view user, const TokenScope* role) const;
-  std::optional<Admission> admit_known(const Digest& shown);
   void add(const std::string& id, const Value& record);
   void await_expiry(const Lock& lock, Token& token);
   void expire(const std::string& id);

@@ -102,6 +102,10 @@ std::optional<Admission> Tokens::admit(std::string_view token) const {
   return admission || issued_ == nullptr ? admission : issued_->admit(shown);
 }
 
+bool Tokens::may_be_new(std::string_view token) const {
+  return issued_ != nullptr && issued_->may_come_from_others(token) && !admit(token);
+}
+
 void Tokens::confirm(std::string_view token, const Admission& admitted) const {
   if (known_.empty()) return;
   const auto shown = admit(token);

@@ -36,6 +36,9 @@ class Tokens {
   /// The time that it takes tells nothing of any token.
   [[nodiscard]] std::optional<Admission> admit(std::string_view token) const;
 
+  /// Whether it lets nobody in, but may once this node has applied more of the cluster's log.
+  [[nodiscard]] bool may_be_new(std::string_view token) const;
+
   /// Throws `Fault::denied` unless `token` is the one with which a connection was let in, or none is needed.
   void confirm(std::string_view token, const Admission& admitted) const;
 

@@ -268,7 +268,7 @@ class HttpSession final : public Carrier, public std::enable_shared_from_this<Ht
     };
     phase_ = Phase::awaiting_turn;
     try {
-      if (!network_.take_turn(head.source, resume)) return;
+      if (!network_.take_turn(head.source, std::string(bearer_token(head)), resume)) return;
     } catch (const Error& crowded) {
       WebResponse refusal{.status = 429, .body = std::string(crowded.what()) + '\n', .headers = {{"Retry-After", "3"}}};
       add_cors_headers(refusal, cors_headers(head, network_.services.settings.network));

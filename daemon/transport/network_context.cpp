@@ -6,9 +6,12 @@
 #include "daemon/session/services.h"
 #include "kobject/log.h"
 #include "protocol/json_reader.h"
+#include "store/store.h"
 
 namespace koine {
 namespace {
+
+constexpr std::chrono::milliseconds longest_wait_for_news{500};
 
 struct Greeting {
   Value id{};
@@ -67,25 +70,57 @@ std::chrono::milliseconds NetworkContext::peer_time() const {
   return std::chrono::milliseconds(services.settings.waits.peer);
 }
 
-bool NetworkContext::take_turn(const std::string& source, std::function<void()> resume) {
-  const Throttle::Turn turn = throttle_.ask(source, std::move(resume));
-  if (turn != Throttle::Turn::refused) return turn == Throttle::Turn::now;
+bool NetworkContext::take_turn(const std::string& source, const std::string& token,
+                               const std::function<void()>& resume) {
+  const Throttle::Turn turn = throttle_.ask(source, [=, this] {
+    if (!awaits_news(source, token, resume)) resume();
+  });
+  if (turn != Throttle::Turn::refused) return turn == Throttle::Turn::now && !awaits_news(source, token, resume);
   constexpr const char* cause = "too many wrong tokens came from this address, so this one was not checked; try again";
   note_refusal(cause);
   throw Error(Fault::limit, cause);
 }
 
-bool NetworkContext::take_turn(const std::string& source, std::string_view greeting, std::function<void()> resume) {
+bool NetworkContext::take_turn_to_greet(const std::string& source, std::string_view greeting,
+                                        const std::function<void()>& resume) {
+  const Greeting read = read_greeting(greeting);
   try {
-    return take_turn(source, std::move(resume));
+    return take_turn(source, read.token.value_or(""), resume);
   } catch (const Error& crowded) {
-    throw UnreadableMessage(RpcError(crowded), read_greeting(greeting).id);
+    throw UnreadableMessage(RpcError(crowded), read.id);
   }
 }
 
+bool NetworkContext::awaits_news(const std::string& source, std::string_view token,
+                                 const std::function<void()>& resume) {
+  if (!tokens_.may_be_new(token)) return false;
+  // At once, or any number of guesses would get past the throttle meanwhile.
+  throttle_.note_wrong(source);
+  awaiting_news_.push_back(resume);
+  if (!fetches_news_) fetch_news();
+  return true;
+}
+
+void NetworkContext::fetch_news() {
+  fetches_news_ = !awaiting_news_.empty();
+  if (!fetches_news_) return;
+  services.threads.plain_workers().run([this, waiting = std::exchange(awaiting_news_, {})]() mutable {
+    services.store.try_catch_up(longest_wait_for_news);
+    loop.post([this, waiting = std::move(waiting)] {
+      fetch_news();
+      for (const auto& resume : waiting) {
+        judges_late_ = true;
+        resume();
+        judges_late_ = false;
+      }
+    });
+  });
+}
+
 std::optional<Admission> NetworkContext::admit(const std::string& source, std::string_view token) {
+  const bool has_counted = std::exchange(judges_late_, false);
   auto admission = tokens_.admit(token);
-  if (!admission) throttle_.note_wrong(source);
+  if (!admission && !has_counted) throttle_.note_wrong(source);
   return admission;
 }
 

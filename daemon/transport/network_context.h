@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "daemon/access/admission.h"
 #include "daemon/transport/open_links.h"
@@ -50,11 +51,13 @@ class NetworkContext {
   [[nodiscard]] std::chrono::milliseconds auth_time() const;
   [[nodiscard]] std::chrono::milliseconds peer_time() const;
 
-  /// Whether a token from `source` may be judged now. If not, `resume` runs when it may. Throws Error where too many
-  /// wait already.
-  [[nodiscard]] bool take_turn(const std::string& source, std::function<void()> resume);
+  /// Whether a token from `source` may be judged now. If not, `resume` runs when it may: after the source's wrong
+  /// ones, and for an unknown one after a look at the cluster's log. Throws Error where too many wait already.
+  [[nodiscard]] bool take_turn(const std::string& source, const std::string& token,
+                               const std::function<void()>& resume);
   /// The same for a first message. It throws UnreadableMessage, which is the reply.
-  [[nodiscard]] bool take_turn(const std::string& source, std::string_view greeting, std::function<void()> resume);
+  [[nodiscard]] bool take_turn_to_greet(const std::string& source, std::string_view greeting,
+                                        const std::function<void()>& resume);
   /// Judges a token, in its turn.
   [[nodiscard]] std::optional<Admission> admit(const std::string& source, std::string_view token);
 
@@ -86,11 +89,19 @@ class NetworkContext {
 
  private:
   [[nodiscard]] std::string refusal(const std::string& cause) const;
+  /// Whether the token may be so new that `resume` is left for later.
+  bool awaits_news(const std::string& source, std::string_view token, const std::function<void()>& resume);
+  void fetch_news();
 
   const Tokens& tokens_;
   Throttle throttle_;
   const Seat seats_ = std::make_shared<char>();
   bool was_full_ = false;
+  /// They came after the running fetch began, which may thus miss their tokens.
+  std::vector<std::function<void()>> awaiting_news_;
+  bool fetches_news_ = false;
+  /// Set while a token is judged that has already counted as wrong.
+  bool judges_late_ = false;
 };
 
 }  // namespace koine

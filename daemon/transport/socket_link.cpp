@@ -145,8 +145,8 @@ bool SocketLink::greet(const Lock& /*reading*/) {
   if (!awaits_turn()) {
     stranger_->greeting = framer_.next(longest_greeting);
     if (!stranger_->greeting) return false;
-    if (!network_->take_turn(stranger_->source, *stranger_->greeting,
-                             [self = shared_from_this()] { self->take_turn(); })) {
+    if (!network_->take_turn_to_greet(stranger_->source, *stranger_->greeting,
+                                      [self = shared_from_this()] { self->take_turn(); })) {
       // What follows the greeting still lies in this thread's buffer.
       framer_.feed({});
       return false;

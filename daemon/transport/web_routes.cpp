@@ -102,18 +102,15 @@ WebRoute ask_for_token(const WebHead& head, const NetworkContext& network) {
                 {{"WWW-Authenticate", "Bearer"}});
 }
 
-std::optional<Admission> admit_bearer(std::string_view authorization, const std::string& source,
-                                      NetworkContext& network) {
-  constexpr std::string_view scheme = "bearer ";
-  const auto token = authorization.find_first_not_of(' ', scheme.size());
-  if (token == std::string_view::npos || lower_case(authorization.substr(0, scheme.size())) != scheme) return {};
-  return network.admit(source, authorization.substr(token));
+std::optional<Admission> admit_bearer(const WebHead& head, NetworkContext& network) {
+  const std::string_view token = bearer_token(head);
+  return token.empty() ? std::nullopt : network.admit(head.source, token);
 }
 
 WebRoute route_to_script(const WebHead& head, const Target& target, Segments path, const ScriptRoute& route,
                          NetworkContext& network) {
   // On a public route the header may hold a secret of the route's own.
-  auto admission = admit_bearer(head.header("authorization").value_or(""), head.source, network);
+  auto admission = admit_bearer(head, network);
   if (!route.is_open_to(admission ? &*admission : nullptr)) {
     return admission ? refuse(network, 403, "this token may not use the route") : ask_for_token(head, network);
   }
@@ -196,7 +193,7 @@ WebRoute route_to_service(const WebHead& head, std::string_view path, NetworkCon
   }
   // Nor can a browser give a WebSocket a header.
   if (upgrades && !authorization) return {.kind = WebRoute::Kind::websocket};
-  auto admission = admit_bearer(authorization.value_or(""), head.source, network);
+  auto admission = admit_bearer(head, network);
   if (!admission) return ask_for_token(head, network);
   if (path == "/metrics") {
     if (admission->scope != nullptr) return refuse(network, 403, "a scoped token may not read metrics");
@@ -211,6 +208,14 @@ WebRoute route_to_service(const WebHead& head, std::string_view path, NetworkCon
 }
 
 }  // namespace
+
+std::string_view bearer_token(const WebHead& head) {
+  constexpr std::string_view scheme = "bearer ";
+  const std::string_view authorization = head.header("authorization").value_or("");
+  const auto token = authorization.find_first_not_of(' ', scheme.size());
+  if (token == std::string_view::npos || lower_case(authorization.substr(0, scheme.size())) != scheme) return {};
+  return authorization.substr(token);
+}
 
 WebHeaders cors_headers(const WebHead& head, const NetworkSettings& settings) {
   const auto origin = head.header("origin");

@@ -17,6 +17,9 @@ struct NetworkSettings;
 /// None unless the request has an Origin that `allow-origin` lists.
 WebHeaders cors_headers(const WebHead& head, const NetworkSettings& settings);
 
+/// Empty where the request has none.
+std::string_view bearer_token(const WebHead& head);
+
 /// What is to be done with a request.
 struct WebRoute {
   enum class Kind : std::uint8_t { respond, post, websocket, script, file };

@@ -162,7 +162,8 @@ class WebSocketLink final : public Link, public Carrier, public std::enable_shar
     }
     if (!socket_.is_message_done()) return read();
     try {
-      if (connection_ || network_.take_turn(source_, message(), [self = shared_from_this()] { self->take_message(); }))
+      if (connection_ ||
+          network_.take_turn_to_greet(source_, message(), [self = shared_from_this()] { self->take_message(); }))
         take_message();
     } catch (const UnreadableMessage& crowded) {
       turn_away(error_reply(crowded.id, crowded), websocket::close_code::try_again_later);

@@ -1,11 +1,14 @@
 """One registry, one set of events and one set of tokens over the nodes of a cluster."""
 
 import base64
+import http.client
 import json
+import select
+import signal
 import socket
 from typing import Any
 
-from nodes import ClusterCase, Node
+from nodes import TOKEN, ClusterCase, Node, free_port
 from support import PATIENCE, Client, Daemon, RpcError, eventually
 
 PAST_LIMIT, NOT_ALLOWED, TEST_FAILED = -32005, -32006, -32007
@@ -310,10 +313,14 @@ class Jobs(TwoNodes):
 class Tokens(TwoNodes):
     config = '[[role]]\nname = "member"\nmethods = ["get"]\nread = ["board"]\n'
 
-    def sign_in(self, node: Node, token: str) -> Client:
+    def dial(self, node: Node) -> Client:
         client = Client.__new__(Client)
         client.attach(socket.create_connection(("127.0.0.1", node.port), PATIENCE))
         self.addCleanup(client.close)
+        return client
+
+    def sign_in(self, node: Node, token: str) -> Client:
+        client = self.dial(node)
         client.ask("auth", token=token)
         return client
 
@@ -328,6 +335,42 @@ class Tokens(TwoNodes):
         with self.assertRaises(RpcError) as refusal:
             self.sign_in(late, token)
         self.assertEqual(refusal.exception.code, NOT_ALLOWED)
+
+    def test_a_token_works_at_once_on_a_node_that_is_behind(self) -> None:
+        port = free_port()
+        behind = self.start_node("behind", f"--listen=http:127.0.0.1:{port}")
+        assert behind.process is not None
+        self.a.ask("set", path="board", value=7)
+        behind.process.send_signal(signal.SIGSTOP)
+        python(self.a, "for n in range(100): shared.filler = n")
+        token = self.a.ask("token.issue", role="member", user="ann", ttl_ms=600_000)["token"]
+        post = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+        self.addCleanup(post.close)
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "get", "params": {"path": "board"}})
+        post.request("POST", "/rpc", body, {"Authorization": f"Bearer {token}", "Content-Type": "application/json"})
+        behind.process.send_signal(signal.SIGCONT)
+        self.assertEqual(self.sign_in(behind, token).ask("get", path="board"), 7)
+        self.assertEqual(json.load(post.getresponse())["result"], 7)
+
+    def test_unknown_tokens_hold_up_nobody_while_valkey_stands_still(self) -> None:
+        valkey = self.valkey.process
+        assert valkey is not None
+
+        def overtakes_strangers() -> bool:
+            self.a.ask("get", fresh=True)
+            valkey.send_signal(signal.SIGSTOP)
+            strangers = [self.dial(self.nodes[0]) for _ in range(3)]
+            greetings = [stranger.send("auth", token="0" * 64) for stranger in strangers]
+            self.sign_in(self.nodes[0], TOKEN)
+            answered, _, _ = select.select([stranger.socket for stranger in strangers], [], [], 0)
+            for stranger, greeting in zip(strangers, greetings, strict=True):
+                with self.assertRaisesRegex(RpcError, "the token is wrong"):
+                    stranger.result(greeting)
+            valkey.send_signal(signal.SIGCONT)
+            eventually(lambda: self.a.ask("status")["store_error"] is None)
+            return not answered
+
+        eventually(overtakes_strangers, "a client to get in while strangers wait")
 
     def test_a_backup_goes_from_a_cluster_to_a_lone_daemon_and_to_another_cluster(self) -> None:
         data = {"board": [1, {"a": 2.0}], "n": "x" * 300_000}

@@ -53,6 +53,11 @@ inline Error lost_with_node(const std::string& cause) {
                            .process_end = std::make_shared<const ProcessEnd>(ProcessEnd{.reason = "node"})});
 }
 
+/// What a request gets that needs Valkey to find its node.
+inline Error not_begun(std::string cause) {
+  return Error(ErrorDetail{.fault = Fault::unavailable, .message = std::move(cause), .may_have_happened = false});
+}
+
 /// Leases, and the ids of jobs and subscriptions, begin with the instance of the node that has them.
 inline std::string instance_in(std::string_view id) { return std::string(id.substr(0, instance_length)); }
 

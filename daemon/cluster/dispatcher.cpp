@@ -121,7 +121,7 @@ void Dispatcher::send_to(const std::string& instance, const Journey::Pointer& jo
       } else if (membership_.has_departed(instance)) {
         meet_dead_node(*next, "its node has left the cluster");
       } else if (!membership_.trouble().empty()) {
-        journeys_.fail(*next, RpcError(Error(Fault::unavailable, membership_.trouble())));
+        journeys_.fail(*next, RpcError(not_begun(membership_.trouble())));
       } else {
         journeys_.run_here(*next);
       }

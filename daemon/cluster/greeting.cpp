@@ -119,15 +119,9 @@ std::string greet(const Context& context, Wire& wire, const std::string& instanc
   throw Error(Fault::denied, "it does not have the main token");
 }
 
-}  // namespace
-
-void check_advertised(const Address& address, const Settings& settings) {
-  if (address.tls) return;
-  for (const SocketAddress& place : SocketAddress::resolve(address, "advertise"))
-    check_private(address, place, settings);
-}
-
-Dialled dial(const Context& context, const Address& address, const std::string& instance) try {
+/// The other side makes a link only if it is `addressee`.
+Dialled reach(const Context& context, const Address& address, const std::string& instance,
+              const std::string& addressee) try {
   const auto until = Clock::now() + context.lease();
   auto wire = connect_to(context, address, until);
   if (!wire) return {.is_gone = true, .cause = "nothing listens there"};
@@ -136,10 +130,27 @@ Dialled dial(const Context& context, const Address& address, const std::string& 
     state = wire->shake_hands();
     await_wire(*wire, state, until);
   }
-  if (greet(context, *wire, instance, until) != instance) return {.is_gone = true, .cause = "it has started anew"};
+  if (greet(context, *wire, addressee, until) != instance)
+    return {.is_gone = true, .cause = addressee.empty() ? "another node answers there" : "it has started anew"};
   return {.wire = std::move(wire)};
 } catch (const std::exception& error) {
   return {.cause = error.what()};
+}
+
+}  // namespace
+
+void check_advertised(const Address& address, const Settings& settings) {
+  if (address.tls) return;
+  for (const SocketAddress& place : SocketAddress::resolve(address, "advertise"))
+    check_private(address, place, settings);
+}
+
+Dialled dial(const Context& context, const Address& address, const std::string& instance) {
+  return reach(context, address, instance, instance);
+}
+
+Dialled try_reaching(const Context& context, const Address& address, const std::string& instance) {
+  return reach(context, address, instance, "");
 }
 
 std::optional<Greeted> answer_greeting(const Context& context, const Value& params) {

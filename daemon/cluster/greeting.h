@@ -25,6 +25,9 @@ struct Dialled {
 /// Connects to that instance and greets it. Waits for up to a lease.
 Dialled dial(const Context& context, const Address& address, const std::string& instance);
 
+/// The same, but it leaves no link behind, so the instance may be this one.
+Dialled try_reaching(const Context& context, const Address& address, const std::string& instance);
+
 struct Greeted {
   std::string reply;
   /// The caller's instance. Empty where it wants another than this one.

@@ -52,7 +52,7 @@ void Journeys::pass_deadline(Journey& journey, milliseconds timeout) {
   const Error reason(Fault::timeout, "timed out after " + std::to_string(timeout.count()) + " ms");
   if (!journey.uplink) {
     const bool blames_valkey = !journey.name.empty() && (timeout >= usual_look_up || !membership_.trouble().empty());
-    const Error unknown(Fault::unavailable, "Valkey did not say in time which node has the workspace");
+    const Error unknown = not_begun("Valkey did not say in time which node has the workspace");
     return fail(journey, blames_valkey ? RpcError(unknown) : stopped_early(reason));
   }
   // The node that has it keeps the deadline, unless that node stands still.

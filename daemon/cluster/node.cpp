@@ -41,6 +41,7 @@ class LiveNode final : public ClusterNode, Membership::Listener {
       has_joined_ = true;
       log(LogLevel::info, "joined the cluster '" + context_.settings.name + "' as '" + context_.settings.node + "'");
       context_.loop.post(joined);
+      check_reach();
     });
     beat();
   }
@@ -113,6 +114,24 @@ class LiveNode final : public ClusterNode, Membership::Listener {
   void hear_of_rival(const std::string& complaint) override {
     log(LogLevel::critical, complaint);
     context_.loop.post(ousted_);
+  }
+
+  /// A wrong address, certificate or token would otherwise show only at first use, and on another node.
+  void check_reach() {
+    const auto check = [this](const Member& member) {
+      context_.services.threads.plain_workers().run([this, member] {
+        const bool is_own = member.instance == context_.services.instance;
+        const Dialled dialled = try_reaching(context_, member.address, member.instance);
+        if (dialled.wire || (dialled.is_gone && !is_own) || context_.services.stopping) return;
+        const std::string whom = is_own ? "itself (--advertise)" : "the node '" + member.name + "'";
+        log(LogLevel::warn, "this node cannot reach " + whom + " at " + member.address.text + ": " + dialled.cause);
+      });
+    };
+    check(membership_.self());
+    const auto& members = membership_.members();
+    const auto other =
+        std::ranges::find_if(members, [this](const auto& entry) { return entry.first != context_.services.instance; });
+    if (other != members.end()) check(other->second);
   }
 
   std::optional<NodeWelcome> welcome(const Value& params) {

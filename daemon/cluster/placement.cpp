@@ -1,6 +1,7 @@
 #include "daemon/cluster/placement.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "daemon/session/connection.h"
@@ -55,24 +56,26 @@ void Placement::choose(const Journey::Pointer& journey, const Chosen& chosen) {
 }
 
 void Placement::choose_named(const Journey::Pointer& journey, const std::string& node, const Chosen& chosen) {
-  std::string known;
+  std::set<std::string> names;
   for (const auto& [instance, member] : membership_.members()) {
-    known.append(known.empty() ? "" : ", ").append(member.name);
+    names.insert(member.name);
     if (member.name != node) continue;
     const bool declines = member.is_draining || journey->declined.contains(instance);
     return declines ? refuse(*journey, why_not(member), chosen) : settle_on(member, chosen);
   }
+  std::string known;
+  for (const std::string& name : names) known.append(known.empty() ? "" : ", ").append(name);
   const std::string& trouble = membership_.trouble();
   const std::string missing = "there is no node " + to_text(node.substr(0, 200)) + "; there are: " + known;
-  refuse(*journey, RpcError(trouble.empty() ? Error(Fault::not_found, missing) : Error(Fault::unavailable, trouble)),
-         chosen);
+  refuse(*journey, RpcError(trouble.empty() ? Error(Fault::not_found, missing) : not_begun(trouble)), chosen);
 }
 
 RpcError Placement::why_not(const Member& member) const {
   const std::string subject = "the node '" + member.name + "' ";
   if (member.is_draining) return stopped_early(Error(Fault::cancelled, subject + "is stopping"));
   if (member.instance != context_.services.instance && !uplinks_.find(member.instance)) {
-    return RpcError(lost_with_node(subject + "cannot be reached"));
+    return RpcError(
+        lost_with_node(subject + "cannot be reached; the log of '" + context_.settings.node + "' says why"));
   }
   return {Code::past_limit, subject + "has no room for another isolated workspace (setting max-isolated-workspaces)"};
 }

@@ -147,9 +147,7 @@ void Routes::hear(const std::string& name, const Journey::Pointer& journey, cons
     return pause(name, route);
   } else if (finding.kind == Kind::unsettled || finding.kind == Kind::failed) {
     const std::string cause = finding.cause.empty() ? "Valkey has not yet heard from every node" : finding.cause;
-    const Error error(ErrorDetail{.fault = Fault::unavailable,
-                                  .message = "cannot tell which node has the workspace: " + cause,
-                                  .may_have_happened = false});
+    const Error error = not_begun("cannot tell which node has the workspace: " + cause);
     for (const Journey::Pointer& failed : std::exchange(route.waiting, {})) journeys_.fail(*failed, RpcError(error));
   }
   resume(name);

@@ -396,3 +396,28 @@ class Faults(ClusterCase):
         self.assertEqual(run(client, "text + text", "b", bindings={"text": text}), text + text)
         self.assertIn("the main token", client.refusal("evaluate", **python("1", "c")).message)
         self.assertIn("certificate is refused", client.refusal("evaluate", **python("1", "d")).message)
+
+    def test_a_node_that_is_set_up_wrongly_says_so_as_it_joins(self):
+        good = self.start_node("a")
+        stranger = self.prepare_node("b")
+        stranger.file("token", "another")
+        stranger.start()
+        eventually(lambda: f"cannot reach the node 'a' at {good.advertised}: it refuses this node" in stranger.log())
+        astray = self.prepare_node("c")
+        astray._command.remove(f"--listen={astray.advertised}")
+        astray._command.append(f"--listen=tcp:127.0.0.1:{free_port()}")
+        astray.start()
+        eventually(lambda: f"itself (--advertise) at {astray.advertised}: nothing listens there" in astray.log())
+        self.assertNotIn("cannot reach", good.log())
+
+    def test_what_cannot_find_its_node_has_not_happened(self):
+        client = self.connect(self.start_node("a", "--cluster-write-ms=1000"))
+        self.valkey.kill()
+        eventually(lambda: outcome(client, "workspace.open", node="b") == UNAVAILABLE)
+        for method, params in (
+            ("workspace.open", {"node": "b"}),
+            ("evaluate", python("1", timeout_ms=200)),
+            ("job.wait", {"job": "abcdefghijkl-job-1"}),
+        ):
+            refusal = client.refusal(method, **params)
+            self.assertEqual((refusal.code, refusal.data), (UNAVAILABLE, {"may_have_happened": False}))

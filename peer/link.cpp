@@ -173,6 +173,7 @@ Value Link::ask(Verb verb, Values values) {
 
   Lock lock(mutex_);
   if (ended_) throw Error(*ended_);
+  if (!party && side_ == Side::owner) throw Error::ended({.reason = "closed"}, "it was never opened");
   if (!party) throw Error(Fault::denied, "a template has no daemon yet: use `shared` and `koine` once a job runs");
   const auto served = served_chains_.find(logical_thread());
   question.chain =

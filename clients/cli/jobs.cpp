@@ -15,7 +15,12 @@ class DetachedJobs {
  public:
   explicit DetachedJobs(const Invocation& invocation) : options_(invocation.options), client_(invocation) {}
 
-  void list() { print_rows(options_, {"job", "workspace", "state", "method", "elapsed_ms"}, rows()); }
+  void list() {
+    const Json jobs = rows();
+    std::vector<std::string> columns{"job", "workspace", "state", "method", "elapsed_ms"};
+    if (!jobs.empty() && jobs.front().contains("node")) columns.emplace_back("node");
+    print_rows(options_, columns, jobs);
+  }
 
   void cancel(const std::string& job) {
     const Json was_live = client_.request("job.cancel", {{"job", job}}, usual_deadline(options_));

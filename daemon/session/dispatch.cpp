@@ -126,8 +126,8 @@ std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, std::share
                                                                     .descriptors = std::move(call.descriptors)});
   const auto& queue = request->request().queue();
   // A name that could not be opened stays taken, or requests that are on their way would run in the common process.
-  const auto unless_opened = [this, opened = call.opens() ? queue : nullptr](bool) {
-    if (!opened || opened->isolated()->has_started()) return;
+  const auto unless_opened = [this, opened = call.opens() ? queue : nullptr](bool succeeded) {
+    if (!opened || succeeded) return;
     opened->scripts()->begin_closing();
     on_hang_up([&workspaces = services_.workspaces, opened] { workspaces.close(opened); });
   };

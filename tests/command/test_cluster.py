@@ -38,3 +38,4 @@ class OnACluster(ClusterCase):
         self.assertEqual(self.koine("cp", "far:digits", "-"), text)
         job = self.koine("eval", "--detach", "-w", "far", "-l", "py", "print(1); range(2)").strip()
         self.assertEqual(self.koine("job", "wait", "--follow", job), "1\nrange(0, 2)\n")
+        self.assertRegex(self.koine("job", "list"), rf"(?s)node\n.*{job} +far [^\n]* b\n")

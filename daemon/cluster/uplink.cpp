@@ -85,7 +85,8 @@ void Uplink::end(Setback::Kind kind, const std::string& cause) {
   link_->close();
   if (kind == Setback::Kind::broken && !is_connected_) kind = Setback::Kind::unreached;
   const std::string complaint = "the node '" + member_.name + "' at " + member_.address.text + " is lost: " + cause;
-  if (!carried_.empty() || !questions_.empty()) log(LogLevel::warn, complaint);
+  // Each request to a dead node tries a link of its own, and its error has the cause.
+  if (!carried_.empty() || !questions_.empty()) log(is_connected_ ? LogLevel::warn : LogLevel::debug, complaint);
   std::vector<Journey::Pointer> journeys;
   for (const auto& [ticket, journey] : std::exchange(carried_, {})) {
     journey->uplink.reset();

@@ -187,8 +187,8 @@ enum class Operator : std::uint8_t {
   derive,
   /// Of an instance of such a subclass: the member that the operand names, live, as if nothing were overridden.
   base_member,
-
-  /// As `signature`, with declared types as JSON Schemas, and `standard` where it is the standard library's.
+  /// As `signature`, with declared types as JSON Schemas, and `standard` where it is the standard library's. With the
+  /// operand true, an owner may instead give a function that converts arguments to those types and makes the call.
   description,
 };
 

@@ -7,6 +7,7 @@
 #include "host/attachments.h"
 #include "host/local_workspace.h"
 #include "kobject/copier.h"
+#include "kobject/declared.h"
 
 namespace koine {
 namespace {
@@ -87,7 +88,8 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const auto owner =
       request.services().owner_of(*callee.as_object(), has_name ? std::string_view(place.path[0].as_string()) : "");
   RequestActivity::current()->leave_work_to(owner);
-  Value result = ((*callee.as_object()).*how)(call);
+  const Ref function = request.params().boolean("typed", false) ? converting(callee.as_object()) : callee.as_object();
+  Value result = ((*function).*how)(call);
   return owner ? settle_before_reload(request, std::move(result), *owner) : request.settle(std::move(result));
 }
 
@@ -117,6 +119,8 @@ void add_script_methods(MethodTable& methods) {
   auto concurrent_params = call_params;
   concurrent_params.push_back(
       {"concurrent", ParamType::boolean, "Whether later requests go ahead while it runs. Default: false."});
+  concurrent_params.push_back({"typed", ParamType::boolean,
+                               "Whether plain arguments are made into the types that it declares. Default: false."});
   methods.add(detachable(
       {.spec = {.name = "call",
                 .summary =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/modules/pool.h"
+#include "kobject/declared.h"
 
 namespace koine {
 namespace {
@@ -13,7 +14,10 @@ class PooledName final : public KObject {
   PooledName(std::shared_ptr<Pool> pool, std::string name, const KObject& model)
       : KObject(model.language(), model.type_name(), model.traits()), pool_(std::move(pool)), name_(std::move(name)) {}
 
-  Value call(const Call& call) override { return use()->call(call); }
+  Value call(const Call& call) override {
+    const Pool::Use used = use();
+    return converts_ ? converting(used->shared_from_this())->call(call) : used->call(call);
+  }
   Value construct(const Call& call) override { return use()->construct(call); }
   std::optional<Value> get(const Value& key, Access access, Pass pass) override {
     return use()->get(key, access, pass);
@@ -27,6 +31,11 @@ class PooledName final : public KObject {
     // Its identity is its own, whichever process answers.
     if (operation.what == Operator::hash || operation.what == Operator::equal || operation.what == Operator::not_equal)
       return std::nullopt;
+    if (asks_for_converting(operation)) {
+      const auto twin = std::make_shared<PooledName>(pool_, name_, *this);
+      twin->converts_ = true;
+      return twin;
+    }
     if (operation.what != Operator::instance_check) return use()->operate(operation);
     return std::ranges::any_of(pool_->all_named(name_),
                                [&](const Ref& own) { return own->operate(operation) == true; });
@@ -37,6 +46,7 @@ class PooledName final : public KObject {
 
   const std::shared_ptr<Pool> pool_;
   const std::string name_;
+  bool converts_ = false;
 };
 
 class PooledModule final : public Module {

@@ -62,7 +62,7 @@ export function functionTool(name, { path, doc, returns, ...description }, { see
     listing: { name, title, description: doc || `Calls ${title}.`, inputSchema: inputSchemaOf(parameters), outputSchema },
     async run(given, call) {
       const client = call.client.options({ ...(seesOutput && call.streaming), signal: call.signal, timeoutMs });
-      const value = await client.request('call', { path, ...callArguments(parameters, given), concurrent: true });
+      const value = await client.request('call', { path, ...callArguments(parameters, given), concurrent: true, typed: true });
       if (returns && outputSchema) {
         return showData(await resultOf(client, value, returns), outputSchema, outputSchema !== returns, call);
       }

@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from . import MISSING, signatures
+from .declared import converting
 from .docstrings import RESULT, notes_in
 from .main_module import main_globals
 from .schemas import Names, Schema, Schemas, with_default
@@ -45,7 +46,14 @@ def _notes(definition: Any, doc: str | None) -> dict[str, str]:
     return notes_in(inspect.cleandoc(inner_doc) if isinstance(inner_doc, str) else None) | notes_in(doc)
 
 
-def describe(function: Any, _: None) -> object:
+def _converting(function: Any) -> object:
+    signature = signatures.signature_of(function)
+    return MISSING if signature is None else converting(function, signature, _names_around(_definition(function)))
+
+
+def describe(function: Any, wants_converting: bool | None) -> object:
+    if wants_converting:
+        return _converting(function)
     described = signatures.describe(function, None)
     if described is MISSING:
         return MISSING

@@ -25,7 +25,7 @@ _FORMATS = {
     "pathlib.PurePath": "path",
     "uuid.UUID": "uuid",
 }
-_TRANSPARENT = (typing.Required, typing.NotRequired, typing.ReadOnly, typing.Final)
+TRANSPARENT = (typing.Required, typing.NotRequired, typing.ReadOnly, typing.Final)
 # The attributes of pydantic's and annotated-types' constraints.
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 _CONSTRAINTS = _BOUNDS | {"multiple_of": "multipleOf", "pattern": "pattern", "description": "description"}
@@ -55,6 +55,26 @@ def as_data(value: Any, depth: int = _DEEPEST_DATA) -> Any:
 def with_default(schema: Schema, default: object) -> Schema:
     data = as_data(default)
     return schema if data is MISSING else schema | {"default": data}
+
+
+def resolve(hint: Any, names: Names) -> Any:
+    # `from __future__ import annotations` puts quotes around quotes.
+    for _ in range(2):
+        if isinstance(hint, (str, ForwardRef)):
+            text = hint if isinstance(hint, str) else hint.__forward_arg__
+            try:
+                hint = ForwardRef(text).evaluate(globals=names, format=Format.FORWARDREF)
+            except Exception:
+                return Any
+    return hint
+
+
+def is_model(kind: type) -> bool:
+    return hasattr(kind, "__pydantic_core_schema__") and hasattr(kind, "model_json_schema")
+
+
+def text_format_of(kind: type) -> str | None:
+    return next(filter(None, (_FORMATS.get(f"{base.__module__}.{base.__name__}") for base in kind.__mro__)), None)
 
 
 def _choice(values: abc.Iterable[object]) -> Schema:
@@ -105,7 +125,7 @@ class Schemas:
         self._unfolded = 0
 
     def of(self, hint: Any) -> Schema:
-        hint = self._resolve(hint)
+        hint = resolve(hint, self._names)
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
         if origin is typing.Annotated:
             return _annotated(self.of(arguments[0]), arguments[1:])
@@ -113,7 +133,7 @@ class Schemas:
             return _choice(arguments)
         if origin is typing.Union:
             return _any_of([self.of(each) for each in arguments])
-        if arguments and origin in _TRANSPARENT:
+        if arguments and origin in TRANSPARENT:
             return self.of(arguments[0])
         match origin:
             case None:
@@ -129,17 +149,6 @@ class Schemas:
             case type():
                 return self._of_class(origin, arguments)
         return {}
-
-    def _resolve(self, hint: Any) -> Any:
-        # `from __future__ import annotations` puts quotes around quotes.
-        for _ in range(2):
-            if isinstance(hint, (str, ForwardRef)):
-                text = hint if isinstance(hint, str) else hint.__forward_arg__
-                try:
-                    hint = ForwardRef(text).evaluate(globals=self._names, format=Format.FORWARDREF)
-                except Exception:
-                    return Any
-        return hint
 
     def _of_variable(self, variable: typing.TypeVar) -> Schema:
         if variable in self._variables:
@@ -175,7 +184,7 @@ class Schemas:
     def _of_class(self, kind: Any, arguments: tuple[Any, ...]) -> Schema:
         if issubclass(kind, Enum):
             return _choice(kind)
-        if hasattr(kind, "__pydantic_core_schema__") and hasattr(kind, "model_json_schema"):
+        if is_model(kind):
             return self._unfold(kind, (), {"type": "object"}, lambda: self._of_model(kind))
         if hasattr(kind, "__required_keys__") or dataclasses.is_dataclass(kind):
             return self._unfold(kind, arguments, {"type": "object"}, lambda: self._of_record(kind))
@@ -186,8 +195,8 @@ class Schemas:
                 return {"type": _SCALARS[base]}
             if base in (bytes, bytearray):
                 return {"type": "string", "contentEncoding": "base64"}
-            if name := _FORMATS.get(f"{base.__module__}.{base.__name__}"):
-                return {"type": "string", "format": name}
+        if name := text_format_of(kind):
+            return {"type": "string", "format": name}
         return self._of_container(kind, arguments)
 
     def _of_container(self, kind: type, arguments: tuple[Any, ...]) -> Schema:
@@ -220,7 +229,7 @@ class Schemas:
         for name, hint in get_annotations(kind, format=Format.FORWARDREF).items():
             properties[name] = self.of(hint)
             # The class cannot see these marks in a hint that is a string.
-            mark = typing.get_origin(self._resolve(hint))
+            mark = typing.get_origin(resolve(hint, self._names))
             if mark is typing.Required or (name in kind.__required_keys__ and mark is not typing.NotRequired):
                 required.append(name)
         return _record(properties, required)

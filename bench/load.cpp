@@ -3,8 +3,10 @@
 //   load ask SOCKET CLIENTS DEPTH COUNT REQUEST REPLY     prints the median and p99 in seconds, and replies a second
 //   load fan SOCKET WATCHERS COUNT SUBSCRIBE MARK REQUEST REPLY     prints the seconds for each message delivered
 //
+// A SOCKET is an absolute path, or a port on loopback.
 // In a request, each run of 12 '#' becomes a number that no earlier request had. A watcher has had a message for each
 // MARK that it reads.
+#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -30,10 +32,16 @@ double seconds_since(Clock::time_point start) { return std::chrono::duration<dou
 
 class Socket {
  public:
-  explicit Socket(const std::string& path) : descriptor_(socket(AF_UNIX, SOCK_STREAM, 0)) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    path.copy(address.sun_path, sizeof address.sun_path - 1);
-    if (connect(descriptor_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) fail("connect");
+  explicit Socket(const std::string& place) {
+    if (place.starts_with('/')) {
+      sockaddr_un address{.sun_family = AF_UNIX};
+      place.copy(address.sun_path, sizeof address.sun_path - 1);
+      reach(AF_UNIX, address);
+    } else {
+      const sockaddr_in address{
+          .sin_family = AF_INET, .sin_port = htons(std::stoi(place)), .sin_addr = {.s_addr = htonl(INADDR_LOOPBACK)}};
+      reach(AF_INET, address);
+    }
   }
 
   void send(std::string_view bytes) const {
@@ -75,7 +83,12 @@ class Socket {
   Clock::time_point sent_at;
 
  private:
-  int descriptor_;
+  void reach(int family, const auto& address) {
+    descriptor_ = socket(family, SOCK_STREAM, 0);
+    if (connect(descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) fail("connect");
+  }
+
+  int descriptor_ = -1;
   std::string unread_;
 };
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,12 +26,13 @@ def _free_port() -> int:
 
 
 @contextmanager
-def _cluster(size: int, *flags: str) -> Iterator[tuple[Server, list[Server]]]:
+def _cluster(size: int, *flags: str, is_durable: bool = False) -> Iterator[tuple[Server, list[Server]]]:
     with ExitStack() as running:
         token = Path(running.enter_context(TemporaryDirectory()), "token")
         token.write_text("the-token-of-the-benchmark")
         port = _free_port()
-        store = running.enter_context(valkey("--bind", "127.0.0.1", "--port", str(port)))
+        keeping = ["--appendonly", "yes", "--appendfsync", "always"] if is_durable else []
+        store = running.enter_context(valkey("--bind", "127.0.0.1", "--port", str(port), *keeping))
         nodes = []
         for number in range(size):
             address = f"tcp:127.0.0.1:{_free_port()}"
@@ -39,7 +41,8 @@ def _cluster(size: int, *flags: str) -> Iterator[tuple[Server, list[Server]]]:
                 running.enter_context(koined(*joining, f"--advertise={address}", f"--listen={address}", *flags))
             )
             nodes[-1].connect().ask("ping")
-        yield store, nodes
+        # The peer is reached as the nodes reach it.
+        yield replace(store, path=Path(str(port))), nodes
 
 
 def reads() -> Iterator[Row]:
@@ -56,11 +59,13 @@ def writes() -> Iterator[Row]:
     # The load client must know the reply, so a PING in the same packet answers in place of the entry's id.
     commands = ("CLIENT", "REPLY", "SKIP"), ("XADD", "log", "*", "key", FRESH), ("PING",)
     append = "".join(valkey_command(*words) for words in commands), "+PONG\r\n"
-    with _cluster(1) as (store, (node,)):
-        ours, theirs = compare(partial(node.load, *write, count=2000), partial(store.load, *append, count=2000))
-        yield Row("`set` on a node", ours.median, "Valkey `XADD`", theirs.median, at_most(3))
-        ours, theirs = compare(partial(node.load, *write, clients=50), partial(store.load, *append, clients=50))
-        yield Row("`set` on a node, from 50 clients", ours.rate, "Valkey `XADD`", theirs.rate, None, rate)
+    for keeping, is_durable in ("in memory", False), ("on disk", True):
+        work = f"`set` on a node, with Valkey {keeping}"
+        with _cluster(1, is_durable=is_durable) as (store, (node,)):
+            ours, theirs = compare(partial(node.load, *write, count=1000), partial(store.load, *append, count=1000))
+            yield Row(work, ours.median, "its `XADD`", theirs.median, at_most(3))
+            ours, theirs = compare(partial(node.load, *write, clients=50), partial(store.load, *append, clients=50))
+            yield Row(f"{work}, from 50 clients", ours.rate, "its `XADD`", theirs.rate, None, rate)
 
 
 def forwarding() -> Iterator[Row]:

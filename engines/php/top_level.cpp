@@ -1,6 +1,7 @@
 #include "engines/php/top_level.h"
 
 #include <ranges>
+#include <span>
 
 #include "engines/php/executor.h"
 #include "engines/php/output.h"
@@ -33,9 +34,17 @@ HashTable* copy_of(HashTable* table) {
   return copy;
 }
 
-/// PHP would make a function's cache at its first call, in the arena of whichever top level is calling.
+/// PHP would make the cache of a function, or of a closure in it, at first use, in the arena of whichever top level is
+/// calling.
 void give_cache(zend_function& function) {
-  if (function.type == ZEND_USER_FUNCTION) zend_init_func_run_time_cache(&function.op_array);
+  if (function.type != ZEND_USER_FUNCTION) return;
+  zend_op_array& code = function.op_array;
+  zend_init_func_run_time_cache(&code);
+  for (zend_op_array* inner : std::span(code.dynamic_func_defs, code.num_dynamic_func_defs)) {
+    // Closures share the cache only within the scope that it is noted for.
+    if ((inner->fn_flags & ZEND_ACC_CLOSURE) != 0 && RUN_TIME_CACHE(inner) == nullptr) inner->scope = code.scope;
+    give_cache(*reinterpret_cast<zend_function*>(inner));
+  }
 }
 
 void give_caches(zend_class_entry& type) {

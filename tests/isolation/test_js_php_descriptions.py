@@ -203,3 +203,17 @@ class Php(Described):
                 found = self.describe(code, path)
                 self.assertEqual((found["doc"], found["parameters"][0]["schema"]), ("Sums.", INTEGER))
                 self.assertEqual(found["returns"], None if path == "B" else {**INTEGER, "description": "The sum."})
+
+    def test_it_outlasts_the_workspace_that_asked_first(self):
+        """What PHP caches for a closure of the glue must not lie in that workspace's memory."""
+        classes = " ".join(f"class C{number} {{ public $n = {number}; }}" for number in range(40))
+        for turn in range(8):
+            where = {"language": "php", "workspace": f"short{turn}"}
+            # Each has its classes where the one before had its caches.
+            self.client.ask("evaluate", code=f"function f(int $a) {{}} {classes if turn else ''}", **where)
+            self.assertEqual(self.client.ask("describe", path="f", **where)["parameters"][0]["schema"], INTEGER)
+            if turn:
+                total = "array_sum(array_map(fn ($n) => (new ('C' . $n))->n, range(0, 39)))"
+                self.assertEqual(self.client.ask("evaluate", code=total, **where), 780)
+            self.client.ask("workspace.close", workspace=where["workspace"])
+            self.client.ask("evaluate", language="php", code="koine()->collect()")

@@ -21,6 +21,23 @@ function(koine_test_program target)
   endforeach()
 endfunction()
 
+# Makes one CTest test of each test_NAME.py in the current folder, named FOLDER/NAME.
+function(koine_python_tests)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.py)
+  foreach(module IN LISTS modules)
+    string(REGEX REPLACE "^test_|\\.py$" "" name ${module})
+    koine_python_test(${folder}/${name} -m unittest ${module})
+  endforeach()
+endfunction()
+
+function(koine_python_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(support ${PROJECT_SOURCE_DIR}/tests/isolation:${PROJECT_SOURCE_DIR}/tests/cluster)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+                       "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${support}")
+endfunction()
+
 koine_test_program(core_tests kobject protocol peer)
 target_link_libraries(core_tests PRIVATE protocol peer)
 

@@ -32,7 +32,7 @@ class PooledName final : public KObject {
     if (operation.what == Operator::hash || operation.what == Operator::equal || operation.what == Operator::not_equal)
       return std::nullopt;
     if (asks_for_converting(operation)) {
-      const auto twin = std::make_shared<PooledName>(pool_, name_, *this);
+      auto twin = std::make_shared<PooledName>(pool_, name_, *this);
       twin->converts_ = true;
       return twin;
     }

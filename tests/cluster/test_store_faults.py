@@ -77,7 +77,7 @@ class Absence(FaultCase):
         self.valkey.kill()
         eventually(lambda: client.ask("status")["store_error"])
         catching = {
-            "py": "try: shared.n = 1\nexcept koine.ForeignError as e: told = [e.type, e.value['may_have_happened']]\ntold",
+            "py": "try: shared.n = 1\nexcept koine.ForeignError as e: x = [e.type, e.value['may_have_happened']]\nx",
             "js": "try { shared.n = 1 } catch (e) { [e.type, e.value.may_have_happened] }",
             "rb": "begin; shared.n = 1; rescue Koine::ForeignError => e; [e.type, e.value['may_have_happened']]; end",
         }
@@ -142,7 +142,7 @@ class Trimming(FaultCase):
 
         self.assertEqual(int(fresh(b, "n")), 299)
         self.assertIn("loads a snapshot", behind.log())
-        eventually(lambda: python(b, "int(heard[-1])") == 299)
+        eventually(lambda: python(b, "heard and int(heard[-1])") == 299)
         self.assertTrue(b.incoming("changed")["params"]["patch"])
         self.assertEqual(python(b, "row.append(4); list(shared.m)"), ["f", "y", "x"])
         late = self.connect(self.start_node("late"))

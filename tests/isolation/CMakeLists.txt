@@ -1,8 +1,1 @@
-file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.py)
-foreach(module IN LISTS modules)
-  string(REGEX REPLACE "^test_|\\.py$" "" name ${module})
-  add_test(NAME isolation/${name} COMMAND Python3::Interpreter -B -m unittest ${module}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(isolation/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-                       "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-endforeach()
+koine_python_tests()

@@ -107,7 +107,7 @@ class Jobs(CommandCase):
     def test_here_is_implied_only_where_no_address_was_given(self) -> None:
         code = "import os, sys\nprint(os.getcwd(), os.umask(0) == 0o57, os.getenv('WHO'), os.getenv('A'), koine.env)\n"
         script = self.save("here.py", code.replace("koine.env", "dict(koine.env), sys.stdin.read()"))
-        there = f"{self.daemon.folder} False None 1 {{'A': '1'}} typed\n\n"
+        there = f"{self.daemon.folder} False None 1 {{'A': '1'}} typed\n"
         here = f"{self.folder} True me 1 {{'A': '1'}} typed\n"
         address = f"--connect={self.daemon.address}"
         for flags, expected in ([], here), (["--private"], here), ([address], there), ([address, "--here"], here):

@@ -62,10 +62,11 @@ class Rules {
   }
 
   [[nodiscard]] std::vector<sock_filter> compile() const {
-    std::vector<sock_filter> steps(BPF_MAXINSNS);
-    std::size_t bytes = steps.size() * sizeof(sock_filter);
+    // The library copies as much as it is given room for, so the room must be exact.
+    std::size_t bytes = 0;
+    check(seccomp_export_bpf_mem(filter_.get(), nullptr, &bytes));
+    std::vector<sock_filter> steps(bytes / sizeof(sock_filter));
     check(seccomp_export_bpf_mem(filter_.get(), steps.data(), &bytes));
-    steps.resize(bytes / sizeof(sock_filter));
     return steps;
   }
 

@@ -1,4 +1,4 @@
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fno-plt)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # Sets `variable` to the C++ sources in and under the current folder.

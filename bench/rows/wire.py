@@ -25,6 +25,7 @@ from table import Row, at_least, at_most, in_turns, medians, rate
 
 VALKEY_EVAL = valkey_command("EVAL", "return 1+1", "0"), ":2\r\n"
 ENDLESS = {"js": "for (;;);", "python": "while True: pass", "ruby": "loop { }"}
+UNDER_LOAD = {"64 deep": {"depth": 64, "count": 30_000}, "from 50 clients": {"clients": 50, "count": 30_000}}
 ADDERS = {
     "js": "function add(a, b) { return a + b }",
     "python": "def add(a, b): return a + b",
@@ -93,16 +94,12 @@ def fresh_source() -> Iterator[Row]:
 def throughput() -> Iterator[Row]:
     with koined() as daemon, valkey() as peer:
         for language in LANGUAGES:
-            works = {
-                "Calls 64 deep": (_call_of_adder(daemon, language), 1, 64),
-                "Calls from 50 clients": (_call_of_registered_adder(daemon, language), 50, 1),
-            }
-            for work, (sent, clients, depth) in works.items():
+            calls = _call_of_adder(daemon, language), _call_of_registered_adder(daemon, language)
+            for sent, (manner, shape) in zip(calls, UNDER_LOAD.items(), strict=True):
                 ours, theirs = compare(
-                    partial(daemon.load, sent, reply(2), clients=clients, depth=depth, count=30_000),
-                    partial(peer.load, *VALKEY_EVAL, clients=clients, depth=depth, count=30_000),
+                    partial(daemon.load, sent, reply(2), **shape), partial(peer.load, *VALKEY_EVAL, **shape)
                 )
-                yield Row(f"{work}, {language}", ours.rate, "Valkey `EVAL`", theirs.rate, at_least(0.5), rate)
+                yield Row(f"Calls {manner}, {language}", ours.rate, "Valkey `EVAL`", theirs.rate, at_least(0.9), rate)
 
 
 def registry() -> Iterator[Row]:
@@ -119,7 +116,13 @@ def registry() -> Iterator[Row]:
         peer.load(valkey_command("SET", "fixed", "value"), "+OK\r\n", count=1)
         for method, work in works.items():
             ours, theirs = compare(partial(daemon.load, *work), partial(peer.load, *peer_works[method]))
-            yield Row(f"Registry `{method}`", ours.median, f"Valkey `{method.upper()}`", theirs.median, at_most(1.15))
+            name, peer_name = f"Registry `{method}`", f"Valkey `{method.upper()}`"
+            yield Row(name, ours.median, peer_name, theirs.median, at_most(1.15))
+            for manner, shape in UNDER_LOAD.items():
+                ours, theirs = compare(
+                    partial(daemon.load, *work, **shape), partial(peer.load, *peer_works[method], **shape)
+                )
+                yield Row(f"{name} {manner}", ours.rate, peer_name, theirs.rate, at_least(0.9), rate)
 
 
 def koine_fan_out(daemon: Server, watchers: int) -> float:
@@ -135,7 +138,7 @@ def fan_out() -> Iterator[Row]:
             partial(koine_fan_out, daemon, 1000),
             partial(peer.fan_out, 1000, subscribe, "message", publish, ":1000\r\n"),
         )
-    yield Row("One writer, 1,000 watchers, each message", ours, "Valkey `PUBLISH`", theirs, at_most(2))
+    yield Row("One writer, 1,000 watchers, each message", ours, "Valkey `PUBLISH`", theirs, at_most(1))
 
 
 def _time_out(client: Client, language: str) -> None:

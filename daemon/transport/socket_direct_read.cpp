@@ -21,8 +21,10 @@ class SocketLink::SocketDirectRead final : public DirectRead {
   }
 
   bool await_input(bool worked) override {
-    ++state_->visits;
     if (worked) ++state_->jobs;
+    // No visit, since the socket goes unheard meanwhile.
+    if (link_->has_leftovers_ && !state_->over) return read();
+    ++state_->visits;
     link_->flush(Lock(link_->mutex_));
     if (state_->over) return false;
 
@@ -34,9 +36,7 @@ class SocketLink::SocketDirectRead final : public DirectRead {
     state_->listening = false;
     if (eventfd_t count = 0; sources[1].revents != 0) eventfd_read(alarm_, &count);
     if (sources[0].revents == 0 || state_->over) return !state_->over;
-
-    const Lock reading(link_->reading_);
-    return link_->connection_ && link_->connection_->wants_input() && link_->read_once(reading);
+    return read();
   }
 
   void wake() override {
@@ -44,6 +44,18 @@ class SocketLink::SocketDirectRead final : public DirectRead {
   }
 
  private:
+  /// A long pipeline is taken a few requests at a time, whose memory is then used again while it is warm.
+  static constexpr std::size_t messages_at_a_time = 6;
+
+  bool read() {
+    const Lock reading(link_->reading_);
+    if (!link_->connection_ || !link_->connection_->wants_input()) return false;
+    if (!link_->read_once(reading, messages_at_a_time)) return false;
+    // The next reader may be waiting on the socket already, which tells of no leftovers.
+    if (state_->over && link_->has_leftovers_) link_->read_once(reading);
+    return true;
+  }
+
   std::shared_ptr<SocketLink> link_;
   std::shared_ptr<DirectReadState> state_;
   int alarm_;

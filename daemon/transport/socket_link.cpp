@@ -98,9 +98,15 @@ void SocketLink::probe() {
   flush(lock);
 }
 
-/// Hands one chunk of input to the connection. Returns whether there was any.
-bool SocketLink::read_once(const Lock& reading) {
+/// Hands one chunk of input to the connection, or what is left of the last. Returns whether there was any.
+bool SocketLink::read_once(const Lock& reading, std::size_t most_messages) {
   if ((!connection_ && !stranger_) || input_ended_ || awaits_turn()) return false;
+  if (has_leftovers_) {
+    reader_ = std::this_thread::get_id();
+    dispatch(reading, most_messages);
+    reader_ = std::thread::id();
+    return true;
+  }
   const std::span<char> chunk = Wire::chunk();
   PassedDescriptors passed;
   const auto [state, size] = network_ == nullptr ? wire_.read(chunk, passed) : wire_.read(chunk);
@@ -120,18 +126,24 @@ bool SocketLink::read_once(const Lock& reading) {
   }
   if (!input_ended_) {
     framer_.feed(bytes);
-    dispatch(reading);
+    dispatch(reading, most_messages);
+    // They still lie in this thread's buffer.
+    if (has_leftovers_) framer_.feed({});
   }
   reader_ = std::thread::id();
   if (size == 0 && !awaits_turn() && !input_ended_.exchange(true)) connection_ ? connection_->end_input() : close();
   return size > 0;
 }
 
-void SocketLink::dispatch(const Lock& reading) {
+void SocketLink::dispatch(const Lock& reading, std::size_t most_messages) {
+  has_leftovers_ = false;
   try {
     if (!connection_ && !greet(reading)) return;
     while (const auto message = framer_.next(connection_->longest_message())) {
       passed_.empty() ? connection_->receive(*message) : connection_->receive(*message, std::move(passed_));
+      if (--most_messages > 0) continue;
+      has_leftovers_ = true;
+      return;
     }
   } catch (const UnreadableMessage& refusal) {
     turn_away(error_reply(refusal.id, refusal));

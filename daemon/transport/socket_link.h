@@ -67,8 +67,10 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
     std::optional<std::string> greeting{};
   };
 
-  bool read_once(const Lock& reading);
-  void dispatch(const Lock& reading);
+  static constexpr std::size_t all_messages = -1;
+
+  bool read_once(const Lock& reading, std::size_t most_messages = all_messages);
+  void dispatch(const Lock& reading, std::size_t most_messages = all_messages);
   bool greet(const Lock& reading);
   void hand_over(const NodeWelcome& welcome);
   void take_turn();
@@ -103,6 +105,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   std::shared_ptr<Connection> connection_;
   std::atomic<std::thread::id> reader_;
   std::atomic<bool> input_ended_ = false;
+  /// The framer may hold whole messages, which come before any new input.
+  std::atomic<bool> has_leftovers_ = false;
   /// TLS must write before it can read on.
   bool read_needs_room_ = false;
 

@@ -94,6 +94,7 @@ Params::Params(const MethodSpec& method, Value json) {
       }
       check(method, *spec, entry->second);
       given |= bit;
+      marks_ |= mark_of(name);
       ++entry;
     }
     json_ = std::move(json);
@@ -102,23 +103,6 @@ Params::Params(const MethodSpec& method, Value json) {
     if (spec.required && (given & 1U) == 0) refuse(method, spec.name, "is missing");
     given >>= 1U;
   }
-}
-
-const Value* Params::find(std::string_view name) const { return json_.is_null() ? nullptr : json_.as_map().find(name); }
-
-std::string_view Params::string(std::string_view name, std::string_view otherwise) const {
-  const Value* found = find(name);
-  return found == nullptr ? otherwise : found->as_string();
-}
-
-std::int64_t Params::count(std::string_view name, std::int64_t otherwise) const {
-  const Value* found = find(name);
-  return found == nullptr ? otherwise : found->as_integer();
-}
-
-bool Params::boolean(std::string_view name, bool otherwise) const {
-  const Value* found = find(name);
-  return found == nullptr ? otherwise : found->as_boolean();
 }
 
 }  // namespace koine

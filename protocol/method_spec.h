@@ -95,14 +95,32 @@ class Params {
   Params(const MethodSpec& method, Value json);
 
   /// As JSON, with its tags unread; null where it is absent.
-  [[nodiscard]] const Value* find(std::string_view name) const;
+  [[nodiscard]] const Value* find(std::string_view name) const {
+    return (marks_ & mark_of(name)) != 0 ? json_.as_map().find(name) : nullptr;
+  }
+  [[nodiscard]] std::size_t size() const { return marks_ != 0 ? json_.as_map().entries.size() : 0; }
   [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
-  [[nodiscard]] std::string_view string(std::string_view name, std::string_view otherwise = {}) const;
-  [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise) const;
-  [[nodiscard]] bool boolean(std::string_view name, bool otherwise) const;
+  [[nodiscard]] std::string_view string(std::string_view name, std::string_view otherwise = {}) const {
+    const Value* found = find(name);
+    return found == nullptr ? otherwise : found->as_string();
+  }
+  [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise) const {
+    const Value* found = find(name);
+    return found == nullptr ? otherwise : found->as_integer();
+  }
+  [[nodiscard]] bool boolean(std::string_view name, bool otherwise) const {
+    const Value* found = find(name);
+    return found == nullptr ? otherwise : found->as_boolean();
+  }
 
  private:
+  static constexpr std::uint64_t mark_of(std::string_view name) {
+    return name.empty() ? 1 : std::uint64_t{1} << (((5 * name.size()) + static_cast<unsigned char>(name[0])) % 64);
+  }
+
   Value json_;
+  /// A bit for each name that is given. Most that are asked for are not, and this says so with no search.
+  std::uint64_t marks_ = 0;
 };
 
 /// The OpenRPC document for these methods.

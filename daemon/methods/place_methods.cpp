@@ -1,6 +1,7 @@
 #include "daemon/methods/common_params.h"
 #include "daemon/methods/methods.h"
 #include "daemon/methods/place.h"
+#include "daemon/methods/shortcuts.h"
 #include "daemon/session/request.h"
 #include "daemon/session/services.h"
 #include "daemon/session/workspace_queue.h"
@@ -61,16 +62,21 @@ Value release(Request& request) {
 }  // namespace
 
 void add_place_methods(MethodTable& methods) {
-  methods.add({.name = "get",
-               .summary = "Read the value at a place.",
-               .params = with_place_params(
-                   {{"fresh", ParamType::boolean, "In a cluster, see every write that any node has acknowledged."}}),
-               .result = "The value."},
-              get, needs(Right::read));
-  methods.add({.name = "set",
-               .summary = "Write the value at a place. Missing registry maps on the way are made.",
-               .params = with_place_params({{"value", ParamType::value, "What to store.", true}})},
-              set, needs(Right::write));
+  methods.add(
+      {.spec = {.name = "get",
+                .summary = "Read the value at a place.",
+                .params = with_place_params(
+                    {{"fresh", ParamType::boolean, "In a cluster, see every write that any node has acknowledged."}}),
+                .result = "The value."},
+       .handler = get,
+       .permission = needs(Right::read),
+       .shortcut = get_at_once});
+  methods.add({.spec = {.name = "set",
+                        .summary = "Write the value at a place. Missing registry maps on the way are made.",
+                        .params = with_place_params({{"value", ParamType::value, "What to store.", true}})},
+               .handler = set,
+               .permission = needs(Right::write),
+               .shortcut = set_at_once});
   methods.add({.name = "has",
                .summary = "Ask whether a place exists.",
                .params = with_place_params(),

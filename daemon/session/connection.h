@@ -134,6 +134,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
+  /// False where it has to be run.
+  bool take_shortcut(const CheckedCall& call);
   std::shared_ptr<WorkspaceQueue> workspace_for(const CheckedCall& call);
   std::shared_ptr<RequestActivity> admit(CheckedCall& call, std::shared_ptr<WorkspaceQueue> workspace);
   std::shared_ptr<WorkspaceQueue> private_workspace();

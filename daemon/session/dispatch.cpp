@@ -1,6 +1,7 @@
 // From a connection's messages to requests.
 #include "daemon/access/grant.h"
 #include "daemon/isolation/isolated_workspace.h"
+#include "daemon/process/logging.h"
 #include "daemon/session/batch.h"
 #include "daemon/session/checked_call.h"
 #include "daemon/session/cluster.h"
@@ -10,6 +11,7 @@
 #include "daemon/session/workspace_queue.h"
 #include "kobject/log.h"
 #include "protocol/json_reader.h"
+#include "protocol/json_writer.h"
 #include "protocol/message_reader.h"
 
 namespace koine {
@@ -59,7 +61,30 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
   } catch (...) {
     return refuse(call.id, current_rpc_error(), slot);
   }
-  run(checked);
+  if (!take_shortcut(checked)) run(checked);
+}
+
+bool Connection::take_shortcut(const CheckedCall& call) {
+  const Method& method = *call.method;
+  if (method.shortcut == nullptr || call.slot.batch || !admission_.workspace.empty() || is_logged(LogLevel::debug))
+    return false;
+  std::shared_ptr<Link> open;
+  if (const Lock lock(mutex_);
+      pending_.empty() && taken_ == 0 && unsent(lock) <= services_.settings.limits.unsent_bytes)
+    open = link_;
+  if (!open) return false;
+  const auto arrival = Clock::now();
+  std::string reply;
+  try {
+    const auto result = method.shortcut(services_, call.params);
+    if (!result || waits_for_store()) return false;
+    if (call.id) write_value(reply = begin_result(*call.id), *result, {});
+  } catch (const Error&) {
+    return false;
+  }
+  services_.metrics.count_answer(method.spec.name, 0, Clock::now() - arrival);
+  if (call.id) outbox_.send(*open, reply += '}', Flush::now);
+  return true;
 }
 
 CheckedCall Connection::check(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {

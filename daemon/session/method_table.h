@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,7 @@ namespace koine {
 
 class Request;
 class RequestActivity;
+struct Services;
 
 struct Method {
   MethodSpec spec;
@@ -24,6 +26,9 @@ struct Method {
   /// In place of `handler`, for a method that takes no turn and no thread. It runs as the request arrives, and must not
   /// wait. It throws, or sees to it that `answer_with` is called, then or later.
   std::function<void(RequestActivity&)> starter{};
+  /// Tried first, on the thread that read the request, where no other is in front of it. It must not wait, and gives
+  /// what `handler` would. Where it gives nothing or throws Error, it has done nothing.
+  std::optional<Value> (*shortcut)(Services&, const Params&) = nullptr;
 };
 
 /// Filled before the first connection, and then only read.

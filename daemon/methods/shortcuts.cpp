@@ -1,0 +1,94 @@
+#include "daemon/methods/shortcuts.h"
+
+#include <algorithm>
+
+#include "daemon/session/services.h"
+#include "kobject/registry/placement.h"
+#include "protocol/decode.h"
+
+namespace koine {
+namespace {
+
+/// Every other client waits while it is copied or freed.
+constexpr std::size_t most_bytes_at_once = 4096;
+
+bool is_little_and_plain(const Weight& weight) { return weight.objects == 0 && weight.bytes() <= most_bytes_at_once; }
+
+/// Empty unless it is all strings and integers, and the request has `others` more parameters that matter.
+Path lone_path(const Params& params, std::size_t others) {
+  const Value* const json = params.find("path");
+  if (json == nullptr || json->is(Value::Type::map)) return {};
+  if (params.size() != 1 + others + (params.has("timeout_ms") ? 1 : 0)) return {};
+  Path path = parse_path(*json);
+  const auto is_key = [](const Value& step) { return step.is(Value::Type::string) || step.is(Value::Type::integer); };
+  if (!std::ranges::all_of(path, is_key)) path.clear();
+  return path;
+}
+
+bool is_watched_from(const InTree& lock, Node& node, std::span<const Value> path) {
+  const WatchTrie* trie = node.watches(lock).get();
+  for (const Value& step : path) {
+    if (trie == nullptr || !trie->here().empty()) break;
+    trie = trie->branch(step);
+  }
+  return trie != nullptr;
+}
+
+bool is_quiet_place(const InTree& lock, Node& map, std::span<const Value> path) {
+  if (map.kind() != Kind::map || is_watched_from(lock, map, path)) return false;
+  const Slot* const next = map.follow(lock, path.front());
+  if (next == nullptr) return true;
+  if (path.size() == 1) return is_little_and_plain(next->weight());
+  return next->node != nullptr && is_quiet_place(lock, *next->node, path.subspan(1));
+}
+
+struct NoWorkspace final : TagResolver {
+  Value handle(const std::string&) override { refuse(); }
+  Value callback(const Value&) override { refuse(); }
+  Value earlier_result(const Value&) override { refuse(); }
+  [[noreturn]] static void refuse() { throw Error(Fault::invalid, "this value needs a workspace"); }
+};
+
+struct LockedTransaction final : Transaction {
+  LockedTransaction(Tree& tree, InTree lock) : Transaction(tree, std::move(lock), copy_limits()) {}
+};
+
+Node& root_node(const Services& services) { return static_cast<Node&>(*services.commons.tree.root()); }
+
+}  // namespace
+
+std::optional<Value> get_at_once(Services& services, const Params& params) {
+  const Path path = lone_path(params, 0);
+  if (path.empty()) return std::nullopt;
+  const Node* node = &root_node(services);
+  const InTree lock(node->tree()->mutex, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  const Slot* slot = nullptr;
+  for (const Value& step : path) {
+    slot = node != nullptr ? node->follow(lock, step) : nullptr;
+    if (slot == nullptr) return std::nullopt;
+    node = slot->node;
+  }
+  if (!is_little_and_plain(slot->weight())) return std::nullopt;
+  return Reader().copy(lock, *slot);
+}
+
+std::optional<Value> set_at_once(Services& services, const Params& params) {
+  Node& root = root_node(services);
+  Tree& tree = *root.tree();
+  if (tree.sequencer != nullptr) return std::nullopt;
+  const Path path = lone_path(params, 1);
+  const Value& json = *params.find("value");
+  if (path.empty() || !is_little_and_plain(Weight::of(json))) return std::nullopt;
+  NoWorkspace resolver;
+  Slot slot = make_slot(root.tree(), decode(json, resolver));
+  InTree lock(tree.mutex, std::try_to_lock);
+  if (!lock || tree.precedence != nullptr || tree.ledger != nullptr) return std::nullopt;
+  if (!is_quiet_place(lock, root, path)) return std::nullopt;
+  LockedTransaction edits(tree, std::move(lock));
+  place(edits, root, path, std::move(slot));
+  edits.commit(true);
+  return Value();
+}
+
+}  // namespace koine

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from rows import cluster, crossings, isolation, kernel, parsing, processes, scaling, state, wire
+from rows import cluster, crossings, isolation, kernel, memory, parsing, processes, scaling, state, wire
 from table import HEADER
 
 ROWS = {
@@ -36,6 +36,7 @@ ROWS = {
     "cluster-writes": cluster.writes,
     "cluster-forwarding": cluster.forwarding,
     "cluster-jobs": cluster.jobs,
+    "memory": memory.footprints,
     "scaling": scaling.ten_times,
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "kobject/copier.h"
+#include "kobject/registry/packing.h"
 #include "protocol/json_reader.h"
 #include "protocol/scalars.h"
 
@@ -142,6 +143,9 @@ class Decoder {
 
 }  // namespace
 
-Value decode(const Value& json, TagResolver& resolver) { return Decoder(resolver).decode(json, 0); }
+Value decode(const Value& json, TagResolver& resolver) {
+  if (const auto* parcel = packing::Parcel::in(json)) return parcel->view().unpack();
+  return Decoder(resolver).decode(json, 0);
+}
 
 }  // namespace koine

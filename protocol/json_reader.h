@@ -21,6 +21,9 @@ enum class LoneSurrogates : std::uint8_t { refuse, replace };
 /// A number that cannot be held becomes a placeholder, so that only its own request fails.
 /// Throws UnreadableMessage.
 Value read_json(std::string_view text, LoneSurrogates lone = LoneSurrogates::refuse);
+/// The same for a client's message. The `value` of a large `set` comes as a `packing::Parcel`, where it is a list or
+/// map that `decode` would take as it stands.
+Value read_request_json(std::string_view text);
 
 /// The placeholder of a part that would lose data or is past a limit.
 Value refused(const Error& reason);

@@ -114,10 +114,12 @@ Weight transient_weight(const InTree& lock, const Slot& slot, const Transient& t
 void drop_unstored_in(Transaction& edits, Node& node, const Transient& transient) {
   if (node.weight().objects == 0 && transient.is_empty()) return;
   std::vector<Value> keys;
-  node.each(edits.lock(), [&](const Value& key, const Slot& slot) {
+  node.skim(edits.lock(), [&](const Value& key, const Slot& slot) {
     const Transient& inside = node.kind() == Kind::map ? transient.under(key) : Transient::nothing();
     if (inside.is_whole() || slot.holds_script_object()) return keys.push_back(key);
-    if (slot.node != nullptr) drop_unstored_in(edits, *slot.node, inside);
+    // What is folded holds no object, so it need be unfolded only on the way to transient data.
+    Node* const inner = inside.is_empty() ? slot.node : node.find(edits.lock(), key)->node;
+    if (inner != nullptr) drop_unstored_in(edits, *inner, inside);
   });
   for (const Value& key : keys) edits.erase(node, key);
 }
@@ -159,7 +161,7 @@ Snapshot take_snapshot(Node& root, const Transient& transient) {
   out.reserve(estimate_snapshot(root, transient));
   const InTree lock = root.lock();
   snapshot.commit = root.tree()->last_commit.value_or(0);
-  root.each(lock, [&](const Value& key, const Slot& slot) {
+  root.skim(lock, [&](const Value& key, const Slot& slot) {
     const std::size_t before = out.size();
     put_count(out, 0);
     if (!put_entry(out, lock, key, &slot, transient)) out.resize(before);

@@ -90,16 +90,22 @@ void put_slot(std::string& out, const InTree& lock, const Slot& slot, Kind holde
     put_tag(out, holder == Kind::map ? tag::hole : tag::null);
     return;
   }
-  if (slot.node == nullptr) return put_value(out, slot.value);
-  const Kind kind = slot.node->kind();
-  put_tag(out, kind == Kind::map ? tag::map : tag::list);
-  slot.node->each(lock, [&](const Value& key, const Slot& item) {
+  const bool is_folded_map = slot.value.is(Type::map);
+  if (slot.node == nullptr && (!is_folded_map || transient.is_empty())) return put_value(out, slot.value);
+  const Kind kind = is_folded_map ? Kind::map : slot.node->kind();
+  const auto put_item = [&](const Value& key, const Slot& item) {
     if (kind == Kind::list) return put_slot(out, lock, item, kind, Transient::nothing());
     const Transient& inside = transient.under(key);
     if (inside.is_whole() || !can_store(key)) return;
     put_value(out, key);
     put_slot(out, lock, item, kind, inside);
-  });
+  };
+  put_tag(out, kind == Kind::map ? tag::map : tag::list);
+  if (is_folded_map) {
+    for (const auto& [key, item] : slot.value.as_map().entries) put_item(key, {.value = item});
+  } else {
+    slot.node->skim(lock, put_item);
+  }
   put_tag(out, tag::end);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "kobject/value.h"
 
@@ -31,11 +32,23 @@ class HandleTable {
   [[nodiscard]] std::size_t size() const;
 
  private:
-  std::string mint(const Ref& object);
+  struct Handle {
+    /// Its id is the daemon's instance, a hyphen and this.
+    std::uint64_t number;
+    /// Null once it is released.
+    Ref object;
+  };
+
+  std::uint64_t mint(const Ref& object);
+  /// 0, which no handle has, for an id that this run of the daemon cannot have sent.
+  [[nodiscard]] std::uint64_t number_in(const std::string& id) const;
+  void release_number(std::uint64_t number);
 
   Services& services_;
   mutable std::mutex mutex_;
-  std::unordered_map<std::string, Ref> objects_;
+  /// In the order of their numbers. The released ones are swept out once they are the greater part.
+  std::vector<Handle> handles_;
+  std::size_t held_ = 0;
   std::unordered_set<std::shared_ptr<const Value>> kept_;
   bool closed_ = false;
 };

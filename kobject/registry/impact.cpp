@@ -15,9 +15,9 @@ constexpr std::chrono::microseconds rest_per_item{20};
 constexpr std::chrono::milliseconds most_owed_rest{500};
 
 std::int64_t count_items(const InTree& lock, const Slot& slot) {
+  if (slot.node == nullptr) return static_cast<std::int64_t>(slot.weight().values);
   std::int64_t count = 1;
-  if (slot.node != nullptr)
-    slot.node->each(lock, [&](const Value&, const Slot& item) { count += count_items(lock, item); });
+  slot.node->skim(lock, [&](const Value&, const Slot& item) { count += count_items(lock, item); });
   return count;
 }
 

@@ -1,7 +1,6 @@
 #include "kobject/registry/list_node.h"
 
 #include <algorithm>
-#include <iterator>
 #include <unordered_map>
 
 #include "kobject/iterator.h"
@@ -18,7 +17,8 @@ std::vector<Slot> ListNode::make_slots(std::span<const Value> items) {
   } else if (!items.empty()) {
     // As one list, so that the limit on shared parts covers them all.
     const Slot all = make_slot(tree(), Value::list({items.begin(), items.end()}));
-    std::ranges::move(static_cast<ListNode&>(*all.node).items_, std::back_inserter(slots));
+    CellRing& cells = static_cast<ListNode&>(*all.node).items_;
+    for (std::size_t index = 0; index < cells.size(); ++index) slots.push_back(disown(cells[index]));
   }
   return slots;
 }
@@ -33,7 +33,9 @@ Written ListNode::replace(std::int64_t start, std::int64_t count, std::span<cons
   transact(*tree(), [&](Transaction& edits) {
     const auto [first, length] = clamp_range(start, count, items_.size());
     written.taken.clear();
-    for (std::size_t index = first; index < first + length; ++index) written.taken.push_back(items_[index]);
+    for (std::size_t index = first; index < first + length; ++index) {
+      written.taken.push_back(slot_at(edits.lock(), position(index)));
+    }
     edits.splice(*this, static_cast<std::int64_t>(first), length, slots);
     written.length = items_.size();
   });
@@ -56,7 +58,9 @@ Value ListNode::portion(std::int64_t start, std::int64_t count) {
   std::vector<Value> items;
   const InTree held = lock();
   const auto [first, length] = clamp_range(start, count, items_.size());
-  for (std::size_t index = first; index < first + length; ++index) items.push_back(reader.live(items_[index]));
+  for (std::size_t index = first; index < first + length; ++index) {
+    items.push_back(live_at(held, position(index), reader));
+  }
   return Value::list(std::move(items));
 }
 
@@ -77,8 +81,11 @@ bool ListNode::splice_if(const ListEdit& edit) {
   }
   std::vector<Slot> slots = make_slots(fresh);
   const auto is_as_expected = [&](const InTree&) {
-    const auto same = [](const Value& expected, const Slot& slot) { return expected == slot.value; };
-    return edit.fits(items_.size()) && std::equal(edit.expected.begin(), edit.expected.end(), items_.begin(), same);
+    if (!edit.fits(items_.size())) return false;
+    for (std::size_t index = 0; index < edit.expected.size(); ++index) {
+      if (!items_[index].equals(edit.expected[index])) return false;
+    }
+    return true;
   };
   if (tree()->sequencer != nullptr) {
     Write write{.verb = Write::Verb::splice,
@@ -97,7 +104,7 @@ bool ListNode::splice_if(const ListEdit& edit) {
   transact(*tree(), [&](Transaction& edits) {
     holds = is_as_expected(edits.lock());
     if (!holds) return;
-    for (const auto& [to, from] : moves) slots[to] = items_[from];
+    for (const auto& [to, from] : moves) slots[to] = slot_at(edits.lock(), position(from));
     edits.splice(*this, static_cast<std::int64_t>(edit.start), edit.count, slots);
   });
   return holds;
@@ -105,10 +112,12 @@ bool ListNode::splice_if(const ListEdit& edit) {
 
 Ref ListNode::iterate() { return iterate_items(shared_from_this()); }
 
-void ListNode::fill(const Value&, Slot slot) {
-  adopt(slot, position(items_.size()));
-  reweigh(slot.weight());
-  items_.push_back(std::move(slot));
+void ListNode::fill_cell(const Value&, Cell cell) {
+  const std::size_t index = items_.size();
+  items_.open_gap(index, 1);
+  adopt(cell, position(index));
+  reweigh(cell.weight());
+  items_[index] = std::move(cell);
 }
 
 Value ListNode::own_key(const InTree&, const Value& step, Access access) const {
@@ -120,55 +129,53 @@ Value ListNode::own_key(const InTree&, const Value& step, Access access) const {
   return step;
 }
 
-const Slot& ListNode::shown(const Slot& item) const {
-  static const Slot null;
-  return is_hidden(item) ? null : item;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the list's
+std::optional<Node::Position> ListNode::position_at(const Value& key) const {
+  if (!key.is(Value::Type::integer) || key.as_integer() < 0 || key.as_integer() >= std::ssize(items_)) return {};
+  return origin_ + key.as_integer();
 }
 
-const Slot* ListNode::find(const InTree&, const Value& key) const {
-  if (!key.is(Value::Type::integer) || key.as_integer() < 0 || key.as_integer() >= std::ssize(items_)) return nullptr;
-  return &shown(items_[static_cast<std::size_t>(key.as_integer())]);
+const Cell* ListNode::cell_at(Position position) const {
+  const std::int64_t index = position - origin_;
+  return index >= 0 && index < std::ssize(items_) ? &items_[static_cast<std::size_t>(index)] : nullptr;
 }
 
-void ListNode::each(const InTree&, const Visitor& visit) const {
-  std::int64_t index = 0;
-  for (const Slot& slot : items_) visit(index++, shown(slot));
+void ListNode::each_cell(FunctionRef<void(Position, const Cell&)> visit) const {
+  for (std::size_t index = 0; index < items_.size(); ++index) visit(position(index), items_[index]);
 }
 
-void ListNode::exchange(const InTree&, Edit& edit) {
-  const std::int64_t start = edit.key.as_integer();
+void ListNode::exchange(const InTree& lock, Edit& edit) {
+  const auto start = static_cast<std::size_t>(edit.key.as_integer());
+  const std::size_t leaving = edit.count;
   const std::size_t incoming = edit.spare.size();
-  const auto leaving = static_cast<std::ptrdiff_t>(edit.count);
-  const auto common = std::min(leaving, std::ssize(edit.spare));
-  const auto at = items_.begin() + start;
-  if (start == 0) origin_ += leaving - std::ssize(edit.spare);
+  const std::size_t common = std::min(leaving, incoming);
+  edit.spare.resize(std::max(leaving, incoming));
+  items_.open_gap(start + common, incoming - common);
+  if (start == 0) origin_ += static_cast<std::int64_t>(leaving) - static_cast<std::int64_t>(incoming);
 
   Weight change;
-  for (const Slot& slot : edit.spare) change += slot.weight();
-  for (const Slot& slot : std::ranges::subrange(at, at + leaving)) change -= slot.weight();
+  for (std::size_t offset = 0; offset < edit.spare.size(); ++offset) {
+    Cell& cell = items_[start + offset];
+    Cell next(std::move(edit.spare[offset]));
+    if (offset < incoming) change += next.weight();
+    if (offset < leaving) change -= cell.weight();
+    edit.spare[offset] = disown(cell);
+    cell = std::move(next);
+  }
   reweigh(change);
 
-  std::for_each(at, at + leaving, disown);
-  std::swap_ranges(at, at + common, edit.spare.begin());
-  if (leaving > common) {
-    std::move(at + common, at + leaving, std::back_inserter(edit.spare));
-    items_.erase(at + common, at + leaving);
-  } else if (incoming > edit.count) {
-    items_.insert(at + common, std::make_move_iterator(edit.spare.begin() + common),
-                  std::make_move_iterator(edit.spare.end()));
-    edit.spare.resize(edit.count);
-  }
+  items_.close_gap(start + common, leaving - common);
+  edit.spare.resize(leaving);
   edit.count = incoming;
-  const auto first = static_cast<std::size_t>(start);
-  for (std::size_t index = first; index < first + incoming; ++index) adopt(items_[index], position(index));
+  // Only now, since a node that moves is among both those that leave and those that come.
+  for (std::size_t index = start; index < start + incoming; ++index) welcome(lock, items_[index], position(index));
 }
 
-Value ListNode::key_of(const InTree& lock, const Node& child) {
-  const Slot* noted = find(lock, position_of(child).as_integer() - origin_);
-  if (noted == nullptr || noted->node != &child) {
-    for (std::size_t index = 0; index < items_.size(); ++index) adopt(items_[index], position(index));
+Value ListNode::key_of(const InTree&, const Node& child) {
+  const Cell* noted = cell_at(position_of(child));
+  if (noted == nullptr || noted->node() != &child) {
+    each_cell([this](Position position, const Cell& cell) { adopt(cell, position); });
   }
-  return position_of(child).as_integer() - origin_;
+  return key_at(position_of(child));
 }
 
 }  // namespace koine

@@ -25,13 +25,14 @@ Value MapNode::portion(std::int64_t start, std::int64_t count) {
   std::vector<Entry> entries;
   const InTree held = lock();
   const auto [first, length] = clamp_range(start, count, cells_.size());
-  const Cell* cell = &ends_;
+  Row row = CellTable::none;
   if (first < cells_.size() / 2) {
-    for (std::size_t step = 0; step <= first; ++step) cell = cell->next;
+    for (std::size_t step = 0; step <= first; ++step) row = cells_.after(row);
   } else {
-    for (std::size_t step = first; step < cells_.size(); ++step) cell = cell->previous;
+    for (std::size_t step = first; step < cells_.size(); ++step) row = cells_.before(row);
   }
-  for (; entries.size() < length; cell = cell->next) entries.emplace_back(*cell->key, reader.live(cell->slot));
+  for (; entries.size() < length; row = cells_.after(row))
+    entries.emplace_back(key_at(row), live_at(held, row, reader));
   return Value::map(std::move(entries));
 }
 
@@ -73,24 +74,25 @@ bool MapNode::edit_if(std::span<const KeyEdit> edits) {
 
 Ref MapNode::iterate() { return iterate_values(keys()); }
 
-void MapNode::fill(const Value& key, Slot slot) {
-  if (cells_.contains(key)) throw Error(Fault::conversion, "two keys of a map both become " + to_text(key));
-  insert(key, std::move(slot), ends_);
+void MapNode::fill_cell(const Value& key, Cell cell) {
+  if (position_at(key)) throw Error(Fault::conversion, "two keys of a map both become " + to_text(key));
+  const Row row = insert(key, std::move(cell), CellTable::none);
+  adopt(cells_.item(row), row);
 }
 
 Value MapNode::own_key(const InTree& lock, const Value& step, Access access) const {
   const auto index = access == Access::either ? index_in(step) : std::nullopt;
-  return index && find(lock, step) == nullptr && find(lock, *index) != nullptr ? Value(*index) : step;
+  return index && !holds(lock, step) && holds(lock, *index) ? Value(*index) : step;
 }
 
-const Slot* MapNode::find(const InTree&, const Value& key) const {
-  const auto found = cells_.find(key);
-  return found != cells_.end() && !is_hidden(found->second.slot) ? &found->second.slot : nullptr;
+std::optional<Node::Position> MapNode::position_at(const Value& key) const {
+  const Row row = cells_.find(key);
+  return row != CellTable::none ? std::optional<Position>(row) : std::nullopt;
 }
 
-void MapNode::each(const InTree&, const Visitor& visit) const {
-  for (const Cell* cell = ends_.next; cell != &ends_; cell = cell->next) {
-    if (!is_hidden(cell->slot)) visit(*cell->key, cell->slot);
+void MapNode::each_cell(FunctionRef<void(Position, const Cell&)> visit) const {
+  for (Row row = cells_.after(CellTable::none); row != CellTable::none; row = cells_.after(row)) {
+    visit(row, cells_.item(row));
   }
 }
 
@@ -98,38 +100,37 @@ bool MapNode::addressable(const InTree&, const Edit* edit) const {
   return unaddressable_keys_ == 0 && (edit == nullptr || is_addressable(edit->key));
 }
 
-void MapNode::exchange(const InTree&, Edit& edit) {
-  const auto found = cells_.find(edit.key);
-  const std::size_t incoming = edit.spare.size();
-  if (found == cells_.end()) {
-    insert(edit.key, std::move(edit.spare.front()), edit.successor ? cells_.at(*edit.successor) : ends_);
+void MapNode::exchange(const InTree& lock, Edit& edit) {
+  Row row = cells_.find(edit.key);
+  edit.count = edit.spare.size();
+  if (edit.spare.empty()) return erase(row, edit);
+  Cell incoming(std::move(edit.spare.front()));
+  if (row == CellTable::none) {
+    row = insert(edit.key, std::move(incoming), edit.successor ? cells_.find(*edit.successor) : CellTable::none);
     edit.spare.clear();
-  } else if (Cell& cell = found->second; incoming != 0) {
-    reweigh(edit.spare.front().weight() -= cell.slot.weight());
-    disown(cell.slot);
-    std::swap(cell.slot, edit.spare.front());
-    adopt(cell.slot, edit.key);
   } else {
-    reweigh((Weight() -= Weight::of(edit.key)) -= cell.slot.weight());
-    disown(cell.slot);
-    edit.spare.push_back(std::move(cell.slot));
-    edit.successor = cell.next != &ends_ ? std::optional(*cell.next->key) : std::nullopt;
-    cell.previous->next = cell.next;
-    cell.next->previous = cell.previous;
-    if (!is_addressable(edit.key)) --unaddressable_keys_;
-    cells_.erase(found);
+    reweigh(incoming.weight() -= cells_.item(row).weight());
+    edit.spare.front() = disown(cells_.item(row));
+    cells_.item(row) = std::move(incoming);
   }
-  edit.count = incoming;
+  welcome(lock, cells_.item(row), row);
 }
 
-void MapNode::insert(const Value& key, Slot slot, Cell& before) {
-  auto& [stored_key, cell] = *cells_.try_emplace(formless(key)).first;
-  adopt(slot, stored_key);
-  reweigh(Weight::of(stored_key) += slot.weight());
-  cell = {.slot = std::move(slot), .key = &stored_key, .previous = before.previous, .next = &before};
-  before.previous->next = &cell;
-  before.previous = &cell;
+MapNode::Row MapNode::insert(const Value& key, Cell cell, Row successor) {
+  const Row row = cells_.insert(formless(key), std::move(cell), successor);
+  reweigh(cells_.key(row).weight() += cells_.item(row).weight());
   if (!is_addressable(key)) ++unaddressable_keys_;
+  return row;
+}
+
+void MapNode::erase(Row row, Edit& edit) {
+  reweigh((Weight() -= cells_.key(row).weight()) -= cells_.item(row).weight());
+  edit.spare.push_back(disown(cells_.item(row)));
+  const Row next = cells_.after(row);
+  edit.successor = next != CellTable::none ? std::optional(key_at(next)) : std::nullopt;
+  if (!is_addressable(edit.key)) --unaddressable_keys_;
+  cells_.erase(row);
+  if (cells_.compact()) each_cell([this](Position position, const Cell& cell) { adopt(cell, position); });
 }
 
 }  // namespace koine

@@ -4,6 +4,8 @@
 
 #include "kobject/copier.h"
 #include "kobject/registry/equality.h"
+#include "kobject/registry/list_node.h"
+#include "kobject/registry/map_node.h"
 #include "kobject/registry/sequencer.h"
 #include "kobject/registry/transaction.h"
 #include "kobject/thread.h"
@@ -18,6 +20,11 @@ Node::Node(std::shared_ptr<Tree> tree, Kind kind)
     : KObject("koine", std::string(name_of(kind)), {.kind = kind, .plain = true, .iterable = true}),
       tree_(std::move(tree)) {}
 
+std::shared_ptr<Node> Node::make(const std::shared_ptr<Tree>& tree, Kind kind, std::size_t room) {
+  if (kind == Kind::list) return std::make_shared<ListNode>(tree, room);
+  return std::make_shared<MapNode>(tree, room);
+}
+
 Node::~Node() = default;
 
 std::optional<Value> Node::get(const Value& key, Access access, Pass pass) {
@@ -26,9 +33,12 @@ std::optional<Value> Node::get(const Value& key, Access access, Pass pass) {
   const Value& step = as_key(key, storage);
   Reader reader;
   InTree held = lock();
-  const Slot* slot = follow(held, step, access);
-  if (slot == nullptr) return std::nullopt;
-  Value value = reader.live(*slot);
+  auto position = position_at(step);
+  if (!position) position = position_at(own_key(held, step, access));
+  if (!position) return std::nullopt;
+  const Cell& cell = *cell_at(*position);
+  if (cell.slot() == nullptr && pass != Pass::live && !replaces_value(pass)) return cell.value();
+  Value value = live_at(held, *position, reader);
   held.unlock();
   if (pass == Pass::live || (!replaces_value(pass) && !value.is(Value::Type::object))) {
     return value;
@@ -56,7 +66,8 @@ void Node::set(const Value& key, const Value& value, Access access) {
 bool Node::has(const Value& key, Access access) {
   Value storage;
   const Value& step = as_key(key, storage);
-  return access != Access::member && follow(lock(), step, access) != nullptr;
+  const InTree held = lock();
+  return access != Access::member && (holds(held, step) || holds(held, own_key(held, step, access)));
 }
 
 bool Node::remove(const Value& key, Access access) {
@@ -78,17 +89,14 @@ void Node::touch(const Value& key) {
   });
 }
 
-std::vector<Value> Node::keys() {
-  std::vector<Value> keys;
-  each(lock(), [&](const Value& key, const Slot&) { keys.push_back(key); });
-  return keys;
-}
+std::vector<Value> Node::keys() { return keys(lock()); }
 
 std::size_t Node::size() { return length(lock()); }
 
 Value Node::contents() {
   Reader reader;
-  return to_value(lock(), [&](const Slot& slot) { return reader.live(slot); });
+  const InTree held = lock();
+  return to_value(held, [&](Position position, const Cell&) { return live_at(held, position, reader); });
 }
 
 std::shared_ptr<void> Node::take_precedence(std::chrono::nanoseconds longest) {
@@ -111,7 +119,7 @@ std::shared_ptr<void> Node::take_precedence(std::chrono::nanoseconds longest) {
 Value Node::pass(Pass mode) {
   if (mode != Pass::copy && mode != Pass::deep && mode != Pass::wire) return KObject::pass(mode);
   Reader reader;
-  return reader.copy(lock(), as_slot());
+  return copy(lock(), reader);
 }
 
 std::optional<Value> Node::operate(const Operation& operation) {
@@ -138,21 +146,136 @@ std::optional<Value> Node::operate(const Operation& operation) {
 
 std::string Node::display() { return to_text(pass(Pass::copy)); }
 
+void Node::fill(const Value& key, Slot slot) {
+  const bool is_idle = slot.node != nullptr && slot.value.as_object().use_count() == 1;
+  auto packed = is_idle && slot.locality == Locality::common ? slot.node->folded() : std::nullopt;
+  fill_cell(key, packed ? std::move(*packed) : Cell(std::move(slot)));
+}
+
+void Node::fold_if_idle(std::shared_ptr<Node> node) {
+  // One reference is this function's, and the other must be its parent's.
+  while (node.use_count() == 2) {
+    auto parent = node->parent_.lock();
+    const Cell* cell = parent ? parent->cell_at(node->position_) : nullptr;
+    if (cell == nullptr || cell->node() != node.get() || cell->slot()->locality != Locality::common) return;
+    auto packed = node->folded();
+    if (!packed) return;
+    const_cast<Cell&>(*cell) = std::move(*packed);
+    node = std::move(parent);
+  }
+}
+
+bool Node::may_fold() const {
+  return weight_.values <= Cell::most_values && weight_.payload <= Cell::most_bytes && weight_.objects == 0 &&
+         id_ == 0 && tree_->sequencer == nullptr;
+}
+
+std::optional<Cell> Node::folded() const {
+  if (!may_fold()) return std::nullopt;
+  std::string bytes;
+  const std::size_t begun = packing::begin_container(bytes, kind());
+  bool is_packed = true;
+  each_cell([&](Position position, const Cell& cell) {
+    const Value key = kind() == Kind::map ? key_at(position) : Value();
+    is_packed = is_packed && cell.slot() == nullptr && packing::scalar_size(key) != 0;
+    if (!is_packed) return;
+    if (kind() == Kind::map) packing::append_scalar(bytes, key);
+    bytes += cell.packed().bytes();
+  });
+  if (!is_packed || bytes.size() > Cell::most_bytes) return std::nullopt;
+  packing::end_container(bytes, begun);
+  return Cell(packing::View(bytes.data()));
+}
+
+const Slot* Node::open(const InTree& lock, const Cell& cell, Position position) const {
+  if (cell.is_folded()) {
+    // To a reader it is the same list or map.
+    const_cast<Cell&>(cell) = Cell(unfold(tree_, cell.packed()));
+    const_cast<Node*>(this)->welcome(lock, cell, position);
+  }
+  return cell.slot();
+}
+
+Value Node::live_at(const InTree& lock, Position position, Reader& reader) const {
+  const Cell& cell = *cell_at(position);
+  const Slot* slot = open(lock, cell, position);
+  return slot != nullptr ? reader.live(*slot) : cell.value();
+}
+
+Slot Node::slot_at(const InTree& lock, Position position) const {
+  const Cell& cell = *cell_at(position);
+  const Slot* slot = open(lock, cell, position);
+  return slot != nullptr ? *slot : Slot{.value = cell.value()};
+}
+
+bool Node::is_hidden(const Cell& cell) const {
+  return tree_->hides_local && cell.slot() != nullptr && cell.slot()->is_local();
+}
+
+bool Node::holds(const InTree&, const Value& key) const {
+  const auto position = position_at(key);
+  return position && (kind() == Kind::list || !is_hidden(*cell_at(*position)));
+}
+
+const Slot* Node::find(const InTree& lock, const Value& key) const {
+  const auto position = position_at(key);
+  if (!position) return nullptr;
+  const Cell& cell = *cell_at(*position);
+  if (is_hidden(cell)) return kind() == Kind::list ? &tree_->mutex.keep_until_unlocked({}) : nullptr;
+  const Slot* slot = open(lock, cell, *position);
+  return slot != nullptr ? slot : &tree_->mutex.keep_until_unlocked({.value = cell.value()});
+}
+
+void Node::each_shown(FunctionRef<void(Position, const Cell&)> visit) const {
+  each_cell([&](Position position, const Cell& cell) {
+    if (!is_hidden(cell)) return visit(position, cell);
+    if (kind() == Kind::list) visit(position, Cell());
+  });
+}
+
+void Node::each(const InTree& lock, Visitor visit) const {
+  each_shown([&](Position position, const Cell& cell) {
+    const Slot* slot = open(lock, cell, position);
+    slot != nullptr ? visit(key_at(position), *slot) : visit(key_at(position), {.value = cell.value()});
+  });
+}
+
+void Node::skim(const InTree&, Visitor visit) const {
+  each_shown([&](Position position, const Cell& cell) {
+    const Slot* slot = cell.slot();
+    slot != nullptr ? visit(key_at(position), *slot) : visit(key_at(position), {.value = cell.value()});
+  });
+}
+
+std::vector<Value> Node::keys(const InTree& lock) const {
+  std::vector<Value> keys;
+  keys.reserve(length(lock));
+  each_shown([&](Position position, const Cell&) { keys.push_back(key_at(position)); });
+  return keys;
+}
+
 const Slot* Node::follow(const InTree& lock, const Value& step, Access access) const {
   const Slot* slot = find(lock, step);
   return slot != nullptr ? slot : find(lock, own_key(lock, step, access));
 }
 
-Value Node::to_value(const InTree& lock, const std::function<Value(const Slot&)>& read) const {
+Value Node::copy(const InTree& lock, Reader& reader) const {
+  return to_value(lock, [&](Position, const Cell& cell) {
+    return cell.slot() != nullptr ? reader.copy(lock, *cell.slot()) : cell.value();
+  });
+}
+
+Value Node::to_value(const InTree& lock, FunctionRef<Value(Position, const Cell&)> read) const {
   if (kind() == Kind::list) {
     std::vector<Value> items;
     items.reserve(length(lock));
-    each(lock, [&](const Value&, const Slot& slot) { items.push_back(read(slot)); });
+    each_shown([&](Position position, const Cell& cell) { items.push_back(read(position, cell)); });
     return Value::list(std::move(items));
   }
   std::vector<Entry> entries;
   entries.reserve(length(lock));
-  each(lock, [&](const Value& key, const Slot& slot) { entries.emplace_back(key, read(slot)); });
+  each_shown(
+      [&](Position position, const Cell& cell) { entries.emplace_back(key_at(position), read(position, cell)); });
   return Value::map(std::move(entries));
 }
 
@@ -162,14 +285,21 @@ std::size_t Node::depth(const InTree& lock) const {
   return count;
 }
 
-void Node::adopt(const Slot& child, const Value& position) {
-  if (child.node == nullptr) return;
-  child.node->parent_ = share();
-  child.node->position_ = position;
+void Node::adopt(const Cell& child, Position position) {
+  if (child.node() == nullptr) return;
+  child.node()->parent_ = share();
+  child.node()->position_ = position;
 }
 
-void Node::disown(const Slot& child) {
-  if (child.node != nullptr) child.node->parent_.reset();
+void Node::welcome(const InTree&, const Cell& child, Position position) {
+  adopt(child, position);
+  if (child.node() != nullptr && child.node()->may_fold()) tree_->mutex.fold_later(child.node()->share());
+}
+
+Slot Node::disown(Cell& child) const {
+  Slot slot = unfold(tree_, std::move(child));
+  if (slot.node != nullptr) slot.node->parent_.reset();
+  return slot;
 }
 
 void Node::reweigh(const Weight& change) {

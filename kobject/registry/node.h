@@ -6,8 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "kobject/function_ref.h"
 #include "kobject/path.h"
-#include "kobject/registry/slot.h"
+#include "kobject/registry/cell.h"
+#include "kobject/registry/tree.h"
 
 namespace koine {
 
@@ -28,10 +30,15 @@ struct Edit {
 
 /// A list or map of the registry. One that was cut out of the tree goes on working by itself.
 /// The methods of KObject take the tree's lock.
+///
+/// A small one that only its parent refers to is folded into its parent's Cell, and gets a new node when one is next
+/// needed. Nobody can tell, since nobody held the old one. A cluster knows nodes by their ids, so there they stay.
 class Node : public KObject {
  public:
-  using Visitor = std::function<void(const Value& key, const Slot& slot)>;
+  using Visitor = FunctionRef<void(const Value& key, const Slot& slot)>;
 
+  /// An empty list or map, with room for so many items.
+  static std::shared_ptr<Node> make(const std::shared_ptr<Tree>& tree, Kind kind, std::size_t room);
   ~Node() override;
 
   std::optional<Value> get(const Value& key, Access access, Pass pass) override;
@@ -64,21 +71,29 @@ class Node : public KObject {
   void set_id(std::uint64_t id) { id_ = id; }
 
   /// Adds to a node that no other thread can see yet. A list ignores the key.
-  virtual void fill(const Value& key, Slot slot) = 0;
+  void fill(const Value& key, Slot slot);
+  virtual void fill_cell(const Value& key, Cell cell) = 0;
+  /// Folds it if it is small and nothing else refers to it, and then likewise those above it. For TreeMutex.
+  static void fold_if_idle(std::shared_ptr<Node> node);
 
   [[nodiscard]] virtual std::size_t length(const InTree& lock) const = 0;
   /// The key or index that `step` means here, whether or not anything stands at it.
   [[nodiscard]] virtual Value own_key(const InTree& lock, const Value& step, Access access) const = 0;
-  /// Null where nothing stands at this very key or index.
-  [[nodiscard]] virtual const Slot* find(const InTree& lock, const Value& key) const = 0;
+  /// Whether something stands at this very key or index.
+  [[nodiscard]] bool holds(const InTree& lock, const Value& key) const;
+  /// Null where nothing does. The slot lasts until the lock is let go or its key is edited.
+  [[nodiscard]] const Slot* find(const InTree& lock, const Value& key) const;
   [[nodiscard]] const Slot* follow(const InTree& lock, const Value& step, Access access = Access::either) const;
-  virtual void each(const InTree& lock, const Visitor& visit) const = 0;
+  void each(const InTree& lock, Visitor visit) const;
+  /// As `each`, but it unfolds nothing: a folded list or map comes as plain data, with no node.
+  void skim(const InTree& lock, Visitor visit) const;
+  [[nodiscard]] std::vector<Value> keys(const InTree& lock) const;
   /// Whether JSON Patch can point inside this node once `edit`, if any, is applied, and also before.
   [[nodiscard]] virtual bool addressable(const InTree& lock, const Edit* edit) const = 0;
   virtual void exchange(const InTree& lock, Edit& edit) = 0;
 
-  /// One level of plain data, with each item as `read` gives it.
-  Value to_value(const InTree& lock, const std::function<Value(const Slot&)>& read) const;
+  /// Plain data at all depths.
+  Value copy(const InTree& lock, Reader& reader) const;
 
   [[nodiscard]] std::shared_ptr<Node> parent(const InTree&) const { return parent_.lock(); }
   /// Expects that `child` has this node as its parent.
@@ -90,22 +105,48 @@ class Node : public KObject {
   std::unique_ptr<WatchTrie>& watches(const InTree&) { return watches_; }
 
  protected:
+  /// Where an item is kept, in a list's or a map's own terms.
+  using Position = std::int64_t;
+
   Node(std::shared_ptr<Tree> tree, Kind kind);
 
   /// A live list, such as a tuple, is a key by its contents. Enters engines.
   static const Value& as_key(const Value& key, Value& storage);
-  [[nodiscard]] bool is_hidden(const Slot& slot) const { return tree_->hides_local && slot.is_local(); }
-  void adopt(const Slot& child, const Value& position);
-  static void disown(const Slot& child);
-  static const Value& position_of(const Node& child) { return child.position_; }
+  [[nodiscard]] virtual std::optional<Position> position_at(const Value& key) const = 0;
+  [[nodiscard]] virtual Value key_at(Position position) const = 0;
+  /// Null for a position that is out of date.
+  [[nodiscard]] virtual const Cell* cell_at(Position position) const = 0;
+  /// In order, hidden ones included.
+  virtual void each_cell(FunctionRef<void(Position, const Cell&)> visit) const = 0;
+  /// Unfolds what stands there.
+  [[nodiscard]] Value live_at(const InTree& lock, Position position, Reader& reader) const;
+  [[nodiscard]] Slot slot_at(const InTree& lock, Position position) const;
+
+  void adopt(const Cell& child, Position position);
+  /// The same for a child that an edit brings, which is folded later.
+  void welcome(const InTree& lock, const Cell& child, Position position);
+  /// Takes a child's cell out of this node.
+  [[nodiscard]] Slot disown(Cell& child) const;
+  static Position position_of(const Node& child) { return child.position_; }
   /// Adds to the weight of this node and of all above it.
   void reweigh(const Weight& change);
 
  private:
+  [[nodiscard]] bool is_hidden(const Cell& cell) const;
+  /// Unfolds the cell at that position, and gives its slot. Null for a packed scalar.
+  const Slot* open(const InTree& lock, const Cell& cell, Position position) const;
+  /// As `each_cell`, but a hidden item is left out of a map and is null in a list.
+  void each_shown(FunctionRef<void(Position, const Cell&)> visit) const;
+  /// One level of plain data, with each item as `read` gives it.
+  Value to_value(const InTree& lock, FunctionRef<Value(Position, const Cell&)> read) const;
+  [[nodiscard]] bool may_fold() const;
+  /// Empty where it is too large, or has a part that is not packed.
+  [[nodiscard]] std::optional<Cell> folded() const;
+
   std::shared_ptr<Tree> tree_;
   std::weak_ptr<Node> parent_;
   /// The parent's own note of where this node stands.
-  Value position_;
+  Position position_ = 0;
   std::unique_ptr<WatchTrie> watches_;
   Weight weight_{.values = 1, .containers = 1};
   std::uint64_t id_ = 0;

@@ -10,9 +10,7 @@ void replace_entries(Transaction& edits, Node& root, const Slot& slot) {
   if (slot.node == nullptr || slot.node->kind() != Kind::map) {
     throw Error(Fault::invalid, "the registry's root is always a map: give a path");
   }
-  std::vector<Value> keys;
-  root.each(edits.lock(), [&](const Value& key, const Slot&) { keys.push_back(key); });
-  for (const Value& key : keys) edits.erase(root, key);
+  for (const Value& key : root.keys(edits.lock())) edits.erase(root, key);
   slot.node->each(edits.lock(), [&](const Value& key, const Slot& item) { edits.put(root, key, item); });
 }
 

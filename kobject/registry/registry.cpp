@@ -28,7 +28,8 @@ void Registry::set(std::span<const Value> path, const Value& value, const std::f
   const auto way = path.first(path.size() - 1);
   const Value holder = value_at(root_, way, Pass::live);
   if (!holder.is(Value::Type::object)) throw Error(Fault::not_found, "there is no object at " + path_text(way));
-  holder.as_object()->set(path.back(), value, Access::either);
+  const auto* parcel = packing::Parcel::in(value);
+  holder.as_object()->set(path.back(), parcel != nullptr ? parcel->view().unpack() : value, Access::either);
 }
 
 void Registry::patch(std::span<const Value> path, const Value& steps) { apply_patch(*root_, path, steps); }

@@ -5,14 +5,15 @@
 #include "kobject/activity.h"
 #include "kobject/copier.h"
 #include "kobject/engine.h"
-#include "kobject/registry/list_node.h"
-#include "kobject/registry/map_node.h"
-#include "kobject/thread.h"
+#include "kobject/registry/node.h"
 
 namespace koine {
 namespace {
 
 using Type = Value::Type;
+
+/// What the limits on copies count for each list or map.
+constexpr std::size_t copied_container_bytes = 512;
 
 bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
 
@@ -51,7 +52,7 @@ class Surveyor {
 
  private:
   std::size_t bytes_inside(const Value& container, std::size_t depth) {
-    std::size_t bytes = node_bytes;
+    std::size_t bytes = copied_container_bytes;
     if (container.is(Type::list)) {
       for (const Value& item : container.as_list().items) bytes += bytes_of(item, depth + 1);
     } else {
@@ -66,18 +67,15 @@ class Surveyor {
   std::size_t duplicated_ = 0;
 };
 
-std::shared_ptr<Node> make_node(const std::shared_ptr<Tree>& tree, bool is_list) {
-  if (is_list) return std::make_shared<ListNode>(tree);
-  return std::make_shared<MapNode>(tree);
-}
-
 Slot build(const std::shared_ptr<Tree>& tree, const Value& value) {
   if (!is_container(value)) {
     const auto workspace = value.is(Type::object) ? current_workspace() : nullptr;
     return {.value = value.in_form(Form::ordinary), .lease = workspace ? workspace->lease() : nullptr};
   }
-  const auto node = make_node(tree, value.is(Type::list));
-  if (value.is(Type::list)) {
+  const bool is_list = value.is(Type::list);
+  const auto node = is_list ? Node::make(tree, Kind::list, value.as_list().items.size())
+                            : Node::make(tree, Kind::map, value.as_map().entries.size());
+  if (is_list) {
     for (const Value& item : value.as_list().items) node->fill({}, build(tree, item));
   } else {
     for (const auto& [key, item] : value.as_map().entries) node->fill(key, build(tree, item));
@@ -98,6 +96,16 @@ Value copy_formless(const Value& value) {
   return copy;
 }
 
+void check_data_nesting(const Value& data, std::size_t depth, std::size_t most) {
+  if (!is_container(data)) return;
+  if (depth >= most) throw too_deep(most);
+  if (data.is(Type::list)) {
+    for (const Value& item : data.as_list().items) check_data_nesting(item, depth + 1, most);
+  } else {
+    for (const auto& [key, item] : data.as_map().entries) check_data_nesting(item, depth + 1, most);
+  }
+}
+
 }  // namespace
 
 Weight Slot::weight() const { return node != nullptr ? node->weight() : Weight::of(value); }
@@ -107,16 +115,9 @@ Value formless(const Value& key) {
   return copy_formless(key);
 }
 
-InTree Tree::lock_for_editing() {
-  InTree lock(mutex);
-  while (precedence != nullptr && precedence->thread != logical_thread() && Clock::now() < precedence->until) {
-    precedence_ended.wait_until(lock, Clock::time_point(precedence->until));
-  }
-  return lock;
-}
-
 Slot make_slot(const std::shared_ptr<Tree>& tree, const Value& value) {
   if (!is_container(value) && !value.is(Type::object)) return {.value = value.in_form(Form::ordinary)};
+  if (const auto* parcel = packing::Parcel::in(value)) return unfold(tree, parcel->view());
   const Value data = expand(value, Pass::copy);
   Surveyor().bytes_of(data, 0);
   return build(tree, data);
@@ -127,16 +128,21 @@ Slot clone(const InTree& lock, const Slot& slot, std::size_t& bytes) {
     bytes += scalar_bytes(slot.value);
     return slot;
   }
-  bytes += node_bytes;
-  const auto twin = make_node(slot.node->tree(), slot.node->kind() == Kind::list);
-  slot.node->each(lock, [&](const Value& key, const Slot& item) { twin->fill(key, clone(lock, item, bytes)); });
+  bytes += copied_container_bytes;
+  const auto twin = Node::make(slot.node->tree(), slot.node->kind(), slot.node->length(lock));
+  slot.node->skim(lock, [&](const Value& key, const Slot& item) {
+    if (!is_container(item.value)) return twin->fill(key, clone(lock, item, bytes));
+    bytes += item.weight().bytes();
+    twin->fill(key, build(twin->tree(), item.value));
+  });
   return twin->as_slot();
 }
 
 void check_nesting(const InTree& lock, const Slot& slot, std::size_t depth, std::size_t most) {
-  if (slot.node == nullptr) return;
+  if (slot.node == nullptr) return check_data_nesting(slot.value, depth, most);
+  if (depth + slot.node->weight().containers <= most) return;
   if (depth >= most) throw too_deep(most);
-  slot.node->each(lock, [&](const Value&, const Slot& item) { check_nesting(lock, item, depth + 1, most); });
+  slot.node->skim(lock, [&](const Value&, const Slot& item) { check_nesting(lock, item, depth + 1, most); });
 }
 
 Reader::~Reader() {
@@ -153,7 +159,7 @@ Value Reader::live(const Slot& slot) {
 
 Value Reader::copy(const InTree& lock, const Slot& slot) {
   if (slot.node == nullptr) return live(slot);
-  return slot.node->to_value(lock, [&](const Slot& item) { return copy(lock, item); });
+  return slot.node->copy(lock, *this);
 }
 
 }  // namespace koine

@@ -30,7 +30,7 @@ Transaction::~Transaction() {
 }
 
 void Transaction::put(Node& node, const Value& key, Slot slot) {
-  const bool present = node.find(lock_, key) != nullptr;
+  const bool present = node.holds(lock_, key);
   if (!present && node.kind() == Kind::list && key != Value(node.length(lock_))) {
     if (!key.is(Value::Type::integer)) throw Error(Fault::invalid, "a list takes an index, not " + to_text(key));
     throw Error(Fault::out_of_range,
@@ -42,7 +42,7 @@ void Transaction::put(Node& node, const Value& key, Slot slot) {
 }
 
 bool Transaction::erase(Node& node, const Value& key) {
-  if (node.find(lock_, key) == nullptr) return false;
+  if (!node.holds(lock_, key)) return false;
   apply({.node = node.share(), .key = formless(key), .count = 1});
   return true;
 }

@@ -1,7 +1,5 @@
 #include "kobject/registry/weight.h"
 
-#include "kobject/registry/slot.h"
-
 namespace koine {
 
 Weight Weight::of(const Value& value) {
@@ -49,6 +47,6 @@ Weight& Weight::operator-=(const Weight& less) {
   return *this;
 }
 
-std::size_t Weight::bytes() const { return (values * sizeof(Slot)) + (containers * node_bytes) + payload; }
+std::size_t Weight::bytes() const { return (values * value_bytes) + (containers * node_bytes) + payload; }
 
 }  // namespace koine

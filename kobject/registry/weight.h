@@ -6,6 +6,10 @@
 
 namespace koine {
 
+/// About what each key and value takes in memory besides its payload, and a list or map while it has a node.
+inline constexpr std::size_t value_bytes = 32;
+inline constexpr std::size_t node_bytes = 256;
+
 /// How much a part of the registry holds, at all depths. Keys count as values do.
 struct Weight {
   std::size_t values = 0;

@@ -77,7 +77,7 @@ void RecentCommits::add(const InTree&, std::uint64_t stamp, std::vector<CommonEd
   std::size_t bytes = 2 * sizeof(Commit);
   for (const CommonEdit& edit : edits) {
     bytes += sizeof edit + edit.gone.size() + edit.come.size();
-    for (const Value& key : edit.place) bytes += Weight::of(key).bytes();
+    for (const Value& key : edit.place) bytes += sizeof key + Weight::of(key).bytes();
   }
   commits_.push_back(std::make_shared<const Commit>(stamp, std::move(edits), bytes));
   for (bytes_ += bytes; bytes_ > most_bytes_; commits_.pop_front()) {

@@ -98,7 +98,7 @@ Written perform(Transaction& edits, const Write& write) {
 /// Whether it could take the registry past its size.
 bool may_overfill(const Tree& tree, const Write& write) {
   const auto weigh = [](const Path& path) {
-    return Weight::of(Value::list(path)).bytes() + (path.size() * (node_bytes + sizeof(Slot)));
+    return Weight::of(Value::list(path)).bytes() + (path.size() * (node_bytes + value_bytes));
   };
   std::size_t bytes = tree.bytes + weigh(write.path);
   for (const Slot& slot : write.slots) bytes += slot.weight().bytes();

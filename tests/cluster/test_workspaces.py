@@ -97,6 +97,12 @@ class ThreeNodes(unittest.TestCase):
             [(row["name"], row["node"]) for row in self.a.ask("workspace.list")], [("other", "c"), ("w", "b")]
         )
 
+    def test_a_large_set_is_carried_whole(self):
+        rows = [{"id": n, "tags": []} for n in range(5000)]
+        self.a.ask("set", path="rows", value=rows, workspace="w")
+        self.assertEqual(self.c.ask("get", path="rows", fresh=True), rows)
+        self.a.ask("delete", path="rows")
+
     def test_nodes_that_race_for_a_name_get_one_workspace_and_keep_their_order(self):
         clients = self.a, self.b, self.c
         for name in map(str, range(10)):

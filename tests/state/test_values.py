@@ -61,6 +61,26 @@ shared.m['g'] = 'now data'; shared.m['was'] = len; shared.m[object()] = {'deep':
             self.crash_and_start()
             self.assert_exact(self.client.ask("get"), {"app": {"kept": 1}})
 
+    def test_transient_data_is_left_out_of_small_maps_inside_a_value(self):
+        self.begin("--transient=app.inner.tmp")
+        self.client.ask("set", path="app", value={"inner": {"tmp": "SECRET", "kept": 1, "later": 2}})
+        self.assertFalse(any(b"SECRET" in data for data in self.daemon.state_files().values()))
+        self.daemon.use_flags("--transient=app.inner.later")
+        self.crash_and_start()
+        self.assert_exact(self.client.ask("get"), {"app": {"inner": {"kept": 1}}})
+
+    def test_a_large_value_is_the_same_wherever_it_is_set(self):
+        self.begin()
+        rows = [{"id": n, "tags": [], "score": n / 2} for n in range(5000)]
+        self.python("import types; shared.box = types.SimpleNamespace()")
+        self.client.ask("set", path="box.rows", value=rows)
+        self.client.ask("set", language="python", path="rows", value=rows)
+        self.assertEqual(self.python("[type(rows).__name__, rows == shared.box.rows, rows]"), ["list", True, rows])
+        self.client.ask("set", path="rows", value=rows)
+        self.python("for row in shared.rows: row['tags'].append(1)")
+        self.crash_and_start()
+        self.assert_exact(self.client.ask("get"), {"rows": [{**row, "tags": [1]} for row in rows]})
+
     def test_modules_find_the_state_and_their_last_writes_are_kept(self):
         self.prepare("--modules=modules")
         self.daemon.file(
@@ -123,3 +143,14 @@ class WithNoFile(StoredCase):
         self.python("held = shared.xs; del shared['xs']; held.append('z' * 200_000); shared.other = 'x' * 60_000")
         self.python("shared.other = {(1, 2): [{}]}; shared.other[(1, 2)][0]['k'] = 2**99; shared.clear()")
         self.assertLess(self.client.ask("status")["registry_bytes"], 1000)
+
+    def test_handles_outlast_the_release_of_others_and_have_one_spelling(self):
+        self.begin()
+        refs = self.python("[(lambda n=n: n) for n in range(100)]")
+        kept = refs[5::20]
+        self.client.ask("release", refs=[ref for ref in refs + refs if ref not in kept])
+        self.assertEqual([self.client.ask("call", target=ref) for ref in kept], [5, 25, 45, 65, 85])
+        self.assertEqual(self.client.ask("status")["handles"], 5)
+        instance, number = kept[0]["id"].rsplit("-", 1)
+        for wrong in refs[6]["id"], f"{instance}-0{number}", f"{instance}-{number} ", f"{instance}-", number:
+            self.assertEqual(self.client.refusal("call", target={"$k": "ref", "id": wrong}).code, -32004)

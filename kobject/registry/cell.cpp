@@ -1,0 +1,68 @@
+#include "kobject/registry/cell.h"
+
+#include "kobject/registry/node.h"
+
+namespace koine {
+namespace {
+
+Cell cell_of_part(const std::shared_ptr<Tree>& tree, packing::View part) {
+  const bool fits = part.bytes().size() <= Cell::most_bytes && part.weight().values <= Cell::most_values;
+  return fits ? Cell(part) : Cell(unfold(tree, part));
+}
+
+}  // namespace
+
+Cell::Cell(packing::View packed) {
+  const std::string_view bytes = packed.bytes();
+  bytes.copy(make_room(bytes.size()), bytes.size());
+}
+
+Cell::Cell(Slot slot) {
+  const std::size_t size = slot.locality == Locality::common ? packing::scalar_size(slot.value) : 0;
+  if (size != 0 && size <= most_bytes) {
+    packing::write_scalar(make_room(size), slot.value);
+  } else {
+    point_at(new Slot(std::move(slot)), Place::slot);
+  }
+}
+
+bool Cell::equals(const Value& other) const {
+  if (slot() != nullptr) return slot()->value == other;
+  if (other.is(Value::Type::string)) return packed().is_string(other.as_string());
+  return !is_folded() && packed().unpack() == other;
+}
+
+void Cell::point_at(void* address, Place place) {
+  std::memcpy(data_.data(), static_cast<const void*>(&address), sizeof address);
+  place_ = place;
+}
+
+char* Cell::make_room(std::size_t size) {
+  if (size <= data_.size()) return data_.data();
+  point_at(new char[size], Place::heap);
+  return pointer<char>();
+}
+
+void Cell::free() {
+  if (place_ == Place::slot) {
+    delete pointer<Slot>();
+  } else {
+    delete[] pointer<char>();
+  }
+}
+
+Slot unfold(const std::shared_ptr<Tree>& tree, packing::View packed) {
+  if (!packed.is_container()) return {.value = packed.unpack()};
+  const auto node = Node::make(tree, packed.kind(), packed.length());
+  for (packing::View part = packed.first_part(), end = packed.next(); part != end; part = part.next()) {
+    const Value key = node->kind() == Kind::map ? std::exchange(part, part.next()).unpack() : Value();
+    node->fill_cell(key, cell_of_part(tree, part));
+  }
+  return node->as_slot();
+}
+
+Slot unfold(const std::shared_ptr<Tree>& tree, Cell cell) {
+  return cell.slot() != nullptr ? std::move(*cell.slot()) : unfold(tree, cell.packed());
+}
+
+}  // namespace koine

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "kobject/registry/packing.h"
+#include "kobject/registry/slot.h"
+
+namespace koine {
+
+/// A key or an item as a list or map keeps it, in 16 bytes. Small plain data is packed, in place or on the heap, and
+/// anything else is a Slot on the heap. A list or map that is packed is "folded": it has no Node for now.
+class Cell {
+ public:
+  /// The most that is packed. A script that reaches into a folded list or map pays for unfolding all of it.
+  static constexpr std::size_t most_bytes = 512;
+  static constexpr std::size_t most_values = 64;
+
+  /// Null, as is one that was moved from.
+  Cell() = default;
+  explicit Cell(packing::View packed);
+  explicit Cell(Slot slot);
+  Cell(Cell&& other) noexcept : data_(std::exchange(other.data_, {})), place_(std::exchange(other.place_, {})) {}
+  Cell& operator=(Cell&& other) noexcept {
+    Cell taken(std::move(other));
+    std::swap(data_, taken.data_);
+    std::swap(place_, taken.place_);
+    return *this;
+  }
+  ~Cell() {
+    if (place_ != Place::here) free();
+  }
+
+  /// Null where it is packed.
+  [[nodiscard]] Slot* slot() const { return place_ == Place::slot ? pointer<Slot>() : nullptr; }
+  /// Expects no slot.
+  [[nodiscard]] packing::View packed() const {
+    return packing::View(place_ == Place::here ? data_.data() : pointer<char>());
+  }
+  [[nodiscard]] bool is_folded() const { return slot() == nullptr && packed().is_container(); }
+  [[nodiscard]] Node* node() const { return slot() != nullptr ? slot()->node : nullptr; }
+  /// Of a folded list or map, a copy.
+  [[nodiscard]] Value value() const { return slot() != nullptr ? slot()->value : packed().unpack(); }
+  [[nodiscard]] Weight weight() const { return slot() != nullptr ? slot()->weight() : packed().weight(); }
+  /// As `Slot::value` would compare, so a folded list or map equals nothing.
+  [[nodiscard]] bool equals(const Value& other) const;
+
+ private:
+  enum class Place : std::uint8_t { here, heap, slot };
+
+  template <class Target>
+  [[nodiscard]] Target* pointer() const {
+    void* address = nullptr;
+    std::memcpy(static_cast<void*>(&address), data_.data(), sizeof address);
+    return static_cast<Target*>(address);
+  }
+  void point_at(void* address, Place place);
+  char* make_room(std::size_t size);
+  void free();
+
+  alignas(void*) std::array<char, 15> data_{};
+  Place place_ = Place::here;
+};
+
+/// The slot of a packed value. A list or map gets a node, with no parent yet, and its small parts stay packed.
+Slot unfold(const std::shared_ptr<Tree>& tree, packing::View packed);
+/// What the cell held, unfolded.
+Slot unfold(const std::shared_ptr<Tree>& tree, Cell cell);
+
+}  // namespace koine

@@ -77,4 +77,4 @@ def records() -> Iterator[Row]:
             ours, theirs = medians(
                 partial(_seconds, client, sender, "time_records", count), partial(out_and_in, sender, receiver)
             )
-            yield Row(f"100,000 records, {sender} to {receiver}", ours, "JSON out and in", theirs, at_most(1))
+            yield Row(f"100,000 records, {sender} to {receiver}", ours, "JSON out and in", theirs, at_most(0.8))

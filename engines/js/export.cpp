@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
 #include "engines/js/display.h"
+#include "engines/js/hidden_class.h"
 #include "engines/js/natives.h"
 #include "engines/js/proxy.h"
 
@@ -17,8 +19,10 @@ constexpr std::size_t max_items_between_languages = std::size_t{1} << 27U;
 constexpr std::size_t nesting_overshoot = 8;
 
 Value number_from_js(double number) {
-  const bool is_integer = std::abs(number) <= max_safe_real && std::trunc(number) == number;
-  return is_integer && (number != 0 || !std::signbit(number)) ? Value(static_cast<std::int64_t>(number)) : number;
+  const auto whole = std::abs(number) <= max_safe_real ? static_cast<std::int64_t>(number) : 0;
+  // By their bits, so that -0 stays a float.
+  if (std::bit_cast<std::uint64_t>(static_cast<double>(whole)) == std::bit_cast<std::uint64_t>(number)) return whole;
+  return number;
 }
 
 Value big_integer_from_js(v8::Local<v8::BigInt> integer) {
@@ -67,6 +71,14 @@ Value leaf_from_js(InJs& js, Handle value) {
 bool may_be_copied(InJs& js, Handle value) {
   return value->IsObject() && !value->IsFunction() && !value->IsArrayBufferView() && !value->IsPromise() &&
          target_of(js, value) == nullptr;
+}
+
+/// glibc keeps twice as much freed memory as the largest block that it has unmapped, and gives the rest back. A copy is
+/// many small blocks, so without this each large one would fault all its pages in again.
+void announce_to_allocator(std::size_t bytes) {
+  constexpr std::size_t largest_that_counts = std::size_t{31} << 20U;
+  void* volatile block = std::malloc(std::min(bytes, largest_that_counts));
+  std::free(block);
 }
 
 /// Makes Values from the tape that glue/exported/flatten.js writes. Optimised JavaScript walks its own data several
@@ -137,6 +149,7 @@ class Exporter {
   void take_cells(Handle tape) {
     const auto cells = js_.member(tape, "cells").As<v8::Float64Array>();
     if (cells->Length() > kept_cells) {
+      announce_to_allocator(cells->Length() / 2 * sizeof(Entry));
       own_cells_ = cells->Buffer()->GetBackingStore();
       cells_ = {static_cast<const double*>(own_cells_->Data()), cells->Length()};
       return;
@@ -249,6 +262,15 @@ Handle mark(InJs& js, const Arguments& arguments) {
   return holder;
 }
 
+/// hiddenClassOf(object). It is called for each record and cannot fail, so it does without `from_script`.
+Handle make_hidden_class_native(const InJs& js) {
+  static auto& classes = *new HiddenClasses(js);
+  const auto callback = [](const Arguments& arguments) {
+    arguments.GetReturnValue().Set(classes.number_of(arguments[0]));
+  };
+  return check(v8::Function::New(js.context(), callback));
+}
+
 /// placeOf(function) gives the name of its script, and the index of its line there.
 Handle place_of(InJs& js, const Arguments& arguments) {
   const auto function = arguments[0].As<v8::Function>();
@@ -291,6 +313,7 @@ std::vector<Value> items_from_js(InJs& js, Handle array) {
 }
 
 void add_convert_natives(Natives& natives) {
+  natives.set("hiddenClassOf", make_hidden_class_native(natives.js()));
   natives.add<mark>("mark");
   natives.add<place_of>("placeOf");
 }

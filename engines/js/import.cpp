@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
+#include "engines/common/name_hash.h"
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
 #include "engines/js/native_object.h"
@@ -19,6 +21,8 @@ using Type = Value::Type;
 constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
 /// Past this many keys a map is taken for a table, whose keys will not come again.
 constexpr std::size_t max_record_keys = 64;
+/// A template pays for itself only over several records.
+constexpr std::size_t records_without_template = 3;
 constexpr std::size_t containers_between_checks = 1024;
 
 Handle big_integer_to_js(InJs& js, const BigInteger& integer) {
@@ -41,6 +45,7 @@ Handle leaf_to_js(InJs& js, const Value& value) {
       return js.boolean(value.as_boolean());
     case Type::integer: {
       const std::int64_t integer = value.as_integer();
+      if (std::in_range<std::int32_t>(integer)) return v8::Integer::New(js.isolate(), static_cast<int>(integer));
       if (integer < -max_safe_integer || integer > max_safe_integer) return v8::BigInt::New(js.isolate(), integer);
       return js.number(static_cast<double>(integer));
     }
@@ -84,7 +89,9 @@ class Importer {
     check_stack();
     const bool is_list = value.is(Type::list);
     const void* const address = is_list ? static_cast<const void*>(&value.as_list()) : &value.as_map();
-    if (const auto known = made_.find(address); known != made_.end()) return known->second.Get(js_.isolate());
+    if (is_list ? value.as_list().repeated : value.as_map().repeated) {
+      if (const auto known = made_.find(address); known != made_.end()) return known->second.Get(js_.isolate());
+    }
     v8::EscapableHandleScope handles(js_.isolate());
     return handles.Escape(is_list ? build_list(value.as_list()) : build_map(value.as_map()));
   }
@@ -100,6 +107,7 @@ class Importer {
   /// The keys of a map that has been copied, in the hope that others have the same.
   struct Shape {
     const Map* example = nullptr;
+    std::size_t count = 0;
     v8::Global<v8::DictionaryTemplate> mould;
   };
 
@@ -139,17 +147,22 @@ class Importer {
       if (result->Size() != map.entries.size()) refuse_merged_keys();
       return result;
     }
-    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys) {
+    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys ||
+        containers_ <= records_without_template) {
       return build_object(map.entries, address);
     }
 
-    Shape& shape = shapes_[map.entries.front().first.as_string()];
+    std::uint32_t hash = 0;
+    for (const Entry& entry : map.entries) hash = hash_name(key_of(entry), hash + 1);
+    Shape& shape = shapes_[hash];
     if (shape.example != nullptr && std::ranges::equal(shape.example->entries, map.entries, {}, key_of, key_of)) {
       return build_record(map, shape);
     }
     // This way refuses a key that comes twice, so the example is sound.
     const Handle object = build_object(map.entries);
-    if (shape.mould.IsEmpty() && std::ranges::all_of(map.entries, suits_template, key_of)) shape.example = &map;
+    if (++shape.count == records_without_template && std::ranges::all_of(map.entries, suits_template, key_of)) {
+      shape.example = &map;
+    }
     return object;
   }
 
@@ -170,8 +183,8 @@ class Importer {
   InJs& js_;
   std::size_t containers_ = 0;
   std::unordered_map<const void*, v8::Global<v8::Value>> made_;
-  /// By their first key.
-  std::unordered_map<std::string_view, Shape> shapes_;
+  /// By the hash of their keys.
+  std::unordered_map<std::uint32_t, Shape> shapes_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "engines/python/program.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "engines/python/names.h"
@@ -67,6 +68,27 @@ PyRef try_compiling(const std::string& code, int start) {
   return PyRef::adopt_optional(compiled);
 }
 
+/// Such as `total` or `order.id`, after any empty lines. It has no nested code, and the compiler nothing to warn of.
+bool is_dotted_name(std::string_view code) {
+  constexpr std::size_t longest = 256;
+  code.remove_prefix(std::min(code.find_first_not_of('\n'), code.size()));
+  const auto fits = [](char letter) { return Py_ISALNUM(letter) || letter == '_' || letter == '.'; };
+  return !code.empty() && code.size() <= longest && Py_ISALPHA(code.front()) && std::ranges::all_of(code, fits);
+}
+
+/// New scripts often end with the same name for their result. Each gets a copy of its code, which will carry that
+/// script's text.
+PyRef compile_dotted_name(const std::string& code) {
+  static auto& recent = *new std::array<std::pair<std::string, PyRef>, 64>;
+  static PyObject* const replace = PyUnicode_InternFromString("replace");
+  auto& slot = recent[std::hash<std::string>{}(code) % recent.size()];
+  const PyRef compiled = slot.first == code ? slot.second : try_compiling(code, Py_eval_input);
+  if (!compiled) return {};
+  slot.first = code;
+  slot.second = compiled;
+  return PyRef::adopt(PyObject_CallMethodNoArgs(compiled.get(), replace));
+}
+
 /// Where the last line starts; or in a lone line that can have no block or comment, the last statement.
 std::size_t likely_last_statement(std::string_view code) {
   if (const std::size_t newline = code.rfind('\n'); newline != std::string_view::npos) return newline + 1;
@@ -86,7 +108,9 @@ std::optional<Program> compile_in_two(const Source& source) {
   if (statements.find("del") != std::string::npos) return std::nullopt;
 
   std::string on_its_line(std::ranges::count(statements, '\n'), '\n');
-  Program program{.last_expression = try_compiling(on_its_line.append(code, statements.size()), Py_eval_input)};
+  on_its_line.append(code, statements.size());
+  Program program{.last_expression = is_dotted_name(on_its_line) ? compile_dotted_name(on_its_line)
+                                                                 : try_compiling(on_its_line, Py_eval_input)};
   if (!program.last_expression) return std::nullopt;
   if (statements.empty()) return program;
   program.statements = try_compiling(statements, Py_file_input);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,15 +53,12 @@ class Importer {
   VALUE convert_object(const Ref& object);
   VALUE convert_list(const List& list);
   VALUE convert_map(const Map& map);
-  VALUE key_at(std::size_t position, const Value& key);
   void fill(VALUE array, std::span<const Value> items);
   void remember(const void* container, VALUE copy);
 
   InRuby& ruby_;
   Pins pins_;
   std::unordered_map<const void*, VALUE> repeated_;
-  /// The latest String key at each position, since records repeat theirs. The collector finds them on the stack.
-  std::array<VALUE, 8> recent_keys_{};
 };
 
 Value from_ruby(InRuby& ruby, VALUE object, Pass pass);

@@ -1,5 +1,6 @@
 #include <ruby/encoding.h>
 
+#include <array>
 #include <unordered_set>
 
 #include "engines/ruby/convert.h"
@@ -36,8 +37,30 @@ Value from_time(InRuby& ruby, VALUE time, Pass pass) {
                                      " text that Unicode can hold; use String#b for bytes, or String#scrub");
 }
 
+bool has_class(VALUE object, VALUE klass) { return RBASIC_CLASS(object) == klass || rb_obj_class(object) == klass; }
+
+/// What Ruby has already found out, and noted in the String.
+bool is_known_ascii(VALUE string) { return RB_ENC_CODERANGE(string) == RUBY_ENC_CODERANGE_7BIT; }
+
 bool reads_as_utf8(VALUE string) {
-  return rb_enc_get_index(string) == rb_utf8_encindex() || rb_enc_str_asciionly_p(string) != 0;
+  return is_known_ascii(string) || RB_ENCODING_GET(string) == rb_utf8_encindex() || rb_enc_str_asciionly_p(string) != 0;
+}
+
+/// A Hash of up to this many pairs is taken for a record.
+constexpr std::size_t few_pairs = 16;
+
+bool repeats_a_string_key(std::span<const Entry> entries) {
+  const auto text_of = [](const Entry& entry) -> const std::string* {
+    if (entry.first.is(Value::Type::string)) return &entry.first.as_string();
+    return entry.first.is(Value::Type::bytes) ? &entry.first.as_bytes() : nullptr;
+  };
+  for (std::size_t index = 1; index < entries.size(); ++index) {
+    const std::string* const text = text_of(entries[index]);
+    for (const Entry& earlier : entries.first(text != nullptr ? index : 0)) {
+      if (const std::string* const other = text_of(earlier); other != nullptr && *other == *text) return true;
+    }
+  }
+  return false;
 }
 
 /// The kinds of key in one Hash. Keys of a single simple kind cannot become one another.
@@ -52,13 +75,15 @@ class KeyKinds {
       others_ = true;
     }
   }
-  [[nodiscard]] bool may_collide(InRuby& ruby, VALUE hash) const {
-    return others_ || (strings_ && (symbols_ || has_equal_strings(ruby, hash)));
+  [[nodiscard]] bool may_collide(InRuby& ruby, VALUE hash, std::span<const Entry> entries) const {
+    if (others_ || !strings_) return others_;
+    if (symbols_) return true;
+    return entries.size() <= few_pairs ? repeats_a_string_key(entries) : compares_by_identity(ruby, hash);
   }
 
  private:
-  static bool has_equal_strings(InRuby& ruby, VALUE hash) {
-    return RHASH_SIZE(hash) > 1 && RTEST(send(ruby, hash, rb_intern("compare_by_identity?")));
+  static bool compares_by_identity(InRuby& ruby, VALUE hash) {
+    return RTEST(send(ruby, hash, rb_intern("compare_by_identity?")));
   }
 
   bool symbols_ = false;
@@ -75,7 +100,7 @@ void refuse_equal_keys(const std::vector<Entry>& entries) {
   }
 }
 
-void each_pair(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit) {
+void walk_pairs(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit) {
   struct Walk {
     FunctionRef<void(VALUE, VALUE)> visit;
     std::exception_ptr thrown{};
@@ -95,6 +120,22 @@ void each_pair(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit) 
     return Qnil;
   });
   if (walk.thrown) std::rethrow_exception(walk.thrown);
+}
+
+/// A record's pairs are first put on the stack, where the collector finds them. Nothing can jump out of that.
+template <class Visit>
+void each_pair(InRuby& ruby, VALUE hash, const Visit& visit) {
+  if (RHASH_SIZE(hash) > few_pairs) return walk_pairs(ruby, hash, visit);
+  std::array<VALUE, 2 * few_pairs> pairs;
+  VALUE* end = pairs.data();
+  const auto step = [](VALUE key, VALUE value, VALUE address) noexcept -> int {
+    VALUE*& next = *reinterpret_cast<VALUE**>(address);
+    *next++ = key;
+    *next++ = value;
+    return ST_CONTINUE;
+  };
+  rb_hash_foreach(hash, +step, reinterpret_cast<VALUE>(&end));
+  for (const VALUE* pair = pairs.data(); pair != end; pair += 2) visit(pair[0], pair[1]);
 }
 
 Value display_of(InRuby& ruby, VALUE object) {
@@ -122,15 +163,15 @@ Value Exporter::convert(VALUE object) {
     case T_FLOAT:
       return rb_float_value(object);
     case T_STRING:
-      if (rb_enc_get_index(object) != rb_ascii8bit_encindex()) return convert_string(object);
+      if (RB_ENCODING_GET(object) != rb_ascii8bit_encindex()) return convert_string(object);
       copier_.charge(RSTRING_LEN(object));
       return Bytes{std::string(bytes_of(object))};
     case T_SYMBOL:
       return convert_string(rb_sym2str(object));
     case T_ARRAY:
-      return convert_container(object, rb_obj_class(object) == rb_cArray);
+      return convert_container(object, has_class(object, rb_cArray));
     case T_HASH:
-      return convert_container(object, rb_obj_class(object) == rb_cHash);
+      return convert_container(object, has_class(object, rb_cHash));
     default:
       return convert_other(object);
   }
@@ -138,6 +179,7 @@ Value Exporter::convert(VALUE object) {
 
 Value Exporter::convert_string(VALUE string) {
   copier_.charge(RSTRING_LEN(string));
+  if (is_known_ascii(string)) return bytes_of(string);
   if (rb_enc_str_coderange(string) == RUBY_ENC_CODERANGE_BROKEN) refuse_text(string);
   if (reads_as_utf8(string)) return bytes_of(string);
   VALUE recoded = protect(ruby_, [&] { return rb_str_conv_enc(string, nullptr, rb_utf8_encoding()); });
@@ -211,7 +253,7 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
     Value converted_key = copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key);
     entries.emplace_back(std::move(converted_key), convert(value));
   });
-  if (kinds.may_collide(ruby_, hash)) refuse_equal_keys(entries);
+  if (kinds.may_collide(ruby_, hash, entries)) refuse_equal_keys(entries);
   return entries;
 }
 

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "engines/common/name_hash.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/proxy.h"
@@ -25,6 +26,26 @@ const std::string& whole_text(const Value& value) {
 VALUE key_text(const Value& key) {
   const std::string& text = whole_text(key);
   return rb_enc_interned_str(text.data(), static_cast<long>(text.size()), rb_utf8_encoding());
+}
+
+/// As `key_text`. Records repeat a few short keys, which need be looked up only once.
+VALUE record_key(const Value& key) {
+  constexpr std::size_t longest = 40;
+  constexpr long slots = 512;
+  // Guarded by the GVL.
+  static VALUE recent = Qfalse;
+  if (recent == Qfalse) {
+    const VALUE made = rb_obj_hide(rb_ary_resize(rb_ary_new(), slots));
+    rb_gc_register_mark_object(made);
+    recent = made;
+  }
+  const std::string& text = key.as_string();
+  if (text.size() > longest) return key_text(key);
+  const long slot = hash_name(text) % slots;
+  if (const VALUE known = RARRAY_AREF(recent, slot); !NIL_P(known) && bytes_of(known) == text) return known;
+  const VALUE made = key_text(key);
+  rb_ary_store(recent, slot, made);
+  return made;
 }
 
 VALUE new_bignum(const BigInteger& integer) {
@@ -110,7 +131,7 @@ VALUE Importer::convert_map(const Map& map) {
   std::size_t count = 0;
   for (const auto& [key, value] : map.entries) {
     if (key.is(Value::Type::string) && key.form() == Form::ordinary) {
-      const VALUE name = key_at(count, key);
+      const VALUE name = record_key(key);
       rb_hash_aset(hash, name, convert(value));
     } else {
       const VALUE other = convert(key);
@@ -122,13 +143,6 @@ VALUE Importer::convert_map(const Map& map) {
     }
   }
   return hash;
-}
-
-VALUE Importer::key_at(std::size_t position, const Value& key) {
-  if (position >= recent_keys_.size()) return key_text(key);
-  VALUE& recent = recent_keys_[position];
-  if (recent == Qfalse || bytes_of(recent) != key.as_string()) recent = key_text(key);
-  return recent;
 }
 
 void Importer::fill(VALUE array, std::span<const Value> items) {

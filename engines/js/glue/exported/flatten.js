@@ -1,8 +1,11 @@
 'use strict';
-// Writes data onto a tape of pairs, an operation and its operand, which convert_out.cpp reads.
+// Writes data onto a tape of pairs, an operation and its operand, which export.cpp reads.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
+const { recordLayoutOf } = require('./layouts');
 const { matchMembers, readRecord } = require('./plain');
+
+const { values: valuesOf } = Object;
 
 const Op = Object.freeze({
   null: 0,
@@ -23,11 +26,12 @@ const metAgain = 16;
 
 const longestInlineText = 1024;
 const mostInlineText = 1 << 26;
-/** convert_out.cpp takes a longer array of cells for its own. */
+/** export.cpp takes a longer array of cells for its own. */
 const keptCells = 1 << 12;
 
 /** @type {Float64Array | undefined} Free for the next tape. */
 let spareCells;
+let tapeCount = 0;
 
 /** @type {(some: string[], others: string[]) => boolean} */
 function areSame(some, others) {
@@ -36,7 +40,14 @@ function areSame(some, others) {
   return true;
 }
 
+/** @param {unknown[]} values */
+function hasFunction(values) {
+  for (let index = 0; index < values.length; index++) if (typeof values[index] === 'function') return true;
+  return false;
+}
+
 class Tape {
+  #number = ++tapeCount;
   cells = spareCells ?? new Float64Array(keptCells);
   length = 0;
   /** @type {string[]} */
@@ -48,8 +59,8 @@ class Tape {
   room;
   /** @type {Map<object, number>} */
   #positions = new Map();
-  /** @type {Map<string, { keys: string[], index: number }>} By their first key. */
-  #shapes = new Map();
+  /** @type {Map<string, { keys: string[], index: number }> | undefined} Of records with no layout, by their first key. */
+  #shapes;
   #shapeCount = 0;
   /** @type {unknown[][]} Those of the records being written. */
   #valuesByDepth = [];
@@ -78,7 +89,7 @@ class Tape {
     else if (typeof value === 'string') this.#writeText(value);
     else if (typeof value === 'boolean') this.#put(Op.boolean, value ? 1 : 0);
     else if (value === null || value === undefined) this.#put(Op.null, 0);
-    else if (typeof value === 'object' && !isProxy(value)) this.#writeObject(value, depth);
+    else if (typeof value === 'object') this.#writeObject(value, depth);
     else this.#putLeaf(Op.leaf, value);
   }
 
@@ -101,6 +112,21 @@ class Tape {
       this.#put(Op.again, earlier);
       return this.#putLeaf(Op.leaf, object);
     }
+    const layout = depth < this.#maxDepth ? recordLayoutOf(object) : null;
+    if (layout === null) return this.#writeExamined(object, depth);
+    const values = valuesOf(object);
+    if (hasFunction(values)) return this.#putLeaf(Op.leaf, object);
+    if (layout.tape !== this.#number) {
+      layout.tape = this.#number;
+      layout.shape = this.#writeShape(layout.keys);
+    }
+    if (!this.#open(object, Op.record, layout.shape, values.length)) return;
+    for (let index = 0; index < values.length; index++) this.write(values[index], depth + 1);
+  }
+
+  /** @type {(object: any, depth: number) => void} */
+  #writeExamined(object, depth) {
+    if (isProxy(object)) return this.#putLeaf(Op.leaf, object);
     const prototype = Object.getPrototypeOf(object);
     const values = (this.#valuesByDepth[depth] ??= []);
     const keys = Array.isArray(object) ? undefined : readRecord(object, prototype, values);
@@ -145,11 +171,16 @@ class Tape {
 
   /** @param {string[]} keys */
   #shapeOf(keys) {
-    const known = this.#shapes.get(keys[0]);
+    const known = (this.#shapes ??= new Map()).get(keys[0]);
     if (known !== undefined && areSame(known.keys, keys)) return known.index;
+    this.#shapes.set(keys[0], { keys, index: this.#shapeCount });
+    return this.#writeShape(keys);
+  }
+
+  /** @param {string[]} keys */
+  #writeShape(keys) {
     this.#put(Op.shape, keys.length);
     for (const key of keys) this.#writeText(key);
-    this.#shapes.set(keys[0], { keys, index: this.#shapeCount });
     return this.#shapeCount++;
   }
 

@@ -29,6 +29,10 @@ const parts = {
   // job_queue.cpp and activity.cpp, which try them out.
   "the layout of V8's MicrotaskQueue": () => native.knowsJobQueue(),
   "V8's extension v8/gc": () => native.findCollector(),
+  // hidden_class.h
+  "V8's hidden classes": () =>
+    native.hiddenClassOf({ a: 1 }) > 0 &&
+    [Object.create(null), { 0: 1 }, []].every((object) => native.hiddenClassOf(object) === 0),
   // stack.cpp knows frames by these names.
   'the modules that hold the queues of timers and ticks': () =>
     areBuiltIn('internal/timers', 'internal/linkedlist', 'internal/priority_queue', 'internal/fixed_queue') &&

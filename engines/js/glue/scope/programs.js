@@ -3,6 +3,7 @@
 
 const native = require('../base/native');
 const { rewrite } = require('../source/rewrite');
+const { rewriteSimple } = require('../source/simple');
 
 /** @typedef {InstanceType<typeof import('./origin').Origin>} Origin */
 /** @typedef {{ plan: import('../source/rewrite').Plan, origin: Origin, runFor(names: Names): Function }} Program */
@@ -36,13 +37,24 @@ const instancesOf = (instantiate, instances) => (names) => {
   return run;
 };
 
-/** @type {(code: string, origin: Origin, names: Names) => Program} */
-function compile(code, origin, names) {
-  const { code: rewritten, plan } = rewrite(code, origin, names.isBound.bind(names));
+/** @type {(code: string, origin: Origin, names: Names, form: import('../source/rewrite').Rewritten) => Program} */
+function compileRewritten(code, origin, names, { code: rewritten, plan }) {
   const instantiate = native.compile.bind(undefined, rewritten, origin.name, origin.referrer);
   const run = instantiate();
   if (plan.declared.length === 0 || !/\bfunction\b|\bclass\b|=>/.test(code)) return { plan, origin, runFor: () => run };
   return { plan, origin, runFor: instancesOf(instantiate, new WeakMap([[names, run]])) };
+}
+
+/** @type {(code: string, origin: Origin, names: Names) => Program} */
+function compile(code, origin, names) {
+  const isBound = names.isBound.bind(names);
+  const simple = origin.format === undefined && rewriteSimple(code, isBound);
+  try {
+    if (simple) return compileRewritten(code, origin, names, simple);
+  } catch {
+    // It is malformed, and the parser's report says where.
+  }
+  return compileRewritten(code, origin, names, rewrite(code, origin, isBound));
 }
 
 /** @type {(code: string, origin: Origin, names: Names) => Program} */

@@ -125,6 +125,7 @@ class Scope {
     /** @type {unknown[]} */
     const parameters = [support];
     for (const name of plan.cells) parameters.push(this.binding(name).cell);
+    for (const literal of plan.literals) parameters.push(literal);
     for (const name of plan.fileNames) parameters.push(Reflect.get(file, name));
     for (const name of plan.hoisted) {
       const binding = this.binding(name);

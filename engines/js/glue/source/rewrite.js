@@ -17,11 +17,13 @@ const { added, cell, prefix } = require('../base/spelling');
 /** @typedef {'module' | 'commonjs' | 'either' | undefined} Format How Node would read the file, if it is JavaScript's. */
 
 /**
- * @typedef {object} Plan How to call a rewritten script, which is a function of the Support, the `cells` and the
- *   `fileNames`. If it `evaluates`, it first takes an object with the cells of a direct `eval`, and gives that function.
+ * @typedef {object} Plan How to call a rewritten script, which is a function of the Support, the `cells`, the
+ *   `literals` and the `fileNames`. If it `evaluates`, it first takes an object with the cells of a direct `eval`, and
+ *   gives that function.
  * @property {boolean} evaluates
  * @property {boolean} isModule Node would run it as an ES module.
  * @property {string[]} cells
+ * @property {(string | number)[]} literals
  * @property {string[]} fileNames
  * @property {string[]} direct The names that it does not look for in the workspace.
  * @property {string[]} declared
@@ -30,8 +32,11 @@ const { added, cell, prefix } = require('../base/spelling');
  * @property {import('./modules').Linkage} linkage
  */
 
+/** @typedef {{ code: string, plan: Plan }} Rewritten */
+
 /** stack.cpp knows a script's frames by this. */
 const signature = '/*koine*/';
+exports.signature = signature;
 const result = `${prefix}Result`;
 
 const fileNames = new Set(['require', 'module', 'exports', '__filename', '__dirname']);
@@ -44,6 +49,7 @@ const intrinsics = new Set(
   Promise Reflect RegExp Set String Symbol Uint8Array Uint8ClampedArray Uint16Array Uint32Array WeakMap
   WeakSet`.split(/\s+/),
 );
+exports.intrinsics = intrinsics;
 
 /** @type {(statements: Node[], code: string, edits: Changes) => void} */
 function keepResult(statements, code, edits) {
@@ -98,7 +104,7 @@ const declaredAs = ({ declared }, kind) => [...declared.keys()].filter((name) =>
  * @param {string} text
  * @param {{ name: string, format: Format }} file
  * @param {(name: string) => boolean} isBound
- * @returns {{ code: string, plan: Plan }}
+ * @returns {Rewritten}
  */
 exports.rewrite = (text, { name: filename, format }, isBound) => {
   const { code, tree } = parse(text, filename, format === 'module');
@@ -136,6 +142,7 @@ exports.rewrite = (text, { name: filename, format }, isBound) => {
       evaluates,
       isModule,
       cells,
+      literals: [],
       fileNames: given,
       direct,
       declared: [...found.declared.keys()],

@@ -1,0 +1,35 @@
+'use strict';
+// What is known of a record from its hidden class, so that its members need not be examined one by one.
+
+const { hiddenClassOf } = require('../base/native');
+
+const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, getPrototypeOf, hasOwn, keys: keysOf } = Object;
+
+/** @typedef {{ keys: string[], tape: number, shape: number }} Layout With its index on the latest tape that has it. */
+
+const mostLayouts = 4096;
+
+/** @type {Map<number, Layout | null>} */
+const layouts = new Map();
+
+/** @type {(object: object) => Layout | null} */
+function examine(object) {
+  const prototype = getPrototypeOf(object);
+  if (prototype !== Object.prototype && prototype !== null) return null;
+  const keys = keysOf(object);
+  if (keys.length !== getOwnPropertyNames(object).length || getOwnPropertySymbols(object).length > 0) return null;
+  for (const key of keys) if (!hasOwn(Object(getOwnPropertyDescriptor(object, key)), 'value')) return null;
+  return { keys, tape: 0, shape: 0 };
+}
+
+/** @type {(object: object) => Layout | null} Only for a literal whose members `Object.values` gives, and runs no code for. */
+exports.recordLayoutOf = (object) => {
+  const hiddenClass = hiddenClassOf(object);
+  if (hiddenClass === 0) return null;
+  let layout = layouts.get(hiddenClass);
+  if (layout === undefined) {
+    if (layouts.size === mostLayouts) layouts.clear();
+    layouts.set(hiddenClass, (layout = examine(object)));
+  }
+  return layout;
+};

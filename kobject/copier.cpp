@@ -143,7 +143,10 @@ CopyLimits& copy_limits() {
 std::size_t Copier::slot_of(std::uintptr_t identity) const {
   constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
   const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = (identity * golden_ratio >> 32U) & mask;
+  // Containers that follow one another in data mostly do in memory, so those of one page get neighbouring slots.
+  const std::uintptr_t page = identity >> 12U;
+  const std::uintptr_t place = (identity & 0xFFFU) >> 4U;
+  std::size_t slot = ((page * golden_ratio >> 32U) + place) & mask;
   while (slots_[slot] != 0 && seen_[slots_[slot] - 1].identity != identity) slot = (slot + 1) & mask;
   return slot;
 }

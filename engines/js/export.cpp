@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
@@ -106,57 +107,76 @@ class Exporter {
 
   Value read() {
     const std::size_t position = next_cell_;
-    const auto code = static_cast<unsigned>(cells_[next_cell_++]);
-    const double operand = cells_[next_cell_++];
-    const std::uintptr_t identity = (code & met_again) != 0 ? position + 1 : Copier::unshared;
+    const Cell cell = cells_[next_cell_++];
+    if (cell >> 48U != operation_mark) return number_from_js(std::bit_cast<double>(cell));
+    const auto code = static_cast<std::uint8_t>(cell >> 32U);
+    const auto operand = static_cast<std::uint32_t>(cell);
+    const std::uintptr_t identity = (code & met_again) != 0 ? identity_at(position) : Copier::unshared;
     switch (static_cast<Op>(code & ~met_again)) {
       case Op::null:
         return {};
       case Op::boolean:
         return operand != 0;
-      case Op::number:
-        return number_from_js(operand);
+      case Op::not_a_number:
+        return std::numeric_limits<double>::quiet_NaN();
       case Op::text:
-        return read_text(count(operand));
+        return read_text(operand);
       case Op::leaf:
         return read_leaf(operand);
       case Op::too_deep:
         return read_pinned(operand);
       case Op::again:
-        return read_again(count(operand) + 1);
+        return read_again(identity_at(operand));
       case Op::list:
-        return read_list(identity, count(operand), false);
+        return read_list(identity, operand, false);
       case Op::match:
-        return read_list(identity, count(operand), true);
+        return read_list(identity, operand, true);
       case Op::map:
-        return read_map(identity, count(operand), nullptr);
+        return read_map(identity, operand, nullptr);
       case Op::record:
-        return read_map(identity, shapes_[count(operand)].size(), shapes_[count(operand)].data());
+        return read_map(identity, shapes_[operand].size(), shapes_[operand].data());
       case Op::shape:
-        shapes_.push_back(read_items(count(operand)));
+        shapes_.push_back(read_items(operand));
         return read();
     }
     return {};
   }
 
  private:
-  enum class Op : std::uint8_t { null, boolean, number, text, leaf, too_deep, again, list, map, record, shape, match };
+  enum class Op : std::uint8_t {
+    null,
+    boolean,
+    not_a_number,
+    text,
+    leaf,
+    too_deep,
+    again,
+    list,
+    map,
+    record,
+    shape,
+    match
+  };
+  using Cell = std::uint64_t;
+  static constexpr Cell operation_mark = 0xFFF1;
   static constexpr unsigned met_again = 16;
   static constexpr std::size_t kept_cells = std::size_t{1} << 12U;
 
-  static std::size_t count(double operand) { return static_cast<std::size_t>(operand); }
+  /// As far apart as addresses, for which a Copier's table is made.
+  static std::uintptr_t identity_at(std::size_t position) { return (position + 1) * 64; }
 
   void take_cells(Handle tape) {
     const auto cells = js_.member(tape, "cells").As<v8::Float64Array>();
+    const auto length = static_cast<std::size_t>(js_.member(tape, "length").As<v8::Number>()->Value());
     if (cells->Length() > kept_cells) {
-      announce_to_allocator(cells->Length() / 2 * sizeof(Entry));
+      announce_to_allocator(length * sizeof(Entry));
       own_cells_ = cells->Buffer()->GetBackingStore();
-      cells_ = {static_cast<const double*>(own_cells_->Data()), cells->Length()};
+      cells_ = {static_cast<const Cell*>(own_cells_->Data()), length};
       return;
     }
     // Converting a leaf can run JavaScript, which reuses the cells of a short tape.
-    copied_cells_.resize(count(js_.member(tape, "length").As<v8::Number>()->Value()));
-    cells->CopyContents(copied_cells_.data(), copied_cells_.size() * sizeof(double));
+    copied_cells_.resize(length);
+    cells->CopyContents(copied_cells_.data(), copied_cells_.size() * sizeof(Cell));
     cells_ = copied_cells_;
   }
 
@@ -172,23 +192,21 @@ class Exporter {
     return std::string_view(text_).substr(start, next_byte_ - start);
   }
 
-  Value read_leaf(double index) {
+  Value read_leaf(std::uint32_t index) {
     const v8::HandleScope handles(js_.isolate());
-    const Handle leaf = js_.item(leaves_, static_cast<std::uint32_t>(index));
+    const Handle leaf = js_.item(leaves_, index);
     if (leaf->IsString()) copier_.charge(leaf.As<v8::String>()->Length());
     if (leaf->IsUint8Array()) copier_.charge(leaf.As<v8::Uint8Array>()->ByteLength());
     return leaf_from_js(js_, leaf);
   }
 
-  Value read_pinned(double index) {
-    return Value::pinned(wrap(js_, js_.item(leaves_, static_cast<std::uint32_t>(index))));
-  }
+  Value read_pinned(std::uint32_t index) { return Value::pinned(wrap(js_, js_.item(leaves_, index))); }
 
   Value read_again(std::uintptr_t identity) {
     // The container itself follows as a leaf.
-    next_cell_ += 2;
+    const auto leaf = static_cast<std::uint32_t>(cells_[next_cell_++]);
     if (auto known = copier_.recall(identity)) return std::move(*known);
-    return read_pinned(cells_[next_cell_ - 1]);
+    return read_pinned(leaf);
   }
 
   std::vector<Value> read_items(std::size_t size) {
@@ -229,9 +247,9 @@ class Exporter {
 
   InJs& js_;
   Copier copier_;
-  std::vector<double> copied_cells_;
+  std::vector<Cell> copied_cells_;
   std::shared_ptr<v8::BackingStore> own_cells_;
-  std::span<const double> cells_;
+  std::span<const Cell> cells_;
   std::size_t next_cell_ = 0;
   std::string text_;
   bool ascii_ = false;

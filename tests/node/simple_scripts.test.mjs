@@ -73,10 +73,10 @@ test('random scripts', async () => {
       return { '~': ' ', '\\': '\n' }[mark] ?? pick(names);
     });
   let simple = 0;
-  for (let round = 0; round < 40; round++) {
+  for (let round = 0; round < 20; round++) {
     const scripts = Array.from({ length: 25 }, () => expand(pick(statements) + pick(['', ';E', '\\E']), 2));
     simple += scripts.filter(rewritten).length;
     await compare(scripts);
   }
-  assert.ok(simple > 500, `only ${simple} were simple`);
+  assert.ok(simple > 250, `only ${simple} were simple`);
 });

@@ -1,16 +1,14 @@
 'use strict';
-// Writes data onto a tape of pairs, an operation and its operand, which export.cpp reads.
+// Writes data onto a tape that export.cpp reads. Each cell is a number, or a NaN that holds an operation and its operand.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
 const { recordLayoutOf } = require('./layouts');
 const { matchMembers, readRecord } = require('./plain');
 
-const { values: valuesOf } = Object;
-
 const Op = Object.freeze({
   null: 0,
   boolean: 1,
-  number: 2,
+  notANumber: 2,
   text: 3,
   leaf: 4,
   tooDeep: 5,
@@ -23,13 +21,22 @@ const Op = Object.freeze({
   match: 11,
 });
 const metAgain = 16;
+/** The upper word of an operation's cell, which the operation completes. */
+const operationMark = 0xfff10000 | 0;
 
 const longestInlineText = 1024;
+/** The pieces are joined in batches, since a long array is slow to grow. */
+const textsInBatch = 1024;
 const mostInlineText = 1 << 26;
 /** export.cpp takes a longer array of cells for its own. */
 const keptCells = 1 << 12;
 
-/** @type {Float64Array | undefined} Free for the next tape. */
+/** @typedef {{ cells: Float64Array, words: Int32Array }} Cells Two views of one buffer. */
+
+/** @type {(cells: Float64Array) => Cells} */
+const withWords = (cells) => ({ cells, words: new Int32Array(cells.buffer) });
+
+/** @type {Cells | undefined} Free for the next tape. */
 let spareCells;
 let tapeCount = 0;
 
@@ -40,18 +47,14 @@ function areSame(some, others) {
   return true;
 }
 
-/** @param {unknown[]} values */
-function hasFunction(values) {
-  for (let index = 0; index < values.length; index++) if (typeof values[index] === 'function') return true;
-  return false;
-}
-
 class Tape {
   #number = ++tapeCount;
-  cells = spareCells ?? new Float64Array(keptCells);
+  cells;
+  #words;
   length = 0;
   /** @type {string[]} */
   #texts = [];
+  #joinedTexts = '';
   #textLength = 0;
   /** @type {unknown[]} What C++ converts one by one. */
   leaves = [];
@@ -68,11 +71,14 @@ class Tape {
   #maxDepth;
 
   /**
+   * @param {Cells} start
    * @param {boolean} deep Whether sets and subclasses are copied too.
    * @param {number} maxDepth
    * @param {number} maxItems
    */
-  constructor(deep, maxDepth, maxItems) {
+  constructor({ cells, words }, deep, maxDepth, maxItems) {
+    this.cells = cells;
+    this.#words = words;
     this.#deep = deep;
     this.#maxDepth = maxDepth;
     this.room = maxItems;
@@ -80,17 +86,24 @@ class Tape {
 
   /** The short strings, end to end. */
   get text() {
-    return this.#texts.join('');
+    return this.#joinedTexts + this.#texts.join('');
   }
 
   /** @type {(value: unknown, depth: number) => void} */
   write(value, depth) {
-    if (typeof value === 'number') this.#put(Op.number, value);
+    if (typeof value === 'number') this.#writeNumber(value);
     else if (typeof value === 'string') this.#writeText(value);
     else if (typeof value === 'boolean') this.#put(Op.boolean, value ? 1 : 0);
     else if (value === null || value === undefined) this.#put(Op.null, 0);
     else if (typeof value === 'object') this.#writeObject(value, depth);
     else this.#putLeaf(Op.leaf, value);
+  }
+
+  /** @param {number} number */
+  #writeNumber(number) {
+    if (Number.isNaN(number)) return this.#put(Op.notANumber, 0);
+    if (this.length === this.cells.length) this.#grow();
+    this.cells[this.length++] = number;
   }
 
   /** @param {string} text */
@@ -99,7 +112,7 @@ class Tape {
     if (text.length > longestInlineText || this.#textLength > mostInlineText || !text.isWellFormed()) {
       return this.#putLeaf(Op.leaf, text);
     }
-    this.#texts.push(text);
+    if (this.#texts.push(text) === textsInBatch) [this.#joinedTexts, this.#texts] = [this.text, []];
     this.#textLength += text.length;
     this.#put(Op.text, text.length);
   }
@@ -108,20 +121,23 @@ class Tape {
   #writeObject(object, depth) {
     const earlier = this.#positions.get(object);
     if (earlier !== undefined) {
-      this.cells[earlier] |= metAgain;
+      this.#words[2 * earlier + 1] |= metAgain;
       this.#put(Op.again, earlier);
       return this.#putLeaf(Op.leaf, object);
     }
     const layout = depth < this.#maxDepth ? recordLayoutOf(object) : null;
     if (layout === null) return this.#writeExamined(object, depth);
-    const values = valuesOf(object);
-    if (hasFunction(values)) return this.#putLeaf(Op.leaf, object);
+    const { keys } = layout;
+    const values = (this.#valuesByDepth[depth] ??= []);
+    for (let index = 0; index < keys.length; index++) {
+      if (typeof (values[index] = object[keys[index]]) === 'function') return this.#putLeaf(Op.leaf, object);
+    }
     if (layout.tape !== this.#number) {
       layout.tape = this.#number;
-      layout.shape = this.#writeShape(layout.keys);
+      layout.shape = this.#writeShape(keys);
     }
-    if (!this.#open(object, Op.record, layout.shape, values.length)) return;
-    for (let index = 0; index < values.length; index++) this.write(values[index], depth + 1);
+    if (!this.#open(object, Op.record, layout.shape, keys.length)) return;
+    for (let index = 0; index < keys.length; index++) this.write(values[index], depth + 1);
   }
 
   /** @type {(object: any, depth: number) => void} */
@@ -191,20 +207,24 @@ class Tape {
 
   /** @type {(op: number, operand: number) => void} */
   #put(op, operand) {
-    if (this.length === this.cells.length) {
-      const longer = new Float64Array(this.length * 4);
-      longer.set(this.cells);
-      this.cells = longer;
-    }
-    this.cells[this.length++] = op;
-    this.cells[this.length++] = operand;
+    if (this.length === this.cells.length) this.#grow();
+    this.#words[2 * this.length] = operand;
+    this.#words[2 * this.length++ + 1] = operationMark | op;
+  }
+
+  #grow() {
+    const { cells, words } = withWords(new Float64Array(this.length * 4));
+    // As words, since a NaN need not keep its bits.
+    words.set(this.#words);
+    this.cells = cells;
+    this.#words = words;
   }
 }
 
 /** @type {(values: unknown[], deep: boolean, maxDepth: number, maxItems: number) => Tape | undefined} */
 exports.flatten = (values, deep, maxDepth, maxItems) => {
-  const tape = new Tape(deep, maxDepth, maxItems);
-  const borrowed = tape.cells;
+  const borrowed = spareCells ?? withWords(new Float64Array(keptCells));
+  const tape = new Tape(borrowed, deep, maxDepth, maxItems);
   // A getter on an array's index may make a copy of its own meanwhile.
   spareCells = undefined;
   for (const value of values) tape.write(value, 0);

@@ -3,7 +3,7 @@
 
 const { hiddenClassOf } = require('../base/native');
 
-const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, getPrototypeOf, hasOwn, keys: keysOf } = Object;
+const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, getPrototypeOf, hasOwn } = Object;
 
 /** @typedef {{ keys: string[], tape: number, shape: number }} Layout With its index on the latest tape that has it. */
 
@@ -16,13 +16,16 @@ const layouts = new Map();
 function examine(object) {
   const prototype = getPrototypeOf(object);
   if (prototype !== Object.prototype && prototype !== null) return null;
-  const keys = keysOf(object);
-  if (keys.length !== getOwnPropertyNames(object).length || getOwnPropertySymbols(object).length > 0) return null;
-  for (const key of keys) if (!hasOwn(Object(getOwnPropertyDescriptor(object, key)), 'value')) return null;
+  if (getOwnPropertySymbols(object).length > 0) return null;
+  const keys = getOwnPropertyNames(object);
+  for (const key of keys) {
+    const member = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
+    if (!member.enumerable || !hasOwn(member, 'value')) return null;
+  }
   return { keys, tape: 0, shape: 0 };
 }
 
-/** @type {(object: object) => Layout | null} Only for a literal whose members `Object.values` gives, and runs no code for. */
+/** @type {(object: object) => Layout | null} Only for a literal whose members are all named, enumerable data. */
 exports.recordLayoutOf = (object) => {
   const hiddenClass = hiddenClassOf(object);
   if (hiddenClass === 0) return null;

@@ -1,6 +1,7 @@
 #include "kobject/copier.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -22,6 +23,15 @@ bool& repeated_flag(const Value& container) {
 bool is_container(const Value& value) { return value.is(Type::list) || value.is(Type::map); }
 
 std::uintptr_t identity_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+/// glibc keeps twice as much freed memory as the largest block that it has unmapped, and gives the rest back. A copy is
+/// many small blocks, so without this each large one would fault all its pages in again.
+void announce_to_allocator(std::size_t bytes) {
+  constexpr std::size_t largest_that_counts = std::size_t{31} << 20U;
+  if (bytes > 2 * largest_that_counts) return;
+  void* volatile block = std::malloc(std::min(bytes, largest_that_counts));
+  std::free(block);
+}
 
 bool may_expand(const Value& value, Pass pass) {
   if (!value.is(Type::object) || value.is_pinned()) return false;
@@ -203,6 +213,8 @@ void Copier::check() {
   if (pass_ == Pass::wire && charged_ > copy_limits().result_bytes) {
     throw Error::past_limit("size of the result", copy_limits().result_bytes, "max-result-bytes");
   }
+  // One long string or list, charged at once, is a block of its own.
+  if (pass_ == Pass::copy && charged_ < next_check_ + check_interval) announce_to_allocator(charged_ * sizeof(Value));
   next_check_ = charged_ + check_interval;
   check_stop();
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 
 #include "engines/js/convert.h"
@@ -72,14 +71,6 @@ Value leaf_from_js(InJs& js, Handle value) {
 bool may_be_copied(InJs& js, Handle value) {
   return value->IsObject() && !value->IsFunction() && !value->IsArrayBufferView() && !value->IsPromise() &&
          target_of(js, value) == nullptr;
-}
-
-/// glibc keeps twice as much freed memory as the largest block that it has unmapped, and gives the rest back. A copy is
-/// many small blocks, so without this each large one would fault all its pages in again.
-void announce_to_allocator(std::size_t bytes) {
-  constexpr std::size_t largest_that_counts = std::size_t{31} << 20U;
-  void* volatile block = std::malloc(std::min(bytes, largest_that_counts));
-  std::free(block);
 }
 
 /// Makes Values from the tape that glue/exported/flatten.js writes. Optimised JavaScript walks its own data several
@@ -169,7 +160,6 @@ class Exporter {
     const auto cells = js_.member(tape, "cells").As<v8::Float64Array>();
     const auto length = static_cast<std::size_t>(js_.member(tape, "length").As<v8::Number>()->Value());
     if (cells->Length() > kept_cells) {
-      announce_to_allocator(length * sizeof(Entry));
       own_cells_ = cells->Buffer()->GetBackingStore();
       cells_ = {static_cast<const Cell*>(own_cells_->Data()), length};
       return;

@@ -35,7 +35,7 @@ async function compare(scripts) {
 }
 
 test('scripts that differ only in their literals have one rewritten form', () => {
-  const forms = [1, 20.5].map((n) => rewritten(`const total = f(${n}, 'n${n}') * o[${n}]; [{ total, k: -${n} }]`));
+  const forms = [1, 20.5].map((n) => rewritten(`const total = f(${n}, 'n${n}') * o[${n}]; [{ total, k: -${n} }] // ${n}`));
   assert.notEqual(forms[0], undefined);
   assert.equal(forms[0], forms[1]);
   assert.equal(rewritten('/* */1'), undefined);
@@ -44,7 +44,8 @@ test('scripts that differ only in their literals have one rewritten form', () =>
 test('literals stay where a message or a text shows them', () =>
   compare([
     ...['o[1]()', 'o[2]()', "o['k'](1)", '[1, 2].g()', '(1 + 2)()', 'f(1)[2]()', 'f(...3)', '[...o[7]]', '"s"(1)'],
-    ...['f(x => x + 1)', "f((x, y) => ({ x, a, s: 's' }), 2)", 'f(() => f(1))', 'new Map(5)', 'list.map(5)'],
+    ...['f(x => x + 1)', "f((x, y) => ({ x, a, s: 's' }), 2)", 'f(() => f(1))', 'f((x, // why\ny) => x + // how\n1)'],
+    ...['new Map(5)', 'list.map(5)'],
   ]));
 
 test('names are read, called, assigned and declared alike', () =>

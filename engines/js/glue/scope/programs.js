@@ -4,9 +4,10 @@
 const native = require('../base/native');
 const { rewrite } = require('../source/rewrite');
 const { rewriteSimple } = require('../source/simple');
+const { Origin } = require('./origin');
 
-/** @typedef {InstanceType<typeof import('./origin').Origin>} Origin */
-/** @typedef {{ plan: import('../source/rewrite').Plan, origin: Origin, runFor(names: Names): Function }} Program */
+/** @typedef {InstanceType<typeof Origin>} ScriptOrigin */
+/** @typedef {{ plan: import('../source/rewrite').Plan, origin: ScriptOrigin, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
 /** In characters of source, with an allowance for each program's fixed cost. */
@@ -18,6 +19,11 @@ let recent = new Map();
 /** @type {Map<string, Program>} What is not used again before `recent` fills up is dropped. */
 let older = new Map();
 let recentSize = 0;
+
+const mostForms = 512;
+
+/** @type {Map<string, Function>} By their rewritten code, which simple scripts share if only their literals differ. */
+const forms = new Map();
 
 /** @type {(code: string, program: Program) => void} */
 function remember(code, program) {
@@ -37,32 +43,43 @@ const instancesOf = (instantiate, instances) => (names) => {
   return run;
 };
 
-/** @type {(code: string, origin: Origin, names: Names, form: import('../source/rewrite').Rewritten) => Program} */
-function compileRewritten(code, origin, names, { code: rewritten, plan }) {
+/** @type {(code: string, plan: Program['plan']) => boolean} */
+const definesFunctions = (code, plan) => plan.declared.length > 0 && /\bfunction\b|\bclass\b|=>/.test(code);
+
+/** @type {(code: string, names: Names) => Program | undefined} */
+function compileSimple(code, names) {
+  const simple = rewriteSimple(code, (name) => names.isBound(name));
+  if (simple === undefined || definesFunctions(code, simple.plan)) return undefined;
+  const origin = Origin.none;
+  let run = forms.get(simple.code);
+  if (run === undefined) {
+    try {
+      run = /** @type {Function} */ (native.compile(simple.code, origin.name, origin.referrer));
+    } catch {
+      // It is malformed, and the parser will say how.
+      return undefined;
+    }
+    if (forms.size === mostForms) forms.clear();
+    forms.set(simple.code, run);
+  }
+  return { plan: simple.plan, origin, runFor: () => run };
+}
+
+/** @type {(code: string, origin: ScriptOrigin, names: Names) => Program} */
+function compile(code, origin, names) {
+  const { code: rewritten, plan } = rewrite(code, origin, names.isBound.bind(names));
   const instantiate = native.compile.bind(undefined, rewritten, origin.name, origin.referrer);
   const run = instantiate();
-  if (plan.declared.length === 0 || !/\bfunction\b|\bclass\b|=>/.test(code)) return { plan, origin, runFor: () => run };
+  if (!definesFunctions(code, plan)) return { plan, origin, runFor: () => run };
   return { plan, origin, runFor: instancesOf(instantiate, new WeakMap([[names, run]])) };
 }
 
-/** @type {(code: string, origin: Origin, names: Names) => Program} */
-function compile(code, origin, names) {
-  const isBound = names.isBound.bind(names);
-  const simple = origin.format === undefined && rewriteSimple(code, isBound);
-  try {
-    if (simple) return compileRewritten(code, origin, names, simple);
-  } catch {
-    // It is malformed, and the parser's report says where.
-  }
-  return compileRewritten(code, origin, names, rewrite(code, origin, isBound));
-}
-
-/** @type {(code: string, origin: Origin, names: Names) => Program} */
+/** @type {(code: string, origin: ScriptOrigin, names: Names) => Program} */
 exports.programFor = (code, origin, names) => {
   const cached = recent.get(code);
   let program = cached ?? older.get(code);
   if (!program?.origin.equals(origin) || program.plan.direct.some(names.isBound, names)) {
-    program = compile(code, origin, names);
+    program = (origin === Origin.none && compileSimple(code, names)) || compile(code, origin, names);
   }
   if (program !== cached) remember(code, program);
   return program;

@@ -11,6 +11,10 @@ const { added, cell, prefix, spell } = require('../base/spelling');
 
 const longestScript = 1000;
 
+/** @type {never[]} */
+const none = [];
+const noLinkage = { imports: none, exports: none };
+
 const tokens = new RegExp(
   `(${[
     /[a-zA-Z_$][\w$]*|\d[\w$.]*/,
@@ -21,7 +25,6 @@ const tokens = new RegExp(
     .map(({ source }) => source)
     .join('|')})`,
 );
-const word = /^[a-zA-Z_$]/;
 const literal = /^(?:(?:0|[1-9]\d*)(?:\.\d+)?$|["'].)/;
 
 /** @param {string} list */
@@ -39,7 +42,13 @@ const noNames = setOf(
 );
 
 /** @param {string} token */
-const isName = (token) => word.test(token) && !noNames.has(token) && !fileNames.has(token) && !token.startsWith(prefix);
+function isWord(token) {
+  const first = token.charCodeAt(0);
+  return (first >= 0x61 && first <= 0x7a) || (first >= 0x41 && first <= 0x5a) || first === 0x5f || first === 0x24;
+}
+
+/** @param {string} token */
+const isName = (token) => isWord(token) && !noNames.has(token) && !fileNames.has(token) && !token.startsWith(prefix);
 
 /** Each method that is named after a part of the grammar reads one. V8 judges what is left, such as `-a ** b`. */
 class Pass {
@@ -51,6 +60,7 @@ class Pass {
   /** Empty at the end, and once the script is declined. */
   #token = '';
   #isDeclined = false;
+  #openArrows = 0;
   /** @type {string[]} */
   #cells = [];
   /** @type {string[]} */
@@ -128,12 +138,12 @@ class Pass {
         isModule: false,
         cells: this.#cells,
         literals,
-        fileNames: [],
+        fileNames: none,
         direct: this.#direct,
         declared: this.#declared,
         hoisted: this.#hoisted,
-        borrowed: [],
-        linkage: { imports: [], exports: [] },
+        borrowed: none,
+        linkage: noLinkage,
       },
     };
   }
@@ -141,10 +151,13 @@ class Pass {
   #advance() {
     const pieces = this.#pieces;
     this.#previous = this.#at;
-    do {
+    for (;;) {
       this.#at += 2;
-      this.#token = this.#isDeclined || this.#at >= pieces.length ? '' : pieces[this.#at];
-    } while (this.#token.startsWith('//'));
+      const token = (this.#token = this.#isDeclined || this.#at >= pieces.length ? '' : pieces[this.#at]);
+      if (token[0] !== '/' || token[1] !== '/') return;
+      // Only a function's text shows a comment, and V8 reads those such as `//# sourceURL`.
+      if (this.#openArrows === 0 && token[2] !== '#' && token[2] !== '@') pieces[this.#at] = '';
+    }
   }
 
   #decline() {
@@ -273,7 +286,7 @@ class Pass {
         this.#expect(']');
       } else {
         if (!isOptional) this.#advance();
-        if (!word.test(this.#token)) this.#decline();
+        if (!isWord(this.#token)) this.#decline();
         this.#advance();
       }
     }
@@ -313,7 +326,7 @@ class Pass {
 
   /** @type {(use: Use) => Use} */
   #useOfLatestName(use) {
-    if (this.#token === '?.' && !word.test(this.#pieces[this.#at + 2] ?? '')) this.#decline();
+    if (this.#token === '?.' && !isWord(this.#pieces[this.#at + 2] ?? '')) this.#decline();
     if (links.has(this.#token)) return this.#token === '(' ? 'call' : 'read';
     return assignments.has(this.#token) || this.#isAtUpdate() ? 'write' : use;
   }
@@ -348,7 +361,7 @@ class Pass {
     const at = this.#at;
     const key = this.#token;
     this.#advance();
-    if ((word.test(key) || literal.test(key)) && this.#take(':')) {
+    if ((isWord(key) || literal.test(key)) && this.#take(':')) {
       this.#expression();
     } else if (!isName(key)) {
       this.#decline();
@@ -371,6 +384,7 @@ class Pass {
     const end = isBare ? this.#at : pieces.indexOf(')', this.#at);
     if (end < 0 || pieces[end + 2] !== '=>') return false;
     const outer = this.#locals.length;
+    this.#openArrows++;
     if (isBare) {
       this.#locals.push(this.#name());
     } else {
@@ -385,6 +399,7 @@ class Pass {
     if (this.#token === '{') this.#decline();
     this.#verbatimExpression();
     this.#locals.length = outer;
+    this.#openArrows--;
     return true;
   }
 

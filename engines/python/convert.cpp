@@ -1,9 +1,8 @@
 #include "engines/python/convert.h"
 
-#include <sys/mman.h>
-
 #include "engines/common/name_hash.h"
 #include "engines/python/crossing.h"
+#include "engines/python/eager_arenas.h"
 #include "engines/python/native_object.h"
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
@@ -35,38 +34,6 @@ bool is_enum_member(PyObject* object) {
 std::string_view ascii_view(PyObject* string) {
   return {static_cast<const char*>(PyUnicode_DATA(string)), static_cast<std::size_t>(PyUnicode_GET_LENGTH(string))};
 }
-
-/// While one exists, each new arena of Python's gets all its pages in one call, which costs far less than a fault for
-/// each. Made and destroyed under the GIL.
-class EagerArenas {
- public:
-  /// A shorter list would leave much of an arena unused.
-  static constexpr std::size_t fewest_items = 8192;
-
-  EagerArenas() {
-    if (usual.alloc == nullptr) {
-      PyObject_GetArenaAllocator(&usual);
-      PyObjectArenaAllocator eager{.ctx = usual.ctx, .alloc = allocate, .free = usual.free};
-      PyObject_SetArenaAllocator(&eager);
-    }
-    ++count;
-  }
-  EagerArenas(const EagerArenas&) = delete;
-  EagerArenas& operator=(const EagerArenas&) = delete;
-  ~EagerArenas() { --count; }
-
- private:
-  static void* allocate(void* context, std::size_t size) {
-    void* const arena = usual.alloc(context, size);
-    if (arena != nullptr && count > 0) madvise(arena, size, populate_for_writing);
-    return arena;
-  }
-
-  /// MADV_POPULATE_WRITE. Where the kernel refuses it, the pages come by faults.
-  static constexpr int populate_for_writing = 23;
-  static inline PyObjectArenaAllocator usual{};
-  static inline thread_local int count = 0;
-};
 
 }  // namespace
 
@@ -239,7 +206,7 @@ PyRef Importer::copy_list(const List& list) {
   if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
   if (list.members) return copy_with_members(list);
   std::optional<EagerArenas> eager;
-  if (list.items.size() >= EagerArenas::fewest_items) eager.emplace();
+  if (list.items.size() >= EagerArenas::fewest_items) eager.emplace(python_);
   auto copy = PyRef::adopt(PyList_New(std::ssize(list.items)));
   if (list.repeated) repeated_.emplace(&list, copy);
   // Making a proxy can run scripts, which must not find the empty slots through the collector.

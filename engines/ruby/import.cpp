@@ -1,5 +1,7 @@
 #include <ruby/encoding.h>
 
+#include <algorithm>
+#include <array>
 #include <climits>
 
 #include "engines/common/name_hash.h"
@@ -46,6 +48,26 @@ VALUE record_key(const Value& key) {
   const VALUE made = key_text(key);
   rb_ary_store(recent, slot, made);
   return made;
+}
+
+bool has_text_key(const Entry& entry) {
+  return entry.first.is(Value::Type::string) && entry.first.form() == Form::ordinary;
+}
+
+/// Makes a small Hash of String keys in one step, from pairs on the stack, where the collector finds them. Nil for any
+/// other, and where two keys become one.
+VALUE make_record(Importer& importer, std::span<const Entry> entries) {
+  constexpr std::size_t most_entries = 16;
+  if (entries.size() > most_entries || !std::ranges::all_of(entries, has_text_key)) return Qnil;
+  std::array<VALUE, 2 * most_entries> pairs;
+  long count = 0;
+  for (const auto& [key, value] : entries) {
+    pairs[count++] = record_key(key);
+    pairs[count++] = importer.convert(value);
+  }
+  const VALUE hash = rb_hash_new_capa(count / 2);
+  rb_hash_bulk_insert(count, pairs.data(), hash);
+  return RHASH_SIZE(hash) == entries.size() ? hash : Qnil;
 }
 
 VALUE new_bignum(const BigInteger& integer) {
@@ -126,11 +148,13 @@ VALUE Importer::convert_list(const List& list) {
 VALUE Importer::convert_map(const Map& map) {
   if (map.repeated && repeated_.contains(&map)) return repeated_.at(&map);
   check_depth();
+  if (const VALUE record = map.repeated ? Qnil : make_record(*this, map.entries); !NIL_P(record)) return record;
   const VALUE hash = rb_hash_new_capa(static_cast<long>(map.entries.size()));
   if (map.repeated) remember(&map, hash);
   std::size_t count = 0;
-  for (const auto& [key, value] : map.entries) {
-    if (key.is(Value::Type::string) && key.form() == Form::ordinary) {
+  for (const Entry& entry : map.entries) {
+    const auto& [key, value] = entry;
+    if (has_text_key(entry)) {
       const VALUE name = record_key(key);
       rb_hash_aset(hash, name, convert(value));
     } else {

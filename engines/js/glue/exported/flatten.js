@@ -1,5 +1,5 @@
 'use strict';
-// Writes data onto a tape that export.cpp reads. Each cell is a number, or a NaN that holds an operation and its operand.
+// Writes data onto a tape that export.cpp reads. A cell is a number, or a NaN that holds an operation and its operand.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
 const { recordLayoutOf } = require('./layouts');
@@ -62,7 +62,7 @@ class Tape {
   room;
   /** @type {Map<object, number>} */
   #positions = new Map();
-  /** @type {Map<string, { keys: string[], index: number }> | undefined} Of records with no layout, by their first key. */
+  /** @type {Map<string, { keys: string[], index: number }> | undefined} Those with no layout, by their first key. */
   #shapes;
   #shapeCount = 0;
   /** @type {unknown[][]} Those of the records being written. */

@@ -7,7 +7,8 @@ const { rewriteSimple } = require('../source/simple');
 const { Origin } = require('./origin');
 
 /** @typedef {InstanceType<typeof Origin>} ScriptOrigin */
-/** @typedef {{ plan: import('../source/rewrite').Plan, origin: ScriptOrigin, runFor(names: Names): Function }} Program */
+/** @typedef {import('../source/rewrite').Plan} Plan */
+/** @typedef {{ plan: Plan, origin: ScriptOrigin, runFor(names: Names): Function }} Program */
 /** @typedef {{ isBound(name: string): boolean }} Names */
 
 /** In characters of source, with an allowance for each program's fixed cost. */
@@ -43,7 +44,7 @@ const instancesOf = (instantiate, instances) => (names) => {
   return run;
 };
 
-/** @type {(code: string, plan: Program['plan']) => boolean} */
+/** @type {(code: string, plan: Plan) => boolean} */
 const definesFunctions = (code, plan) => plan.declared.length > 0 && /\bfunction\b|\bclass\b|=>/.test(code);
 
 /** @type {(code: string, names: Names) => Program | undefined} */

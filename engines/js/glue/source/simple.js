@@ -36,9 +36,9 @@ const infixes = setOf('+ - * / % ** << >> >>> & | ^ && || ?? < > <= >= == != ===
 const assignments = setOf('= += -= *= /= %= **= <<= >>= >>>= &= |= ^= &&= ||= ??=');
 const links = setOf('. ?. [ (');
 const noNames = setOf(
-  `__proto__ arguments async await break case catch class const continue debugger default delete do else enum eval export
-  extends false finally for function if import in instanceof let new null return super switch this throw true try typeof
-  using var void while with yield`,
+  `__proto__ arguments async await break case catch class const continue debugger default delete do else enum eval
+  export extends false finally for function if import in instanceof let new null return super switch this throw true try
+  typeof using var void while with yield`,
 );
 
 /** @param {string} token */

@@ -1,6 +1,8 @@
 #include "engines/python/convert.h"
 
+#include "engines/common/name_hash.h"
 #include "engines/python/crossing.h"
+#include "engines/python/eager_arenas.h"
 #include "engines/python/native_object.h"
 #include "engines/python/proxy.h"
 #include "engines/python/scalars.h"
@@ -39,7 +41,7 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
   constexpr std::size_t longest = 40;
   static std::array<PyObject*, 512> recent{};
   if (name.size() > longest) return text(name);
-  PyObject*& cached = recent[std::hash<std::string_view>{}(name) % recent.size()];
+  PyObject*& cached = recent[hash_name(name) % recent.size()];
   if (cached != nullptr && ascii_view(cached) == name) return PyRef::share(cached);
   PyObject* made = text(name).release();
   if (PyUnicode_IS_ASCII(made)) {
@@ -203,6 +205,8 @@ PyRef Importer::convert_key(const Value& key) {
 PyRef Importer::copy_list(const List& list) {
   if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
   if (list.members) return copy_with_members(list);
+  std::optional<EagerArenas> eager;
+  if (list.items.size() >= EagerArenas::fewest_items) eager.emplace(python_);
   auto copy = PyRef::adopt(PyList_New(std::ssize(list.items)));
   if (list.repeated) repeated_.emplace(&list, copy);
   // Making a proxy can run scripts, which must not find the empty slots through the collector.

@@ -1,13 +1,14 @@
 'use strict';
-// Writes data onto a tape of pairs, an operation and its operand, which convert_out.cpp reads.
+// Writes data onto a tape that export.cpp reads. A cell is a number, or a NaN that holds an operation and its operand.
 
 const { isMap, isProxy, isSet } = require('node:util').types;
+const { recordLayoutOf } = require('./layouts');
 const { matchMembers, readRecord } = require('./plain');
 
 const Op = Object.freeze({
   null: 0,
   boolean: 1,
-  number: 2,
+  notANumber: 2,
   text: 3,
   leaf: 4,
   tooDeep: 5,
@@ -20,14 +21,24 @@ const Op = Object.freeze({
   match: 11,
 });
 const metAgain = 16;
+/** The upper word of an operation's cell, which the operation completes. */
+const operationMark = 0xfff10000 | 0;
 
 const longestInlineText = 1024;
+/** The pieces are joined in batches, since a long array is slow to grow. */
+const textsInBatch = 1024;
 const mostInlineText = 1 << 26;
-/** convert_out.cpp takes a longer array of cells for its own. */
+/** export.cpp takes a longer array of cells for its own. */
 const keptCells = 1 << 12;
 
-/** @type {Float64Array | undefined} Free for the next tape. */
+/** @typedef {{ cells: Float64Array, words: Int32Array }} Cells Two views of one buffer. */
+
+/** @type {(cells: Float64Array) => Cells} */
+const withWords = (cells) => ({ cells, words: new Int32Array(cells.buffer) });
+
+/** @type {Cells | undefined} Free for the next tape. */
 let spareCells;
+let tapeCount = 0;
 
 /** @type {(some: string[], others: string[]) => boolean} */
 function areSame(some, others) {
@@ -37,10 +48,13 @@ function areSame(some, others) {
 }
 
 class Tape {
-  cells = spareCells ?? new Float64Array(keptCells);
+  #number = ++tapeCount;
+  cells;
+  #words;
   length = 0;
   /** @type {string[]} */
   #texts = [];
+  #joinedTexts = '';
   #textLength = 0;
   /** @type {unknown[]} What C++ converts one by one. */
   leaves = [];
@@ -48,8 +62,8 @@ class Tape {
   room;
   /** @type {Map<object, number>} */
   #positions = new Map();
-  /** @type {Map<string, { keys: string[], index: number }>} By their first key. */
-  #shapes = new Map();
+  /** @type {Map<string, { keys: string[], index: number }> | undefined} Those with no layout, by their first key. */
+  #shapes;
   #shapeCount = 0;
   /** @type {unknown[][]} Those of the records being written. */
   #valuesByDepth = [];
@@ -57,11 +71,14 @@ class Tape {
   #maxDepth;
 
   /**
+   * @param {Cells} start
    * @param {boolean} deep Whether sets and subclasses are copied too.
    * @param {number} maxDepth
    * @param {number} maxItems
    */
-  constructor(deep, maxDepth, maxItems) {
+  constructor({ cells, words }, deep, maxDepth, maxItems) {
+    this.cells = cells;
+    this.#words = words;
     this.#deep = deep;
     this.#maxDepth = maxDepth;
     this.room = maxItems;
@@ -69,17 +86,24 @@ class Tape {
 
   /** The short strings, end to end. */
   get text() {
-    return this.#texts.join('');
+    return this.#joinedTexts + this.#texts.join('');
   }
 
   /** @type {(value: unknown, depth: number) => void} */
   write(value, depth) {
-    if (typeof value === 'number') this.#put(Op.number, value);
+    if (typeof value === 'number') this.#writeNumber(value);
     else if (typeof value === 'string') this.#writeText(value);
     else if (typeof value === 'boolean') this.#put(Op.boolean, value ? 1 : 0);
     else if (value === null || value === undefined) this.#put(Op.null, 0);
-    else if (typeof value === 'object' && !isProxy(value)) this.#writeObject(value, depth);
+    else if (typeof value === 'object') this.#writeObject(value, depth);
     else this.#putLeaf(Op.leaf, value);
+  }
+
+  /** @param {number} number */
+  #writeNumber(number) {
+    if (Number.isNaN(number)) return this.#put(Op.notANumber, 0);
+    if (this.length === this.cells.length) this.#grow();
+    this.cells[this.length++] = number;
   }
 
   /** @param {string} text */
@@ -88,7 +112,7 @@ class Tape {
     if (text.length > longestInlineText || this.#textLength > mostInlineText || !text.isWellFormed()) {
       return this.#putLeaf(Op.leaf, text);
     }
-    this.#texts.push(text);
+    if (this.#texts.push(text) === textsInBatch) [this.#joinedTexts, this.#texts] = [this.text, []];
     this.#textLength += text.length;
     this.#put(Op.text, text.length);
   }
@@ -97,10 +121,28 @@ class Tape {
   #writeObject(object, depth) {
     const earlier = this.#positions.get(object);
     if (earlier !== undefined) {
-      this.cells[earlier] |= metAgain;
+      this.#words[2 * earlier + 1] |= metAgain;
       this.#put(Op.again, earlier);
       return this.#putLeaf(Op.leaf, object);
     }
+    const layout = depth < this.#maxDepth ? recordLayoutOf(object) : null;
+    if (layout === null) return this.#writeExamined(object, depth);
+    const { keys } = layout;
+    const values = (this.#valuesByDepth[depth] ??= []);
+    for (let index = 0; index < keys.length; index++) {
+      if (typeof (values[index] = object[keys[index]]) === 'function') return this.#putLeaf(Op.leaf, object);
+    }
+    if (layout.tape !== this.#number) {
+      layout.tape = this.#number;
+      layout.shape = this.#writeShape(keys);
+    }
+    if (!this.#open(object, Op.record, layout.shape, keys.length)) return;
+    for (let index = 0; index < keys.length; index++) this.write(values[index], depth + 1);
+  }
+
+  /** @type {(object: any, depth: number) => void} */
+  #writeExamined(object, depth) {
+    if (isProxy(object)) return this.#putLeaf(Op.leaf, object);
     const prototype = Object.getPrototypeOf(object);
     const values = (this.#valuesByDepth[depth] ??= []);
     const keys = Array.isArray(object) ? undefined : readRecord(object, prototype, values);
@@ -145,11 +187,16 @@ class Tape {
 
   /** @param {string[]} keys */
   #shapeOf(keys) {
-    const known = this.#shapes.get(keys[0]);
+    const known = (this.#shapes ??= new Map()).get(keys[0]);
     if (known !== undefined && areSame(known.keys, keys)) return known.index;
+    this.#shapes.set(keys[0], { keys, index: this.#shapeCount });
+    return this.#writeShape(keys);
+  }
+
+  /** @param {string[]} keys */
+  #writeShape(keys) {
     this.#put(Op.shape, keys.length);
     for (const key of keys) this.#writeText(key);
-    this.#shapes.set(keys[0], { keys, index: this.#shapeCount });
     return this.#shapeCount++;
   }
 
@@ -160,20 +207,24 @@ class Tape {
 
   /** @type {(op: number, operand: number) => void} */
   #put(op, operand) {
-    if (this.length === this.cells.length) {
-      const longer = new Float64Array(this.length * 4);
-      longer.set(this.cells);
-      this.cells = longer;
-    }
-    this.cells[this.length++] = op;
-    this.cells[this.length++] = operand;
+    if (this.length === this.cells.length) this.#grow();
+    this.#words[2 * this.length] = operand;
+    this.#words[2 * this.length++ + 1] = operationMark | op;
+  }
+
+  #grow() {
+    const { cells, words } = withWords(new Float64Array(this.length * 4));
+    // As words, since a NaN need not keep its bits.
+    words.set(this.#words);
+    this.cells = cells;
+    this.#words = words;
   }
 }
 
 /** @type {(values: unknown[], deep: boolean, maxDepth: number, maxItems: number) => Tape | undefined} */
 exports.flatten = (values, deep, maxDepth, maxItems) => {
-  const tape = new Tape(deep, maxDepth, maxItems);
-  const borrowed = tape.cells;
+  const borrowed = spareCells ?? withWords(new Float64Array(keptCells));
+  const tape = new Tape(borrowed, deep, maxDepth, maxItems);
   // A getter on an array's index may make a copy of its own meanwhile.
   spareCells = undefined;
   for (const value of values) tape.write(value, 0);

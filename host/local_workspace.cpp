@@ -9,6 +9,7 @@
 #include "host/script_host.h"
 #include "kobject/activity_frame.h"
 #include "kobject/log.h"
+#include "kobject/remembering_scope.h"
 
 namespace koine {
 namespace {
@@ -87,10 +88,21 @@ Ref LocalWorkspace::api() {
 }
 
 std::optional<Value> LocalWorkspace::find_name(std::string_view name, const Scope& asker) {
+  const std::uint32_t edition = RememberingScope::edition();
+  // Null once the answer depends on something that may change unheard.
+  const auto* keeper = dynamic_cast<const RememberingScope*>(&asker);
   for (std::size_t index = 0; index < host_.engines().all().size(); ++index) {
     const auto scope = scope_at(index);
     if (!scope || scope.get() == &asker) continue;
-    if (auto found = scope->definition(name)) return found;
+    const auto* const remembering = dynamic_cast<const RememberingScope*>(scope.get());
+    const std::optional<Ref> known = remembering != nullptr ? remembering->recall_definition(name) : std::nullopt;
+    if (!known) {
+      keeper = nullptr;
+      if (auto found = scope->definition(name)) return found;
+    } else if (*known) {
+      if (keeper != nullptr) keeper->remember_foreign(name, *known, edition);
+      return *known;
+    }
   }
   return std::nullopt;
 }
@@ -135,6 +147,7 @@ std::shared_ptr<Scope> LocalWorkspace::scope(std::string_view language) {
   const auto made = host_.engines().all()[index]->make_scope(shared_from_this());
   const std::lock_guard lock(mutex_);
   if (dissolved_) throw Error(Fault::not_found, "the workspace that this code came from has ended");
+  RememberingScope::begin_edition();
   return scopes_[index] = made;
 }
 
@@ -222,6 +235,7 @@ void LocalWorkspace::dissolve() {
   std::unique_lock lock(mutex_);
   dissolved_ = true;
   const auto dropped = std::exchange(scopes_, std::vector<std::shared_ptr<Scope>>(scopes_.size()));
+  RememberingScope::begin_edition();
   const auto dropped_api = std::move(api_);
   const auto dropped_invocation = std::exchange(invocation_, {});
   lock.unlock();

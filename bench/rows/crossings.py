@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
 from statistics import median
+from typing import Any
 
-from rows.wire import VALKEY_EVAL
-from servers import ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of, valkey
-from table import Row, at_least, at_most, medians
+from servers import BUILD, ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of
+from table import Row, at_most, medians
 
 INTERPRETERS = {"js": ["node"], "python": ["python"], "ruby": ["ruby", "--yjit"]}
+OTHER_USES = ["A method call", "A property read", "A call with a string and a small map"]
 
 
 def _seconds(client: Client, language: str, function: str, *arguments: object) -> float:
@@ -20,18 +21,41 @@ def _stock(language: str, script: str) -> str:
     return output_of(*INTERPRETERS[language], SCRIPTS / f"{script}.{ENDINGS[language]}")
 
 
+def _time_uses(client: Client, caller: str, callee: str) -> list[float]:
+    """A call through a reference, one by bare name, and then each of `OTHER_USES`."""
+    add, weigh = (client.ask("get", language=callee, path=name) for name in (f"{callee}_add", "weigh"))
+    adder = client.ask("call", language=callee, path="make_adder")
+    loops: list[tuple[Any, ...]] = [
+        ("time_calls", add),
+        (f"time_{callee}_name",),
+        ("time_methods", adder),
+        ("time_reads", adder),
+        ("time_maps", weigh),
+    ]
+    return medians(*(partial(_seconds, client, caller, *loop, 30_000) for loop in loops), rounds=7)
+
+
 def calls() -> Iterator[Row]:
     pythonia = float(output_of("node", SCRIPTS / "pythonia.js", PEERS))
-    times = []
-    with koined() as daemon, valkey() as peer:
-        round_trip = median(peer.load(*VALKEY_EVAL).median for _ in range(5))
+    locks = {language: float(output_of(BUILD / f"bench/{language}_lock")) for language in LANGUAGES}
+    by_reference, by_name, plain_calls = [], [], []
+    with koined() as daemon:
         client = daemon.connect()
         client.load_scripts("crossing")
         for caller, callee in permutations(LANGUAGES, 2):
-            add = client.ask("get", language=callee, path="add")
-            times += medians(partial(_seconds, client, caller, "time_calls", add, 200_000), rounds=7)
-            yield Row(f"A call, {caller} to {callee}", times[-1], "pythonia", pythonia, at_least(75), as_speedup=True)
-    yield Row("The slowest of those six", max(times), "Valkey `EVAL`", round_trip, at_most(0.05))
+            plain_calls.append(float(_stock("python", "plain_call")))
+            call, named_call, *others = _time_uses(client, caller, callee)
+            by_reference.append(call)
+            by_name.append(named_call)
+            pair, floor = f"{caller} to {callee}", locks[caller] + locks[callee]
+            yield Row(f"A call, {pair}", call, "the two locks", floor, None)
+            yield Row(f"A call by bare name, {pair}", named_call, "the two locks", floor, None)
+            for use, seconds in zip(OTHER_USES, others, strict=True):
+                yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
+    plain = median(plain_calls)
+    yield Row("The slowest of the six calls", max(by_reference), "a call in Python", plain, at_most(10))
+    yield Row("The slowest of the six by bare name", max(by_name), "a call in Python", plain, at_most(10))
+    yield Row("A call, js to python", by_reference[0], "pythonia", pythonia, None, as_speedup=True)
 
 
 def compute() -> Iterator[Row]:

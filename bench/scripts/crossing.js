@@ -1,12 +1,47 @@
 // Each time_ function gives seconds.
-function add(a, b) { return a + b; }
+/* global python_add, ruby_add */
+function js_add(a, b) { return a + b; }
 
-function time_calls(foreignAdd, count) {
+function weigh(name, options) { return name.length + options.size; }
+
+class Adder {
+  step = 1;
+  add(a, b) { return a + b; }
+}
+
+function make_adder() { return new Adder(); }
+
+function per_step(count, loop) {
   const start = performance.now();
-  let total = 0;
-  for (let n = 0; n < count; n++) total = foreignAdd(total, 1);
-  if (total !== count) throw new Error('wrong total');
+  if (loop(0) !== count) throw new Error('wrong total');
   return (performance.now() - start) / 1000 / count;
+}
+
+function time_calls(add, count) {
+  return per_step(count, (total) => { for (let n = 0; n < count; n++) total = add(total, 1); return total; });
+}
+
+function time_python_name(count) {
+  return per_step(count, (total) => { for (let n = 0; n < count; n++) total = python_add(total, 1); return total; });
+}
+
+function time_ruby_name(count) {
+  return per_step(count, (total) => { for (let n = 0; n < count; n++) total = ruby_add(total, 1); return total; });
+}
+
+function time_methods(adder, count) {
+  return per_step(count, (total) => { for (let n = 0; n < count; n++) total = adder.add(total, 1); return total; });
+}
+
+function time_reads(adder, count) {
+  return per_step(count, (total) => { for (let n = 0; n < count; n++) total += adder.step; return total; });
+}
+
+function time_maps(foreignWeigh, count) {
+  return per_step(count, (total) => {
+    for (let n = 0; n < count; n++) total += foreignWeigh('apple', { size: n, unit: 'kg', ripe: true }) - n - 4;
+    return total;
+  });
 }
 
 function make_array(bytes) { return new Float64Array(bytes / 8); }

@@ -1,22 +1,81 @@
 # Each time_ function gives seconds.
 from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 import koine
 import numpy
 
+# The other languages define these.
+js_add: Callable[[int, int], int]
+ruby_add: Callable[[int, int], int]
 
-def add(a: int, b: int) -> int:
+
+def python_add(a: int, b: int) -> int:
     return a + b
 
 
-def time_calls(foreign_add: Callable[[int, int], int], count: int) -> float:
-    start = perf_counter()
-    total = 0
-    for _ in range(count):
-        total = foreign_add(total, 1)
+def weigh(name: str, options: dict[str, int]) -> int:
+    return len(name) + options["size"]
+
+
+class Adder:
+    def __init__(self) -> None:
+        self.step = 1
+
+    def add(self, a: int, b: int) -> int:
+        return a + b
+
+
+def make_adder() -> Adder:
+    return Adder()
+
+
+def per_step(start: float, total: int, count: int) -> float:
     assert total == count
     return (perf_counter() - start) / count
+
+
+def time_calls(add: Callable[[int, int], int], count: int) -> float:
+    start, total = perf_counter(), 0
+    for _ in range(count):
+        total = add(total, 1)
+    return per_step(start, total, count)
+
+
+def time_js_name(count: int) -> float:
+    start, total = perf_counter(), 0
+    for _ in range(count):
+        total = js_add(total, 1)  # noqa: F821
+    return per_step(start, total, count)
+
+
+def time_ruby_name(count: int) -> float:
+    start, total = perf_counter(), 0
+    for _ in range(count):
+        total = ruby_add(total, 1)  # noqa: F821
+    return per_step(start, total, count)
+
+
+def time_methods(adder: Any, count: int) -> float:
+    start, total = perf_counter(), 0
+    for _ in range(count):
+        total = adder.add(total, 1)
+    return per_step(start, total, count)
+
+
+def time_reads(adder: Any, count: int) -> float:
+    start, total = perf_counter(), 0
+    for _ in range(count):
+        total += adder.step
+    return per_step(start, total, count)
+
+
+def time_maps(foreign_weigh: Callable[[str, object], int], count: int) -> float:
+    start, total = perf_counter(), 0
+    for n in range(count):
+        total += foreign_weigh("apple", {"size": n, "unit": "kg", "ripe": True}) - n - 4
+    return per_step(start, total, count)
 
 
 def make_array(size: int) -> object:

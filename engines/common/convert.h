@@ -4,6 +4,7 @@
 #include <array>
 #include <iterator>
 
+#include "engines/common/few_values.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -40,27 +41,32 @@ std::vector<std::optional<std::size_t>> former_indices(const ListEdit& edit);
 class CallArguments {
  public:
   explicit CallArguments(std::size_t expected) {
-    if (expected > few_.size()) many_.reserve(expected);
+    if (expected > FewValues::capacity) many_.reserve(expected);
+  }
+
+  /// Adds what `convert` gives, which need then not be moved.
+  template <class Convert>
+  void add_result_of(const Convert& convert) {
+    if (!few_.is_full()) return few_.add(convert);
+    if (many_.empty()) std::ranges::move(few_.values(), std::back_inserter(many_));
+    many_.push_back(convert());
   }
 
   void add(Value argument) {
-    if (count_ == few_.size()) std::ranges::move(few_, std::back_inserter(many_));
-    (count_ < few_.size() ? few_[count_] : many_.emplace_back()) = std::move(argument);
-    ++count_;
+    add_result_of([&] { return std::move(argument); });
   }
 
   [[nodiscard]] Call call(const Ref& receiver = {}) const {
-    const Value* const first = many_.empty() ? few_.data() : many_.data();
-    return {.arguments = {first, count_}, .keywords = keywords, .block = block, .receiver = receiver};
+    const std::span<const Value> arguments = many_.empty() ? few_.values() : std::span(many_);
+    return {.arguments = arguments, .keywords = keywords, .block = block, .receiver = receiver};
   }
 
   std::vector<Entry> keywords;
   Ref block;
 
  private:
-  std::array<Value, 4> few_;
+  FewValues few_;
   std::vector<Value> many_;
-  std::size_t count_ = 0;
 };
 
 }  // namespace koine

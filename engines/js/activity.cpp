@@ -109,10 +109,13 @@ std::shared_ptr<Activity> CarriedActivity::current_activity(InJs& js) {
 }
 
 void CarriedActivity::resume(InJs& js, const std::shared_ptr<Activity>& activity) {
+  const CarriedActivity* const outer = current(js);
+  if (outer == nullptr || outer->activity_ != activity) return make_current(js, activity);
   latest.store(activity.get(), std::memory_order_relaxed);
-  // A callback from abroad keeps the context of the script that went there, with its AsyncLocalStorage stores.
-  if (const CarriedActivity* const outer = current(js); outer != nullptr && outer->activity_ == activity) return;
+}
 
+void CarriedActivity::make_current(InJs& js, const std::shared_ptr<Activity>& activity) {
+  latest.store(activity.get(), std::memory_order_relaxed);
   if (young_holders >= holders_between_scavenges) scavenge(js);
   Handle holder;
   if (const auto known = carried_activities.find(activity.get()); known != carried_activities.end()) {

@@ -18,9 +18,11 @@ class CarriedActivity final : public Attachment {
   static CarriedActivity* current(InJs& js);
   /// Code that belongs to no Activity gets a stand-in, which lasts until it is stopped.
   static std::shared_ptr<Activity> current_activity(InJs& js);
-  /// Makes `activity` current.
+  static void make_current(InJs& js, const std::shared_ptr<Activity>& activity);
+  /// The same for a callback from abroad, which keeps the context of the script that went there for that Activity,
+  /// with its AsyncLocalStorage stores.
   static void resume(InJs& js, const std::shared_ptr<Activity>& activity);
-  /// Whether `activity` was the last to be resumed. Needs no lock.
+  /// Whether `activity` was the last to be made current. Needs no lock.
   static bool is_latest(const Activity* activity);
 
   [[nodiscard]] const std::shared_ptr<Activity>& activity() const { return activity_; }

@@ -11,16 +11,28 @@
 #include "engines/js/memory.h"
 
 namespace koine::js {
+
+/// What the engine knows of one thread. It is one variable, since a library pays a call to find each.
+struct ThreadInJs {
+  EngineEntry* innermost = nullptr;
+  bool has_entered = false;
+  /// It has a KeptThreadState.
+  bool is_settled = false;
+  unsigned entries = 0;
+};
+
 namespace {
 
 constexpr std::uintptr_t stack_reserve = std::uintptr_t{256} << 10U;
 constexpr std::uintptr_t stack_allowance = std::uintptr_t{4} << 20U;
 
-thread_local EngineEntry* innermost = nullptr;
-thread_local bool has_stack_limit = false;
+constexpr unsigned entries_to_settle = 1000;
+
+constinit thread_local ThreadInJs thread_in_js;
 
 /// V8 builds a thread's state for each outermost Locker, and frees it afterwards. A thread that enters often keeps
-/// one open, and unlocked, so that its state is merely set aside between entries.
+/// one open, and unlocked, so that its state is merely set aside between entries. That state has the context
+/// entered, and room for handles.
 class KeptThreadState {
  public:
   KeptThreadState() = default;
@@ -29,34 +41,41 @@ class KeptThreadState {
 
   /// The end of a thread must not wait for a script, so a few kilobytes are left behind if one is running.
   ~KeptThreadState() {
-    if (locks_ == nullptr || in_forked_child() || innermost != nullptr || !runtime().lock.try_acquire()) return;
+    if (locks_ == nullptr || in_forked_child() || thread_in_js.innermost != nullptr) return;
+    if (!runtime().lock.try_acquire()) return;
+    thread_in_js.is_settled = false;
     delete std::exchange(locks_, nullptr);
     runtime().lock.release();
   }
 
   /// Before an outermost entry.
-  void note_entry() {
-    if (locks_ != nullptr || ++entries_ < entries_to_settle || !runtime().lock.try_acquire()) return;
+  void settle() {
+    if (!runtime().lock.try_acquire()) return;
     locks_ = new Locks;
+    thread_in_js.is_settled = true;
     runtime().lock.release();
   }
 
  private:
-  static constexpr unsigned entries_to_settle = 1000;
-
   struct Locks {
     v8::Locker locker{runtime().isolate};
+    v8::HandleScope handles{runtime().isolate};
+    v8::Context::Scope context{
+        v8::Local<v8::Context>::New(runtime().isolate, runtime().context.Get(runtime().isolate))};
     v8::Unlocker unlocker{runtime().isolate};
   };
 
-  unsigned entries_ = 0;
   Locks* locks_ = nullptr;
 };
 
 thread_local KeptThreadState kept_thread_state;
 
-/// V8 would guess the limit from where this thread first entered. It remembers one for each thread.
-void set_stack_limit(InJs& js) {
+/// At a thread's first entry.
+void admit_thread(InJs& js) {
+  // The isolate stays this thread's current one for good. V8 then only counts the later entries, all of which end
+  // before the lock is given up, and does not look the thread up and allocate for each.
+  js.isolate()->Enter();
+  // V8 would guess the limit from where this thread first entered. It remembers one for each thread.
   const auto [low, high] = stack_bounds();
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   js.isolate()->SetStackLimit(std::max(low + std::min(stack_reserve, (high - low) / 4), here - stack_allowance));
@@ -77,15 +96,23 @@ std::optional<Error> run_body(EngineEntry& entry, FunctionRef<void(InJs&)> body)
 }
 
 void run_here(FunctionRef<void(InJs&)> body) {
-  if (innermost == nullptr) {
-    if (!CarriedActivity::is_latest(Activity::current())) runtime().loop.let_jobs_run();
-    kept_thread_state.note_entry();
+  ThreadInJs& thread = thread_in_js;
+  ActivityFrame* const activity_frame = ActivityFrame::current();
+  if (thread.innermost == nullptr) {
+    const Activity* const activity = activity_frame != nullptr ? activity_frame->activity().get() : nullptr;
+    if (!CarriedActivity::is_latest(activity)) runtime().loop.let_jobs_run();
+    if (!thread.is_settled && ++thread.entries >= entries_to_settle) kept_thread_state.settle();
   }
 
-  EngineEntry entry(EngineEntry::Purpose::call);
-  check_stop();
-  const ActivityFrame* const activity_frame = ActivityFrame::current();
-  if (activity_frame != nullptr) CarriedActivity::resume(entry.js(), activity_frame->activity());
+  EngineEntry entry(EngineEntry::Purpose::call, thread);
+  if (activity_frame != nullptr) {
+    if (activity_frame->urgency() != Urgency::none) throw activity_frame->tell();
+    if (entry.is_nested()) {
+      CarriedActivity::resume(entry.js(), activity_frame->activity());
+    } else {
+      CarriedActivity::make_current(entry.js(), activity_frame->activity());
+    }
+  }
   std::optional<Error> failure =
       !entry.ending && must_route_input() ? run_body(entry, [](InJs& js) { route_input(js); }) : std::nullopt;
   if (!entry.ending && !failure) failure = run_body(entry, body);
@@ -99,17 +126,20 @@ void run_here(FunctionRef<void(InJs&)> body) {
 
 }  // namespace
 
-EngineEntry::EngineEntry(Purpose purpose)
+EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, thread_in_js) {}
+
+EngineEntry::EngineEntry(Purpose purpose, ThreadInJs& thread)
     : purpose_(purpose),
+      thread_(thread),
       held_(purpose == Purpose::call ? Patience::until_stopped : Patience::endless),
       locker_(runtime().isolate),
       isolate_scope_(runtime().isolate),
       handles_(runtime().isolate),
       js_(runtime().isolate, runtime().context.Get(runtime().isolate)),
-      context_scope_(js_.context()),
-      outer_(std::exchange(innermost, this)),
+      outer_(std::exchange(thread.innermost, this)),
       async_mark_(runtime().jobs.mark(js_)) {
-  if (!std::exchange(has_stack_limit, true)) set_stack_limit(js_);
+  if (outer_ != nullptr || !thread.is_settled) context_scope_.emplace(js_.context());
+  if (!std::exchange(thread.has_entered, true)) admit_thread(js_);
   runtime().was_entered = true;
   run_releases(js_);
   if (outer_ != nullptr) js_.isolate()->SetContinuationPreservedEmbedderDataV2(outer_->suspended_context_);
@@ -120,14 +150,14 @@ EngineEntry::~EngineEntry() {
   runtime().jobs.rewind(js_, async_mark_);
   relax_heap_limit(js_);
   if (!is_turn()) runtime().loop.notice_work(js_);
-  innermost = outer_;
+  thread_.innermost = outer_;
 }
 
-EngineEntry* EngineEntry::current() { return innermost; }
+EngineEntry* EngineEntry::current() { return thread_in_js.innermost; }
 
 CallAbroad::CallAbroad(InJs& js, Reason reason)
     : js_(js),
-      entry_(*innermost),
+      entry_(*thread_in_js.innermost),
       aside_((reason == Reason::aside || (reason == Reason::call && Unnoticed::is_active())) && !entry_.is_turn()) {
   Runtime& state = runtime();
   if (entry_.is_turn()) {

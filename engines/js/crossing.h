@@ -9,6 +9,8 @@
 
 namespace koine::js {
 
+struct ThreadInJs;
+
 /// The lock, held by this thread. Entries nest only across a CallAbroad.
 class EngineEntry {
  public:
@@ -16,6 +18,7 @@ class EngineEntry {
 
   /// The wait for a call ends with the stop of the current Activity.
   explicit EngineEntry(Purpose purpose);
+  EngineEntry(Purpose purpose, ThreadInJs& thread);
   EngineEntry(const EngineEntry&) = delete;
   EngineEntry& operator=(const EngineEntry&) = delete;
   ~EngineEntry();
@@ -42,12 +45,13 @@ class EngineEntry {
   };
 
   Purpose purpose_;
+  ThreadInJs& thread_;
   HeldLock held_;
   v8::Locker locker_;
   v8::Isolate::Scope isolate_scope_;
   v8::HandleScope handles_;
   InJs js_;
-  v8::Context::Scope context_scope_;
+  std::optional<v8::Context::Scope> context_scope_;
   EngineEntry* outer_;
   JobQueue::AsyncMark async_mark_;
   /// The async context of the script that is abroad. The isolate has one for all threads.

@@ -7,11 +7,15 @@
 #include "engines/js/coroutines.h"
 #include "engines/js/crossing.h"
 #include "engines/js/heap.h"
+#include "engines/js/natives.h"
 #include "engines/js/proxy.h"
 #include "engines/js/traits.h"
 
 namespace koine::js {
 namespace {
+
+/// Whether the function that the glue's `readMember` has just given needs its `this`. Needs the lock.
+std::uint32_t has_read_method = 0;
 
 Handle key_to_js(InJs& js, const Value& key) {
   return key.is(Value::Type::string) ? js.string(key.as_string(), v8::NewStringType::kInternalized) : to_js(js, key);
@@ -32,22 +36,6 @@ void hand_promise_over(InJs& js, Handle promise) {
   if (!promise->IsPromise()) return;
   if (promise.As<v8::Promise>()->State() == v8::Promise::kRejected) js.glue("ignoreRejection", promise);
   promise.As<v8::Promise>()->MarkAsHandled();
-}
-
-/// A request to call a function by name reads it first, and making its KObject costs more than the call does.
-/// So the latest is kept, but never through a full collection.
-void keep_for_next_read(InJs& js, const Ref& function) {
-  static auto& kept = *new Ref;
-  static bool is_watching = false;
-  kept = function;
-  if (std::exchange(is_watching, true)) return;
-  const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
-    const v8::HandleScope handles(isolate);
-    InJs inside = InJs::in_callback(isolate);
-    kept.reset();
-    run_releases(inside);
-  };
-  js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
 }
 
 /// A list, or a map from its keys and values in turn.
@@ -111,6 +99,21 @@ Ref wrap(InJs& js, Handle value, Handle receiver) {
   return object;
 }
 
+void keep_for_next_read(InJs& js, const Ref& function) {
+  static auto& kept = *new std::array<Ref, 16>;
+  static std::size_t count = 0;
+  if (std::ranges::find(kept, function) != kept.end()) return;
+  kept[count % kept.size()] = function;
+  if (count++ != 0) return;
+  const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
+    const v8::HandleScope handles(isolate);
+    InJs inside = InJs::in_callback(isolate);
+    kept = {};
+    run_releases(inside);
+  };
+  js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
+}
+
 std::vector<std::string> strings_from_js(InJs& js, Handle array) {
   std::vector<std::string> strings;
   for (const Value& item : items_from_js(js, array)) strings.push_back(item.as_string());
@@ -129,12 +132,11 @@ const JsObject* JsObject::from(const KObject& object) {
 std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
   if (key.form() == Form::slice) return operate({.what = Operator::slice, .operand = key});
   return enter([&](InJs& js) -> std::optional<Value> {
-    const Handle name = key_to_js(js, key);
-    const Handle found = ask(js, "get", name, access_to_js(js, access));
+    const Handle adapter = roots_.adapter.Get(js.isolate());
+    const Handle found = js.glue("readMember", adapter, value(js), key_to_js(js, key), access_to_js(js, access));
     if (found == js.missing()) return std::nullopt;
     if (!found->IsFunction() || replaces_value(pass)) return from_js(js, found, pass);
-    if (ask(js, "isMethod", name)->IsTrue()) return wrap(js, found, value(js));
-    Ref function = wrap(js, found);
+    Ref function = wrap(js, found, has_read_method != 0 ? value(js) : Handle());
     if (!found->IsProxy()) keep_for_next_read(js, function);
     return function;
   });
@@ -307,5 +309,7 @@ std::optional<Value> JsObject::next(Pass pass) {
 void JsObject::close() {
   enter([&](InJs& js) { ask(js, "close"); });
 }
+
+void add_native_object_natives(Natives& natives) { natives.share("hasReadMethod", has_read_method); }
 
 }  // namespace koine::js

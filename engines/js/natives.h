@@ -17,6 +17,14 @@ class Natives {
 
   void set(const char* name, Handle value) { check(object_->Set(js_.context(), js_.name(name), value)); }
 
+  /// Shows a variable of static storage as a Uint32Array of one item, which the glue uses at the cost of no call.
+  template <class Word>
+  void share(const char* name, Word& word) {
+    static_assert(sizeof word == sizeof(std::uint32_t));
+    auto memory = v8::ArrayBuffer::NewBackingStore(&word, sizeof word, v8::BackingStore::EmptyDeleter, nullptr);
+    set(name, v8::Uint32Array::New(v8::ArrayBuffer::New(js_.isolate(), std::move(memory)), 0, 1));
+  }
+
   template <Handle (*Body)(InJs&, const Arguments&)>
   void add(const char* name) {
     const auto callback = [](const Arguments& arguments) {
@@ -41,6 +49,7 @@ void add_input_natives(Natives& natives);
 void add_interrupt_natives(Natives& natives);
 void add_job_queue_natives(Natives& natives);
 void add_loop_natives(Natives& natives);
+void add_native_object_natives(Natives& natives);
 void add_one_thread_natives(Natives& natives);
 void add_output_natives(Natives& natives);
 void add_platform_natives(Natives& natives);

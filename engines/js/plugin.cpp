@@ -73,6 +73,7 @@ class JsEngine final : public Engine {
     enter([](InJs& js) {
       runtime().loop.run_tasks(js);
       sweep(js);
+      js.glue("forgetForeignNames");
     });
     // Freeing a proxy can release one of this engine's objects, which may hold further proxies.
     std::size_t before = 0;

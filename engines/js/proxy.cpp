@@ -12,8 +12,6 @@
 namespace koine::js {
 namespace {
 
-constexpr std::size_t arguments_without_allocation = 6;
-
 struct Foreign;
 
 // These need the lock.
@@ -61,18 +59,25 @@ class OutgoingCall {
  public:
   OutgoingCall(InJs& js, const Arguments& arguments, Pass pass) {
     const auto count = static_cast<std::size_t>(arguments.Length() - 1);
-    std::array<Handle, arguments_without_allocation> handles;
+    std::array<Handle, FewValues::capacity> handles;
     bool simple = count <= handles.size();
+    bool has_objects = false;
     for (std::size_t index = 0; simple && index < count; ++index) {
       handles[index] = arguments[static_cast<int>(index) + 1];
+      if (!handles[index]->IsObject()) continue;
+      has_objects = true;
       simple = mark_of(js, handles[index]) == nullptr;
     }
     if (!simple) {
       convert_marked(js, arguments, pass);
       return;
     }
-    from_js(js, {handles.data(), count}, pass, {few_.data(), count});
-    call.arguments = {few_.data(), count};
+    // Objects are converted together, so that the parts which they share stay shared.
+    for (const Handle handle : std::span(handles).first(count)) {
+      few_.add([&] { return has_objects ? Value() : from_js(js, handle, Pass::live); });
+    }
+    if (has_objects) from_js(js, {handles.data(), count}, pass, few_.values());
+    call.arguments = few_.values();
   }
 
   Call call{.drops_surplus = true};
@@ -106,7 +111,7 @@ class OutgoingCall {
     call.keywords = keywords_;
   }
 
-  std::array<Value, arguments_without_allocation> few_;
+  FewValues few_;
   std::vector<Value> many_;
   std::vector<Entry> keywords_;
 };

@@ -93,6 +93,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_interrupt_natives(natives);
   add_job_queue_natives(natives);
   add_loop_natives(natives);
+  add_native_object_natives(natives);
   add_one_thread_natives(natives);
   add_output_natives(natives);
   add_platform_natives(natives);

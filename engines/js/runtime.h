@@ -43,10 +43,9 @@ struct Runtime {
   LoopWatchdog watchdog;
 };
 
-inline Runtime& runtime() {
-  static auto* const only = new Runtime;
-  return *only;
-}
+inline Runtime* const only_runtime = new Runtime;
+
+inline Runtime& runtime() { return *only_runtime; }
 
 /// Starts Node and loads the glue.
 void boot(Host& host);

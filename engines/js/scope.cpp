@@ -6,20 +6,21 @@
 #include "engines/js/crossing.h"
 #include "engines/js/native_object.h"
 #include "engines/js/natives.h"
+#include "kobject/remembering_scope.h"
 
 namespace koine::js {
 namespace {
 
 /// The way from the glue's half of a scope back to its workspace.
 struct Link final : Attachment {
-  Link(std::shared_ptr<Workspace> its_workspace, std::weak_ptr<Scope> its_scope)
+  Link(std::shared_ptr<Workspace> its_workspace, std::weak_ptr<RememberingScope> its_scope)
       : workspace(std::move(its_workspace)), scope(std::move(its_scope)) {}
 
   std::shared_ptr<Workspace> workspace;
-  std::weak_ptr<Scope> scope;
+  std::weak_ptr<RememberingScope> scope;
 };
 
-class JsScope final : public Scope, public std::enable_shared_from_this<JsScope> {
+class JsScope final : public RememberingScope, public std::enable_shared_from_this<JsScope> {
  public:
   explicit JsScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
@@ -52,16 +53,6 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
     });
   }
 
-  std::optional<Value> definition(std::string_view name) override {
-    if (!has_half_) return std::nullopt;
-    return enter([&](InJs& js) -> std::optional<Value> {
-      const Handle found = js.glue("definition", half(js), js.string(name, v8::NewStringType::kInternalized));
-      if (found->IsUndefined()) return std::nullopt;
-      last_definition_ = wrap(js, found);
-      return last_definition_;
-    });
-  }
-
   std::vector<std::string> definitions() override {
     if (!has_half_) return {};
     return enter([&](InJs& js) { return strings_from_js(js, js.invoke(half(js), "definitions")); });
@@ -83,6 +74,22 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   void dissolve() override { post("dissolve"); }
 
  private:
+  std::optional<Value> find_definition(std::string_view name) override {
+    if (!has_half_) return std::nullopt;
+    return enter([&](InJs& js) -> std::optional<Value> {
+      const Handle key = js.string(name, v8::NewStringType::kInternalized);
+      const Handle found = js.glue("definition", half(js), key);
+      const Ref function = found->IsUndefined() ? nullptr : wrap(js, found);
+      if (js.glue("followDefinition", half(js), key, found)->IsTrue()) {
+        remember_definition(name, function);
+      } else if (function) {
+        keep_for_next_read(js, function);
+      }
+      if (!function) return std::nullopt;
+      return function;
+    });
+  }
+
   Handle half(InJs& js) {
     if (!has_half_) {
       const Handle link = Attachment::attach(js, std::make_unique<Link>(workspace_, weak_from_this()));
@@ -104,8 +111,6 @@ class JsScope final : public Scope, public std::enable_shared_from_this<JsScope>
   std::atomic<bool> has_half_ = false;
   Ref names_;
   std::atomic<bool> has_names_ = false;
-  /// Needs the lock. It saves making a KObject for each call of a bare name in a loop.
-  Ref last_definition_;
 };
 
 /// compile(code, filename, referrer) runs a script in the global scope. V8 keeps the compiled form of a source that it
@@ -136,12 +141,23 @@ Handle find_name(InJs& js, const Arguments& arguments) {
   return found ? to_js(js, *found) : js.missing();
 }
 
+Handle recall_name(InJs& js, const Arguments& arguments) {
+  const auto scope = Attachment::of<Link>(js, arguments[0])->scope.lock();
+  const Ref known = scope ? scope->recall_foreign(js.text(arguments[1])) : nullptr;
+  return known ? to_js(js, known) : js.missing();
+}
+
+Handle forget_definitions(InJs& js, const Arguments& arguments) {
+  if (const auto scope = Attachment::of<Link>(js, arguments[0])->scope.lock()) scope->forget_definitions();
+  return js.undefined();
+}
+
 Handle workspace_api(InJs& js, const Arguments& arguments) {
   return to_js(js, Attachment::of<Link>(js, arguments[0])->workspace->api());
 }
 
 Handle begin_activity(InJs& js, const Arguments& arguments) {
-  CarriedActivity::resume(js, std::make_shared<Activity>(Attachment::of<Link>(js, arguments[0])->workspace));
+  CarriedActivity::make_current(js, std::make_shared<Activity>(Attachment::of<Link>(js, arguments[0])->workspace));
   return CarriedActivity::current(js)->holder(js);
 }
 
@@ -155,7 +171,10 @@ void add_scope_natives(Natives& natives) {
   natives.add<begin_activity>("beginActivity");
   natives.add<compile>("compile");
   natives.add<current_entry>("currentEntry");
+  natives.share("editionOfNames", const_cast<std::atomic<std::uint32_t>&>(RememberingScope::edition()));
   natives.add<find_name>("findName");
+  natives.add<forget_definitions>("forgetDefinitions");
+  natives.add<recall_name>("recallName");
   natives.add<workspace_api>("workspaceApi");
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 struct Owner {
   std::shared_ptr<Workspace> workspace;
-  std::weak_ptr<Scope> scope;
+  std::weak_ptr<RememberingScope> scope;
 };
 
 /// A dict only so that native code which takes that for granted is safe. It holds no items.
@@ -28,37 +28,66 @@ Py_ssize_t wanted_names_slot = -1;
 
 Owner*& owner_in(PyObject* finder) { return reinterpret_cast<NameFinder*>(finder)->owner; }
 
-std::optional<Value> find_abroad(InPython& python, const Owner* owner, PyObject* name) {
-  if (owner == nullptr || !PyUnicode_Check(name)) return std::nullopt;
+/// A bare name that was used lately, whose proxy is held so that the next use need not make it again.
+struct RecentFind {
+  PyRef proxy;
+  // Set only where that use need not look for it either, for as long as the edition lasts.
+  PyRef finder{};
+  PyRef name{};
+  std::uint32_t edition = 0;
+};
+
+/// Guarded by the GIL.
+auto& recent_finds() {
+  static auto& finds = *new std::array<RecentFind, 64>;
+  return finds;
+}
+
+/// The names in code are interned, so an address will do.
+RecentFind& recent_find_for(PyObject* name) {
+  return recent_finds()[reinterpret_cast<std::uintptr_t>(name) / sizeof(PyObject) % recent_finds().size()];
+}
+
+/// Its proxy is null where no other language has the name.
+RecentFind find_foreign(InPython& python, PyObject* finder, PyObject* name) {
+  const Owner* const owner = owner_in(finder);
+  if (owner == nullptr || !PyUnicode_Check(name)) return {};
   const std::string wanted = to_string(python, name);
-  if (wanted.starts_with("__") && wanted.ends_with("__")) return std::nullopt;
+  if (wanted.starts_with("__") && wanted.ends_with("__")) return {};
   if (in_forked_child()) {
     PyErr_Format(PyExc_NameError, "name %R is not defined, and a forked child cannot reach other languages", name);
     throw_raised();
   }
-  return abroad(python, [&]() -> std::optional<Value> {
-    const auto scope = owner->scope.lock();
-    return scope ? owner->workspace->find_name(wanted, *scope) : std::nullopt;
-  });
-}
-
-/// Guarded by the GIL. Held so that each use of a bare name need not make its proxy again.
-auto& recent_finds() {
-  static auto& proxies = *new std::array<PyRef, 16>;
-  return proxies;
+  const auto scope = owner->scope.lock();
+  if (!scope) return {};
+  const std::uint32_t edition = RememberingScope::edition();
+  if (const Ref known = scope->recall_foreign(wanted)) {
+    return {.proxy = to_python(python, known),
+            .finder = PyRef::share(finder),
+            .name = PyRef::share(name),
+            .edition = edition};
+  }
+  const auto found = abroad(python, [&] { return owner->workspace->find_name(wanted, *scope); });
+  return {.proxy = found ? to_python(python, *found) : PyRef()};
 }
 
 PyObject* find_name(PyObject* self, PyObject* name) {
   PyObject* built_in = nullptr;
   if (PyDict_GetItemRef(runtime().builtins, name, &built_in) != 0) return built_in;
+  RecentFind& recent = recent_find_for(name);
+  if (recent.name.get() == name && recent.finder.get() == self && recent.edition == RememberingScope::edition() &&
+      !in_forked_child()) {
+    return Py_NewRef(recent.proxy.get());
+  }
   return from_script([&](InPython& python) {
-    if (const auto found = find_abroad(python, owner_in(self), name)) {
-      PyRef proxy = to_python(python, *found);
-      recent_finds().at(static_cast<std::size_t>(PyObject_Hash(name)) % recent_finds().size()) = proxy;
-      return proxy;
+    RecentFind found = find_foreign(python, self, name);
+    PyRef proxy = found.proxy;
+    if (proxy) {
+      std::swap(recent, found);  // Dropping the old one may run a script.
+    } else {
+      PyErr_SetObject(PyExc_KeyError, name);
     }
-    PyErr_SetObject(PyExc_KeyError, name);
-    return PyRef();
+    return proxy;
   });
 }
 
@@ -162,13 +191,15 @@ void define_names(InPython& python) {
   define(python, "restore_finder", 1, &restore_finder);
 }
 
-PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope) {
+PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, std::weak_ptr<RememberingScope> scope) {
   PyRef finder = finder_class(python);
   owner_in(finder.get()) = new Owner{.workspace = std::move(workspace), .scope = std::move(scope)};
   return finder;
 }
 
-void forget_recent_finds(InPython& /*python*/) { std::ranges::fill(recent_finds(), PyRef()); }
+void forget_recent_finds(InPython& /*python*/) {
+  for (RecentFind& recent : recent_finds()) std::ignore = std::exchange(recent, {});
+}
 
 Workspace* workspace_of(InPython& /*python*/, PyObject* globals) {
   PyObject* finder = finder_in(globals);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "engines/python/py_ref.h"
-#include "kobject/engine.h"
+#include "kobject/remembering_scope.h"
 
 // Bare names. A workspace's `__builtins__` is a NameFinder, which asks the other languages for what Python's built-ins
 // lack. The interpreter specialises the loading of built-ins only from an exact dict, so a function whose global names
@@ -13,7 +13,7 @@ namespace koine::python {
 
 void define_names(InPython& python);
 
-PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, std::weak_ptr<Scope> scope);
+PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, std::weak_ptr<RememberingScope> scope);
 
 /// Lets go of the few foreign functions that are kept because they were used lately.
 void forget_recent_finds(InPython& python);

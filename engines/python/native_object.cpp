@@ -64,18 +64,16 @@ PyRef import_keywords(Importer& importer, std::span<const Entry> keywords) {
   return dictionary;
 }
 
-/// Libraries look into their caller's frame, as `DataFrame.query` does, and a call from abroad may have none.
-bool needs_calling_frame(InPython& python, PyObject* callee) {
+bool is_of_a_script(InPython& python, PyObject* callee) {
   PyObject* function = PyMethod_Check(callee) ? PyMethod_GET_FUNCTION(callee) : callee;
-  if (PyFunction_Check(function) && workspace_of(python, PyFunction_GET_GLOBALS(function)) != nullptr) return false;
-  return PyEval_GetGlobals() == nullptr;
+  return PyFunction_Check(function) && workspace_of(python, PyFunction_GET_GLOBALS(function)) != nullptr;
 }
 
-PyRef call_with(InPython& python, PyObject* callee, std::span<const Value> arguments, const Call& call) {
+/// `framed` puts a frame of the workspace's top level in between.
+PyRef call_with(InPython& python, PyObject* callee, std::span<const Value> arguments, const Call& call, bool framed) {
   static constinit Glue call_from_top{"top_level", "call_from_top"};
   constexpr std::size_t few = 8;
   Importer importer(python);
-  const bool framed = needs_calling_frame(python, callee);
   PyObject* function = framed ? call_from_top.get(python) : callee;
   const std::size_t count = (framed ? 1 : 0) + arguments.size() + (call.block ? 1 : 0);
   const auto argument_at = [&](std::size_t index) {
@@ -93,6 +91,7 @@ PyRef call_with(InPython& python, PyObject* callee, std::span<const Value> argum
   std::array<PyRef, few> owned;
   std::array<PyObject*, few> borrowed{};
   for (std::size_t index = 0; index < count; ++index) borrowed[index] = (owned[index] = argument_at(index)).get();
+  if (!keywords) return PyRef::adopt(PyObject_Vectorcall(function, borrowed.data(), count, nullptr));
   return PyRef::adopt(PyObject_VectorcallDict(function, borrowed.data(), count, keywords.get()));
 }
 
@@ -121,7 +120,10 @@ std::optional<Value> PythonObject::get(const Value& key, Access access, Pass pas
     if (!found && access == Access::either && PyMapping_Check(object()) + PySequence_Check(object()) != 0) {
       found = get_subscript(python, object(), native_key);
     }
-    return unless_missing(python, found, pass);
+    std::optional<Value> result = unless_missing(python, found, pass);
+    const bool is_own_method = found && identity_of(found.get()).first == object() && found.get() != object();
+    if (is_own_method && result && result->is(Value::Type::object)) last_method_ = result->as_object();
+    return result;
   });
 }
 
@@ -158,7 +160,9 @@ Value PythonObject::pass(Pass mode) {
 PyRef PythonObject::call_as(InPython& python, PyObject* callee, const Call& call) {
   const auto arguments =
       call.drops_surplus ? without_surplus(python, object(), call.arguments, known_capacity_) : call.arguments;
-  return call_with(python, callee, arguments, call);
+  // Libraries look into their caller's frame, as `DataFrame.query` does, and a call from abroad may have none.
+  if (!is_of_script_) is_of_script_ = is_of_a_script(python, object());
+  return call_with(python, callee, arguments, call, !is_of_script_ && PyEval_GetGlobals() == nullptr);
 }
 
 Value PythonObject::call(const Call& call) {

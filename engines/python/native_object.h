@@ -59,6 +59,10 @@ class PythonObject final : public KObject {
   std::optional<Root> future_;
   /// How many positional arguments it is known to take. Guarded by the GIL.
   std::size_t known_capacity_ = 0;
+  /// Held since making its KObject costs more than calling it. Guarded by the GIL.
+  Ref last_method_;
+  /// It is known to be a function or method that a script wrote. Guarded by the GIL.
+  bool is_of_script_ = false;
 };
 
 /// The one KObject of `object`, which is no proxy. A method has one for each receiver, and a twin (see proxy.h) has

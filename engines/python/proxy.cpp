@@ -149,7 +149,7 @@ class OutgoingCall : public CallArguments {
     } else if (Py_IS_TYPE(argument, as_type(block_marker.get(python_)))) {
       block = from_python(python_, attribute(argument, "value").get(), Pass::live).as_object();
     } else {
-      add(exporter_.convert(argument));
+      add_result_of([&] { return exporter_.convert(argument); });
     }
   }
 

@@ -8,6 +8,7 @@
 #include "engines/python/names.h"
 #include "engines/python/native_object.h"
 #include "engines/python/program.h"
+#include "engines/python/top_level_watch.h"
 
 namespace koine::python {
 namespace {
@@ -33,7 +34,7 @@ auto& scopes() {
 
 PyRef or_none(const PyRef& object) { return object ? object : none(); }
 
-class PythonScope final : public Scope, public std::enable_shared_from_this<PythonScope> {
+class PythonScope final : public RememberingScope, public std::enable_shared_from_this<PythonScope> {
  public:
   explicit PythonScope(std::shared_ptr<Workspace> workspace) : workspace_(std::move(workspace)) {}
 
@@ -73,22 +74,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
     const std::lock_guard lock(names_mutex_);
     if (!names_) names_ = std::move(made);
     return names_;
-  }
-
-  std::optional<Value> definition(std::string_view name) override {
-    if (!used_) return std::nullopt;
-    return enter([&](InPython& python) -> std::optional<Value> {
-      PyObject* bound = nullptr;
-      checked(PyDict_GetItemRef(globals(python).get(), import_name(python, name).get(), &bound));
-      const auto found = PyRef::adopt_optional(bound);
-      if (!found || PyCallable_Check(found.get()) == 0 || name == "__loader__") return std::nullopt;
-      Value definition = from_python(python, found.get(), Pass::live);
-      if (definition.is(Value::Type::object)) {
-        recent_definitions_.at(std::hash<std::string_view>{}(name) % recent_definitions_.size()) =
-            definition.as_object();
-      }
-      return definition;
-    });
   }
 
   std::vector<std::string> definitions() override {
@@ -133,17 +118,42 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   }
 
   /// Lets go of the top level and leaves it whole, as the stock interpreter does at its end.
-  void abandon_globals(InPython& /*python*/) { globals_.reset(); }
+  void abandon_globals(InPython& python) {
+    if (globals_) unwatch_top_level(python, globals_->get());
+    globals_.reset();
+  }
 
  private:
+  std::optional<Value> find_definition(std::string_view name) override {
+    if (!used_ || name == "__loader__") return std::nullopt;
+    return enter([&](InPython& python) -> std::optional<Value> {
+      const PyRef top = globals(python);
+      const PyRef key = import_name(python, name);
+      const auto read = [&] {
+        PyObject* bound = nullptr;
+        checked(PyDict_GetItemRef(top.get(), key.get(), &bound));
+        return PyRef::adopt_optional(bound);
+      };
+      const PyRef found = read();
+      if (found && PyCallable_Check(found.get()) == 0) return std::nullopt;
+      std::optional<Value> definition;
+      if (found) definition = from_python(python, found.get(), Pass::live);
+      // Converting it may have run a script.
+      if ((!definition || definition->is(Value::Type::object)) && read().get() == found.get()) {
+        watch_top_level(python, top.get(), shared_from_this());
+        remember_definition(name, definition ? definition->as_object() : nullptr);
+      }
+      return definition;
+    });
+  }
+
   void drop_globals(InPython& python) {
     scopes().erase(workspace_.get());
-    recent_definitions_ = {};
     forget_recent_finds(python);
     if (!globals_) return;
     const Finalizing finalizing(python);
     const auto top = PyRef::share(globals_->get());
-    globals_.reset();
+    abandon_globals(python);
     used_ = false;
     if (is_private()) release_main(python, top);
     // Where `extending.py` keeps the instances of classes that have a foreign base.
@@ -159,8 +169,6 @@ class PythonScope final : public Scope, public std::enable_shared_from_this<Pyth
   /// Guarded by the GIL. `used_` tells those without it that there is nothing to look at.
   std::optional<Root> globals_;
   std::atomic<bool> used_ = false;
-  /// Guarded by the GIL. Held so that each use of a bare name need not wrap its function again.
-  std::array<Ref, 16> recent_definitions_;
   std::mutex names_mutex_;
   Ref names_;
 };
@@ -212,6 +220,7 @@ PyRef abandon_top_levels(InPython& python, Arguments /*arguments*/) {
 }  // namespace
 
 void define_scopes(InPython& python) {
+  define_top_level_watches(python);
   define(python, "abandon_top_levels", 0, &abandon_top_levels);
   define(python, "current_globals", 0, &current_globals);
   define(python, "api_member", 1, &api_member);

@@ -73,7 +73,9 @@ std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Argumen
   };
   // Ruby takes a capitalised name for a method only where it is written as a call.
   const bool capitalised = !spelling.empty() && rb_isupper(spelling.front()) != 0;
-  const auto result = use_foreign(ruby, find, capitalised ? Use::call : Use::read_or_call, arguments);
+  const Use use = capitalised ? Use::call : Use::read_or_call;
+  if (Ref known = link.recall_name(spelling)) return use_found(ruby, {std::move(known)}, use, arguments);
+  const auto result = use_foreign(ruby, find, use, arguments);
   RB_GC_GUARD(text);
   RB_GC_GUARD(scope);
   return result;

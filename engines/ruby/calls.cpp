@@ -36,6 +36,8 @@ struct Given {
 
   [[nodiscard]] bool empty() const { return positional.empty() && NIL_P(keywords) && NIL_P(block); }
 
+  [[nodiscard]] bool needs_relay() const { return !NIL_P(block) && !on_own_stack(); }
+
   /// Whether it matters that the callee takes copies or live arguments.
   [[nodiscard]] bool has_containers() const {
     const auto is_container = [](VALUE object) { return RB_TYPE_P(object, T_ARRAY) || RB_TYPE_P(object, T_HASH); };
@@ -53,7 +55,7 @@ struct Given {
 CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
   Exporter exporter(ruby, pass);
   CallArguments converted(given.positional.size());
-  for (const VALUE argument : given.positional) converted.add(exporter.convert(argument));
+  for (const VALUE argument : given.positional) converted.add_result_of([&] { return exporter.convert(argument); });
   if (!NIL_P(given.keywords)) converted.keywords = exporter.entries_of(given.keywords);
   // In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
   if (!has_only_string_keys(converted.keywords)) converted.add(Value::map(std::exchange(converted.keywords, {})));
@@ -88,12 +90,19 @@ VALUE relay(InRuby& ruby, const Found& found, Use use, const Given& given) {
   return send(ruby, rb_path2class("Koine::Relay"), rb_intern("call"), {arguments, given.keywords, given.block});
 }
 
+VALUE use_with(InRuby& ruby, const Found& found, Use use, const Given& given) {
+  if (given.needs_relay()) return relay(ruby, found, use, given);
+  const Pass pass = found.value.is(Value::Type::object) ? pass_for_calling(*found.value.as_object()) : Pass::copy;
+  const CallArguments outgoing = convert_arguments(ruby, given, pass);
+  return to_ruby(ruby, abroad(ruby, [&] { return apply(found, use, outgoing, !given.empty()); }));
+}
+
 VALUE invoke(InRuby& ruby, VALUE /*self*/, Arguments arguments) {
   const Value receiver = from_ruby(ruby, arguments[1], Pass::live);
   const Found found{.value = from_ruby(ruby, arguments[0], Pass::live),
                     .receiver = receiver.is_null() ? nullptr : receiver.as_object()};
   const Use use = RTEST(arguments[2]) ? Use::construct : Use::call;
-  return *use_foreign(ruby, [&] { return std::optional(found); }, use, arguments.subspan(3));
+  return use_found(ruby, found, use, arguments.subspan(3));
 }
 
 }  // namespace
@@ -125,26 +134,25 @@ Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call) {
   return from_ruby(ruby, result, call.result);
 }
 
+VALUE use_found(InRuby& ruby, const Found& found, Use use, Arguments arguments) {
+  return use_with(ruby, found, use, Given(arguments));
+}
+
 std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments) {
   const Given given(arguments);
   // Most calls find and call in one trip. Only lists and maps need to know the callee before they are converted.
-  std::optional<Found> found;
-  const bool needs_relay = !NIL_P(given.block) && !on_own_stack();
-  if (needs_relay || given.has_containers()) {
-    found = abroad(ruby, find);
+  if (given.needs_relay() || given.has_containers()) {
+    const std::optional<Found> found = abroad(ruby, find);
     if (!found) return std::nullopt;
-    if (needs_relay) return relay(ruby, *found, use, given);
+    return use_with(ruby, *found, use, given);
   }
-  const bool knows_callee = found && found->value.is(Value::Type::object);
-  const Pass pass = knows_callee ? pass_for_calling(*found->value.as_object()) : Pass::copy;
-  const CallArguments outgoing = convert_arguments(ruby, given, pass);
-  Value result;
+  const CallArguments outgoing = convert_arguments(ruby, given, Pass::copy);
+  std::optional<Value> result;
   abroad(ruby, [&] {
-    if (!found) found = find();
-    if (found) result = apply(*found, use, outgoing, !given.empty());
+    if (const std::optional<Found> found = find()) result = apply(*found, use, outgoing, !given.empty());
   });
-  if (!found) return std::nullopt;
-  return to_ruby(ruby, result);
+  if (!result) return std::nullopt;
+  return to_ruby(ruby, *result);
 }
 
 }  // namespace koine::ruby

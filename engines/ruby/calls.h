@@ -24,8 +24,10 @@ enum class Use : std::uint8_t {
   construct,
 };
 
-/// Looks something up and uses it, with the keywords and the block of the Ruby method that is running.
-/// `find` runs abroad. Empty where it finds nothing.
+/// Uses it with the keywords and the block of the Ruby method that is running.
+VALUE use_found(InRuby& ruby, const Found& found, Use use, Arguments arguments);
+
+/// The same, for something that `find` looks up abroad. Empty where it finds nothing.
 std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments);
 
 void define_calls();

@@ -274,12 +274,14 @@ void escape(InRuby& ruby) {
 }
 
 void run_in_ruby(FunctionRef<void(InRuby&)> body, Stops stops) {
-  const auto may_enter = [] {
+  ThreadState* thread = nullptr;
+  const auto may_enter = [&] {
     if (in_forked_child()) throw Error(Fault::invalid, "a forked child cannot call Ruby: it runs only in the daemon");
     if (has_ended()) throw Error(Fault::invalid, "Ruby has ended, since the daemon is stopping");
-    return this_thread().crosses_in_place();
+    thread = &this_thread();
+    return thread->crosses_in_place();
   };
-  here_or_on_worker(host(), [&] { EngineEntry(this_thread(), body, stops).run(); }, may_enter);
+  here_or_on_worker(host(), [&] { EngineEntry(*thread, body, stops).run(); }, may_enter);
 }
 
 void run_abroad(InRuby& ruby, FunctionRef<void()> body, Reach reach) {

@@ -46,7 +46,7 @@ VALUE protect(InRuby& ruby, FunctionRef<VALUE()> body);
 /// A protected method call.
 VALUE send(InRuby& ruby, VALUE receiver, ID method, std::initializer_list<VALUE> arguments = {});
 
-/// Runs `body` so that `escape` can end it. Returns false if it did.
+/// Runs `body` so that `escape` can end it. Returns false if it did. `body` is protected, as by `protect`.
 bool escapable(InRuby& ruby, FunctionRef<void()> body);
 
 /// Leaves the innermost `escapable` by a jump that runs `ensure` blocks and that no `rescue` sees. Not on a Fiber.

@@ -141,14 +141,9 @@ void deliver_due_interrupts(InRuby& ruby) {
 
 void seal_against_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
-  while (thread.raises_in_progress > 0) {
-    protect(ruby, [] {
-      rb_thread_schedule();
-      return Qnil;
-    });
-  }
+  while (thread.raises_in_progress > 0) rb_thread_schedule();
   thread.outside = true;
-  check_interrupts(ruby);
+  rb_thread_check_ints();
 }
 
 void forget_interrupts(InRuby& ruby) {

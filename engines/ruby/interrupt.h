@@ -18,7 +18,7 @@ void drop_stale_interrupts(InRuby& ruby);
 /// On arriving in Ruby: throws the stop that is due, or the Jump of an interrupt that was deferred.
 void deliver_due_interrupts(InRuby& ruby);
 
-/// On leaving Ruby: marks the thread as outside, and throws the Jump of any interrupt that had been sent already.
+/// On leaving Ruby: marks the thread as outside, and takes any interrupt that had been sent already. So it may jump.
 void seal_against_interrupts(InRuby& ruby);
 
 /// A worker has left its outermost entry, so what was meant for that script must not reach the next.

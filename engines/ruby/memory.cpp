@@ -1,5 +1,6 @@
 #include "engines/ruby/memory.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
@@ -21,6 +22,8 @@ struct Roots {
   // Guarded by the GVL.
   std::unordered_map<VALUE, Rooted> objects;
   std::unordered_set<std::shared_ptr<std::vector<VALUE>>> pins;
+  std::array<Ref, 16> recent_methods;
+  std::size_t methods_read = 0;
 
   ReleaseQueue<VALUE> dropped;
 };
@@ -42,8 +45,11 @@ void release_dropped() {
 
 /// rb_gc_mark also pins, so an address identifies its object for as long as it is rooted.
 void mark(void* /*roots*/) {
-  // A script may run for long with no crossing.
-  if (!in_forked_child()) release_dropped();
+  if (!in_forked_child()) {
+    roots().recent_methods = {};
+    // A script may run for long with no crossing.
+    release_dropped();
+  }
   for (const auto& [object, rooted] : roots().objects) rb_gc_mark(object);
   for (const auto& pinned : roots().pins) {
     for (const VALUE object : *pinned) rb_gc_mark(object);
@@ -82,6 +88,11 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 }
 
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
+
+void keep_for_next_read(InRuby& /*ruby*/, const Ref& method) {
+  auto& kept = roots().recent_methods;
+  if (std::ranges::find(kept, method) == kept.end()) kept[roots().methods_read++ % kept.size()] = method;
+}
 
 void run_releases(InRuby& /*ruby*/) { release_dropped(); }
 

@@ -7,6 +7,7 @@
 #include "engines/ruby/calls.h"
 #include "engines/ruby/containers.h"
 #include "engines/ruby/convert.h"
+#include "engines/ruby/members.h"
 #include "engines/ruby/memory.h"
 #include "engines/ruby/runtime.h"
 #include "engines/ruby/surplus.h"
@@ -39,7 +40,17 @@ class RubyObject final : public KObject {
   [[nodiscard]] VALUE object() const { return root_.get(); }
 
   std::optional<Value> get(const Value& key, Access access, Pass pass) override {
-    return enter([&](InRuby& ruby) { return member_from(ruby, ask(ruby, rb_intern("get"), key, access), key, pass); });
+    return enter([&](InRuby& ruby) -> std::optional<Value> {
+      const bool is_name = access != Access::item && key.is(Value::Type::string) && key.form() == Form::ordinary;
+      if (is_name && owner_ == glue().object_owner && has_ordinary_members(object())) {
+        const auto known = replaces_value(pass) ? nullptr : bound_method(key.as_string());
+        if (const auto found = evident_member(ruby, object(), key.as_string(), known ? known->object() : Qnil)) {
+          if (known && *found == known->object()) return known;
+          return member_from(ruby, *found, key, pass);
+        }
+      }
+      return member_from(ruby, ask(ruby, rb_intern("get"), key, access), key, pass);
+    });
   }
 
   void set(const Value& key, const Value& value, Access access) override {
@@ -171,8 +182,7 @@ class RubyObject final : public KObject {
     if (!is_bound || replaces_value(pass) || !key.is(Value::Type::string) || exported(ruby, found)) {
       return found_in_ruby(ruby, found, pass);
     }
-    const auto read = std::ranges::find(bound_, key.as_string(), &BoundMethod::first);
-    if (auto known = read == bound_.end() ? nullptr : read->second.lock()) {
+    if (auto known = bound_method(key.as_string())) {
       if (RTEST(send(ruby, known->object(), rb_intern("=="), {found}))) return known;
     }
     auto method = std::static_pointer_cast<RubyObject>(wrap(ruby, found));
@@ -180,7 +190,14 @@ class RubyObject final : public KObject {
     method->receiver_ = shared_from_this();
     std::erase_if(bound_, [&](const BoundMethod& old) { return old.second.expired() || old.first == key.as_string(); });
     bound_.emplace_back(key.as_string(), method);
+    if (has_ordinary_members(object())) keep_for_next_read(ruby, method);
     return method;
+  }
+
+  /// The one that the last read of `key` gave, if somebody still holds it.
+  [[nodiscard]] std::shared_ptr<RubyObject> bound_method(const std::string& key) const {
+    const auto read = std::ranges::find(bound_, key, &BoundMethod::first);
+    return read == bound_.end() ? nullptr : read->second.lock();
   }
 
   Value call_fitted(InRuby& ruby, VALUE callee, ID method, const Call& call) {

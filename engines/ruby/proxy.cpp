@@ -243,8 +243,7 @@ VALUE members_of_array(InRuby& /*ruby*/, VALUE array) { return rb_attr_get(array
 
 template <Use How>
 VALUE use_itself(InRuby& ruby, VALUE self, Arguments arguments) {
-  const Ref& callee = ref_of(self);
-  return *use_foreign(ruby, [&] { return std::optional(Found{callee}); }, How, arguments);
+  return use_found(ruby, {ref_of(self)}, How, arguments);
 }
 
 bool is_setter(std::string_view name) {

@@ -1,8 +1,5 @@
 #include "engines/ruby/scope.h"
 
-#include <map>
-#include <mutex>
-
 #include "engines/ruby/convert.h"
 #include "engines/ruby/memory.h"
 #include "engines/ruby/native_object.h"
@@ -34,7 +31,7 @@ bool has_process_to_itself(const Workspace& workspace) {
 VALUE address_of(const Workspace& workspace) { return SIZET2NUM(reinterpret_cast<std::size_t>(&workspace)); }
 
 /// A thin layer over the glue's `Koine::Scope`. May be destroyed on any thread.
-class RubyScope final : public Scope, public std::enable_shared_from_this<RubyScope> {
+class RubyScope final : public RememberingScope, public std::enable_shared_from_this<RubyScope> {
  public:
   void open(std::shared_ptr<Workspace> workspace) {
     const auto build = [&](InRuby& ruby) {
@@ -65,22 +62,6 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
 
   Ref names() override { return names_; }
 
-  std::optional<Value> definition(std::string_view name) override {
-    if (Ref known = recall(name)) return known;
-    return enter([&](InRuby& ruby) {
-      const VALUE text = new_text(name);
-      const std::size_t edition = edition_;
-      const VALUE lasting = send(ruby, scope(), rb_intern("lasting_definition"), {text});
-      if (lasting == glue().missing) {
-        return found_in_ruby(ruby, send(ruby, scope(), rb_intern("variable_definition"), {text}), Pass::live);
-      }
-      const Value found = from_ruby(ruby, lasting, Pass::live);
-      const std::lock_guard lock(mutex_);
-      if (edition == edition_) definitions_.emplace(name, found.as_object());
-      return std::optional(found);
-    });
-  }
-
   std::vector<std::string> definitions() override {
     return enter([&](InRuby& ruby) { return names_from(ruby, send(ruby, scope(), rb_intern("definitions"))); });
   }
@@ -105,28 +86,33 @@ class RubyScope final : public Scope, public std::enable_shared_from_this<RubySc
     enter([&](InRuby& ruby) { send(ruby, scope(), rb_intern("dissolve")); }, Stops::ignored);
   }
 
-  void forget_definitions(InRuby& /*ruby*/) {
-    const std::lock_guard lock(mutex_);
-    ++edition_;
-    definitions_.clear();
+  void note_change(InRuby& /*ruby*/) {
+    ++changes_;
+    forget_definitions();
   }
 
  private:
   [[nodiscard]] VALUE scope() const { return root_->get(); }
 
-  Ref recall(std::string_view name) {
-    const std::lock_guard lock(mutex_);
-    const auto found = definitions_.find(name);
-    return found == definitions_.end() ? nullptr : found->second;
+  /// Only methods and constants are remembered, since Ruby reports no change to a variable.
+  std::optional<Value> find_definition(std::string_view name) override {
+    return enter([&](InRuby& ruby) {
+      const VALUE text = new_text(name);
+      const std::size_t changes = changes_;
+      const VALUE lasting = send(ruby, scope(), rb_intern("lasting_definition"), {text});
+      if (lasting == glue().missing) {
+        return found_in_ruby(ruby, send(ruby, scope(), rb_intern("variable_definition"), {text}), Pass::live);
+      }
+      const Value found = from_ruby(ruby, lasting, Pass::live);
+      if (changes == changes_) remember_definition(name, found.as_object());
+      return std::optional(found);
+    });
   }
 
   std::optional<Root> root_;
   Ref names_;
-  /// Methods and constants, whose changes Ruby reports. With this, a bare name costs no entry into Ruby.
-  std::mutex mutex_;
-  std::map<std::string, Ref, std::less<>> definitions_;
-  /// Written with both the GVL and the mutex.
-  std::size_t edition_ = 0;
+  /// Guarded by the GVL.
+  std::size_t changes_ = 0;
 };
 
 /// A name without an @ is hidden from scripts.
@@ -140,7 +126,7 @@ VALUE exit_from(InRuby& /*ruby*/, VALUE scope) { return exiting_scope = scope; }
 
 VALUE definitions_changed(InRuby& ruby, VALUE scope) {
   if (in_forked_child()) return Qnil;
-  if (const auto open = link_of(scope).scope.lock()) static_cast<RubyScope&>(*open).forget_definitions(ruby);
+  if (const auto open = link_of(scope).scope.lock()) static_cast<RubyScope&>(*open).note_change(ruby);
   return Qnil;
 }
 
@@ -156,6 +142,7 @@ VALUE foreign_name(InRuby& ruby, VALUE scope, VALUE name) {
   if (in_forked_child()) return glue().missing;
   const Value text = from_ruby(ruby, name, Pass::live);
   const WorkspaceLink& link = link_of(scope);
+  if (const Ref known = link.recall_name(text.as_string())) return to_ruby(ruby, known);
   const std::optional<Value> found = abroad(ruby, [&] { return link.find_name(text.as_string()); });
   return found ? to_ruby(ruby, *found) : glue().missing;
 }
@@ -182,6 +169,11 @@ std::shared_ptr<Scope> make_ruby_scope(std::shared_ptr<Workspace> workspace) {
   auto scope = std::make_shared<RubyScope>();
   scope->open(std::move(workspace));
   return scope;
+}
+
+Ref WorkspaceLink::recall_name(std::string_view name) const {
+  const auto asker = in_forked_child() ? nullptr : scope.lock();
+  return asker ? asker->recall_foreign(name) : nullptr;
 }
 
 std::optional<Value> WorkspaceLink::find_name(std::string_view name) const {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "engines/ruby/crossing.h"
-#include "kobject/engine.h"
+#include "kobject/remembering_scope.h"
 
 namespace koine::ruby {
 
@@ -14,8 +14,10 @@ std::shared_ptr<Scope> make_ruby_scope(std::shared_ptr<Workspace> workspace);
 /// How a workspace's Ruby objects reach it. They may outlive the Scope.
 struct WorkspaceLink {
   std::shared_ptr<Workspace> workspace;
-  std::weak_ptr<Scope> scope;
+  std::weak_ptr<RememberingScope> scope;
 
+  /// What `find_name` would give, or null where it has to be asked. Any lock may be held.
+  [[nodiscard]] Ref recall_name(std::string_view name) const;
   /// Another language's function or class. Hold no lock.
   [[nodiscard]] std::optional<Value> find_name(std::string_view name) const;
 };

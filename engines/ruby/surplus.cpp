@@ -33,7 +33,13 @@ std::size_t SurplusRule::count_to_pass(InRuby& ruby, VALUE callee, const Call& c
   std::optional<Capacity> capacity = known_;
   if (!capacity) {
     const bool may_mean_keywords = !call.keywords.empty() || is_object_literal(call.arguments.back());
-    if (!may_mean_keywords && count <= required_arguments(ruby, callee)) return count;
+    if (!may_mean_keywords && count <= known_required_) return count;
+    const bool is_fixed = RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee));
+    if (!may_mean_keywords) {
+      const std::size_t required = required_arguments(ruby, callee);
+      if (is_fixed) known_required_ = required;
+      if (count <= required) return count;
+    }
     VALUE facts = send(ruby, glue().signatures, rb_intern("capacity"), {callee});
     const bool is_message = RB_SYMBOL_P(facts);
     if (is_message) {
@@ -42,7 +48,7 @@ std::size_t SurplusRule::count_to_pass(InRuby& ruby, VALUE callee, const Call& c
     }
     const VALUE most = RARRAY_AREF(facts, 0);
     capacity = {.arguments = NIL_P(most) ? SIZE_MAX : FIX2ULONG(most), .takes_keywords = RTEST(RARRAY_AREF(facts, 1))};
-    if (!is_message && (RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee)))) known_ = capacity;
+    if (!is_message && is_fixed) known_ = capacity;
   }
   if (count <= capacity->arguments) return count;
   if (capacity->takes_keywords && std::ranges::any_of(call.arguments.subspan(capacity->arguments), is_object_literal)) {

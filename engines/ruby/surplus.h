@@ -20,8 +20,9 @@ class SurplusRule {
     bool takes_keywords;
   };
 
-  /// Only a Proc's or a Method's, since a class may be reopened.
+  // Only a Proc's or a Method's, since a class may be reopened.
   std::optional<Capacity> known_;
+  std::size_t known_required_ = 0;
 };
 
 }  // namespace koine::ruby

@@ -39,7 +39,7 @@ exports.start = (natives) => {
   if (natives.isForkable) require('./forking/random').seedEveryContext();
   require('./node/bindings').guardBindings();
 
-  const { adapterFor, isAwaitable } = require('./exported/adapters');
+  const { adapterFor, isAwaitable, readMember } = require('./exported/adapters');
   const { constructFor } = require('./exported/derive');
   const { exhibitOf } = require('./exported/exhibit');
   const { flatten } = require('./exported/flatten');
@@ -64,6 +64,7 @@ exports.start = (natives) => {
   const { sweep } = require('./node/sweep');
   const { guardTimers } = require('./node/timers');
   const { completions } = require('./scope/completions');
+  const { forgetForeignNames } = require('./scope/foreign_names');
   const { separateTimers } = require('./scope/globals');
   const { exposeRunningFiles } = require('./scope/running');
   const { Scope } = require('./scope/scope');
@@ -93,6 +94,8 @@ exports.start = (natives) => {
         : scope.evaluate(code, filename),
     /** @type {(scope: InstanceType<typeof Scope>, name: string) => unknown} */
     definition: (scope, name) => scope.definition(name),
+    /** @type {(scope: InstanceType<typeof Scope>, name: string, found: unknown) => boolean} */
+    followDefinition: (scope, name, found) => scope.followDefinition(name, found),
     routeInput: () => require('./input/route').routeInput(),
     /** @type {(result: unknown, isFile: boolean) => unknown} */
     outlastInput: (result, isFile) => require('./input/route').outlastInput(result, isFile),
@@ -110,6 +113,7 @@ exports.start = (natives) => {
     flatten,
     foreignError,
     forgetFile,
+    forgetForeignNames,
     hasFiniteWork,
     hearWorkersSignal,
     hook,
@@ -121,6 +125,7 @@ exports.start = (natives) => {
     makeProxy,
     noteKeywords,
     operate,
+    readMember,
     refusal,
     repair,
     runExitHooks,

@@ -16,7 +16,7 @@ const cell = (name) => `${prefix}$${name}`;
 /** @type {Record<Use, (name: string) => string>} */
 const spell = {
   read: (name) => `${cell(name)}.${name}`,
-  initialise: (name) => `${cell(name)}.${name}`,
+  initialise: (name) => `${cell(name)}.${prefix}Sloppy.${name}`,
   call: (name) => `(0,${cell(name)}.${name})`,
   write: (name) => `${cell(name)}.${prefix}Sloppy.${name}`,
   strictWrite: (name) => `${cell(name)}.${prefix}Strict.${name}`,

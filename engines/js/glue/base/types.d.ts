@@ -53,10 +53,15 @@ export interface Native {
   /** Differs between all the entries into JavaScript that are under way, on any thread. */
   currentEntry(): number;
   findName(link: Holder, name: string): any;
+  /** What `findName` would give for as long as the edition lasts, or `missing` where that is not known. */
+  recallName(link: Holder, name: string): any;
+  editionOfNames: Readonly<Uint32Array>;
+  forgetDefinitions(link: Holder): void;
   workspaceApi(link: Holder): any;
   libraryApi(): any;
   registry(): any;
 
+  hasReadMethod: Uint32Array;
   handlerOf(value: unknown): any;
   call(handler: Holder, ...args: unknown[]): any;
   construct(handler: Holder, ...args: unknown[]): any;

@@ -1,6 +1,7 @@
 'use strict';
 
 const { types } = require('node:util');
+const { hasReadMethod } = require('../base/native');
 const { listAdapter, mapAdapter, recordAdapter } = require('./containers');
 const { isThenable, ObjectAdapter } = require('./object');
 const { isRecord } = require('./plain');
@@ -25,6 +26,16 @@ exports.adapterFor = (value) => {
 exports.adoptAdapter = (proxy, adapter) => {
   adopted.set(proxy, adapter);
   return proxy;
+};
+
+/**
+ * The adapter's `get` and, of a function, its `isMethod`, in one call from C++.
+ * @type {(adapter: Adapter, value: any, key: unknown, access: import('../base/types').Access) => unknown}
+ */
+exports.readMember = (adapter, value, key, access) => {
+  const found = adapter.get(value, key, access);
+  if (typeof found === 'function') hasReadMethod[0] = adapter.isMethod(value, key) ? 1 : 0;
+  return found;
 };
 
 /** @param {object} value */

@@ -1,6 +1,7 @@
 'use strict';
 
 const native = require('../base/native');
+const { ForeignName } = require('./foreign_names');
 const { globals, isAddedGlobal } = require('./globals');
 
 const { defineProperty } = Object;
@@ -8,7 +9,7 @@ const { defineProperty } = Object;
 /**
  * @typedef {object} Surroundings
  * @property {(name: string) => unknown} builtIn
- * @property {(name: string) => unknown} inherited
+ * @property {import('../base/types').Holder} link
  * @property {object} view
  * @property {number} workspace
  * @property {boolean} isClosed
@@ -16,7 +17,7 @@ const { defineProperty } = Object;
 
 /**
  * What rewritten code reads a name from. A bound name is an own property, which V8 compiles to a field access.
- * Writes go by way of `$koineSloppy` or `$koineStrict`, which are the cell itself wherever the write is allowed.
+ * Writes go by way of `$koineSloppy` or `$koineStrict`, which are the cell itself for a variable that holds data.
  */
 class Cell {
   /** @type {Binding} */
@@ -40,7 +41,7 @@ Object.setPrototypeOf(
   Cell.prototype,
   new Proxy(Object.create(null), {
     get(_, name, /** @type {Cell} */ { $koineBinding: binding }) {
-      const found = binding.surroundings.inherited(binding.name);
+      const found = binding.inherited();
       if (found === native.missing) throw notDefined(binding.name);
       return found;
     },
@@ -61,6 +62,17 @@ const refusal = {
   },
 };
 
+/** @type {ProxyHandler<any>} Stands for a cell whose binding must hear of each write, since it may hold a definition. */
+const herald = {
+  get: (cell, name) => cell[name],
+  set(/** @type {Cell} */ { $koineBinding: binding }, _, value) {
+    if (binding.isConstant) throw new TypeError('Assignment to constant variable.');
+    if (binding.isBound) binding.assign(value);
+    else binding.assignUnbound(value, false);
+    return true;
+  },
+};
+
 /** One top-level name of one workspace. */
 class Binding {
   isBound = false;
@@ -71,6 +83,11 @@ class Binding {
   /** @type {any} */
   cell = new Cell(this);
   #refusal = new Proxy(this.cell, refusal);
+  #herald = new Proxy(this.cell, herald);
+  /** It has held data or followed an import. A script may then be about to write to the cell itself, at any time. */
+  #changesUnheard = false;
+  #isRemembered = false;
+  #foreign = new ForeignName();
   /** @type {{ value: unknown } | undefined} Holds the value while its changes must be heard. */
   #held;
   #isObserved = false;
@@ -100,12 +117,29 @@ class Binding {
 
   /** As a script would read it, or `missing`. */
   lookUp() {
-    return this.isBound ? this.cell[this.name] : this.surroundings.inherited(this.name);
+    return this.isBound ? this.cell[this.name] : this.inherited();
+  }
+
+  /** What the name means where no script has bound it, or `missing`. */
+  inherited() {
+    const { name, surroundings } = this;
+    let found = this.#foreign.kept;
+    if (found !== native.missing && !(name in globalThis)) return found;
+    found = surroundings.builtIn(name);
+    if (found === native.missing) found = this.#foreign.find(surroundings.link, name);
+    return found === native.missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
+  }
+
+  /** Has C++ forget the workspace's definitions before the value changes. False where it cannot. */
+  reportNextChange() {
+    return (this.#isRemembered = !this.#changesUnheard);
   }
 
   /** @param {unknown} value */
   assign(value) {
     this.#announce(() => {
+      this.#reportChange();
+      if (value !== undefined && typeof value !== 'function') this.#changesUnheard = true;
       if (this.#held) this.#held.value = value;
       else this.#define({ value, writable: true });
       this.isBound = true;
@@ -130,6 +164,8 @@ class Binding {
   /** @param {() => unknown} read An import follows its module's variable. */
   link(read) {
     if (this.#held) return this.assign(read());
+    this.#reportChange();
+    this.#changesUnheard = true;
     this.#define({ get: read, set: (value) => this.assign(value) });
     this.isBound = true;
     this.#route();
@@ -145,6 +181,7 @@ class Binding {
 
   unbind() {
     this.#announce(() => {
+      this.#reportChange();
       if (!this.#held) delete this.cell[this.name];
       this.isBound = false;
       this.kind = undefined;
@@ -190,6 +227,11 @@ class Binding {
     else change();
   }
 
+  #reportChange() {
+    if (this.#isRemembered) native.forgetDefinitions(this.surroundings.link);
+    this.#isRemembered = false;
+  }
+
   #hold() {
     const held = (this.#held = { value: this.value });
     this.#define({
@@ -213,8 +255,9 @@ class Binding {
 
   #route() {
     const { cell, isConstant } = this;
-    cell.$koineSloppy = isConstant ? this.#refusal : cell;
-    cell.$koineStrict = isConstant || !this.isBound ? this.#refusal : cell;
+    const writable = this.#changesUnheard ? cell : this.#herald;
+    cell.$koineSloppy = isConstant ? this.#refusal : writable;
+    cell.$koineStrict = isConstant || !this.isBound ? this.#refusal : writable;
   }
 }
 

@@ -17,7 +17,7 @@ exports.completions = (scope, [first, ...rest]) => {
       ...keywords,
     ];
   }
-  const root = scope.isBound(first) ? scope.binding(first).value : scope.inherited(first);
+  const root = scope.binding(first).lookUp();
   const value = root === native.missing ? undefined : rest.reduce((holder, key) => holder?.[key], root);
   if (value === undefined || value === null) return [];
 

@@ -12,6 +12,7 @@ const { fileNames } = require('../source/rewrite');
 const { Binding } = require('./binding');
 const { holdsForeignObject } = require('./dissolve');
 const { File } = require('./file');
+const { forgetForeignNames } = require('./foreign_names');
 const { globals, isReplacedTimer } = require('./globals');
 const { Origin } = require('./origin');
 const { Run } = require('./running');
@@ -38,6 +39,8 @@ class Scope {
   #provided;
   /** @type {object | undefined} */
   #view;
+  /** C++ remembers of some name that it has no binding. */
+  #lacksRememberedName = false;
 
   /**
    * @param {import('../base/types').Holder} link
@@ -68,7 +71,11 @@ class Scope {
 
   /** @type {(name: string) => InstanceType<typeof Binding>} */
   binding(name) {
-    return (this.#bindings[name] ??= new Binding(name, this));
+    const known = this.#bindings[name];
+    if (known) return known;
+    if (this.#lacksRememberedName) native.forgetDefinitions(this.link);
+    this.#lacksRememberedName = false;
+    return (this.#bindings[name] = new Binding(name, this));
   }
 
   /** Those that have a value. */
@@ -88,13 +95,6 @@ class Scope {
     if (providedNames.has(name) && !isReplacedTimer(name)) return this.provided[name];
     if (globals.hasCommon(name)) return Reflect.get(globalThis, name);
     return fileNames.has(name) ? Reflect.get(this.#named.file, name) : missing;
-  }
-
-  /** @type {(name: string) => unknown} What a name means where no script has bound it, or `missing`. */
-  inherited(name) {
-    let found = this.builtIn(name);
-    if (found === missing) found = native.findName(this.link, name);
-    return found === missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
   }
 
   /** @type {(code: string, filename: string) => unknown} */
@@ -143,6 +143,12 @@ class Scope {
     return typeof value === 'function' && !native.handlerOf(value) ? value : undefined;
   }
 
+  /** @type {(name: string, found: unknown) => boolean} Whether C++ will hear when that is no longer the definition. */
+  followDefinition(name, found) {
+    if (this.definition(name) !== found) return false;
+    return this.#bindings[name]?.reportNextChange() ?? (this.#lacksRememberedName = true);
+  }
+
   definitions() {
     return this.bindings.filter(({ name, isBorrowed }) => !isBorrowed && this.definition(name)).map(({ name }) => name);
   }
@@ -168,6 +174,7 @@ class Scope {
   dissolve() {
     this.close();
     this.halves = [];
+    forgetForeignNames();
     for (const binding of this.bindings) {
       if (!binding.isBorrowed && holdsForeignObject(binding.value)) binding.unbind();
     }

@@ -67,6 +67,7 @@ module Koine
       def block_for(function) = ForeignBlock.for(function)
 
       # A property's value, a bound method or a constant. The block may turn a method down.
+      # members.cpp answers in its place for the plainest cases.
       def member(object, key)
         return object.const_get(key) if constant?(object, key)
 

@@ -62,6 +62,11 @@ VALUE leave_to_ruby(InRuby& ruby, Arguments arguments) {
   return give_up(ruby, [&] { return call_super(ruby, arguments); });
 }
 
+/// Ruby takes a capitalised name for a method only where it is written as a call.
+Use use_of(std::string_view name) {
+  return !name.empty() && rb_isupper(name.front()) != 0 ? Use::call : Use::read_or_call;
+}
+
 std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Arguments arguments) {
   const WorkspaceLink& link = link_of(scope);
   VALUE text = rb_sym2str(name);
@@ -71,9 +76,7 @@ std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Argumen
     if (!definition) return std::nullopt;
     return Found{*std::move(definition)};
   };
-  // Ruby takes a capitalised name for a method only where it is written as a call.
-  const bool capitalised = !spelling.empty() && rb_isupper(spelling.front()) != 0;
-  const Use use = capitalised ? Use::call : Use::read_or_call;
+  const Use use = use_of(spelling);
   if (Ref known = link.recall_name(spelling)) return use_found(ruby, {std::move(known)}, use, arguments);
   const auto result = use_foreign(ruby, find, use, arguments);
   RB_GC_GUARD(text);
@@ -117,11 +120,43 @@ VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   return *result;
 }
 
+/// What the shortcut of one name in one class was last found to call.
+struct ShortcutTarget {
+  VALUE owner = Qnil;
+  ID name = 0;
+  std::uint32_t edition = 0;
+  /// After another collection, `owner` may be the address of some other class.
+  std::size_t collections = 0;
+  /// Its own scope holds it for as long as the edition lasts.
+  std::weak_ptr<KObject> function{};
+  Use use = Use::call;
+};
+
+const ShortcutTarget& shortcut_target(InRuby& /*ruby*/, VALUE owner, ID name) {
+  static auto& recent = *new std::array<ShortcutTarget, 61>;
+  ShortcutTarget& target = recent[name % recent.size()];
+  const std::uint32_t edition = RememberingScope::edition();
+  const std::size_t collections = rb_gc_count();
+  if (target.owner == owner && target.name == name && target.edition == edition && target.collections == collections &&
+      !target.function.expired() && !in_forked_child()) {
+    return target;
+  }
+  const std::string_view spelling = bytes_of(rb_id2str(name));
+  return target = {.owner = owner,
+                   .name = name,
+                   .edition = edition,
+                   .collections = collections,
+                   .function = link_of(scope_attached_to(owner)).recall_name(spelling),
+                   .use = use_of(spelling)};
+}
+
 /// Stands in a workspace's class for a foreign function that is called often, as `method_missing` is slow.
 VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
   ID name = 0;
   VALUE owner = Qnil;
   rb_frame_method_id_and_class(&name, &owner);
+  const ShortcutTarget& target = shortcut_target(ruby, owner, name);
+  if (Ref function = target.function.lock()) return use_found(ruby, {std::move(function)}, target.use, arguments);
   if (const auto result = call_foreign(ruby, scope_attached_to(owner), ID2SYM(name), arguments)) return *result;
   return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)}); });
 }

@@ -8,7 +8,7 @@ const { Kind, Trait } = require('../base/traits');
 const { handlerOf, ObjectHandler, objectNatives } = require('./object');
 const { constructHalf, makePrototype, restoreKeywords } = require('./subclass');
 
-const { missing } = native;
+const { call: callAbroad, missing } = native;
 
 /** @typedef {import('../base/types').Signature} Signature */
 
@@ -90,7 +90,19 @@ class FunctionHandler extends ObjectHandler {
     // The owner would drop it too, but only after a copy for each of its items.
     if (args.length > 2 && endWithCollection(args) && !this.#takes(args.length)) args.pop();
     if (receiver !== undefined) restoreKeywords(receiver, args);
-    return native.call(this, ...args);
+    // V8 calls C++ directly only where it knows the number of arguments.
+    switch (args.length) {
+      case 0:
+        return callAbroad(this);
+      case 1:
+        return callAbroad(this, args[0]);
+      case 2:
+        return callAbroad(this, args[0], args[1]);
+      case 3:
+        return callAbroad(this, args[0], args[1], args[2]);
+      default:
+        return callAbroad(this, ...args);
+    }
   }
 
   /** @param {number} count */

@@ -5,6 +5,7 @@ const { ForeignName } = require('./foreign_names');
 const { globals, isAddedGlobal } = require('./globals');
 
 const { defineProperty } = Object;
+const { missing } = native;
 
 /**
  * @typedef {object} Surroundings
@@ -42,7 +43,7 @@ Object.setPrototypeOf(
   new Proxy(Object.create(null), {
     get(_, name, /** @type {Cell} */ { $koineBinding: binding }) {
       const found = binding.inherited();
-      if (found === native.missing) throw notDefined(binding.name);
+      if (found === missing) throw notDefined(binding.name);
       return found;
     },
     set(_, name, value, /** @type {Cell} */ cell) {
@@ -108,7 +109,7 @@ class Binding {
 
   /** The workspace's own value, or `missing`. */
   get value() {
-    return this.isBound ? this.cell[this.name] : native.missing;
+    return this.isBound ? this.cell[this.name] : missing;
   }
 
   get isConstant() {
@@ -124,10 +125,10 @@ class Binding {
   inherited() {
     const { name, surroundings } = this;
     let found = this.#foreign.kept;
-    if (found !== native.missing && !(name in globalThis)) return found;
+    if (found !== missing && !(name in globalThis)) return found;
     found = surroundings.builtIn(name);
-    if (found === native.missing) found = this.#foreign.find(surroundings.link, name);
-    return found === native.missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
+    if (found === missing) found = this.#foreign.find(surroundings.link, name);
+    return found === missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
   }
 
   /** Has C++ forget the workspace's definitions before the value changes. False where it cannot. */
@@ -155,7 +156,7 @@ class Binding {
       if (Reflect.set(globalThis, name, value) || !isStrict) return;
       throw new TypeError(`Cannot assign to read only property '${name}' of object '#<Object>'`);
     }
-    const isNew = surroundings.builtIn(name) === native.missing;
+    const isNew = surroundings.builtIn(name) === missing;
     if (isNew && isStrict) throw notDefined(name);
     this.assign(value);
     if (isNew && !surroundings.isClosed) this.#uncover ??= globals.cover(name, surroundings.workspace, this);

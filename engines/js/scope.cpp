@@ -79,7 +79,7 @@ class JsScope final : public RememberingScope, public std::enable_shared_from_th
     return enter([&](InJs& js) -> std::optional<Value> {
       const Handle key = js.string(name, v8::NewStringType::kInternalized);
       const Handle found = js.glue("definition", half(js), key);
-      const Ref function = found->IsUndefined() ? nullptr : wrap(js, found);
+      Ref function = found->IsUndefined() ? nullptr : wrap(js, found);
       if (js.glue("followDefinition", half(js), key, found)->IsTrue()) {
         remember_definition(name, function);
       } else if (function) {

@@ -43,7 +43,7 @@ class RubyObject final : public KObject {
     return enter([&](InRuby& ruby) -> std::optional<Value> {
       const bool is_name = access != Access::item && key.is(Value::Type::string) && key.form() == Form::ordinary;
       if (is_name && owner_ == glue().object_owner && has_ordinary_members(object())) {
-        const auto known = replaces_value(pass) ? nullptr : bound_method(key.as_string());
+        auto known = replaces_value(pass) ? nullptr : bound_method(key.as_string());
         if (const auto found = evident_member(ruby, object(), key.as_string(), known ? known->object() : Qnil)) {
           if (known && *found == known->object()) return known;
           return member_from(ruby, *found, key, pass);

@@ -4,7 +4,7 @@ const native = require('../base/native');
 const { ForeignName } = require('./foreign_names');
 const { globals, isAddedGlobal } = require('./globals');
 
-const { defineProperty } = Object;
+const { defineProperty, setPrototypeOf } = Object;
 const { missing } = native;
 
 /**
@@ -38,14 +38,10 @@ class Cell {
 const notDefined = (name) => new ReferenceError(`${name} is not defined`);
 
 Reflect.deleteProperty(Cell.prototype, 'constructor');
-Object.setPrototypeOf(
+setPrototypeOf(
   Cell.prototype,
   new Proxy(Object.create(null), {
-    get(_, name, /** @type {Cell} */ { $koineBinding: binding }) {
-      const found = binding.inherited();
-      if (found === missing) throw notDefined(binding.name);
-      return found;
-    },
+    get: (_, name, /** @type {Cell} */ cell) => cell.$koineBinding.readUnbound(),
     set(_, name, value, /** @type {Cell} */ cell) {
       cell.$koineBinding.assignUnbound(value, false);
       return true;
@@ -89,6 +85,7 @@ class Binding {
   #changesUnheard = false;
   #isRemembered = false;
   #foreign = new ForeignName();
+  #bypassesTraps = false;
   /** @type {{ value: unknown } | undefined} Holds the value while its changes must be heard. */
   #held;
   #isObserved = false;
@@ -119,6 +116,14 @@ class Binding {
   /** As a script would read it, or `missing`. */
   lookUp() {
     return this.isBound ? this.cell[this.name] : this.inherited();
+  }
+
+  /** A script reads a name that the workspace does not have. */
+  readUnbound() {
+    const found = this.inherited();
+    if (found === missing) throw notDefined(this.name);
+    if (!this.#bypassesTraps && this.#foreign.kept !== missing) this.#bypassTraps();
+    return found;
   }
 
   /** What the name means where no script has bound it, or `missing`. */
@@ -226,6 +231,17 @@ class Binding {
   #announce(change) {
     if (this.#isObserved) native.announce(this.surroundings.view, this.name, change);
     else change();
+  }
+
+  /** For another language's function, which may be called in a loop: V8 inlines an accessor, and no Proxy's trap. */
+  #bypassTraps() {
+    this.#bypassesTraps = true;
+    const accessor = {
+      __proto__: null,
+      get: () => this.readUnbound(),
+      set: (/** @type {unknown} */ value) => this.assignUnbound(value, false),
+    };
+    setPrototypeOf(this.cell, defineProperty({ __proto__: Cell.prototype }, this.name, accessor));
   }
 
   #reportChange() {

@@ -26,6 +26,7 @@ ROWS = {
     "start": processes.start,
     "open": isolation.opening,
     "sandboxed-open": isolation.sandboxed_opening,
+    "empty-programs": isolation.empty_programs,
     "warm-job": isolation.warm_job,
     "idle-workspaces": isolation.idle_workspaces,
     "isolated-round-trip": isolation.round_trips,

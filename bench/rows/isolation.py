@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,7 @@ SUMS = {
     "js": "{ let sum = 0; for (let i = 0; i < 3e8; i++) sum = (sum + i) % 1000003; sum }",
     "python": "sum(i % 7 for i in range(10_000_000))",
 }
+EMPTY_PROGRAMS = [(["python", "-c", "pass"], at_least(2)), (["node", "-e", "0"], None), (["ruby", "-e", "0"], None)]
 SANDBOXED = """
 [template.guest]
 limits = { memory_bytes = "512MiB", cpu_seconds = 60, processes = 32, disk_bytes = "256MiB" }
@@ -43,7 +44,16 @@ def _open_and_answer(client: Client, template: str = "default") -> str:
     return name
 
 
+def _after_a_pause(measure: Callable[[], float]) -> Callable[[], float]:
+    def side() -> float:
+        time.sleep(0.1)
+        return measure()
+
+    return side
+
+
 def opening() -> Iterator[Row]:
+    """With a child forked ahead, each side begins after a pause, in which the daemon gets its next child ready."""
     with koined() as daemon:
         client = daemon.connect()
         names = [_open_and_answer(client)]
@@ -53,9 +63,26 @@ def opening() -> Iterator[Row]:
             client.ask("workspace.close", workspace=names.pop())
             return took
 
-        times = medians(ours, lambda: sum(time_process(*words) for words in STOCK_STARTS), rounds=21)
+        def stock() -> float:
+            return sum(time_process(*words) for words in STOCK_STARTS)
+
+        ahead, theirs = medians(_after_a_pause(ours), _after_a_pause(stock), rounds=21)
+        [back_to_back] = medians(ours, rounds=41)
     work = "`workspace.open` to an answer in each language"
-    yield Row(work, times[0], "three interpreters", times[1], at_least(10), as_speedup=True)
+    yield Row(f"{work}, with a child forked ahead", ahead, "three interpreters", theirs, at_least(50), as_speedup=True)
+    yield Row(f"{work}, back to back", back_to_back, "three interpreters", theirs, None, as_speedup=True)
+
+
+def empty_programs() -> Iterator[Row]:
+    """Each side begins after a pause, in which the daemon gets its next child ready."""
+    with koined() as daemon:
+        koine = [str(BUILD / "bin/koine"), "--connect", f"unix:{daemon.path}"]
+        for words, target in EMPTY_PROGRAMS:
+            sides = [partial(time_process, *koine, *words), partial(time_process, *words)]
+            for side in sides:
+                side()
+            ours, theirs = medians(*map(_after_a_pause, sides), rounds=15)
+            yield Row(f"`koine {' '.join(words)}`, whole process", ours, "stock", theirs, target, as_speedup=True)
 
 
 def sandboxed_opening() -> Iterator[Row]:

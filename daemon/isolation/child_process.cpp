@@ -21,8 +21,10 @@ void Seat::leave() {
   if (!is_left_.exchange(true)) --taken_;
 }
 
-ChildProcess::ChildProcess(Hatchling hatchling, Poller& poller)
-    : kept_(KeptProcess::watch(poller, std::move(hatchling.keeper))), socket_(std::move(hatchling.socket)) {}
+ChildProcess::ChildProcess(Hatchling hatchling, std::weak_ptr<TemplateProcess> parent, Poller& poller)
+    : parent_(std::move(parent)),
+      kept_(KeptProcess::watch(poller, std::move(hatchling.keeper))),
+      socket_(std::move(hatchling.socket)) {}
 
 ChildProcess::~ChildProcess() {
   if (seat_) seat_->leave();
@@ -50,10 +52,7 @@ bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& pa
   }
   pid_ = report.pid;
   kept_->note_pid(pid_);
-  const ProcessLimits& limits = wishes.limits;
-  if (limits.memory_bytes || limits.cpu_seconds || limits.processes || limits.disk_bytes) {
-    kept_->set_limits(limits, report.own_threads, until);
-  }
+  if (wishes.limits.need_keeper()) kept_->set_limits(wishes.limits, report.own_threads, until);
   return true;
 }
 
@@ -85,6 +84,10 @@ void ChildProcess::signal(int number, bool to_group) {
 void ChildProcess::spare_descendants() {
   are_descendants_spared_ = true;
   kept_->order({.kind = Order::spare_at_exit});
+}
+
+void ChildProcess::note_program(std::string_view language) {
+  if (const auto parent = parent_.lock()) parent->note_program(language);
 }
 
 }  // namespace koine

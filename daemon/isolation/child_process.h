@@ -27,7 +27,7 @@ class Seat {
 /// A template's child.
 class ChildProcess final : public WorkerProcess {
  public:
-  ChildProcess(Hatchling hatchling, Poller& poller);
+  ChildProcess(Hatchling hatchling, std::weak_ptr<TemplateProcess> parent, Poller& poller);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() override;
@@ -46,8 +46,10 @@ class ChildProcess final : public WorkerProcess {
   void kill(std::string reason) override;
   void signal(int number, bool to_group) override;
   void spare_descendants() override;
+  void note_program(std::string_view language) override;
 
  private:
+  const std::weak_ptr<TemplateProcess> parent_;
   const std::shared_ptr<KeptProcess> kept_;
   control::Descriptor socket_;
   int pid_ = 0;

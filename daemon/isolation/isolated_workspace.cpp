@@ -223,6 +223,8 @@ std::optional<std::string> IsolatedWorkspace::decline_program(std::string_view l
 
 int IsolatedWorkspace::run_program(std::string_view language, const std::vector<std::string>& arguments,
                                    FunctionRef<void()> let_go) {
+  // The rehearsal of a program would not be confined.
+  if (const Lock lock(state_); process_ && !is_sandbox_) process_->note_program(language);
   return conclude(
       [&] {
         return static_cast<int>(link_->ask(Verb::run_program, {language, peer::as_list(arguments)}).as_integer());

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "worker/control/descriptor.h"
+
 namespace koine {
 namespace {
 
@@ -28,6 +30,9 @@ bool is_cache(std::string_view name) {
 std::string path_of(const fs::path& folder, const std::string& entry) {
   return folder / entry.substr(0, entry.find('/'));
 }
+
+/// With its last slash.
+std::string_view folder_part(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// The relative paths of the `folders` under the `roots`, and of those on the way.
 std::set<fs::path> routes_between(const std::set<fs::path>& roots, const std::set<fs::path>& folders) {
@@ -59,6 +64,7 @@ LoadedFiles::LoadedFiles(std::vector<std::string> paths, std::span<const std::st
       add_file(path, stamp);
     }
   }
+  std::ranges::stable_sort(files_, {}, [](const File& file) { return folder_part(file.path); });
   for (const File& file : files_) {
     if (has_code_ending(file.path) && file.stamp != Stamp()) folders.insert(fs::path(file.path).parent_path());
   }
@@ -74,11 +80,24 @@ LoadedFiles::LoadedFiles(std::vector<std::string> paths, std::span<const std::st
 
 std::optional<std::string> LoadedFiles::find_change() const {
   if (changed_during_load_) return changed_during_load_;
-  for (const File& file : files_) {
-    if (stamp_of(file.path) != file.stamp) return file.path;
-  }
+  if (auto changed = find_changed_file()) return changed;
   for (const Folder& folder : folders_) {
     if (auto news = find_news(folder)) return news;
+  }
+  return std::nullopt;
+}
+
+/// Most of a look at a file is the walk to its folder, so neighbours share one.
+std::optional<std::string> LoadedFiles::find_changed_file() const {
+  for (auto file = files_.begin(); file != files_.end();) {
+    const std::string folder(folder_part(file->path));
+    const auto end =
+        std::find_if(file, files_.end(), [&](const File& next) { return folder_part(next.path) != folder; });
+    const control::Descriptor opened(end - file > 2 ? open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC) : -1);
+    for (; file != end; ++file) {
+      const bool seems_same = opened.get() >= 0 && stamp_in(opened.get(), &file->path[folder.size()]) == file->stamp;
+      if (!seems_same && stamp_of(file->path) != file->stamp) return file->path;
+    }
   }
   return std::nullopt;
 }
@@ -129,9 +148,11 @@ void LoadedFiles::add_folder(const std::string& path) {
   }
 }
 
-LoadedFiles::Stamp LoadedFiles::stamp_of(const std::string& path) {
+LoadedFiles::Stamp LoadedFiles::stamp_of(const std::string& path) { return stamp_in(AT_FDCWD, path.c_str()); }
+
+LoadedFiles::Stamp LoadedFiles::stamp_in(int folder, const char* path) {
   struct stat found{};
-  if (stat(path.c_str(), &found) != 0) return {};
+  if (fstatat(folder, path, &found, 0) != 0) return {};
   return {.device = found.st_dev,
           .inode = found.st_ino,
           .size = found.st_size,

@@ -51,6 +51,9 @@ class LoadedFiles {
   };
 
   static Stamp stamp_of(const std::string& path);
+  /// `folder` is a descriptor, as `fstatat` takes it.
+  static Stamp stamp_in(int folder, const char* path);
+  [[nodiscard]] std::optional<std::string> find_changed_file() const;
   [[nodiscard]] bool has_code_ending(const std::string& path) const;
   [[nodiscard]] std::vector<std::string> listing_of(const std::string& folder) const;
   [[nodiscard]] bool could_be_loaded(const std::string& folder, const std::string& entry) const;
@@ -62,6 +65,7 @@ class LoadedFiles {
 
   const Time began_;
   std::set<std::string> endings_;
+  /// Those of one folder are together.
   std::vector<File> files_;
   std::vector<Folder> folders_;
   /// The template may have read this before or after its change.

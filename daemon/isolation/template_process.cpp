@@ -15,6 +15,11 @@ using control::KeeperOrder;
 using control::TemplateReport;
 using std::chrono::milliseconds;
 
+/// Enough for a short job, or for a workspace's first answers.
+constexpr milliseconds usual_head_start{10};
+/// Where children are taken at shorter intervals, the next is needed as soon as it can be had.
+constexpr milliseconds back_to_back{40};
+
 control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& settings,
                               const std::optional<control::SandboxPlan>& sandbox) {
   HostSettings host = settings.for_host();
@@ -145,17 +150,30 @@ std::optional<std::string> TemplateProcess::why_stale() const {
 Hatchling TemplateProcess::take_child() {
   std::unique_lock lock(spare_mutex_);
   std::optional<Hatchling> spare = std::exchange(spare_, std::nullopt);
+  const auto now = Clock::now();
+  is_in_demand_ = now - std::exchange(last_taken_, now) < back_to_back;
   lock.unlock();
-  return spare && spare->mounted == identify_files(sandbox_) ? std::move(*spare) : order_child();
+  return spare && spare->mounted == identify_files(sandbox_) ? std::move(*spare) : order_child({});
+}
+
+void TemplateProcess::note_program(std::string_view language) {
+  const std::lock_guard lock(spare_mutex_);
+  latest_program_ = language;
+}
+
+Clock::duration TemplateProcess::head_start() const {
+  const std::lock_guard lock(spare_mutex_);
+  return is_in_demand_ ? milliseconds(0) : usual_head_start;
 }
 
 void TemplateProcess::fork_ahead() {
   std::unique_lock lock(spare_mutex_);
   if (spare_ || std::exchange(is_forking_ahead_, true)) return;
+  const control::ChildOrder order{.is_ahead = true, .likely_program = std::exchange(latest_program_, {})};
   lock.unlock();
   std::optional<Hatchling> ordered;
   try {
-    ordered = order_child();
+    ordered = order_child(order);
   } catch (const Error& error) {
     log(LogLevel::debug, std::string("no child was forked ahead: ") + error.what());
   }
@@ -164,14 +182,15 @@ void TemplateProcess::fork_ahead() {
   is_forking_ahead_ = false;
 }
 
-Hatchling TemplateProcess::order_child() {
+Hatchling TemplateProcess::order_child(const control::ChildOrder& order) {
   FileIdentities mounted = identify_files(sandbox_);
   auto keeper = control::make_sockets();
   keeper.near.make_own();
   auto child = control::make_sockets();
   child.near.make_own();
   const auto wait = [this, until = deadline()](int socket, short events) { await(socket, events, until); };
-  control::send_letter(loading_->socket.get(), {}, std::array{keeper.far.get(), child.far.get()}, wait);
+  control::send_letter(loading_->socket.get(), control::pack(order), std::array{keeper.far.get(), child.far.get()},
+                       wait);
   return {.keeper = std::move(keeper.near), .socket = std::move(child.near), .mounted = std::move(mounted)};
 }
 

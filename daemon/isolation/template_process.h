@@ -44,6 +44,10 @@ class TemplateProcess {
   /// Waits for one of a child's sockets, as `control::Wait` does.
   void await(int socket, short events, Clock::time_point until) const;
 
+  /// A child stands in for that language's interpreter, so the next may well do the same.
+  void note_program(std::string_view language);
+  /// How long the child that was just taken should have the processors to itself, before `fork_ahead`.
+  [[nodiscard]] Clock::duration head_start() const;
   /// Once it has loaded: why a new one is needed, if one is.
   [[nodiscard]] std::optional<std::string> why_stale() const;
   /// "the template 'NAME' WHAT", of the type TemplateError.
@@ -54,7 +58,7 @@ class TemplateProcess {
  private:
   struct Loading;
 
-  Hatchling order_child();
+  Hatchling order_child(const control::ChildOrder& order);
   void note_files(control::TemplateReport& report);
 
   const std::string name_;
@@ -68,9 +72,14 @@ class TemplateProcess {
   std::shared_ptr<Loading> loading_;
   std::once_flag files_noted_;
   std::optional<LoadedFiles> files_;
-  std::mutex spare_mutex_;
+  /// Guards the rest.
+  mutable std::mutex spare_mutex_;
   std::optional<Hatchling> spare_;
   bool is_forking_ahead_ = false;
+  /// Since the last `fork_ahead`.
+  std::string latest_program_;
+  Clock::time_point last_taken_;
+  bool is_in_demand_ = false;
 };
 
 }  // namespace koine

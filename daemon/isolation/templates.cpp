@@ -102,6 +102,14 @@ struct Templates::State {
     }
   }
 
+  void replace_spare(const std::shared_ptr<TemplateProcess>& parent) {
+    threads.timers().after(parent->head_start(), [this, weak = std::weak_ptr(parent)] {
+      threads.plain_workers().run([weak] {
+        if (const auto process = weak.lock()) process->fork_ahead();
+      });
+    });
+  }
+
   std::shared_ptr<ChildProcess> hatch(const ProcessWishes& wishes) {
     const auto asked = Clock::now();
     // The first may have been killed while it waited, and the second's template too.
@@ -109,9 +117,9 @@ struct Templates::State {
     for (int count = 1;; ++count) {
       const auto parent = fresh_template(wishes.template_name, asked);
       try {
-        auto child = std::make_shared<ChildProcess>(parent->take_child(), poller);
+        auto child = std::make_shared<ChildProcess>(parent->take_child(), parent, poller);
         if (child->set_up(wishes, *parent)) {
-          threads.plain_workers().run([parent] { parent->fork_ahead(); });
+          replace_spare(parent);
           return child;
         }
         if (count == most_children) throw parent->failure("could not make a workspace: " + child->describe_death());

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "kobject/error.h"
 #include "worker/control/wishes.h"
@@ -30,6 +31,8 @@ class WorkerProcess {
   virtual void signal(int number, bool to_group) = 0;
   /// From now on, if it exits, its descendants run on until they end or the daemon does.
   virtual void spare_descendants() = 0;
+  /// It stands in for that language's interpreter, so its template readies the next child for the same.
+  virtual void note_program(std::string_view language) = 0;
 };
 
 }  // namespace koine

@@ -22,8 +22,7 @@ constexpr int template_socket = 4;
 /// And that of `koine-worker gateway`, to its sandbox.
 constexpr int gateway_socket = 3;
 
-/// The first letter to a template. Each later one is empty and asks for a child: it encloses the socket for the child's
-/// keeper, and then the child's own.
+/// The first letter to a template.
 struct TemplatePlan {
   HostSettings host{};
   std::vector<EngineOption> preloads{};
@@ -35,6 +34,14 @@ struct TemplatePlan {
   /// It checks the settings, starts no engine, and ends.
   bool checks_only = false;
   std::optional<SandboxPlan> sandbox{};
+};
+
+/// Each later letter to a template. It encloses the socket for the child's keeper, and then the child's own.
+struct ChildOrder {
+  /// Whether nobody waits for it yet.
+  bool is_ahead = false;
+  /// The language whose interpreter it is likely to stand in for, if any.
+  std::string likely_program{};
 };
 
 /// From a sandbox to its gateway, as plain bytes. The answer is a letter: empty, or why it failed.
@@ -102,6 +109,7 @@ auto fields_of(Is<TemplatePlan> auto& it) {
   return std::tie(it.host, it.preloads, it.copy_limits, it.cleanup, it.give_up, it.folder, it.umask, it.checks_only,
                   it.sandbox);
 }
+auto fields_of(Is<ChildOrder> auto& it) { return std::tie(it.is_ahead, it.likely_program); }
 auto fields_of(Is<TemplateReport> auto& it) { return std::tie(it.failure, it.began, it.loaded, it.file_endings); }
 auto fields_of(Is<ProcessLimits> auto& it) {
   return std::tie(it.memory_bytes, it.cpu_seconds, it.processes, it.open_files, it.disk_bytes);

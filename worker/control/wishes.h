@@ -16,6 +16,9 @@ struct ProcessLimits {
   std::optional<std::int64_t> open_files{};
   /// Of a sandbox's own folder.
   std::optional<std::int64_t> disk_bytes{};
+
+  /// The process sees to `open_files` itself.
+  [[nodiscard]] bool need_keeper() const { return memory_bytes || cpu_seconds || processes || disk_bytes; }
 };
 
 /// What the process of an isolated workspace is to be like.

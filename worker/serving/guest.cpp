@@ -7,16 +7,19 @@
 #include "kobject/activity_frame.h"
 #include "peer/file_verbs.h"
 #include "peer/scopes.h"
+#include "worker/serving/quick_exit.h"
 
 namespace koine {
 
 using peer::Verb;
 
-Guest::Guest(ScriptHost& host, peer::Link& link, WorkerOutput& output, std::chrono::milliseconds give_up)
+Guest::Guest(ScriptHost& host, peer::Link& link, WorkerOutput& output, std::chrono::milliseconds give_up,
+             bool is_watched)
     : host_(host),
       link_(link),
       output_(output),
       give_up_(give_up),
+      is_watched_(is_watched),
       workspace_(LocalWorkspace::make(host)),
       lease_(workspace_->lease()) {}
 
@@ -141,7 +144,8 @@ void Guest::finalize(int status) {
     log(LogLevel::warn, "while ending: " + current_error().report());
   }
   std::ignore = std::fflush(nullptr);
-  std::_Exit(status);
+  if (is_watched_) std::_Exit(status);
+  exit_ahead_of_memory(status);
 }
 
 }  // namespace koine

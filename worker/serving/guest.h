@@ -11,7 +11,7 @@ namespace koine {
 /// Does in an isolated workspace's process what the daemon asks of it. Never destroyed.
 class Guest final : public peer::Party {
  public:
-  Guest(ScriptHost& host, peer::Link& link, WorkerOutput& output, std::chrono::milliseconds give_up);
+  Guest(ScriptHost& host, peer::Link& link, WorkerOutput& output, std::chrono::milliseconds give_up, bool is_watched);
 
   std::shared_ptr<HostedWorkspace> workspace() override { return workspace_; }
   Value answer(peer::Verb verb, const peer::Values& values) override;
@@ -42,6 +42,8 @@ class Guest final : public peer::Party {
   peer::Link& link_;
   WorkerOutput& output_;
   const std::chrono::milliseconds give_up_;
+  /// As in `Service::Terms`.
+  const bool is_watched_;
   const std::shared_ptr<LocalWorkspace> workspace_;
   /// Its names last as long as the process.
   const std::shared_ptr<void> lease_;

@@ -12,7 +12,7 @@ Service::Service()
 void Service::serve(ScriptHost& host, const Terms& terms) {
   take_unfinished_work([&host](std::function<void()> work) { host.jobs().add({}, std::move(work)); });
   WorkerOutput& output = *new WorkerOutput(*link_, terms.has_callers_output);
-  const auto guest = std::make_shared<Guest>(host, *link_, output, terms.give_up);
+  const auto guest = std::make_shared<Guest>(host, *link_, output, terms.give_up, terms.is_watched);
   link_->connect(terms.socket, host.threads(), {.listeners = host.settings().most_attachments}, guest);
   output.start();
   terms.when_connected();

@@ -22,6 +22,8 @@ class Service {
     int socket;
     /// As in ProcessWishes.
     bool has_callers_output;
+    /// Whether its keeper holds it to limits.
+    bool is_watched;
     /// The setting give-up-ms.
     std::chrono::milliseconds give_up;
     /// Runs once the service has opened its own descriptors, before any request.

@@ -1,5 +1,6 @@
 #include "worker/template/child.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -58,6 +59,11 @@ int count_own_threads(ScriptHost& host) {
   return static_cast<int>(std::ranges::count_if(control::list_processes("/proc/self/task"), is_earlier)) + 1;
 }
 
+bool has_mail(int socket) {
+  pollfd watched{.fd = socket, .events = POLLIN};
+  return poll(&watched, 1, 0) != 0;
+}
+
 /// The keeper sees to the limits of memory and time.
 Service::Terms meet_wishes(int socket, const ChildParts& parts) {
   const auto letter = control::receive_letter(socket, control::WaitInPlace());
@@ -80,13 +86,14 @@ Service::Terms meet_wishes(int socket, const ChildParts& parts) {
   };
   return {.socket = socket,
           .has_callers_output = wishes.has_callers_output,
+          .is_watched = parts.sandbox != nullptr || wishes.limits.need_keeper(),
           .give_up = parts.give_up,
           .when_connected = when_connected};
 }
 
 }  // namespace
 
-void live_as_child(control::Descriptor& socket, const ChildParts& parts) {
+void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet& working_set) {
   prctl(PR_SET_NAME, "koine-worker");
   std::string_view("isolated").copy(parts.role.data(), parts.role.size());
   socket.make_own();
@@ -95,6 +102,7 @@ void live_as_child(control::Descriptor& socket, const ChildParts& parts) {
   control::ChildReport news{.pid = getpid()};
   if (parts.sandbox != nullptr)
     news = {.pid = parts.sandbox->outer_pid(), .own_threads = count_own_threads(parts.host)};
+  working_set.fault_in([&] { return has_mail(socket.get()); });
   const Service::Terms terms = meet_wishes(socket.get(), parts);
   control::send_letter(socket.release(), control::pack(news), {}, control::WaitInPlace());
   try {

@@ -5,6 +5,7 @@
 
 #include "worker/control/descriptor.h"
 #include "worker/serving/service.h"
+#include "worker/template/working_set.h"
 
 namespace koine {
 
@@ -24,7 +25,7 @@ struct ChildParts {
 };
 
 /// Just after the fork: waits for the daemon's ProcessWishes, meets them, and serves as an isolated workspace.
-/// Throws Error where it cannot meet them.
-[[noreturn]] void live_as_child(control::Descriptor& socket, const ChildParts& parts);
+/// It faults the working set in while it waits. Throws Error where it cannot meet them.
+[[noreturn]] void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet& working_set);
 
 }  // namespace koine

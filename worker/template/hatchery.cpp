@@ -61,14 +61,15 @@ void leave_no_zombies() {
   sigaction(SIGCHLD, &unheard, &child_signal_action);
 }
 
-void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, const ChildParts& parts) {
+void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, const ChildParts& parts,
+           const WorkingSet& working_set) {
   hatching = {.keeper_socket = keeper_socket.get(), .socket = socket.get(), .sandbox = parts.sandbox};
   const int forked = parts.host.fork();
   hatching.reset();
   if (forked < 0) control::throw_errno("fork the template");
   if (forked > 0) return;
   keeper_socket = control::Descriptor();
-  live_as_child(socket, parts);
+  live_as_child(socket, parts, working_set);
 }
 
 }  // namespace
@@ -94,15 +95,19 @@ void try_sandbox(sandbox::Sandbox& sandbox) {
     throw Error(Fault::invalid, *failure);
 }
 
-void hatch_on_demand(int socket, const ChildParts& parts) noexcept {
+void hatch_on_demand(int socket, const ChildParts& parts, Rehearsals* rehearsals) noexcept {
   leave_no_zombies();
+  const WorkingSet no_pages;
   const pid_t template_pid = getpid();
   while (auto letter = control::receive_letter(socket, control::WaitInPlace())) {
     // Descriptors are missing where the template has no room for them. The daemon sees their sockets close.
     if (letter->descriptors.size() != 2) continue;
     control::Descriptor& child_socket = letter->descriptors[1];
     try {
-      hatch(letter->descriptors[0], child_socket, parts);
+      const auto order = control::unpack<control::ChildOrder>(letter->bytes);
+      const bool has_time = order.is_ahead && rehearsals != nullptr;
+      hatch(letter->descriptors[0], child_socket, parts,
+            has_time ? rehearsals->working_set_for(order.likely_program) : no_pages);
     } catch (...) {
       hatching.reset();
       report_no_child(child_socket.get());

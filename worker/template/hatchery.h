@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/template/child.h"
+#include "worker/template/rehearsal.h"
 
 namespace koine {
 
@@ -11,6 +12,7 @@ void prepare_hatchery();
 void try_sandbox(sandbox::Sandbox& sandbox);
 
 /// Forks a keeper with a child for each letter, until the daemon closes the socket. On the thread that loaded.
-[[noreturn]] void hatch_on_demand(int socket, const ChildParts& parts) noexcept;
+/// `rehearsals` is null where there may be none.
+[[noreturn]] void hatch_on_demand(int socket, const ChildParts& parts, Rehearsals* rehearsals) noexcept;
 
 }  // namespace koine

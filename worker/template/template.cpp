@@ -104,6 +104,10 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
   add_shared_libraries(news.loaded);
 }
 
+bool has_preloads(const TemplatePlan& plan) {
+  return std::ranges::any_of(plan.preloads, [](const EngineOption& libraries) { return !libraries.values.empty(); });
+}
+
 /// As `Engines` gives it the setting `paths`.
 std::vector<std::string> paths_of(const Engine& engine, const HostSettings& host, const Engines& engines) {
   const auto applies = [&](const EngineOption& option) {
@@ -159,8 +163,10 @@ sandbox::Sandbox* make_sandbox(const TemplatePlan& plan, const Engines& engines)
     } catch (...) {
       fail(socket, current_error());
     }
+    Rehearsals rehearsals(host);
     hatch_on_demand(socket,
-                    {.host = host, .service = service, .give_up = plan.give_up, .role = role, .sandbox = sandbox});
+                    {.host = host, .service = service, .give_up = plan.give_up, .role = role, .sandbox = sandbox},
+                    has_preloads(plan) ? nullptr : &rehearsals);
   });
   for (;;) pause();
 }

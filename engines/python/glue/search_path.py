@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
@@ -12,6 +13,8 @@ from .command_line import Command, Declined
 from .imports import spec_of
 
 _sys = vars(sys)
+# A change within this time of the last might leave a folder with the same stamp.
+_COARSEST_STAMP_NS = 2_000_000_000
 _RELEASE = f"{sys.version_info.major}.{sys.version_info.minor}"
 _LIBRARY: str = _sys["_stdlib_dir"]
 _STANDARD = (f"{os.path.dirname(_LIBRARY)}/python{_RELEASE.replace('.', '')}.zip", _LIBRARY, f"{_LIBRARY}/lib-dynload")
@@ -22,6 +25,9 @@ _loaded: dict[str, tuple[str, str]] = {}
 _needed: dict[str, str] = {}
 # What `_strangers_in` gives for the template's own entries. A change in one of them makes a new template.
 _known_strangers: dict[str, set[str]] = {}
+# Those of them that are folders: how each was stamped before it was read, and its `path_files`.
+_stamps: dict[str, tuple[int, int, int]] = {}
+_known_path_files: dict[str, list[str]] = {}
 # Copies that the template's own path came to prefer, because a library changed it.
 _passed_over: set[str] = set()
 
@@ -43,6 +49,25 @@ def _place_of(spec: ModuleSpec) -> str | None:
     return spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), None)
 
 
+def _stamp_of(entry: str) -> tuple[int, int, int] | None:
+    with suppress(OSError):
+        found = os.stat(entry)
+        return found.st_ctime_ns, found.st_dev, found.st_ino
+    return None
+
+
+def _is_as_noted(entry: str) -> bool:
+    return entry in _stamps and _stamp_of(entry) == _stamps[entry]
+
+
+def _note_entry(entry: str) -> None:
+    stamp, now = _stamp_of(entry), time.time_ns()
+    _known_strangers[entry] = _strangers_in(entry)
+    if stamp and stamp[0] + _COARSEST_STAMP_NS < now and os.path.isdir(entry):
+        _known_path_files[entry] = path_files(entry)
+        _stamps[entry] = stamp
+
+
 def note_loaded_modules(preloaded: set[str]) -> None:
     for name, module in sys.modules.copy().items():
         if "." not in name and (spec := spec_of(module)) and spec.name == name and (place := _place_of(spec)):
@@ -51,7 +76,8 @@ def note_loaded_modules(preloaded: set[str]) -> None:
             _loaded[name] = place, entry
             if name in preloaded and entry in sys.path:
                 _needed.setdefault(entry, name)
-    _known_strangers.update({entry: _strangers_in(entry) for entry in _current_path() if os.path.isabs(entry)})
+    for entry in filter(os.path.isabs, _current_path()):
+        _note_entry(entry)
     _passed_over.update(copies_now(set(_loaded)).values())
 
 
@@ -68,7 +94,7 @@ def path_files(folder: str) -> list[str]:
 def _site_entries(folder: str) -> Iterator[str]:
     """What `site.addsitedir` would add, without running any code."""
     yield folder
-    for file in path_files(folder):
+    for file in _known_path_files[folder] if _is_as_noted(folder) else path_files(folder):
         with suppress(OSError), open(file, "rb") as lines:
             for line in map(os.fsdecode, lines):
                 if line.strip() and not line.startswith(("#", "import ", "import\t")):
@@ -158,7 +184,8 @@ class Installation:
         """`first` and `last` are what the program has at the two ends of its path."""
         from_site = [entry for folder in self._site_folders() for entry in _site_entries(folder)]
         path = list(dict.fromkeys([*first, *self._before_site(), *from_site, *last]))
-        for name, found in _other_copies(set().union(*map(_strangers_in, path)), path):
+        strangers = (_known_strangers[entry] if _is_as_noted(entry) else _strangers_in(entry) for entry in path)
+        for name, found in _other_copies(set().union(*strangers), path):
             raise Declined(f"the program would import {found}, and the template has loaded {loaded_place(name)}")
         for needed, name in _needed.items():
             if needed not in path and not any(_is_same(needed, entry) for entry in path):

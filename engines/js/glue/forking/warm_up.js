@@ -3,7 +3,10 @@
 
 const { Console } = require('node:console');
 const { Writable } = require('node:stream');
+const { runProgram } = require('../node/ending');
 const { Scope } = require('../scope/scope');
+const { preloaded } = require('./preload');
+const { adoptProcess } = require('./template');
 
 /** V8 gives a function its caches only after some calls. */
 const rounds = 12;
@@ -24,7 +27,12 @@ exports.warmUp = () => {
   const quiet = new Console({ stdout: nowhere, ignoreErrors: false });
   for (let round = 0; round < rounds; round++) {
     const scope = new Scope({}, 0);
-    for (const sample of samples) quiet.log('%s', round, { result: scope.evaluate(`${sample} // ${round}`, '') });
+    for (const sample of samples) {
+      const result = runProgram(() => scope.evaluate(`${sample} // ${round}`, ''), false);
+      quiet.log('%s', round, { result });
+    }
     scope.close();
+    // Each child does it anew. A library may hold the streams that it resets.
+    if (preloaded.length === 0) adoptProcess(Number(process.hrtime.bigint()), Date.now() * 1000);
   }
 };

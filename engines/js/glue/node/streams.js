@@ -82,6 +82,6 @@ exports.rebindConsole = rebindConsole;
 
 /** A job that has its caller's terminal gets Node's own streams for it, with their colours and size. */
 exports.useTerminals = () => {
-  for (const [name, fd] of streams) if (require('node:tty').isatty(fd)) restore(process, name);
+  for (const [name, fd] of streams) if (native.requireInternal('tty').isatty(fd)) restore(process, name);
   rebindConsole();
 };

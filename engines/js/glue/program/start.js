@@ -10,7 +10,7 @@ const { binding, builtIns } = require('../node/internals');
 const { withdrawResolution } = require('../node/packages');
 const { rebindConsole } = require('../node/streams');
 const { parseCommandLine } = require('./command_line');
-const { mainScriptFor, noteTemplateModules } = require('./decline');
+const { declineProgram, mainScriptFor, noteTemplateModules } = require('./decline');
 
 const internal = native.requireInternal;
 const glue = path.dirname(__dirname) + path.sep;
@@ -50,7 +50,7 @@ exports.preparePrograms = (candidates) => {
   noteTemplateModules();
   makeKoineBuiltIn();
   // What follows only saves each program the time.
-  parseCommandLine(['-p', '0']);
+  declineProgram(['-p', '0']);
   for (const id of ['net', 'internal/fs/sync_write_stream']) internal(id);
   internal('internal/modules/typescript').stripTypeScriptModuleTypes('let count: number = 1', 'sample.ts');
   import(String('data:text/javascript,import "node:path"'));

@@ -36,11 +36,16 @@ ChildProcess::~ChildProcess() {
   }
 }
 
-bool ChildProcess::set_up(const ProcessWishes& wishes, const TemplateProcess& parent) {
+void ChildProcess::send_wishes(const ProcessWishes& wishes, const TemplateProcess& parent) {
   const auto until = parent.deadline();
   const auto wait = [&](int socket, short events) { parent.await(socket, events, until); };
   // A template that cannot fork says so without reading this.
   control::send_letter(socket_.get(), control::pack(wishes), wishes.streams, wait);
+}
+
+bool ChildProcess::finish_set_up(const ProcessWishes& wishes, const TemplateProcess& parent) {
+  const auto until = parent.deadline();
+  const auto wait = [&](int socket, short events) { parent.await(socket, events, until); };
   const auto letter = control::receive_letter(socket_.get(), wait);
   if (!letter) return false;
   const auto report = control::unpack<control::ChildReport>(letter->bytes);

@@ -32,8 +32,10 @@ class ChildProcess final : public WorkerProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() override;
 
-  /// Has it meet the wishes, and waits for that. False where it has died first. Throws as `Templates::start` does.
-  bool set_up(const ProcessWishes& wishes, const TemplateProcess& parent);
+  /// It sets about meeting them at once. These two throw as `Templates::start` does.
+  void send_wishes(const ProcessWishes& wishes, const TemplateProcess& parent);
+  /// Waits until it has met them. False where it has died first.
+  bool finish_set_up(const ProcessWishes& wishes, const TemplateProcess& parent);
   /// After that false: how it died, as far as its keeper tells.
   std::string describe_death();
   /// It leaves the seat when it ends or is told to.

@@ -80,26 +80,30 @@ struct Templates::State {
     return latest[name].known.lock() == process && latest.erase(name) > 0;
   }
 
-  /// One that has seen every change made before the time `asked`.
-  std::shared_ptr<TemplateProcess> fresh_template(const std::string& name, Clock::time_point asked) {
+  std::shared_ptr<TemplateProcess> loaded_template(const std::string& name, Clock::time_point asked) {
     for (;;) {
       auto process = find_or_launch(name);
-      const bool is_new = process->is_newer_than(asked);
       try {
         process->await_loaded();
+        return process;
       } catch (const Error& error) {
         if (error.is_stop()) throw;
         if (forget(name, process)) log(LogLevel::warn, error.what());
-        if (is_new) throw;
-        continue;
+        if (process->is_newer_than(asked)) throw;
       }
-      const auto why = is_new ? std::nullopt : process->why_stale();
-      if (!why) {
-        keep(name, process);
-        return process;
-      }
-      if (forget(name, process)) log(LogLevel::info, "the template '" + name + "' is loaded again, since " + *why);
     }
+  }
+
+  /// Keeps it if it has seen every change made before the time `asked`, and otherwise forgets it.
+  bool confirm_fresh(const std::string& name, const std::shared_ptr<TemplateProcess>& process,
+                     Clock::time_point asked) {
+    const auto why = process->is_newer_than(asked) ? std::nullopt : process->why_stale();
+    if (!why) {
+      keep(name, process);
+    } else if (forget(name, process)) {
+      log(LogLevel::info, "the template '" + name + "' is loaded again, since " + *why);
+    }
+    return !why;
   }
 
   void replace_spare(const std::shared_ptr<TemplateProcess>& parent) {
@@ -112,22 +116,28 @@ struct Templates::State {
 
   std::shared_ptr<ChildProcess> hatch(const ProcessWishes& wishes) {
     const auto asked = Clock::now();
+    const std::string& name = wishes.template_name;
     // The first may have been killed while it waited, and the second's template too.
     constexpr int most_children = 3;
-    for (int count = 1;; ++count) {
-      const auto parent = fresh_template(wishes.template_name, asked);
+    for (int deaths = 0;;) {
+      const auto parent = loaded_template(name, asked);
+      // The child may set itself up during the check, unless that would start a stale library's timers.
+      const bool checks_meanwhile = !parent->is_newer_than(asked) && settings.templates.at(name).preloads.empty();
+      if (!checks_meanwhile && !confirm_fresh(name, parent, asked)) continue;
       try {
         auto child = std::make_shared<ChildProcess>(parent->take_child(), parent, poller);
-        if (child->set_up(wishes, *parent)) {
+        child->send_wishes(wishes, *parent);
+        if (checks_meanwhile && !confirm_fresh(name, parent, asked)) continue;
+        if (child->finish_set_up(wishes, *parent)) {
           replace_spare(parent);
           return child;
         }
-        if (count == most_children) throw parent->failure("could not make a workspace: " + child->describe_death());
+        if (++deaths == most_children) throw parent->failure("could not make a workspace: " + child->describe_death());
       } catch (const Error& error) {
-        if (error.fault() == Fault::script) forget(wishes.template_name, parent);
+        if (error.fault() == Fault::script) forget(name, parent);
         throw;
       }
-      if (count > 1) forget(wishes.template_name, parent);
+      if (deaths > 1) forget(name, parent);
     }
   }
 

@@ -34,12 +34,14 @@ class ForkingAhead(DaemonCase):
     config = """
         [template.first]
         [template.pages]
+        [template.changing]
+        python = { paths = "changing" }
         [template.hooked]
         python = { paths = "hooked" }
         [template.preloading]
         python = { paths = "preloading", preload = "library" }
     """
-    files = {"hooked/.keep": "", "preloading/.keep": ""}
+    files = {"changing/paths.pth": "", "hooked/.keep": "", "preloading/.keep": ""}
 
     def spare_of(self, template: int, *taken: Workspace) -> int:
         def others() -> set[int]:
@@ -63,6 +65,13 @@ class ForkingAhead(DaemonCase):
         used = figure(first.pid, "status", "RssFile")
         spare = self.spare_of(parent_of(parent_of(first.pid)), first)
         eventually(lambda: figure(spare, "status", "RssFile") > 0.9 * used, "its pages to be mapped")
+
+    def test_the_waiting_child_of_a_stale_template_is_not_used(self) -> None:
+        first = self.client.open(template="changing")
+        spare = self.spare_of(parent_of(parent_of(first.pid)), first)
+        self.daemon.file("changing/paths.pth", "import sys; sys.is_changed = True")
+        self.assertIs(self.client.open(template="changing").evaluate("python", "import sys; sys.is_changed"), True)
+        eventually(lambda: not is_alive(spare), "the stale child to end")
 
     def test_the_rehearsal_of_a_program_runs_no_exit_hook(self) -> None:
         notes = self.daemon.folder / "exits"

@@ -27,13 +27,15 @@ class Seat {
 /// A template's child.
 class ChildProcess final : public WorkerProcess {
  public:
-  ChildProcess(Hatchling hatchling, Poller& poller);
+  ChildProcess(Hatchling hatchling, std::weak_ptr<TemplateProcess> parent, Poller& poller);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() override;
 
-  /// Has it meet the wishes, and waits for that. False where it has died first. Throws as `Templates::start` does.
-  bool set_up(const ProcessWishes& wishes, const TemplateProcess& parent);
+  /// It sets about meeting them at once. These two throw as `Templates::start` does.
+  void send_wishes(const ProcessWishes& wishes, const TemplateProcess& parent);
+  /// Waits until it has met them. False where it has died first.
+  bool finish_set_up(const ProcessWishes& wishes, const TemplateProcess& parent);
   /// After that false: how it died, as far as its keeper tells.
   std::string describe_death();
   /// It leaves the seat when it ends or is told to.
@@ -46,8 +48,10 @@ class ChildProcess final : public WorkerProcess {
   void kill(std::string reason) override;
   void signal(int number, bool to_group) override;
   void spare_descendants() override;
+  void note_program(std::string_view language) override;
 
  private:
+  const std::weak_ptr<TemplateProcess> parent_;
   const std::shared_ptr<KeptProcess> kept_;
   control::Descriptor socket_;
   int pid_ = 0;

@@ -18,12 +18,18 @@ Cell::Cell(packing::View packed) {
 }
 
 Cell::Cell(Slot slot) {
-  const std::size_t size = slot.locality == Locality::common ? packing::scalar_size(slot.value) : 0;
-  if (size != 0 && size <= most_bytes) {
-    packing::write_scalar(make_room(size), slot.value);
+  if (auto packed = slot.locality == Locality::common ? of_scalar(slot.value) : std::nullopt) {
+    *this = std::move(*packed);
   } else {
     point_at(new Slot(std::move(slot)), Place::slot);
   }
+}
+
+std::optional<Cell> Cell::of_scalar(const Value& value) {
+  std::optional<Cell> cell;
+  const std::size_t size = packing::scalar_size(value);
+  if (size != 0 && size <= most_bytes) packing::write_scalar(cell.emplace().make_room(size), value);
+  return cell;
 }
 
 bool Cell::equals(const Value& other) const {

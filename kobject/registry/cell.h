@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "kobject/registry/packing.h"
@@ -31,6 +32,9 @@ class Cell {
   ~Cell() {
     if (place_ != Place::here) free();
   }
+
+  /// Empty unless it is a scalar that is packed.
+  static std::optional<Cell> of_scalar(const Value& value);
 
   /// Null where it is packed.
   [[nodiscard]] Slot* slot() const { return place_ == Place::slot ? pointer<Slot>() : nullptr; }

@@ -55,12 +55,35 @@ void Node::set(const Value& key, const Value& value, Access access) {
     const Slot* slot = follow(held, step, access);
     if (slot != nullptr && slot->node == value.as_object().get()) return;
   }
+  if (overwrite_unheard({&step, 1}, value)) return;
   const Slot slot = make_slot(tree_, value);
   if (tree_->sequencer != nullptr) {
     tree_->sequencer->write({.node = share(), .path = {step}, .access = access, .slots = {slot}});
     return;
   }
   transact(*tree_, [&](Transaction& edits) { edits.put(*this, own_key(edits.lock(), step, access), slot); });
+}
+
+bool Node::overwrite_unheard(std::span<const Value> path, const Value& value) {
+  if (tree_->sequencer != nullptr || path.empty() || path.size() > copy_limits().nesting) return false;
+  auto fresh = Cell::of_scalar(value);
+  if (!fresh) return false;
+  const InTree held = tree_->lock_for_editing();
+  if (tree_->ledger != nullptr || tree_->watches != 0 || tree_->journals != 0) return false;
+  Node* holder = nullptr;
+  const Cell* cell = nullptr;
+  for (const Value& step : path) {
+    holder = cell != nullptr ? cell->node() : this;
+    const auto position = holder != nullptr ? holder->position_at(step) : std::nullopt;
+    if (!position) return false;
+    cell = holder->cell_at(*position);
+  }
+  if (cell->slot() != nullptr || cell->is_folded()) return false;
+  const Weight change = fresh->weight() -= cell->weight();
+  if (tree_->bytes.load(std::memory_order_relaxed) + change.bytes() > tree_->most_bytes) return false;
+  const_cast<Cell&>(*cell) = std::move(*fresh);
+  holder->reweigh(change);
+  return true;
 }
 
 bool Node::has(const Value& key, Access access) {
@@ -152,17 +175,22 @@ void Node::fill(const Value& key, Slot slot) {
   fill_cell(key, packed ? std::move(*packed) : Cell(std::move(slot)));
 }
 
-void Node::fold_if_idle(std::shared_ptr<Node> node) {
-  // One reference is this function's, and the other must be its parent's.
-  while (node.use_count() == 2) {
+bool Node::try_folding(std::shared_ptr<Node> node) {
+  // This function's reference, and its parent's.
+  constexpr long idle_count = 2;
+  if (!node) return true;
+  node->awaits_folding_ = node.use_count() > idle_count && !node->parent_.expired() && node->may_fold();
+  if (node->awaits_folding_) return false;
+  while (node.use_count() == idle_count) {
     auto parent = node->parent_.lock();
     const Cell* cell = parent ? parent->cell_at(node->position_) : nullptr;
-    if (cell == nullptr || cell->node() != node.get() || cell->slot()->locality != Locality::common) return;
+    if (cell == nullptr || cell->node() != node.get() || cell->slot()->locality != Locality::common) break;
     auto packed = node->folded();
-    if (!packed) return;
+    if (!packed) break;
     const_cast<Cell&>(*cell) = std::move(*packed);
     node = std::move(parent);
   }
+  return true;
 }
 
 bool Node::may_fold() const {
@@ -293,7 +321,10 @@ void Node::adopt(const Cell& child, Position position) {
 
 void Node::welcome(const InTree&, const Cell& child, Position position) {
   adopt(child, position);
-  if (child.node() != nullptr && child.node()->may_fold()) tree_->mutex.fold_later(child.node()->share());
+  Node* const node = child.node();
+  if (node == nullptr || node->awaits_folding_ || !node->may_fold()) return;
+  tree_->mutex.fold_later(node->share());
+  node->awaits_folding_ = true;
 }
 
 Slot Node::disown(Cell& child) const {

@@ -53,6 +53,9 @@ class Node : public KObject {
   std::optional<Value> operate(const Operation& operation) override;
   std::string display() override;
 
+  /// Replaces one small scalar under this node with another, with no Transaction, where nothing would hear of it or
+  /// refuse it. Otherwise it does nothing, and gives false.
+  bool overwrite_unheard(std::span<const Value> path, const Value& value);
   /// Tells observers that `key` changed, where what it holds was edited in place.
   void touch(const Value& key);
 
@@ -73,8 +76,9 @@ class Node : public KObject {
   /// Adds to a node that no other thread can see yet. A list ignores the key.
   void fill(const Value& key, Slot slot);
   virtual void fill_cell(const Value& key, Cell cell) = 0;
-  /// Folds it if it is small and nothing else refers to it, and then likewise those above it. For TreeMutex.
-  static void fold_if_idle(std::shared_ptr<Node> node);
+  /// For TreeMutex: folds it if it can, and then likewise those above it. False where it is in use, so worth another
+  /// try.
+  static bool try_folding(std::shared_ptr<Node> node);
 
   [[nodiscard]] virtual std::size_t length(const InTree& lock) const = 0;
   /// The key or index that `step` means here, whether or not anything stands at it.
@@ -151,6 +155,8 @@ class Node : public KObject {
   Weight weight_{.values = 1, .containers = 1};
   std::uint64_t id_ = 0;
   bool is_root_ = false;
+  /// It stands in one of the lines of TreeMutex.
+  bool awaits_folding_ = false;
 };
 
 /// How far a path leads through the tree.

@@ -12,6 +12,7 @@ Registry::Registry() : root_(std::make_shared<MapNode>(std::make_shared<Tree>())
 Ref Registry::root() const { return root_; }
 
 void Registry::set(std::span<const Value> path, const Value& value, const std::function<void()>& before_leaving) {
+  if (root_->overwrite_unheard(path, value)) return;
   const Slot slot = make_slot(root_->tree(), value);
   bool abroad = false;
   if (Sequencer* const sequencer = root_->tree()->sequencer) {

@@ -8,8 +8,18 @@ namespace koine {
 
 void TreeMutex::lock() {
   std::unique_lock held(mutex_);
-  for (; to_fold_.size() > spared_nodes; to_fold_.pop_front()) Node::fold_if_idle(to_fold_.front().lock());
+  while (recent_.size() > spared_nodes) {
+    fold_oldest(recent_);
+    // Two for each that may join them, so that the line shrinks.
+    for (int turn = 0; turn < 2 && !in_use_.empty(); ++turn) fold_oldest(in_use_);
+  }
   held.release();  // NOLINT(bugprone-unused-return-value): `unlock` lets go
+}
+
+void TreeMutex::fold_oldest(std::deque<std::weak_ptr<Node>>& line) {
+  std::weak_ptr<Node> oldest = std::move(line.front());
+  line.pop_front();
+  if (!Node::try_folding(oldest.lock())) in_use_.push_back(std::move(oldest));
 }
 
 void TreeMutex::unlock() {

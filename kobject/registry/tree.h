@@ -27,12 +27,16 @@ class TreeMutex {
   void unlock();
 
   const Slot& keep_until_unlocked(Slot slot) { return unpacked_.emplace_back(std::move(slot)); }
-  void fold_later(std::weak_ptr<Node> node) { to_fold_.push_back(std::move(node)); }
+  void fold_later(std::weak_ptr<Node> node) { recent_.push_back(std::move(node)); }
 
  private:
+  void fold_oldest(std::deque<std::weak_ptr<Node>>& line);
+
   std::mutex mutex_;
   std::deque<Slot> unpacked_;
-  std::deque<std::weak_ptr<Node>> to_fold_;
+  std::deque<std::weak_ptr<Node>> recent_;
+  /// Those that were in use at their turn. A script's collector may let go of one much later.
+  std::deque<std::weak_ptr<Node>> in_use_;
 };
 
 /// What all the nodes of one registry share, detached ones included.

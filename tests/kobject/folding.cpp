@@ -92,6 +92,16 @@ TEST_CASE_FIXTURE(Folding, "what is held, observed, large or not plain is never 
   CHECK(news() == "set n null 1");
 }
 
+TEST_CASE_FIXTURE(Folding, "what was held at its turn is folded once it is let go") {
+  set("k", list_of({1}));
+  Ref held = node("k");
+  age();
+  CHECK_FALSE(is_folded("k"));
+  held.reset();
+  age();
+  CHECK(is_folded("k"));
+}
+
 TEST_CASE_FIXTURE(Folding, "a path is observed, and nesting is limited, through what is folded") {
   set("k", map_of({{"xs", list_of({1})}}));
   record(registry.root(), "k.xs.0");

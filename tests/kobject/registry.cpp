@@ -155,3 +155,22 @@ TEST_CASE_FIXTURE(LiveState, "a test for null guards the creation of a missing d
   registry.patch(parse_path("locks.deploy"), claim);
   CHECK(fault_from([&] { registry.patch(parse_path("locks.deploy"), claim); }) == Fault::test_failed);
 }
+
+TEST_CASE_FIXTURE(LiveState, "a scalar that replaces another is weighed, limited and heard as any write is") {
+  set("m.s", "ab");
+  registry.limit_bytes(registry.bytes() + 2);
+  set("m.s", "abcd");
+  CHECK(registry.bytes() == Weight::of(get("")).bytes());
+  CHECK(fault_from([&] { set("m.s", "abcde"); }) == Fault::limit);
+  node("m")->set("s", "", Access::item);
+  CHECK(registry.bytes() == Weight::of(get("")).bytes());
+
+  record(registry.root(), "m");
+  set("m.s", 1);
+  CHECK(news() == R"(set m.s "" 1)");
+
+  const Ref cut_out = node("m");
+  set("m", 0);
+  cut_out->set("s", "longer than the limit allows", Access::item);
+  CHECK(registry.bytes() == Weight::of(map_of({{"m", 0}})).bytes());
+}

@@ -8,12 +8,25 @@ namespace koine {
 
 void TreeMutex::lock() {
   std::unique_lock held(mutex_);
-  while (recent_.size() > spared_nodes) {
+  fold_idle(recent_.size());
+  held.release();  // NOLINT(bugprone-unused-return-value): `unlock` lets go
+}
+
+bool TreeMutex::try_lock() {
+  constexpr std::size_t few = 16;
+  std::unique_lock held(mutex_, std::try_to_lock);
+  if (!held) return false;
+  fold_idle(few);
+  held.release();  // NOLINT(bugprone-unused-return-value): `unlock` lets go
+  return true;
+}
+
+void TreeMutex::fold_idle(std::size_t most) {
+  for (; most != 0 && recent_.size() > spared_nodes; --most) {
     fold_oldest(recent_);
     // Two for each that may join them, so that the line shrinks.
     for (int turn = 0; turn < 2 && !in_use_.empty(); ++turn) fold_oldest(in_use_);
   }
-  held.release();  // NOLINT(bugprone-unused-return-value): `unlock` lets go
 }
 
 void TreeMutex::fold_oldest(std::deque<std::weak_ptr<Node>>& line) {

@@ -24,12 +24,15 @@ class TreeMutex {
   static constexpr std::size_t spared_nodes = 1024;
 
   void lock();
+  /// For a thread that must not be held up, so it also folds only a few.
+  bool try_lock();
   void unlock();
 
   const Slot& keep_until_unlocked(Slot slot) { return unpacked_.emplace_back(std::move(slot)); }
   void fold_later(std::weak_ptr<Node> node) { recent_.push_back(std::move(node)); }
 
  private:
+  void fold_idle(std::size_t most);
   void fold_oldest(std::deque<std::weak_ptr<Node>>& line);
 
   std::mutex mutex_;

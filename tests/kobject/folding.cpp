@@ -102,6 +102,16 @@ TEST_CASE_FIXTURE(Folding, "what was held at its turn is folded once it is let g
   CHECK(is_folded("k"));
 }
 
+TEST_CASE_FIXTURE(Folding, "a thread that only tries the lock folds too, and gives up where it is held") {
+  set("k", list_of({1}));
+  for (std::size_t count = 0; count < TreeMutex::spared_nodes; ++count) set("filler", list_of());
+  TreeMutex& mutex = root().tree()->mutex;
+  const InTree lock(mutex, std::try_to_lock);
+  REQUIRE(lock.owns_lock());
+  root().skim(lock, [](const Value& key, const Slot& slot) { CHECK((slot.node == nullptr) == (key == "k")); });
+  std::thread([&] { CHECK_FALSE(mutex.try_lock()); }).join();
+}
+
 TEST_CASE_FIXTURE(Folding, "a path is observed, and nesting is limited, through what is folded") {
   set("k", map_of({{"xs", list_of({1})}}));
   record(registry.root(), "k.xs.0");

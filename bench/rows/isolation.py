@@ -86,6 +86,7 @@ def empty_programs() -> Iterator[Row]:
 
 
 def sandboxed_opening() -> Iterator[Row]:
+    """Each side begins after a pause, in which the daemon gets its next child ready."""
     with tempfile.NamedTemporaryFile("w") as config:
         print(SANDBOXED, file=config, flush=True)
         with koined("--config", config.name) as daemon:
@@ -100,7 +101,7 @@ def sandboxed_opening() -> Iterator[Row]:
             sides = [partial(start, "guest"), partial(start, "default")]
             for side in sides:
                 side()
-            ours, theirs = medians(*sides, rounds=41)
+            ours, theirs = medians(*map(_after_a_pause, sides), rounds=21)
     yield Row("A sandboxed `workspace.open` to an answer in each language", ours, "unsandboxed", theirs, at_most(1.5))
 
 

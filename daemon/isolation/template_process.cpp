@@ -18,7 +18,7 @@ using std::chrono::milliseconds;
 /// Enough for a short job, or for a workspace's first answers.
 constexpr milliseconds usual_head_start{10};
 /// Where children are taken at shorter intervals, the next is needed as soon as it can be had.
-constexpr milliseconds back_to_back{40};
+constexpr milliseconds back_to_back{60};
 
 control::TemplatePlan plan_of(const TemplateSettings& wanted, const Settings& settings,
                               const std::optional<control::SandboxPlan>& sandbox) {

@@ -32,7 +32,8 @@ UsageWatch::UsageWatch(const ProcessLimits& limits, int worker, Descendants& des
       worker_(worker),
       sandbox_(sandbox),
       inherited_bytes_(bytes_backed_by_no_file(worker)),
-      descendants_(descendants) {}
+      descendants_(descendants),
+      due_(Clock::now() + least_pause) {}
 
 std::optional<std::string> UsageWatch::look() {
   const auto began = Clock::now();

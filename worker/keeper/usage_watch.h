@@ -40,7 +40,7 @@ class UsageWatch {
   Descendants& descendants_;
   std::vector<Descendant> family_;
   std::chrono::nanoseconds run_time_{-1};
-  Clock::time_point due_ = Clock::now();
+  Clock::time_point due_;
 };
 
 }  // namespace koine

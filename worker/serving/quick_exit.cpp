@@ -45,6 +45,9 @@ bool has_a_file_open() {
 int outlast_process(void* ended) {
   syscall(SYS_chdir, "/");
   syscall(SYS_ppoll, ended, 1, nullptr, nullptr, 0);
+  // Those who pass the end on need the processors first.
+  constexpr timespec moment{.tv_nsec = 1'000'000};
+  syscall(SYS_nanosleep, &moment, nullptr);
   return 0;
 }
 

@@ -17,7 +17,11 @@ namespace koine {
 using namespace std::chrono_literals;
 
 void SandboxWatch::set_limits(const ProcessLimits& limits, int own_threads) {
-  if (limits.processes) most_tasks_ = std::min<std::int64_t>(*limits.processes, INT32_MAX) + own_threads - 1;
+  if (limits.processes) {
+    most_tasks_ = std::min<std::int64_t>(*limits.processes, INT32_MAX) + own_threads - 1;
+    // The worker may be starting the last of its own threads, which should not wait for a count.
+    room_ = *most_tasks_ - std::max<std::int64_t>(own_threads, std::ssize(threads_)) - std::ssize(forking_);
+  }
   shared_.set_limits(worker_, limits);
 }
 

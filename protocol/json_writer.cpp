@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "kobject/copier.h"
+#include "kobject/registry/packing.h"
 #include "kobject/text.h"
 #include "protocol/scalars.h"
 
@@ -199,6 +200,7 @@ void write_plain(std::string& out, const Value& json) {
       });
       break;
     default:
+      if (const auto* parcel = packing::Parcel::in(json)) return write_plain(out, parcel->view().unpack());
       out += "null";
   }
 }

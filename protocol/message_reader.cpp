@@ -70,7 +70,7 @@ Value read_member(std::string_view text) {
 
 Value read_message(std::string_view text, std::size_t most_members) {
   try {
-    return read_json(text);
+    return read_request_json(text);
   } catch (const UnreadableMessage& flaw) {
     if (flaw.code == Code::parse_error) throw;
     const Outline outline = outline_of(text, most_members);

@@ -20,7 +20,11 @@ Value get(Request& request) {
 
 Value set(Request& request) {
   const Place place(request);
-  place.write(request.decoded("value"));
+  const Params& params = request.params();
+  const Value& json = *params.find("value");
+  // The registry takes a parcel as it is.
+  const bool stays_packed = packing::Parcel::in(json) != nullptr && !params.has("target") && !params.has("language");
+  place.write(stays_packed ? json : request.decoded("value"));
   return {};
 }
 

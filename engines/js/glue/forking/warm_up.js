@@ -13,6 +13,7 @@ const rounds = 12;
 
 const samples = [
   '1 + 1',
+  'const total = Math.max(1, 2); [total, { name: "x" }]',
   `const { a, b: [c] = [1] } = { a: 'x', ...{} }; let d = -2.5 * c + 1; var e;
    function f(g, ...h) { for (const i of h) if (i === g || !i) return \`\${i}\`; else d += 1; return null; }
    class J extends Error { k = /l/u; get m() { return this.k; } }

@@ -25,7 +25,8 @@ from table import Row, at_least, at_most, in_turns, medians, rate
 
 VALKEY_EVAL = valkey_command("EVAL", "return 1+1", "0"), ":2\r\n"
 ENDLESS = {"js": "for (;;);", "python": "while True: pass", "ruby": "loop { }"}
-UNDER_LOAD = {"64 deep": {"depth": 64, "count": 30_000}, "from 50 clients": {"clients": 50, "count": 30_000}}
+#: Clients, and the requests that each has in flight.
+UNDER_LOAD = {"64 deep": (1, 64), "from 50 clients": (50, 1)}
 ADDERS = {
     "js": "function add(a, b) { return a + b }",
     "python": "def add(a, b): return a + b",
@@ -38,6 +39,10 @@ def compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
         Load(median(x.median for x in loads), median(x.p99 for x in loads), median(x.rate for x in loads))
         for loads in in_turns(ours, theirs, rounds=7)
     ]
+
+
+def _loader(server: Server, work: tuple[str, str], shape: tuple[int, int]) -> Callable[[], Load]:
+    return partial(server.load, *work, clients=shape[0], depth=shape[1], count=30_000)
 
 
 def _call_of_adder(daemon: Server, language: str) -> str:
@@ -96,9 +101,7 @@ def throughput() -> Iterator[Row]:
         for language in LANGUAGES:
             calls = _call_of_adder(daemon, language), _call_of_registered_adder(daemon, language)
             for sent, (manner, shape) in zip(calls, UNDER_LOAD.items(), strict=True):
-                ours, theirs = compare(
-                    partial(daemon.load, sent, reply(2), **shape), partial(peer.load, *VALKEY_EVAL, **shape)
-                )
+                ours, theirs = compare(_loader(daemon, (sent, reply(2)), shape), _loader(peer, VALKEY_EVAL, shape))
                 yield Row(f"Calls {manner}, {language}", ours.rate, "Valkey `EVAL`", theirs.rate, at_least(0.9), rate)
 
 
@@ -119,9 +122,7 @@ def registry() -> Iterator[Row]:
             name, peer_name = f"Registry `{method}`", f"Valkey `{method.upper()}`"
             yield Row(name, ours.median, peer_name, theirs.median, at_most(1.15))
             for manner, shape in UNDER_LOAD.items():
-                ours, theirs = compare(
-                    partial(daemon.load, *work, **shape), partial(peer.load, *peer_works[method], **shape)
-                )
+                ours, theirs = compare(_loader(daemon, work, shape), _loader(peer, peer_works[method], shape))
                 yield Row(f"{name} {manner}", ours.rate, peer_name, theirs.rate, at_least(0.9), rate)
 
 

@@ -128,7 +128,8 @@ TEST_CASE_FIXTURE(Folding, "a path is observed, and nesting is limited, through 
 }
 
 TEST_CASE_FIXTURE(Folding, "a list follows a vector through splices anywhere") {
-  std::mt19937 random(1);
+  std::seed_seq seed{1};
+  std::mt19937 random(seed);
   std::vector<Value> model;
   set("xs", list_of());
   const Ref list = node("xs");
@@ -157,7 +158,8 @@ TEST_CASE_FIXTURE(Folding, "a map that shrinks keeps its order and its children,
     entries.emplace_back(key, list_of({number}));
     if (number % 1000 != 500) removals.push_back(step("remove", ("/" + key).c_str()));
   }
-  std::ranges::shuffle(removals, std::mt19937(1));
+  std::seed_seq seed{1};
+  std::ranges::shuffle(removals, std::mt19937(seed));
   set("m", map_of(entries));
   const Ref child = node("m.k2500");
 

@@ -126,6 +126,10 @@ class Ending(DaemonCase):
             "import ctypes, mmap; ctypes.pythonapi.Py_IncRef(ctypes.py_object(mmap.mmap(held, 0)))"
         )
 
+    def test_nor_one_that_only_a_mapping_holds(self) -> None:
+        mapping = "c.CDLL(None).mmap(None, c.c_size_t(1), mmap.PROT_READ, mmap.MAP_PRIVATE, held, c.c_long(0))"
+        self.assert_unlocked_at_the_end(f"import ctypes as c, mmap; {mapping}; os.close(held)")
+
     def test_nothing_of_a_job_stays(self) -> None:
         for limits in {}, {"processes": 1}, {"memory_bytes": 2**26}:
             with self.subTest(limits):

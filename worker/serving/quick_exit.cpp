@@ -1,17 +1,21 @@
 #include "worker/serving/quick_exit.h"
 
-#include <dirent.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
 #include <ctime>
+#include <set>
+#include <sstream>
+#include <string>
+
+#include "worker/control/process_facts.h"
 
 namespace koine {
 namespace {
@@ -26,19 +30,24 @@ constexpr bool can_share_memory = true;
 /// A longer job would gain nothing to speak of, and may hold memory that the next one needs.
 bool was_short_job() { return std::clock() < CLOCKS_PER_SEC / 4; }
 
-/// It may be mapped too, and a mapping would keep the file open, with any lock on it.
-bool has_a_file_open() {
-  DIR* const descriptors = opendir("/proc/self/fd");
-  if (descriptors == nullptr) return true;
-  bool found = false;
-  while (const dirent* entry = found ? nullptr : readdir(descriptors)) {
-    const auto number = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
-    struct stat file{};
-    // An event loop's descriptors pass for regular files on some kernels, but have no size.
-    found = number > STDERR_FILENO && fstat(number, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
+std::set<std::string> file_mappings() {
+  std::set<std::string> mappings;
+  std::istringstream lines(control::read_process_file(getpid(), "maps"));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find('/') != std::string::npos) mappings.insert(std::move(line));
   }
-  closedir(descriptors);
-  return found;
+  return mappings;
+}
+
+std::set<std::string>& templates_mappings() {
+  static auto& mappings = *new std::set<std::string>;
+  return mappings;
+}
+
+/// A mapping keeps its file open, with any lock on it. So it is assumed where the mappings cannot be read.
+bool has_mapped_a_file() {
+  const auto mappings = file_mappings();
+  return mappings.empty() || !std::ranges::includes(templates_mappings(), mappings);
 }
 
 /// Its fellow threads die at any moment, so it takes none of the C library's locks.
@@ -65,8 +74,10 @@ void hand_memory_to_sibling() {
 
 }  // namespace
 
+void note_templates_mappings() { templates_mappings() = file_mappings(); }
+
 void exit_ahead_of_memory(int status) {
-  if (can_share_memory && was_short_job() && !has_a_file_open()) hand_memory_to_sibling();
+  if (can_share_memory && was_short_job() && !has_mapped_a_file()) hand_memory_to_sibling();
   std::_Exit(status);
 }
 

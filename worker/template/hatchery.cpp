@@ -13,6 +13,7 @@
 #include "worker/control/packing.h"
 #include "worker/keeper/keeper.h"
 #include "worker/sandbox/sandbox.h"
+#include "worker/serving/quick_exit.h"
 
 namespace koine {
 namespace {
@@ -97,6 +98,7 @@ void try_sandbox(sandbox::Sandbox& sandbox) {
 
 void hatch_on_demand(int socket, const ChildParts& parts, Rehearsals* rehearsals) noexcept {
   leave_no_zombies();
+  note_templates_mappings();
   const WorkingSet no_pages;
   const pid_t template_pid = getpid();
   while (auto letter = control::receive_letter(socket, control::WaitInPlace())) {

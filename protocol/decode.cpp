@@ -148,4 +148,16 @@ Value decode(const Value& json, TagResolver& resolver) {
   return Decoder(resolver).decode(json, 0);
 }
 
+Value decode_plain(const Value& json, Fault fault, const char* refusal) {
+  struct Refuser final : TagResolver {
+    Refuser(Fault fault, const char* refusal) : fault(fault), refusal(refusal) {}
+    Value handle(const std::string&) override { throw Error(fault, refusal); }
+    Value callback(const Value&) override { return handle(""); }
+    Value earlier_result(const Value&) override { return handle(""); }
+    Fault fault;
+    const char* refusal;
+  } tags(fault, refusal);
+  return decode(json, tags);
+}
+
 }  // namespace koine

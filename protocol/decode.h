@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "kobject/error.h"
 #include "kobject/value.h"
 
 namespace koine {
@@ -19,5 +20,7 @@ class TagResolver {
 /// Throws `Fault::invalid` for a bad tag, `Fault::conversion` for a repeated key, and `Fault::limit` past the nesting
 /// limit.
 Value decode(const Value& json, TagResolver& resolver);
+/// The same where no tag can stand for something in the daemon: one that does throws this error.
+Value decode_plain(const Value& json, Fault fault, const char* refusal);
 
 }  // namespace koine

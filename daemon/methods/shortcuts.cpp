@@ -42,13 +42,6 @@ bool is_quiet_place(const InTree& lock, Node& map, std::span<const Value> path) 
   return next->node != nullptr && is_quiet_place(lock, *next->node, path.subspan(1));
 }
 
-struct NoWorkspace final : TagResolver {
-  Value handle(const std::string&) override { refuse(); }
-  Value callback(const Value&) override { refuse(); }
-  Value earlier_result(const Value&) override { refuse(); }
-  [[noreturn]] static void refuse() { throw Error(Fault::invalid, "this value needs a workspace"); }
-};
-
 struct LockedTransaction final : Transaction {
   LockedTransaction(Tree& tree, InTree lock) : Transaction(tree, std::move(lock), copy_limits()) {}
 };
@@ -80,13 +73,12 @@ std::optional<Value> set_at_once(Services& services, const Params& params) {
   const Path path = lone_path(params, 1);
   const Value& json = *params.find("value");
   if (path.empty() || !is_little_and_plain(Weight::of(json))) return std::nullopt;
-  NoWorkspace resolver;
-  Slot slot = make_slot(root.tree(), decode(json, resolver));
   InTree lock(tree.mutex, std::try_to_lock);
   if (!lock || tree.precedence != nullptr || tree.ledger != nullptr) return std::nullopt;
   if (!is_quiet_place(lock, root, path)) return std::nullopt;
   LockedTransaction edits(tree, std::move(lock));
-  place(edits, root, path, std::move(slot));
+  // Plain data enters no engine, so it may be copied under the lock.
+  place(edits, root, path, make_slot(root.tree(), decode_plain(json, Fault::invalid, "this value needs a workspace")));
   edits.commit(true);
   return Value();
 }

@@ -23,16 +23,11 @@ bool asks_for_result(const Value& json) {
 
 /// Empty where the reply is an error.
 std::optional<Value> foreign_result(const std::string& reply) {
-  struct PlainData final : TagResolver {
-    Value handle(const std::string&) override {
-      throw Error(Fault::denied, "the earlier result holds an object of another node, and only plain data can cross");
-    }
-    Value callback(const Value&) override { return handle(""); }
-    Value earlier_result(const Value&) override { return handle(""); }
-  } tags;
   const Value json = read_json(reply);
   const Value* const result = json.as_map().find("result");
-  return result != nullptr ? std::optional(decode(*result, tags)) : std::nullopt;
+  if (result == nullptr) return std::nullopt;
+  return decode_plain(*result, Fault::denied,
+                      "the earlier result holds an object of another node, and only plain data can cross");
 }
 
 }  // namespace

@@ -7,6 +7,15 @@
 #include "protocol/json_writer.h"
 
 namespace koine {
+namespace {
+
+/// Null where there is none with that number, or it was released.
+auto* held_handle(auto& handles, std::uint64_t number) {
+  const auto found = std::ranges::lower_bound(handles, number, {}, [](const auto& handle) { return handle.number; });
+  return found != handles.end() && found->number == number && found->object ? &*found : nullptr;
+}
+
+}  // namespace
 
 void HandleTable::write(std::string& out, const Value& value) {
   std::vector<std::uint64_t> minted;
@@ -42,8 +51,7 @@ std::uint64_t HandleTable::number_in(const std::string& id) const {
 Ref HandleTable::find(const std::string& id) const {
   const std::uint64_t number = number_in(id);
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::lower_bound(handles_, number, {}, &Handle::number);
-  if (found != handles_.end() && found->number == number && found->object) return found->object;
+  if (const Handle* const found = held_handle(handles_, number)) return found->object;
   const char* const cause = id.starts_with(services_.instance) ? "it was released, or belongs to another workspace"
                                                                : "this run of the daemon did not send it";
   throw Error(Fault::not_found, "there is no handle '" + id.substr(0, 200) + "': " + cause);
@@ -54,8 +62,8 @@ void HandleTable::release(const std::string& id) { release_number(number_in(id))
 void HandleTable::release_number(std::uint64_t number) {
   Ref released;
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::lower_bound(handles_, number, {}, &Handle::number);
-  if (found == handles_.end() || found->number != number || !found->object) return;
+  Handle* const found = held_handle(handles_, number);
+  if (found == nullptr) return;
   released.swap(found->object);
   --services_.handles;
   if (--held_ >= handles_.size() / 2) return;

@@ -99,8 +99,6 @@ void Engines::start(Host& host) const {
 }
 
 Engine* Engines::find(std::string_view language) const {
-  const auto named = std::ranges::find_if(engines_, [&](const Engine* one) { return one->info().name == language; });
-  if (named != engines_.end()) return *named;
   const std::string name = lower_case(language);
   const auto found = std::ranges::find_if(engines_, [&](const Engine* engine) {
     return engine->info().name == name || std::ranges::count(engine->info().aliases, name) > 0;

@@ -14,52 +14,25 @@ end
 
 def make_adder = Adder.new
 
-def per_step(start, total, count)
-  raise 'wrong total' unless total == count
+# The block has the whole loop, so that no call of a block is added to each step.
+def per_step(count)
+  start = now
+  raise 'wrong total' unless yield(0) == count
 
   (now - start) / count
 end
 
-def time_calls(add, count)
-  start = now
-  total = 0
-  count.times { total = add.call(total, 1) }
-  per_step(start, total, count)
-end
-
-def time_js_name(count)
-  start = now
-  total = 0
-  count.times { total = js_add(total, 1) }
-  per_step(start, total, count)
-end
-
-def time_python_name(count)
-  start = now
-  total = 0
-  count.times { total = python_add(total, 1) }
-  per_step(start, total, count)
-end
-
-def time_methods(adder, count)
-  start = now
-  total = 0
-  count.times { total = adder.add(total, 1) }
-  per_step(start, total, count)
-end
-
-def time_reads(adder, count)
-  start = now
-  total = 0
-  count.times { total += adder.step }
-  per_step(start, total, count)
-end
+def time_calls(add, count) = per_step(count) { |total| count.times { total = add.call(total, 1) }; total }
+def time_js_name(count) = per_step(count) { |total| count.times { total = js_add(total, 1) }; total }
+def time_python_name(count) = per_step(count) { |total| count.times { total = python_add(total, 1) }; total }
+def time_methods(adder, count) = per_step(count) { |total| count.times { total = adder.add(total, 1) }; total }
+def time_reads(adder, count) = per_step(count) { |total| count.times { total += adder.step }; total }
 
 def time_maps(foreign_weigh, count)
-  start = now
-  total = 0
-  count.times { |n| total += foreign_weigh.call('apple', { size: n, unit: 'kg', ripe: true }) - n - 4 }
-  per_step(start, total, count)
+  per_step(count) do |total|
+    count.times { |n| total += foreign_weigh.call('apple', { size: n, unit: 'kg', ripe: true }) - n - 4 }
+    total
+  end
 end
 
 def count_records(records) = records.size

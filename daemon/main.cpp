@@ -30,7 +30,7 @@
 #include "daemon/session/request_activity.h"
 #include "daemon/session/request_description.h"
 #include "daemon/session/services.h"
-#include "daemon/transport/direct_read_watch.h"
+#include "daemon/transport/socket_readers.h"
 #include "daemon/transport/listeners.h"
 #include "daemon/transport/socket_link.h"
 #include "host/process/descriptors.h"
@@ -59,10 +59,10 @@ LogFields fields_of_current_request() {
   return running != nullptr ? log_fields(running->request()) : LogFields();
 }
 
-void serve_private_client(const NetworkContext& network, DirectReadWatch& direct_reads, Shutdown& shutdown) {
+void serve_private_client(const NetworkContext& network, SocketReaders& readers, Shutdown& shutdown) {
   const auto prepare = [&shutdown](Connection& connection) { live_for(connection, shutdown); };
   serve_socket({.loop = network.loop,
-                .direct_reads = direct_reads,
+                .readers = readers,
                 .open_links = network.open_links,
                 .services = network.services,
                 .prepare = prepare},
@@ -120,7 +120,7 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
     listeners.reload_tls();
     modules.refresh_all([] {});
   };
-  DirectReadWatch direct_reads(host.threads().timers());
+  SocketReaders readers(loop, host.threads());
   NetworkContext network(loop, services, *subjects.tokens, routes, health, open_links);
   ClusterNode* const node = settings.cluster.valkey ? &ClusterNode::make(network, *subjects.tokens) : nullptr;
   services.cluster = node;
@@ -136,8 +136,8 @@ void serve_private_client(const NetworkContext& network, DirectReadWatch& direct
   if (settings.watches_modules) watch_modules(settings.modules, modules);
   const auto admit_clients = [&] {
     if (services.stopping) return;
-    listeners.start(network, direct_reads, [&] { loop.post(stop); });
-    if (settings.is_private()) serve_private_client(network, direct_reads, shutdown);
+    listeners.start(network, readers, [&] { loop.post(stop); });
+    if (settings.is_private()) serve_private_client(network, readers, shutdown);
     supervisor.ready();
   };
   const auto give_way = [&] {

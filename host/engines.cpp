@@ -67,6 +67,7 @@ Engines::Engines(const HostSettings& settings) {
       log(LogLevel::warn, error.what());
     }
   }
+  list_spellings();
 
   std::map<const Engine*, EngineSettings> given;
   const auto settings_for = [&](const EngineOption& option) -> EngineSettings& {
@@ -87,7 +88,16 @@ Engines::Engines(const HostSettings& settings) {
   std::set<const Engine*> chosen;
   for (const std::string& language : settings.engines) chosen.insert(engines_[index_of(language)]);
   if (!chosen.empty()) std::erase_if(engines_, [&](const Engine* engine) { return !chosen.contains(engine); });
+  list_spellings();
   for (Engine* engine : engines_) engine->prepare(given[engine]);
+}
+
+void Engines::list_spellings() {
+  spellings_.clear();
+  for (std::size_t index = 0; index < engines_.size(); ++index) spellings_.emplace_back(engines_[index]->info().name, index);
+  for (std::size_t index = 0; index < engines_.size(); ++index) {
+    for (const auto& alias : engines_[index]->info().aliases) spellings_.emplace_back(alias, index);
+  }
 }
 
 void Engines::start(Host& host) const {
@@ -98,16 +108,21 @@ void Engines::start(Host& host) const {
   for (auto& boot : boots) boot.get();
 }
 
+std::optional<std::size_t> Engines::find_index(std::string_view language) const {
+  for (const auto& [spelling, index] : spellings_) {
+    if (spelling == language) return index;
+  }
+  const std::string lower = lower_case(language);
+  return lower == language ? std::nullopt : find_index(lower);
+}
+
 Engine* Engines::find(std::string_view language) const {
-  const std::string name = lower_case(language);
-  const auto found = std::ranges::find_if(engines_, [&](const Engine* engine) {
-    return engine->info().name == name || std::ranges::count(engine->info().aliases, name) > 0;
-  });
-  return found == engines_.end() ? nullptr : *found;
+  const auto index = find_index(language);
+  return index ? engines_[*index] : nullptr;
 }
 
 std::size_t Engines::index_of(std::string_view language) const {
-  if (const Engine* engine = find(language)) return std::ranges::find(engines_, engine) - engines_.begin();
+  if (const auto index = find_index(language)) return *index;
   std::string known;
   for (const Engine* engine : engines_) known.append(known.empty() ? "" : ", ").append(engine->info().name);
   throw Error(Fault::not_found,

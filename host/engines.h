@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -30,7 +32,12 @@ class Engines {
   [[nodiscard]] Engine* for_file(const std::filesystem::path& file) const;
 
  private:
+  void list_spellings();
+  [[nodiscard]] std::optional<std::size_t> find_index(std::string_view language) const;
+
   std::vector<Engine*> engines_;
+  /// Each name and alias, with its engine's index.
+  std::vector<std::pair<std::string, std::size_t>> spellings_;
 };
 
 }  // namespace koine

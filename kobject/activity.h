@@ -88,7 +88,10 @@ class Activity : public std::enable_shared_from_this<Activity> {
   /// Ends the work with `reason`; only the first reason counts. Never waits, so any lock may be held.
   void stop(const Error& reason);
   [[nodiscard]] bool stopped() const {
-    return stopped_at_.load(std::memory_order_acquire) != 0 || (parent() && parent()->stopped());
+    const Activity* activity = this;
+    while (activity != nullptr && activity->stopped_at_.load(std::memory_order_acquire) == 0)
+      activity = activity->parent().get();
+    return activity != nullptr;
   }
   /// Tells `listener` of a later stop, this one's or a parent's. Adding one again changes nothing.
   void add_stop_listener(const std::shared_ptr<StopListener>& listener);

@@ -1,47 +1,69 @@
 #include "kobject/activity_frame.h"
 
-#include <unordered_set>
 #include <utility>
+#include <vector>
 
 namespace koine {
 namespace {
-
-thread_local ActivityFrame* innermost = nullptr;
 
 /// Taken before any Signal's own mutex.
 std::mutex all_frames_mutex;
 
 /// No thread may link through another's stack, which a Ruby continuation puts back as it once was.
-std::unordered_set<const ActivityFrame*>& all_frames() {
-  static auto* const instance = new std::unordered_set<const ActivityFrame*>;
+struct AllFrames {
+  /// Null at a place that is free.
+  std::vector<const ActivityFrame*> places;
+  /// It has room for them all, so that freeing one cannot fail.
+  std::vector<std::size_t> free;
+
+  std::size_t add(const ActivityFrame* frame) {
+    if (free.empty()) {
+      places.push_back(nullptr);
+      free.reserve(places.capacity());
+      free.push_back(places.size() - 1);
+    }
+    const std::size_t place = free.back();
+    free.pop_back();
+    places[place] = frame;
+    return place;
+  }
+
+  void remove(std::size_t place) {
+    places[place] = nullptr;
+    free.push_back(place);
+  }
+};
+
+AllFrames& all_frames() {
+  static auto* const instance = new AllFrames;
   return *instance;
 }
 
 }  // namespace
 
+constinit thread_local ActivityFrame* ActivityFrame::innermost = nullptr;
+
 ActivityFrame::ActivityFrame(std::shared_ptr<Activity> activity)
     : activity_(std::move(activity)), outer_(std::exchange(innermost, this)) {
   ++activity_->frames_;
   const std::lock_guard lock(all_frames_mutex);
-  all_frames().insert(this);
+  place_in_list_ = all_frames().add(this);
 }
 
 ActivityFrame::~ActivityFrame() {
   {
     const std::lock_guard lock(all_frames_mutex);
-    all_frames().erase(this);
+    all_frames().remove(place_in_list_);
   }
   --activity_->frames_;
   innermost = outer_;
 }
 
-ActivityFrame* ActivityFrame::current() { return innermost; }
-
 bool ActivityFrame::rouse_stopped() {
   const std::lock_guard lock(all_frames_mutex);
   bool any = false;
-  for (const ActivityFrame* activity_frame : all_frames()) {
-    if (!activity_frame->activity_->stopped()) continue;
+  for (const ActivityFrame* activity_frame : all_frames().places) {
+    if (activity_frame == nullptr || !activity_frame->activity_->stopped()) continue;
     any = true;
     if (activity_frame->awaited_ != nullptr && activity_frame->urgency() != Urgency::none) {
       const std::lock_guard signal_lock(activity_frame->awaited_->mutex_);
@@ -61,10 +83,6 @@ Error ActivityFrame::tell() {
   return activity_->stop_reason();
 }
 
-void check_stop() {
-  if (innermost != nullptr && innermost->urgency() != Urgency::none) throw innermost->tell();
-}
-
 void Signal::notify() {
   // Notified under the mutex, because the waiter may destroy the Signal as soon as it wakes.
   const std::lock_guard lock(mutex_);
@@ -78,7 +96,7 @@ bool Signal::wait(std::optional<Clock::time_point> until) {
     if (std::exchange(notified_, false)) return true;
     if (until && *until <= Clock::now()) return false;
   }
-  ActivityFrame* const activity_frame = innermost;
+  ActivityFrame* const activity_frame = ActivityFrame::current();
   const auto set_awaited = [activity_frame](Signal* signal) {
     if (activity_frame == nullptr) return;
     const std::lock_guard lock(all_frames_mutex);

@@ -32,7 +32,7 @@ class ActivityFrame {
   ~ActivityFrame();
 
   /// This thread's innermost, or null.
-  static ActivityFrame* current();
+  static ActivityFrame* current() { return innermost; }
   /// Wakes the Signal waits that a stop must end. Returns whether any thread still runs for a stopped Activity.
   static bool rouse_stopped();
 
@@ -47,15 +47,21 @@ class ActivityFrame {
 
   [[nodiscard]] Urgency urgency_when_stopped() const;
 
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local ActivityFrame* innermost;
+
   std::shared_ptr<Activity> activity_;
   std::atomic<bool> told_ = false;
   ActivityFrame* outer_;
   // Guarded by the lock of the list of all frames.
+  std::size_t place_in_list_;
   Signal* awaited_ = nullptr;
 };
 
 /// Throws the stop of this thread's Activity, if one is due.
-void check_stop();
+inline void check_stop() {
+  ActivityFrame* const frame = ActivityFrame::current();
+  if (frame != nullptr && frame->urgency() != Urgency::none) throw frame->tell();
+}
 
 /// A wake-up for one waiting thread. Every wait on a script's behalf goes through one, so that a stop ends it.
 class Signal {

@@ -15,6 +15,8 @@ using Type = Value::Type;
 
 /// Between languages nothing can stand in for the deep part, so more depth is allowed than on the wire.
 constexpr std::size_t depth_allowance = 4;
+/// So many containers are sooner searched than put in a table.
+constexpr std::size_t most_without_table = 8;
 
 bool& repeated_flag(const Value& container) {
   return container.is(Type::list) ? container.as_list().repeated : container.as_map().repeated;
@@ -161,15 +163,18 @@ std::size_t Copier::slot_of(std::uintptr_t identity) const {
   return slot;
 }
 
-const Copier::Seen* Copier::find(std::uintptr_t identity) const {
-  const std::size_t position = identity == unshared || slots_.empty() ? 0 : slots_[slot_of(identity)];
-  return position == 0 ? nullptr : &seen_[position - 1];
+std::size_t Copier::position_of(std::uintptr_t identity) const {
+  if (identity == unshared) return 0;
+  if (!slots_.empty()) return slots_[slot_of(identity)];
+  std::size_t position = seen_.size();
+  while (position != 0 && seen_[position - 1].identity != identity) --position;
+  return position;
 }
 
 std::optional<Value> Copier::recall(std::uintptr_t identity) {
-  const Seen* found = find(identity);
-  if (found == nullptr) return std::nullopt;
-  const Seen& seen = *found;
+  const std::size_t position = position_of(identity);
+  if (position == 0) return std::nullopt;
+  const Seen& seen = seen_[position - 1];
   if (seen.open) return pass_ == Pass::wire ? std::nullopt : std::optional(Value::back_reference(seen.copy));
   repeated_flag(seen.copy) = true;
   return seen.copy;
@@ -178,8 +183,8 @@ std::optional<Value> Copier::recall(std::uintptr_t identity) {
 bool Copier::must_stay_live(std::uintptr_t identity) const {
   if (pass_ != Pass::wire) return false;
   if (depth_ >= copy_limits().nesting) return true;
-  const Seen* found = find(identity);
-  return found != nullptr && found->open;
+  const std::size_t position = position_of(identity);
+  return position != 0 && seen_[position - 1].open;
 }
 
 Value Copier::open(std::uintptr_t identity, Value container) {
@@ -191,22 +196,22 @@ Value Copier::open(std::uintptr_t identity, Value container) {
 
 void Copier::close(std::uintptr_t identity) {
   --depth_;
-  if (identity != unshared) seen_.at(slots_.at(slot_of(identity)) - 1).open = false;
+  if (identity != unshared) seen_.at(position_of(identity) - 1).open = false;
 }
 
 void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
   if (identity == unshared) return;
-  if (2 * seen_.size() >= slots_.size()) {
-    slots_.assign(std::max<std::size_t>(16, 4 * slots_.size()), 0);
+  if (seen_.size() >= most_without_table && 2 * seen_.size() >= slots_.size()) {
+    slots_.assign(std::max(4 * most_without_table, 4 * slots_.size()), 0);
     seen_.reserve(slots_.size() / 2);
     for (std::uint32_t index = 0; index < seen_.size(); ++index) slots_[slot_of(seen_[index].identity)] = index + 1;
   }
-  std::uint32_t& position = slots_[slot_of(identity)];
-  if (position == 0) {
-    seen_.emplace_back();
-    position = static_cast<std::uint32_t>(seen_.size());
+  if (const std::size_t position = position_of(identity); position != 0) {
+    seen_[position - 1] = {.identity = identity, .copy = container, .open = open};
+    return;
   }
-  seen_[position - 1] = {.identity = identity, .copy = container, .open = open};
+  seen_.emplace_back(identity, container, open);
+  if (!slots_.empty()) slots_[slot_of(identity)] = static_cast<std::uint32_t>(seen_.size());
 }
 
 void Copier::check() {

@@ -66,7 +66,8 @@ class Copier {
   void check();
   /// The slot of that identity, or the empty one where it would go. Expects some slots.
   [[nodiscard]] std::size_t slot_of(std::uintptr_t identity) const;
-  [[nodiscard]] const Seen* find(std::uintptr_t identity) const;
+  /// One more than its index in `seen_`, or zero.
+  [[nodiscard]] std::size_t position_of(std::uintptr_t identity) const;
 
   Pass pass_;
   std::size_t depth_ = 0;
@@ -74,7 +75,7 @@ class Copier {
   std::size_t next_check_ = check_interval;
   // An open-addressing table, since a node for each container cost a third of a large copy.
   std::vector<Seen> seen_;
-  /// Each is one more than an index into `seen_`, or zero. Their number is a power of two.
+  /// Each is one more than an index into `seen_`, or zero. Their number is a power of two, or none for a small copy.
   std::vector<std::uint32_t> slots_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -11,49 +10,33 @@
 namespace koine {
 namespace {
 
-constexpr std::uintptr_t stack_reserve = std::uintptr_t{1} << 20U;
-
-thread_local StackBounds bounds;
 thread_local LogicalThread stands_for = nullptr;
 thread_local int signal_setups = 0;
 thread_local int distant_locks = 0;
 std::atomic<LogicalThread> lock_keeper = nullptr;
 
-std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
-
 }  // namespace
 
-const StackBounds& stack_bounds() {
-  if (bounds.high == 0) {
-    pthread_attr_t attributes;
-    void* low = nullptr;
-    std::size_t size = 0;
-    pthread_getattr_np(pthread_self(), &attributes);
-    pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
-    bounds.low = reinterpret_cast<std::uintptr_t>(low);
-    bounds.high = bounds.low + size;
-  }
-  return bounds;
+constinit thread_local StackBounds known_stack_bounds;
+
+void find_stack_bounds() {
+  pthread_attr_t attributes;
+  void* low = nullptr;
+  std::size_t size = 0;
+  pthread_getattr_np(pthread_self(), &attributes);
+  pthread_attr_getstack(&attributes, &low, &size);
+  pthread_attr_destroy(&attributes);
+  known_stack_bounds.low = reinterpret_cast<std::uintptr_t>(low);
+  known_stack_bounds.high = known_stack_bounds.low + size;
 }
 
-bool on_own_stack() {
-  const StackBounds& own = stack_bounds();
-  const std::uintptr_t here = stack_position();
-  return here >= own.low && here < own.high;
-}
-
-void check_stack() {
-  const StackBounds& own = stack_bounds();
-  const std::uintptr_t reserve = std::min(stack_reserve, (own.high - own.low) / 4);
-  if (stack_position() - own.low < reserve) {
-    throw Error(Fault::stack_overflow, "stack overflow: calls between languages are nested too deeply");
-  }
+void refuse_deeper_calls() {
+  throw Error(Fault::stack_overflow, "stack overflow: calls between languages are nested too deeply");
 }
 
 std::size_t stack_left() { return stack_position() - stack_bounds().low; }
 
-LogicalThread logical_thread() { return stands_for != nullptr ? stands_for : &bounds; }
+LogicalThread logical_thread() { return stands_for != nullptr ? stands_for : &known_stack_bounds; }
 
 StandIn::StandIn(LogicalThread waiting) : before_(std::exchange(stands_for, waiting)) {}
 

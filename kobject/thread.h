@@ -10,14 +10,32 @@ struct StackBounds {
   std::uintptr_t high = 0;
 };
 
+// For the functions below, which every call between languages uses. Empty until the first does.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local StackBounds known_stack_bounds;
+void find_stack_bounds();
+[[noreturn]] void refuse_deeper_calls();
+
 /// Of this thread's own stack, even when called from a Fiber's.
-const StackBounds& stack_bounds();
+inline const StackBounds& stack_bounds() {
+  if (known_stack_bounds.high == 0) find_stack_bounds();
+  return known_stack_bounds;
+}
+
+inline std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
 
 /// False on a Fiber's stack, where no other engine may be entered in place.
-bool on_own_stack();
+inline bool on_own_stack() {
+  const StackBounds& own = stack_bounds();
+  return stack_position() - own.low < own.high - own.low;
+}
 
 /// Throws `Fault::stack_overflow` when too little stack is left to enter an engine, fail there and report it.
-void check_stack();
+inline void check_stack() {
+  constexpr std::uintptr_t reserve = std::uintptr_t{1} << 20U;
+  const StackBounds& own = stack_bounds();
+  const std::uintptr_t left = stack_position() - own.low;
+  if (left < reserve && left < (own.high - own.low) / 4) refuse_deeper_calls();
+}
 
 /// The bytes that are left on this thread's own stack.
 std::size_t stack_left();

@@ -27,42 +27,32 @@ Value Value::integer(bool negative, std::string magnitude) {
     constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
     if (bits < sign_bit || (negative && bits == sign_bit)) return static_cast<std::int64_t>(negative ? 0 - bits : bits);
   }
-  Value value;
-  value.data_ = std::make_shared<const BigInteger>(BigInteger{.negative = negative, .magnitude = std::move(magnitude)});
-  return value;
+  return {Type::big_integer, std::make_shared<BigInteger>(negative, std::move(magnitude))};
 }
 
-Value Value::list(std::vector<Value> items) { return std::make_shared<List>(List{.items = std::move(items)}); }
-
-Value Value::map(std::vector<Entry> entries) { return std::make_shared<Map>(Map{.entries = std::move(entries)}); }
-
 Value Value::pinned(Ref object) {
-  Value value;
-  value.data_ = Object{.ref = std::move(object), .pinned = true};
+  Value value = std::move(object);
+  value.tag_.pinned = true;
   return value;
 }
 
 Value Value::back_reference(const Value& container) {
-  Value value = container;
-  const auto weaken = [](auto* held) {
-    if (held == nullptr || !held->owned) return;
-    held->owned->repeated = true;
-    held->outer = std::exchange(held->owned, nullptr);
-  };
-  weaken(std::get_if<Held<List>>(&value.data_));
-  weaken(std::get_if<Held<Map>>(&value.data_));
+  if (container.is_back_reference() || (!container.is(Type::list) && !container.is(Type::map))) return container;
+  (container.is(Type::list) ? container.as_list().repeated : container.as_map().repeated) = true;
+  Value value;
+  std::construct_at(&value.outer_, container.shared_);
+  value.tag_ = container.tag_;
+  value.tag_.member = Member::outer;
   return value;
 }
 
-template <typename Container>
-Container& Value::Held<Container>::follow() const {
-  const auto container = outer.lock();
+void* Value::follow() const {
+  const auto container = outer_.lock();
   if (!container) throw Error(Fault::conversion, "the value is part of a cycle whose other parts are gone");
-  return *container;
+  return container.get();
 }
 
-template struct Value::Held<List>;
-template struct Value::Held<Map>;
+void Value::refuse_type() { throw std::bad_variant_access(); }
 
 bool Value::operator==(const Value& other) const {
   if (type() != other.type()) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -72,22 +73,36 @@ class Value {
     object
   };
 
-  Value() = default;
+  Value() : word_(0) {}
   template <std::integral Integer>
     requires(!std::same_as<Integer, bool>)
-  Value(Integer integer) : data_(static_cast<std::int64_t>(integer)) {}
+  Value(Integer integer) : word_(static_cast<std::int64_t>(integer)), tag_{.type = Type::integer} {}
   template <std::same_as<bool> Bool>
-  Value(Bool boolean) : data_(boolean) {}
-  Value(double real) : data_(real) {}
-  Value(std::string text) : data_(std::move(text)) {}
-  Value(std::string_view text) : data_(std::string(text)) {}
-  Value(const char* text) : data_(std::string(text)) {}
-  Value(Bytes bytes) : data_(std::move(bytes)) {}
-  Value(Instant instant) : data_(instant) {}
-  Value(std::shared_ptr<List> list) : data_(Held<List>{.owned = std::move(list)}) {}
-  Value(std::shared_ptr<Map> map) : data_(Held<Map>{.owned = std::move(map)}) {}
+  Value(Bool boolean) : word_(boolean ? 1 : 0), tag_{.type = Type::boolean} {}
+  Value(double real) : word_(std::bit_cast<std::int64_t>(real)), tag_{.type = Type::real} {}
+  Value(std::string text) : text_(std::move(text)), tag_{.type = Type::string, .member = Member::text} {}
+  Value(std::string_view text) : text_(text), tag_{.type = Type::string, .member = Member::text} {}
+  Value(const char* text) : Value(std::string_view(text)) {}
+  Value(Bytes bytes) : text_(std::move(bytes.data)), tag_{.type = Type::bytes, .member = Member::text} {}
+  Value(Instant instant) : word_(instant.seconds), tag_{.type = Type::instant, .nanoseconds = instant.nanoseconds} {}
+  Value(std::shared_ptr<List> list) : Value(Type::list, std::move(list)) {}
+  Value(std::shared_ptr<Map> map) : Value(Type::map, std::move(map)) {}
   template <std::convertible_to<Ref> Pointer>
-  Value(Pointer object) : data_(Object{.ref = std::move(object), .pinned = false}) {}
+  Value(Pointer object) : object_(std::move(object)), tag_{.type = Type::object, .member = Member::object} {}
+
+  Value(const Value& other) : tag_(other.tag_) { other.owns_memory() ? copy_member(other) : void(word_ = other.word_); }
+  Value(Value&& other) noexcept { take(other); }
+  Value& operator=(const Value& other) {
+    if (this != &other) *this = Value(other);
+    return *this;
+  }
+  Value& operator=(Value&& other) noexcept {
+    owns_memory() ? replace_with(other) : take(other);
+    return *this;
+  }
+  ~Value() {
+    if (owns_memory()) destroy_member();
+  }
 
   /// Trims the magnitude, and gives an ordinary integer where one fits.
   static Value integer(bool negative, std::string magnitude);
@@ -101,55 +116,101 @@ class Value {
   /// Only a literal (`kobject/literal.h`), a tagged value or several keys give a value a form. Equality ignores it.
   [[nodiscard]] Value in_form(Form form) const {
     Value formed = *this;
-    formed.form_ = form;
+    formed.tag_.form = form;
     return formed;
   }
-  [[nodiscard]] Form form() const { return form_; }
+  [[nodiscard]] Form form() const { return tag_.form; }
 
-  [[nodiscard]] Type type() const { return static_cast<Type>(data_.index()); }
+  [[nodiscard]] Type type() const { return tag_.type; }
   [[nodiscard]] bool is(Type wanted) const { return type() == wanted; }
-  [[nodiscard]] bool is_null() const { return data_.index() == 0; }
-  [[nodiscard]] bool is_pinned() const { return is(Type::object) && std::get<Object>(data_).pinned; }
-  [[nodiscard]] bool is_back_reference() const {
-    return is(Type::list) ? !std::get<Held<List>>(data_).owned : is(Type::map) && !std::get<Held<Map>>(data_).owned;
-  }
+  [[nodiscard]] bool is_null() const { return is(Type::null); }
+  [[nodiscard]] bool is_pinned() const { return tag_.pinned; }
+  [[nodiscard]] bool is_back_reference() const { return tag_.member == Member::outer; }
 
-  // Each of these expects its own type.
-  [[nodiscard]] bool as_boolean() const { return std::get<bool>(data_); }
-  [[nodiscard]] std::int64_t as_integer() const { return std::get<std::int64_t>(data_); }
-  [[nodiscard]] const BigInteger& as_big_integer() const { return *std::get<std::shared_ptr<const BigInteger>>(data_); }
-  [[nodiscard]] double as_real() const { return std::get<double>(data_); }
-  [[nodiscard]] const std::string& as_string() const { return std::get<std::string>(data_); }
-  [[nodiscard]] const std::string& as_bytes() const { return std::get<Bytes>(data_).data; }
-  [[nodiscard]] Instant as_instant() const { return std::get<Instant>(data_); }
-  [[nodiscard]] List& as_list() const { return std::get<Held<List>>(data_).get(); }
-  [[nodiscard]] Map& as_map() const { return std::get<Held<Map>>(data_).get(); }
-  [[nodiscard]] const Ref& as_object() const { return std::get<Object>(data_).ref; }
+  // Each of these expects its own type, and throws `std::bad_variant_access` for another.
+  [[nodiscard]] bool as_boolean() const { return as(Type::boolean).word_ != 0; }
+  [[nodiscard]] std::int64_t as_integer() const { return as(Type::integer).word_; }
+  [[nodiscard]] const BigInteger& as_big_integer() const { return *static_cast<BigInteger*>(held(Type::big_integer)); }
+  [[nodiscard]] double as_real() const { return std::bit_cast<double>(as(Type::real).word_); }
+  [[nodiscard]] const std::string& as_string() const { return as(Type::string).text_; }
+  [[nodiscard]] const std::string& as_bytes() const { return as(Type::bytes).text_; }
+  [[nodiscard]] Instant as_instant() const { return {as(Type::instant).word_, tag_.nanoseconds}; }
+  [[nodiscard]] List& as_list() const { return *static_cast<List*>(held(Type::list)); }
+  [[nodiscard]] Map& as_map() const { return *static_cast<Map*>(held(Type::map)); }
+  [[nodiscard]] const Ref& as_object() const { return as(Type::object).object_; }
 
   /// Exact and structural: 1 is not 1.0, NaN is NaN, key order counts, and objects go by identity.
   bool operator==(const Value& other) const;
 
  private:
-  struct Object {
-    Ref ref;
-    bool pinned;
+  /// Which member of the union lives. A `std::variant` would visit it even to move or destroy a number.
+  enum class Member : std::uint8_t { word, text, shared, outer, object };
+
+  struct alignas(std::int64_t) Tag {
+    Type type = Type::null;
+    Member member = Member::word;
+    Form form = Form::ordinary;
+    bool pinned = false;
+    std::uint32_t nanoseconds = 0;
   };
 
-  template <typename Container>
-  struct Held {
-    /// Null in a back reference, which has `outer` instead.
-    std::shared_ptr<Container> owned{};
-    std::weak_ptr<Container> outer{};
+  Value(Type type, std::shared_ptr<void> shared)
+      : shared_(std::move(shared)), tag_{.type = type, .member = Member::shared} {}
 
-    [[nodiscard]] Container& get() const { return owned ? *owned : follow(); }
-    [[nodiscard]] Container& follow() const;
+  [[nodiscard]] bool owns_memory() const { return tag_.member != Member::word; }
+  [[nodiscard]] const Value& as(Type wanted) const {
+    if (!is(wanted)) refuse_type();
+    return *this;
+  }
+  [[nodiscard]] void* held(Type wanted) const { return as(wanted).is_back_reference() ? follow() : shared_.get(); }
+  [[nodiscard]] void* follow() const;
+  [[noreturn]] static void refuse_type();
+
+  /// Expects no member that needs destroying. Where `other` had one, it is left null.
+  void take(Value& other) noexcept {
+    tag_ = other.tag_;
+    other.owns_memory() ? take_member(other) : void(word_ = other.word_);
+  }
+
+  // Not inlined, which keeps the many callers small, and not in the library, whose calls cost more.
+  [[gnu::noinline]] void copy_member(const Value& other) {
+    with_member([&](auto member) { std::construct_at(&(this->*member), other.*member); });
+  }
+  [[gnu::noinline]] void take_member(Value& other) noexcept {
+    with_member([&](auto member) {
+      std::construct_at(&(this->*member), std::move(other.*member));
+      std::destroy_at(&(other.*member));
+    });
+    other.word_ = 0;
+    other.tag_ = {};
+  }
+  [[gnu::noinline]] void destroy_member() noexcept {
+    with_member([&](auto member) { std::destroy_at(&(this->*member)); });
+  }
+  [[gnu::noinline]] void replace_with(Value& other) noexcept {
+    // `other` may be this one, or a part of it.
+    Value next(std::move(other));
+    if (owns_memory()) destroy_member();
+    take(next);
+  }
+
+  template <class Visit>
+  [[gnu::always_inline]] void with_member(const Visit& visit) const {
+    if (tag_.member == Member::text) return visit(&Value::text_);
+    if (tag_.member == Member::shared) return visit(&Value::shared_);
+    tag_.member == Member::object ? visit(&Value::object_) : visit(&Value::outer_);
+  }
+
+  union {
+    std::int64_t word_;
+    std::string text_;
+    /// A big integer, a list or a map.
+    std::shared_ptr<void> shared_;
+    /// The list or map of a back reference.
+    std::weak_ptr<void> outer_;
+    Ref object_;
   };
-
-  // Up to 11 alternatives, libstdc++ moves and destroys a variant with a switch, not an indirect call.
-  [[no_unique_address]] std::variant<std::monostate, bool, std::int64_t, std::shared_ptr<const BigInteger>, double,
-                                     std::string, Bytes, Instant, Held<List>, Held<Map>, Object> data_;
-  /// In the variant's padding.
-  Form form_ = Form::ordinary;
+  Tag tag_;
 };
 
 struct List {
@@ -169,6 +230,10 @@ struct Map {
   /// A linear search, for small maps.
   [[nodiscard]] const Value* find(std::string_view key) const;
 };
+
+inline Value Value::list(std::vector<Value> items) { return std::make_shared<List>(std::move(items)); }
+
+inline Value Value::map(std::vector<Entry> entries) { return std::make_shared<Map>(std::move(entries)); }
 
 /// Agrees with `Value::operator==`.
 struct ValueHash {

@@ -13,10 +13,11 @@ bool may_be_id(const Value& id) {
 
 bool may_be_params(const Value& json) { return json.is(Type::map) || json.is(Type::list) || json.is(Type::object); }
 
+constexpr std::string_view opening_with_id = R"({"jsonrpc":"2.0","id":)";
+constexpr std::size_t usual_message_bytes = 128;
+
 std::string begin_with_id(const Value& id) {
-  std::string message;
-  message.reserve(128);
-  message += R"({"jsonrpc":"2.0","id":)";
+  std::string message(opening_with_id);
   write_plain(message, id);
   return message;
 }
@@ -73,7 +74,17 @@ Envelope read_envelope(Value& json) {
   return request;
 }
 
-std::string begin_result(const Value& id) { return std::move(begin_with_id(id).append(R"(,"result":)")); }
+void begin_result(std::string& message, const Value& id) {
+  write_plain(message = opening_with_id, id);
+  message += R"(,"result":)";
+}
+
+std::string begin_result(const Value& id) {
+  std::string message;
+  message.reserve(usual_message_bytes);
+  begin_result(message, id);
+  return message;
+}
 
 std::string begin_notification(std::string_view method) {
   std::string message = R"({"jsonrpc":"2.0","method":)";

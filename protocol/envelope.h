@@ -5,7 +5,7 @@
 #include <string_view>
 #include <variant>
 
-#include "kobject/value.h"
+#include "protocol/params.h"
 #include "protocol/rpc_error.h"
 
 namespace koine {
@@ -15,7 +15,9 @@ struct RpcRequest {
   std::optional<Value> id;
   std::string method;
   /// A map, a list, the placeholder of what was refused, or null where there were none.
-  Value params;
+  Value params{};
+  /// In place of those, from `read_usual_request`.
+  std::vector<Param> named{};
 };
 
 /// A client's answer to a request of the daemon's.
@@ -39,6 +41,8 @@ Envelope read_envelope(Value& json);
 
 // Each of these starts a message. The caller appends the result or the parameters, and then a closing brace.
 std::string begin_result(const Value& id);
+/// The same in a buffer that is used again.
+void begin_result(std::string& message, const Value& id);
 std::string begin_notification(std::string_view method);
 std::string begin_request(const Value& id, std::string_view method);
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -84,43 +82,6 @@ struct MethodSpec {
   /// A control method that asks the kernel about isolated workspaces. That is too slow for the thread that read it.
   bool inspects_processes = false;
   Storing storing = Storing::needed;
-};
-
-/// A request's parameters, checked against its method. An optional one that is null counts as absent,
-/// unless its type is `value`.
-class Params {
- public:
-  Params() = default;
-  /// Throws RpcError, naming a parameter that is unknown, repeated, missing or of the wrong type.
-  Params(const MethodSpec& method, Value json);
-
-  /// As JSON, with its tags unread; null where it is absent.
-  [[nodiscard]] const Value* find(std::string_view name) const {
-    return (marks_ & mark_of(name)) != 0 ? json_.as_map().find(name) : nullptr;
-  }
-  [[nodiscard]] std::size_t size() const { return marks_ != 0 ? json_.as_map().entries.size() : 0; }
-  [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
-  [[nodiscard]] std::string_view string(std::string_view name, std::string_view otherwise = {}) const {
-    const Value* found = find(name);
-    return found == nullptr ? otherwise : found->as_string();
-  }
-  [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise) const {
-    const Value* found = find(name);
-    return found == nullptr ? otherwise : found->as_integer();
-  }
-  [[nodiscard]] bool boolean(std::string_view name, bool otherwise) const {
-    const Value* found = find(name);
-    return found == nullptr ? otherwise : found->as_boolean();
-  }
-
- private:
-  static constexpr std::uint64_t mark_of(std::string_view name) {
-    return name.empty() ? 1 : std::uint64_t{1} << (((5 * name.size()) + static_cast<unsigned char>(name[0])) % 64);
-  }
-
-  Value json_;
-  /// A bit for each name that is given. Most that are asked for are not, and this says so with no search.
-  std::uint64_t marks_ = 0;
 };
 
 /// The OpenRPC document for these methods.

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "daemon/access/admission.h"
-#include "protocol/method_spec.h"
+#include "protocol/params.h"
 #include "protocol/rpc_error.h"
 
 namespace koine {

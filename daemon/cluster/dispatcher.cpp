@@ -25,9 +25,9 @@ void name_by_header(const Admission& admission, CheckedCall& call) {
       std::ranges::count(spec.params, "workspace", &ParamSpec::name) == 0) {
     return;
   }
-  auto entries = call.json.is(Value::Type::map) ? call.json.as_map().entries : std::vector<Entry>();
-  entries.emplace_back("workspace", admission.workspace);
-  call.params = Params(spec, call.json = Value::map(std::move(entries)));
+  std::vector<Param> given = call.params.all();
+  given.emplace_back("workspace", admission.workspace);
+  call.params = Params(spec, std::move(given));
 }
 
 /// The instance that its job or its made-up workspace belongs to, or nothing.
@@ -77,7 +77,7 @@ bool Dispatcher::take(Connection& connection, CheckedCall& call) {
   const std::string home = home_of(call);
   if (home == context_.services.instance || (is_named && is_refused_anywhere(connection, call, home))) return false;
   if (call.opens()) check_node_param(call, context_.settings.node);
-  check_writable(call.json);
+  std::ranges::for_each(call.params.all(), check_writable, &Param::json);
 
   const Lock lock(context_.mutex);
   if (is_named && home.empty() && !lists) {

@@ -52,7 +52,7 @@ void gather(Context& context, const Membership& membership, Journeys& journeys, 
       context.soon([gathering, node, reply = answer.reply] { gathering->add(node, reply); });
     });
     CheckedCall part{
-        .method = whole.method, .id = Value(), .json = whole.json, .params = whole.params, .slot = {.batch = slot}};
+        .method = whole.method, .id = Value(), .params = whole.params, .slot = {.batch = slot}};
     if (instance == context.services.instance) {
       journey->connection->run(part);
     } else {

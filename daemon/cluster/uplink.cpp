@@ -27,10 +27,9 @@ std::string text_of(const Journey& journey) {
   const CheckedCall& call = journey.call;
   const std::string_view method = call.method->spec.name;
   std::string text = call.id ? begin_request(*call.id, method) : begin_notification(method);
-  Value params = call.json.is(Value::Type::map) ? call.json : Value::map();
+  const Value params = call.params.json();
   const auto waited = std::chrono::duration_cast<milliseconds>(Clock::now() - journey.arrival);
   if (const std::int64_t timeout = call.params.count("timeout_ms", 0); timeout > 0 && waited > negligible) {
-    params = Value::map(params.as_map().entries);
     std::ranges::find(params.as_map().entries, Value("timeout_ms"), &Entry::first)->second =
         std::max<std::int64_t>(1, timeout - waited.count());
   }

@@ -13,13 +13,16 @@ namespace {
 
 using Type = Value::Type;
 
-Value root_of(Request& request) {
-  const Params& params = request.params();
-  if (params.has("target") && params.has("language")) {
+std::shared_ptr<Scope> scope_for_root(const Request& request) {
+  if (!request.params().has("language")) return nullptr;
+  if (request.params().has("target"))
     throw RpcError(Code::invalid_params, "give the parameter 'target' or 'language', not both");
-  }
-  if (params.has("language")) return scope_of(request)->names();
-  if (!params.has("target")) return request.services().commons.registry();
+  return scope_of(request);
+}
+
+Value root_of(Request& request, Scope* scope) {
+  if (scope != nullptr) return scope->names();
+  if (!request.params().has("target")) return request.services().commons.registry();
   const Value target = request.decoded("target");
   return target.is_pinned() ? Value(target.as_object()) : target;
 }
@@ -31,12 +34,11 @@ std::shared_ptr<Scope> scope_of(const Request& request) {
 }
 
 Place::Place(Request& request)
-    : root(root_of(request)),
+    : scope(scope_for_root(request)),
+      root(root_of(request, scope.get())),
       path(parse_path(request.decoded("path"))),
       is_confined_(request.is_confined()),
-      registry_(request.params().has("target") || request.params().has("language") ? nullptr
-                                                                                   : &request.services().commons.tree) {
-}
+      registry_(scope || request.params().has("target") ? nullptr : &request.services().commons.tree) {}
 
 /// The registry's root, unless a step is an object: to read one as a key enters an engine, so no lock may be held.
 Node* Place::plain_tree() const {

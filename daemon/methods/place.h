@@ -37,6 +37,8 @@ class Place {
 
   [[nodiscard]] std::span<const Value> parent_path() const { return std::span(path).first(path.size() - 1); }
 
+  /// Null unless the root is a language's top level.
+  const std::shared_ptr<Scope> scope;
   const Value root;
   const Path path;
 

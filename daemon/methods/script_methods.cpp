@@ -37,12 +37,12 @@ Value evaluate(Request& request) {
 }
 
 /// Sets `receiver` where the callee has one.
-Value find_callee(const Request& request, const Place& place, Ref& receiver) {
+Value find_callee(const Place& place, Ref& receiver) {
   if (place.path.empty()) return place.root;
-  const bool top_level = place.path.size() == 1 && request.params().has("language");
+  const bool top_level = place.path.size() == 1 && place.scope;
   if (top_level && place.path[0].is(Type::string)) {
     // Engines keep these ready, since bare names ask for them all the time.
-    if (auto defined = scope_of(request)->definition(place.path[0].as_string())) return std::move(*defined);
+    if (auto defined = place.scope->definition(place.path[0].as_string())) return std::move(*defined);
   }
   const Value parent = value_at(place.root, place.parent_path(), Pass::live);
   auto found = find_at(parent, std::span(place.path).last(1), Pass::live);
@@ -78,7 +78,7 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   if (!keywords.is_null()) call.keywords = keywords.as_map().entries;
   if (!block.is_null()) call.block = block.as_object();
 
-  const Value callee = find_callee(request, place, call.receiver);
+  const Value callee = find_callee(place, call.receiver);
   if (!callee.is(Type::object)) {
     throw Error(Fault::invalid, "what is at '" + path_text(place.path) + "' cannot be called: it is " +
                                     std::string(describe(callee.type())));

@@ -18,7 +18,7 @@ bool is_little_and_plain(const Weight& weight) { return weight.objects == 0 && w
 Path lone_path(const Params& params, std::size_t others) {
   const Value* const json = params.find("path");
   if (json == nullptr || json->is(Value::Type::map)) return {};
-  if (params.size() != 1 + others + (params.has("timeout_ms") ? 1 : 0)) return {};
+  if (params.all().size() != 1 + others + (params.has("timeout_ms") ? 1 : 0)) return {};
   Path path = parse_path(*json);
   const auto is_key = [](const Value& step) { return step.is(Value::Type::string) || step.is(Value::Type::integer); };
   if (!std::ranges::all_of(path, is_key)) path.clear();

@@ -11,8 +11,6 @@ struct CheckedCall {
   const Method* method = nullptr;
   /// Empty for a notification.
   std::optional<Value> id{};
-  /// The parameters as JSON, which `params` shares.
-  Value json{};
   Params params{};
   /// The method's, unless this very request is not to make a workspace.
   Naming naming = Naming::any;

@@ -49,6 +49,10 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
       link_(std::move(link)),
       asked_(terms.first_question) {}
 
+Connection::~Connection() {
+  if (deadline_timer_) services_.threads.timers().cancel(*deadline_timer_);
+}
+
 std::size_t Connection::longest_message() const { return services_.settings.limits.message_bytes; }
 
 std::shared_ptr<Link> Connection::link() const {
@@ -99,6 +103,11 @@ std::unique_ptr<DirectRead> Connection::read_directly() {
   return open ? open->read_directly() : nullptr;
 }
 
+bool Connection::join_crowd() {
+  const auto open = link();
+  return open && open->join_crowd();
+}
+
 bool Connection::is_full(const Lock&, std::size_t times) const {
   const Limits& limits = services_.settings.limits;
   return pending_.size() + taken_ >= times * limits.queued_requests ||
@@ -128,6 +137,27 @@ void Connection::carry_on(Lock lock) {
   lock.unlock();
   if (when_finished_) return when_finished_();
   close();
+}
+
+void Connection::set_deadlines_by(Clock::time_point time) {
+  if (sets_deadlines_at_.load() <= time) return;
+  const Lock lock(mutex_);
+  if (sets_deadlines_at_.load() <= time) return;
+  Timers& timers = services_.threads.timers();
+  if (deadline_timer_) timers.cancel(*deadline_timer_);
+  sets_deadlines_at_ = time;
+  deadline_timer_ = timers.at(time, [weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->set_deadlines();
+  });
+}
+
+void Connection::set_deadlines() {
+  Lock lock(mutex_);
+  sets_deadlines_at_ = Clock::time_point::max();
+  std::vector<std::shared_ptr<RequestActivity>> due;
+  std::ranges::copy_if(pending_, std::back_inserter(due), &RequestActivity::take_need_of_timer);
+  lock.unlock();
+  for (const auto& request : due) request->set_deadline();
 }
 
 void Connection::retire(RequestActivity& answered) {

@@ -15,6 +15,7 @@
 #include "daemon/session/outbox.h"
 #include "daemon/session/passed_descriptors.h"
 #include "daemon/session/store_gate.h"
+#include "host/threads/timers.h"
 #include "kobject/activity.h"
 #include "kobject/activity_frame.h"
 #include "protocol/envelope.h"
@@ -42,6 +43,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
   /// That node has counted the client, and announces its hang-up. The link outlasts that, and still gets the replies.
   Connection(Services& services, std::shared_ptr<Link> link, Admission admission, StandIn terms);
+  ~Connection();
 
   // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
   /// One message. Never waits for a script.
@@ -89,10 +91,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wait_for_room();
   /// Whether its requests must wait because it leaves too much unread. If so, `queue` is told when that ends.
   bool hold_back(WorkspaceQueue& queue);
+  /// As `Link`'s.
   std::unique_ptr<DirectRead> read_directly();
+  bool join_crowd();
 
   /// Whether a request with that id was pending.
   bool cancel(const Value& id);
+  /// Sees to it that each pending request gets its `set_deadline` by then. Most are answered long before, and so never
+  /// need a timer of their own.
+  void set_deadlines_by(Clock::time_point time);
   /// A request has been answered.
   void retire(RequestActivity& request);
 
@@ -134,6 +141,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
+  void receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
   /// False where it has to be run.
   bool take_shortcut(const CheckedCall& call);
   std::shared_ptr<WorkspaceQueue> workspace_for(const CheckedCall& call);
@@ -146,6 +154,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// While an answer is awaited a full connection is still read, so the excess is refused.
   void check_room(const Lock& lock) const;
   void carry_on(Lock lock);
+  void set_deadlines();
   std::function<void()> gate_resumer();
 
   Services& services_;
@@ -165,6 +174,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<WorkspaceQueue> workspace_;
   std::list<std::shared_ptr<RequestActivity>> pending_;
   std::size_t pending_bytes_ = 0;
+  std::optional<Timers::Ticket> deadline_timer_;
+  /// Its time, which may be read with no lock.
+  std::atomic<Clock::time_point> sets_deadlines_at_ = Clock::time_point::max();
   std::size_t taken_ = 0;
   std::atomic<bool> has_had_taken_ = false;
   std::size_t foreign_questions_ = 0;

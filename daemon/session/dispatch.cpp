@@ -13,10 +13,12 @@
 #include "protocol/json_reader.h"
 #include "protocol/json_writer.h"
 #include "protocol/message_reader.h"
+#include "protocol/usual_request.h"
 
 namespace koine {
 
 void Connection::receive(std::string_view message) {
+  if (RpcRequest call; read_usual_request(message, call)) return receive_call(call, {}, message.size());
   Value json;
   try {
     json = read_message(message, services_.settings.limits.batch);
@@ -53,15 +55,20 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
     if (slot.batch) slot.batch->answer(slot.index, {});
     return;
   }
-  auto& call = std::get<RpcRequest>(envelope);
-  CheckedCall checked;
+  receive_call(std::get<RpcRequest>(envelope), slot, bytes);
+}
+
+void Connection::receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
+  bool is_accepted = false;
   try {
-    checked = check(call, slot, bytes);
+    CheckedCall checked = check(call, slot, bytes);
     if (services_.cluster != nullptr && services_.cluster->take(*this, checked)) return;
+    is_accepted = true;
+    if (!take_shortcut(checked)) run(checked);
   } catch (...) {
-    return refuse(call.id, current_rpc_error(), slot);
+    if (is_accepted) throw;
+    refuse(call.id, current_rpc_error(), slot);
   }
-  if (!take_shortcut(checked)) run(checked);
 }
 
 bool Connection::take_shortcut(const CheckedCall& call) {
@@ -74,11 +81,14 @@ bool Connection::take_shortcut(const CheckedCall& call) {
     open = link_;
   if (!open) return false;
   const auto arrival = Clock::now();
-  std::string reply;
+  thread_local std::string reply;
   try {
     const auto result = method.shortcut(services_, call.params);
     if (!result || waits_for_store()) return false;
-    if (call.id) write_value(reply = begin_result(*call.id), *result, {});
+    if (call.id) {
+      begin_result(reply, *call.id);
+      write_value(reply, *result, {});
+    }
   } catch (const Error&) {
     return false;
   }
@@ -93,7 +103,7 @@ CheckedCall Connection::check(RpcRequest& call, const ReplySlot& slot, std::size
   if (method == nullptr)
     throw RpcError(Code::method_not_found, "there is no method '" + call.method.substr(0, 200) + "'");
   check_method(admission_, method->spec.name, method->permission);
-  Params params(method->spec, call.params);
+  Params params = call.named.empty() ? Params(method->spec, call.params) : Params(method->spec, std::move(call.named));
   check_params(admission_, method->permission, params, services_.settings);
   if (method->detached && params.boolean("detach", false)) method = method->detached.get();
   if (method->spec.lane != Lane::control && services_.stopping) throw refusal_while_stopping();
@@ -103,7 +113,6 @@ CheckedCall Connection::check(RpcRequest& call, const ReplySlot& slot, std::size
   if (!passed_.empty() && params.has("streams")) descriptors = std::move(passed_);
   return {.method = method,
           .id = call.id,
-          .json = std::move(call.params),
           .params = std::move(params),
           .naming = needs_none ? Naming::if_alive : method->spec.naming,
           .slot = slot,

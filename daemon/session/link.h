@@ -47,6 +47,9 @@ class Link {
 
   /// For the calling thread, or null where it cannot be now.
   virtual std::unique_ptr<DirectRead> read_directly() { return nullptr; }
+  /// Passes the reading, and the running of what is read, to a thread that does so for many quick clients. That ends
+  /// the calling thread's direct read. False where it cannot be now, or too few are read directly for it to pay.
+  virtual bool join_crowd() { return false; }
   /// For a reader that is about to wait for the client.
   virtual void end_direct_read() {}
 };

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "daemon/access/permissions.h"
-#include "protocol/method_spec.h"
+#include "protocol/params.h"
 
 namespace koine {
 
@@ -60,7 +60,14 @@ class MethodTable {
   }
 
  private:
-  std::unordered_map<std::string_view, Method> methods_;
+  /// Enough to tell the few names apart, which no client can add to.
+  struct NameHash {
+    std::size_t operator()(std::string_view name) const {
+      return name.empty() ? 0 : (((name.size() * 31) + name.front()) * 31) + name.back();
+    }
+  };
+
+  std::unordered_map<std::string_view, Method, NameHash> methods_;
   std::vector<const MethodSpec*> specs_;
 };
 

@@ -57,10 +57,12 @@ std::string gauges(const Services& services) {
 
 void Metrics::count_answer(std::string_view method, int code, Clock::duration elapsed) {
   const double seconds = std::chrono::duration<double>(elapsed).count();
-  const auto bucket = std::ranges::lower_bound(bucket_seconds, seconds) - bucket_seconds.begin();
+  const auto bucket = std::ranges::find_if(bucket_seconds, [&](double bound) { return seconds <= bound; });
   const std::lock_guard lock(mutex_);
-  ++answers_[{method, code}];
-  ++buckets_.at(bucket);
+  const auto known = std::ranges::find_if(
+      answers_, [&](const Answers& kind) { return kind.method.data() == method.data() && kind.code == code; });
+  ++(known != answers_.end() ? *known : answers_.emplace_back(method, code)).count;
+  ++buckets_.at(bucket - bucket_seconds.begin());
   total_seconds_ += seconds;
 }
 
@@ -74,7 +76,9 @@ std::string Metrics::report(const Services& services) const {
                      single("koine_clients_refused_total", refused_clients_, "Refusals for token, Host or Origin.") +
                      heading("koine_requests_total", "counter", "Answered requests; code 0 is a result.");
   const std::lock_guard lock(mutex_);
-  for (const auto& [key, count] : answers_) {
+  std::map<std::pair<std::string_view, int>, std::uint64_t> answers;
+  for (const Answers& kind : answers_) answers[{kind.method, kind.code}] += kind.count;
+  for (const auto& [key, count] : answers) {
     text += std::format("koine_requests_total{{method=\"{}\",code=\"{}\"}} {}\n", key.first, key.second, count);
   }
   text += heading("koine_http_responses_total", "counter", "Responses of routes, and of the static folder.");

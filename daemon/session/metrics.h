@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kobject/activity.h"
 
@@ -29,8 +30,15 @@ class Metrics {
  private:
   static constexpr std::array<double, 7> bucket_seconds{0.0001, 0.001, 0.01, 0.1, 1, 10, 60};
 
+  struct Answers {
+    std::string_view method;
+    int code;
+    std::uint64_t count = 0;
+  };
+
   mutable std::mutex mutex_;
-  std::map<std::pair<std::string_view, int>, std::uint64_t> answers_;
+  /// In the order of their first coming. They are few, and a name is known by its address.
+  std::vector<Answers> answers_;
   std::map<std::pair<std::string, unsigned>, std::uint64_t> responses_;
   /// The last is for what is slower than every bound.
   std::array<std::uint64_t, bucket_seconds.size() + 1> buckets_{};

@@ -43,17 +43,12 @@ bool Request::waits_for_its_batch() const {
 bool Request::brings_callback() const { return holds_tag("callback"); }
 
 bool Request::holds_tag(std::string_view tag) const {
-  return std::ranges::any_of(method().spec.params, [&](const ParamSpec& param) {
-    const Value* given = params().find(param.name);
-    return given != nullptr && is_tagged_somewhere(*given, tag);
-  });
+  return std::ranges::any_of(params().all(), [&](const Param& param) { return is_tagged_somewhere(param.json, tag); });
 }
 
-Value Request::decoded(std::string_view name) {
-  const Value* json = params().find(name);
-  if (json == nullptr) return {};
+Value Request::decode_param(std::string_view name, const Value& json) {
   try {
-    Value value = decode(*json, *this);
+    Value value = decode(json, *this);
     if (queue() && queue()->is_sandbox() && name != "target" && !goes_into_sandbox()) {
       check_plain(value, "what is outside a sandbox", "in a sandbox's workspace");
     }

@@ -54,7 +54,10 @@ class Request final : private TagResolver {
   PassedDescriptors take_descriptors() { return std::move(asked_.descriptors); }
   /// A parameter with its tags read; null where it is absent. In a sandbox's workspace it must be plain data, unless
   /// it goes into the sandbox.
-  Value decoded(std::string_view name);
+  [[gnu::always_inline]] Value decoded(std::string_view name) {
+    const Value* const json = params().find(name);
+    return json == nullptr ? Value() : json->is(Value::Type::string) ? *json : decode_param(name, *json);
+  }
   /// How the result is to be handed over, by `as`.
   [[nodiscard]] Pass pass() const;
   /// Awaits a promise unless the request says not to, and copies what other languages own where it asks for a value.
@@ -91,6 +94,7 @@ class Request final : private TagResolver {
   Value callback(const Value& id) override;
   Value earlier_result(const Value& request_id) override;
 
+  Value decode_param(std::string_view name, const Value& json);
   [[nodiscard]] bool goes_into_sandbox();
 
   Arrival asked_;

@@ -74,7 +74,12 @@ void RequestActivity::start() {
   // Before the deadline is set, since that may answer it and so finish the batch.
   if (const ReplySlot& slot = request_.slot(); slot.batch)
     slot.batch->enqueued(slot.index, queue, request_.is_concurrent());
-  set_deadline();
+  if (request_.is_detached()) {
+    set_deadline();
+  } else if (timeout_.count() != 0) {
+    needs_timer_ = true;
+    request_.connection().set_deadlines_by(request_.arrival() + timeout_);
+  }
   queue->submit(self());
 }
 

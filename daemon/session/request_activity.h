@@ -49,6 +49,10 @@ class RequestActivity final : public AwaitedActivity {
   /// For its handler. What is still running once the outcome is known passes to `heir`, unless a stop came first.
   void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
 
+  // For `Connection::set_deadlines_by`.
+  bool take_need_of_timer() { return needs_timer_.load() && needs_timer_.exchange(false); }
+  void set_deadline();
+
   /// Stops it, or answers it at once if it has not started. Returns whether it was still pending.
   bool abort(const Error& reason);
   /// For one that is in no queue.
@@ -76,7 +80,6 @@ class RequestActivity final : public AwaitedActivity {
 
   [[nodiscard]] std::shared_ptr<RequestActivity> self();
   [[nodiscard]] std::chrono::milliseconds time_to_stop() const;
-  void set_deadline();
   void run_starter();
   /// False where the client does not take it.
   bool deliver(FunctionRef<bool()> output);
@@ -92,6 +95,7 @@ class RequestActivity final : public AwaitedActivity {
   /// Null unless the client answers for it.
   const std::unique_ptr<RequestInput> input_;
   std::shared_ptr<Activity> heir_;
+  std::atomic<bool> needs_timer_ = false;
   /// Fixed once the reply is claimed.
   std::optional<Timers::Ticket> deadline_;
 };

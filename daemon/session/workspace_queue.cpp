@@ -4,6 +4,7 @@
 
 #include "daemon/isolation/isolated_workspace.h"
 #include "daemon/session/connection.h"
+#include "daemon/session/reading_thread.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 
@@ -12,6 +13,9 @@ namespace {
 
 /// A client whose requests come closer together than this is worth reading from the workspace's own thread.
 constexpr std::chrono::milliseconds chatty_gap{20};
+/// After so many answers in a row within that time, it may share a thread with others.
+constexpr int quick_answers_to_share = 8;
+constexpr std::chrono::microseconds quick_answer{50};
 
 }  // namespace
 
@@ -89,15 +93,16 @@ void WorkspaceQueue::rouse_server(Lock& lock) {
     end(lock);
   } else if (!waiting_.empty() || (ending_ && concurrent_.empty() && !ended_)) {
     served_ = true;
+    if (!keeps_thread_ && isolated_ == nullptr && ReadingThread::take(*this)) return;
     if (waiting_.empty() || keeps_thread_ || waiting_.front()->request().needs_script_thread())
       return find_script_thread(lock);
-    services_.threads.plain_workers().run([self = shared_from_this()] { self->serve(false); });
+    services_.threads.plain_workers().run([self = shared_from_this()] { self->serve(Server::plain_worker); });
   }
 }
 
 void WorkspaceQueue::find_script_thread(const Lock&) {
   Threads& threads = services_.threads;
-  auto task = [self = shared_from_this()] { self->serve(true); };
+  auto task = [self = shared_from_this()] { self->serve(Server::script_worker); };
   // A substitute is of no use to a request for the very engine that is held up.
   const std::string_view language = waiting_.empty() ? "" : waiting_.front()->request().params().string("language");
   const Engine* const wanted = services_.host.engines().find(language);
@@ -106,15 +111,22 @@ void WorkspaceQueue::find_script_thread(const Lock&) {
   threads.run_script(std::move(task));
 }
 
-void WorkspaceQueue::serve(bool on_script_thread) {
+bool WorkspaceQueue::can_go_on(const Lock&, Server server, Waiting::iterator next, bool at_end) const {
+  if (server == Server::script_worker) return true;
+  if (keeps_thread_ || (at_end && scripts_->needs_engines_to_close())) return false;
+  if (next == waiting_.end()) return true;
+  const Request& request = (*next)->request();
+  return server == Server::plain_worker ? !request.needs_script_thread()
+                                        : request.method().spec.lane != Lane::thread_bound;
+}
+
+void WorkspaceQueue::serve(Server server) {
   Lock lock(mutex_);
   bool worked = false;
   for (;;) {
     const auto next = pass_turn(lock, this);
     const bool at_end = ending_ && waiting_.empty() && running_.empty() && concurrent_.empty() && active_ == 0;
-    const bool needs_scripts = keeps_thread_ || (next != waiting_.end() && (*next)->request().needs_script_thread()) ||
-                               (at_end && scripts_->needs_engines_to_close());
-    if (needs_scripts && !on_script_thread) {
+    if (!can_go_on(lock, server, next, at_end)) {
       direct_read_.reset();
       return find_script_thread(lock);
     }
@@ -127,7 +139,7 @@ void WorkspaceQueue::serve(bool on_script_thread) {
     } else if (next != waiting_.end()) {
       const RequestPointer request = begin(lock, next, true);
       run(lock, *request);
-      read_directly_if_chatty(lock, *request);
+      if (server != Server::reading_thread) read_directly_if_chatty(lock, *request);
       worked = true;
     } else if (at_end) {
       direct_read_.reset();
@@ -198,8 +210,16 @@ void WorkspaceQueue::read_directly_if_chatty(Lock&, const RequestActivity& serve
   const bool chatty = served.caller()->id == last_caller_ && served.request().arrival() - last_arrival_ < chatty_gap;
   last_caller_ = served.caller()->id;
   last_arrival_ = served.request().arrival();
-  if (chatty && !direct_read_ && waiting_.empty() && running_.empty())
-    direct_read_ = served.request().connection().read_directly();
+  if (!chatty) quick_answers_ = 0;
+  if (!chatty || !waiting_.empty() || !running_.empty()) return;
+  Connection& connection = served.request().connection();
+  const bool may_share = !keeps_thread_ && isolated_ == nullptr && Clock::now() - last_arrival_ < quick_answer;
+  quick_answers_ = may_share ? (quick_answers_ + 1) : 0;
+  if (quick_answers_ == quick_answers_to_share) {
+    quick_answers_ = 0;
+    if (connection.join_crowd()) return direct_read_.reset();
+  }
+  if (!direct_read_) direct_read_ = connection.read_directly();
 }
 
 void WorkspaceQueue::await_input(Lock& lock, bool worked) {

@@ -73,14 +73,18 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   std::size_t inspect(const std::function<void(const RequestActivity&)>& visit) const;
 
  private:
+  friend class ReadingThread;
+
   using Lock = std::unique_lock<std::mutex>;
 
+  enum class Server : std::uint8_t { plain_worker, script_worker, reading_thread };
   struct IdleThread;
 
   void rouse(Lock& lock);
   void rouse_server(Lock& lock);
   void find_script_thread(const Lock& lock);
-  void serve(bool on_script_thread);
+  void serve(Server server);
+  [[nodiscard]] bool can_go_on(const Lock& lock, Server server, Waiting::iterator next, bool at_end) const;
   Waiting::iterator next_ready(const Lock& lock, bool may_overtake);
   RequestPointer begin(const Lock& lock, Waiting::iterator next, bool on_own_thread);
   void run(Lock& lock, RequestActivity& request);
@@ -141,6 +145,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   std::unique_ptr<DirectRead> direct_read_;
   std::int64_t last_caller_ = 0;
   Clock::time_point last_arrival_;
+  /// How many of that caller's requests in a row were answered quickly.
+  int quick_answers_ = 0;
   /// A thread is in `serve`, or on its way there.
   bool served_ = false;
   bool keeps_thread_ = false;

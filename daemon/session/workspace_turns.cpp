@@ -171,7 +171,8 @@ void WorkspaceQueue::resume(const Lock& lock, RequestActivity& request) {
 void WorkspaceQueue::take_turn(const Lock&, RequestActivity& request) {
   ++active_;
   latest_ = &request;
-  turn_taken_at_ = Clock::now();
+  // Only another that runs can be waiting for the turn.
+  if (running_.size() > (request.turn ? 1 : 0)) turn_taken_at_ = Clock::now();
 }
 
 void WorkspaceQueue::step_aside(RequestActivity& waiter, Signal& signal, const std::atomic<bool>& done) {

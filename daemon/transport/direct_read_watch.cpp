@@ -17,6 +17,11 @@ bool DirectReadWatch::watch(std::shared_ptr<DirectReadState> state) {
   return true;
 }
 
+std::size_t DirectReadWatch::size() {
+  const std::lock_guard lock(mutex_);
+  return direct_reads_.size();
+}
+
 void DirectReadWatch::tick() {
   std::vector<std::shared_ptr<DirectReadState>> overdue;
   {

@@ -30,6 +30,7 @@ class DirectReadWatch {
 
   /// False where there are too many already: each one holds a thread.
   bool watch(std::shared_ptr<DirectReadState> state);
+  [[nodiscard]] std::size_t size();
 
  private:
   struct Watched {

@@ -105,12 +105,14 @@ void IoLoop::on_signals(const std::vector<int>& numbers, std::function<void(int)
 }
 
 void IoLoop::run() const {
-  for (;;) {
-    try {
-      parts_->context.run();
-    } catch (...) {
-      log(LogLevel::error, "on the I/O thread: " + current_error().report());
-    }
+  for (;;) logging_failure_of_io([this] { parts_->context.run(); });
+}
+
+void logging_failure_of_io(FunctionRef<void()> step) {
+  try {
+    step();
+  } catch (...) {
+    log(LogLevel::error, "while a client was read or written to: " + current_error().report());
   }
 }
 

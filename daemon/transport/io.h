@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "kobject/function_ref.h"
+
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): the name is Asio's.
 }
@@ -30,6 +32,9 @@ class IoLoop {
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
+
+/// For one client's step, whose failure must not cost the others theirs.
+void logging_failure_of_io(FunctionRef<void()> step);
 
 /// Waits on a descriptor that it does not own. Its actions run on the loop. For one thread at a time.
 class DescriptorWatcher {

@@ -110,18 +110,18 @@ void Listeners::bind() {
   keep_own(inheritance_.output);
 }
 
-void Listeners::start(NetworkContext& network, DirectReadWatch& direct_reads,
+void Listeners::start(NetworkContext& network, SocketReaders& readers,
                       const std::function<void()>& parent_left) {
   for (const Spot& spot : spots_) {
     if (spot.address.transport == Transport::stdio) {
       serve_socket({.loop = network.loop,
-                    .direct_reads = direct_reads,
+                    .readers = readers,
                     .open_links = network.open_links,
                     .services = network.services,
                     .framing = spot.address.framing},
                    bridge_to_socket(inheritance_.input, inheritance_.output, network.open_links, parent_left));
     } else if (spot.descriptor >= 0) {
-      accept_at(spot, network, direct_reads);
+      accept_at(spot, network, readers);
     } else {
       continue;
     }
@@ -129,9 +129,9 @@ void Listeners::start(NetworkContext& network, DirectReadWatch& direct_reads,
   }
 }
 
-void Listeners::accept_at(const Spot& spot, NetworkContext& network, DirectReadWatch& direct_reads) {
+void Listeners::accept_at(const Spot& spot, NetworkContext& network, SocketReaders& readers) {
   const SocketSetting setting{.loop = network.loop,
-                              .direct_reads = direct_reads,
+                              .readers = readers,
                               .open_links = network.open_links,
                               .services = network.services,
                               .framing = spot.address.framing,

@@ -16,7 +16,7 @@
 namespace koine {
 
 class NetworkContext;
-class DirectReadWatch;
+class SocketReaders;
 
 /// The addresses that the daemon listens on. On the loop's thread.
 class Listeners {
@@ -31,7 +31,7 @@ class Listeners {
   /// Before the engines boot, so that a mistake shows early; clients wait in the backlog. Throws Error.
   void bind();
   /// `parent_left` runs, on any thread, when a client on stdio is done.
-  void start(NetworkContext& network, DirectReadWatch& direct_reads, const std::function<void()>& parent_left);
+  void start(NetworkContext& network, SocketReaders& readers, const std::function<void()>& parent_left);
   /// Reads the certificate and the key again. A failure is logged, and the old ones stay.
   void reload_tls();
   /// Takes no more clients, and removes the socket files.
@@ -50,7 +50,7 @@ class Listeners {
   void add(const Address& address);
   void adopt(int descriptor);
   void check(const Spot& spot) const;
-  void accept_at(const Spot& spot, NetworkContext& network, DirectReadWatch& direct_reads);
+  void accept_at(const Spot& spot, NetworkContext& network, SocketReaders& readers);
 
   const Settings& settings_;
   const Inheritance& inheritance_;

@@ -1,12 +1,13 @@
-// The reading of a socket by the thread that runs its workspace.
+// The reading of a socket by the thread that runs its requests: its workspace's, or a crowd's.
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include <array>
 
 #include "daemon/session/connection.h"
-#include "daemon/transport/direct_read_watch.h"
+#include "daemon/session/reading_thread.h"
 #include "daemon/transport/socket_link.h"
+#include "daemon/transport/socket_readers.h"
 #include "host/process/descriptors.h"
 
 namespace koine {
@@ -62,9 +63,13 @@ class SocketLink::SocketDirectRead final : public DirectRead {
   std::thread::id direct_reader_ = std::this_thread::get_id();
 };
 
+bool SocketLink::may_be_read_by_worker(const Lock&) const {
+  return !awaits_room_ && !closing_ && !broken_ && !input_ended_;
+}
+
 std::unique_ptr<DirectRead> SocketLink::read_directly() {
   const Lock lock(mutex_);
-  if (direct_read_ || awaits_room_ || closing_ || broken_ || input_ended_) return nullptr;
+  if (direct_read_ || !may_be_read_by_worker(lock)) return nullptr;
   auto state = std::make_shared<DirectReadState>();
   state->end = [weak = weak_from_this(), own = state.get()] {
     const auto self = weak.lock();
@@ -72,9 +77,10 @@ std::unique_ptr<DirectRead> SocketLink::read_directly() {
     const Lock lock(self->mutex_);
     if (self->direct_read_.get() == own) self->end_direct_read(lock);
   };
-  if (!direct_reads_.watch(state)) return nullptr;
+  if (!readers_.direct.watch(state)) return nullptr;
   const int alarm = open_own([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
   if (alarm < 0) return nullptr;
+  dismiss_worker(lock);
   stop_watching(lock);
   direct_read_ = state;
   direct_reader_ = std::this_thread::get_id();
@@ -82,11 +88,65 @@ std::unique_ptr<DirectRead> SocketLink::read_directly() {
   return std::make_unique<SocketDirectRead>(shared_from_this(), std::move(state), alarm);
 }
 
-void SocketLink::end_direct_read(const Lock&) {
+void SocketLink::end_direct_read(const Lock& lock) {
+  if (!is_read_by_worker(lock)) return;
+  dismiss_worker(lock);
+  resume_reading();
+}
+
+void SocketLink::dismiss_worker(const Lock&) {
+  direct_reader_ = {};
+  if (crowd_ != nullptr) std::exchange(crowd_, nullptr)->remove(wire_.descriptor(), *this);
   if (!direct_read_) return;
   std::exchange(direct_read_, nullptr)->over = true;
   eventfd_write(direct_reader_alarm_, 1);
-  resume_reading();
+}
+
+bool SocketLink::join_crowd() {
+  const Lock lock(mutex_);
+  if (direct_reader_ != std::this_thread::get_id() || !direct_read_) return false;
+  // A crowd hears only of what is still in the socket.
+  if (has_leftovers_ || !standing_.may_join()) return false;
+  flush(lock);
+  Crowd* const crowd = may_be_read_by_worker(lock) ? readers_.crowd_for(wire_.descriptor()) : nullptr;
+  if (crowd == nullptr || !crowd->add(wire_.descriptor(), shared_from_this())) return false;
+  dismiss_worker(lock);
+  crowd_ = crowd;
+  standing_.note_joining();
+  return true;
+}
+
+void SocketLink::serve_in_crowd() {
+  // It runs them as it goes, after the lock below has been given up.
+  ReadingThread this_thread;
+  const Lock reading(reading_);
+  {
+    const Lock lock(mutex_);
+    if (crowd_ == nullptr) return;
+    direct_reader_ = std::this_thread::get_id();
+  }
+  const bool goes_on = wants_input(reading) && (read_once(reading) || !read_needs_room_) && !input_ended_;
+  if (!goes_on) end_direct_read();
+}
+
+void SocketLink::count_visit(Clock::duration taken) {
+  Lock lock(mutex_);
+  if (standing_.count_visit(taken)) return;
+  lock.unlock();
+  leave_crowd(Leaving::barred);
+}
+
+void SocketLink::flush_in_crowd() {
+  const Lock lock(mutex_);
+  if (crowd_ != nullptr) direct_reader_ = {};
+  flush(lock);
+}
+
+void SocketLink::leave_crowd(Leaving manner) {
+  const Lock lock(mutex_);
+  if (crowd_ == nullptr || (manner == Leaving::if_silent && standing_.take_liveliness())) return;
+  if (manner == Leaving::barred) standing_.bar();
+  end_direct_read(lock);
 }
 
 }  // namespace koine

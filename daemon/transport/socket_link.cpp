@@ -3,10 +3,13 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "daemon/access/tokens.h"
 #include "daemon/session/connection.h"
 #include "daemon/transport/socket_address.h"
+#include "daemon/transport/socket_readers.h"
+#include "kobject/log.h"
 #include "protocol/json_reader.h"
 
 namespace koine {
@@ -25,7 +28,7 @@ void serve_socket(const SocketSetting& setting, int descriptor) {
 
 SocketLink::SocketLink(const SocketSetting& setting, int descriptor)
     : loop_(setting.loop),
-      direct_reads_(setting.direct_reads),
+      readers_(setting.readers),
       network_(setting.network),
       framing_(setting.framing),
       wire_(descriptor, setting.tls),
@@ -54,11 +57,11 @@ void SocketLink::send(std::string_view message, Flush when) {
   if (broken_ || closing_) return;
   append_framed(output_, message, framing_, std::exchange(probes_, 0));
   // A thread that is working through this connection's input writes all its replies at once.
-  const bool more_follows =
-      reader_ == std::this_thread::get_id() || (direct_read_ && direct_reader_ == std::this_thread::get_id());
+  const std::thread::id sender = std::this_thread::get_id();
+  const bool more_follows = reader_ == sender || direct_reader_ == sender;
   if (when == Flush::soon && !flush_posted_ && !awaits_room_) {
     flush_posted_ = true;
-    loop_.post([self = shared_from_this()] { self->flush_backlog(); });
+    readers_.rounds.flush_soon(shared_from_this());
   } else if (when == Flush::now && (!more_follows || output_.size() >= Wire::chunk_bytes)) {
     flush(lock);
   }
@@ -198,38 +201,55 @@ void SocketLink::turn_away(std::string_view reply) {
   close();
 }
 
+bool SocketLink::wants_input(const Lock& /*reading*/) const {
+  return !input_ended_ && (connection_ ? connection_->wants_input() : !awaits_turn());
+}
+
 /// The I/O thread's turn.
 void SocketLink::read_and_watch() {
+  read_input();
+  flush_and_watch();
+}
+
+void SocketLink::read_input() {
+  const Lock reading(reading_);
+  if (const Lock lock(mutex_); is_read_by_worker(lock)) return;
+  if (wants_input(reading)) read_once(reading);
+}
+
+void SocketLink::flush_and_watch() {
   const Lock reading(reading_);
   if (!connection_ && !stranger_) return;
-  const auto is_wanted = [this] {
-    return !input_ended_ && (connection_ ? connection_->wants_input() : !awaits_turn());
-  };
-  if (!is_read_directly() && is_wanted()) read_once(reading);
-  const bool wants_input = is_wanted();
+  const bool is_wanted = wants_input(reading);
   if (network_ != nullptr && connection_) {
-    wants_input ? network_->prober.clear(*connection_)
-                : network_->prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
+    is_wanted ? network_->prober.clear(*connection_)
+              : network_->prober.suspect(*connection_, [self = shared_from_this()] { self->probe(); });
   }
   const Lock lock(mutex_);
-  if (direct_read_) return;
   flush(lock);
-  if (wants_input && !closing_) {
-    const auto event = read_needs_room_ ? DescriptorWatcher::Event::room : DescriptorWatcher::Event::input;
-    watch(lock, event, awaits_input_, &SocketLink::read_and_watch);
-  } else {
+  if (is_read_by_worker(lock)) return;
+  poll_input(lock, is_wanted && !closing_ && !read_needs_room_);
+  if (!is_wanted || closing_) {
     // Only a hang-up ends this wait, which tells it from a half-close.
     watch(lock, DescriptorWatcher::Event::hang_up, awaits_hang_up_, &SocketLink::check_hang_up);
+  } else if (read_needs_room_) {
+    watch(lock, DescriptorWatcher::Event::room, awaits_room_to_read_, &SocketLink::read_and_watch);
   }
+}
+
+void SocketLink::poll_input(const Lock& lock, bool is_wanted) {
+  if (is_polled_ == (is_wanted && !broken_)) return;
+  SocketSet& sockets = readers_.rounds.sockets();
+  if (std::exchange(is_polled_, false)) return sockets.remove(wire_.descriptor());
+  is_polled_ = sockets.add(wire_.descriptor(), shared_from_this());
+  if (is_polled_) return;
+  log(LogLevel::warn, std::string("a client is dropped, since it cannot be watched: ") + std::strerror(errno));
+  closing_ = true;
+  break_off(lock);
 }
 
 void SocketLink::check_hang_up() {
   if (wire_.is_hung_up()) break_off(Lock(mutex_));
-}
-
-bool SocketLink::is_read_directly() {
-  const Lock lock(mutex_);
-  return direct_read_ != nullptr;
 }
 
 void SocketLink::watch(const Lock&, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)()) {
@@ -244,9 +264,10 @@ void SocketLink::watch(const Lock&, DescriptorWatcher::Event event, bool& awaite
   });
 }
 
-void SocketLink::stop_watching(const Lock&) {
+void SocketLink::stop_watching(const Lock& lock) {
+  poll_input(lock, false);
   ++era_;
-  awaits_input_ = awaits_hang_up_ = awaits_room_ = false;
+  awaits_room_to_read_ = awaits_hang_up_ = awaits_room_ = false;
   watcher_.release();
 }
 

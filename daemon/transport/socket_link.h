@@ -10,6 +10,7 @@
 
 #include "daemon/session/link.h"
 #include "daemon/session/passed_descriptors.h"
+#include "daemon/transport/crowd.h"
 #include "daemon/transport/io.h"
 #include "daemon/transport/network_context.h"
 #include "daemon/transport/wire.h"
@@ -18,12 +19,12 @@
 namespace koine {
 
 class Connection;
-class DirectReadWatch;
+class SocketReaders;
 struct DirectReadState;
 
 struct SocketSetting {
   const IoLoop& loop;
-  DirectReadWatch& direct_reads;
+  SocketReaders& readers;
   OpenLinks& open_links;
   Services& services;
   Framing framing = Framing::lines;
@@ -37,8 +38,8 @@ struct SocketSetting {
 /// Serves a connected stream socket, which it then owns, until the hang-up. On the loop's thread.
 void serve_socket(const SocketSetting& setting, int descriptor);
 
-/// Any thread writes to the socket directly. The I/O thread reads it, unless a worker does; Asio is then
-/// rid of the descriptor, or each message would wake the I/O thread for nothing.
+/// Any thread writes to the socket directly. The I/O thread reads it, unless a worker does; the I/O thread is then
+/// rid of the descriptor, or each message would wake it for nothing.
 class SocketLink final : public Link, public Carrier, public std::enable_shared_from_this<SocketLink> {
  public:
   SocketLink(const SocketSetting& setting, int descriptor);
@@ -51,8 +52,22 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void drop() override;
   void resume_reading() override;
   std::unique_ptr<DirectRead> read_directly() override;
+  bool join_crowd() override;
   void end_direct_read() override { end_direct_read(Lock(mutex_)); }
   std::size_t undelivered() override;
+
+  // For SocketRounds.
+  void read_input();
+  void flush_and_watch();
+  void flush_backlog();
+
+  // For Crowd.
+  enum class Leaving : std::uint8_t { freely, if_silent, barred };
+  /// Reads, and runs what it has read.
+  void serve_in_crowd();
+  void count_visit(Clock::duration taken);
+  void flush_in_crowd();
+  void leave_crowd(Leaving manner);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -79,18 +94,22 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void turn_away(std::string_view reply);
   void read_and_watch();
   void check_hang_up();
-  bool is_read_directly();
+  [[nodiscard]] bool wants_input(const Lock& reading) const;
+  [[nodiscard]] bool is_read_by_worker(const Lock&) const { return direct_read_ || crowd_ != nullptr; }
+  [[nodiscard]] bool may_be_read_by_worker(const Lock& lock) const;
+  void poll_input(const Lock& lock, bool is_wanted);
   void watch(const Lock& lock, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)());
   void stop_watching(const Lock& lock);
   void flush(const Lock& lock);
   void count_unsent(const Lock& lock);
-  void flush_backlog();
+  /// Of either kind. The first gives the reading back to the I/O thread.
   void end_direct_read(const Lock& lock);
+  void dismiss_worker(const Lock& lock);
   void break_off(const Lock& lock);
   void hang_up(bool on_purpose);
 
   const IoLoop& loop_;
-  DirectReadWatch& direct_reads_;
+  SocketReaders& readers_;
   NetworkContext* const network_;
   const Framing framing_;
   Wire wire_;
@@ -120,9 +139,14 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   std::size_t probes_ = 0;
   std::atomic<std::size_t> unsent_ = 0;
   std::shared_ptr<DirectReadState> direct_read_;
+  Crowd* crowd_ = nullptr;
+  CrowdStanding standing_;
+  /// The worker that will flush what it sends now.
   std::thread::id direct_reader_;
   int direct_reader_alarm_ = -1;
-  bool awaits_input_ = false;
+  /// It is in the I/O thread's set.
+  bool is_polled_ = false;
+  bool awaits_room_to_read_ = false;
   bool awaits_hang_up_ = false;
   bool awaits_room_ = false;
   bool flush_posted_ = false;

@@ -5,7 +5,7 @@
 #include "protocol/envelope.h"
 #include "protocol/json_reader.h"
 #include "protocol/message_reader.h"
-#include "protocol/method_spec.h"
+#include "protocol/params.h"
 
 using namespace koine;
 

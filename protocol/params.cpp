@@ -1,4 +1,4 @@
-#include "protocol/method_spec.h"
+#include "protocol/params.h"
 
 #include <algorithm>
 #include <cmath>
@@ -69,40 +69,53 @@ void check(const MethodSpec& method, const ParamSpec& spec, Value& json) {
   }
 }
 
-}  // namespace
-
-Params::Params(const MethodSpec& method, Value json) {
+std::vector<Param> params_in(const MethodSpec& method, const Value& json) {
   check_refused(json);
   if (json.is(Type::list) && !json.as_list().items.empty()) {
     throw RpcError(Code::invalid_params, std::string(method.name) + ": parameters go by name, in an object");
   }
+  std::vector<Param> given;
+  if (!json.is(Type::map)) return given;
+  given.reserve(json.as_map().entries.size());
+  for (auto& [name, value] : json.as_map().entries) given.emplace_back(name.as_string(), std::move(value));
+  return given;
+}
+
+}  // namespace
+
+Params::Params(const MethodSpec& method, const Value& json) : Params(method, params_in(method, json)) {}
+
+Params::Params(const MethodSpec& method, std::vector<Param> given) : given_(std::move(given)) {
   std::uint64_t seen = 0;
-  std::uint64_t given = 0;
-  if (json.is(Type::map)) {
-    auto& entries = json.as_map().entries;
-    for (auto entry = entries.begin(); entry != entries.end();) {
-      const std::string_view name = entry->first.as_string();
-      const auto spec = std::ranges::find(method.params, name, &ParamSpec::name);
-      if (spec == method.params.end())
-        refuse(method, name, "is unknown; it takes: " + listed(method.params, &ParamSpec::name));
-      const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(spec - method.params.begin());
-      if ((seen & bit) != 0) refuse(method, name, "is given twice");
-      seen |= bit;
-      if (entry->second.is_null() && spec->type != ParamType::value && !spec->required) {
-        entry = entries.erase(entry);
-        continue;
-      }
-      check(method, *spec, entry->second);
-      given |= bit;
-      marks_ |= mark_of(name);
-      ++entry;
+  for (auto param = given_.begin(); param != given_.end();) {
+    const std::string_view name = param->name;
+    const auto spec = std::ranges::find_if(method.params, [name](const ParamSpec& known) {
+      return known.name.size() == name.size() && known.name.front() == name.front() && known.name == name;
+    });
+    if (spec == method.params.end())
+      refuse(method, name, "is unknown; it takes: " + listed(method.params, &ParamSpec::name));
+    const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(spec - method.params.begin());
+    if ((seen & bit) != 0) refuse(method, name, "is given twice");
+    seen |= bit;
+    if (param->json.is_null() && spec->type != ParamType::value && !spec->required) {
+      param = given_.erase(param);
+      continue;
     }
-    json_ = std::move(json);
+    check(method, *spec, param->json);
+    marks_ |= mark_of(name);
+    param++->name = spec->name;
   }
   for (const ParamSpec& spec : method.params) {
-    if (spec.required && (given & 1U) == 0) refuse(method, spec.name, "is missing");
-    given >>= 1U;
+    if (spec.required && (seen & 1U) == 0) refuse(method, spec.name, "is missing");
+    seen >>= 1U;
   }
+}
+
+Value Params::json() const {
+  std::vector<Entry> entries;
+  entries.reserve(given_.size());
+  for (const Param& param : given_) entries.emplace_back(param.name, param.json);
+  return Value::map(std::move(entries));
 }
 
 }  // namespace koine

@@ -1,0 +1,152 @@
+#include "daemon/transport/crowd.h"
+
+#include <algorithm>
+
+#include "daemon/transport/socket_link.h"
+#include "host/threads/threads.h"
+
+namespace koine {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// About what it costs to give a request a thread of its own.
+constexpr Clock::duration fair_visit = 20us;
+constexpr Clock::duration most_debt = 1ms;
+constexpr Clock::duration shortest_bar = 20ms;
+constexpr int most_bars = 4;
+constexpr int visits_to_be_forgiven = 256;
+
+/// A visit that lasts from one look to the next is a stall.
+constexpr Clock::duration time_between_looks = 1ms;
+constexpr Clock::duration delay_of_a_stall = 2 * time_between_looks;
+/// The crowd disperses once its members have been delayed by this much, beyond one part of the time in so many.
+constexpr Clock::duration most_delay = 3ms;
+constexpr int time_for_each_delay = 4;
+
+constexpr auto longest_silence = 50ms;
+
+}  // namespace
+
+bool CrowdStanding::count_visit(Clock::duration taken) {
+  is_lively_ = true;
+  if (++visits_ == visits_to_be_forgiven) bars_ = 0;
+  debt_ = std::max(Clock::duration::zero(), debt_ + taken - fair_visit);
+  return debt_ <= most_debt;
+}
+
+void CrowdStanding::bar() {
+  barred_until_ = Clock::now() + (shortest_bar * (1 << (2 * bars_)));
+  if (bars_ < most_bars) ++bars_;
+  visits_ = 0;
+  debt_ = {};
+}
+
+bool Crowd::add(int socket, std::shared_ptr<SocketLink> link) {
+  const Lock lock(mutex_);
+  return (has_leader_ || find_leader(lock)) && members_.add(socket, std::move(link));
+}
+
+void Crowd::remove(int socket, const SocketLink& link) {
+  const Lock lock(mutex_);
+  members_.remove(socket);
+  if (visited_.get() != &link) return;
+  give_up_leader(lock);
+  if (!find_leader(lock)) disperse_soon();
+}
+
+bool Crowd::find_leader(const Lock&) {
+  Threads::Task task = [this, term = term_] { lead(term); };
+  has_leader_ = threads_.script_workers().run_if_idle(task);
+  if (has_leader_) threads_.script_workers().exempt(1);
+  return has_leader_;
+}
+
+void Crowd::give_up_leader(const Lock&) {
+  ++term_;
+  visited_.reset();
+  has_leader_ = false;
+  threads_.script_workers().exempt(-1);
+}
+
+void Crowd::lead(std::uint64_t term) {
+  static const bool batch = !getenv("NOBATCH");
+  // The last leader may have left replies unsent.
+  SocketSet::Links ready = members_.all();
+  for (auto next_dismissal = Clock::now() + longest_silence;;) {
+    for (const auto& link : ready) link->flush_in_crowd();
+    members_.find_ready(ready, longest_silence);
+    auto now = Clock::now();
+    for (const auto& link : ready) {
+      if (!begin_visit(term, link)) return;
+      logging_failure_of_io([&] { link->serve_in_crowd(); });
+      const auto began = std::exchange(now, Clock::now());
+      if (!end_visit(term, now - began)) return;
+      link->count_visit(now - began);
+      if (!batch) { link->flush_in_crowd(); now = Clock::now(); }
+    }
+    if (now < next_dismissal) continue;
+    if (!dismiss_the_silent()) return;
+    next_dismissal = now + longest_silence;
+  }
+}
+
+bool Crowd::begin_visit(std::uint64_t term, const std::shared_ptr<SocketLink>& link) {
+  const Lock lock(mutex_);
+  if (term != term_) return false;
+  visited_ = link;
+  ++visits_;
+  if (!visits_seen_) {
+    visits_seen_ = visits_;
+    threads_.timers().after(time_between_looks, [this] { look_for_stall(); });
+  }
+  return true;
+}
+
+bool Crowd::end_visit(std::uint64_t term, Clock::duration taken) {
+  const Lock lock(mutex_);
+  if (term != term_) return false;
+  visited_.reset();
+  // One that took longer than a stall, and was not seen to, was held up with the whole process.
+  if (taken > fair_visit) count_delay(lock, std::min(taken - fair_visit, delay_of_a_stall));
+  return true;
+}
+
+bool Crowd::dismiss_the_silent() {
+  for (const auto& link : members_.all()) link->leave_crowd(SocketLink::Leaving::if_silent);
+  const Lock lock(mutex_);
+  if (members_.size() > 0) return true;
+  give_up_leader(lock);
+  return false;
+}
+
+void Crowd::look_for_stall() {
+  Lock lock(mutex_);
+  if (std::exchange(*visits_seen_, visits_) != visits_) {
+    threads_.timers().after(time_between_looks, [this] { look_for_stall(); });
+    return;
+  }
+  visits_seen_.reset();
+  const auto stalled = visited_;
+  if (!stalled) return;
+  count_delay(lock, delay_of_a_stall);
+  lock.unlock();
+  stalled->leave_crowd(SocketLink::Leaving::barred);
+}
+
+void Crowd::count_delay(const Lock&, Clock::duration delay) {
+  const auto now = Clock::now();
+  recovered_at_ = std::max(recovered_at_, now - delay) + (time_for_each_delay * delay);
+  if (recovered_at_ - now <= time_for_each_delay * most_delay) return;
+  recovered_at_ = now;
+  disperse_soon();
+}
+
+/// On another thread, which holds no link's lock.
+void Crowd::disperse_soon() {
+  threads_.timers().after({}, [this] {
+    for (const auto& link : members_.all()) link->leave_crowd(SocketLink::Leaving::freely);
+  });
+}
+
+}  // namespace koine

@@ -12,8 +12,6 @@
 namespace koine {
 namespace {
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 void check_digits(std::size_t digits) {
   if (digits > wire_limits().integer_digits) {
     throw Error::past_limit("number of digits in an integer", wire_limits().integer_digits, "max-integer-digits");

@@ -9,6 +9,8 @@
 
 namespace koine {
 
+inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
 struct WireLimits {
   /// Converting between decimal and binary cannot be interrupted, so its cost is bounded.
   std::size_t integer_digits = 1'000'000;

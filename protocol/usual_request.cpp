@@ -1,182 +1,185 @@
 #include "protocol/usual_request.h"
 
+#include <algorithm>
 #include <array>
-#include <boost/json/basic_parser_impl.hpp>
 #include <charconv>
+#include <cstring>
 
 #include "kobject/copier.h"
+#include "protocol/json_reader.h"
+#include "protocol/scalars.h"
 
 namespace koine {
 namespace {
 
-/// Boost.JSON's handler. It makes each value in its final place, and gives up at whatever is not usual.
-class RequestFiller {
- public:
-  using Problem = boost::system::error_code;
-  using Text = boost::json::string_view;
+/// Whether a byte stands for itself in a JSON string, and needs no check that it is UTF-8.
+constexpr auto is_plain_letter = [] {
+  std::array<bool, 256> table{};
+  std::fill(table.begin() + ' ', table.begin() + 0x80, true);
+  table['"'] = table['\\'] = false;
+  return table;
+}();
 
-  static constexpr std::size_t max_array_size = -1;
-  static constexpr std::size_t max_object_size = -1;
-  static constexpr std::size_t max_string_size = -1;
-  static constexpr std::size_t max_key_size = -1;
+/// Each step is false where the text is not as it expects. Values are made in their final places, which start null.
+class UsualScanner {
+ public:
+  /// The text ends with a closing brace, at which every loop over digits or blanks stops.
+  explicit UsualScanner(std::string_view text) : next_(text.data()), last_(&text.back()) {}
+
+  bool read_request(RpcRequest& request) {
+    bool has_version = false;
+    bool has_method = false;
+    bool has_params = false;
+    const auto read_member = [&] {
+      if (take_key(R"("jsonrpc")")) return !std::exchange(has_version, true) && take(R"("2.0")");
+      if (take_key(R"("id")")) return !request.id && read_id(request.id.emplace());
+      if (take_key(R"("method")")) return !std::exchange(has_method, true) && read_method(request.method);
+      return take_key(R"("params")") && !std::exchange(has_params, true) && read_params(request.named);
+    };
+    // The last brace is left, so that there is always a next letter.
+    if (!take("{")) return false;
+    do {
+      if (!read_member()) return false;
+    } while (take(","));
+    return next_ == last_ && has_version && has_method;
+  }
+
+ private:
+  static constexpr std::size_t usual_size = 6;
   static constexpr std::size_t deepest = 32;
 
-  RequestFiller(std::string_view text, RpcRequest& request) : text_(text), request_(request) {}
-
-  [[nodiscard]] bool is_whole() const { return depth_ == 0 && (seen_ & needed) == needed; }
-
-  bool on_object_begin(Problem& problem) {
-    if (depth_ >= in_params) return open(problem, Value::map());
-    return depth_++ == 0 || member_ == params || give_up(problem);
+  char peek() {
+    while (*next_ <= ' ' && (*next_ == ' ' || *next_ == '\n' || *next_ == '\r' || *next_ == '\t')) ++next_;
+    return *next_;
   }
-  bool on_array_begin(Problem& problem) { return depth_ >= in_params ? open(problem, Value::list()) : give_up(problem); }
-  bool on_object_end(std::size_t, Problem&) { return close(); }
-  bool on_array_end(std::size_t, Problem&) { return close(); }
 
-  bool on_key(Text last, std::size_t, Problem& problem) {
-    if (depth_ > in_params) {
-      std::vector<Entry>& entries = with_room(open_[depth_]->as_map().entries);
-      next_ = &entries.emplace_back(whole(last), Value()).second;
-      part_.clear();
-      return true;
-    }
-    // A name with an escape lies in the parser's own buffer.
-    if (!std::less_equal{}(text_.data(), last.data()) || !std::less{}(last.data(), text_.data() + text_.size()) ||
-        !part_.empty())
-      return give_up(problem);
-    if (depth_ == in_params) {
-      next_ = &with_room(request_.named).emplace_back(last).json;
-      return true;
-    }
-    member_ = member_named(last);
-    if (member_ == none || (seen_ & member_) != 0) return give_up(problem);
-    seen_ |= member_;
+  template <std::size_t Size>
+  [[gnu::always_inline]] bool take(const char (&token)[Size]) {
+    constexpr std::ptrdiff_t length = Size - 1;
+    if (peek() != token[0] || last_ - next_ < length || std::memcmp(next_, token, length) != 0) return false;
+    next_ += length;
     return true;
   }
 
-  bool on_string(Text last, std::size_t, Problem& problem) {
-    const std::string_view text = whole(last);
-    bool fits = true;
-    if (depth_ == in_envelope && member_ == method) {
-      request_.method = text;
-    } else if (depth_ == in_envelope && member_ == version) {
-      fits = is(text, "2.0");
-    } else {
-      fits = put(problem, text);
-    }
-    part_.clear();
-    return fits || give_up(problem);
-  }
-
-  // With its precision off the parser computes no number, so each is read from its text.
-  bool on_int64(std::int64_t, Text text, Problem& problem) { return put_number(text, problem); }
-  bool on_uint64(std::uint64_t, Text text, Problem& problem) { return put_number(text, problem); }
-  bool on_double(double, Text text, Problem& problem) { return put_number(text, problem); }
-  bool on_bool(bool boolean, Problem& problem) { return depth_ >= in_params ? put(problem, boolean) : give_up(problem); }
-  bool on_null(Problem& problem) { return put(problem); }
-
-  bool on_key_part(Text text, std::size_t, Problem&) { return keep(text); }
-  bool on_string_part(Text text, std::size_t, Problem&) { return keep(text); }
-  static bool on_number_part(Text, Problem& problem) { return give_up(problem); }
-  static bool on_document_begin(Problem&) { return true; }
-  static bool on_document_end(Problem&) { return true; }
-  static bool on_comment_part(Text, Problem&) { return true; }
-  static bool on_comment(Text, Problem&) { return true; }
-
- private:
-  enum Member : std::uint8_t { none = 0, version = 1, id = 2, method = 4, params = 8 };
-  static constexpr unsigned needed = version | method;
-  // Depths.
-  static constexpr std::size_t in_envelope = 1;
-  static constexpr std::size_t in_params = 2;
-
+  /// With no colon it goes back, so that nothing else is taken either.
   template <std::size_t Size>
-  static bool is(std::string_view text, const char (&literal)[Size]) {
-    return text.size() == Size - 1 && std::memcmp(text.data(), literal, Size - 1) == 0;
-  }
-  static Member member_named(std::string_view name) {
-    if (is(name, "id")) return id;
-    if (is(name, "method")) return method;
-    if (is(name, "params")) return params;
-    return is(name, "jsonrpc") ? version : none;
-  }
-
-  static bool give_up(Problem& problem) {
-    problem = boost::json::error::syntax;
+  [[gnu::always_inline]] bool take_key(const char (&key)[Size]) {
+    const char* const start = next_;
+    if (take(key) && take(":")) return true;
+    next_ = start;
     return false;
   }
 
-  template <class Item>
-  static std::vector<Item>& with_room(std::vector<Item>& items) {
-    constexpr std::size_t usual_size = 6;
-    if (items.capacity() == 0) items.reserve(usual_size);
-    return items;
+  template <std::size_t Size, class ReadPart>
+  bool read_parts(const char (&closing)[Size], const ReadPart& read_part) {
+    if (take(closing)) return true;
+    do {
+      if (!read_part()) return false;
+    } while (take(","));
+    return take(closing);
   }
 
-  bool keep(Text text) {
-    part_.append(text);
+  /// Moves nowhere unless it is a string of plain letters.
+  bool read_plain_text(std::string_view& text) {
+    if (peek() != '"') return false;
+    const char* end = next_ + 1;
+    while (end != last_ && is_plain_letter[static_cast<unsigned char>(*end)]) ++end;
+    if (*end != '"') return false;
+    text = {next_ + 1, end};
+    next_ = end + 1;
     return true;
   }
-  std::string_view whole(Text last) { return part_.empty() ? std::string_view(last) : part_.append(last); }
 
-  template <class... Given>
-  bool put(Problem& problem, Given&&... given) {
-    if (depth_ < in_params) {
-      if (member_ != id) return give_up(problem);
-      request_.id.emplace(std::forward<Given>(given)...);
-    } else if (depth_ > in_params && open_[depth_]->is(Value::Type::list)) {
-      next_ = &with_room(open_[depth_]->as_list().items).emplace_back(std::forward<Given>(given)...);
-    } else {
-      // It is null, so there is nothing to destroy.
-      std::construct_at(next_, std::forward<Given>(given)...);
+  bool read_method(std::string& method) {
+    std::string_view name;
+    if (!read_plain_text(name)) return false;
+    method.append(name);
+    return true;
+  }
+
+  bool read_id(Value& id) { return read_value(id, 0) && !id.is(Value::Type::boolean); }
+
+  bool read_params(std::vector<Param>& params) {
+    const std::size_t room = std::min(deepest, copy_limits().nesting);
+    params.reserve(usual_size);
+    return take("{") && read_parts("}", [&] {
+             std::string_view name;
+             return read_plain_text(name) && take(":") && read_value(params.emplace_back(name).json, room);
+           });
+  }
+
+  /// `room` is how many lists and maps may yet be opened.
+  bool read_value(Value& value, std::size_t room) {
+    const char first = peek();
+    if (first == '"') return read_text(value);
+    if (first == '-' || is_digit(first)) return read_number(value);
+    if (take("[")) return room > 0 && read_items((value = Value::list()).as_list().items, room - 1);
+    if (take("{")) return room > 0 && read_entries((value = Value::map()).as_map().entries, room - 1);
+    if (take("null")) return true;
+    value = first == 't';
+    return take("true") || take("false");
+  }
+
+  bool read_items(std::vector<Value>& items, std::size_t room) {
+    return read_parts("]", [&] {
+      if (items.empty()) items.reserve(usual_size);
+      return read_value(items.emplace_back(), room);
+    });
+  }
+
+  bool read_entries(std::vector<Entry>& entries, std::size_t room) {
+    return read_parts("}", [&] {
+      if (entries.empty()) entries.reserve(usual_size);
+      auto& [key, value] = entries.emplace_back();
+      return peek() == '"' && read_text(key) && take(":") && read_value(value, room);
+    });
+  }
+
+  bool read_text(Value& value) {
+    if (std::string_view text; read_plain_text(text)) {
+      std::construct_at(&value, text);
+      return true;
     }
+    const char* const start = next_++;
+    for (; next_ != last_ && *next_ != '"'; ++next_) {
+      if (*next_ == '\\' && ++next_ == last_) return false;
+    }
+    if (next_ == last_) return false;
+    value = read_json({start, ++next_});
     return true;
   }
 
-  bool put_number(std::string_view text, Problem& problem) {
-    const char* const end = text.data() + text.size();
-    std::int64_t integer = 0;
-    const auto [stop, failure] = std::from_chars(text.data(), end, integer);
-    if (stop == end) return failure == std::errc{} ? put(problem, integer) : give_up(problem);
-    double real = 0;
-    return std::from_chars(text.data(), end, real).ec == std::errc{} ? put(problem, real) : give_up(problem);
+  bool read_number(Value& value) {
+    const char* const digits = *next_ == '-' ? next_ + 1 : next_;
+    const char* end = digits;
+    while (is_digit(*end)) ++end;
+    if (end == digits || (*digits == '0' && end != digits + 1) || (*end == '.' && !is_digit(end[1]))) return false;
+    return *end == '.' || *end == 'e' || *end == 'E' ? read_as<double>(value) : read_as<std::int64_t>(value);
   }
 
-  bool open(Problem& problem, Value container) {
-    put(problem, std::move(container));
-    open_[++depth_] = next_;
-    return true;
-  }
-  bool close() {
-    --depth_;
-    return true;
+  template <class Number>
+  bool read_as(Value& value) {
+    Number number = 0;
+    const auto [end, problem] = std::from_chars(next_, last_, number);
+    next_ = end;
+    value = number;
+    return problem == std::errc{};
   }
 
-  std::string_view text_;
-  RpcRequest& request_;
-  std::size_t depth_ = 0;
-  unsigned seen_ = 0;
-  Member member_ = none;
-  /// The value of the latest key, or else the latest item.
-  Value* next_ = nullptr;
-  /// By their depth. What holds one does not grow while it is open.
-  std::array<Value*, deepest + 1> open_;
-  std::string part_;
+  const char* next_;
+  const char* const last_;
 };
 
 }  // namespace
 
 bool read_usual_request(std::string_view text, RpcRequest& request) {
-  // Past this, lists that grow item by item would waste much room.
-  constexpr std::size_t longest = std::size_t{16} << 10U;
-  if (text.size() > longest) return false;
-  boost::json::parse_options options;
-  options.max_depth = std::min(RequestFiller::deepest, copy_limits().nesting);
-  options.numbers = boost::json::number_precision::none;
-  boost::json::basic_parser<RequestFiller> parser(options, text, request);
-  RequestFiller::Problem problem;
-  return parser.write_some(false, text.data(), text.size(), problem) == text.size() && !problem &&
-         parser.handler().is_whole();
+  // The general reader is the quicker for long strings, and wastes no room on long lists.
+  constexpr std::size_t longest = 1024;
+  try {
+    return text.size() <= longest && text.ends_with('}') && UsualScanner(text).read_request(request);
+  } catch (const UnreadableMessage&) {
+    return false;
+  }
 }
 
 }  // namespace koine

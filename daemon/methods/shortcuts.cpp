@@ -75,6 +75,7 @@ std::optional<Value> set_at_once(Services& services, const Params& params) {
   if (path.empty() || !is_little_and_plain(Weight::of(json))) return std::nullopt;
   InTree lock(tree.mutex, std::try_to_lock);
   if (!lock || tree.precedence != nullptr || tree.ledger != nullptr) return std::nullopt;
+  if (root.overwrite_unheard(lock, path, json)) return Value();
   if (!is_quiet_place(lock, root, path)) return std::nullopt;
   LockedTransaction edits(tree, std::move(lock));
   // Plain data enters no engine, so it may be copied under the lock.

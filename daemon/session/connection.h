@@ -47,7 +47,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // For the transport, which calls these one at a time and holds no lock of its own that `Link` methods take.
   /// One message. Never waits for a script.
-  void receive(std::string_view message);
+  void receive(std::string_view message, Clock::time_point arrival = Clock::now());
   /// One that came with descriptors. They go to its first request with the parameter `streams`, or are closed.
   void receive(std::string_view message, PassedDescriptors descriptors);
   /// If not, the transport reads no more until `Link::resume_reading`.
@@ -107,7 +107,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Throws where it is refused.
   CheckedCall check(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
   /// Starts it on this node, or answers why not. Gives its workspace, if it got so far.
-  std::shared_ptr<WorkspaceQueue> run(CheckedCall& call);
+  std::shared_ptr<WorkspaceQueue> run(CheckedCall& call, Clock::time_point arrival = Clock::now());
   void refuse(const std::optional<Value>& id, const RpcError& error, const ReplySlot& slot);
   /// Counts one that is not yet running, or runs on another node, as pending. Throws past the limit.
   void count_taken(std::size_t bytes);
@@ -141,11 +141,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
-  void receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes);
+  void receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival);
   /// False where it has to be run.
-  bool take_shortcut(const CheckedCall& call);
+  bool take_shortcut(const CheckedCall& call, Clock::time_point arrival);
   std::shared_ptr<WorkspaceQueue> workspace_for(const CheckedCall& call);
-  std::shared_ptr<RequestActivity> admit(CheckedCall& call, std::shared_ptr<WorkspaceQueue> workspace);
+  std::shared_ptr<RequestActivity> admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace, Clock::time_point arrival);
   std::shared_ptr<WorkspaceQueue> private_workspace();
   void take_answer(const RpcResponse& response);
   void drop_answers(const Lock& lock);

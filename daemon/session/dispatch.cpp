@@ -17,8 +17,8 @@
 
 namespace koine {
 
-void Connection::receive(std::string_view message) {
-  if (RpcRequest call; read_usual_request(message, call)) return receive_call(call, {}, message.size());
+void Connection::receive(std::string_view message, Clock::time_point arrival) {
+  if (RpcRequest call; read_usual_request(message, call)) return receive_call(call, {}, message.size(), arrival);
   Value json;
   try {
     json = read_message(message, services_.settings.limits.batch);
@@ -55,23 +55,23 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
     if (slot.batch) slot.batch->answer(slot.index, {});
     return;
   }
-  receive_call(std::get<RpcRequest>(envelope), slot, bytes);
+  receive_call(std::get<RpcRequest>(envelope), slot, bytes, Clock::now());
 }
 
-void Connection::receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes) {
+void Connection::receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival) {
   bool is_accepted = false;
   try {
     CheckedCall checked = check(call, slot, bytes);
     if (services_.cluster != nullptr && services_.cluster->take(*this, checked)) return;
     is_accepted = true;
-    if (!take_shortcut(checked)) run(checked);
+    if (!take_shortcut(checked, arrival)) run(checked, arrival);
   } catch (...) {
     if (is_accepted) throw;
     refuse(call.id, current_rpc_error(), slot);
   }
 }
 
-bool Connection::take_shortcut(const CheckedCall& call) {
+bool Connection::take_shortcut(const CheckedCall& call, Clock::time_point arrival) {
   const Method& method = *call.method;
   if (method.shortcut == nullptr || call.slot.batch || !admission_.workspace.empty() || is_logged(LogLevel::debug))
     return false;
@@ -80,7 +80,6 @@ bool Connection::take_shortcut(const CheckedCall& call) {
       pending_.empty() && taken_ == 0 && unsent(lock) <= services_.settings.limits.unsent_bytes)
     open = link_;
   if (!open) return false;
-  const auto arrival = Clock::now();
   thread_local std::string reply;
   try {
     const auto result = method.shortcut(services_, call.params);
@@ -120,12 +119,12 @@ CheckedCall Connection::check(RpcRequest& call, const ReplySlot& slot, std::size
           .descriptors = std::move(descriptors)};
 }
 
-std::shared_ptr<WorkspaceQueue> Connection::run(CheckedCall& call) {
+std::shared_ptr<WorkspaceQueue> Connection::run(CheckedCall& call, Clock::time_point arrival) {
   std::shared_ptr<WorkspaceQueue> workspace;
   std::shared_ptr<RequestActivity> request;
   try {
     workspace = workspace_for(call);
-    request = admit(call, workspace);
+    request = admit(call, workspace, arrival);
   } catch (...) {
     refuse(call.id, current_rpc_error(), call.slot);
   }
@@ -149,15 +148,15 @@ std::shared_ptr<WorkspaceQueue> Connection::workspace_for(const CheckedCall& cal
   return private_workspace();
 }
 
-std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, std::shared_ptr<WorkspaceQueue> workspace) {
+std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace, Clock::time_point arrival) {
   auto request = std::make_shared<RequestActivity>(Request::Arrival{.connection = shared_from_this(),
                                                                     .method = *call.method,
                                                                     .id = call.id,
                                                                     .params = std::move(call.params),
-                                                                    .workspace = std::move(workspace),
+                                                                    .workspace = workspace,
                                                                     .slot = call.slot,
                                                                     .bytes = call.bytes,
-                                                                    .descriptors = std::move(call.descriptors)});
+                                                                    .descriptors = std::move(call.descriptors), .time = arrival});
   const auto& queue = request->request().queue();
   // A name that could not be opened stays taken, or requests that are on their way would run in the common process.
   const auto unless_opened = [this, opened = call.opens() ? queue : nullptr](bool succeeded) {

@@ -19,7 +19,7 @@ namespace koine {
 Reply::Reply(const Request& request) : request_(request), output_(RequestOutput::of(request)) {}
 
 bool Reply::claim() {
-  return unless_claimed([this] { claimed_ = true; });
+  return unless_claimed([this] { claimed_.store(true, std::memory_order_release); });
 }
 
 bool Reply::unless_claimed(FunctionRef<void()> action) {
@@ -34,15 +34,18 @@ void Reply::beforehand(const void* owner, std::function<void()> action) {
 }
 
 void Reply::run_beforehand() {
+  if (beforehand_.empty()) return;
   for (const auto& [owner, action] : std::exchange(beforehand_, {})) action();
 }
 
 void Reply::afterwards(std::function<void(bool)> action) {
   const std::lock_guard lock(mutex_);
   afterwards_ = std::move(action);
+  has_had_afterwards_ = true;
 }
 
 std::function<void(bool)> Reply::take_afterwards() {
+  if (!has_had_afterwards_) return nullptr;
   const std::lock_guard lock(mutex_);
   return std::exchange(afterwards_, nullptr);
 }

@@ -74,6 +74,8 @@ class Reply {
   std::atomic<bool> claimed_ = false;
   std::map<const void*, std::function<void()>> beforehand_;
   std::function<void(bool)> afterwards_;
+  /// Spares most requests the lock.
+  std::atomic<bool> has_had_afterwards_ = false;
 };
 
 }  // namespace koine

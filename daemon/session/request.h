@@ -41,6 +41,7 @@ class Request final : private TagResolver {
     PassedDescriptors descriptors{};
     /// Set for a detached one, which the connection does not know of. It lasts until it has heard the outcome.
     std::weak_ptr<RequestRecorder> recorder{};
+    Clock::time_point time = Clock::now();
   };
 
   explicit Request(Arrival&& asked);
@@ -73,7 +74,7 @@ class Request final : private TagResolver {
   /// Empty for a notification.
   [[nodiscard]] const std::optional<Value>& id() const { return asked_.id; }
   [[nodiscard]] const ReplySlot& slot() const { return asked_.slot; }
-  [[nodiscard]] Clock::time_point arrival() const { return arrival_; }
+  [[nodiscard]] Clock::time_point arrival() const { return asked_.time; }
   [[nodiscard]] std::size_t bytes() const { return asked_.bytes; }
 
   /// As in permissions.h.
@@ -101,7 +102,6 @@ class Request final : private TagResolver {
   const bool is_confined_;
   const bool is_concurrent_;
   const bool is_detached_ = !asked_.recorder.expired();
-  const Clock::time_point arrival_ = Clock::now();
 };
 
 }  // namespace koine

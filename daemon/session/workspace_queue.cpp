@@ -87,8 +87,7 @@ void WorkspaceQueue::rouse(Lock& lock) {
 
 void WorkspaceQueue::rouse_server(Lock& lock) {
   if (served_) {
-    if (direct_read_) direct_read_->wake();
-    roused_.notify_one();
+    direct_read_ ? direct_read_->wake() : roused_.notify_one();
   } else if (ending_ && waiting_.empty() && concurrent_.empty() && !scripts_->needs_engines_to_close()) {
     end(lock);
   } else if (!waiting_.empty() || (ending_ && concurrent_.empty() && !ended_)) {

@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 constexpr Clock::duration fair_visit = 20us;
 constexpr Clock::duration most_debt = 1ms;
 constexpr Clock::duration shortest_bar = 20ms;
-constexpr int most_bars = 4;
-constexpr int visits_to_be_forgiven = 256;
+constexpr int most_bars = 5;
+constexpr int visits_to_be_forgiven = 64;
 
 /// A visit that lasts from one look to the next is a stall.
 constexpr Clock::duration time_between_looks = 1ms;
@@ -36,7 +36,9 @@ bool CrowdStanding::count_visit(Clock::duration taken) {
 }
 
 void CrowdStanding::bar() {
-  barred_until_ = Clock::now() + (shortest_bar * (1 << (2 * bars_)));
+  // One delay may be the machine's, or another client's.
+  if (bars_ > 0) barred_until_ = Clock::now() + (shortest_bar * (1 << (2 * (bars_ - 1))));
+  if (getenv("DBG")) fprintf(stderr,"bar %d debt %ld\n", bars_, debt_.count());
   if (bars_ < most_bars) ++bars_;
   visits_ = 0;
   debt_ = {};
@@ -47,10 +49,12 @@ bool Crowd::add(int socket, std::shared_ptr<SocketLink> link) {
   return (has_leader_ || find_leader(lock)) && members_.add(socket, std::move(link));
 }
 
-void Crowd::remove(int socket, const SocketLink& link) {
+void Crowd::relieve_from(const SocketLink& link) {
   const Lock lock(mutex_);
-  members_.remove(socket);
-  if (visited_.get() != &link) return;
+  if (visited_.get() == &link) replace_leader(lock);
+}
+
+void Crowd::replace_leader(const Lock& lock) {
   give_up_leader(lock);
   if (!find_leader(lock)) disperse_soon();
 }
@@ -70,7 +74,6 @@ void Crowd::give_up_leader(const Lock&) {
 }
 
 void Crowd::lead(std::uint64_t term) {
-  static const bool batch = !getenv("NOBATCH");
   // The last leader may have left replies unsent.
   SocketSet::Links ready = members_.all();
   for (auto next_dismissal = Clock::now() + longest_silence;;) {
@@ -83,7 +86,6 @@ void Crowd::lead(std::uint64_t term) {
       const auto began = std::exchange(now, Clock::now());
       if (!end_visit(term, now - began)) return;
       link->count_visit(now - began);
-      if (!batch) { link->flush_in_crowd(); now = Clock::now(); }
     }
     if (now < next_dismissal) continue;
     if (!dismiss_the_silent()) return;
@@ -130,6 +132,7 @@ void Crowd::look_for_stall() {
   const auto stalled = visited_;
   if (!stalled) return;
   count_delay(lock, delay_of_a_stall);
+  replace_leader(lock);
   lock.unlock();
   stalled->leave_crowd(SocketLink::Leaving::barred);
 }
@@ -144,6 +147,7 @@ void Crowd::count_delay(const Lock&, Clock::duration delay) {
 
 /// On another thread, which holds no link's lock.
 void Crowd::disperse_soon() {
+  if (getenv("DBG")) fprintf(stderr,"disperse %zu %d\n", members_.size(), has_leader_);
   threads_.timers().after({}, [this] {
     for (const auto& link : members_.all()) link->leave_crowd(SocketLink::Leaving::freely);
   });

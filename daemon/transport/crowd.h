@@ -41,7 +41,9 @@ class Crowd {
   // Under the link's lock.
   /// False where no thread is free to lead.
   bool add(int socket, std::shared_ptr<SocketLink> link);
-  void remove(int socket, const SocketLink& link);
+  void remove(int socket) { members_.remove(socket); }
+  /// If the leader is running that link's request, it is left to that, and another thread leads.
+  void relieve_from(const SocketLink& link);
 
   [[nodiscard]] std::size_t size() const { return members_.size(); }
 
@@ -58,6 +60,7 @@ class Crowd {
   void look_for_stall();
   void count_delay(const Lock& lock, Clock::duration delay);
   void disperse_soon();
+  void replace_leader(const Lock& lock);
   void give_up_leader(const Lock& lock);
 
   Threads& threads_;

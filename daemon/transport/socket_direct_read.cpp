@@ -88,6 +88,12 @@ std::unique_ptr<DirectRead> SocketLink::read_directly() {
   return std::make_unique<SocketDirectRead>(shared_from_this(), std::move(state), alarm);
 }
 
+void SocketLink::end_direct_read() {
+  const Lock lock(mutex_);
+  if (crowd_ != nullptr) crowd_->relieve_from(*this);
+  end_direct_read(lock);
+}
+
 void SocketLink::end_direct_read(const Lock& lock) {
   if (!is_read_by_worker(lock)) return;
   dismiss_worker(lock);
@@ -96,7 +102,7 @@ void SocketLink::end_direct_read(const Lock& lock) {
 
 void SocketLink::dismiss_worker(const Lock&) {
   direct_reader_ = {};
-  if (crowd_ != nullptr) std::exchange(crowd_, nullptr)->remove(wire_.descriptor(), *this);
+  if (crowd_ != nullptr) std::exchange(crowd_, nullptr)->remove(wire_.descriptor());
   if (!direct_read_) return;
   std::exchange(direct_read_, nullptr)->over = true;
   eventfd_write(direct_reader_alarm_, 1);
@@ -126,7 +132,7 @@ void SocketLink::serve_in_crowd() {
     direct_reader_ = std::this_thread::get_id();
   }
   const bool goes_on = wants_input(reading) && (read_once(reading) || !read_needs_room_) && !input_ended_;
-  if (!goes_on) end_direct_read();
+  if (!goes_on) leave_crowd(Leaving::freely);
 }
 
 void SocketLink::count_visit(Clock::duration taken) {

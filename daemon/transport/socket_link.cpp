@@ -142,8 +142,9 @@ void SocketLink::dispatch(const Lock& reading, std::size_t most_messages) {
   has_leftovers_ = false;
   try {
     if (!connection_ && !greet(reading)) return;
+    const auto arrival = Clock::now();
     while (const auto message = framer_.next(connection_->longest_message())) {
-      passed_.empty() ? connection_->receive(*message) : connection_->receive(*message, std::move(passed_));
+      passed_.empty() ? connection_->receive(*message, arrival) : connection_->receive(*message, std::move(passed_));
       if (--most_messages > 0) continue;
       has_leftovers_ = true;
       return;
@@ -292,7 +293,9 @@ void SocketLink::flush(const Lock& lock) {
 }
 
 /// Replies that are only being gathered do not count: nothing would say when they have gone.
-void SocketLink::count_unsent(const Lock&) { unsent_ = awaits_room_ || flush_posted_ ? output_.size() - sent_ : 0; }
+void SocketLink::count_unsent(const Lock&) {
+  unsent_.store(awaits_room_ || flush_posted_ ? output_.size() - sent_ : 0, std::memory_order_release);
+}
 
 void SocketLink::flush_backlog() {
   {

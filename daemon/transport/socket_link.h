@@ -53,7 +53,7 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void resume_reading() override;
   std::unique_ptr<DirectRead> read_directly() override;
   bool join_crowd() override;
-  void end_direct_read() override { end_direct_read(Lock(mutex_)); }
+  void end_direct_read() override;
   std::size_t undelivered() override;
 
   // For SocketRounds.

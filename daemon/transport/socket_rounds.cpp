@@ -9,14 +9,10 @@ SocketRounds::SocketRounds(const IoLoop& loop) : loop_(loop), watcher_(loop, soc
 }
 
 void SocketRounds::read_ready() {
-  static const bool batch = !getenv("NOBATCH");
   SocketSet::Links ready;
   sockets_.find_ready(ready, {});
-  for (const auto& link : ready) {
-    logging_failure_of_io([&] { link->read_input(); });
-    if (!batch) link->flush_and_watch();
-  }
-  if (batch) for (const auto& link : ready) logging_failure_of_io([&] { link->flush_and_watch(); });
+  for (const auto& link : ready) logging_failure_of_io([&] { link->read_input(); });
+  for (const auto& link : ready) logging_failure_of_io([&] { link->flush_and_watch(); });
   watcher_.wait(DescriptorWatcher::Event::input, [this] { read_ready(); });
 }
 

@@ -9,6 +9,7 @@
 #include "engines/js/hidden_class.h"
 #include "engines/js/natives.h"
 #include "engines/js/proxy.h"
+#include "engines/js/small_copy.h"
 
 namespace koine::js {
 namespace {
@@ -23,6 +24,13 @@ Value number_from_js(double number) {
   // By their bits, so that -0 stays a float.
   if (std::bit_cast<std::uint64_t>(static_cast<double>(whole)) == std::bit_cast<std::uint64_t>(number)) return whole;
   return number;
+}
+
+/// With no call into V8, for those that it keeps in the pointer.
+std::optional<int> small_integer_of(Handle value) {
+  using v8::internal::Internals;
+  const v8::internal::Address bits = v8::internal::ValueHelper::ValueAsAddress(*value);
+  return Internals::HasHeapObjectTag(bits) ? std::nullopt : std::optional(Internals::SmiValue(bits));
 }
 
 Value big_integer_from_js(v8::Local<v8::BigInt> integer) {
@@ -47,6 +55,7 @@ Value reference_from_js(InJs& js, Handle value) {
 
 /// `value` with no container copied.
 Value leaf_from_js(InJs& js, Handle value) {
+  if (const auto integer = small_integer_of(value)) return *integer;
   if (value->IsString()) return js.text(value);
   if (value->IsNumber()) return number_from_js(value.As<v8::Number>()->Value());
   if (value->IsNullOrUndefined()) return {};
@@ -272,11 +281,16 @@ Handle mark(InJs& js, const Arguments& arguments) {
 
 /// hiddenClassOf(object). It is called for each record and cannot fail, so it does without `from_script`.
 Handle make_hidden_class_native(const InJs& js) {
-  static auto& classes = *new HiddenClasses(js);
+  static auto& classes = HiddenClasses::instance(js);
   const auto callback = [](const Arguments& arguments) {
     arguments.GetReturnValue().Set(classes.number_of(arguments[0]));
   };
   return check(v8::Function::New(js.context(), callback));
+}
+
+Handle add_plain_array(InJs& js, const Arguments& arguments) {
+  HiddenClasses::instance(js).add_plain_array(js, arguments[0]);
+  return js.undefined();
 }
 
 /// placeOf(function) gives the name of its script, and the index of its line there.
@@ -296,13 +310,14 @@ Value from_js(InJs& js, Handle value, Pass pass) {
     return pass == Pass::display ? display(js, value) : Value();
   }
   if (pass == Pass::live || !may_be_copied(js, value)) return leaf_from_js(js, value);
+  if (Value copy; copy_if_small(js, {&value, 1}, {&copy, 1})) return copy;
   return Exporter(js, pass, {&value, 1}).read();
 }
 
 void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> results) {
   if (pass == Pass::live || std::ranges::none_of(values, [&](Handle value) { return may_be_copied(js, value); })) {
     std::ranges::transform(values, results.begin(), [&](Handle value) { return leaf_from_js(js, value); });
-  } else {
+  } else if (!copy_if_small(js, values, results)) {
     Exporter reader(js, pass, values);
     std::ranges::generate(results, [&] { return reader.read(); });
   }
@@ -322,6 +337,7 @@ std::vector<Value> items_from_js(InJs& js, Handle array) {
 
 void add_convert_natives(Natives& natives) {
   natives.set("hiddenClassOf", make_hidden_class_native(natives.js()));
+  natives.add<add_plain_array>("addPlainArray");
   natives.add<mark>("mark");
   natives.add<place_of>("placeOf");
 }

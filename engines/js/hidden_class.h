@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
-#include <unordered_map>
+#include <vector>
 
 #include "engines/js/in_js.h"
 
@@ -20,13 +22,20 @@ namespace koine::js {
 /// attributes. No number is given twice, though a class may get a new one. Needs the lock, and is never destroyed.
 class HiddenClasses {
  public:
-  explicit HiddenClasses(const InJs& js) : no_elements_(elements_of(address_of(v8::Object::New(js.isolate())))) {
-    // Only a full collection moves or frees them.
-    const auto forget = [](v8::Isolate* /*isolate*/, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/, void* self) {
-      static_cast<HiddenClasses*>(self)->numbers_.clear();
-    };
-    js.isolate()->AddGCEpilogueCallback(forget, this, v8::kGCTypeMarkSweepCompact);
+  static HiddenClasses& instance(const InJs& js) {
+    static auto& only = *new HiddenClasses(js);
+    return only;
   }
+
+  /// Whether it is an Array with no holes, accessors or members of its own.
+  [[nodiscard]] bool is_plain_array(const InJs& js, Handle object) const {
+    return std::ranges::any_of(plain_arrays_, [&](const v8::Eternal<v8::Value>& example) {
+      return Internals::LoadMap(address_of(example.Get(js.isolate()))) == Internals::LoadMap(address_of(object));
+    });
+  }
+
+  /// Each is a literal with one kind of items.
+  void add_plain_array(const InJs& js, Handle example) { plain_arrays_.emplace_back(js.isolate(), example); }
 
   /// Zero where the class does not tell all: for a dictionary, an object with indices, or any but an ordinary object.
   std::int64_t number_of(Handle value) {
@@ -45,6 +54,14 @@ class HiddenClasses {
   using Address = v8::internal::Address;
   using Internals = v8::internal::Internals;
 
+  explicit HiddenClasses(const InJs& js) : no_elements_(elements_of(address_of(v8::Object::New(js.isolate())))) {
+    // Only a full collection moves or frees them.
+    const auto forget = [](v8::Isolate* /*isolate*/, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/, void* self) {
+      static_cast<HiddenClasses*>(self)->numbers_.clear();
+    };
+    js.isolate()->AddGCEpilogueCallback(forget, this, v8::kGCTypeMarkSweepCompact);
+  }
+
   static Address address_of(Handle value) { return v8::internal::ValueHelper::ValueAsAddress(*value); }
   static Address elements_of(Address object) {
     return Internals::ReadTaggedPointerField(object, v8dbg_class_JSObject__elements__Object);
@@ -52,7 +69,8 @@ class HiddenClasses {
 
   /// In the part of the heap that never moves.
   Address no_elements_;
-  std::unordered_map<Address, std::int64_t> numbers_;
+  boost::unordered_flat_map<Address, std::int64_t> numbers_;
+  std::vector<v8::Eternal<v8::Value>> plain_arrays_;
   std::int64_t latest_ = 0;
 };
 

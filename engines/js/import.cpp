@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <unordered_map>
+#include <map>
 #include <utility>
 
 #include "engines/common/name_hash.h"
@@ -21,6 +21,8 @@ using Type = Value::Type;
 constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
 /// Past this many keys a map is taken for a table, whose keys will not come again.
 constexpr std::size_t max_record_keys = 64;
+/// A shape keeps its keys alive.
+constexpr std::size_t max_record_key_bytes = 128;
 /// A template pays for itself only over several records.
 constexpr std::size_t records_without_template = 3;
 constexpr std::size_t containers_between_checks = 1024;
@@ -70,12 +72,38 @@ bool is_container(const Value& value) { return value.is(Type::list) || value.is(
 
 /// V8's templates take Latin-1 names that are no indices.
 bool suits_template(const std::string& key) {
-  return !key.empty() && (key.front() < '0' || key.front() > '9') &&
+  return !key.empty() && key.size() <= max_record_key_bytes && (key.front() < '0' || key.front() > '9') &&
          std::ranges::all_of(key, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
 }
 
 [[noreturn]] void refuse_merged_keys() {
   throw Error(Fault::conversion, "two keys of the map would become one in JavaScript");
+}
+
+const std::string& key_of(const Entry& entry) { return entry.first.as_string(); }
+
+/// The keys of maps that have been copied, in the hope that others have the same.
+struct Shape {
+  std::uint32_t hash = 0;
+  std::size_t count = 0;
+  /// Both are empty until it has been seen often enough.
+  std::vector<std::string> keys{};
+  v8::Global<v8::DictionaryTemplate> mould{};
+};
+
+/// The next call may put another in its place.
+Shape& recent_shape(InJs& /*js*/, const Map& map) {
+  static auto& recent = *new std::array<Shape, 1021>;
+  std::uint32_t hash = 0;
+  for (const Entry& entry : map.entries) hash = hash_name(key_of(entry), hash + 1);
+  Shape& shape = recent[hash % recent.size()];
+  if (shape.hash != hash) shape = {.hash = hash};
+  return shape;
+}
+
+bool may_be_moulded(const Map& map) {
+  const auto has_repeat = [&](const Entry& entry) { return map.find(key_of(entry)) != &entry.second; };
+  return std::ranges::all_of(map.entries, suits_template, key_of) && std::ranges::none_of(map.entries, has_repeat);
 }
 
 /// One copy into JavaScript.
@@ -104,13 +132,6 @@ class Importer {
   }
 
  private:
-  /// The keys of a map that has been copied, in the hope that others have the same.
-  struct Shape {
-    const Map* example = nullptr;
-    std::size_t count = 0;
-    v8::Global<v8::DictionaryTemplate> mould;
-  };
-
   void remember(const void* address, Handle container) {
     if (address != nullptr) made_.try_emplace(address, js_.isolate(), container);
   }
@@ -147,44 +168,28 @@ class Importer {
       if (result->Size() != map.entries.size()) refuse_merged_keys();
       return result;
     }
-    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys ||
-        containers_ <= records_without_template) {
+    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys)
       return build_object(map.entries, address);
-    }
 
-    std::uint32_t hash = 0;
-    for (const Entry& entry : map.entries) hash = hash_name(key_of(entry), hash + 1);
-    Shape& shape = shapes_[hash];
-    if (shape.example != nullptr && std::ranges::equal(shape.example->entries, map.entries, {}, key_of, key_of)) {
-      return build_record(map, shape);
-    }
-    // This way refuses a key that comes twice, so the example is sound.
-    const Handle object = build_object(map.entries);
-    if (++shape.count == records_without_template && std::ranges::all_of(map.entries, suits_template, key_of)) {
-      shape.example = &map;
-    }
-    return object;
-  }
-
-  Handle build_record(const Map& map, Shape& shape) {
-    if (shape.mould.IsEmpty()) {
-      std::vector<std::string_view> names;
-      names.reserve(map.entries.size());
-      for (const Entry& entry : map.entries) names.emplace_back(key_of(entry));
+    Shape& shape = recent_shape(js_, map);
+    if (++shape.count == records_without_template && may_be_moulded(map)) {
+      for (const Entry& entry : map.entries) shape.keys.push_back(key_of(entry));
+      const std::vector<std::string_view> names(shape.keys.begin(), shape.keys.end());
       shape.mould.Reset(js_.isolate(), v8::DictionaryTemplate::New(js_.isolate(), {names.data(), names.size()}));
     }
-    std::array<v8::MaybeLocal<v8::Value>, max_record_keys> items;
-    std::ranges::transform(map.entries, items.begin(), [this](const Entry& entry) { return build(entry.second); });
-    return shape.mould.Get(js_.isolate())->NewInstance(js_.context(), {items.data(), map.entries.size()});
+    if (!std::ranges::equal(shape.keys, map.entries, {}, {}, key_of)) return build_object(map.entries);
+    return build_record(map, shape.mould.Get(js_.isolate()));
   }
 
-  static const std::string& key_of(const Entry& entry) { return entry.first.as_string(); }
+  Handle build_record(const Map& map, v8::Local<v8::DictionaryTemplate> mould) {
+    std::array<v8::MaybeLocal<v8::Value>, max_record_keys> items;
+    std::ranges::transform(map.entries, items.begin(), [this](const Entry& entry) { return build(entry.second); });
+    return mould->NewInstance(js_.context(), {items.data(), map.entries.size()});
+  }
 
   InJs& js_;
   std::size_t containers_ = 0;
-  std::unordered_map<const void*, v8::Global<v8::Value>> made_;
-  /// By the hash of their keys.
-  std::unordered_map<std::uint32_t, Shape> shapes_;
+  std::map<const void*, v8::Global<v8::Value>> made_;
 };
 
 }  // namespace

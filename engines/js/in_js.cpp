@@ -1,5 +1,7 @@
 #include "engines/js/in_js.h"
 
+#include <numeric>
+
 #include "engines/js/runtime.h"
 #include "kobject/text.h"
 
@@ -7,6 +9,8 @@ namespace koine::js {
 namespace {
 
 constexpr std::size_t surrogate_bytes = 3;
+/// V8's own encoder is slow to start, and quicker from here on.
+constexpr std::uint32_t longest_copied_by_hand = 64;
 
 /// Where the next surrogate starts in WTF-8 text, or its size.
 std::size_t find_surrogate(std::string_view text) {
@@ -55,6 +59,12 @@ v8::Local<v8::String> InJs::string(std::string_view text, v8::NewStringType type
 
 std::string InJs::text(Handle string) const {
   if (string.IsEmpty() || !string->IsString()) return {};
+  if (const v8::String::ValueView view(isolate_, string.As<v8::String>());
+      view.is_one_byte() && view.length() <= longest_copied_by_hand) {
+    const std::span bytes(view.data8(), view.length());
+    if (std::reduce(bytes.begin(), bytes.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>()) < 0x80)
+      return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
   std::string result(string.As<v8::String>()->Utf8LengthV2(isolate_), '\0');
   string.As<v8::String>()->WriteUtf8V2(isolate_, result.data(), result.size());
   return result;

@@ -54,6 +54,7 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
 Value Exporter::convert(PyObject* object) {
   if (PyUnicode_CheckExact(object)) {
     copier_.charge(static_cast<std::size_t>(PyUnicode_GET_LENGTH(object)));
+    if (PyUnicode_IS_ASCII(object)) return ascii_view(object);
     return to_string(python_, object);
   }
   if (PyLong_CheckExact(object)) return export_integer(python_, object);

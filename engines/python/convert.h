@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "engines/common/convert.h"
@@ -47,7 +47,7 @@ class Importer {
   PyRef copy_map(const Map& map);
 
   InPython& python_;
-  std::unordered_map<const void*, PyRef> repeated_;
+  std::map<const void*, PyRef> repeated_;
 };
 
 Value from_python(InPython& python, PyObject* object, Pass pass);

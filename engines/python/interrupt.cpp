@@ -112,7 +112,9 @@ struct ScriptThread {
   /// On its own thread: makes the pending exception agree with the ActivityFrame as it is now.
   void review() {
     wait_for_interrupter();
-    if (stop_is_due() || owes_stop()) {
+    const ActivityFrame* const own = activity_frame.load(std::memory_order_relaxed);
+    const bool may_be_due = own != nullptr && (own->activity()->stopped() || !owed.expired());
+    if (may_be_due && (stop_is_due() || owes_stop())) {
       set_pending_exception(state, stopped);
     } else if (std::atomic_ref(state->async_exc).load() == stopped) {
       set_pending_exception(state, nullptr);
@@ -238,7 +240,11 @@ void postpone_stop(InPython& /*python*/) {
 ActivityFrame* attended(InPython& /*python*/) { return this_thread.activity_frame.load(std::memory_order_relaxed); }
 
 ActivityFrame* attend(InPython& /*python*/, ActivityFrame* activity_frame) {
-  ScriptThread& self = this_thread;
+  // One look-up of the thread's storage, where a variable with a constructor takes two.
+  static constinit thread_local ScriptThread* known = nullptr;
+  ScriptThread*& own = known;
+  if (own == nullptr) own = &this_thread;
+  ScriptThread& self = *own;
   ActivityFrame* before = self.activity_frame.load(std::memory_order_relaxed);
   if (before == activity_frame) return before;
   if (before == nullptr) self.state = PyThreadState_GetUnchecked();

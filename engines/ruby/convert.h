@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <span>
+#include <map>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "engines/common/convert.h"
@@ -58,7 +58,7 @@ class Importer {
 
   InRuby& ruby_;
   Pins pins_;
-  std::unordered_map<const void*, VALUE> repeated_;
+  std::map<const void*, VALUE> repeated_;
 };
 
 Value from_ruby(InRuby& ruby, VALUE object, Pass pass);

@@ -73,11 +73,9 @@ Root::~Root() {
   if (!RB_SPECIAL_CONST_P(object_) && !in_forked_child()) roots().dropped.add(object_);
 }
 
-Pins::~Pins() {
-  if (objects_) roots().pins.erase(objects_);
-}
+void Pins::forget_many() { roots().pins.erase(objects_); }
 
-void Pins::add(VALUE object) {
+void Pins::add_to_many(VALUE object) {
   if (!objects_) objects_ = *roots().pins.insert(std::make_shared<std::vector<VALUE>>()).first;
   objects_->push_back(object);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -29,16 +30,25 @@ class Root {
 };
 
 /// As a Root for each of many objects, but cheaper, and only for as long as the caller stays in Ruby.
+/// It must lie on the stack, where the collector finds the first few.
 class Pins {
  public:
   explicit Pins(InRuby& /*ruby*/) {}
   Pins(const Pins&) = delete;
   Pins& operator=(const Pins&) = delete;
-  ~Pins();
+  ~Pins() {
+    for (VALUE& object : std::span(few_).first(count_)) RB_GC_GUARD(object);
+    if (objects_) forget_many();
+  }
 
-  void add(VALUE object);
+  void add(VALUE object) { count_ < few_.size() ? void(few_[count_++] = object) : add_to_many(object); }
 
  private:
+  void add_to_many(VALUE object);
+  void forget_many();
+
+  std::array<VALUE, 4> few_{};
+  std::size_t count_ = 0;
   std::shared_ptr<std::vector<VALUE>> objects_;
 };
 

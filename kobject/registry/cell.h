@@ -22,11 +22,11 @@ class Cell {
   Cell() = default;
   explicit Cell(packing::View packed);
   explicit Cell(Slot slot);
-  Cell(Cell&& other) noexcept : data_(std::exchange(other.data_, {})), place_(std::exchange(other.place_, {})) {}
+  Cell(Cell&& other) noexcept { take(other); }
   Cell& operator=(Cell&& other) noexcept {
     Cell taken(std::move(other));
-    std::swap(data_, taken.data_);
-    std::swap(place_, taken.place_);
+    if (place_ != Place::here) free();
+    take(taken);
     return *this;
   }
   ~Cell() {
@@ -58,6 +58,11 @@ class Cell {
     void* address = nullptr;
     std::memcpy(static_cast<void*>(&address), data_.data(), sizeof address);
     return static_cast<Target*>(address);
+  }
+  /// All 16 bytes in one move. To copy 15 takes two that overlap, which stalls the next read.
+  void take(Cell& other) noexcept {
+    std::memcpy(static_cast<void*>(this), &other, sizeof(Cell));
+    std::memset(static_cast<void*>(&other), 0, sizeof(Cell));
   }
   void point_at(void* address, Place place);
   char* make_room(std::size_t size);

@@ -65,11 +65,15 @@ void Node::set(const Value& key, const Value& value, Access access) {
 }
 
 bool Node::overwrite_unheard(std::span<const Value> path, const Value& value) {
-  if (tree_->sequencer != nullptr || path.empty() || path.size() > copy_limits().nesting) return false;
+  const bool may_fit = tree_->sequencer == nullptr && packing::scalar_size(value) != 0;
+  return may_fit && overwrite_unheard(tree_->lock_for_editing(), path, value);
+}
+
+bool Node::overwrite_unheard(const InTree& /*lock*/, std::span<const Value> path, const Value& value) {
+  if (tree_->sequencer != nullptr || tree_->ledger != nullptr || tree_->watches != 0 || tree_->journals != 0)
+    return false;
   auto fresh = Cell::of_scalar(value);
-  if (!fresh) return false;
-  const InTree held = tree_->lock_for_editing();
-  if (tree_->ledger != nullptr || tree_->watches != 0 || tree_->journals != 0) return false;
+  if (!fresh || path.empty() || path.size() > copy_limits().nesting) return false;
   Node* holder = nullptr;
   const Cell* cell = nullptr;
   for (const Value& step : path) {

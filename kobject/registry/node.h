@@ -56,6 +56,8 @@ class Node : public KObject {
   /// Replaces one small scalar under this node with another, with no Transaction, where nothing would hear of it or
   /// refuse it. Otherwise it does nothing, and gives false.
   bool overwrite_unheard(std::span<const Value> path, const Value& value);
+  /// The same, for one who holds the lock as for editing.
+  bool overwrite_unheard(const InTree& lock, std::span<const Value> path, const Value& value);
   /// Tells observers that `key` changed, where what it holds was edited in place.
   void touch(const Value& key);
 

@@ -43,6 +43,7 @@ exports.start = (natives) => {
   const { constructFor } = require('./exported/derive');
   const { exhibitOf } = require('./exported/exhibit');
   const { flatten } = require('./exported/flatten');
+  const { recordKeysOf } = require('./exported/layouts');
   const { hook, unhook } = require('./exported/hooks');
   const { display, operate } = require('./exported/operators');
   const { ignoreRejection, listen } = require('./exported/promises');
@@ -111,6 +112,7 @@ exports.start = (natives) => {
     escape,
     exhibitOf,
     flatten,
+    recordKeysOf,
     foreignError,
     forgetFile,
     forgetForeignNames,

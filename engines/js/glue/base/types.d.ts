@@ -103,6 +103,7 @@ export interface Native {
   mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
   /** As in hidden_class.h. */
   hiddenClassOf(object: object): number;
+  addPlainArray(example: unknown[]): void;
   /** The name of its script, and the index of its line there. */
   placeOf(value: Function): [name: string | undefined, line: number];
   deliver(listener: Holder, fulfilled: boolean, result: unknown): void;

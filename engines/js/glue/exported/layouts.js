@@ -1,7 +1,7 @@
 'use strict';
 // What is known of a record from its hidden class, so that its members need not be examined one by one.
 
-const { hiddenClassOf } = require('../base/native');
+const { addPlainArray, hiddenClassOf } = require('../base/native');
 
 const { getOwnPropertyDescriptor, getOwnPropertyNames, getOwnPropertySymbols, getPrototypeOf, hasOwn } = Object;
 
@@ -11,6 +11,9 @@ const mostLayouts = 4096;
 
 /** @type {Map<number, Layout | null>} */
 const layouts = new Map();
+
+// V8 has a hidden class for each of these, and others for arrays with holes.
+for (const example of [[0], [0.5], ['']]) addPlainArray(example);
 
 /** @type {(object: object) => Layout | null} */
 function examine(object) {
@@ -26,7 +29,7 @@ function examine(object) {
 }
 
 /** @type {(object: object) => Layout | null} Only for a literal whose members are all named, enumerable data. */
-exports.recordLayoutOf = (object) => {
+function recordLayoutOf(object) {
   const hiddenClass = hiddenClassOf(object);
   if (hiddenClass === 0) return null;
   let layout = layouts.get(hiddenClass);
@@ -35,4 +38,9 @@ exports.recordLayoutOf = (object) => {
     layouts.set(hiddenClass, (layout = examine(object)));
   }
   return layout;
-};
+}
+
+/** @param {object} object */
+const recordKeysOf = (object) => recordLayoutOf(object)?.keys;
+
+module.exports = { recordKeysOf, recordLayoutOf };

@@ -104,6 +104,11 @@ class Server:
     def resident_bytes(self, field: str = "VmRSS") -> int:
         return size_in_status(Path(f"/proc/{self.process.pid}/status").read_text(), field)
 
+    def peak_growth[Result](self, work: Callable[[], Result]) -> tuple[Result, int]:
+        """What the work gives, and how far resident memory rose for it."""
+        before = self.resident_bytes()
+        return work(), self.resident_bytes("VmHWM") - before
+
     def cpu_seconds(self) -> float:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9

@@ -42,9 +42,9 @@ Attachments::Attachments(ScriptHost& host, std::weak_ptr<HostedWorkspace> worksp
       limit_(host.settings().most_attachments),
       jobs_(std::make_shared<Jobs>(host.threads(), workspace_)) {}
 
-std::shared_ptr<Activity> Attachments::new_activity() const {
+std::shared_ptr<OwnerActivity> Attachments::new_activity() const {
   const auto workspace = workspace_.lock();
-  return workspace ? std::make_shared<Activity>(workspace, workspace->root()) : nullptr;
+  return workspace ? std::make_shared<OwnerActivity>(calls_, workspace, workspace->root()) : nullptr;
 }
 
 Attachments::Number Attachments::add(const std::function<Ending(Number)>& start) {

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "host/jobs.h"
+#include "host/owner_activity.h"
 #include "host/route_owner.h"
 #include "kobject/value.h"
 
@@ -32,7 +33,8 @@ class Attachments {
   void keep(const Ref& object);
   Jobs& jobs() { return *jobs_; }
   /// Part of the workspace's own work. Null once that has gone.
-  [[nodiscard]] std::shared_ptr<Activity> new_activity() const;
+  [[nodiscard]] std::shared_ptr<OwnerActivity> new_activity() const;
+  [[nodiscard]] const CallCount& calls() const { return *calls_; }
   RouteOwner& routes() { return routes_; }
 
   void end(Number number) { end_between(number - 1, number); }
@@ -53,6 +55,7 @@ class Attachments {
   const std::weak_ptr<HostedWorkspace> workspace_;
   const std::size_t limit_;
   const std::shared_ptr<Jobs> jobs_;
+  const std::shared_ptr<CallCount> calls_ = std::make_shared<CallCount>();
   RouteOwner routes_;
   std::atomic<Number> made_ = 0;
   std::atomic<bool> paused_ = false;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -50,30 +49,11 @@ class RouteOwner {
   [[nodiscard]] bool is_restarting() const { return is_restarting_; }
   [[nodiscard]] bool has_died() const { return has_died_ && has_died_(); }
 
-  /// The requests that its routes and promises are answering, and when the latest began: workspaces that are equally
-  /// busy take turns.
-  std::atomic<std::size_t> calls = 0;
-  std::atomic<std::chrono::steady_clock::time_point> last_call{};
-
  private:
   std::shared_ptr<ModuleLoading> loading_;
   std::function<bool()> has_died_;
   std::atomic<bool> has_started_ = true;
   std::atomic<bool> is_restarting_ = false;
-};
-
-class CallInProgress {
- public:
-  explicit CallInProgress(RouteOwner& owner) : owner_(owner) {
-    ++owner_.calls;
-    owner_.last_call = std::chrono::steady_clock::now();
-  }
-  CallInProgress(const CallInProgress&) = delete;
-  CallInProgress& operator=(const CallInProgress&) = delete;
-  ~CallInProgress() { --owner_.calls; }
-
- private:
-  RouteOwner& owner_;
 };
 
 }  // namespace koine

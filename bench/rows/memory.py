@@ -17,9 +17,7 @@ def _in_bytes(size: float) -> str:
 
 
 def _growth(server: Server, work: Callable[[], object]) -> int:
-    before = server.resident_bytes()
-    work()
-    return server.resident_bytes("VmHWM") - before
+    return server.peak_growth(work)[1]
 
 
 def _pipeline(server: Server, messages: Iterator[str], mark: bytes) -> None:

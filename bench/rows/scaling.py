@@ -56,8 +56,7 @@ def _workspaces(daemon: Server, size: int) -> float:
 def _measure(work: Callable[[Server, int], float], size: int) -> tuple[float, float]:
     with koined() as daemon:
         daemon.connect().run("python", "1")
-        before = daemon.resident_bytes()
-        return work(daemon, size), daemon.resident_bytes("VmHWM") - before
+        return daemon.peak_growth(lambda: work(daemon, size))
 
 
 def ten_times() -> Iterator[Row]:

@@ -79,8 +79,8 @@ RouteTable::Choice RouteTable::choose(std::string_view method, const Segments& p
   const auto rank = [&](const Row& row, bool is_ready) {
     const ScriptRoute& route = *row.route;
     const std::uint64_t serial = loading_of(route) != nullptr ? loading_of(route)->serial : 0;
-    const RouteOwner& owner = route.owner->routes();
-    return std::tuple(route.pattern.method() != method, ~serial, !is_ready, owner.calls.load(), owner.last_call.load());
+    const CallCount& calls = route.owner->calls();
+    return std::tuple(route.pattern.method() != method, ~serial, !is_ready, calls.under_way.load(), calls.latest.load());
   };
   Choice choice;
   const Row* best = nullptr;

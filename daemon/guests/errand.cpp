@@ -64,7 +64,7 @@ Errand::Errand(const GuestAccess& access)
 Errand::~Errand() {
   if (deadline_) timers_.cancel(*deadline_);
   activity_->conclude();
-  if (heir_ && !activity_->stopped()) activity_->pass_to(heir_);
+  if (!activity_->stopped()) call_.end(*activity_);
 }
 
 void Errand::hear_stop() { activity_->stop(Error(Fault::cancelled, "the sandbox that asked for this was stopped")); }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "host/owner_activity.h"
 #include "host/pending_activity.h"
 #include "host/threads/timers.h"
 #include "kobject/function_ref.h"
@@ -27,8 +28,9 @@ class Errand final : public StopListener {
   /// Logs the error, and gives its type and message.
   [[nodiscard]] Error for_sandbox(const Error& error) const;
 
-  /// What is still running as this goes passes to `heir`, unless a stop came first. Before `run`.
-  void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
+  /// Before a `run` that calls a function of `owner`'s. What is still running as this goes passes to that, unless a
+  /// stop came first.
+  void call_for(std::shared_ptr<OwnerActivity> owner) { call_.begin(std::move(owner)); }
 
   void hear_stop() override;
 
@@ -36,7 +38,7 @@ class Errand final : public StopListener {
   const std::shared_ptr<Activity> asker_;
   const std::shared_ptr<PendingActivity> activity_;
   const std::string name_in_log_;
-  std::shared_ptr<Activity> heir_;
+  CallInProgress call_;
   Timers& timers_;
   std::optional<Timers::Ticket> deadline_;
 };

@@ -13,6 +13,7 @@
 
 namespace koine {
 
+class OwnerActivity;
 class ScriptHost;
 
 /// One sandbox's rights to the registry and events, and what it holds of them. Thread-safe.
@@ -22,7 +23,7 @@ class GuestAccess final : public Checkpoint, public std::enable_shared_from_this
     ScriptHost& host;
     const Settings& settings;
     const std::function<bool(const Value& name)>& is_module;
-    const std::function<std::shared_ptr<Activity>(const KObject& function, std::string_view first_key)>& owner_of;
+    const std::function<std::shared_ptr<OwnerActivity>(const KObject& function, std::string_view first_key)>& owner_of;
     /// Of these, `read`, `write`, `call`, `subscribe` and `emit` count.
     TokenScope rights;
     /// Who it is to the scripts that it sets off, and the workspace that those run for.

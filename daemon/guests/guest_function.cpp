@@ -83,7 +83,7 @@ class GuestFunction final : public GuestObject {
     const auto [function, receiver] = holder_->callee(key_);
     const auto kept = access_->reserve(bytes_of_an_open_call + peer::weight_of(data));
     const auto errand = Errand::start(*access_);
-    errand->leave_work_to(access_->terms().owner_of(*function.value.as_object(), ""));
+    errand->call_for(access_->terms().owner_of(*function.value.as_object(), ""));
     const Value result = errand->run([&]() -> Value {
       const Value returned = function.value.as_object()->call({.arguments = data.as_list().items[0].as_list().items,
                                                                .keywords = keywords,

@@ -4,8 +4,6 @@
 #include "daemon/session/request.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
-#include "host/attachments.h"
-#include "host/local_workspace.h"
 #include "kobject/copier.h"
 #include "kobject/declared.h"
 
@@ -51,16 +49,6 @@ Value find_callee(const Place& place, Ref& receiver) {
   return std::move(*found);
 }
 
-/// A module's timers end with it, so its reload waits for a promise that may need them.
-Value settle_before_reload(const Request& request, Value result, const Activity& module) {
-  const bool is_promise = result.is(Type::object) && result.as_object()->kind() == Kind::promise;
-  const auto workspace = is_promise ? std::dynamic_pointer_cast<LocalWorkspace>(module.workspace()) : nullptr;
-  if (!workspace) return request.settle(std::move(result));
-  const auto attachments = workspace->attachments();
-  const CallInProgress counted(attachments->routes());
-  return request.settle(std::move(result));
-}
-
 Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const Place place(request);
   if (place.is_confined()) {
@@ -85,12 +73,11 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   }
   const bool is_in_registry = !request.params().has("target") && !request.params().has("language");
   const bool has_name = is_in_registry && place.path.size() > 1 && place.path[0].is(Type::string);
-  const auto owner =
-      request.services().owner_of(*callee.as_object(), has_name ? std::string_view(place.path[0].as_string()) : "");
-  RequestActivity::current()->leave_work_to(owner);
+  const std::string_view first_key = has_name ? std::string_view(place.path[0].as_string()) : "";
+  if (auto owner = request.services().owner_of(*callee.as_object(), first_key))
+    RequestActivity::current()->call_for(std::move(owner));
   const Ref function = request.params().boolean("typed", false) ? converting(callee.as_object()) : callee.as_object();
-  Value result = ((*function).*how)(call);
-  return owner ? settle_before_reload(request, std::move(result), *owner) : request.settle(std::move(result));
+  return request.settle(((*function).*how)(call));
 }
 
 Value require(Request& request) {

@@ -1,6 +1,6 @@
 #include "daemon/modules/common_module.h"
 
-#include "daemon/modules/route_drain.h"
+#include "daemon/modules/call_drain.h"
 #include "host/attachments.h"
 #include "host/local_workspace.h"
 #include "host/script_host.h"
@@ -46,14 +46,14 @@ class CommonModule final : public Module {
 
   void unload(Limit limit) override {
     workspace_->begin_closing();
-    drain_routes({workspace_->attachments()}, limit);
+    drain_calls({&workspace_->attachments()->calls()}, limit);
     workspace_->stop_work(Error(Fault::cancelled, "the module was unloaded"));
     withdraw(limit, [workspace = workspace_] { workspace->close(); });
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<Activity> new_activity() const override {
-    return std::make_shared<Activity>(workspace_, workspace_->root());
+  [[nodiscard]] std::shared_ptr<OwnerActivity> new_activity() const override {
+    return workspace_->attachments()->new_activity();
   }
 
   void run_hook(const std::shared_ptr<Activity>& activity, ModuleHook hook, Limit limit) {

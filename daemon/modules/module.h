@@ -6,6 +6,7 @@
 
 #include "daemon/modules/catalogue.h"
 #include "daemon/modules/module_thread.h"
+#include "host/owner_activity.h"
 #include "host/hosted_workspace.h"
 
 namespace koine {
@@ -26,7 +27,7 @@ class Module {
   /// The map of its functions and classes.
   [[nodiscard]] const Value& names() const { return names_; }
   /// What its steps run for, and what its functions leave running passes to.
-  [[nodiscard]] virtual std::shared_ptr<Activity> new_activity() const { return std::make_shared<Activity>(); }
+  [[nodiscard]] virtual std::shared_ptr<OwnerActivity> new_activity() const = 0;
 
   /// Runs its top level.
   virtual void initialise(Limit limit) = 0;

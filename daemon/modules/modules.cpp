@@ -91,7 +91,7 @@ bool Modules::has(std::string_view name) const {
   return owners_by_name_.contains(name);
 }
 
-std::shared_ptr<Activity> Modules::owner_of(const KObject& function, std::string_view first_key) const {
+std::shared_ptr<OwnerActivity> Modules::owner_of(const KObject& function, std::string_view first_key) const {
   if (settings_.modules.empty()) return nullptr;
   const std::lock_guard lock(list_mutex_);
   if (const auto found = owners_by_function_.find(&function); found != owners_by_function_.end()) return found->second;

@@ -38,7 +38,7 @@ class Modules {
   [[nodiscard]] bool has(std::string_view name) const;
   /// What a call leaves running belongs to: the module that has the function, or else the one under whose name it
   /// stands. Null where there is none.
-  [[nodiscard]] std::shared_ptr<Activity> owner_of(const KObject& function, std::string_view first_key) const;
+  [[nodiscard]] std::shared_ptr<OwnerActivity> owner_of(const KObject& function, std::string_view first_key) const;
 
  private:
   using Turn = std::lock_guard<std::mutex>;
@@ -82,8 +82,8 @@ class Modules {
 
   mutable std::mutex list_mutex_;
   Value list_ = Value::list();
-  std::map<std::string, std::shared_ptr<Activity>, std::less<>> owners_by_name_;
-  std::map<const KObject*, std::shared_ptr<Activity>> owners_by_function_;
+  std::map<std::string, std::shared_ptr<OwnerActivity>, std::less<>> owners_by_name_;
+  std::map<const KObject*, std::shared_ptr<OwnerActivity>> owners_by_function_;
 };
 
 }  // namespace koine

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "daemon/isolation/isolated_workspace.h"
-#include "daemon/modules/route_drain.h"
+#include "daemon/modules/call_drain.h"
 #include "daemon/process/settings.h"
 #include "host/attachments.h"
 #include "host/pending_activity.h"
@@ -149,11 +149,15 @@ void Pool::stop(Limit limit) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void Pool::close(Limit limit) {
+void Pool::close(const CallCount& calls, Limit limit) {
   loading_->replaces_the_dead = false;
-  std::vector<std::shared_ptr<Attachments>> owners;
-  for (const MemberRef& member : members()) owners.push_back(member->workspace->attachments());
-  drain_routes(owners, limit);
+  const std::vector<MemberRef> closing = members();
+  std::vector<const CallCount*> counts{&calls};
+  for (const MemberRef& member : closing) {
+    member->workspace->attachments()->begin_closing();
+    counts.push_back(&member->workspace->attachments()->calls());
+  }
+  drain_calls(counts, limit);
   for (const MemberRef& member : members()) let_go(member, limit);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "daemon/modules/module.h"
+#include "host/owner_activity.h"
 #include "host/route_owner.h"
 
 namespace koine {
@@ -46,7 +47,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void start(Limit limit);
   void stop(Limit limit);
   /// Each process runs its exit hooks, and goes with the last reference to its objects.
-  void close(Limit limit);
+  void close(const CallCount& calls, Limit limit);
 
   /// Where all are being replaced, it waits for the first, or throws why that failed.
   Use use(const std::string& name);

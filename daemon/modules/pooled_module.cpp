@@ -75,11 +75,16 @@ class PooledModule final : public Module {
 
   void unload(Limit limit) override {
     withdraw(limit, [] {});
-    pool_->close(limit);
+    pool_->close(*calls_, limit);
   }
 
  private:
+  [[nodiscard]] std::shared_ptr<OwnerActivity> new_activity() const override {
+    return std::make_shared<OwnerActivity>(calls_);
+  }
+
   const std::shared_ptr<Pool> pool_;
+  const std::shared_ptr<CallCount> calls_ = std::make_shared<CallCount>();
   bool was_stopped_ = false;
 };
 

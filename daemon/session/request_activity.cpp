@@ -148,9 +148,10 @@ std::optional<Reply::Message> RequestActivity::execute(bool overtakes) {
   const bool is_due = reply_.claim();
   if (input_) input_->close();
   reply_.run_beforehand();
+  const bool was_stopped = stopped();
+  is_due && !was_stopped ? call_.end(*this) : call_.end();
   if (!is_due) return std::nullopt;
-  if (stopped()) return stopped_reply(stop_reason(), others_have_stopped());
-  if (heir_) pass_to(heir_);
+  if (was_stopped) return stopped_reply(stop_reason(), others_have_stopped());
   return error ? reply_.failure(std::move(*error)) : reply_.success(std::move(result));
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/session/reply.h"
 #include "daemon/session/request_input.h"
 #include "host/awaited_activity.h"
+#include "host/owner_activity.h"
 #include "host/threads/timers.h"
 #include "kobject/thread.h"
 
@@ -46,8 +47,9 @@ class RequestActivity final : public AwaitedActivity {
   /// For a method's `starter`: answers with what `outcome` gives or throws, unless a deadline or cancel came first.
   void answer_with(FunctionRef<Value()> outcome);
 
-  /// For its handler. What is still running once the outcome is known passes to `heir`, unless a stop came first.
-  void leave_work_to(std::shared_ptr<Activity> heir) { heir_ = std::move(heir); }
+  /// For its handler, about to call a function of `owner`'s. What is still running once the outcome is known passes to
+  /// that, unless a stop came first.
+  void call_for(std::shared_ptr<OwnerActivity> owner) { call_.begin(std::move(owner)); }
 
   // For `Connection::set_deadlines_by`.
   bool take_need_of_timer() { return needs_timer_.load() && needs_timer_.exchange(false); }
@@ -94,7 +96,7 @@ class RequestActivity final : public AwaitedActivity {
   const std::chrono::milliseconds timeout_;
   /// Null unless the client answers for it.
   const std::unique_ptr<RequestInput> input_;
-  std::shared_ptr<Activity> heir_;
+  CallInProgress call_;
   std::atomic<bool> needs_timer_ = false;
   /// Fixed once the reply is claimed.
   std::optional<Timers::Ticket> deadline_;

@@ -13,6 +13,7 @@
 
 namespace koine {
 
+class OwnerActivity;
 class Cluster;
 class DetachedJobs;
 class Store;
@@ -42,7 +43,7 @@ struct Services {
   Cluster* cluster = nullptr;
   std::function<bool(const Value& name)> is_module;
   /// As `Modules::owner_of`.
-  std::function<std::shared_ptr<Activity>(const KObject& function, std::string_view first_key)> owner_of;
+  std::function<std::shared_ptr<OwnerActivity>(const KObject& function, std::string_view first_key)> owner_of;
 
   std::atomic<std::size_t> connections = 0;
   std::atomic<std::int64_t> connections_ever = 0;

@@ -73,10 +73,9 @@ WebResponse call_route(RouteTable& routes, RouteRequest& request) {
   if (!choice.route || !choice.route->is_open_to(request.admission ? &*request.admission : nullptr)) {
     return plain_response(404, "the route has gone");
   }
-  const CallInProgress counted(choice.route->owner->routes());
+  RequestActivity::current()->call_for(choice.route->owner->new_activity());
   // Whoever closed it since the choice may not have seen this call, and so would not wait for it.
   if (choice.route->owner->closed()) return call_route(routes, request);
-  RequestActivity::current()->leave_work_to(choice.route->owner->new_activity());
   const std::array arguments{describe_request(request, choice.route->pattern)};
   Value result = choice.route->function->call({.arguments = arguments, .result = Pass::wire, .drops_surplus = true});
   return response_from(wait_for(std::move(result), Pass::wire));

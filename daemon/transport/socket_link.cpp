@@ -19,6 +19,7 @@ using State = Wire::State;
 
 /// What an idle connection may keep of its output buffer.
 constexpr std::size_t idle_buffer_bytes = 4096;
+constexpr std::size_t uncounted_bytes = 512;
 
 }  // namespace
 
@@ -292,16 +293,22 @@ void SocketLink::flush(const Lock& lock) {
   count_unsent(lock);
 }
 
-/// Replies that are only being gathered do not count: nothing would say when they have gone.
+/// Replies that are only being gathered do not count: nothing would say when they have gone. Nor does a little that is
+/// about to go, which spares most notifications a call of `drained`.
 void SocketLink::count_unsent(const Lock&) {
-  unsent_.store(awaits_room_ || flush_posted_ ? output_.size() - sent_ : 0, std::memory_order_release);
+  const std::size_t waiting = output_.size() - sent_;
+  const bool counts = awaits_room_ || (flush_posted_ && waiting > uncounted_bytes);
+  unsent_.store(counts ? waiting : 0, std::memory_order_release);
+  if (counts) owes_drained_ = true;
 }
 
 void SocketLink::flush_backlog() {
   {
     const Lock lock(mutex_);
     flush_posted_ = false;
+    const bool was_counted = std::exchange(owes_drained_, false);
     flush(lock);
+    if (!was_counted) return;
   }
   if (connection_) connection_->drained();
 }

@@ -150,6 +150,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   bool awaits_hang_up_ = false;
   bool awaits_room_ = false;
   bool flush_posted_ = false;
+  /// It has shown a backlog since it last called `Connection::drained`.
+  bool owes_drained_ = false;
   bool closing_ = false;
   bool broken_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engines/common/recent_functions.h"
 #include "engines/js/activity.h"
 #include "engines/js/convert.h"
 #include "engines/js/coroutines.h"
@@ -100,15 +101,13 @@ Ref wrap(InJs& js, Handle value, Handle receiver) {
 }
 
 void keep_for_next_read(InJs& js, const Ref& function) {
-  static auto& kept = *new std::array<Ref, 16>;
-  static std::size_t count = 0;
-  if (std::ranges::find(kept, function) != kept.end()) return;
-  kept[count % kept.size()] = function;
-  if (count++ != 0) return;
+  static RecentFunctions* recent = nullptr;
+  if (recent != nullptr) return recent->keep(function);
+  (recent = new RecentFunctions)->keep(function);
   const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
     const v8::HandleScope handles(isolate);
     InJs inside = InJs::in_callback(isolate);
-    kept = {};
+    recent->forget();
     run_releases(inside);
   };
   js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);

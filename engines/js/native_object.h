@@ -57,8 +57,7 @@ class JsObject final : public KObject {
   Export& roots_;
 };
 
-/// A call of a method or of a name reads it first, and making its KObject costs more than the call does.
-/// So the latest few are kept, but never through a full collection.
+/// See RecentFunctions.
 void keep_for_next_read(InJs& js, const Ref& function);
 
 /// The strings in an array that the glue made.

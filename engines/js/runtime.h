@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
-#include <unordered_map>
+#include <boost/unordered/unordered_node_map.hpp>
 #include <vector>
 
 #include "engines/js/in_js.h"
@@ -31,8 +31,8 @@ struct Runtime {
   v8::Eternal<v8::Context> context;
   v8::Eternal<v8::Value> glue;
   v8::Eternal<v8::Value> missing;
-  std::unordered_map<const char*, v8::Eternal<v8::String>> names;
-  std::unordered_map<const char*, v8::Eternal<v8::Value>> glue_functions;
+  boost::unordered_node_map<const char*, v8::Eternal<v8::String>> names;
+  boost::unordered_node_map<const char*, v8::Eternal<v8::Value>> glue_functions;
 
   /// Since a template last forked. Needs the lock.
   bool was_entered = true;

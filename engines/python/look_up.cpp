@@ -1,5 +1,7 @@
 #include "engines/python/look_up.h"
 
+#include <ctime>
+
 #include "engines/common/watchdog.h"
 #include "engines/python/crossing.h"
 
@@ -11,6 +13,13 @@ using namespace std::chrono_literals;
 /// For one look-up after a stop, and for all of them: native code may loop over proxies without end.
 constexpr auto patience = 50ms;
 constexpr auto patience_in_all = 200ms;
+
+/// To the kernel's tick, at a fifth of the cost.
+Clock::duration coarse_time() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
 
 /// Stands in for a stopped Activity during one look-up.
 class LookUpActivity final : public Activity {
@@ -85,11 +94,11 @@ PyRef look_up(InPython& python, FunctionRef<PyRef()> read) {
   const ActivityFrame* activity_frame = attended(python);
   if (activity_frame == nullptr || in_forked_child()) return read();
   if (!stop_is_due(python)) {
-    const auto start = Clock::now();
+    const auto start = coarse_time();
     try {
       return read();
     } catch (...) {
-      if (!is_stop_of(*activity_frame->activity()) || Clock::now() - start > patience) throw;
+      if (!is_stop_of(*activity_frame->activity()) || coarse_time() - start > patience) throw;
       postpone_stop(python);
     }
   }

@@ -1,7 +1,7 @@
 #include "engines/python/proxy.h"
 
 #include <deque>
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
@@ -30,7 +30,7 @@ std::atomic<std::size_t> proxy_count = 0;
 
 /// Guarded by the GIL. The proxies are borrowed.
 auto& proxies() {
-  static auto& table = *new std::unordered_map<const KObject*, PyObject*>;
+  static auto& table = *new boost::unordered_flat_map<const KObject*, PyObject*>;
   return table;
 }
 
@@ -241,7 +241,7 @@ void match_slots(PyTypeObject& type, Kind kind) {
 }
 
 PyTypeObject* class_for(InPython& python, const Traits& traits) {
-  static auto& classes = *new std::unordered_map<unsigned, PyObject*>;
+  static auto& classes = *new boost::unordered_flat_map<unsigned, PyObject*>;
   const std::array abilities{traits.kind == Kind::function || traits.callable,
                              traits.iterable,
                              traits.iterator,

@@ -1,12 +1,12 @@
 #include "engines/ruby/memory.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engines/common/recent_functions.h"
 #include "engines/common/release_queue.h"
 #include "kobject/thread.h"
 
@@ -22,8 +22,7 @@ struct Roots {
   // Guarded by the GVL.
   std::unordered_map<VALUE, Rooted> objects;
   std::unordered_set<std::shared_ptr<std::vector<VALUE>>> pins;
-  std::array<Ref, 16> recent_methods;
-  std::size_t methods_read = 0;
+  RecentFunctions recent_methods;
 
   ReleaseQueue<VALUE> dropped;
 };
@@ -46,7 +45,7 @@ void release_dropped() {
 /// rb_gc_mark also pins, so an address identifies its object for as long as it is rooted.
 void mark(void* /*roots*/) {
   if (!in_forked_child()) {
-    roots().recent_methods = {};
+    roots().recent_methods.forget();
     // A script may run for long with no crossing.
     release_dropped();
   }
@@ -88,8 +87,7 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
 
 void keep_for_next_read(InRuby& /*ruby*/, const Ref& method) {
-  auto& kept = roots().recent_methods;
-  if (std::ranges::find(kept, method) == kept.end()) kept[roots().methods_read++ % kept.size()] = method;
+  roots().recent_methods.keep(method);
 }
 
 void run_releases(InRuby& /*ruby*/) { release_dropped(); }

@@ -57,8 +57,7 @@ Ref exported(InRuby& ruby, VALUE object);
 /// `wrapper` holds a Root of `object`.
 void note_export(InRuby& ruby, VALUE object, const Ref& wrapper);
 
-/// A call of a method reads it first, and making its KObject costs more than the call does.
-/// So the latest few are kept, but never through a collection.
+/// See RecentFunctions.
 void keep_for_next_read(InRuby& ruby, const Ref& method);
 
 void run_releases(InRuby& ruby);

@@ -70,20 +70,29 @@ class _Threads:
                 raise ConnectionFailed("the client is closed")
             self.connection.soon(self.connection.submit, requests)
 
-    def wait(self, requests: list[Request], *, submit: bool = False) -> Any:
-        """Gives the last one's result, or raises the first failure. With `submit`, no Ctrl-C can come in between."""
-        try:
-            if submit:
-                self.submit(requests)
+    def ask(self, requests: list[Request]) -> Any:
+        """Submits and waits, with no Ctrl-C in between. Gives the last one's result, or raises the first failure."""
+        with self._cancelling_if_interrupted(requests):
+            self.submit(requests)
             for request in requests:
                 request.future.exception()
+        return [request.future.result() for request in requests][-1]
+
+    def wait(self, request: Request) -> Any:
+        with self._cancelling_if_interrupted([request]):
+            request.future.exception()
+        return request.future.result()
+
+    @contextlib.contextmanager
+    def _cancelling_if_interrupted(self, requests: list[Request]) -> Iterator[None]:
+        try:
+            yield
         except ConnectionFailed:
             raise
         except BaseException:
             for request in reversed(requests):
                 self.connection.soon(self.connection.cancel, request)
             raise
-        return [request.future.result() for request in requests][-1]
 
     def close(self) -> None:
         if os.getpid() != self._process:
@@ -118,7 +127,7 @@ class Pending:
 
     def result(self) -> Any:
         """Waits. An interruption, such as Ctrl-C, also cancels the request."""
-        return self._threads.wait([self._request])
+        return self._threads.wait(self._request)
 
     def cancel(self) -> None:
         """Asks the daemon to stop it. `result` then raises `Cancelled`, unless it finished first."""
@@ -157,7 +166,7 @@ class Client(ClientMethods[Any]):
         self._threads = threads
 
     def _send(self, request: Request) -> Any:
-        return self._threads.wait([request], submit=True)
+        return self._threads.ask([request])
 
     @property
     def start(self) -> Methods[Pending]:
@@ -201,7 +210,7 @@ class Client(ClientMethods[Any]):
         batch = Batch(self._context)
         yield batch
         if batch._requests:
-            self._threads.wait(batch._requests, submit=True)
+            self._threads.ask(batch._requests)
 
     def iterate(self, place: Where) -> Iterator[Any]:
         limit, rest = FIRST_PAGE, place

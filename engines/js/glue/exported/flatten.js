@@ -129,8 +129,11 @@ class Tape {
     if (layout === null) return this.#writeExamined(object, depth);
     const { keys } = layout;
     const values = (this.#valuesByDepth[depth] ??= []);
-    for (let index = 0; index < keys.length; index++) {
-      if (typeof (values[index] = object[keys[index]]) === 'function') return this.#putLeaf(Op.leaf, object);
+    // In such a loop V8 reads each member by its place. Inherited keys come last.
+    let count = 0;
+    for (const key in object) {
+      if (count === keys.length) break;
+      if (typeof (values[count++] = object[key]) === 'function') return this.#putLeaf(Op.leaf, object);
     }
     if (layout.tape !== this.#number) {
       layout.tape = this.#number;

@@ -11,6 +11,9 @@ const mostLayouts = 4096;
 
 /** @type {Map<number, Layout | null>} */
 const layouts = new Map();
+let latestClass = 0;
+/** @type {Layout | null} */
+let latestLayout = null;
 
 // V8 has a hidden class for each of these, and others for arrays with holes.
 for (const example of [[0], [0.5], ['']]) addPlainArray(example);
@@ -32,12 +35,14 @@ function examine(object) {
 function recordLayoutOf(object) {
   const hiddenClass = hiddenClassOf(object);
   if (hiddenClass === 0) return null;
+  if (hiddenClass === latestClass) return latestLayout;
   let layout = layouts.get(hiddenClass);
   if (layout === undefined) {
     if (layouts.size === mostLayouts) layouts.clear();
     layouts.set(hiddenClass, (layout = examine(object)));
   }
-  return layout;
+  latestClass = hiddenClass;
+  return (latestLayout = layout);
 }
 
 /** @param {object} object */

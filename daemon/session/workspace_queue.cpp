@@ -14,7 +14,7 @@ namespace {
 /// A client whose requests come closer together than this is worth reading from the workspace's own thread.
 constexpr std::chrono::milliseconds chatty_gap{20};
 /// After so many answers in a row within that time, it may share a thread with others.
-constexpr int quick_answers_to_share = 8;
+constexpr int quick_answers_to_share = 2;
 constexpr std::chrono::microseconds quick_answer{50};
 
 }  // namespace

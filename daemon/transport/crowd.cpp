@@ -21,8 +21,8 @@ constexpr int visits_to_be_forgiven = 64;
 constexpr Clock::duration time_between_looks = 1ms;
 constexpr Clock::duration delay_of_a_stall = 2 * time_between_looks;
 /// The crowd disperses once its members have been delayed by this much, beyond one part of the time in so many.
-constexpr Clock::duration most_delay = 3ms;
-constexpr int time_for_each_delay = 4;
+constexpr Clock::duration most_delay = 4ms;
+constexpr int time_for_each_delay = 2;
 
 constexpr auto longest_silence = 50ms;
 
@@ -38,7 +38,6 @@ bool CrowdStanding::count_visit(Clock::duration taken) {
 void CrowdStanding::bar() {
   // One delay may be the machine's, or another client's.
   if (bars_ > 0) barred_until_ = Clock::now() + (shortest_bar * (1 << (2 * (bars_ - 1))));
-  if (getenv("DBG")) fprintf(stderr,"bar %d debt %ld\n", bars_, debt_.count());
   if (bars_ < most_bars) ++bars_;
   visits_ = 0;
   debt_ = {};
@@ -74,11 +73,11 @@ void Crowd::give_up_leader(const Lock&) {
 }
 
 void Crowd::lead(std::uint64_t term) {
-  // The last leader may have left replies unsent.
+  // The last leader may have left requests unrun, and replies unsent.
   SocketSet::Links ready = members_.all();
-  for (auto next_dismissal = Clock::now() + longest_silence;;) {
-    for (const auto& link : ready) link->flush_in_crowd();
-    members_.find_ready(ready, longest_silence);
+  for (auto next_dismissal = Clock::now() + longest_silence;; members_.find_ready(ready, longest_silence)) {
+    // Each step is done for all before the next, so that its code stays in the processor's caches.
+    for (const auto& link : ready) logging_failure_of_io([&] { link->read_in_crowd(); });
     auto now = Clock::now();
     for (const auto& link : ready) {
       if (!begin_visit(term, link)) return;
@@ -87,6 +86,7 @@ void Crowd::lead(std::uint64_t term) {
       if (!end_visit(term, now - began)) return;
       link->count_visit(now - began);
     }
+    for (const auto& link : ready) link->flush_in_crowd();
     if (now < next_dismissal) continue;
     if (!dismiss_the_silent()) return;
     next_dismissal = now + longest_silence;
@@ -147,7 +147,6 @@ void Crowd::count_delay(const Lock&, Clock::duration delay) {
 
 /// On another thread, which holds no link's lock.
 void Crowd::disperse_soon() {
-  if (getenv("DBG")) fprintf(stderr,"disperse %zu %d\n", members_.size(), has_leader_);
   threads_.timers().after({}, [this] {
     for (const auto& link : members_.all()) link->leave_crowd(SocketLink::Leaving::freely);
   });

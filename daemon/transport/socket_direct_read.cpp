@@ -70,6 +70,11 @@ bool SocketLink::may_be_read_by_worker(const Lock&) const {
 std::unique_ptr<DirectRead> SocketLink::read_directly() {
   const Lock lock(mutex_);
   if (direct_read_ || !may_be_read_by_worker(lock)) return nullptr;
+  if (crowd_ != nullptr) {
+    // By way of the I/O thread, which sees to what the crowd may just be reading.
+    end_direct_read(lock);
+    return nullptr;
+  }
   auto state = std::make_shared<DirectReadState>();
   state->end = [weak = weak_from_this(), own = state.get()] {
     const auto self = weak.lock();
@@ -80,7 +85,6 @@ std::unique_ptr<DirectRead> SocketLink::read_directly() {
   if (!readers_.direct.watch(state)) return nullptr;
   const int alarm = open_own([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
   if (alarm < 0) return nullptr;
-  dismiss_worker(lock);
   stop_watching(lock);
   direct_read_ = state;
   direct_reader_ = std::this_thread::get_id();
@@ -122,17 +126,23 @@ bool SocketLink::join_crowd() {
   return true;
 }
 
+void SocketLink::read_in_crowd() {
+  const Lock reading(reading_);
+  if (const Lock lock(mutex_); crowd_ == nullptr || has_leftovers_) return;
+  if (wants_input(reading) && (read_once(reading, no_messages) || !read_needs_room_) && !input_ended_) return;
+  leave_crowd(Leaving::freely);
+}
+
 void SocketLink::serve_in_crowd() {
   // It runs them as it goes, after the lock below has been given up.
   ReadingThread this_thread;
   const Lock reading(reading_);
   {
     const Lock lock(mutex_);
-    if (crowd_ == nullptr) return;
+    if (crowd_ == nullptr || !has_leftovers_) return;
     direct_reader_ = std::this_thread::get_id();
   }
-  const bool goes_on = wants_input(reading) && (read_once(reading) || !read_needs_room_) && !input_ended_;
-  if (!goes_on) leave_crowd(Leaving::freely);
+  read_once(reading);
 }
 
 void SocketLink::count_visit(Clock::duration taken) {

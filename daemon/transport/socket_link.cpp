@@ -106,9 +106,9 @@ void SocketLink::probe() {
 bool SocketLink::read_once(const Lock& reading, std::size_t most_messages) {
   if ((!connection_ && !stranger_) || input_ended_ || awaits_turn()) return false;
   if (has_leftovers_) {
-    reader_ = std::this_thread::get_id();
+    reader_.store(std::this_thread::get_id(), std::memory_order_relaxed);
     dispatch(reading, most_messages);
-    reader_ = std::thread::id();
+    reader_.store({}, std::memory_order_relaxed);
     return true;
   }
   const std::span<char> chunk = Wire::chunk();
@@ -118,7 +118,7 @@ bool SocketLink::read_once(const Lock& reading, std::size_t most_messages) {
   if (state == State::failed) break_off(Lock(mutex_));
   if (state != State::moved && state != State::ended) return false;
 
-  reader_ = std::this_thread::get_id();
+  reader_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   if (size == 0) framer_.end();
   std::string_view bytes(chunk.data(), size);
   if (!passed.empty()) {
@@ -130,17 +130,18 @@ bool SocketLink::read_once(const Lock& reading, std::size_t most_messages) {
   }
   if (!input_ended_) {
     framer_.feed(bytes);
-    dispatch(reading, most_messages);
+    dispatch(reading, size > 0 ? most_messages : all_messages);
     // They still lie in this thread's buffer.
     if (has_leftovers_) framer_.feed({});
   }
-  reader_ = std::thread::id();
+  reader_.store({}, std::memory_order_relaxed);
   if (size == 0 && !awaits_turn() && !input_ended_.exchange(true)) connection_ ? connection_->end_input() : close();
   return size > 0;
 }
 
 void SocketLink::dispatch(const Lock& reading, std::size_t most_messages) {
-  has_leftovers_ = false;
+  has_leftovers_.store(most_messages == no_messages, std::memory_order_release);
+  if (most_messages == no_messages) return;
   try {
     if (!connection_ && !greet(reading)) return;
     const auto arrival = Clock::now();

@@ -63,7 +63,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
 
   // For Crowd.
   enum class Leaving : std::uint8_t { freely, if_silent, barred };
-  /// Reads, and runs what it has read.
+  void read_in_crowd();
+  /// Runs what that has read.
   void serve_in_crowd();
   void count_visit(Clock::duration taken);
   void flush_in_crowd();
@@ -83,6 +84,7 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   };
 
   static constexpr std::size_t all_messages = -1;
+  static constexpr std::size_t no_messages = 0;
 
   bool read_once(const Lock& reading, std::size_t most_messages = all_messages);
   void dispatch(const Lock& reading, std::size_t most_messages = all_messages);

@@ -9,7 +9,7 @@ namespace koine::js {
 namespace {
 
 /// A holder weighs next to nothing in V8's heap, yet keeps a whole request alive until it is collected.
-const unsigned holders_between_scavenges = getenv("HB") ? atoi(getenv("HB")) : 512;
+constexpr unsigned holders_between_scavenges = 512;
 
 // These need the lock.
 unsigned young_holders = 0;

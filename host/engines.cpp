@@ -94,7 +94,8 @@ Engines::Engines(const HostSettings& settings) {
 
 void Engines::list_spellings() {
   spellings_.clear();
-  for (std::size_t index = 0; index < engines_.size(); ++index) spellings_.emplace_back(engines_[index]->info().name, index);
+  for (std::size_t index = 0; index < engines_.size(); ++index)
+    spellings_.emplace_back(engines_[index]->info().name, index);
   for (std::size_t index = 0; index < engines_.size(); ++index) {
     for (const auto& alias : engines_[index]->info().aliases) spellings_.emplace_back(alias, index);
   }

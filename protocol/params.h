@@ -29,7 +29,8 @@ class Params {
   [[nodiscard, gnu::always_inline]] const Value* find(std::string_view name) const {
     if ((marks_ & mark_of(name)) == 0) return nullptr;
     for (const Param& param : given_) {
-      if (param.name.size() == name.size() && std::memcmp(param.name.data(), name.data(), name.size()) == 0) return &param.json;
+      if (param.name.size() == name.size() && std::memcmp(param.name.data(), name.data(), name.size()) == 0)
+        return &param.json;
     }
     return nullptr;
   }
@@ -37,7 +38,8 @@ class Params {
   /// A new map of them all.
   [[nodiscard]] Value json() const;
   [[nodiscard, gnu::always_inline]] bool has(std::string_view name) const { return find(name) != nullptr; }
-  [[nodiscard, gnu::always_inline]] std::string_view string(std::string_view name, std::string_view otherwise = {}) const {
+  [[nodiscard, gnu::always_inline]] std::string_view string(std::string_view name,
+                                                            std::string_view otherwise = {}) const {
     const Value* found = find(name);
     return found == nullptr ? otherwise : found->as_string();
   }

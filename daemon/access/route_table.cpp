@@ -80,7 +80,8 @@ RouteTable::Choice RouteTable::choose(std::string_view method, const Segments& p
     const ScriptRoute& route = *row.route;
     const std::uint64_t serial = loading_of(route) != nullptr ? loading_of(route)->serial : 0;
     const CallCount& calls = route.owner->calls();
-    return std::tuple(route.pattern.method() != method, ~serial, !is_ready, calls.under_way.load(), calls.latest.load());
+    return std::tuple(route.pattern.method() != method, ~serial, !is_ready, calls.under_way.load(),
+                      calls.latest.load());
   };
   Choice choice;
   const Row* best = nullptr;

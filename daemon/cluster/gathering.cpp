@@ -51,8 +51,7 @@ void gather(Context& context, const Membership& membership, Journeys& journeys, 
     slot->relay(0, [&context, gathering, node = member.name](const Batch::Answer& answer) {
       context.soon([gathering, node, reply = answer.reply] { gathering->add(node, reply); });
     });
-    CheckedCall part{
-        .method = whole.method, .id = Value(), .params = whole.params, .slot = {.batch = slot}};
+    CheckedCall part{.method = whole.method, .id = Value(), .params = whole.params, .slot = {.batch = slot}};
     if (instance == context.services.instance) {
       journey->connection->run(part);
     } else {

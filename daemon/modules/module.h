@@ -6,8 +6,8 @@
 
 #include "daemon/modules/catalogue.h"
 #include "daemon/modules/module_thread.h"
-#include "host/owner_activity.h"
 #include "host/hosted_workspace.h"
+#include "host/owner_activity.h"
 
 namespace koine {
 

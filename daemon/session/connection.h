@@ -145,7 +145,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// False where it has to be run.
   bool take_shortcut(const CheckedCall& call, Clock::time_point arrival);
   std::shared_ptr<WorkspaceQueue> workspace_for(const CheckedCall& call);
-  std::shared_ptr<RequestActivity> admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace, Clock::time_point arrival);
+  std::shared_ptr<RequestActivity> admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace,
+                                         Clock::time_point arrival);
   std::shared_ptr<WorkspaceQueue> private_workspace();
   void take_answer(const RpcResponse& response);
   void drop_answers(const Lock& lock);

@@ -148,7 +148,8 @@ std::shared_ptr<WorkspaceQueue> Connection::workspace_for(const CheckedCall& cal
   return private_workspace();
 }
 
-std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace, Clock::time_point arrival) {
+std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, const std::shared_ptr<WorkspaceQueue>& workspace,
+                                                   Clock::time_point arrival) {
   auto request = std::make_shared<RequestActivity>(Request::Arrival{.connection = shared_from_this(),
                                                                     .method = *call.method,
                                                                     .id = call.id,
@@ -156,7 +157,8 @@ std::shared_ptr<RequestActivity> Connection::admit(CheckedCall& call, const std:
                                                                     .workspace = workspace,
                                                                     .slot = call.slot,
                                                                     .bytes = call.bytes,
-                                                                    .descriptors = std::move(call.descriptors), .time = arrival});
+                                                                    .descriptors = std::move(call.descriptors),
+                                                                    .time = arrival});
   const auto& queue = request->request().queue();
   // A name that could not be opened stays taken, or requests that are on their way would run in the common process.
   const auto unless_opened = [this, opened = call.opens() ? queue : nullptr](bool succeeded) {

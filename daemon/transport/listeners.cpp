@@ -110,8 +110,7 @@ void Listeners::bind() {
   keep_own(inheritance_.output);
 }
 
-void Listeners::start(NetworkContext& network, SocketReaders& readers,
-                      const std::function<void()>& parent_left) {
+void Listeners::start(NetworkContext& network, SocketReaders& readers, const std::function<void()>& parent_left) {
   for (const Spot& spot : spots_) {
     if (spot.address.transport == Transport::stdio) {
       serve_socket({.loop = network.loop,

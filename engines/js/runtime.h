@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_node_map.hpp>
 #include <cstddef>
 #include <filesystem>
 #include <string>
-#include <boost/unordered/unordered_node_map.hpp>
 #include <vector>
 
 #include "engines/js/in_js.h"

@@ -1,7 +1,7 @@
 #include "engines/python/proxy.h"
 
-#include <deque>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
 
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"

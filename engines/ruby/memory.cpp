@@ -86,9 +86,7 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
 
-void keep_for_next_read(InRuby& /*ruby*/, const Ref& method) {
-  roots().recent_methods.keep(method);
-}
+void keep_for_next_read(InRuby& /*ruby*/, const Ref& method) { roots().recent_methods.keep(method); }
 
 void run_releases(InRuby& /*ruby*/) { release_dropped(); }
 

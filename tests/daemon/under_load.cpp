@@ -83,3 +83,24 @@ TEST_CASE_FIXTURE(Busy, "a cancel at the end of a pipeline stops the request at 
   CHECK(client.reply(1000)["error"]["data"]["stopped"] == true);
   CHECK(client.reply(1038)["result"] == 1);
 }
+
+TEST_CASE_FIXTURE(Busy, "each request has its own deadline, whichever came before it") {
+  const auto sleeping = [](const char* workspace, int timeout_ms) {
+    auto request = python("import time; time.sleep(60)");
+    request.second.update({{"workspace", workspace}, {"timeout_ms", timeout_ms}});
+    return request;
+  };
+  client.eval("python", "1", {{"timeout_ms", 5000}});
+  pipeline({sleeping("a", 50'000), sleeping("b", 300), sleeping("a", 30), sleeping("c", 0)});
+  for (const int id : {1002, 1001}) CHECK(client.reply(id)["error"]["code"] == -32001);
+  pipeline({sleeping("c", 30)}, 2000);
+  CHECK(client.reply(2000)["error"]["code"] == -32001);
+  for (const int id : {1000, 1003}) CHECK(client.ask("cancel", {{"id", id}}) == true);
+}
+
+TEST_CASE_FIXTURE(Busy, "a named workspace's request keeps its deadline after its client has gone") {
+  client.send("evaluate", {{"language", "js"}, {"code", "for (;;);"}, {"workspace", "w"}, {"timeout_ms", 200}});
+  client.ask("ping");
+  client.hang_up();
+  CHECK(daemon.connect().eval("js", "1", {{"workspace", "w"}}) == 1);
+}

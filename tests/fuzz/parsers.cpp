@@ -11,6 +11,7 @@
 #include "protocol/framing.h"
 #include "protocol/json_reader.h"
 #include "protocol/json_writer.h"
+#include "tests/protocol/usual_reading.h"
 
 namespace koine {
 namespace {
@@ -56,6 +57,13 @@ void try_value(std::string_view text) {
 }
 
 void try_envelope(std::string_view text) {
+  if (RpcRequest usual; read_usual_request(text, usual)) {
+    try {
+      require(test::is_read_alike(text, usual));
+    } catch (...) {
+      std::abort();
+    }
+  }
   Value json = read_json(text);
   const Envelope envelope = read_envelope(json);
   const auto* request = std::get_if<RpcRequest>(&envelope);

@@ -14,6 +14,10 @@ def fail():
 async def later(n):
     await asyncio.sleep(0)
     return [n] if n else len
+async def slow():
+    shared.waiting = True
+    await asyncio.sleep(0.3)
+    return 7
 def on_stop(): shared.stopped = True
 """
 
@@ -144,6 +148,12 @@ koine.patch('work', [{'op': 'add', 'path': '/last', 'value': w.rows.pop()}])
         self.refuses("js", "await shared.app.later(0)")
         self.refuses("python", "shared.app.on_stop()", says="life-cycle hook")
         self.assertEqual(self.guest.evaluate("python", "shared.app.noisy()", output="capture")["stdout"], "")
+
+    def test_a_reload_lets_its_asynchronous_call_finish(self):
+        late = self.guest.send("evaluate", language="js", code="await shared.app.slow()")
+        eventually(lambda: self.client.ask("has", path="waiting"), "the call")
+        self.client.ask("module.reload", name="app")
+        self.assertEqual(self.guest.result(late), 7)
 
     def test_a_modules_error_comes_with_no_source_and_is_logged(self):
         error = self.guest.failure("python", "shared.app.fail()")

@@ -3,7 +3,7 @@
 from support import ENDED, DaemonCase, eventually, is_alive
 
 CODE = """
-import os
+import asyncio, os
 VERSION = {version}
 def on_start(): shared.started.append(os.getpid())
 def on_stop(): shared.stopped.append(os.getpid())
@@ -11,6 +11,7 @@ def version(): return VERSION
 def pid(): return os.getpid()
 def die(): os._exit(9)
 def hold(release): release(); return os.getpid()
+async def slow(): shared.waiting = True; await asyncio.sleep(0.3); return VERSION
 class Counter:
     def __init__(self): self.home = os.getpid()
     def is_home(self): return self.home == os.getpid()
@@ -59,6 +60,14 @@ class Pool(DaemonCase):
             self.assertEqual(self.client.refusal("call", path="pool.die").code, ENDED)
         self.assertEqual(self.call("version"), version)
         self.assertNotEqual(self.running(), before)
+
+    def test_a_reload_lets_an_asynchronous_call_finish(self):
+        caller = self.connect()
+        late = caller.send("call", path="pool.slow")
+        eventually(lambda: self.client.ask("has", path="waiting"), "the call")
+        self.daemon.file("modules/pool/main.py", CODE.format(version=2))
+        self.client.ask("module.reload", name="pool")
+        self.assertEqual(caller.result(late), 1)
 
     def test_a_reload_replaces_every_process_unless_it_fails(self):
         before, version = self.running(), self.call("version")

@@ -317,12 +317,14 @@ void SocketLink::flush_backlog() {
 /// The client is gone, or is to be rid of.
 void SocketLink::break_off(const Lock& lock) {
   if (std::exchange(broken_, true)) return;
+  // The I/O thread's set may be all that holds a stranger's link.
+  auto self = shared_from_this();
   end_direct_read(lock);
   stop_watching(lock);
   std::string().swap(output_);
   sent_ = 0;
   count_unsent(lock);
-  loop_.post([self = shared_from_this(), on_purpose = closing_] { self->hang_up(on_purpose); });
+  loop_.post([self = std::move(self), on_purpose = closing_] { self->hang_up(on_purpose); });
 }
 
 void SocketLink::hang_up(bool on_purpose) {

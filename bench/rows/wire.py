@@ -128,7 +128,7 @@ def registry() -> Iterator[Row]:
 
 def koine_fan_out(daemon: Server, watchers: int) -> float:
     write = request("set", path="score", value=FRESH)
-    return daemon.fan_out(watchers, request("observe", path="score"), '"changed"', write, reply(None))
+    return daemon.fan_out(watchers, request("observe", path="score"), "changed", write, reply(None))
 
 
 def fan_out() -> Iterator[Row]:

@@ -233,12 +233,7 @@ class Exporter {
     std::vector<Entry>& entries = map.as_map().entries;
     entries.reserve(size);
     while (entries.size() < size) {
-      if (keys != nullptr) {
-        entries.emplace_back(keys[entries.size()], read());
-      } else {
-        Value key = read();
-        entries.emplace_back(std::move(key), read());
-      }
+      add_entry(entries, [&] { return keys != nullptr ? keys[entries.size()] : read(); }, [&] { return read(); });
     }
     copier_.close(identity);
     return map;

@@ -136,8 +136,7 @@ void Exporter::copy_entries(PyObject* dictionary, Map& map) {
   PyObject* item = nullptr;
   for (Py_ssize_t position = 0; PyDict_Next(dictionary, &position, &key, &item) != 0;) {
     const PyRef held = PyUnicode_CheckExact(key) ? PyRef() : PyRef::share(item);
-    Value copied_key = convert(key);
-    map.entries.emplace_back(std::move(copied_key), convert(item));
+    add_entry(map.entries, [&] { return convert(key); }, [&] { return convert(item); });
   }
 }
 

@@ -30,6 +30,7 @@ class Exporter {
 
  private:
   Value convert_string(VALUE string);
+  Value convert_static_symbol(VALUE symbol);
   Value convert_container(VALUE container, bool plain);
   Value convert_other(VALUE object);
   Value convert_marker(VALUE object);

@@ -167,7 +167,7 @@ Value Exporter::convert(VALUE object) {
       copier_.charge(RSTRING_LEN(object));
       return Bytes{std::string(bytes_of(object))};
     case T_SYMBOL:
-      return convert_string(rb_sym2str(object));
+      return RB_STATIC_SYM_P(object) ? convert_static_symbol(object) : convert_string(rb_sym2str(object));
     case T_ARRAY:
       return convert_container(object, has_class(object, rb_cArray));
     case T_HASH:
@@ -187,6 +187,21 @@ Value Exporter::convert_string(VALUE string) {
   Value text = bytes_of(recoded);
   RB_GC_GUARD(recoded);
   return text;
+}
+
+/// Those in source code, which are the keys of most Hashes, and never change or go.
+Value Exporter::convert_static_symbol(VALUE symbol) {
+  // Guarded by the GVL.
+  static auto& recent = *new std::array<std::pair<VALUE, Value>, 251>;
+  auto& [known, text] = recent[symbol % recent.size()];
+  if (known == symbol) {
+    copier_.charge(text.as_string().size());
+    return text;
+  }
+  Value converted = convert_string(rb_sym2str(symbol));
+  text = converted;
+  known = symbol;
+  return converted;
 }
 
 Value Exporter::convert_container(VALUE container, bool plain) {
@@ -250,8 +265,7 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
     kinds.add(key);
     // A key cannot be live, since its reader has to compare it.
     const bool copy_key = copier_.pass() == Pass::live && RB_TYPE_P(key, T_ARRAY);
-    Value converted_key = copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key);
-    entries.emplace_back(std::move(converted_key), convert(value));
+    add_entry(entries, [&] { return copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key); }, [&] { return convert(value); });
   });
   if (kinds.may_collide(ruby_, hash, entries)) refuse_equal_keys(entries);
   return entries;

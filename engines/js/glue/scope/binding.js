@@ -1,5 +1,6 @@
 'use strict';
 
+const { runInThisContext } = require('node:vm');
 const native = require('../base/native');
 const { ForeignName } = require('./foreign_names');
 const { globals, isAddedGlobal } = require('./globals');
@@ -70,6 +71,11 @@ const herald = {
   },
 };
 
+/** @param {string} name */
+const isGlobalName = (name) => name in globalThis;
+/** V8 answers that several times sooner in a function that is only ever asked one name, which costs a compilation. */
+const readsBeforeOwnTest = 200;
+
 /** One top-level name of one workspace. */
 class Binding {
   isBound = false;
@@ -85,7 +91,8 @@ class Binding {
   #changesUnheard = false;
   #isRemembered = false;
   #foreign = new ForeignName();
-  #bypassesTraps = false;
+  #foreignReads = 0;
+  #isGlobalName = isGlobalName;
   /** @type {{ value: unknown } | undefined} Holds the value while its changes must be heard. */
   #held;
   #isObserved = false;
@@ -122,7 +129,7 @@ class Binding {
   readUnbound() {
     const found = this.inherited();
     if (found === missing) throw notDefined(this.name);
-    if (!this.#bypassesTraps && this.#foreign.kept !== missing) this.#bypassTraps();
+    if (this.#foreignReads < readsBeforeOwnTest && this.#foreign.kept !== missing) this.#countForeignRead();
     return found;
   }
 
@@ -130,7 +137,7 @@ class Binding {
   inherited() {
     const { name, surroundings } = this;
     let found = this.#foreign.kept;
-    if (found !== missing && !(name in globalThis)) return found;
+    if (found !== missing && !this.#isGlobalName(name)) return found;
     found = surroundings.builtIn(name);
     if (found === missing) found = this.#foreign.find(surroundings.link, name);
     return found === missing && name in Object.getPrototypeOf(globalThis) ? Reflect.get(globalThis, name) : found;
@@ -233,9 +240,13 @@ class Binding {
     else change();
   }
 
+  #countForeignRead() {
+    if (++this.#foreignReads === 1) this.#bypassTraps();
+    if (this.#foreignReads === readsBeforeOwnTest) this.#isGlobalName = runInThisContext('(name) => name in this');
+  }
+
   /** For another language's function, which may be called in a loop: V8 inlines an accessor, and no Proxy's trap. */
   #bypassTraps() {
-    this.#bypassesTraps = true;
     const accessor = {
       __proto__: null,
       get: () => this.readUnbound(),

@@ -36,6 +36,8 @@ std::optional<Value> read_special_float(std::string_view text) {
   return std::nullopt;
 }
 
+bool is_own_value(const Value& json) { return !json.is(Type::list) && !json.is(Type::map) && !json.is(Type::object); }
+
 /// Each step gives nothing where the JSON is its own value, so that untagged data is never copied.
 class Decoder {
  public:
@@ -63,6 +65,7 @@ class Decoder {
   std::optional<Value> change_list(const List& list, std::size_t depth) {
     std::optional<Value> copy;
     for (std::size_t at = 0; at < list.items.size(); ++at) {
+      if (is_own_value(list.items[at])) continue;
       if (auto changed = change(list.items[at], depth)) {
         if (!copy) copy = Value::list(list.items);
         copy->as_list().items[at] = std::move(*changed);

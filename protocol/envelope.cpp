@@ -1,5 +1,9 @@
 #include "protocol/envelope.h"
 
+#include <array>
+#include <charconv>
+#include <limits>
+
 #include "protocol/json_writer.h"
 
 namespace koine {
@@ -75,8 +79,19 @@ Envelope read_envelope(Value& json) {
 }
 
 void begin_result(std::string& message, const Value& id) {
-  write_plain(message = opening_with_id, id);
-  message += R"(,"result":)";
+  constexpr std::string_view result_key = R"(,"result":)";
+  if (!id.is(Type::integer)) {
+    write_plain(message = opening_with_id, id);
+    message += result_key;
+    return;
+  }
+  // In one piece, since each append is a call into the library.
+  std::array<char, opening_with_id.size() + std::numeric_limits<std::int64_t>::digits10 + 2 + result_key.size()> text;
+  char* end = text.data() + opening_with_id.copy(text.data(), opening_with_id.size());
+  end = std::to_chars(end, text.end() - result_key.size(), id.as_integer()).ptr;
+  end += result_key.copy(end, result_key.size());
+  message.clear();
+  message.append(text.data(), end - text.data());
 }
 
 std::string begin_result(const Value& id) {

@@ -69,7 +69,7 @@ std::optional<std::string_view> Framer::next_line(std::size_t longest) {
     }
     unread_.remove_prefix(newline == npos ? unread_.size() : newline + 1);
     searched_ = 0;
-    if (!trim(line).empty()) return line;
+    if (line.starts_with('{') || !trim(line).empty()) return line;
   }
   return std::nullopt;
 }

@@ -20,7 +20,7 @@ constexpr std::int64_t largest_safe_integer = (std::int64_t{1} << 53) - 1;
 
 void append_integer(std::string& out, std::int64_t integer) {
   std::array<char, 24> digits{};
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), integer).ptr);
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), integer).ptr - digits.data());
 }
 
 void append_escaped(std::string& out, std::string_view text) {

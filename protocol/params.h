@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 #include <vector>
 
 #include "protocol/method_spec.h"
+#include "protocol/names.h"
 
 namespace koine {
 
@@ -29,8 +29,7 @@ class Params {
   [[nodiscard, gnu::always_inline]] const Value* find(std::string_view name) const {
     if ((marks_ & mark_of(name)) == 0) return nullptr;
     for (const Param& param : given_) {
-      if (param.name.size() == name.size() && std::memcmp(param.name.data(), name.data(), name.size()) == 0)
-        return &param.json;
+      if (is_same_name(param.name, name)) return &param.json;
     }
     return nullptr;
   }

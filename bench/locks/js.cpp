@@ -1,9 +1,45 @@
-// The time that V8 takes to give up its lock and take it back, in the way that v8-locker.h prescribes.
+// Three times of V8, with nothing of Koine's: to give up its lock and take it back; for a script to call native code
+// that does so; and for native code to take the lock, call a script's function and give the lock up.
 #include <node.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "bench/locks/timing.h"
+
+namespace {
+
+using namespace koine::bench;
+using Handle = v8::Local<v8::Value>;
+
+/// In the way that v8-locker.h prescribes.
+template <class Body>
+void without_lock(v8::Isolate* isolate, const Body& body) {
+  isolate->Exit();
+  {
+    const v8::Unlocker unlocker(isolate);
+    body();
+  }
+  isolate->Enter();
+}
+
+void add_abroad(const v8::FunctionCallbackInfo<v8::Value>& arguments) {
+  const int sum = arguments[0].As<v8::Int32>()->Value() + arguments[1].As<v8::Int32>()->Value();
+  without_lock(arguments.GetIsolate(), [] {});
+  arguments.GetReturnValue().Set(sum);
+}
+
+v8::Local<v8::Function> compile(v8::Isolate* isolate, const char* source) {
+  const auto context = isolate->GetCurrentContext();
+  auto script = v8::Script::Compile(context, v8::String::NewFromUtf8(isolate, source).ToLocalChecked());
+  return script.ToLocalChecked()->Run(context).ToLocalChecked().As<v8::Function>();
+}
+
+Handle call(v8::Local<v8::Context> context, v8::Local<v8::Function> function, std::array<Handle, 2> arguments) {
+  return function->Call(context, arguments[0], arguments.size(), arguments.data()).ToLocalChecked();
+}
+
+}  // namespace
 
 int main() {
   const std::vector<std::string> words{"node"};
@@ -14,11 +50,29 @@ int main() {
   if (!setup) return EXIT_FAILURE;
   v8::Isolate* const isolate = setup->isolate();
   const v8::Locker locker(isolate);
+  // The first entry stays, as in Koine, so that V8 only counts the later ones.
+  isolate->Enter();
   const v8::Isolate::Scope inside(isolate);
-  koine::bench::print_time_of([&] {
-    isolate->Exit();
-    static_cast<void>(v8::Unlocker(isolate));
-    isolate->Enter();
+  const v8::HandleScope handles(isolate);
+  const auto context = setup->context();
+  const v8::Context::Scope in_context(context);
+  print_time_of([&] { without_lock(isolate, [] {}); });
+
+  const auto loop = compile(isolate, "(add, count) => { for (let n = 0, sum = 0; n < count; n++) sum = add(sum, 1) }");
+  const auto native = v8::Function::New(context, add_abroad).ToLocalChecked();
+  print_time_in([&] { call(context, loop, {native, v8::Integer::New(isolate, steps_in_a_round)}); });
+
+  const auto add = compile(isolate, "'use strict'; (a, b) => a + b");
+  int total = 0;
+  without_lock(isolate, [&] {
+    print_time_of([&] {
+      const v8::Locker entry(isolate);
+      const v8::Isolate::Scope entered(isolate);
+      const v8::HandleScope own_handles(isolate);
+      const v8::TryCatch caught(isolate);
+      const Handle sum = call(context, add, {v8::Integer::New(isolate, total), v8::Integer::New(isolate, 1)});
+      total = sum.As<v8::Int32>()->Value();
+    });
   });
   std::_Exit(EXIT_SUCCESS);
 }

@@ -8,20 +8,28 @@
 
 namespace koine::bench {
 
-/// Prints the median of the seconds that `give_up_and_take_back` takes.
-template <class Step>
-void print_time_of(const Step& give_up_and_take_back) {
-  constexpr int count = 100'000;
+inline constexpr int steps_in_a_round = 100'000;
+
+/// Prints the median of the seconds for each step, where `round` takes `steps_in_a_round` of them.
+template <class Round>
+void print_time_in(const Round& round) {
   // Until a process has had a second thread, the C library's mutexes skip their atomic instructions.
   std::thread([] {}).join();
   std::array<double, 7> rounds{};
   for (double& seconds : rounds) {
     const auto start = std::chrono::steady_clock::now();
-    for (int step = 0; step < count; ++step) give_up_and_take_back();
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
+    round();
+    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / steps_in_a_round;
   }
   std::ranges::sort(rounds);
   std::cout << rounds[rounds.size() / 2] << '\n' << std::flush;
+}
+
+template <class Step>
+void print_time_of(const Step& step) {
+  print_time_in([&] {
+    for (int count = 0; count < steps_in_a_round; ++count) step();
+  });
 }
 
 }  // namespace koine::bench

@@ -15,14 +15,18 @@ constexpr std::size_t most_bytes_at_once = 4096;
 bool is_little_and_plain(const Weight& weight) { return weight.objects == 0 && weight.bytes() <= most_bytes_at_once; }
 
 /// Empty unless it is all strings and integers, and the request has `others` more parameters that matter.
-Path lone_path(const Params& params, std::size_t others) {
+/// `storage` is needed only for a dotted path.
+std::span<const Value> lone_path(const Params& params, std::size_t others, Path& storage) {
   const Value* const json = params.find("path");
   if (json == nullptr || json->is(Value::Type::map)) return {};
   if (params.all().size() != 1 + others + (params.has("timeout_ms") ? 1 : 0)) return {};
-  Path path = parse_path(*json);
+  if (json->is(Value::Type::string)) {
+    const bool is_one_key = !json->as_string().empty() && std::ranges::count(json->as_string(), '.') == 0;
+    return is_one_key ? std::span(json, 1) : std::span<const Value>(storage = parse_path(*json));
+  }
   const auto is_key = [](const Value& step) { return step.is(Value::Type::string) || step.is(Value::Type::integer); };
-  if (!std::ranges::all_of(path, is_key)) path.clear();
-  return path;
+  const std::span<const Value> steps = json->as_list().items;
+  return std::ranges::all_of(steps, is_key) ? steps : std::span<const Value>();
 }
 
 bool is_watched_from(const InTree& lock, Node& node, std::span<const Value> path) {
@@ -51,7 +55,8 @@ Node& root_node(const Services& services) { return static_cast<Node&>(*services.
 }  // namespace
 
 std::optional<Value> get_at_once(Services& services, const Params& params) {
-  const Path path = lone_path(params, 0);
+  Path storage;
+  const auto path = lone_path(params, 0, storage);
   if (path.empty()) return std::nullopt;
   const Node* node = &root_node(services);
   const InTree lock(node->tree()->mutex, std::try_to_lock);
@@ -70,7 +75,8 @@ std::optional<Value> set_at_once(Services& services, const Params& params) {
   Node& root = root_node(services);
   Tree& tree = *root.tree();
   if (tree.sequencer != nullptr) return std::nullopt;
-  const Path path = lone_path(params, 1);
+  Path storage;
+  const auto path = lone_path(params, 1, storage);
   const Value& json = *params.find("value");
   if (path.empty() || !is_little_and_plain(Weight::of(json))) return std::nullopt;
   InTree lock(tree.mutex, std::try_to_lock);

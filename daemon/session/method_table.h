@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "daemon/access/permissions.h"
@@ -38,13 +39,17 @@ class MethodTable {
     add(Method{.spec = std::move(spec), .handler = std::move(handler), .permission = permission});
   }
   void add(Method method) {
-    const std::string_view name = method.spec.name;
-    specs_.push_back(&methods_.emplace(name, std::move(method)).first->second.spec);
+    const Method& added = methods_.emplace_back(std::move(method));
+    by_length_.at(added.spec.name.size()).emplace_back(added.spec.name, &added);
+    specs_.push_back(&added.spec);
   }
 
   [[nodiscard]] const Method* find(std::string_view name) const {
-    const auto found = methods_.find(name);
-    return found == methods_.end() ? nullptr : &found->second;
+    if (name.size() >= by_length_.size()) return nullptr;
+    for (const auto& [known, method] : by_length_[name.size()]) {
+      if (is_same_name(known, name)) return method;
+    }
+    return nullptr;
   }
 
   /// In the order in which they were added.
@@ -60,14 +65,9 @@ class MethodTable {
   }
 
  private:
-  /// Enough to tell the few names apart, which no client can add to.
-  struct NameHash {
-    std::size_t operator()(std::string_view name) const {
-      return name.empty() ? 0 : (((name.size() * 31) + name.front()) * 31) + name.back();
-    }
-  };
-
-  std::unordered_map<std::string_view, Method, NameHash> methods_;
+  std::deque<Method> methods_;
+  /// Few names have the same length, and to compare with those is quicker than to hash.
+  std::array<std::vector<std::pair<std::string_view, const Method*>>, 32> by_length_;
   std::vector<const MethodSpec*> specs_;
 };
 

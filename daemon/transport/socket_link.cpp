@@ -145,7 +145,8 @@ void SocketLink::dispatch(const Lock& reading, std::size_t most_messages) {
   try {
     if (!connection_ && !greet(reading)) return;
     const auto arrival = Clock::now();
-    while (const auto message = framer_.next(connection_->longest_message())) {
+    const std::size_t longest = connection_->longest_message();
+    while (const auto message = framer_.next(longest)) {
       passed_.empty() ? connection_->receive(*message, arrival) : connection_->receive(*message, std::move(passed_));
       if (--most_messages > 0) continue;
       has_leftovers_ = true;

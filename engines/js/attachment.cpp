@@ -11,6 +11,21 @@ constexpr int field_count = 2;
 
 v8::Eternal<v8::FunctionTemplate> holder_class;
 
+/// Hidden classes that are known to be holders', since V8 walks the templates' ancestry to tell. Only a full collection
+/// moves or frees one.
+std::array<v8::internal::Address, 16> classes_of_holders{};
+
+bool is_holder(InJs& js, Handle value) {
+  using v8::internal::Internals;
+  if (is_small_integer(value) || Internals::GetInstanceType(address_of(value)) == Internals::kJSObjectType) return false;
+  const v8::internal::Address hidden_class = Internals::LoadMap(address_of(value));
+  v8::internal::Address& known = classes_of_holders[hidden_class / sizeof(void*) % classes_of_holders.size()];
+  if (known == hidden_class) return true;
+  if (!holder_class.Get(js.isolate())->HasInstance(value)) return false;
+  known = hidden_class;
+  return true;
+}
+
 void set_attachment(v8::Local<v8::Object> holder, Attachment* attachment) {
   holder->SetAlignedPointerInInternalField(attachment_field, attachment, v8::kEmbedderDataTypeTagDefault);
 }
@@ -43,7 +58,7 @@ Handle Attachment::attach(InJs& js, std::unique_ptr<Attachment> attachment, Hand
 }
 
 Attachment* Attachment::find(InJs& js, Handle value) {
-  if (!holder_class.Get(js.isolate())->HasInstance(value)) return nullptr;
+  if (!is_holder(js, value)) return nullptr;
   return static_cast<Attachment*>(value.As<v8::Object>()->GetAlignedPointerFromInternalField(
       js.isolate(), attachment_field, v8::kEmbedderDataTypeTagDefault));
 }
@@ -56,6 +71,8 @@ void add_attachment_natives(Natives& natives) {
   const InJs& js = natives.js();
   const auto holder = holder_template(js);
   holder_class.Set(js.isolate(), holder);
+  js.isolate()->AddGCEpilogueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags) { classes_of_holders = {}; },
+                                      v8::kGCTypeMarkSweepCompact);
   natives.set("Holder", check(holder->GetFunction(js.context())));
 }
 

@@ -35,8 +35,13 @@ class IncomingCall {
   std::span<Handle> handles_;
 };
 
+/// For `from_js` alone.
+Value any_from_js(InJs& js, Handle value, Pass pass);
 /// May give up the lock, to ask the owner of a proxy for its display text.
-Value from_js(InJs& js, Handle value, Pass pass);
+inline Value from_js(InJs& js, Handle value, Pass pass) {
+  if (is_small_integer(value) && !replaces_value(pass)) return v8::internal::Internals::SmiValue(address_of(value));
+  return any_from_js(js, value, pass);
+}
 /// Converts `values` as one copy, so that the parts which they share stay shared.
 void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> results);
 /// The items of an array that the glue made, each live.

@@ -26,13 +26,6 @@ Value number_from_js(double number) {
   return number;
 }
 
-/// With no call into V8, for those that it keeps in the pointer.
-std::optional<int> small_integer_of(Handle value) {
-  using v8::internal::Internals;
-  const v8::internal::Address bits = v8::internal::ValueHelper::ValueAsAddress(*value);
-  return Internals::HasHeapObjectTag(bits) ? std::nullopt : std::optional(Internals::SmiValue(bits));
-}
-
 Value big_integer_from_js(v8::Local<v8::BigInt> integer) {
   int negative = 0;
   int count = integer->WordCount();
@@ -55,7 +48,6 @@ Value reference_from_js(InJs& js, Handle value) {
 
 /// `value` with no container copied.
 Value leaf_from_js(InJs& js, Handle value) {
-  if (const auto integer = small_integer_of(value)) return *integer;
   if (value->IsString()) return js.text(value);
   if (value->IsNumber()) return number_from_js(value.As<v8::Number>()->Value());
   if (value->IsNullOrUndefined()) return {};
@@ -298,7 +290,7 @@ Handle place_of(InJs& js, const Arguments& arguments) {
 
 }  // namespace
 
-Value from_js(InJs& js, Handle value, Pass pass) {
+Value any_from_js(InJs& js, Handle value, Pass pass) {
   if (replaces_value(pass)) {
     if (is_awaitable(js, value)) return wrap(js, value);
     if (pass == Pass::bundle) return bundle_from_js(js, value);

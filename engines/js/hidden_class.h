@@ -62,7 +62,6 @@ class HiddenClasses {
     js.isolate()->AddGCEpilogueCallback(forget, this, v8::kGCTypeMarkSweepCompact);
   }
 
-  static Address address_of(Handle value) { return v8::internal::ValueHelper::ValueAsAddress(*value); }
   static Address elements_of(Address object) {
     return Internals::ReadTaggedPointerField(object, v8dbg_class_JSObject__elements__Object);
   }

@@ -12,6 +12,12 @@ namespace koine::js {
 using Handle = v8::Local<v8::Value>;
 using Arguments = v8::FunctionCallbackInfo<v8::Value>;
 
+/// It changes when the collector moves the object.
+inline v8::internal::Address address_of(Handle value) { return v8::internal::ValueHelper::ValueAsAddress(*value); }
+
+/// Whether V8 keeps it in the pointer, which its API takes several calls to tell.
+inline bool is_small_integer(Handle value) { return !v8::internal::Internals::HasHeapObjectTag(address_of(value)); }
+
 /// Says that V8 has an exception, or is terminating. `enter` and `from_script` catch it.
 struct Thrown {};
 

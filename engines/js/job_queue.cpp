@@ -75,10 +75,6 @@ void JobQueue::restore(InJs& /*js*/) {
   shelters_.erase(shelters_.begin());
 }
 
-JobQueue::AsyncMark JobQueue::mark(InJs& /*js*/) const {
-  return {.depth = *async_depth_, .execution_id = *execution_id_, .trigger_id = *trigger_id_};
-}
-
 void JobQueue::rewind(InJs& /*js*/, const AsyncMark& mark) {
   *async_depth_ = mark.depth;
   *execution_id_ = mark.execution_id;

@@ -30,7 +30,9 @@ class JobQueue {
   /// Puts sheltered jobs back, once V8's queue is empty.
   void restore(InJs& js);
 
-  [[nodiscard]] AsyncMark mark(InJs& js) const;
+  [[nodiscard]] AsyncMark mark(InJs& /*js*/) const {
+    return {.depth = *async_depth_, .execution_id = *execution_id_, .trigger_id = *trigger_id_};
+  }
   /// Node aborts where it finds ids that were pushed and not popped, as a termination or another thread leaves them.
   void rewind(InJs& js, const AsyncMark& mark);
 

@@ -64,7 +64,7 @@ class OutgoingCall {
     bool has_objects = false;
     for (std::size_t index = 0; simple && index < count; ++index) {
       handles[index] = arguments[static_cast<int>(index) + 1];
-      if (!handles[index]->IsObject()) continue;
+      if (is_small_integer(handles[index]) || !handles[index]->IsObject()) continue;
       has_objects = true;
       simple = mark_of(js, handles[index]) == nullptr;
     }

@@ -43,6 +43,8 @@ function endWithCollection(args) {
 class FunctionHandler extends ObjectHandler {
   /** @type {Signature | undefined} */
   #knownSignature;
+  /** As its own property, which V8 looks up at every call. */
+  apply = this.#apply;
 
   get #signature() {
     if (this.#knownSignature) return this.#knownSignature;
@@ -86,7 +88,7 @@ class FunctionHandler extends ObjectHandler {
   }
 
   /** @type {(target: object, receiver: unknown, args: unknown[]) => unknown} */
-  apply(_, receiver, args) {
+  #apply(_, receiver, args) {
     // The owner would drop it too, but only after a copy for each of its items.
     if (args.length > 2 && endWithCollection(args) && !this.#takes(args.length)) args.pop();
     if (receiver !== undefined) restoreKeywords(receiver, args);

@@ -5,7 +5,7 @@ add_executable(json_readers EXCLUDE_FROM_ALL json_readers.cpp)
 target_link_libraries(json_readers PRIVATE protocol nlohmann_json::nlohmann_json)
 set_target_properties(load json_readers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-# One program for each runtime, which times its lock.
+# One program for each runtime, which times its lock and its ways in and out.
 add_custom_target(locks)
 pkg_check_modules(python REQUIRED IMPORTED_TARGET python-3.14-embed)
 foreach(language js python ruby)

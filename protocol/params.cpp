@@ -89,7 +89,8 @@ Params::Params(const MethodSpec& method, std::vector<Param> given) : given_(std:
   std::uint64_t seen = 0;
   for (auto param = given_.begin(); param != given_.end();) {
     const std::string_view name = param->name;
-    const auto spec = std::ranges::find_if(method.params, [name](const ParamSpec& known) { return is_same_name(known.name, name); });
+    const auto spec =
+        std::ranges::find_if(method.params, [name](const ParamSpec& known) { return is_same_name(known.name, name); });
     if (spec == method.params.end())
       refuse(method, name, "is unknown; it takes: " + listed(method.params, &ParamSpec::name));
     const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(spec - method.params.begin());

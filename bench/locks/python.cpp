@@ -1,5 +1,5 @@
-// Three times of CPython, with nothing of Koine's: to give up its lock and take it back; for a script to call native code
-// that does so; and for native code to take the lock, call a script's function and give the lock up.
+// Three times of CPython, with nothing of Koine's: to give up its lock and take it back; for a script to call native
+// code that does so; and for native code to take the lock, call a script's function and give the lock up.
 #include <Python.h>
 
 #include <array>

@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from servers import BUILD, ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of
 from table import Row, at_most, medians
 
 INTERPRETERS = {"js": ["node"], "python": ["python"], "ruby": ["ruby", "--yjit"]}
 OTHER_USES = ["A method call", "A property read", "A call with a string and a small map"]
+
+
+class Bare(NamedTuple):
+    """A runtime's own costs, as bench/locks/ prints them."""
+
+    lock: float
+    way_out: float
+    way_in: float
 
 
 def _seconds(client: Client, language: str, function: str, *arguments: object) -> float:
@@ -37,7 +45,7 @@ def _time_uses(client: Client, caller: str, callee: str) -> list[float]:
 
 def calls() -> Iterator[Row]:
     pythonia = float(output_of("node", SCRIPTS / "pythonia.js", PEERS))
-    locks = {language: float(output_of(BUILD / f"bench/{language}_lock")) for language in LANGUAGES}
+    bare = {language: Bare(*map(float, output_of(BUILD / f"bench/{language}_lock").split())) for language in LANGUAGES}
     by_reference, by_name, plain_calls = [], [], []
     with koined() as daemon:
         client = daemon.connect()
@@ -47,9 +55,10 @@ def calls() -> Iterator[Row]:
             call, named_call, *others = _time_uses(client, caller, callee)
             by_reference.append(call)
             by_name.append(named_call)
-            pair, floor = f"{caller} to {callee}", locks[caller] + locks[callee]
-            yield Row(f"A call, {pair}", call, "the two locks", floor, None)
-            yield Row(f"A call by bare name, {pair}", named_call, "the two locks", floor, None)
+            pair, floor = f"{caller} to {callee}", bare[caller].way_out + bare[callee].way_in
+            yield Row(f"A call, {pair}", call, "the two locks", bare[caller].lock + bare[callee].lock, None)
+            yield Row(f"A call, {pair}", call, "the runtimes alone", floor, None)
+            yield Row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
             for use, seconds in zip(OTHER_USES, others, strict=True):
                 yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
     plain = median(plain_calls)

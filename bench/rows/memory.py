@@ -1,4 +1,4 @@
-"""What the registry's keys, handles and large values add to a new daemon's resident memory, at its peak."""
+"""What the registry's keys, handles and large values add to a new daemon's resident memory."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -10,6 +10,12 @@ from table import Row, at_most, memory
 COUNT = 200_000
 MIB = 2**20
 BUDGET = at_most(1)
+#: Code that makes `count` objects, and code that gives 1,000 of them.
+OBJECTS = {
+    "js": ("class Thing {}; var all = Array.from({ length: count }, () => new Thing())", "all.slice(at, at + 1000)"),
+    "python": ("all = [object() for _ in range(count)]", "all[at : at + 1000]"),
+    "ruby": ("all = Array.new(count) { Object.new }", "all[at, 1000]"),
+}
 
 
 def _in_bytes(size: float) -> str:
@@ -42,12 +48,17 @@ def _valkey_key(value: Callable[[int], str]) -> float:
         return _growth(server, lambda: _pipeline(server, writes, b"+OK")) / COUNT
 
 
-def _handle() -> float:
+def _handle(language: str) -> float:
+    """The objects are there before, since a script would have them with no handles too."""
+    make, portion = OBJECTS[language]
     with koined() as daemon:
         client = daemon.connect()
-        code = "[object() for _ in range(1000)]"
-        client.run("python", code)
-        return _growth(daemon, lambda: [client.run("python", code) for _ in range(COUNT // 1000)]) / COUNT
+        client.run(language, make, bindings={"count": COUNT}, **{"as": "none"})
+        client.run(language, portion, bindings={"at": 0})
+        before = daemon.resident_bytes()
+        for at in range(1000, COUNT, 1000):
+            client.run(language, portion, bindings={"at": at})
+        return (daemon.resident_bytes() - before) / (COUNT - 1000)
 
 
 def _set_of(item: str, count: int) -> int:
@@ -63,7 +74,7 @@ def footprints() -> Iterator[Row]:
     each = {
         "A key that holds a small list": _koine_key(lambda n: [n, n + 1, text(n)]),
         "A key that holds a small map": _koine_key(lambda n: {"id": n, "name": text(n), "active": True}),
-        "A handle": _handle(),
+        **{f"A handle, {language}": _handle(language) for language in OBJECTS},
     }
     for work, size in each.items():
         yield Row(work, size, "the budget", 300, BUDGET, _in_bytes)

@@ -203,7 +203,8 @@ IncomingCall::IncomingCall(InJs& js, const Call& call) {
   handles_ = {count <= few_.size() ? few_.data() : many_.emplace(js.isolate(), count).data(), count};
   Importer importer(js);
   auto next = handles_.begin();
-  for (const Value& argument : call.arguments) *next++ = is_container(argument) ? importer.build(argument) : leaf_to_js(js, argument);
+  for (const Value& argument : call.arguments)
+    *next++ = is_container(argument) ? importer.build(argument) : leaf_to_js(js, argument);
   if (!call.keywords.empty()) *next++ = importer.build_object(call.keywords);
   if (call.block) *next = leaf_to_js(js, call.block);
 }

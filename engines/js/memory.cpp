@@ -1,13 +1,22 @@
 #include "engines/js/memory.h"
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 
 namespace koine::js {
 namespace {
 
 /// Needs the lock. Objects move, so they are filed under V8's identity hash.
-auto& exports = *new std::unordered_multimap<unsigned, Export>;
+auto& exports = *[] {
+  auto* const table = new std::unordered_multimap<unsigned, Export>;
+  // Clients may hold millions of handles, and a look-up is rare beside their other costs.
+  table->max_load_factor(3);
+  return table;
+}();
+/// Only a Proxy can have an adapter of its own. All other values share a few.
+auto& own_adapters = *new std::unordered_map<const Export*, v8::Global<v8::Value>>;
+auto& common_adapters = *new std::deque<v8::Global<v8::Value>>;
 std::atomic<Export*> released = nullptr;
 
 unsigned identity_hash(Handle value) {
@@ -29,11 +38,16 @@ Ref find_export(InJs& /*js*/, Handle value, Handle receiver) {
   return nullptr;
 }
 
-Export& add_export(InJs& js, Handle value, Handle receiver, Handle adapter) {
-  const unsigned hash = hash_of(value, receiver);
-  v8::Isolate* const isolate = js.isolate();
-  Export entry{.value{isolate, value}, .receiver{isolate, receiver}, .adapter{isolate, adapter}, .hash = hash};
-  return exports.emplace(hash, std::move(entry))->second;
+Export& add_export(InJs& js, Handle value, Handle receiver) {
+  Export entry{.value{js.isolate(), value}, .receiver{js.isolate(), receiver}};
+  return exports.emplace(hash_of(value, receiver), std::move(entry))->second;
+}
+
+const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle adapter) {
+  if (entry.value.Get(js.isolate())->IsProxy())
+    return own_adapters.try_emplace(&entry, js.isolate(), adapter).first->second;
+  const auto known = std::ranges::find_if(common_adapters, [&](const auto& common) { return common == adapter; });
+  return known != common_adapters.end() ? *known : common_adapters.emplace_back(js.isolate(), adapter);
 }
 
 void queue_release(Export& entry) {
@@ -42,11 +56,14 @@ void queue_release(Export& entry) {
   }
 }
 
-void run_releases(InJs& /*js*/) {
+void run_releases(InJs& js) {
   if (released.load(std::memory_order_relaxed) == nullptr) return;
   for (const Export* entry = released.exchange(nullptr, std::memory_order_acquire); entry != nullptr;) {
     const Export* const next = entry->next_released;
-    const auto [first, last] = exports.equal_range(entry->hash);
+    const v8::HandleScope handles(js.isolate());
+    const auto [first, last] =
+        exports.equal_range(hash_of(entry->value.Get(js.isolate()), entry->receiver.Get(js.isolate())));
+    own_adapters.erase(entry);
     exports.erase(std::find_if(first, last, [&](const auto& filed) { return &filed.second == entry; }));
     entry = next;
   }

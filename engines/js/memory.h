@@ -13,16 +13,16 @@ struct Export {
   v8::Global<v8::Value> value;
   /// Empty unless the value is a function that was read from this object.
   v8::Global<v8::Value> receiver;
-  /// The glue's object that knows how to read and edit this sort of value.
-  v8::Global<v8::Value> adapter;
   std::weak_ptr<KObject> object;
-  unsigned hash = 0;
   Export* next_released = nullptr;
 };
 
 /// The KObject that stands for `value`, bound to `receiver` if that is not empty, or null.
 Ref find_export(InJs& js, Handle value, Handle receiver);
-Export& add_export(InJs& js, Handle value, Handle receiver, Handle adapter);
+Export& add_export(InJs& js, Handle value, Handle receiver);
+
+/// The glue's object that knows how to read and edit one sort of value. Gives a root that lasts as long as `entry`.
+const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle adapter);
 
 /// Any thread, under any lock. The next holder of the lock drops the roots.
 void queue_release(Export& entry);

@@ -55,7 +55,9 @@ struct Given {
 CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
   Exporter exporter(ruby, pass);
   CallArguments converted(given.positional.size());
-  for (const VALUE argument : given.positional) converted.add_result_of([&] { return RB_FIXNUM_P(argument) ? Value(FIX2LONG(argument)) : exporter.convert(argument); });
+  for (const VALUE argument : given.positional)
+    converted.add_result_of(
+        [&] { return RB_FIXNUM_P(argument) ? Value(FIX2LONG(argument)) : exporter.convert(argument); });
   if (!NIL_P(given.keywords)) converted.keywords = exporter.entries_of(given.keywords);
   // In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
   if (!has_only_string_keys(converted.keywords)) converted.add(Value::map(std::exchange(converted.keywords, {})));
@@ -119,7 +121,9 @@ Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call) {
   VALUE* const arguments =
       count <= few.size() ? few.data()
                           : static_cast<VALUE*>(rb_alloc_tmp_buffer2(&many, static_cast<long>(count), sizeof(VALUE)));
-  std::ranges::transform(call.arguments, arguments, [&](const Value& value) { return value.is(Value::Type::integer) ? LL2NUM(value.as_integer()) : importer.convert(value); });
+  std::ranges::transform(call.arguments, arguments, [&](const Value& value) {
+    return value.is(Value::Type::integer) ? LL2NUM(value.as_integer()) : importer.convert(value);
+  });
   if (has_keywords) arguments[count - 1] = importer.keywords_of(call.keywords);
   const VALUE block = call.block ? block_from(ruby, call.block) : Qnil;
   const int size = static_cast<int>(count);

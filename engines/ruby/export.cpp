@@ -265,7 +265,9 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
     kinds.add(key);
     // A key cannot be live, since its reader has to compare it.
     const bool copy_key = copier_.pass() == Pass::live && RB_TYPE_P(key, T_ARRAY);
-    add_entry(entries, [&] { return copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key); }, [&] { return convert(value); });
+    add_entry(
+        entries, [&] { return copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key); },
+        [&] { return convert(value); });
   });
   if (kinds.may_collide(ruby_, hash, entries)) refuse_equal_keys(entries);
   return entries;

@@ -187,21 +187,23 @@ class RubyObject final : public KObject {
     }
     auto method = std::static_pointer_cast<RubyObject>(wrap(ruby, found));
     if (traits().plain || owner_ == glue().names_owner) return method;
-    method->receiver_ = shared_from_this();
-    std::erase_if(bound_, [&](const BoundMethod& old) { return old.second.expired() || old.first == key.as_string(); });
-    bound_.emplace_back(key.as_string(), method);
+    method->methods().receiver = shared_from_this();
+    auto& bound = methods().bound;
+    std::erase_if(bound, [&](const BoundMethod& old) { return old.second.expired() || old.first == key.as_string(); });
+    bound.emplace_back(key.as_string(), method);
     if (has_ordinary_members(object())) keep_for_next_read(ruby, method);
     return method;
   }
 
   /// The one that the last read of `key` gave, if somebody still holds it.
   [[nodiscard]] std::shared_ptr<RubyObject> bound_method(const std::string& key) const {
-    const auto read = std::ranges::find(bound_, key, &BoundMethod::first);
-    return read == bound_.end() ? nullptr : read->second.lock();
+    if (!methods_) return nullptr;
+    const auto read = std::ranges::find(methods_->bound, key, &BoundMethod::first);
+    return read == methods_->bound.end() ? nullptr : read->second.lock();
   }
 
   Value call_fitted(InRuby& ruby, VALUE callee, ID method, const Call& call) {
-    const std::size_t count = surplus_.count_to_pass(ruby, object(), call);
+    const std::size_t count = methods().surplus.count_to_pass(ruby, object(), call);
     if (count == call.arguments.size()) return call_native(ruby, callee, method, call);
     Call fitted = call;
     fitted.arguments = call.arguments.first(count);
@@ -215,13 +217,19 @@ class RubyObject final : public KObject {
 
   using BoundMethod = std::pair<std::string, std::weak_ptr<RubyObject>>;
 
+  /// What only one that is called, or has its methods read, needs. Guarded by the GVL.
+  struct Methods {
+    SurplusRule surplus;
+    std::vector<BoundMethod> bound;
+    /// Of a bound method: keeps the `bound` that lists it.
+    Ref receiver;
+  };
+
+  Methods& methods() { return methods_ ? *methods_ : *(methods_ = std::make_unique<Methods>()); }
+
   Root root_;
   VALUE owner_;
-  // These are guarded by the GVL.
-  SurplusRule surplus_;
-  std::vector<BoundMethod> bound_;
-  /// Of a bound method: keeps the `bound_` that lists it.
-  Ref receiver_;
+  std::unique_ptr<Methods> methods_;
 };
 
 template <void (*Announce)(KObject&, const std::string&)>

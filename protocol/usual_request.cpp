@@ -141,10 +141,8 @@ class UsualScanner {
       return true;
     }
     const char* const start = next_++;
-    for (; next_ != last_ && *next_ != '"'; ++next_) {
-      if (*next_ == '\\' && ++next_ == last_) return false;
-    }
-    if (next_ == last_) return false;
+    while (next_ < last_ && *next_ != '"') next_ += *next_ == '\\' ? 2 : 1;
+    if (next_ >= last_) return false;
     value = read_json({start, ++next_});
     return true;
   }

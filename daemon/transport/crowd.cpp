@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 /// About what it costs to give a request a thread of its own.
 constexpr Clock::duration fair_visit = 20us;
-constexpr Clock::duration most_debt = 1ms;
+constexpr Clock::duration most_overtime = 1ms;
 constexpr Clock::duration shortest_bar = 20ms;
 constexpr int most_bars = 5;
 constexpr int visits_to_be_forgiven = 64;
@@ -31,8 +31,8 @@ constexpr auto longest_silence = 50ms;
 bool CrowdStanding::count_visit(Clock::duration taken) {
   is_lively_ = true;
   if (++visits_ == visits_to_be_forgiven) bars_ = 0;
-  debt_ = std::max(Clock::duration::zero(), debt_ + taken - fair_visit);
-  return debt_ <= most_debt;
+  overtime_ = std::max(Clock::duration::zero(), overtime_ + taken - fair_visit);
+  return overtime_ <= most_overtime;
 }
 
 void CrowdStanding::bar() {
@@ -40,7 +40,7 @@ void CrowdStanding::bar() {
   if (bars_ > 0) barred_until_ = Clock::now() + (shortest_bar * (1 << (2 * (bars_ - 1))));
   if (bars_ < most_bars) ++bars_;
   visits_ = 0;
-  debt_ = {};
+  overtime_ = {};
 }
 
 bool Crowd::add(int socket, std::shared_ptr<SocketLink> link) {

@@ -24,7 +24,7 @@ class CrowdStanding {
   void note_joining() { is_lively_ = true; }
 
  private:
-  Clock::duration debt_{};
+  Clock::duration overtime_{};
   Clock::time_point barred_until_;
   std::uint16_t visits_ = 0;
   std::uint8_t bars_ = 0;

@@ -39,18 +39,18 @@ bool Cell::equals(const Value& other) const {
 }
 
 void Cell::point_at(void* address, Place place) {
-  std::memcpy(data_.data(), static_cast<const void*>(&address), sizeof address);
-  place_ = place;
+  std::memcpy(bits_.data.data(), static_cast<const void*>(&address), sizeof address);
+  bits_.place = place;
 }
 
 char* Cell::make_room(std::size_t size) {
-  if (size <= data_.size()) return data_.data();
+  if (size <= bits_.data.size()) return bits_.data.data();
   point_at(new char[size], Place::heap);
   return pointer<char>();
 }
 
 void Cell::free() {
-  if (place_ == Place::slot) {
+  if (bits_.place == Place::slot) {
     delete pointer<Slot>();
   } else {
     delete[] pointer<char>();

@@ -22,25 +22,24 @@ class Cell {
   Cell() = default;
   explicit Cell(packing::View packed);
   explicit Cell(Slot slot);
-  Cell(Cell&& other) noexcept { take(other); }
+  Cell(Cell&& other) noexcept : bits_(std::exchange(other.bits_, {})) {}
   Cell& operator=(Cell&& other) noexcept {
     Cell taken(std::move(other));
-    if (place_ != Place::here) free();
-    take(taken);
+    std::swap(bits_, taken.bits_);
     return *this;
   }
   ~Cell() {
-    if (place_ != Place::here) free();
+    if (bits_.place != Place::here) free();
   }
 
   /// Empty unless it is a scalar that is packed.
   static std::optional<Cell> of_scalar(const Value& value);
 
   /// Null where it is packed.
-  [[nodiscard]] Slot* slot() const { return place_ == Place::slot ? pointer<Slot>() : nullptr; }
+  [[nodiscard]] Slot* slot() const { return bits_.place == Place::slot ? pointer<Slot>() : nullptr; }
   /// Expects no slot.
   [[nodiscard]] packing::View packed() const {
-    return packing::View(place_ == Place::here ? data_.data() : pointer<char>());
+    return packing::View(bits_.place == Place::here ? bits_.data.data() : pointer<char>());
   }
   [[nodiscard]] bool is_folded() const { return slot() == nullptr && packed().is_container(); }
   [[nodiscard]] Node* node() const { return slot() != nullptr ? slot()->node : nullptr; }
@@ -53,23 +52,23 @@ class Cell {
  private:
   enum class Place : std::uint8_t { here, heap, slot };
 
+  /// One struct, so that it moves in one step. To copy 15 bytes takes two that overlap, which stalls the next read.
+  struct Bits {
+    alignas(void*) std::array<char, 15> data{};
+    Place place = Place::here;
+  };
+
   template <class Target>
   [[nodiscard]] Target* pointer() const {
     void* address = nullptr;
-    std::memcpy(static_cast<void*>(&address), data_.data(), sizeof address);
+    std::memcpy(static_cast<void*>(&address), bits_.data.data(), sizeof address);
     return static_cast<Target*>(address);
-  }
-  /// All 16 bytes in one move. To copy 15 takes two that overlap, which stalls the next read.
-  void take(Cell& other) noexcept {
-    std::memcpy(static_cast<void*>(this), &other, sizeof(Cell));
-    std::memset(static_cast<void*>(&other), 0, sizeof(Cell));
   }
   void point_at(void* address, Place place);
   char* make_room(std::size_t size);
   void free();
 
-  alignas(void*) std::array<char, 15> data_{};
-  Place place_ = Place::here;
+  Bits bits_;
 };
 
 /// The slot of a packed value. A list or map gets a node, with no parent yet, and its small parts stay packed.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kobject/error.h"
+#include "kobject/thread_mark.h"
 
 namespace koine {
 namespace {
@@ -18,6 +19,7 @@ std::atomic<LogicalThread> lock_keeper = nullptr;
 }  // namespace
 
 constinit thread_local StackBounds known_stack_bounds;
+constinit thread_local bool is_thread_marked = false;
 
 void find_stack_bounds() {
   pthread_attr_t attributes;

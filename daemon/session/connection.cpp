@@ -108,6 +108,10 @@ bool Connection::join_crowd() {
   return open && open->join_crowd();
 }
 
+void Connection::end_direct_read() {
+  if (const auto open = link()) open->end_direct_read();
+}
+
 bool Connection::is_full(const Lock&, std::size_t times) const {
   const Limits& limits = services_.settings.limits;
   return pending_.size() + taken_ >= times * limits.queued_requests ||

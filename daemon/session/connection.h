@@ -94,6 +94,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// As `Link`'s.
   std::unique_ptr<DirectRead> read_directly();
   bool join_crowd();
+  void end_direct_read();
 
   /// Whether a request with that id was pending.
   bool cancel(const Value& id);

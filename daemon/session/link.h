@@ -50,7 +50,7 @@ class Link {
   /// Passes the reading, and the running of what is read, to a thread that does so for many quick clients. That ends
   /// the calling thread's direct read. False where it cannot be now, or too few are read directly for it to pay.
   virtual bool join_crowd() { return false; }
-  /// For a reader that is about to wait for the client.
+  /// Of either kind, for a reader that is about to wait for the client, or must serve no other.
   virtual void end_direct_read() {}
 };
 

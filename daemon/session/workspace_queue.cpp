@@ -7,6 +7,7 @@
 #include "daemon/session/reading_thread.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
+#include "kobject/thread_mark.h"
 
 namespace koine {
 namespace {
@@ -137,8 +138,15 @@ void WorkspaceQueue::serve(Server server) {
       lock.lock();
     } else if (next != waiting_.end()) {
       const RequestPointer request = begin(lock, next, true);
+      const bool was_marked = is_thread_marked;
       run(lock, *request);
-      if (server != Server::reading_thread) read_directly_if_chatty(lock, *request);
+      if (is_thread_marked && !was_marked) marks_threads_ = true;
+      if (server != Server::reading_thread) {
+        read_directly_if_chatty(lock, *request);
+      } else if (is_thread_marked) {
+        keep_from_crowd(lock, request->request().connection());
+        server = Server::script_worker;
+      }
       worked = true;
     } else if (at_end) {
       direct_read_.reset();
@@ -211,14 +219,24 @@ void WorkspaceQueue::read_directly_if_chatty(Lock&, const RequestActivity& serve
   last_arrival_ = served.request().arrival();
   if (!chatty) quick_answers_ = 0;
   if (!chatty || !waiting_.empty() || !running_.empty()) return;
+  // Past `max-pool-threads`, others wait for a borrowed thread.
+  Threads& threads = services_.threads;
+  if (!keeps_thread_ && (threads.script_workers().is_short() || threads.plain_workers().is_short()))
+    return direct_read_.reset();
   Connection& connection = served.request().connection();
-  const bool may_share = !keeps_thread_ && isolated_ == nullptr && Clock::now() - last_arrival_ < quick_answer;
+  const bool may_share =
+      !keeps_thread_ && !marks_threads_ && isolated_ == nullptr && Clock::now() - last_arrival_ < quick_answer;
   quick_answers_ = may_share ? (quick_answers_ + 1) : 0;
   if (quick_answers_ == quick_answers_to_share) {
     quick_answers_ = 0;
     if (connection.join_crowd()) return direct_read_.reset();
   }
   if (!direct_read_) direct_read_ = connection.read_directly();
+}
+
+void WorkspaceQueue::keep_from_crowd(const Lock&, Connection& connection) {
+  connection.end_direct_read();
+  direct_read_ = connection.read_directly();
 }
 
 void WorkspaceQueue::await_input(Lock& lock, bool worked) {

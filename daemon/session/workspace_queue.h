@@ -89,6 +89,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   RequestPointer begin(const Lock& lock, Waiting::iterator next, bool on_own_thread);
   void run(Lock& lock, RequestActivity& request);
   void read_directly_if_chatty(Lock& lock, const RequestActivity& served);
+  /// The thread that ran the request leaves its crowd, and reads for that client alone.
+  void keep_from_crowd(const Lock& lock, Connection& connection);
   void await_input(Lock& lock, bool worked);
   void end(Lock& lock);
 
@@ -150,6 +152,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// A thread is in `serve`, or on its way there.
   bool served_ = false;
   bool keeps_thread_ = false;
+  /// A request has left something bound to its thread.
+  bool marks_threads_ = false;
   std::atomic<bool> ending_ = false;
   bool ended_ = false;
 };

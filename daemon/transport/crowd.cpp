@@ -4,6 +4,7 @@
 
 #include "daemon/transport/socket_link.h"
 #include "host/threads/threads.h"
+#include "kobject/thread_mark.h"
 
 namespace koine {
 namespace {
@@ -45,12 +46,20 @@ void CrowdStanding::bar() {
 
 bool Crowd::add(int socket, std::shared_ptr<SocketLink> link) {
   const Lock lock(mutex_);
-  return (has_leader_ || find_leader(lock)) && members_.add(socket, std::move(link));
+  if ((!has_leader_ && !find_leader(lock)) || !members_.add(socket, std::move(link))) return false;
+  // It may need its thread again just when the engine that makes them is held up.
+  threads_.script_workers().keep_idle(1);
+  return true;
+}
+
+void Crowd::remove(int socket) {
+  members_.remove(socket);
+  threads_.script_workers().keep_idle(-1);
 }
 
 void Crowd::relieve_from(const SocketLink& link) {
   const Lock lock(mutex_);
-  if (visited_.get() == &link) replace_leader(lock);
+  if (visited_ && visited_->get() == &link) replace_leader(lock);
 }
 
 void Crowd::replace_leader(const Lock& lock) {
@@ -73,6 +82,11 @@ void Crowd::give_up_leader(const Lock&) {
 }
 
 void Crowd::lead(std::uint64_t term) {
+  if (is_thread_marked) {
+    begin_visit(nullptr);
+    logging_failure_of_io([this] { threads_.forget_thread(); });
+    if (!end_visit(term, {})) return;
+  }
   // The last leader may have left requests unrun, and replies unsent.
   SocketSet::Links ready = members_.all();
   for (auto next_dismissal = Clock::now() + longest_silence;; members_.find_ready(ready, longest_silence)) {
@@ -80,7 +94,7 @@ void Crowd::lead(std::uint64_t term) {
     for (const auto& link : ready) logging_failure_of_io([&] { link->read_in_crowd(); });
     auto now = Clock::now();
     for (const auto& link : ready) {
-      if (!begin_visit(term, link)) return;
+      begin_visit(link);
       logging_failure_of_io([&] { link->serve_in_crowd(); });
       const auto began = std::exchange(now, Clock::now());
       if (!end_visit(term, now - began)) return;
@@ -93,16 +107,14 @@ void Crowd::lead(std::uint64_t term) {
   }
 }
 
-bool Crowd::begin_visit(std::uint64_t term, const std::shared_ptr<SocketLink>& link) {
+void Crowd::begin_visit(std::shared_ptr<SocketLink> link) {
   const Lock lock(mutex_);
-  if (term != term_) return false;
-  visited_ = link;
+  visited_ = std::move(link);
   ++visits_;
   if (!visits_seen_) {
     visits_seen_ = visits_;
     threads_.timers().after(time_between_looks, [this] { look_for_stall(); });
   }
-  return true;
 }
 
 bool Crowd::end_visit(std::uint64_t term, Clock::duration taken) {
@@ -111,7 +123,8 @@ bool Crowd::end_visit(std::uint64_t term, Clock::duration taken) {
   visited_.reset();
   // One that took longer than a stall, and was not seen to, was held up with the whole process.
   if (taken > fair_visit) count_delay(lock, std::min(taken - fair_visit, delay_of_a_stall));
-  return true;
+  if (is_thread_marked) replace_leader(lock);
+  return term == term_;
 }
 
 bool Crowd::dismiss_the_silent() {
@@ -129,12 +142,12 @@ void Crowd::look_for_stall() {
     return;
   }
   visits_seen_.reset();
-  const auto stalled = visited_;
-  if (!stalled) return;
+  if (!visited_) return;
+  const auto stalled = *visited_;
   count_delay(lock, delay_of_a_stall);
   replace_leader(lock);
   lock.unlock();
-  stalled->leave_crowd(SocketLink::Leaving::barred);
+  if (stalled) stalled->leave_crowd(SocketLink::Leaving::barred);
 }
 
 void Crowd::count_delay(const Lock&, Clock::duration delay) {

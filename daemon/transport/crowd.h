@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <utility>
 
 #include "daemon/transport/socket_set.h"
 #include "kobject/activity.h"
@@ -41,7 +43,7 @@ class Crowd {
   // Under the link's lock.
   /// False where no thread is free to lead.
   bool add(int socket, std::shared_ptr<SocketLink> link);
-  void remove(int socket) { members_.remove(socket); }
+  void remove(int socket);
   /// If the leader is running that link's request, it is left to that, and another thread leads.
   void relieve_from(const SocketLink& link);
 
@@ -52,8 +54,8 @@ class Crowd {
 
   bool find_leader(const Lock& lock);
   void lead(std::uint64_t term);
+  void begin_visit(std::shared_ptr<SocketLink> link);
   // Each is false where this thread leads no longer.
-  bool begin_visit(std::uint64_t term, const std::shared_ptr<SocketLink>& link);
   bool end_visit(std::uint64_t term, Clock::duration taken);
   bool dismiss_the_silent();
 
@@ -70,7 +72,8 @@ class Crowd {
   bool has_leader_ = false;
   /// Changes with the leader.
   std::uint64_t term_ = 0;
-  std::shared_ptr<SocketLink> visited_;
+  /// Empty between visits, and null while the leader waits for engines on its own account.
+  std::optional<std::shared_ptr<SocketLink>> visited_;
   std::uint64_t visits_ = 0;
   /// As of the last look. Empty while no other is due.
   std::optional<std::uint64_t> visits_seen_;

@@ -5,6 +5,7 @@
 #include "engines/python/internals.h"
 #include "engines/python/memory.h"
 #include "kobject/linger.h"
+#include "kobject/thread_mark.h"
 
 namespace koine::python {
 namespace {
@@ -37,6 +38,11 @@ void take_gil(PyThreadState* state) {
   PyEval_RestoreThread(state);
 }
 
+/// In a `threading.local`, or a context variable such as `decimal`'s.
+bool has_thread_bound_data(InPython& /*python*/, const PyThreadState& state) {
+  return state.threading_local_key != nullptr || (state.context != nullptr && PyObject_Length(state.context) > 0);
+}
+
 /// A forked child has no daemon to return to, so it ends where its script does.
 [[noreturn]] void end_child(const Error& error) {
   if (error.fault() == Fault::exit) _exit(error.detail().exit_status);
@@ -47,8 +53,8 @@ void take_gil(PyThreadState* state) {
 
 }  // namespace
 
-EngineEntry::EngineEntry(Stops stops) {
-  take_gil(thread_state());
+EngineEntry::EngineEntry(Stops stops) : state_(thread_state()) {
+  take_gil(state_);
   run_releases(python_);
   if (stops == Stops::raised) attend(python_, ActivityFrame::current());
 }
@@ -56,6 +62,7 @@ EngineEntry::EngineEntry(Stops stops) {
 EngineEntry::~EngineEntry() {
   if (in_forked_child()) _exit(0);
   attend(python_, nullptr);
+  if (has_thread_bound_data(python_, *state_)) is_thread_marked = true;
   PyEval_SaveThread();
 }
 

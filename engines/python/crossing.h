@@ -26,6 +26,7 @@ class EngineEntry {
 
  private:
   InPython python_;
+  PyThreadState* state_;
 };
 
 /// Gives the GIL up while it lives.

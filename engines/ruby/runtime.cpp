@@ -30,6 +30,7 @@
 #include "engines/ruby/program.h"
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/scope.h"
+#include "engines/ruby/thread_marks.h"
 #include "engines/ruby/threads.h"
 #include "kobject/log.h"
 
@@ -183,6 +184,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_roots();
     define_errors();
     define_threads();
+    define_thread_marks();
     define_interrupts();
     define_output();
     define_displays();

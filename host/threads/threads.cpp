@@ -6,6 +6,7 @@
 
 #include "host/threads/task_thread.h"
 #include "kobject/activity_frame.h"
+#include "kobject/thread_mark.h"
 
 namespace koine {
 namespace {
@@ -91,6 +92,7 @@ void Threads::hand_over(const Task& body) {
 
 void Threads::forget_thread() const {
   for (Engine* engine : engines_) engine->forget_thread();
+  is_thread_marked = false;
 }
 
 }  // namespace koine

@@ -58,12 +58,13 @@ void WorkerPool::add_threads(const std::unique_lock<std::mutex>&) {
       options_.spawn([this] { work(); });
     } catch (const std::exception& error) {
       log(LogLevel::error, std::string("cannot start a thread, so work waits for one: ") + error.what());
-      return;
+      break;
     }
     ++threads_;
     ++starting_;
     ++free_;
   }
+  is_short_.store(tasks_.size() > free_, std::memory_order_relaxed);
 }
 
 void WorkerPool::work() {
@@ -75,7 +76,7 @@ void WorkerPool::work() {
     if (free_ <= options_.spares + 1) {
       more_.wait(lock, has_task);
     } else if (!more_.wait_for(lock, longest_idle, has_task)) {
-      if (free_ > options_.spares + 1) break;
+      if (free_ > options_.spares + 1 + kept_idle_) break;
       continue;
     }
     Task task = std::move(tasks_.front());
@@ -86,6 +87,7 @@ void WorkerPool::work() {
     task = nullptr;
     lock.lock();
     ++free_;
+    is_short_.store(tasks_.size() > free_, std::memory_order_relaxed);
   }
   --free_;
   --threads_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -34,8 +35,12 @@ class WorkerPool {
   bool run_if_idle(Task& task);
   /// A task that keeps its thread for long says so, and then does not count against the limit.
   void exempt(std::ptrdiff_t threads);
+  /// Lets so many more idle threads stay, however long they wait. None is made for that.
+  void keep_idle(std::ptrdiff_t threads) { kept_idle_ += threads; }
 
   [[nodiscard]] std::size_t threads() const;
+  /// Whether a task waits for a thread that is not on its way. Takes no lock.
+  [[nodiscard]] bool is_short() const { return is_short_.load(std::memory_order_relaxed); }
 
  private:
   void add_threads(const std::unique_lock<std::mutex>& lock);
@@ -50,6 +55,8 @@ class WorkerPool {
   std::size_t free_ = 0;
   std::size_t starting_ = 0;
   std::size_t exempt_ = 0;
+  std::atomic<std::size_t> kept_idle_ = 0;
+  std::atomic<bool> is_short_ = false;
 };
 
 }  // namespace koine

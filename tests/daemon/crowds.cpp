@@ -127,6 +127,33 @@ TEST_CASE_FIXTURE(Crowded, "a member that evaluates gets a thread of its own, an
   }
 }
 
+TEST_CASE_FIXTURE(Crowded, "what a member's call leaves on its thread is not seen by the others") {
+  owner.run("python", R"(
+import contextvars
+local, variable = threading.local(), contextvars.ContextVar("variable", default=None)
+shared.f.update(local=lambda value: setattr(local, "value", value), variable=lambda value: variable.set(value) and None))");
+  owner.run("ruby", R"(
+shared.f[:fiber_local] = ->(value) { Thread.current[:value] = value }
+shared.f[:thread_variable] = ->(value) { Thread.current.thread_variable_set(:value, value) }
+shared.f[:storage] = ->(value) { Fiber[:value] = value })");
+  owner.run(
+      "ruby",
+      "shared.f[:left] = -> { Thread.current[:value] || Thread.current.thread_variable_get(:value) || Fiber[:value] }");
+  owner.run("python",
+            "shared.f.left_in_python = variable.get; shared.f.left_in_local = lambda: getattr(local, 'value', None)");
+  for (const auto& [store, read] : {std::pair{"variable", "left_in_python"},
+                                    {"fiber_local", "left"},
+                                    {"thread_variable", "left"},
+                                    {"storage", "left"},
+                                    {"local", "left_in_local"}}) {
+    INFO(std::string(store));
+    gather();
+    take_one().ask("call", {{"path", std::string("f.") + store}, {"args", {"secret"}}});
+    // One who has left the crowd may borrow that thread from the pool.
+    CHECK(call_from_all(read).contains(nullptr));
+  }
+}
+
 TEST_CASE_FIXTURE(Crowded, "a member is answered past a split message, a large one and a half-close") {
   Client member = take_one();
   const std::string large(1'000'000, 'x');

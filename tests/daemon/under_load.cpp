@@ -104,3 +104,16 @@ TEST_CASE_FIXTURE(Busy, "a named workspace's request keeps its deadline after it
   client.hang_up();
   CHECK(daemon.connect().eval("js", "1", {{"workspace", "w"}}) == 1);
 }
+
+TEST_CASE("a client that never pauses does not keep the pool's only thread from another") {
+  Daemon daemon({"--max-pool-threads", "1"});
+  Client owner = daemon.connect();
+  owner.run("python", "seen = []; shared.note = seen.append; shared.count = seen.__len__");
+  Client chatty = daemon.connect();
+  Client other = daemon.connect();
+  for (int round = 0; round < 20; ++round) chatty.ask("call", {{"path", "count"}});
+  other.send("call", {{"path", "note"}, {"args", {1}}});
+  int rounds = 0;
+  while (rounds < 20'000 && chatty.ask("call", {{"path", "count"}}) == 0) ++rounds;
+  CHECK(rounds < 20'000);
+}

@@ -64,6 +64,10 @@ module Koine
       def install
         Unseen.before(Thread, Instances)
         Unseen.before(Thread.singleton_class, Statics)
+        return if Native.isolated?
+
+        Unseen.before(Thread, Native::ThreadMarks)
+        Unseen.before(Fiber.singleton_class, Native::FiberMarks)
       end
 
       def origin = ORIGINS[Thread.current] || Origin.new(Thread.current, Native.current_scope&.object_id, nil)

@@ -22,8 +22,8 @@ constexpr int visits_to_be_forgiven = 64;
 constexpr Clock::duration time_between_looks = 1ms;
 constexpr Clock::duration delay_of_a_stall = 2 * time_between_looks;
 /// The crowd disperses once its members have been delayed by this much, beyond one part of the time in so many.
-constexpr Clock::duration most_delay = 4ms;
-constexpr int time_for_each_delay = 2;
+constexpr Clock::duration most_delay = 2ms;
+constexpr int time_for_each_delay = 3;
 
 constexpr auto longest_silence = 50ms;
 

@@ -62,6 +62,16 @@ void allow_fault_handlers(rb_event_flag_t event, VALUE /*data*/, VALUE /*self*/,
   if (event == RUBY_INTERNAL_EVENT_GC_ENTER) setup.emplace();
 }
 
+/// The items of an Array that are not plainly scalars. The glue would take a second for each few million.
+VALUE without_scalars(InRuby& /*ruby*/, VALUE items) {
+  const VALUE rest = rb_ary_new();
+  for (long index = 0; index < RARRAY_LEN(items); ++index) {
+    const VALUE item = RARRAY_AREF(items, index);
+    if (!RB_SPECIAL_CONST_P(item) && !RB_TYPE_P(item, T_STRING)) rb_ary_push(rest, item);
+  }
+  return rest;
+}
+
 }  // namespace
 
 Root::Root(InRuby& /*ruby*/, VALUE object) : object_(object) {
@@ -105,6 +115,7 @@ void define_roots() {
   static constexpr rb_data_type_t type{.wrap_struct_name = "koine roots", .function = {.dmark = mark}};
   rb_gc_register_mark_object(rb_data_typed_object_wrap(0, &roots(), &type));
   rb_undef_alloc_func(opaque_class());
+  define_native<without_scalars>("without_scalars");
   // An isolated workspace's process lets any code handle such faults.
   if (host().is_forkable()) return;
   rb_add_event_hook(allow_fault_handlers, RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT, Qnil);

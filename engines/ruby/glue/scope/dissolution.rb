@@ -16,7 +16,9 @@ module Koine
           when Proxy, ForeignClass, SharedPosition then return true
           when String, Numeric, Symbol, Module, nil then next
           end
-          pending.concat(Reflection.parts_of(object)) unless clean.key?(object) || seen.key?(object)
+          next if clean.key?(object) || seen.key?(object)
+
+          pending.concat(Native.without_scalars(Reflection.parts_of(object)))
           seen[object] = true
         end
         clean.update(seen)

@@ -20,11 +20,13 @@ bool may_be_params(const Value& json) { return json.is(Type::map) || json.is(Typ
 constexpr std::string_view opening_with_id = R"({"jsonrpc":"2.0","id":)";
 constexpr std::size_t usual_message_bytes = 128;
 
-std::string begin_with_id(const Value& id) {
-  std::string message(opening_with_id);
-  write_plain(message, id);
+std::string empty_message() {
+  std::string message;
+  message.reserve(usual_message_bytes);
   return message;
 }
+
+void begin_with_id(std::string& message, const Value& id) { write_plain(message = opening_with_id, id); }
 
 struct Members {
   Value* version = nullptr;
@@ -81,7 +83,7 @@ Envelope read_envelope(Value& json) {
 void begin_result(std::string& message, const Value& id) {
   constexpr std::string_view result_key = R"(,"result":)";
   if (!id.is(Type::integer)) {
-    write_plain(message = opening_with_id, id);
+    begin_with_id(message, id);
     message += result_key;
     return;
   }
@@ -95,8 +97,7 @@ void begin_result(std::string& message, const Value& id) {
 }
 
 std::string begin_result(const Value& id) {
-  std::string message;
-  message.reserve(usual_message_bytes);
+  std::string message = empty_message();
   begin_result(message, id);
   return message;
 }
@@ -108,7 +109,8 @@ std::string begin_notification(std::string_view method) {
 }
 
 std::string begin_request(const Value& id, std::string_view method) {
-  std::string message = begin_with_id(id);
+  std::string message = empty_message();
+  begin_with_id(message, id);
   write_string(message.append(R"(,"method":)"), method);
   return std::move(message.append(R"(,"params":)"));
 }
@@ -116,7 +118,8 @@ std::string begin_request(const Value& id, std::string_view method) {
 std::string error_reply(const Value& id, const RpcError& error) {
   std::vector<Entry> members{{"code", static_cast<int>(error.code)}, {"message", error.message}};
   if (!error.data.empty()) members.emplace_back("data", Value::map(error.data));
-  std::string message = begin_with_id(id);
+  std::string message = empty_message();
+  begin_with_id(message, id);
   write_plain(message.append(R"(,"error":)"), Value::map(std::move(members)));
   return std::move(message += '}');
 }

@@ -37,18 +37,17 @@ Value contents_as_container(const KObject& container, const Value& contents);
 /// was, which a trip through a Value would not ensure.
 std::vector<std::optional<std::size_t>> former_indices(const ListEdit& edit);
 
+/// Stands for what `make` gives, which is called only as the Value is constructed.
+template <class Make>
+struct MadeValue {
+  const Make& make;
+  operator Value() const { return make(); }
+};
+
 /// Adds what the two give, in that order. They are made in place, since to move a string costs as much as to make it.
 template <class MakeKey, class MakeValue>
 void add_entry(std::vector<Entry>& entries, const MakeKey& make_key, const MakeValue& make_value) {
-  struct Key {
-    const MakeKey& make;
-    operator Value() const { return make(); }
-  };
-  struct Item {
-    const MakeValue& make;
-    operator Value() const { return make(); }
-  };
-  entries.emplace_back(Key{make_key}, Item{make_value});
+  entries.emplace_back(MadeValue<MakeKey>{make_key}, MadeValue<MakeValue>{make_value});
 }
 
 /// Owns the converted arguments of a call abroad. The first few need no allocation.

@@ -40,8 +40,7 @@ class HiddenClasses {
   /// Zero where the class does not tell all: for a dictionary, an object with indices, or any but an ordinary object.
   std::int64_t number_of(Handle value) {
     const Address object = address_of(value);
-    if (!Internals::HasHeapObjectTag(object) || Internals::GetInstanceType(object) != Internals::kJSObjectType)
-      return 0;
+    if (is_small_integer(value) || Internals::GetInstanceType(object) != Internals::kJSObjectType) return 0;
     const Address hidden_class = Internals::LoadMap(object);
     const auto bits = Internals::ReadRawField<std::uint32_t>(hidden_class, v8dbg_class_Map__bit_field3__int);
     if ((bits >> v8dbg_bit_field3_is_dictionary_map_shift & 1U) != 0 || elements_of(object) != no_elements_) return 0;

@@ -202,9 +202,8 @@ void Copier::close(std::uintptr_t identity) {
 void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
   if (identity == unshared) return;
   if (seen_.size() >= most_without_table && 2 * seen_.size() >= slots_.size()) {
-    slots_.assign(std::max(4 * most_without_table, 4 * slots_.size()), 0);
+    fill_slots(std::max(4 * most_without_table, 4 * slots_.size()));
     seen_.reserve(slots_.size() / 2);
-    for (std::uint32_t index = 0; index < seen_.size(); ++index) slots_[slot_of(seen_[index].identity)] = index + 1;
   }
   if (const std::size_t position = position_of(identity); position != 0) {
     seen_[position - 1] = {.identity = identity, .copy = container, .open = open};
@@ -212,6 +211,20 @@ void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
   }
   seen_.emplace_back(identity, container, open);
   if (!slots_.empty()) slots_[slot_of(identity)] = static_cast<std::uint32_t>(seen_.size());
+}
+
+void Copier::fill_slots(std::size_t count) {
+  slots_.assign(count, 0);
+  for (std::uint32_t index = 0; index < seen_.size(); ++index) slots_[slot_of(seen_[index].identity)] = index + 1;
+}
+
+void Copier::reidentify(FunctionRef<std::uintptr_t(std::size_t)> identity_at) {
+  bool has_changed = false;
+  for (std::size_t index = 0; index < seen_.size(); ++index) {
+    const std::uintptr_t identity = identity_at(index);
+    if (std::exchange(seen_[index].identity, identity) != identity) has_changed = true;
+  }
+  if (has_changed && !slots_.empty()) fill_slots(slots_.size());
 }
 
 void Copier::check() {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kobject/function_ref.h"
 #include "kobject/kobject.h"
 
 namespace koine {
@@ -47,6 +48,10 @@ class Copier {
   /// Records a copy under one more identity, as still being made or as done.
   void alias(std::uintptr_t identity, const Value& container, bool open);
 
+  /// For a language whose containers move: `identity_at` gives the present identity of each that has been recorded, by
+  /// its place in their order.
+  void reidentify(FunctionRef<std::uintptr_t(std::size_t)> identity_at);
+
   /// Counts a string's bytes, or a container's items, before they are copied. Throws past the result limit
   /// on the wire, and on a stop.
   void charge(std::size_t bytes) {
@@ -64,6 +69,7 @@ class Copier {
   };
 
   void check();
+  void fill_slots(std::size_t count);
   /// The slot of that identity, or the empty one where it would go. Expects some slots.
   [[nodiscard]] std::size_t slot_of(std::uintptr_t identity) const;
   /// One more than its index in `seen_`, or zero.

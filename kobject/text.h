@@ -1,10 +1,23 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
 namespace koine {
+
+inline bool is_ascii(std::string_view text) {
+  constexpr std::uint64_t high_bits = 0x8080'8080'8080'8080;
+  std::uint64_t word = 0;
+  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & high_bits) != 0) return false;
+  }
+  for (const char byte : text) word |= static_cast<unsigned char>(byte);
+  return (word & high_bits) == 0;
+}
 
 /// Whether a WTF-8 string holds a lone surrogate, and so is no UTF-8.
 bool has_lone_surrogate(std::string_view text);

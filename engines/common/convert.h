@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <memory>
+#include <unordered_map>
 
 #include "engines/common/few_values.h"
 #include "kobject/copier.h"
@@ -44,11 +46,44 @@ struct MadeValue {
   operator Value() const { return make(); }
 };
 
+template <class Make>
+void add_item(std::vector<Value>& items, const Make& make) {
+  items.emplace_back(MadeValue<Make>{make});
+}
+
 /// Adds what the two give, in that order. They are made in place, since to move a string costs as much as to make it.
 template <class MakeKey, class MakeValue>
 void add_entry(std::vector<Entry>& entries, const MakeKey& make_key, const MakeValue& make_value) {
   entries.emplace_back(MadeValue<MakeKey>{make_key}, MadeValue<MakeValue>{make_value});
 }
+
+/// What one copy into a language has made of the lists and maps that are `repeated`, by their addresses. Most copies
+/// have none, and pay for none.
+template <class Native>
+class RepeatedParts {
+ public:
+  /// Null where it has not been made.
+  [[nodiscard]] const Native* find(const void* address) const {
+    if (!made_) return nullptr;
+    const auto known = made_->find(address);
+    return known == made_->end() ? nullptr : &known->second;
+  }
+
+  template <class Container>
+  [[nodiscard]] const Native* copy_of(const Container& container) const {
+    return container.repeated ? find(&container) : nullptr;
+  }
+
+  void add(const void* address, Native copy) {
+    if (!made_) made_ = std::make_unique<Table>();
+    made_->emplace(address, std::move(copy));
+  }
+
+ private:
+  using Table = std::unordered_map<const void*, Native>;
+
+  std::unique_ptr<Table> made_;
+};
 
 /// Owns the converted arguments of a call abroad. The first few need no allocation.
 class CallArguments {

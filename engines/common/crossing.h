@@ -24,13 +24,24 @@ auto result_through(const Run& run, const Body& body) {
   }
 }
 
+/// For `here_or_on_worker`, whose callers it keeps small.
+template <class Enter, class MayEnter>
+[[gnu::noinline]] std::invoke_result_t<const Enter&> on_worker(Host& host, const Enter& enter,
+                                                               const MayEnter& may_enter);
+
 /// Runs `enter` with enough stack, on a thread's own: this one's if `may_enter()`, and otherwise a worker's.
 template <class Enter, class MayEnter = std::true_type>
-std::invoke_result_t<const Enter&> here_or_on_worker(Host& host, const Enter& enter, const MayEnter& may_enter = {}) {
-  if (may_enter() && on_own_stack()) [[likely]] {
-    check_stack();
-    return enter();
+[[gnu::always_inline]] inline std::invoke_result_t<const Enter&> here_or_on_worker(Host& host, const Enter& enter,
+                                                                                   const MayEnter& may_enter = {}) {
+  if (!may_enter() || !on_own_stack()) [[unlikely]] {
+    return on_worker(host, enter, may_enter);
   }
+  check_stack();
+  return enter();
+}
+
+template <class Enter, class MayEnter>
+std::invoke_result_t<const Enter&> on_worker(Host& host, const Enter& enter, const MayEnter& may_enter) {
   // A substitute for a worker has to hand over in turn.
   return result_through([&](const auto& call) { host.hand_over(call); },
                         [&] { return here_or_on_worker(host, enter, may_enter); });

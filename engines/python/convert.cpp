@@ -51,7 +51,7 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
   return PyRef::adopt(made);
 }
 
-Value Exporter::convert(PyObject* object) {
+Value Exporter::convert_by_type(PyObject* object) {
   if (PyUnicode_CheckExact(object)) {
     copier_.charge(static_cast<std::size_t>(PyUnicode_GET_LENGTH(object)));
     if (PyUnicode_IS_ASCII(object)) return ascii_view(object);
@@ -140,7 +140,7 @@ void Exporter::copy_entries(PyObject* dictionary, Map& map) {
   }
 }
 
-PyRef Importer::convert(const Value& value) {
+PyRef Importer::convert_by_type(const Value& value) {
   switch (value.type()) {
     case Value::Type::null:
       return none();
@@ -183,13 +183,13 @@ PyRef Importer::copy_formed(const Value& list) {
   const bool is_slice = list.form() == Form::slice && source.items.size() == 3;
   // The same items may also arrive as a list, which goes by the address of the whole.
   const void* identity = source.repeated && !is_slice ? &source.repeated : nullptr;
-  if (const auto known = repeated_.find(identity); known != repeated_.end()) return known->second;
+  if (const PyRef* const known = repeated_.find(identity)) return *known;
   check_stack();
   const auto items = PyRef::adopt(PyList_New(0));
   for (const Value& item : source.items) checked(PyList_Append(items.get(), convert(item).get()));
   const Arguments bounds = items_of(items.get());
   auto copy = PyRef::adopt(is_slice ? PySlice_New(bounds[0], bounds[1], bounds[2]) : PyList_AsTuple(items.get()));
-  if (identity != nullptr) repeated_.emplace(identity, copy);
+  if (identity != nullptr) repeated_.add(identity, copy);
   return copy;
 }
 
@@ -203,12 +203,12 @@ PyRef Importer::convert_key(const Value& key) {
 }
 
 PyRef Importer::copy_list(const List& list) {
-  if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
+  if (const PyRef* const known = repeated_.copy_of(list)) return *known;
   if (list.members) return copy_with_members(list);
   std::optional<EagerArenas> eager;
   if (list.items.size() >= EagerArenas::fewest_items) eager.emplace(python_);
   auto copy = PyRef::adopt(PyList_New(std::ssize(list.items)));
-  if (list.repeated) repeated_.emplace(&list, copy);
+  if (list.repeated) repeated_.add(&list, copy);
   // Making a proxy can run scripts, which must not find the empty slots through the collector.
   PyObject_GC_UnTrack(copy.get());
   Py_ssize_t index = 0;
@@ -219,16 +219,16 @@ PyRef Importer::copy_list(const List& list) {
 
 PyRef Importer::copy_with_members(const List& list) {
   PyRef copy = list_with_members(python_);
-  if (list.repeated) repeated_.emplace(&list, copy);
+  if (list.repeated) repeated_.add(&list, copy);
   for (const Value& item : list.items) checked(PyList_Append(copy.get(), convert(item).get()));
   checked(PyObject_GenericSetDict(copy.get(), copy_map(*list.members).get(), nullptr));
   return copy;
 }
 
 PyRef Importer::copy_map(const Map& map) {
-  if (map.repeated && repeated_.contains(&map)) return repeated_.at(&map);
+  if (const PyRef* const known = repeated_.copy_of(map)) return *known;
   auto copy = PyRef::adopt(PyDict_New());
-  if (map.repeated) repeated_.emplace(&map, copy);
+  if (map.repeated) repeated_.add(&map, copy);
   Py_ssize_t size = 0;
   for (const auto& [key, item] : map.entries) {
     const PyRef native_key = convert_key(key);
@@ -244,8 +244,7 @@ PyRef Importer::copy_map(const Map& map) {
   return copy;
 }
 
-Value from_python(InPython& python, PyObject* object, Pass pass) {
-  if (!replaces_value(pass)) return Exporter(python, pass).convert(object);
+Value likeness_of(InPython& python, PyObject* object, Pass pass) {
   if (is_promise(object)) return Exporter(python, Pass::live).convert(object);
   if (pass == Pass::discard || (pass == Pass::bundle && object == Py_None)) return {};
   if (const Ref* target = target_of(object)) {

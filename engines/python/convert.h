@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -15,9 +14,15 @@ class Exporter {
   /// `pass` is `live`, `copy`, `deep` or `wire`.
   Exporter(InPython& python, Pass pass) : python_(python), copier_(pass) {}
 
-  Value convert(PyObject* object);
+  Value convert(PyObject* object) {
+    const auto* const number = reinterpret_cast<PyLongObject*>(object);
+    if (PyLong_CheckExact(object) && PyUnstable_Long_IsCompact(number) != 0)
+      return PyUnstable_Long_CompactValue(number);
+    return convert_by_type(object);
+  }
 
  private:
+  Value convert_by_type(PyObject* object);
   Value convert_uncommon(PyObject* object);
   Value convert_marked(PyObject* object);
   Value copy_container(PyObject* container);
@@ -35,11 +40,14 @@ class Importer {
  public:
   explicit Importer(InPython& python) : python_(python) {}
 
-  PyRef convert(const Value& value);
+  PyRef convert(const Value& value) {
+    return value.is(Value::Type::integer) ? integer(value.as_integer()) : convert_by_type(value);
+  }
   /// As `convert`, but a list becomes a tuple, so that it can be hashed.
   PyRef convert_key(const Value& key);
 
  private:
+  PyRef convert_by_type(const Value& value);
   PyRef convert_object(const Ref& object);
   PyRef copy_formed(const Value& list);
   PyRef copy_list(const List& list);
@@ -47,10 +55,15 @@ class Importer {
   PyRef copy_map(const Map& map);
 
   InPython& python_;
-  std::map<const void*, PyRef> repeated_;
+  RepeatedParts<PyRef> repeated_;
 };
 
-Value from_python(InPython& python, PyObject* object, Pass pass);
+/// For a pass that `replaces_value`.
+Value likeness_of(InPython& python, PyObject* object, Pass pass);
+
+inline Value from_python(InPython& python, PyObject* object, Pass pass) {
+  return replaces_value(pass) ? likeness_of(python, object, pass) : Exporter(python, pass).convert(object);
+}
 std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass);
 inline PyRef to_python(InPython& python, const Value& value) { return Importer(python).convert(value); }
 

@@ -142,12 +142,11 @@ class OutgoingCall : public CallArguments {
   OutgoingCall(InPython& python, const KObject& callee, std::size_t count)
       : CallArguments(count), python_(python), exporter_(python, pass_for_calling(callee)) {}
 
-  void add_positional(PyObject* argument) {
+  [[gnu::always_inline]] void add_positional(PyObject* argument) {
     if (Py_IS_TYPE(argument, as_type(keywords_marker.get(python_)))) {
-      const auto pairs = PyRef::adopt(PyMapping_Items(attribute(argument, "value").get()));
-      for (PyObject* pair : items_of(pairs.get())) add_keyword(PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1));
+      add_keywords(argument);
     } else if (Py_IS_TYPE(argument, as_type(block_marker.get(python_)))) {
-      block = from_python(python_, attribute(argument, "value").get(), Pass::live).as_object();
+      add_block(argument);
     } else {
       add_result_of([&] { return exporter_.convert(argument); });
     }
@@ -158,6 +157,15 @@ class OutgoingCall : public CallArguments {
   }
 
  private:
+  [[gnu::noinline]] void add_keywords(PyObject* marker) {
+    const auto pairs = PyRef::adopt(PyMapping_Items(attribute(marker, "value").get()));
+    for (PyObject* pair : items_of(pairs.get())) add_keyword(PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1));
+  }
+
+  [[gnu::noinline]] void add_block(PyObject* marker) {
+    block = from_python(python_, attribute(marker, "value").get(), Pass::live).as_object();
+  }
+
   InPython& python_;
   Exporter exporter_;
 };

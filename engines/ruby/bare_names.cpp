@@ -77,7 +77,7 @@ std::optional<VALUE> call_foreign(InRuby& ruby, VALUE scope, VALUE name, Argumen
     return Found{*std::move(definition)};
   };
   const Use use = use_of(spelling);
-  if (Ref known = link.recall_name(spelling)) return use_found(ruby, {std::move(known)}, use, arguments);
+  if (const Ref known = link.recall_name(spelling)) return use_object(ruby, known, use, arguments);
   const auto result = use_foreign(ruby, find, use, arguments);
   RB_GC_GUARD(text);
   RB_GC_GUARD(scope);
@@ -133,8 +133,10 @@ struct ShortcutTarget {
 };
 
 const ShortcutTarget& shortcut_target(InRuby& /*ruby*/, VALUE owner, ID name) {
-  static auto& recent = *new std::array<ShortcutTarget, 61>;
-  ShortcutTarget& target = recent[name % recent.size()];
+  // The lowest bits of an ID tell its kind.
+  constexpr unsigned id_scope_bits = 4;
+  static auto& recent = *new std::array<ShortcutTarget, 64>;
+  ShortcutTarget& target = recent[(name >> id_scope_bits) % recent.size()];
   const std::uint32_t edition = RememberingScope::edition();
   const std::size_t collections = rb_gc_count();
   if (target.owner == owner && target.name == name && target.edition == edition && target.collections == collections &&
@@ -156,7 +158,7 @@ VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
   VALUE owner = Qnil;
   rb_frame_method_id_and_class(&name, &owner);
   const ShortcutTarget& target = shortcut_target(ruby, owner, name);
-  if (Ref function = target.function.lock()) return use_found(ruby, {std::move(function)}, target.use, arguments);
+  if (const Ref function = target.function.lock()) return use_object(ruby, function, target.use, arguments);
   if (const auto result = call_foreign(ruby, scope_attached_to(owner), ID2SYM(name), arguments)) return *result;
   return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)}); });
 }

@@ -20,7 +20,7 @@ struct Given {
   VALUE keywords = Qnil;
   VALUE block = Qnil;
 
-  explicit Given(Arguments arguments) : positional(arguments) {
+  [[gnu::always_inline]] explicit Given(Arguments arguments) : positional(arguments) {
     if (rb_block_given_p() != 0) block = rb_block_proc();
     if (rb_keyword_given_p() != 0) keywords = take_last();
     while (!positional.empty()) {
@@ -52,51 +52,65 @@ struct Given {
   }
 };
 
-CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
-  Exporter exporter(ruby, pass);
-  CallArguments converted(given.positional.size());
-  for (const VALUE argument : given.positional)
-    converted.add_result_of(
-        [&] { return RB_FIXNUM_P(argument) ? Value(FIX2LONG(argument)) : exporter.convert(argument); });
+[[gnu::noinline]] void add_keywords_and_block(Exporter& exporter, const Given& given, CallArguments& converted) {
   if (!NIL_P(given.keywords)) converted.keywords = exporter.entries_of(given.keywords);
   // In `f(1 => 2)` Ruby sees keywords, which to any other language are a map.
   if (!has_only_string_keys(converted.keywords)) converted.add(Value::map(std::exchange(converted.keywords, {})));
   if (!NIL_P(given.block)) converted.block = exporter.convert(given.block).as_object();
+}
+
+[[gnu::always_inline]] inline CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
+  Exporter exporter(ruby, pass);
+  CallArguments converted(given.positional.size());
+  for (const VALUE argument : given.positional) converted.add_result_of([&] { return exporter.convert(argument); });
+  if (!NIL_P(given.keywords) || !NIL_P(given.block)) add_keywords_and_block(exporter, given, converted);
   return converted;
 }
 
-Value apply(const Found& found, Use use, const CallArguments& outgoing, bool has_arguments) {
-  const Value& value = found.value;
-  const bool is_object = value.is(Value::Type::object);
-  const bool is_function =
-      is_object && value.as_object()->kind() == Kind::function && !value.as_object()->traits().is_class;
-  if (use == Use::read_or_call && !is_function && !has_arguments) return value;
-  if (!is_object) throw Error(Fault::invalid, std::string(describe(value.type())) + " cannot be called");
-  const Call call = outgoing.call(found.receiver);
-  return use == Use::construct ? value.as_object()->construct(call) : value.as_object()->call(call);
+bool only_reads(const KObject* object, Use use, const Given& given) {
+  const bool is_function = object != nullptr && object->kind() == Kind::function && !object->traits().is_class;
+  return use == Use::read_or_call && !is_function && given.empty();
 }
 
-VALUE block_from(InRuby& ruby, const Ref& function) {
+/// Null where the use only reads it.
+const Ref* callee_in(const Value& value, Use use, const Given& given) {
+  const Ref* const object = value.is(Value::Type::object) ? &value.as_object() : nullptr;
+  if (only_reads(object != nullptr ? object->get() : nullptr, use, given)) return nullptr;
+  if (object == nullptr) throw Error(Fault::invalid, std::string(describe(value.type())) + " cannot be called");
+  return object;
+}
+
+Value apply(KObject& callee, Use use, const Call& call) {
+  return use == Use::construct ? callee.construct(call) : callee.call(call);
+}
+
+[[gnu::noinline]] VALUE block_from(InRuby& ruby, const Ref& function) {
   const VALUE object = to_ruby(ruby, function);
   if (RTEST(rb_obj_is_proc(object))) return object;
   return send(ruby, glue().object_owner, rb_intern("block_for"), {object});
 }
 
 /// `Koine::Relay` gives these arguments to `invoke`.
-VALUE relay(InRuby& ruby, const Found& found, Use use, const Given& given) {
+[[gnu::noinline]] VALUE relay(InRuby& ruby, const Ref& callee, const Ref& receiver, Use use, const Given& given) {
   const VALUE arguments = rb_ary_new();
-  rb_ary_push(arguments, to_ruby(ruby, found.value));
-  rb_ary_push(arguments, found.receiver ? to_ruby(ruby, found.receiver) : Qnil);
+  rb_ary_push(arguments, to_ruby(ruby, callee));
+  rb_ary_push(arguments, receiver ? to_ruby(ruby, receiver) : Qnil);
   rb_ary_push(arguments, boolean(use == Use::construct));
   rb_ary_cat(arguments, given.positional.data(), static_cast<long>(given.positional.size()));
   return send(ruby, rb_path2class("Koine::Relay"), rb_intern("call"), {arguments, given.keywords, given.block});
 }
 
+[[gnu::always_inline]] inline VALUE call_with(InRuby& ruby, const Ref& callee, const Ref& receiver, Use use,
+                                              const Given& given) {
+  if (given.needs_relay()) return relay(ruby, callee, receiver, use, given);
+  const CallArguments outgoing = convert_arguments(ruby, given, pass_for_calling(*callee));
+  const Call call = outgoing.call(receiver);
+  return to_ruby(ruby, abroad(ruby, [&] { return apply(*callee, use, call); }));
+}
+
 VALUE use_with(InRuby& ruby, const Found& found, Use use, const Given& given) {
-  if (given.needs_relay()) return relay(ruby, found, use, given);
-  const Pass pass = found.value.is(Value::Type::object) ? pass_for_calling(*found.value.as_object()) : Pass::copy;
-  const CallArguments outgoing = convert_arguments(ruby, given, pass);
-  return to_ruby(ruby, abroad(ruby, [&] { return apply(found, use, outgoing, !given.empty()); }));
+  const Ref* const callee = callee_in(found.value, use, given);
+  return callee != nullptr ? call_with(ruby, *callee, found.receiver, use, given) : to_ruby(ruby, found.value);
 }
 
 VALUE invoke(InRuby& ruby, VALUE /*self*/, Arguments arguments) {
@@ -104,42 +118,45 @@ VALUE invoke(InRuby& ruby, VALUE /*self*/, Arguments arguments) {
   const Found found{.value = from_ruby(ruby, arguments[0], Pass::live),
                     .receiver = receiver.is_null() ? nullptr : receiver.as_object()};
   const Use use = RTEST(arguments[2]) ? Use::construct : Use::call;
-  return use_found(ruby, found, use, arguments.subspan(3));
+  return use_with(ruby, found, use, Given(arguments.subspan(3)));
 }
 
 }  // namespace
 
 void define_calls() { rb_define_singleton_method(native_module(), "invoke", variadic<invoke>, -1); }
 
-Value call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call) {
-  Importer importer(ruby);
+VALUE call_native(InRuby& ruby, VALUE receiver, ID method, const Call& call, std::size_t positional) {
   const bool has_keywords = !call.keywords.empty();
-  const std::size_t count = call.arguments.size() + (has_keywords ? 1 : 0);
-  std::array<VALUE, few_arguments> few{};
+  const std::size_t count = positional + (has_keywords ? 1 : 0);
+  std::array<VALUE, few_arguments> few;
   // The collector finds either kind of storage through this stack.
   VALUE many = 0;
   VALUE* const arguments =
       count <= few.size() ? few.data()
                           : static_cast<VALUE*>(rb_alloc_tmp_buffer2(&many, static_cast<long>(count), sizeof(VALUE)));
-  std::ranges::transform(call.arguments, arguments, [&](const Value& value) {
-    return value.is(Value::Type::integer) ? LL2NUM(value.as_integer()) : importer.convert(value);
-  });
-  if (has_keywords) arguments[count - 1] = importer.keywords_of(call.keywords);
+  {
+    Importer importer(ruby);
+    for (std::size_t index = 0; index < positional; ++index) arguments[index] = importer.convert(call.arguments[index]);
+    if (has_keywords) arguments[positional] = importer.keywords_of(call.keywords);
+  }
   const VALUE block = call.block ? block_from(ruby, call.block) : Qnil;
   const int size = static_cast<int>(count);
   const int keywords = has_keywords ? RB_PASS_KEYWORDS : RB_NO_KEYWORDS;
-  const VALUE result = protect(ruby, [&] {
-    if (RTEST(rb_obj_is_method(receiver)))
-      return rb_method_call_with_block_kw(size, arguments, receiver, block, keywords);
-    if (RTEST(rb_obj_is_proc(receiver))) return rb_proc_call_with_block_kw(receiver, size, arguments, block, keywords);
-    return rb_funcall_with_block_kw(receiver, method, size, arguments, block, keywords);
-  });
+  VALUE result = Qnil;
+  if (RTEST(rb_obj_is_method(receiver))) {
+    result = rb_method_call_with_block_kw(size, arguments, receiver, block, keywords);
+  } else if (RTEST(rb_obj_is_proc(receiver))) {
+    result = rb_proc_call_with_block_kw(receiver, size, arguments, block, keywords);
+  } else {
+    result = rb_funcall_with_block_kw(receiver, method, size, arguments, block, keywords);
+  }
   if (many != 0) rb_free_tmp_buffer(&many);
-  return from_ruby(ruby, result, call.result);
+  return result;
 }
 
-VALUE use_found(InRuby& ruby, const Found& found, Use use, Arguments arguments) {
-  return use_with(ruby, found, use, Given(arguments));
+VALUE use_object(InRuby& ruby, const Ref& object, Use use, Arguments arguments) {
+  const Given given(arguments);
+  return only_reads(object.get(), use, given) ? to_ruby(ruby, object) : call_with(ruby, object, nullptr, use, given);
 }
 
 std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>()> find, Use use, Arguments arguments) {
@@ -153,7 +170,10 @@ std::optional<VALUE> use_foreign(InRuby& ruby, FunctionRef<std::optional<Found>(
   const CallArguments outgoing = convert_arguments(ruby, given, Pass::copy);
   std::optional<Value> result;
   abroad(ruby, [&] {
-    if (const std::optional<Found> found = find()) result = apply(*found, use, outgoing, !given.empty());
+    std::optional<Found> found = find();
+    if (!found) return;
+    const Ref* const callee = callee_in(found->value, use, given);
+    result = callee != nullptr ? apply(**callee, use, outgoing.call(found->receiver)) : std::move(found->value);
   });
   if (!result) return std::nullopt;
   return to_ruby(ruby, *result);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,12 +22,13 @@ class Exporter {
   /// `pass` is `live`, `copy`, `deep` or `wire`.
   Exporter(InRuby& ruby, Pass pass) : ruby_(ruby), copier_(pass), pins_(ruby) {}
 
-  Value convert(VALUE object);
+  Value convert(VALUE object) { return RB_FIXNUM_P(object) ? Value(FIX2LONG(object)) : convert_by_type(object); }
   /// A Hash's pairs, whatever the pass. Refuses two keys that become one.
   std::vector<Entry> entries_of(VALUE hash);
   std::vector<Value> items_of(VALUE array);
 
  private:
+  Value convert_by_type(VALUE object);
   Value convert_string(VALUE string);
   Value convert_static_symbol(VALUE symbol);
   Value convert_container(VALUE container, bool plain);
@@ -45,12 +45,15 @@ class Importer {
  public:
   explicit Importer(InRuby& ruby) : ruby_(ruby), pins_(ruby) {}
 
-  VALUE convert(const Value& value);
+  VALUE convert(const Value& value) {
+    return value.is(Value::Type::integer) ? LL2NUM(value.as_integer()) : convert_by_type(value);
+  }
   VALUE array_of(std::span<const Value> items);
   /// With Symbols for keys.
   VALUE keywords_of(std::span<const Entry> keywords);
 
  private:
+  VALUE convert_by_type(const Value& value);
   VALUE convert_object(const Ref& object);
   VALUE convert_list(const List& list);
   VALUE convert_map(const Map& map);
@@ -59,13 +62,18 @@ class Importer {
 
   InRuby& ruby_;
   Pins pins_;
-  std::map<const void*, VALUE> repeated_;
+  RepeatedParts<VALUE> repeated_;
 };
 
-Value from_ruby(InRuby& ruby, VALUE object, Pass pass);
+/// For a pass that `replaces_value`.
+Value likeness_of(InRuby& ruby, VALUE object, Pass pass);
+
+inline Value from_ruby(InRuby& ruby, VALUE object, Pass pass) {
+  return replaces_value(pass) ? likeness_of(ruby, object, pass) : Exporter(ruby, pass).convert(object);
+}
 /// Empty for `Koine::MISSING`.
 std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass);
-VALUE to_ruby(InRuby& ruby, const Value& value);
+inline VALUE to_ruby(InRuby& ruby, const Value& value) { return Importer(ruby).convert(value); }
 
 inline bool is_a(VALUE object, VALUE klass) { return RTEST(rb_obj_is_kind_of(object, klass)); }
 

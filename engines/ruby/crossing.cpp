@@ -15,10 +15,6 @@
 
 namespace koine::ruby {
 
-struct Crossing {
-  static InRuby token(ThreadState& thread) { return InRuby(thread); }
-};
-
 /// A call abroad that is under way.
 struct CallAbroad {
   CallAbroad* outer;
@@ -46,27 +42,47 @@ VALUE address_of(const void* target) { return reinterpret_cast<VALUE>(target); }
 /// No script has a reason to throw this object.
 VALUE escape_label() { return native_module(); }
 
-/// Carries a C++ exception past Ruby's frames, which cannot be unwound.
-struct Shielded {
-  FunctionRef<VALUE()> body;
-  std::exception_ptr thrown{};
-
-  static VALUE run(VALUE address) noexcept {
+/// Gives the tag of the jump that ended `body`, or zero. A C++ exception is carried past Ruby's frames, which cannot be
+/// unwound.
+template <class Body>
+[[gnu::always_inline]] inline int tag_after(const Body& body) {
+  struct Shielded {
+    const Body& body;
+    int tag = 0;
+    std::exception_ptr thrown{};
+  } shielded{body};
+  const auto run = [](VALUE address) noexcept -> VALUE {
     auto& self = behind<Shielded>(address);
     try {
-      return self.body();
+      self.body();
+    } catch (const Jump& jump) {
+      self.tag = jump.tag;
     } catch (...) {
       self.thrown = std::current_exception();
-      return Qnil;
     }
-  }
+    return Qnil;
+  };
+  int tag = 0;
+  rb_protect(+run, address_of(&shielded), &tag);
+  if (shielded.thrown) std::rethrow_exception(shielded.thrown);
+  return tag != 0 ? tag : shielded.tag;
+}
 
-  [[nodiscard]] VALUE finish(int tag, VALUE result) const {
-    if (tag != 0) throw Jump{tag};
-    if (thrown) std::rethrow_exception(thrown);
-    return result;
-  }
-};
+/// Runs `body` in a `catch` of `escape_label`.
+template <class Body>
+void catching_escapes(const Body& body) {
+  const auto run = [](VALUE, VALUE address, int, const VALUE*, VALUE) -> VALUE {
+    behind<const Body>(address)();
+    return Qnil;
+  };
+  rb_catch_obj(escape_label(), +run, address_of(&body));
+}
+
+/// Ends the jump if it is an escape, and otherwise throws it on. Only now is there a `catch` for it, which would
+/// cost each entry as much as its `rb_protect`.
+void end_escape(int tag) {
+  if (tag == raise_tag || tag_after([tag] { catching_escapes([tag] { rb_jump_tag(tag); }); }) != 0) throw Jump{tag};
+}
 
 /// One entry into Ruby, from the wait for the GVL to giving it up.
 class EngineEntry {
@@ -74,7 +90,7 @@ class EngineEntry {
   EngineEntry(ThreadState& thread, FunctionRef<void(InRuby&)> body, Stops stops)
       : thread_(thread), body_(body), stops_(stops) {}
 
-  void run() {
+  [[gnu::always_inline]] void run() {
     rb_thread_call_with_gvl([](void* self) -> void* { return static_cast<EngineEntry*>(self)->with_gvl(); }, this);
     GvlThrottle::note_released();
     if (error_) throw *error_;
@@ -84,7 +100,7 @@ class EngineEntry {
   /// An exception whose description raises is given up after this many tries.
   static constexpr int most_descriptions = 3;
 
-  void* with_gvl() noexcept {
+  [[gnu::always_inline]] void* with_gvl() noexcept {
     throttle_.note_acquired();
     InRuby ruby = Crossing::token(thread_);
     const ContinuationBarrier barrier(ruby);
@@ -105,39 +121,52 @@ class EngineEntry {
   }
 
   /// Runs the body, and then deals with whatever ended it, until no interrupt is left that could fire on the way out.
-  void settle(InRuby& ruby) noexcept {
-    bool begun = false;
-    int descriptions = 0;
-    VALUE raised = Qnil;
-    for (bool sealed = false; !sealed;) {
-      thread_.outside = false;
-      try {
-        sealed = escapable(ruby, [&] {
-          if (!std::exchange(begun, true)) {
-            if (thread_.is_main && thread_.depth == 1) drop_stale_interrupts(ruby);
-            if (stops_ == Stops::raised) deliver_due_interrupts(ruby);
-            body_(ruby);
-          } else if (!NIL_P(raised)) {
-            const VALUE exception = std::exchange(raised, Qnil);
-            fail(++descriptions <= most_descriptions ? error_from(ruby, exception) : unreadable_error(exception));
-          }
-          if (!in_forked_child()) seal_against_interrupts(ruby);
-        });
-        if (!sealed) fail(stop_of(thread_));
-      } catch (const Jump& jump) {
-        if (in_forked_child()) ruby_stop(jump.tag);
-        raised = jump.rescue(ruby);
-        tag_ = NIL_P(raised) ? jump.tag : 0;
-      } catch (...) {
-        fail(current_error());
-      }
-    }
+  [[gnu::always_inline]] void settle(InRuby& ruby) noexcept {
+    const bool sealed = seal_after(ruby, [&] {
+      if (thread_.is_main && thread_.depth == 1) drop_stale_interrupts(ruby);
+      if (stops_ == Stops::raised) deliver_due_interrupts(ruby);
+      body_(ruby);
+    });
+    if (!sealed) recover(ruby);
     // The frames below belong to the daemon, which goes on only in the parent.
     if (in_forked_child()) ruby_stop(error_ ? raise_tag : 0);
   }
 
+  [[gnu::noinline]] void recover(InRuby& ruby) noexcept {
+    int descriptions = 0;
+    const auto describe = [&] {
+      const VALUE exception = std::exchange(raised_, Qnil);
+      if (NIL_P(exception)) return;
+      fail(++descriptions <= most_descriptions ? error_from(ruby, exception) : unreadable_error(exception));
+    };
+    while (!seal_after(ruby, describe)) {
+    }
+  }
+
+  /// False where something ended `step` or the sealing. That is noted.
+  template <class Step>
+  [[gnu::always_inline]] bool seal_after(InRuby& ruby, const Step& step) noexcept {
+    thread_.outside = false;
+    try {
+      const int tag = tag_after([&] {
+        step();
+        if (!in_forked_child()) seal_against_interrupts(ruby);
+      });
+      if (tag == 0) return true;
+      end_escape(tag);
+      fail(stop_of(thread_));
+    } catch (const Jump& jump) {
+      if (in_forked_child()) ruby_stop(jump.tag);
+      raised_ = jump.rescue(ruby);
+      tag_ = NIL_P(raised_) ? jump.tag : 0;
+    } catch (...) {
+      fail(current_error());
+    }
+    return false;
+  }
+
   /// A foreign cleanup block has called in. Only rb_ensure can put back the `errinfo` that the held jump needs.
-  void settle_beside_held_jump(InRuby& ruby) noexcept {
+  [[gnu::noinline]] void settle_beside_held_jump(InRuby& ruby) noexcept {
     const auto clause = [&] {
       settle(ruby);
       if (tag_ != 0) rb_jump_tag(tag_);
@@ -152,7 +181,7 @@ class EngineEntry {
     }
   }
 
-  void hold_jump() {
+  [[gnu::noinline]] void hold_jump() {
     error_ = Error({.fault = Fault::unwind,
                     .message = "a Ruby break, throw, return or Thread#kill is passing through",
                     .thrown = address_of(thread_.call_abroad)});
@@ -170,6 +199,8 @@ class EngineEntry {
   Stops stops_;
   GvlThrottle throttle_;
   std::optional<Error> error_;
+  /// The exception that has yet to be described.
+  VALUE raised_ = Qnil;
   int tag_ = 0;
 };
 
@@ -197,32 +228,6 @@ void resume_held_jump(const CallAbroad& away) {
   rb_set_errinfo(Qnil);
 }
 
-/// How a method's body ended. It has no destructor.
-struct Ending {
-  VALUE value = Qnil;
-  bool raises = false;
-  int tag = 0;
-};
-
-Ending run_method(FunctionRef<VALUE(InRuby&)> body) noexcept {
-  InRuby ruby = Crossing::token(this_thread());
-  std::optional<Error> error;
-  try {
-    return {.value = body(ruby)};
-  } catch (const Jump& jump) {
-    return {.tag = jump.tag};
-  } catch (...) {
-    error = current_error();
-  }
-  try {
-    return {.value = exception_for(ruby, *error), .raises = true};
-  } catch (const Jump& jump) {
-    return {.tag = jump.tag};
-  } catch (...) {
-    return {.value = rb_exc_new_cstr(rb_eRuntimeError, error->what()), .raises = true};
-  }
-}
-
 }  // namespace
 
 VALUE Jump::rescue(InRuby& /*ruby*/) const {
@@ -233,10 +238,9 @@ VALUE Jump::rescue(InRuby& /*ruby*/) const {
 }
 
 VALUE protect(InRuby& /*ruby*/, FunctionRef<VALUE()> body) {
-  Shielded shielded{body};
-  int tag = 0;
-  const VALUE result = rb_protect(Shielded::run, address_of(&shielded), &tag);
-  return shielded.finish(tag, result);
+  VALUE result = Qnil;
+  if (const int tag = tag_after([&] { result = body(); }); tag != 0) throw Jump{tag};
+  return result;
 }
 
 VALUE send(InRuby& ruby, VALUE receiver, ID method, std::initializer_list<VALUE> arguments) {
@@ -244,36 +248,18 @@ VALUE send(InRuby& ruby, VALUE receiver, ID method, std::initializer_list<VALUE>
                  [&] { return rb_funcallv(receiver, method, static_cast<int>(arguments.size()), arguments.begin()); });
 }
 
-bool escapable(InRuby& ruby, FunctionRef<void()> body) {
-  const auto completing = [&] {
-    body();
-    return Qtrue;
-  };
-  Shielded shielded{completing};
-  const auto inside_catch = [](VALUE, VALUE address, int, const VALUE*, VALUE) -> VALUE {
-    auto& inner = behind<Shielded>(address);
-    int tag = 0;
-    try {
-      return inner.body();
-    } catch (const Jump& jump) {
-      tag = jump.tag;
-    } catch (...) {
-      inner.thrown = std::current_exception();
-      return Qnil;
-    }
-    rb_jump_tag(tag);
-  };
-  const VALUE result =
-      protect(ruby, [&] { return rb_catch_obj(escape_label(), +inside_catch, address_of(&shielded)); });
-  return RTEST(shielded.finish(0, result));
+void escapable(InRuby& /*ruby*/, FunctionRef<void()> body) {
+  if (const int tag = tag_after(body); tag != 0) end_escape(tag);
 }
 
-void escape(InRuby& ruby) {
-  protect(ruby, []() -> VALUE { rb_throw_obj(escape_label(), Qfalse); });
-  std::terminate();
+void escape(InRuby& /*ruby*/) {
+  // Ruby throws only to a `catch` that is open. The jump is held inside this one, and goes on outside it.
+  int tag = 0;
+  catching_escapes([&] { tag = tag_after([] { rb_throw_obj(escape_label(), Qfalse); }); });
+  throw Jump{tag};
 }
 
-void run_in_ruby(FunctionRef<void(InRuby&)> body, Stops stops) {
+[[gnu::flatten]] void run_in_ruby(FunctionRef<void(InRuby&)> body, Stops stops) {
   ThreadState* thread = nullptr;
   const auto may_enter = [&] {
     if (in_forked_child()) throw Error(Fault::invalid, "a forked child cannot call Ruby: it runs only in the daemon");
@@ -308,15 +294,23 @@ void run_abroad(InRuby& ruby, FunctionRef<void()> body, Reach reach) {
   if (away.error) throw *away.error;
 }
 
-VALUE from_script(FunctionRef<VALUE(InRuby&)> body) {
-  const Ending ending = run_method(body);
-  if (ending.tag != 0) rb_jump_tag(ending.tag);
-  if (ending.raises) rb_exc_raise(ending.value);
-  return ending.value;
+MethodFailure MethodFailure::of(InRuby& ruby, const Error& error) noexcept {
+  try {
+    return {.exception = exception_for(ruby, error)};
+  } catch (const Jump& jump) {
+    return {.tag = jump.tag};
+  } catch (...) {
+    return {.exception = rb_exc_new_cstr(rb_eRuntimeError, error.what())};
+  }
+}
+
+void MethodFailure::raise() const {
+  if (tag != 0) rb_jump_tag(tag);
+  rb_exc_raise(exception);
 }
 
 void run_as_main(VALUE (*body)(InRuby&)) {
-  if (run_method([body](InRuby& ruby) { return body(ruby); }).tag != 0) rb_set_errinfo(Qnil);
+  if (tag_after([body] { from_script(body); }) != 0) rb_set_errinfo(Qnil);
 }
 
 VALUE has_known_tags(InRuby& ruby) {

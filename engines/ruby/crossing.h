@@ -17,7 +17,15 @@ namespace koine::ruby {
 
 struct ThreadState;
 
-/// Proof that this thread holds the GVL. Only crossing.cpp makes one.
+/// Null until `this_thread` is first called, since a variable with a destructor takes two look-ups to reach.
+inline constinit thread_local ThreadState* known_thread_state = nullptr;
+ThreadState& make_thread_state();
+inline ThreadState& this_thread() {
+  ThreadState* const known = known_thread_state;
+  return known != nullptr ? *known : make_thread_state();
+}
+
+/// Proof that this thread holds the GVL. Only a Crossing makes one.
 class InRuby {
  public:
   InRuby(const InRuby&) = delete;
@@ -30,6 +38,11 @@ class InRuby {
   explicit InRuby(ThreadState& thread) : thread_(thread) {}
 
   ThreadState& thread_;
+};
+
+/// For this header and its source alone.
+struct Crossing {
+  static InRuby token(ThreadState& thread) { return InRuby(thread); }
 };
 
 /// One of Ruby's jumps, on its way through C++ frames. The thread's `errinfo` holds the rest of it.
@@ -46,13 +59,15 @@ VALUE protect(InRuby& ruby, FunctionRef<VALUE()> body);
 /// A protected method call.
 VALUE send(InRuby& ruby, VALUE receiver, ID method, std::initializer_list<VALUE> arguments = {});
 
-/// Runs `body` so that `escape` can end it. Returns false if it did. `body` is protected, as by `protect`.
-bool escapable(InRuby& ruby, FunctionRef<void()> body);
+/// Runs `body` so that `escape` can end it. `body` is protected, as by `protect`.
+void escapable(InRuby& ruby, FunctionRef<void()> body);
 
-/// Leaves the innermost `escapable` by a jump that runs `ensure` blocks and that no `rescue` sees. Not on a Fiber.
+/// Leaves the innermost entry or `escapable` by a jump that runs `ensure` blocks and that no `rescue` sees. Not on a
+/// Fiber.
 [[noreturn]] void escape(InRuby& ruby);
 
 /// The way in, from any thread that holds no engine's lock. What `body` raises or throws leaves as an Error.
+/// It is protected, as by `protect`.
 void run_in_ruby(FunctionRef<void(InRuby&)> body, Stops stops);
 
 enum class Reach : std::uint8_t {
@@ -65,8 +80,33 @@ enum class Reach : std::uint8_t {
 /// The way out: runs `body` without the GVL, and throws what it throws, or the stop that fell due meanwhile.
 void run_abroad(InRuby& ruby, FunctionRef<void()> body, Reach reach);
 
+/// How a method's body failed: by a jump, or else with an exception. It has no destructor.
+struct MethodFailure {
+  int tag = 0;
+  VALUE exception = Qnil;
+
+  static MethodFailure of(InRuby& ruby, const Error& error) noexcept;
+  [[noreturn]] void raise() const;
+};
+
 /// The body of a method that Ruby calls. What it throws is raised once every destructor has run.
-VALUE from_script(FunctionRef<VALUE(InRuby&)> body);
+template <class Body>
+VALUE from_script(const Body& body) {
+  InRuby ruby = Crossing::token(this_thread());
+  MethodFailure failure;
+  {
+    std::optional<Error> error;
+    try {
+      return body(ruby);
+    } catch (const Jump& jump) {
+      failure.tag = jump.tag;
+    } catch (...) {
+      error = current_error();
+    }
+    if (error) failure = MethodFailure::of(ruby, *error);
+  }
+  failure.raise();
+}
 
 /// As `from_script`, for Ruby's main thread, which has no script to raise in: a failure is dropped.
 void run_as_main(VALUE (*body)(InRuby&));

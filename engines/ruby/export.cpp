@@ -149,15 +149,13 @@ Value display_of(InRuby& ruby, VALUE object) {
 
 }  // namespace
 
-Value Exporter::convert(VALUE object) {
+Value Exporter::convert_by_type(VALUE object) {
   switch (rb_type(object)) {
     case T_NIL:
       return {};
     case T_TRUE:
     case T_FALSE:
       return object == Qtrue;
-    case T_FIXNUM:
-      return FIX2LONG(object);
     case T_BIGNUM:
       return from_bignum(object);
     case T_FLOAT:
@@ -273,12 +271,9 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
   return entries;
 }
 
-Value from_ruby(InRuby& ruby, VALUE object, Pass pass) {
+Value likeness_of(InRuby& ruby, VALUE object, Pass pass) {
   if (pass == Pass::discard) return {};
-  if (pass == Pass::display) return display_of(ruby, object);
-  if (pass == Pass::bundle) return bundle_for(ruby, object);
-  if (RB_FIXNUM_P(object)) return FIX2LONG(object);
-  return Exporter(ruby, pass).convert(object);
+  return pass == Pass::display ? display_of(ruby, object) : bundle_for(ruby, object);
 }
 
 std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass) {

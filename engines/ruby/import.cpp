@@ -82,7 +82,7 @@ VALUE new_time(InRuby& ruby, Instant instant) {
 
 }  // namespace
 
-VALUE Importer::convert(const Value& value) {
+VALUE Importer::convert_by_type(const Value& value) {
   switch (value.type()) {
     case Value::Type::null:
       return Qnil;
@@ -133,7 +133,7 @@ VALUE Importer::keywords_of(std::span<const Entry> keywords) {
 }
 
 VALUE Importer::convert_list(const List& list) {
-  if (list.repeated && repeated_.contains(&list)) return repeated_.at(&list);
+  if (const VALUE* const known = repeated_.copy_of(list)) return *known;
   check_depth();
   const VALUE array = rb_ary_new_capa(static_cast<long>(list.items.size()));
   if (list.repeated) remember(&list, array);
@@ -146,7 +146,7 @@ VALUE Importer::convert_list(const List& list) {
 }
 
 VALUE Importer::convert_map(const Map& map) {
-  if (map.repeated && repeated_.contains(&map)) return repeated_.at(&map);
+  if (const VALUE* const known = repeated_.copy_of(map)) return *known;
   check_depth();
   if (const VALUE record = map.repeated ? Qnil : make_record(*this, map.entries); !NIL_P(record)) return record;
   const VALUE hash = rb_hash_new_capa(static_cast<long>(map.entries.size()));
@@ -175,12 +175,7 @@ void Importer::fill(VALUE array, std::span<const Value> items) {
 
 void Importer::remember(const void* container, VALUE copy) {
   pins_.add(copy);
-  repeated_.emplace(container, copy);
-}
-
-VALUE to_ruby(InRuby& ruby, const Value& value) {
-  if (value.is(Value::Type::integer)) return LL2NUM(value.as_integer());
-  return Importer(ruby).convert(value);
+  repeated_.add(container, copy);
 }
 
 VALUE new_text(std::string_view text) {

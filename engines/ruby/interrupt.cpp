@@ -129,21 +129,13 @@ void drop_stale_interrupts(InRuby& ruby) {
   }
 }
 
-void deliver_due_interrupts(InRuby& ruby) {
+void deliver_deferred_interrupts(InRuby& ruby) {
   ThreadState& thread = ruby.thread();
-  if (thread.urgency() != Urgency::none) throw thread.activity_frame->tell();
   while (!thread.deferred.empty()) {
     const VALUE interrupt = thread.deferred.front().get();
     thread.deferred.erase(thread.deferred.begin());
     send(ruby, interrupt, rb_intern("call"));
   }
-}
-
-void seal_against_interrupts(InRuby& ruby) {
-  ThreadState& thread = ruby.thread();
-  while (thread.raises_in_progress > 0) rb_thread_schedule();
-  thread.outside = true;
-  rb_thread_check_ints();
 }
 
 void forget_interrupts(InRuby& ruby) {

@@ -2,11 +2,11 @@
 
 #include <ruby/encoding.h>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
+#include "kobject/text.h"
 
 namespace koine::ruby {
 namespace {
@@ -21,7 +21,7 @@ std::optional<AttributeNames> attribute_names(const std::string& key) {
   static auto& known = *new std::unordered_map<std::string, AttributeNames>;
   if (const auto found = known.find(key); found != known.end()) return found->second;
   // The glue hides Kernel's `then`, and other text need not be valid in a Symbol.
-  if (key == "then" || !std::ranges::all_of(key, [](char byte) { return rb_isascii(byte) != 0; })) return std::nullopt;
+  if (key == "then" || !is_ascii(key)) return std::nullopt;
   const ID reader = rb_check_id_cstr(key.data(), static_cast<long>(key.size()), rb_usascii_encoding());
   if (reader == 0) return std::nullopt;
   const std::string writer = key + '=';

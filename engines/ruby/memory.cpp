@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "engines/common/recent_functions.h"
-#include "engines/common/release_queue.h"
 #include "kobject/thread.h"
 
 namespace koine::ruby {
@@ -23,8 +22,6 @@ struct Roots {
   std::unordered_map<VALUE, Rooted> objects;
   std::unordered_set<std::shared_ptr<std::vector<VALUE>>> pins;
   RecentFunctions recent_methods;
-
-  ReleaseQueue<VALUE> dropped;
 };
 
 /// Never destroyed, since Ruby's threads outlive `main`.
@@ -33,21 +30,12 @@ Roots& roots() {
   return *instance;
 }
 
-void release_dropped() {
-  Roots& all = roots();
-  if (all.dropped.empty()) return;
-  all.dropped.drain([&](VALUE object) {
-    const auto found = all.objects.find(object);
-    if (--found->second.count == 0) all.objects.erase(found);
-  });
-}
-
 /// rb_gc_mark also pins, so an address identifies its object for as long as it is rooted.
 void mark(void* /*roots*/) {
   if (!in_forked_child()) {
     roots().recent_methods.forget();
     // A script may run for long with no crossing.
-    release_dropped();
+    release_dropped_roots();
   }
   for (const auto& [object, rooted] : roots().objects) rb_gc_mark(object);
   for (const auto& pinned : roots().pins) {
@@ -74,12 +62,20 @@ VALUE without_scalars(InRuby& /*ruby*/, VALUE items) {
 
 }  // namespace
 
+void release_dropped_roots() {
+  auto& objects = roots().objects;
+  dropped_roots.drain([&](VALUE object) {
+    const auto found = objects.find(object);
+    if (--found->second.count == 0) objects.erase(found);
+  });
+}
+
 Root::Root(InRuby& /*ruby*/, VALUE object) : object_(object) {
   if (!RB_SPECIAL_CONST_P(object)) ++roots().objects[object].count;
 }
 
 Root::~Root() {
-  if (!RB_SPECIAL_CONST_P(object_) && !in_forked_child()) roots().dropped.add(object_);
+  if (!RB_SPECIAL_CONST_P(object_) && !in_forked_child()) dropped_roots.add(object_);
 }
 
 void Pins::forget_many() { roots().pins.erase(objects_); }
@@ -97,8 +93,6 @@ Ref exported(InRuby& /*ruby*/, VALUE object) {
 void note_export(InRuby& /*ruby*/, VALUE object, const Ref& wrapper) { roots().objects.at(object).wrapper = wrapper; }
 
 void keep_for_next_read(InRuby& /*ruby*/, const Ref& method) { roots().recent_methods.keep(method); }
-
-void run_releases(InRuby& /*ruby*/) { release_dropped(); }
 
 [[gnu::noinline]] void wipe_unused_stack() {
   std::array<char, std::size_t{64} << 10U> below;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engines/common/release_queue.h"
 #include "engines/ruby/crossing.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/value.h"
@@ -47,7 +48,7 @@ class Pins {
   void add_to_many(VALUE object);
   void forget_many();
 
-  std::array<VALUE, 4> few_{};
+  std::array<VALUE, 4> few_;
   std::size_t count_ = 0;
   std::shared_ptr<std::vector<VALUE>> objects_;
 };
@@ -60,7 +61,14 @@ void note_export(InRuby& ruby, VALUE object, const Ref& wrapper);
 /// See RecentFunctions.
 void keep_for_next_read(InRuby& ruby, const Ref& method);
 
-void run_releases(InRuby& ruby);
+/// Never destroyed, since Ruby's threads outlive `main`.
+inline auto& dropped_roots = *new ReleaseQueue<VALUE>;
+/// Needs the GVL.
+void release_dropped_roots();
+
+inline void run_releases(InRuby& /*ruby*/) {
+  if (!dropped_roots.empty()) release_dropped_roots();
+}
 
 void define_roots();
 

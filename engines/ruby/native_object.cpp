@@ -202,12 +202,10 @@ class RubyObject final : public KObject {
     return read == methods_->bound.end() ? nullptr : read->second.lock();
   }
 
-  Value call_fitted(InRuby& ruby, VALUE callee, ID method, const Call& call) {
+  /// May jump, as `call_native` may.
+  [[gnu::always_inline]] Value call_fitted(InRuby& ruby, VALUE callee, ID method, const Call& call) {
     const std::size_t count = methods().surplus.count_to_pass(ruby, object(), call);
-    if (count == call.arguments.size()) return call_native(ruby, callee, method, call);
-    Call fitted = call;
-    fitted.arguments = call.arguments.first(count);
-    return call_native(ruby, callee, method, fitted);
+    return from_ruby(ruby, call_native(ruby, callee, method, call, count), call.result);
   }
 
   void tell_hooks(const char* action, const std::string& key) const {

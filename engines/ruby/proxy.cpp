@@ -243,7 +243,7 @@ VALUE members_of_array(InRuby& /*ruby*/, VALUE array) { return rb_attr_get(array
 
 template <Use How>
 VALUE use_itself(InRuby& ruby, VALUE self, Arguments arguments) {
-  return use_found(ruby, {ref_of(self)}, How, arguments);
+  return use_object(ruby, ref_of(self), How, arguments);
 }
 
 bool is_setter(std::string_view name) {

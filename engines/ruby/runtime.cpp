@@ -49,9 +49,6 @@ struct Boot {
   std::promise<void> started;
 };
 
-Glue glue_objects;
-Host* daemon_host = nullptr;
-
 Boot& boot() {
   static auto* const instance = new Boot;
   return *instance;
@@ -251,10 +248,6 @@ void run_main_thread() {
 }
 
 }  // namespace
-
-const Glue& glue() { return glue_objects; }
-
-Host& host() { return *daemon_host; }
 
 void prepare_runtime() {
   check_library_version();

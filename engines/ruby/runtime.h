@@ -26,9 +26,12 @@ struct Glue {
   VALUE derived, derived_error;
 };
 
-/// Valid once the runtime has started.
-const Glue& glue();
-Host& host();
+// Valid once the runtime has started, which sets them.
+inline Glue glue_objects;
+inline Host* daemon_host = nullptr;
+
+inline const Glue& glue() { return glue_objects; }
+inline Host& host() { return *daemon_host; }
 
 /// Starts Ruby's main thread and the bare interpreter. It edits the environment, so no other thread may be running.
 void prepare_runtime();

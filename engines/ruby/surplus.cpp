@@ -8,12 +8,6 @@
 namespace koine::ruby {
 namespace {
 
-/// One with a function among its values is no plain data, and so comes live.
-bool is_object_literal(const Value& argument) {
-  if (!argument.is(Value::Type::object)) return argument.is(Value::Type::map);
-  return !argument.is_pinned() && argument.as_object()->type_name() == "Object";
-}
-
 /// Required keywords count as one.
 std::size_t required_arguments(InRuby& ruby, VALUE callee) {
   const long arity = FIX2LONG(protect(ruby, [&] {
@@ -27,15 +21,12 @@ std::size_t required_arguments(InRuby& ruby, VALUE callee) {
 
 }  // namespace
 
-std::size_t SurplusRule::count_to_pass(InRuby& ruby, VALUE callee, const Call& call) {
+std::size_t SurplusRule::count_within_capacity(InRuby& ruby, VALUE callee, const Call& call) {
   const std::size_t count = call.arguments.size();
-  if (!call.drops_surplus || count == 0) return count;
   std::optional<Capacity> capacity = known_;
   if (!capacity) {
-    const bool may_mean_keywords = !call.keywords.empty() || is_object_literal(call.arguments.back());
-    if (!may_mean_keywords && count <= known_required_) return count;
     const bool is_fixed = RTEST(rb_obj_is_proc(callee)) || RTEST(rb_obj_is_method(callee));
-    if (!may_mean_keywords) {
+    if (!may_mean_keywords(call)) {
       const std::size_t required = required_arguments(ruby, callee);
       if (is_fixed) known_required_ = required;
       if (count <= required) return count;

@@ -182,9 +182,9 @@ VALUE is_isolated(InRuby& /*ruby*/) { return boolean(host().is_forkable()); }
 
 }  // namespace
 
-ThreadState& this_thread() {
+ThreadState& make_thread_state() {
   thread_local ThreadState state;
-  return state;
+  return *(known_thread_state = &state);
 }
 
 ThreadState* state_of(InRuby& /*ruby*/, VALUE thread) {

@@ -57,8 +57,6 @@ struct ThreadState {
   }
 };
 
-ThreadState& this_thread();
-
 /// A stretch of Ruby code above frames that must be left exactly once, so no continuation may lead into or out of it.
 class ContinuationBarrier {
  public:

@@ -16,6 +16,7 @@ unsigned young_holders = 0;
 v8::Eternal<v8::Function> collector;
 v8::Eternal<v8::ObjectTemplate> context_template;
 auto& carried_activities = *new boost::unordered_flat_map<const Activity*, CarriedActivity*>;
+CarriedActivity* latest_carried = nullptr;
 auto& stand_in = *new std::shared_ptr<Activity>;
 
 std::atomic<const Activity*> latest = nullptr;
@@ -51,6 +52,18 @@ Handle find_collector(InJs& js, const Arguments& /*arguments*/) {
   return js.boolean(found->IsFunction());
 }
 
+[[gnu::noinline]] v8::Local<v8::Object> holder_for(InJs& js, const std::shared_ptr<Activity>& activity) {
+  if (young_holders >= holders_between_scavenges) scavenge(js);
+  if (const auto known = carried_activities.find(activity.get()); known != carried_activities.end())
+    return (latest_carried = known->second)->holder(js);
+  const auto holder = check(context_template.Get(js.isolate())->NewInstance(js.context()));
+  auto carried = std::make_unique<CarriedActivity>(activity);
+  carried_activities.emplace(activity.get(), latest_carried = carried.get());
+  Attachment::attach(js, std::move(carried), holder);
+  ++young_holders;
+  return holder;
+}
+
 Handle current_holder(InJs& js, const Arguments& /*arguments*/) {
   const CarriedActivity* const carried = CarriedActivity::current(js);
   return carried == nullptr ? js.undefined() : Handle(carried->holder(js));
@@ -77,6 +90,7 @@ void scavenge(InJs& js) {
 }
 
 CarriedActivity::~CarriedActivity() {
+  if (latest_carried == this) latest_carried = nullptr;
   carried_activities.erase(activity_.get());
   exclude_from_sweeps(*this);
 }
@@ -116,18 +130,9 @@ void CarriedActivity::resume(InJs& js, const std::shared_ptr<Activity>& activity
 
 void CarriedActivity::make_current(InJs& js, const std::shared_ptr<Activity>& activity) {
   latest.store(activity.get(), std::memory_order_relaxed);
-  if (young_holders >= holders_between_scavenges) scavenge(js);
-  Handle holder;
-  if (const auto known = carried_activities.find(activity.get()); known != carried_activities.end()) {
-    holder = known->second->holder(js);
-  } else {
-    holder = check(context_template.Get(js.isolate())->NewInstance(js.context()));
-    auto carried = std::make_unique<CarriedActivity>(activity);
-    carried_activities.emplace(activity.get(), carried.get());
-    attach(js, std::move(carried), holder);
-    ++young_holders;
-  }
-  js.isolate()->SetContinuationPreservedEmbedderDataV2(holder);
+  const bool is_again = latest_carried != nullptr && latest_carried->activity_ == activity;
+  js.isolate()->SetContinuationPreservedEmbedderDataV2(is_again ? latest_carried->holder(js)
+                                                                : holder_for(js, activity));
 }
 
 bool CarriedActivity::is_latest(const Activity* activity) { return latest.load(std::memory_order_relaxed) == activity; }

@@ -17,8 +17,9 @@ std::array<v8::internal::Address, 16> classes_of_holders{};
 
 bool is_holder(InJs& js, Handle value) {
   using v8::internal::Internals;
-  if (is_small_integer(value) || Internals::GetInstanceType(address_of(value)) == Internals::kJSObjectType)
-    return false;
+  if (is_small_integer(value)) return false;
+  const int type = Internals::GetInstanceType(address_of(value));
+  if (type == Internals::kJSObjectType || type <= Internals::kOddballType) return false;
   const v8::internal::Address hidden_class = Internals::LoadMap(address_of(value));
   v8::internal::Address& known = classes_of_holders[hidden_class / sizeof(void*) % classes_of_holders.size()];
   if (known == hidden_class) return true;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engines/common/convert.h"
@@ -18,7 +21,18 @@ struct Marker final : Attachment {
   Role role;
 };
 
-Handle to_js(InJs& js, const Value& value);
+inline bool is_int32(const Value& value) {
+  return value.is(Value::Type::integer) && std::in_range<std::int32_t>(value.as_integer());
+}
+inline Handle int32_to_js(InJs& js, const Value& value) {
+  return v8::Integer::New(js.isolate(), static_cast<std::int32_t>(value.as_integer()));
+}
+
+/// For `to_js` alone.
+Handle any_to_js(InJs& js, const Value& value);
+inline Handle to_js(InJs& js, const Value& value) {
+  return is_int32(value) ? int32_to_js(js, value) : any_to_js(js, value);
+}
 
 /// The arguments of a call as JavaScript takes them: the keywords as an object, and the block last.
 class IncomingCall {
@@ -35,6 +49,18 @@ class IncomingCall {
   std::span<Handle> handles_;
 };
 
+inline constexpr std::size_t most_items_between_languages = std::size_t{1} << 27U;
+
+inline Value number_from_js(double number) {
+  constexpr double max_safe_real = 9'007'199'254'740'991;
+  const auto whole = std::abs(number) <= max_safe_real ? static_cast<std::int64_t>(number) : 0;
+  // By their bits, so that -0 stays a float.
+  if (std::bit_cast<std::uint64_t>(static_cast<double>(whole)) == std::bit_cast<std::uint64_t>(number)) return whole;
+  return number;
+}
+
+/// `value` with no container copied.
+Value leaf_from_js(InJs& js, Handle value);
 /// For `from_js` alone.
 Value any_from_js(InJs& js, Handle value, Pass pass);
 /// May give up the lock, to ask the owner of a proxy for its display text.
@@ -42,8 +68,6 @@ inline Value from_js(InJs& js, Handle value, Pass pass) {
   if (is_small_integer(value) && !replaces_value(pass)) return v8::internal::Internals::SmiValue(address_of(value));
   return any_from_js(js, value, pass);
 }
-/// Converts `values` as one copy, so that the parts which they share stay shared.
-void from_js(InJs& js, std::span<Handle> values, Pass pass, std::span<Value> results);
 /// The items of an array that the glue made, each live.
 std::vector<Value> items_from_js(InJs& js, Handle array);
 

@@ -19,6 +19,8 @@ struct ThreadInJs {
   /// It has a KeptThreadState.
   bool is_settled = false;
   unsigned entries = 0;
+  /// How many Unnoticed live.
+  int unnoticed = 0;
 };
 
 namespace {
@@ -49,7 +51,7 @@ class KeptThreadState {
   }
 
   /// Before an outermost entry.
-  void settle() {
+  [[gnu::noinline]] void settle() {
     if (!runtime().lock.try_acquire()) return;
     locks_ = new Locks;
     thread_in_js.is_settled = true;
@@ -71,7 +73,7 @@ class KeptThreadState {
 thread_local KeptThreadState kept_thread_state;
 
 /// At a thread's first entry.
-void admit_thread(InJs& js) {
+[[gnu::noinline]] void admit_thread(InJs& js) {
   // The isolate stays this thread's current one for good. V8 then only counts the later entries, all of which end
   // before the lock is given up, and does not look the thread up and allocate for each.
   js.isolate()->Enter();
@@ -82,7 +84,7 @@ void admit_thread(InJs& js) {
 }
 
 /// Empty where the script was terminated. Describing what it threw runs JavaScript, which may be terminated too.
-std::optional<Error> run_body(EngineEntry& entry, FunctionRef<void(InJs&)> body) {
+[[gnu::always_inline]] inline std::optional<Error> run_body(EngineEntry& entry, FunctionRef<void(InJs&)> body) {
   const v8::TryCatch caught(entry.js().isolate());
   try {
     body(entry.js());
@@ -95,7 +97,11 @@ std::optional<Error> run_body(EngineEntry& entry, FunctionRef<void(InJs&)> body)
   }
 }
 
-void run_here(FunctionRef<void(InJs&)> body) {
+[[gnu::noinline]] std::optional<Error> run_chore(EngineEntry& entry, void (*chore)(InJs&)) {
+  return run_body(entry, chore);
+}
+
+[[gnu::always_inline]] inline void run_here(FunctionRef<void(InJs&)> body) {
   ThreadInJs& thread = thread_in_js;
   ActivityFrame* const activity_frame = ActivityFrame::current();
   if (thread.innermost == nullptr) {
@@ -113,10 +119,9 @@ void run_here(FunctionRef<void(InJs&)> body) {
       CarriedActivity::make_current(entry.js(), activity_frame->activity());
     }
   }
-  std::optional<Error> failure =
-      !entry.ending && must_route_input() ? run_body(entry, [](InJs& js) { route_input(js); }) : std::nullopt;
+  std::optional<Error> failure = !entry.ending && must_route_input() ? run_chore(entry, route_input) : std::nullopt;
   if (!entry.ending && !failure) failure = run_body(entry, body);
-  if (has_noted_coroutines(entry.js())) run_body(entry, [](InJs& js) { start_noted_coroutines(js); });
+  if (has_noted_coroutines(entry.js())) run_chore(entry, start_noted_coroutines);
   if (entry.ending) {
     resume_entry(entry.js());
     throw Error(*entry.ending);
@@ -128,7 +133,7 @@ void run_here(FunctionRef<void(InJs&)> body) {
 
 EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, thread_in_js) {}
 
-EngineEntry::EngineEntry(Purpose purpose, ThreadInJs& thread)
+[[gnu::always_inline]] inline EngineEntry::EngineEntry(Purpose purpose, ThreadInJs& thread)
     : purpose_(purpose),
       thread_(thread),
       held_(purpose == Purpose::call ? Patience::until_stopped : Patience::endless),
@@ -155,16 +160,17 @@ EngineEntry::~EngineEntry() {
 
 EngineEntry* EngineEntry::current() { return thread_in_js.innermost; }
 
+CallAbroad::Unnoticed::Unnoticed() { ++thread_in_js.unnoticed; }
+
+CallAbroad::Unnoticed::~Unnoticed() { --thread_in_js.unnoticed; }
+
 CallAbroad::CallAbroad(InJs& js, Reason reason)
     : js_(js),
       entry_(*thread_in_js.innermost),
-      aside_((reason == Reason::aside || (reason == Reason::call && Unnoticed::is_active())) && !entry_.is_turn()) {
+      aside_((reason == Reason::aside || (reason == Reason::call && thread_in_js.unnoticed > 0)) && !entry_.is_turn()) {
   Runtime& state = runtime();
   if (entry_.is_turn()) {
-    const auto activity = CarriedActivity::current_activity(js);
-    if (reason != Reason::delivery && activity->stopped()) throw activity->stop_reason();
-    activity_frame_.emplace(activity);
-    state.watchdog.go_abroad(activity);
+    leave_turn(reason);
   } else {
     if (entry_.ending) throw Error(*entry_.ending);
     if (reason != Reason::delivery) check_stop();
@@ -180,6 +186,13 @@ CallAbroad::CallAbroad(InJs& js, Reason reason)
   state.isolate->Exit();
   unlocker_.emplace(state.isolate);
   state.lock.release();
+}
+
+[[gnu::noinline]] void CallAbroad::leave_turn(Reason reason) {
+  const auto activity = CarriedActivity::current_activity(js_);
+  if (reason != Reason::delivery && activity->stopped()) throw activity->stop_reason();
+  activity_frame_.emplace(activity);
+  runtime().watchdog.go_abroad(activity);
 }
 
 CallAbroad::~CallAbroad() {

@@ -73,15 +73,10 @@ class CallAbroad {
   /// While it lives, this thread's calls are asides.
   class Unnoticed {
    public:
-    Unnoticed() { ++depth; }
+    Unnoticed();
     Unnoticed(const Unnoticed&) = delete;
     Unnoticed& operator=(const Unnoticed&) = delete;
-    ~Unnoticed() { --depth; }
-
-    static bool is_active() { return depth > 0; }
-
-   private:
-    static inline thread_local int depth = 0;
+    ~Unnoticed();
   };
 
   explicit CallAbroad(InJs& js, Reason reason = Reason::call);
@@ -90,6 +85,8 @@ class CallAbroad {
   ~CallAbroad();
 
  private:
+  void leave_turn(Reason reason);
+
   InJs& js_;
   EngineEntry& entry_;
   bool aside_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <utility>
 
 #include "engines/common/name_hash.h"
@@ -11,6 +10,7 @@
 #include "engines/js/native_object.h"
 #include "engines/js/proxy.h"
 #include "kobject/activity_frame.h"
+#include "kobject/text.h"
 #include "kobject/thread.h"
 
 namespace koine::js {
@@ -47,7 +47,6 @@ Handle leaf_to_js(InJs& js, const Value& value) {
       return js.boolean(value.as_boolean());
     case Type::integer: {
       const std::int64_t integer = value.as_integer();
-      if (std::in_range<std::int32_t>(integer)) return v8::Integer::New(js.isolate(), static_cast<int>(integer));
       if (integer < -max_safe_integer || integer > max_safe_integer) return v8::BigInt::New(js.isolate(), integer);
       return js.number(static_cast<double>(integer));
     }
@@ -73,7 +72,7 @@ bool is_container(const Value& value) { return value.is(Type::list) || value.is(
 /// V8's templates take Latin-1 names that are no indices.
 bool suits_template(const std::string& key) {
   return !key.empty() && key.size() <= max_record_key_bytes && (key.front() < '0' || key.front() > '9') &&
-         std::ranges::all_of(key, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+         is_ascii(key);
 }
 
 [[noreturn]] void refuse_merged_keys() {
@@ -112,19 +111,21 @@ class Importer {
   explicit Importer(InJs& js) : js_(js) {}
 
   Handle build(const Value& value) {
-    if (!is_container(value)) return leaf_to_js(js_, value);
+    if (is_int32(value)) return int32_to_js(js_, value);
+    return is_container(value) ? build_container(value) : leaf_to_js(js_, value);
+  }
+
+  Handle build_container(const Value& value) {
     if (++containers_ % containers_between_checks == 0) check_stop();
     check_stack();
     const bool is_list = value.is(Type::list);
-    const void* const address = is_list ? static_cast<const void*>(&value.as_list()) : &value.as_map();
-    if (is_list ? value.as_list().repeated : value.as_map().repeated) {
-      if (const auto known = made_.find(address); known != made_.end()) return known->second.Get(js_.isolate());
-    }
+    if (const auto* const known = is_list ? made_.copy_of(value.as_list()) : made_.copy_of(value.as_map()))
+      return known->Get(js_.isolate());
     v8::EscapableHandleScope handles(js_.isolate());
     return handles.Escape(is_list ? build_list(value.as_list()) : build_map(value.as_map()));
   }
 
-  Handle build_object(std::span<const Entry> entries, const void* address_if_repeated = nullptr) {
+  [[gnu::noinline]] Handle build_object(std::span<const Entry> entries, const void* address_if_repeated = nullptr) {
     const auto object = v8::Object::New(js_.isolate());
     remember(address_if_repeated, object);
     add_properties(object, entries);
@@ -133,7 +134,7 @@ class Importer {
 
  private:
   void remember(const void* address, Handle container) {
-    if (address != nullptr) made_.try_emplace(address, js_.isolate(), container);
+    if (address != nullptr) made_.add(address, {js_.isolate(), container});
   }
 
   void add_properties(v8::Local<v8::Object> object, std::span<const Entry> entries) {
@@ -189,22 +190,19 @@ class Importer {
 
   InJs& js_;
   std::size_t containers_ = 0;
-  std::map<const void*, v8::Global<v8::Value>> made_;
+  RepeatedParts<v8::Global<v8::Value>> made_;
 };
 
 }  // namespace
 
-Handle to_js(InJs& js, const Value& value) {
-  return is_container(value) ? Importer(js).build(value) : leaf_to_js(js, value);
-}
+Handle any_to_js(InJs& js, const Value& value) { return Importer(js).build(value); }
 
 IncomingCall::IncomingCall(InJs& js, const Call& call) {
   const std::size_t count = call.arguments.size() + (call.keywords.empty() ? 0 : 1) + (call.block ? 1 : 0);
   handles_ = {count <= few_.size() ? few_.data() : many_.emplace(js.isolate(), count).data(), count};
   Importer importer(js);
   auto next = handles_.begin();
-  for (const Value& argument : call.arguments)
-    *next++ = is_container(argument) ? importer.build(argument) : leaf_to_js(js, argument);
+  for (const Value& argument : call.arguments) *next++ = importer.build(argument);
   if (!call.keywords.empty()) *next++ = importer.build_object(call.keywords);
   if (call.block) *next = leaf_to_js(js, call.block);
 }

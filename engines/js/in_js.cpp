@@ -1,7 +1,6 @@
 #include "engines/js/in_js.h"
 
-#include <numeric>
-
+#include "engines/js/heap_layout.h"
 #include "engines/js/runtime.h"
 #include "kobject/text.h"
 
@@ -9,8 +8,6 @@ namespace koine::js {
 namespace {
 
 constexpr std::size_t surrogate_bytes = 3;
-/// V8's own encoder is slow to start, and quicker from here on.
-constexpr std::uint32_t longest_copied_by_hand = 64;
 
 /// Where the next surrogate starts in WTF-8 text, or its size.
 std::size_t find_surrogate(std::string_view text) {
@@ -54,17 +51,16 @@ v8::Local<v8::String> InJs::name(const char* literal) const {
 
 v8::Local<v8::String> InJs::string(std::string_view text, v8::NewStringType type) const {
   if (text.size() > v8::String::kMaxLength) throw Error(Fault::conversion, "the string is too long for JavaScript");
+  if (!text.empty() && is_ascii(text)) {
+    const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+    return check(v8::String::NewFromOneByte(isolate_, bytes, type, static_cast<int>(text.size())));
+  }
   return has_lone_surrogate(text) ? from_wtf8(isolate_, text) : from_utf8(isolate_, text, type);
 }
 
 std::string InJs::text(Handle string) const {
   if (string.IsEmpty() || !string->IsString()) return {};
-  if (const v8::String::ValueView view(isolate_, string.As<v8::String>());
-      view.is_one_byte() && view.length() <= longest_copied_by_hand) {
-    const std::span bytes(view.data8(), view.length());
-    if (std::reduce(bytes.begin(), bytes.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>()) < 0x80)
-      return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
+  if (const auto ascii = short_ascii_of(address_of(string))) return std::string(*ascii);
   std::string result(string.As<v8::String>()->Utf8LengthV2(isolate_), '\0');
   string.As<v8::String>()->WriteUtf8V2(isolate_, result.data(), result.size());
   return result;
@@ -76,11 +72,6 @@ Handle InJs::member(Handle object, const char* literal) const {
 
 Handle InJs::item(Handle array, std::uint32_t index) const {
   return check(array.As<v8::Object>()->Get(context_, index));
-}
-
-Handle InJs::apply(Handle function, Handle receiver, std::span<Handle> arguments) const {
-  return check(
-      function.As<v8::Function>()->Call(context_, receiver, static_cast<int>(arguments.size()), arguments.data()));
 }
 
 Handle InJs::glue_function(const char* literal) const {

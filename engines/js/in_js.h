@@ -59,7 +59,10 @@ class InJs {
 
   [[nodiscard]] Handle member(Handle object, const char* literal) const;
   [[nodiscard]] Handle item(Handle array, std::uint32_t index) const;
-  Handle apply(Handle function, Handle receiver, std::span<Handle> arguments) const;
+  Handle apply(Handle function, Handle receiver, std::span<Handle> arguments) const {
+    const int count = static_cast<int>(arguments.size());
+    return check(function.As<v8::Function>()->Call(isolate_, context_, receiver, count, arguments.data()));
+  }
 
   template <class... Handles>
   Handle invoke(Handle object, const char* method, Handles... arguments) const {

@@ -75,14 +75,6 @@ void JobQueue::restore(InJs& /*js*/) {
   shelters_.erase(shelters_.begin());
 }
 
-void JobQueue::rewind(InJs& /*js*/, const AsyncMark& mark) {
-  *async_depth_ = mark.depth;
-  *execution_id_ = mark.execution_id;
-  *trigger_id_ = mark.trigger_id;
-  // Enabling an async hook switches the checks on, and the pops that are still to come would fail them.
-  *async_checks_ = 0;
-}
-
 void add_job_queue_natives(Natives& natives) { natives.add<knows_layout>("knowsJobQueue"); }
 
 }  // namespace koine::js

@@ -34,7 +34,13 @@ class JobQueue {
     return {.depth = *async_depth_, .execution_id = *execution_id_, .trigger_id = *trigger_id_};
   }
   /// Node aborts where it finds ids that were pushed and not popped, as a termination or another thread leaves them.
-  void rewind(InJs& js, const AsyncMark& mark);
+  void rewind(InJs& /*js*/, const AsyncMark& mark) {
+    *async_depth_ = mark.depth;
+    *execution_id_ = mark.execution_id;
+    *trigger_id_ = mark.trigger_id;
+    // Enabling an async hook switches the checks on, and the pops that are still to come would fail them.
+    *async_checks_ = 0;
+  }
 
  private:
   v8::MicrotaskQueue* queue_ = nullptr;

@@ -17,7 +17,6 @@ auto& exports = *[] {
 /// Only a Proxy can have an adapter of its own. All other values share a few.
 auto& own_adapters = *new std::unordered_map<const Export*, v8::Global<v8::Value>>;
 auto& common_adapters = *new std::deque<v8::Global<v8::Value>>;
-std::atomic<Export*> released = nullptr;
 
 unsigned identity_hash(Handle value) {
   if (value.IsEmpty()) return 0;
@@ -51,14 +50,13 @@ const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle 
 }
 
 void queue_release(Export& entry) {
-  entry.next_released = released.load(std::memory_order_relaxed);
-  while (!released.compare_exchange_weak(entry.next_released, &entry, std::memory_order_release)) {
+  entry.next_released = released_exports.load(std::memory_order_relaxed);
+  while (!released_exports.compare_exchange_weak(entry.next_released, &entry, std::memory_order_release)) {
   }
 }
 
-void run_releases(InJs& js) {
-  if (released.load(std::memory_order_relaxed) == nullptr) return;
-  for (const Export* entry = released.exchange(nullptr, std::memory_order_acquire); entry != nullptr;) {
+void drop_released(InJs& js) {
+  for (const Export* entry = released_exports.exchange(nullptr, std::memory_order_acquire); entry != nullptr;) {
     const Export* const next = entry->next_released;
     const v8::HandleScope handles(js.isolate());
     const auto [first, last] =

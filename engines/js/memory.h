@@ -26,6 +26,12 @@ const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle 
 
 /// Any thread, under any lock. The next holder of the lock drops the roots.
 void queue_release(Export& entry);
-void run_releases(InJs& js);
+
+inline std::atomic<Export*> released_exports = nullptr;
+void drop_released(InJs& js);
+
+inline void run_releases(InJs& js) {
+  if (released_exports.load(std::memory_order_relaxed) != nullptr) drop_released(js);
+}
 
 }  // namespace koine::js

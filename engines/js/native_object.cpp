@@ -247,7 +247,7 @@ Value JsObject::call(const Call& call) {
     Handle receiver = roots_.receiver.Get(js.isolate());
     if (receiver.IsEmpty()) receiver = call.receiver ? to_js(js, call.receiver) : js.undefined();
     const IncomingCall arguments(js, call);
-    if (receiver->IsProxy()) note_keywords(js, call, arguments);
+    if (!call.keywords.empty() && receiver->IsProxy()) note_keywords(js, call, arguments);
     return from_js(js, js.apply(value(js), receiver, arguments.handles()), call.result);
   });
 }

@@ -5,6 +5,7 @@
 
 #include "engines/js/convert.h"
 #include "engines/js/coroutines.h"
+#include "engines/js/exporter.h"
 #include "engines/js/natives.h"
 #include "engines/js/traits.h"
 #include "kobject/revision.h"
@@ -55,65 +56,39 @@ void attach_object(InJs& js, Handle proxy, const Ref& object) {
 Handle optional_to_js(InJs& js, const std::optional<Value>& value) { return value ? to_js(js, *value) : js.missing(); }
 
 /// The arguments of a call abroad, which follow the handler.
-class OutgoingCall {
+class OutgoingCall : public CallArguments {
  public:
-  OutgoingCall(InJs& js, const Arguments& arguments, Pass pass) {
-    const auto count = static_cast<std::size_t>(arguments.Length() - 1);
-    std::array<Handle, FewValues::capacity> handles;
-    bool simple = count <= handles.size();
-    bool has_objects = false;
-    for (std::size_t index = 0; simple && index < count; ++index) {
-      handles[index] = arguments[static_cast<int>(index) + 1];
-      if (is_small_integer(handles[index]) || !handles[index]->IsObject()) continue;
-      has_objects = true;
-      simple = mark_of(js, handles[index]) == nullptr;
-    }
-    if (!simple) {
-      convert_marked(js, arguments, pass);
-      return;
-    }
-    // Objects are converted together, so that the parts which they share stay shared.
-    for (const Handle handle : std::span(handles).first(count)) {
-      few_.add([&] { return has_objects ? Value() : from_js(js, handle, Pass::live); });
-    }
-    if (has_objects) from_js(js, {handles.data(), count}, pass, few_.values());
-    call.arguments = few_.values();
-  }
-
-  Call call{.drops_surplus = true};
-
- private:
-  static const Marker* mark_of(InJs& js, Handle argument) {
-    const Marker* const marker = argument->IsObject() ? Attachment::of<Marker>(js, argument) : nullptr;
-    return marker != nullptr && marker->role != Marker::Role::ref ? marker : nullptr;
-  }
-
-  void convert_marked(InJs& js, const Arguments& arguments, Pass pass) {
-    v8::LocalVector<v8::Value> handles(js.isolate());
-    v8::LocalVector<v8::Value> keywords(js.isolate());
+  [[gnu::always_inline]] OutgoingCall(InJs& js, const Arguments& arguments, Pass pass)
+      : CallArguments(static_cast<std::size_t>(arguments.Length() - 1)) {
+    Exporter exporter(js, pass);
     for (int index = 1; index < arguments.Length(); ++index) {
-      const Marker* const marker = mark_of(js, arguments[index]);
-      if (marker == nullptr) {
-        handles.push_back(arguments[index]);
-      } else if (marker->role == Marker::Role::block) {
-        call.block = wrap(js, marker->companion(js));
+      const Handle argument = arguments[index];
+      const Marker* const marker = is_small_integer(argument) ? nullptr : Attachment::of<Marker>(js, argument);
+      if (marker == nullptr || marker->role == Marker::Role::ref) {
+        add_result_of([&] { return exporter.convert(argument); });
       } else {
-        const auto pairs = marker->companion(js).As<v8::Array>();
-        for (std::uint32_t at = 0; at < pairs->Length(); ++at) keywords.push_back(js.item(pairs, at));
+        add_marked(js, exporter, *marker);
       }
     }
-    const std::size_t positional = handles.size();
-    handles.insert(handles.end(), keywords.begin(), keywords.end());
-    many_.resize(handles.size());
-    from_js(js, {handles.data(), handles.size()}, pass, many_);
-    for (std::size_t at = positional; at < many_.size(); at += 2) keywords_.emplace_back(many_[at], many_[at + 1]);
-    call.arguments = {many_.data(), positional};
-    call.keywords = keywords_;
   }
 
-  FewValues few_;
-  std::vector<Value> many_;
-  std::vector<Entry> keywords_;
+  [[nodiscard]] Call call(const Ref& receiver = {}) const {
+    Call made = CallArguments::call(receiver);
+    made.drops_surplus = true;
+    return made;
+  }
+
+ private:
+  [[gnu::noinline]] void add_marked(InJs& js, Exporter& exporter, const Marker& marker) {
+    const Handle marked = marker.companion(js);
+    if (marker.role == Marker::Role::block) {
+      block = wrap(js, marked);
+      return;
+    }
+    const auto part = [&](std::uint32_t at) { return exporter.convert(js.item(marked, at)); };
+    for (std::uint32_t at = 0; at < marked.As<v8::Array>()->Length(); at += 2)
+      add_entry(keywords, [&] { return part(at); }, [&] { return part(at + 1); });
+  }
 };
 
 // The natives take the handler first.
@@ -122,7 +97,7 @@ template <Value (KObject::*Method)(const Call&)>
 Handle forward_call(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
   const OutgoingCall outgoing(js, arguments, pass_for_calling(target));
-  const Value result = abroad(js, [&] { return (target.*Method)(outgoing.call); });
+  const Value result = abroad(js, [&] { return (target.*Method)(outgoing.call()); });
   const Handle handle = to_js(js, result);
   if (result.is(Value::Type::object) && result.as_object()->kind() == Kind::promise &&
       target_of(js, handle) != nullptr) {
@@ -134,10 +109,10 @@ Handle forward_call(InJs& js, const Arguments& arguments) {
 /// constructHalf.call(receiver, handler, ...arguments) makes an instance of a class that `derive` gave.
 Handle construct_half(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  OutgoingCall outgoing(js, arguments, pass_for_calling(target));
-  outgoing.call.receiver = wrap(js, arguments.This());
-  outgoing.call.result = Pass::live;
-  return to_js(js, abroad(js, [&] { return target.construct(outgoing.call); }));
+  const OutgoingCall outgoing(js, arguments, pass_for_calling(target));
+  Call call = outgoing.call(wrap(js, arguments.This()));
+  call.result = Pass::live;
+  return to_js(js, abroad(js, [&] { return target.construct(call); }));
 }
 
 /// adopt(handler, half) makes `half`, a Proxy whose handler is a new Holder, the proxy of that handler's object.

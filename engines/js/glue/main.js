@@ -42,8 +42,7 @@ exports.start = (natives) => {
   const { adapterFor, isAwaitable, readMember } = require('./exported/adapters');
   const { constructFor } = require('./exported/derive');
   const { exhibitOf } = require('./exported/exhibit');
-  const { flatten } = require('./exported/flatten');
-  const { recordKeysOf } = require('./exported/layouts');
+  const { partsToCopy } = require('./exported/plain');
   const { hook, unhook } = require('./exported/hooks');
   const { display, operate } = require('./exported/operators');
   const { ignoreRejection, listen } = require('./exported/promises');
@@ -111,8 +110,7 @@ exports.start = (natives) => {
     display,
     escape,
     exhibitOf,
-    flatten,
-    recordKeysOf,
+    partsToCopy,
     foreignError,
     forgetFile,
     forgetForeignNames,

@@ -101,9 +101,8 @@ export interface Native {
   whenSettled(handler: Holder, resolvers: PromiseWithResolvers<unknown>): void;
 
   mark(role: 'ref' | 'keywords' | 'block', value: unknown): Holder;
-  /** As in hidden_class.h. */
-  hiddenClassOf(object: object): number;
-  addPlainArray(example: unknown[]): void;
+  /** A literal after a trip through a copy, or `missing` where its hidden class does not tell its members. */
+  copyByLayout(object: object): unknown;
   /** The name of its script, and the index of its line there. */
   placeOf(value: Function): [name: string | undefined, line: number];
   deliver(listener: Holder, fulfilled: boolean, result: unknown): void;

@@ -55,4 +55,24 @@ function matchMembers(array) {
   return indices === undefined ? { index, groups } : { index, groups, indices };
 }
 
-module.exports = { isRecord, matchMembers, readRecord };
+/**
+ * For exporter.cpp, which reads the commonest literals and arrays by itself.
+ * @param {any} object No Proxy.
+ * @param {boolean} deep Whether sets and subclasses are copied too.
+ * @returns {[unknown[], object | undefined] | undefined} a map's values and its keys, a list's items and its
+ *   `matchMembers`, or nothing for what is not copied.
+ */
+function partsToCopy(object, deep) {
+  const prototype = getPrototypeOf(object);
+  // In every realm `Array.prototype` is an array, and a subclass's prototype is not.
+  if (Array.isArray(object)) return deep || Array.isArray(prototype) ? [object, matchMembers(object)] : undefined;
+  /** @type {unknown[]} */
+  const values = [];
+  const keys = readRecord(object, prototype, values);
+  if (keys) return [values, keys];
+  if (types.isMap(object) && (deep || prototype === Map.prototype))
+    return [[...Map.prototype.values.call(object)], [...Map.prototype.keys.call(object)]];
+  return deep && types.isSet(object) ? [[...Set.prototype.values.call(object)], undefined] : undefined;
+}
+
+module.exports = { isRecord, matchMembers, partsToCopy };

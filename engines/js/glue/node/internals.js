@@ -29,10 +29,18 @@ const parts = {
   // job_queue.cpp and activity.cpp, which try them out.
   "the layout of V8's MicrotaskQueue": () => native.knowsJobQueue(),
   "V8's extension v8/gc": () => native.findCollector(),
-  // hidden_class.h
-  "V8's hidden classes": () =>
-    native.hiddenClassOf({ a: 1 }) > 0 &&
-    [Object.create(null), { 0: 1 }, []].every((object) => native.hiddenClassOf(object) === 0),
+  // heap_layout.h and hidden_class.cpp
+  "the layout of V8's heap": () => {
+    const sample = { whole: 1, real: 0.5, text: 'a', items: [true, null], reals: [0.5] };
+    // It has no room for this one in itself.
+    Object.assign(sample, { late: { false: false } });
+    const irregular = [{ 0: 1 }, [], Object.defineProperty({}, 'hidden', { value: 1 })];
+    irregular.push(Object.defineProperty({}, 'computed', { get: Number, enumerable: true }), Object.create(null));
+    return (
+      JSON.stringify(native.copyByLayout(sample)) === JSON.stringify(sample) &&
+      irregular.every((object) => native.copyByLayout(object) === native.missing)
+    );
+  },
   // stack.cpp knows frames by these names.
   'the modules that hold the queues of timers and ticks': () =>
     areBuiltIn('internal/timers', 'internal/linkedlist', 'internal/priority_queue', 'internal/fixed_queue') &&

@@ -14,13 +14,7 @@
 namespace koine {
 namespace {
 
-void logging_failure(const std::function<void()>& step) {
-  try {
-    step();
-  } catch (...) {
-    log(LogLevel::warn, "while a workspace ended: " + current_error().report());
-  }
-}
+void run_ending_step(FunctionRef<void()> step) { logging_failure(LogLevel::warn, "while a workspace ended", step); }
 
 }  // namespace
 
@@ -227,8 +221,8 @@ void LocalWorkspace::close() {
   const auto closers = std::move(closers_);
   lock.unlock();
   stop_work(Error(Fault::cancelled, "the workspace has ended"));
-  for (const auto& closer : closers) logging_failure(closer);
-  for (const auto& scope : LocalWorkspace::scopes()) logging_failure([&] { scope->close(); });
+  for (const auto& closer : closers) run_ending_step(closer);
+  for (const auto& scope : LocalWorkspace::scopes()) run_ending_step([&] { scope->close(); });
 }
 
 void LocalWorkspace::dissolve() {
@@ -240,7 +234,7 @@ void LocalWorkspace::dissolve() {
   const auto dropped_invocation = std::exchange(invocation_, {});
   lock.unlock();
   for (const auto& scope : dropped) {
-    if (scope) logging_failure([&] { scope->dissolve(); });
+    if (scope) run_ending_step([&] { scope->dissolve(); });
   }
 }
 

@@ -10,4 +10,12 @@ LogSinks& log_sinks() {
   return sinks;
 }
 
+void logging_failure(LogLevel level, std::string_view context, FunctionRef<void()> step) {
+  try {
+    step();
+  } catch (...) {
+    log(level, std::string(context) + ": " + current_error().report());
+  }
+}
+
 }  // namespace koine

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kobject/activity.h"
+#include "kobject/function_ref.h"
 
 namespace koine {
 
@@ -21,5 +22,8 @@ LogSinks& log_sinks();
 
 /// Any thread, under any lock.
 inline void log(LogLevel level, std::string_view text) { log_sinks().message(level, text); }
+
+/// Runs `step`. What it throws is logged after `context`, and goes no further.
+void logging_failure(LogLevel level, std::string_view context, FunctionRef<void()> step);
 
 }  // namespace koine

@@ -106,12 +106,8 @@ void Module::withdraw(Limit limit, std::function<void()> first) {
 }
 
 void Module::logging_failure(std::string_view step, const std::function<void()>& body) const {
-  try {
-    body();
-  } catch (...) {
-    log(LogLevel::error,
-        "the module " + source_.name + " did not " + std::string(step) + " cleanly: " + current_error().report());
-  }
+  koine::logging_failure(LogLevel::error, "the module " + source_.name + " did not " + std::string(step) + " cleanly",
+                         body);
 }
 
 }  // namespace koine

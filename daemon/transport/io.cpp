@@ -109,11 +109,7 @@ void IoLoop::run() const {
 }
 
 void logging_failure_of_io(FunctionRef<void()> step) {
-  try {
-    step();
-  } catch (...) {
-    log(LogLevel::error, "while a client was read or written to: " + current_error().report());
-  }
+  logging_failure(LogLevel::error, "while a client was read or written to", step);
 }
 
 struct DescriptorWatcher::Parts {

@@ -140,8 +140,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] std::shared_ptr<Link> link() const;
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
-  void receive_batch(List& members, std::size_t bytes);
-  void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes);
+  void receive_batch(List& members, std::size_t bytes, Clock::time_point arrival);
+  void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival);
   void receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival);
   /// False where it has to be run.
   bool take_shortcut(const CheckedCall& call, Clock::time_point arrival);

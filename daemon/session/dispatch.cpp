@@ -25,8 +25,8 @@ void Connection::receive(std::string_view message, Clock::time_point arrival) {
   } catch (const UnreadableMessage& error) {
     return refuse(error.id, error, {});
   }
-  if (json.is(Value::Type::list)) return receive_batch(json.as_list(), message.size());
-  receive_one(json, {}, message.size());
+  if (json.is(Value::Type::list)) return receive_batch(json.as_list(), message.size(), arrival);
+  receive_one(json, {}, message.size(), arrival);
 }
 
 void Connection::receive(std::string_view message, PassedDescriptors descriptors) {
@@ -35,7 +35,7 @@ void Connection::receive(std::string_view message, PassedDescriptors descriptors
   passed_ = {};
 }
 
-void Connection::receive_batch(List& members, std::size_t bytes) {
+void Connection::receive_batch(List& members, std::size_t bytes, Clock::time_point arrival) {
   const Limits& limits = services_.settings.limits;
   const std::size_t size = members.items.size();
   if (size == 0) return refuse(Value(), {Code::invalid_request, "a batch must not be empty"}, {});
@@ -44,10 +44,10 @@ void Connection::receive_batch(List& members, std::size_t bytes) {
   const auto batch = std::make_shared<Batch>(shared_from_this(), size, limits.result_bytes);
   if (services_.cluster != nullptr) batch->note_use_of_results(members);
   for (std::size_t index = 0; index < size; ++index)
-    receive_one(members.items[index], {.batch = batch, .index = index}, bytes / size);
+    receive_one(members.items[index], {.batch = batch, .index = index}, bytes / size, arrival);
 }
 
-void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t bytes) {
+void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival) {
   Envelope envelope = read_envelope(json);
   if (const auto* invalid = std::get_if<InvalidEnvelope>(&envelope)) return refuse(invalid->id, invalid->error, slot);
   if (auto* response = std::get_if<RpcResponse>(&envelope)) {
@@ -55,7 +55,7 @@ void Connection::receive_one(Value& json, const ReplySlot& slot, std::size_t byt
     if (slot.batch) slot.batch->answer(slot.index, {});
     return;
   }
-  receive_call(std::get<RpcRequest>(envelope), slot, bytes, Clock::now());
+  receive_call(std::get<RpcRequest>(envelope), slot, bytes, arrival);
 }
 
 void Connection::receive_call(RpcRequest& call, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival) {

@@ -142,7 +142,7 @@ void WorkspaceQueue::serve(Server server) {
       run(lock, *request);
       if (is_thread_marked && !was_marked) marks_threads_ = true;
       if (server != Server::reading_thread) {
-        read_directly_if_chatty(lock, *request);
+        choose_reader(lock, *request);
       } else if (is_thread_marked) {
         keep_from_crowd(lock, request->request().connection());
         server = Server::script_worker;
@@ -213,7 +213,7 @@ void WorkspaceQueue::run(Lock& lock, RequestActivity& request) {
   if (turn.on_own_thread) on_own_thread_.pop_back();
 }
 
-void WorkspaceQueue::read_directly_if_chatty(Lock&, const RequestActivity& served) {
+void WorkspaceQueue::choose_reader(Lock&, const RequestActivity& served) {
   const bool chatty = served.caller()->id == last_caller_ && served.request().arrival() - last_arrival_ < chatty_gap;
   last_caller_ = served.caller()->id;
   last_arrival_ = served.request().arrival();

@@ -88,7 +88,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   Waiting::iterator next_ready(const Lock& lock, bool may_overtake);
   RequestPointer begin(const Lock& lock, Waiting::iterator next, bool on_own_thread);
   void run(Lock& lock, RequestActivity& request);
-  void read_directly_if_chatty(Lock& lock, const RequestActivity& served);
+  /// A chatty client is read directly by this thread, or joins a crowd.
+  void choose_reader(Lock& lock, const RequestActivity& served);
   /// The thread that ran the request leaves its crowd, and reads for that client alone.
   void keep_from_crowd(const Lock& lock, Connection& connection);
   void await_input(Lock& lock, bool worked);

@@ -66,7 +66,7 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   if (!keywords.is_null()) call.keywords = keywords.as_map().entries;
   if (!block.is_null()) call.block = block.as_object();
 
-  const Value callee = find_callee(place, call.receiver);
+  Value callee = find_callee(place, call.receiver);
   if (!callee.is(Type::object)) {
     throw Error(Fault::invalid, "what is at '" + path_text(place.path) + "' cannot be called: it is " +
                                     std::string(describe(callee.type())));
@@ -76,8 +76,8 @@ Value invoke(Request& request, Value (KObject::*how)(const Call&)) {
   const std::string_view first_key = has_name ? std::string_view(place.path[0].as_string()) : "";
   if (auto owner = request.services().owner_of(*callee.as_object(), first_key))
     RequestActivity::current()->call_for(std::move(owner));
-  const Ref function = request.params().boolean("typed", false) ? converting(callee.as_object()) : callee.as_object();
-  return request.settle(((*function).*how)(call));
+  if (request.params().boolean("typed", false)) callee = converting(callee.as_object());
+  return request.settle(((*callee.as_object()).*how)(call));
 }
 
 Value require(Request& request) {

@@ -29,7 +29,7 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
     : services_(services),
       admission_(std::move(admission)),
       caller_(std::make_shared<Caller>(caller_of(next_connection_id(services), admission_))),
-      outbox_(services.settings.limits.unsent_bytes),
+      outbox_(link, services.settings.limits.unsent_bytes),
       gate_(services.store.durability(), outbox_),
       link_(std::move(link)) {
   const std::size_t limit = services.settings.limits.connections;
@@ -44,7 +44,7 @@ Connection::Connection(Services& services, std::shared_ptr<Link> link, Admission
       admission_(std::move(admission)),
       caller_(std::make_shared<Caller>(caller_of(terms.caller, admission_))),
       node_link_(link),
-      outbox_(services.settings.limits.unsent_bytes),
+      outbox_(link, services.settings.limits.unsent_bytes),
       gate_(services.store.durability(), outbox_),
       link_(std::move(link)),
       asked_(terms.first_question) {}
@@ -62,24 +62,19 @@ std::shared_ptr<Link> Connection::link() const {
 }
 
 void Connection::send(std::string_view message, Flush flush) {
-  gate_.is_open() ? send_at_once(message, flush) : hold({.text = std::string(message), .flush = flush});
-}
-
-void Connection::send_at_once(std::string_view message, Flush flush) {
-  if (const auto open = link()) outbox_.send(*open, message, flush);
+  gate_.is_open() ? outbox_.send(message, flush) : hold({.text = std::string(message), .flush = flush});
 }
 
 void Connection::hold(StoreGate::Message message) {
-  if (const auto open = link()) gate_.add(*open, std::move(message), gate_resumer());
+  if (link()) gate_.add(std::move(message), gate_resumer());
 }
 
 std::function<void()> Connection::gate_resumer() {
   return [weak = weak_from_this()] {
     const auto self = weak.lock();
     if (!self) return;
-    const auto open = self->link();
-    if (!open) return self->gate_.discard();
-    self->gate_.resume(*open, self->gate_resumer());
+    if (!self->link()) return self->gate_.discard();
+    self->gate_.resume(self->gate_resumer());
     self->drained();
   };
 }
@@ -90,9 +85,7 @@ std::size_t Connection::unsent(const Lock&) const {
   return link_ ? link_->unsent() + outbox_.bytes_in_file() + gate_.bytes() : 0;
 }
 
-void Connection::close() {
-  if (const auto open = link()) gate_.close(*open);
-}
+void Connection::close() { gate_.close(); }
 
 void Connection::drop() {
   if (const auto open = link()) open->drop();
@@ -214,6 +207,7 @@ void Connection::hang_up() {
   const auto requests = pending_;
   const auto actions = std::move(hang_up_actions_);
   lock.unlock();
+  if (!node_link_) outbox_.discard();
 
   // Latest first, so that none starts because the one before it has gone.
   const Error reason(Fault::cancelled, "the client hung up");
@@ -224,10 +218,7 @@ void Connection::hang_up() {
   lock.lock();
   drop_answers(lock);
   lock.unlock();
-  if (!node_link_) {
-    gate_.discard();
-    outbox_.discard();
-  }
+  if (!node_link_) gate_.discard();
   drained();
   for (const auto& action : actions) action();
   services_.workspaces.close_made_up_for(*caller_);
@@ -252,7 +243,7 @@ bool Connection::when_drained(std::size_t bytes, std::function<void()> action) {
 }
 
 void Connection::drained() {
-  if (const auto open = link()) outbox_.refill(*open);
+  outbox_.refill();
   Lock lock(mutex_);
   const std::size_t left = unsent(lock);
   if (left <= services_.settings.limits.unsent_bytes) held_back_.clear();

@@ -73,7 +73,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool waits_for_store() const { return !gate_.is_open(); }
   void hold(StoreGate::Message message);
   /// For what tells nothing of the state. It may overtake.
-  void send_at_once(std::string_view message, Flush flush = Flush::now);
+  void send_at_once(std::string_view message) { outbox_.send(message, Flush::now); }
   [[nodiscard]] std::size_t unsent() const;
   /// Sends what waits, and then hangs up.
   void close();

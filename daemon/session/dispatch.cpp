@@ -75,11 +75,9 @@ bool Connection::take_shortcut(const CheckedCall& call, Clock::time_point arriva
   const Method& method = *call.method;
   if (method.shortcut == nullptr || call.slot.batch || !admission_.workspace.empty() || is_logged(LogLevel::debug))
     return false;
-  std::shared_ptr<Link> open;
   if (const Lock lock(mutex_);
-      pending_.empty() && taken_ == 0 && unsent(lock) <= services_.settings.limits.unsent_bytes)
-    open = link_;
-  if (!open) return false;
+      !link_ || !pending_.empty() || taken_ > 0 || unsent(lock) > services_.settings.limits.unsent_bytes)
+    return false;
   thread_local std::string reply;
   try {
     const auto result = method.shortcut(services_, call.params);
@@ -92,7 +90,7 @@ bool Connection::take_shortcut(const CheckedCall& call, Clock::time_point arriva
     return false;
   }
   services_.metrics.count_answer(method.spec.name, 0, Clock::now() - arrival);
-  if (call.id) outbox_.send(*open, reply += '}', Flush::now);
+  if (call.id) send_at_once(reply += '}');
   return true;
 }
 

@@ -31,46 +31,48 @@ void Outbox::empty() {
   bytes_ = 0;
 }
 
-void Outbox::send(Link& link, std::string_view message, Flush flush) {
+void Outbox::send(std::string_view message, Flush flush) {
   const std::lock_guard lock(mutex_);
-  if (lengths_.empty() && link.unsent() <= most_in_memory_) return link.send(message, flush);
+  if (!link_) return;
+  if (lengths_.empty() && link_->unsent() <= most_in_memory_) return link_->send(message, flush);
   if (file_ < 0) file_ = open_own([] { return open(folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR); });
-  if (file_ < 0 || !write_fully(file_, message)) return give_up(link);
+  if (file_ < 0 || !write_fully(file_, message)) return give_up();
   lengths_.push_back(message.size());
   bytes_ += message.size();
 }
 
-void Outbox::refill(Link& link) {
+void Outbox::refill() {
   const std::lock_guard lock(mutex_);
   if (lengths_.empty()) return;
-  for (; !lengths_.empty() && link.unsent() <= most_in_memory_; lengths_.pop_front()) {
+  for (; !lengths_.empty() && link_->unsent() <= most_in_memory_; lengths_.pop_front()) {
     std::string message(lengths_.front(), '\0');
-    if (std::cmp_not_equal(pread(file_, message.data(), message.size(), first_), message.size())) return give_up(link);
-    link.send(message, Flush::now);
+    if (std::cmp_not_equal(pread(file_, message.data(), message.size(), first_), message.size())) return give_up();
+    link_->send(message, Flush::now);
     first_ += std::ssize(message);
     bytes_ -= message.size();
   }
   if (!lengths_.empty()) return;
   empty();
-  if (closing_) link.close();
+  if (closing_) link_->close();
 }
 
-void Outbox::close(Link& link) {
+void Outbox::close() {
   const std::lock_guard lock(mutex_);
   closing_ = true;
-  if (lengths_.empty()) link.close();
+  if (link_ && lengths_.empty()) link_->close();
 }
 
 void Outbox::discard() {
   const std::lock_guard lock(mutex_);
   empty();
+  link_.reset();
 }
 
-void Outbox::give_up(Link& link) {
+void Outbox::give_up() {
   log(LogLevel::warn, "a client that is past max-unsent-bytes is dropped, since its replies cannot wait in " +
                           std::string(folder()) + ": " + std::strerror(errno));
   empty();
-  link.drop();
+  link_->drop();
 }
 
 }  // namespace koine

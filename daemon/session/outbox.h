@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <string_view>
 
@@ -16,26 +17,28 @@ namespace koine {
 /// their messages wait in a temporary file, in order. Thread-safe.
 class Outbox {
  public:
-  explicit Outbox(std::size_t most_in_memory) : most_in_memory_(most_in_memory) {}
+  Outbox(std::shared_ptr<Link> link, std::size_t most_in_memory)
+      : most_in_memory_(most_in_memory), link_(std::move(link)) {}
   Outbox(const Outbox&) = delete;
   Outbox& operator=(const Outbox&) = delete;
   ~Outbox();
 
-  void send(Link& link, std::string_view message, Flush flush);
+  void send(std::string_view message, Flush flush);
   /// The link's backlog has shrunk.
-  void refill(Link& link);
+  void refill();
   /// Closes the link once it has all the messages.
-  void close(Link& link);
-  /// The client has hung up.
+  void close();
+  /// The client has hung up, so the link is let go and later messages are dropped.
   void discard();
   [[nodiscard]] std::size_t bytes_in_file() const { return bytes_; }
 
  private:
   void empty();
-  void give_up(Link& link);
+  void give_up();
 
   const std::size_t most_in_memory_;
   std::mutex mutex_;
+  std::shared_ptr<Link> link_;
   int file_ = -1;
   std::list<std::size_t> lengths_;
   off_t first_ = 0;

@@ -20,8 +20,9 @@ namespace koine {
 namespace {
 
 /// Null for a control method. The scripts of the common process never run for a sandbox's own workspace.
-std::shared_ptr<HostedWorkspace> workspace_for(const Request::Arrival& asked) {
-  if (!asked.workspace) return nullptr;
+const std::shared_ptr<HostedWorkspace>& workspace_for(const Request::Arrival& asked) {
+  static const std::shared_ptr<HostedWorkspace> none;
+  if (!asked.workspace) return none;
   const bool stays_outside = asked.workspace->is_sandbox() && !goes_to_workspace(asked.method.permission, asked.params);
   return stays_outside ? asked.workspace->companion() : asked.workspace->scripts();
 }

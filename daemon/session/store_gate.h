@@ -31,10 +31,10 @@ class StoreGate {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   /// Each passes on what need not wait. If more is left, `again` is called once there is news, and must call `resume`.
-  void add(Link& link, Message message, const std::function<void()>& again);
-  void resume(Link& link, const std::function<void()>& again);
+  void add(Message message, const std::function<void()>& again);
+  void resume(const std::function<void()>& again);
   /// Closes the outbox once it has all the messages, or all that it can have for now.
-  void close(Link& link);
+  void close();
   /// The client has hung up.
   void discard();
 
@@ -46,10 +46,10 @@ class StoreGate {
     Message message;
   };
 
-  void pass_on(Lock lock, Link& link, const std::function<void()>& again);
-  void pass_stored(const Lock& lock, Link& link);
-  std::vector<std::function<void()>> fail_replies(const Lock& lock, Link& link, const Error& failure);
-  void close_if_done(const Lock& lock, Link& link);
+  void pass_on(Lock lock, const std::function<void()>& again);
+  void pass_stored(const Lock& lock);
+  std::vector<std::function<void()>> fail_replies(const Lock& lock, const Error& failure);
+  void close_if_done(const Lock& lock);
 
   Durability& durability_;
   Outbox& outbox_;

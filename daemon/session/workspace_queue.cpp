@@ -34,15 +34,16 @@ bool WorkspaceQueue::is_sandbox() const {
   return isolated_ != nullptr && (owner_.is_guest() || isolated_->is_sandbox());
 }
 
-void WorkspaceQueue::submit(const RequestPointer& request) {
+void WorkspaceQueue::submit(RequestPointer request) {
   Lock lock(mutex_);
   if (ending_) {
     lock.unlock();
     const auto end = isolated_ != nullptr ? isolated_->end() : std::nullopt;
     return request->abort_unstarted(end.value_or(Error(Fault::cancelled, "the workspace was closed")));
   }
-  request->place_in_queue = waiting_.insert(waiting_.end(), request);
   if (request->request().may_overtake()) ++may_overtake_;
+  const auto place = waiting_.insert(waiting_.end(), std::move(request));
+  (*place)->place_in_queue = place;
   rouse(lock);
 }
 

@@ -47,7 +47,7 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   [[nodiscard]] bool is_ending() const { return ending_; }
   HandleTable& handles() { return handles_; }
 
-  void submit(const RequestPointer& request);
+  void submit(RequestPointer request);
   /// Takes a request out if it has not started.
   bool withdraw(RequestActivity& request);
   /// Looks again at the requests that were held back.

@@ -137,7 +137,7 @@ Workspaces::Pointer Workspaces::named(const WorkspaceOwner& owner, std::string_v
   if (naming == Naming::isolated && (!found || found->isolated() == nullptr)) {
     throw Error(Fault::not_found, "there is no isolated workspace " + to_text(name.substr(0, 200)));
   }
-  return found ? found : add(lock, owner, name, false);
+  return found ? std::move(found) : add(lock, owner, name, false);
 }
 
 Workspaces::Pointer Workspaces::open(const WorkspaceOwner& owner, std::string_view name) {

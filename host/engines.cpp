@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::set<fs::path> engine_libraries() {
-  const fs::path folder = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/koine/engines";
+  const fs::path folder = engines_folder();
   std::set<fs::path> libraries;
   std::error_code missing;
   for (const auto& entry : fs::directory_iterator(folder, missing)) {
@@ -46,6 +46,8 @@ void check_setting(const std::string& name, const EngineInfo& info) {
 }
 
 }  // namespace
+
+fs::path engines_folder() { return fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib/koine/engines"; }
 
 Plugin load_plugin(const fs::path& library) {
   // Global, or native extensions such as numpy's could not find their interpreter.

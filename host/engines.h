@@ -14,6 +14,9 @@ namespace koine {
 /// Loads a shared library for good, and asks its entry what it offers. Throws Error.
 Plugin load_plugin(const std::filesystem::path& library);
 
+/// Where this installation has them, each with its glue.
+std::filesystem::path engines_folder();
+
 /// The engines that a host runs, in the order of their folders' names. Fixed once made, so thread-safe.
 class Engines {
  public:

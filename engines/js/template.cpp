@@ -9,7 +9,9 @@
 
 #include "engines/common/fork.h"
 #include "engines/js/activity.h"
+#include "engines/js/convert.h"
 #include "engines/js/crossing.h"
+#include "engines/js/memory.h"
 #include "engines/js/native_object.h"
 #include "engines/js/one_thread.h"
 #include "engines/js/platform.h"
@@ -112,7 +114,8 @@ void freeze() {
     refuse_leftovers(js);
     js.isolate()->LowMemoryNotification();
     // A full collection would undo much of it. It takes two minor ones to move the survivors to where they stay.
-    js.glue("warmUp");
+    from_js(js, js.glue("warmUp", runtime().glue.Get(js.isolate())), Pass::wire);
+    run_releases(js);
     scavenge(js);
     scavenge(js);
   });

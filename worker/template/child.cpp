@@ -13,6 +13,7 @@
 #include <ctime>
 #include <future>
 
+#include "host/files/folder.h"
 #include "host/process/environment.h"
 #include "host/process/process.h"
 #include "host/process/signal_guard.h"
@@ -64,6 +65,17 @@ bool has_mail(int socket) {
   return poll(&watched, 1, 0) != 0;
 }
 
+/// Does beforehand what it can of `meet_wishes` and `Service::serve`, whose first run in a process is by far the
+/// slowest.
+void practise(int socket, ScriptHost& host, const WorkingSet& working_set) {
+  working_set.fault_in([socket] { return has_mail(socket); });
+  for (Engine* engine : host.engines().all()) {
+    if (has_mail(socket)) return;
+    engine->adopt_process();
+  }
+  const Folder folder;
+}
+
 /// The keeper sees to the limits of memory and time.
 Service::Terms meet_wishes(int socket, const ChildParts& parts) {
   const auto letter = control::receive_letter(socket, control::WaitInPlace());
@@ -93,7 +105,7 @@ Service::Terms meet_wishes(int socket, const ChildParts& parts) {
 
 }  // namespace
 
-void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet& working_set) {
+void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet* working_set) {
   prctl(PR_SET_NAME, "koine-worker");
   std::string_view("isolated").copy(parts.role.data(), parts.role.size());
   socket.make_own();
@@ -102,7 +114,7 @@ void live_as_child(control::Descriptor& socket, const ChildParts& parts, const W
   control::ChildReport news{.pid = getpid()};
   if (parts.sandbox != nullptr)
     news = {.pid = parts.sandbox->outer_pid(), .own_threads = count_own_threads(parts.host)};
-  working_set.fault_in([&] { return has_mail(socket.get()); });
+  if (working_set != nullptr) practise(socket.get(), parts.host, *working_set);
   const Service::Terms terms = meet_wishes(socket.get(), parts);
   control::send_letter(socket.release(), control::pack(news), {}, control::WaitInPlace());
   try {

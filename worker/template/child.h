@@ -25,7 +25,8 @@ struct ChildParts {
 };
 
 /// Just after the fork: waits for the daemon's ProcessWishes, meets them, and serves as an isolated workspace.
-/// It faults the working set in while it waits. Throws Error where it cannot meet them.
-[[noreturn]] void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet& working_set);
+/// One that has time to get ready meanwhile is given a working set, and others null. Throws Error where it cannot meet
+/// them.
+[[noreturn]] void live_as_child(control::Descriptor& socket, const ChildParts& parts, const WorkingSet* working_set);
 
 }  // namespace koine

@@ -63,7 +63,7 @@ void leave_no_zombies() {
 }
 
 void hatch(control::Descriptor& keeper_socket, control::Descriptor& socket, const ChildParts& parts,
-           const WorkingSet& working_set) {
+           const WorkingSet* working_set) {
   hatching = {.keeper_socket = keeper_socket.get(), .socket = socket.get(), .sandbox = parts.sandbox};
   const int forked = parts.host.fork();
   hatching.reset();
@@ -99,7 +99,6 @@ void try_sandbox(sandbox::Sandbox& sandbox) {
 void hatch_on_demand(int socket, const ChildParts& parts, Rehearsals* rehearsals) noexcept {
   leave_no_zombies();
   note_templates_mappings();
-  const WorkingSet no_pages;
   const pid_t template_pid = getpid();
   while (auto letter = control::receive_letter(socket, control::WaitInPlace())) {
     // Descriptors are missing where the template has no room for them. The daemon sees their sockets close.
@@ -109,7 +108,7 @@ void hatch_on_demand(int socket, const ChildParts& parts, Rehearsals* rehearsals
       const auto order = control::unpack<control::ChildOrder>(letter->bytes);
       const bool has_time = order.is_ahead && rehearsals != nullptr;
       hatch(letter->descriptors[0], child_socket, parts,
-            has_time ? rehearsals->working_set_for(order.likely_program) : no_pages);
+            has_time ? &rehearsals->working_set_for(order.likely_program) : nullptr);
     } catch (...) {
       hatching.reset();
       report_no_child(child_socket.get());

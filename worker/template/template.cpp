@@ -99,6 +99,9 @@ void load(const TemplatePlan& plan, const Engines& engines, TemplateReport& news
     std::ranges::move(engine->loaded_files(), std::back_inserter(news.loaded));
     std::ranges::copy(engine->info().file_endings, std::back_inserter(news.file_endings));
   }
+  // Each open checks these files. Glue would be half of them, and changes only when Koine's libraries do.
+  std::erase_if(news.loaded,
+                [glue = (engines_folder() / "").string()](const auto& file) { return file.starts_with(glue); });
   for (Engine* engine : engines.all()) engine->freeze();
   refuse_threads_lost_at_fork();
   if (plan.sandbox) sandbox::refuse_shared_mappings();

@@ -3,8 +3,6 @@
 
 const { Console } = require('node:console');
 const { Writable } = require('node:stream');
-const { runProgram } = require('../node/ending');
-const { Scope } = require('../scope/scope');
 const { preloaded } = require('./preload');
 const { adoptProcess } = require('./template');
 
@@ -22,18 +20,27 @@ const samples = [
    [a.length, Math.max(d, 1), true, process.pid]`,
 ];
 
-exports.warmUp = () => {
+/**
+ * @template {{ close(): void }} Scope
+ * @param {{ makeScope(link: object, workspace: number): Scope, evaluate(scope: Scope, code: string, file: string): unknown }} glue
+ * @returns {unknown[]} the scopes and results, for C++ to take as it will take a job's.
+ */
+exports.warmUp = ({ makeScope, evaluate }) => {
+  const made = [];
   const nowhere = new Writable();
   nowhere.write = () => true;
   const quiet = new Console({ stdout: nowhere, ignoreErrors: false });
   for (let round = 0; round < rounds; round++) {
-    const scope = new Scope({}, 0);
+    const scope = makeScope({}, 0);
     for (const sample of samples) {
-      const result = runProgram(() => scope.evaluate(`${sample} // ${round}`, ''), false);
+      const result = evaluate(scope, `${sample} // ${round}`, '');
+      made.push(result);
       quiet.log('%s', round, { result });
     }
     scope.close();
+    made.push(scope, () => round);
     // Each child does it anew. A library may hold the streams that it resets.
     if (preloaded.length === 0) adoptProcess(Number(process.hrtime.bigint()), Date.now() * 1000);
   }
+  return made;
 };

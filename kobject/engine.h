@@ -171,7 +171,7 @@ class Engine {
   /// or -1. An engine that `supplies_threads` comes innermost, and has its runtime call `fork` in place of `inner`.
   virtual int fork(FunctionRef<int()> inner) { return inner(); }
   /// In a child, after `open`, once it has its folder, environment and streams: drops what the runtime knew of the
-  /// template's.
+  /// template's. Where nothing is preloaded, a child that waits for those may call it once beforehand, as practice.
   virtual void adopt_process() {}
 
   // For an isolated workspace that stands in for the stock interpreter, on its main thread. The arguments are those

@@ -85,9 +85,9 @@ struct Traits {
   bool has_buffer = false;
   /// Callers pass its arguments as `Pass::live`, not as copies.
   bool live_arguments = false;
+  Role role = Role::none;
   /// Bytes that it keeps alive, which the collector of a proxy's language cannot see.
   std::size_t weight = 0;
-  Role role = Role::none;
 };
 
 struct Call {

@@ -4,6 +4,8 @@
 #include <deque>
 #include <unordered_map>
 
+#include "engines/common/fork.h"
+
 namespace koine::js {
 namespace {
 
@@ -25,6 +27,14 @@ unsigned identity_hash(Handle value) {
 
 unsigned hash_of(Handle value, Handle receiver) { return identity_hash(value) * 31U + identity_hash(receiver); }
 
+/// Gives a root that lasts as long as `entry`.
+const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle adapter) {
+  if (entry.value.Get(js.isolate())->IsProxy())
+    return own_adapters.try_emplace(&entry, js.isolate(), adapter).first->second;
+  const auto known = std::ranges::find_if(common_adapters, [&](const auto& common) { return common == adapter; });
+  return known != common_adapters.end() ? *known : common_adapters.emplace_back(js.isolate(), adapter);
+}
+
 }  // namespace
 
 Ref find_export(InJs& /*js*/, Handle value, Handle receiver) {
@@ -37,34 +47,25 @@ Ref find_export(InJs& /*js*/, Handle value, Handle receiver) {
   return nullptr;
 }
 
-Export& add_export(InJs& js, Handle value, Handle receiver) {
-  Export entry{.value{js.isolate(), value}, .receiver{js.isolate(), receiver}};
-  return exports.emplace(hash_of(value, receiver), std::move(entry))->second;
+Export& add_export(InJs& js, Handle value, Handle receiver, Handle adapter) {
+  Export roots{.value{js.isolate(), value}, .receiver{js.isolate(), receiver}};
+  Export& entry = exports.emplace(hash_of(value, receiver), std::move(roots))->second;
+  entry.adapter = &keep_adapter(js, entry, adapter);
+  return entry;
 }
 
-const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle adapter) {
-  if (entry.value.Get(js.isolate())->IsProxy())
-    return own_adapters.try_emplace(&entry, js.isolate(), adapter).first->second;
-  const auto known = std::ranges::find_if(common_adapters, [&](const auto& common) { return common == adapter; });
-  return known != common_adapters.end() ? *known : common_adapters.emplace_back(js.isolate(), adapter);
-}
-
-void queue_release(Export& entry) {
-  entry.next_released = released_exports.load(std::memory_order_relaxed);
-  while (!released_exports.compare_exchange_weak(entry.next_released, &entry, std::memory_order_release)) {
-  }
+void queue_release(const Export& entry) {
+  if (!in_forked_child()) released_exports.add(&entry);
 }
 
 void drop_released(InJs& js) {
-  for (const Export* entry = released_exports.exchange(nullptr, std::memory_order_acquire); entry != nullptr;) {
-    const Export* const next = entry->next_released;
+  released_exports.drain([&](const Export* entry) {
     const v8::HandleScope handles(js.isolate());
     const auto [first, last] =
         exports.equal_range(hash_of(entry->value.Get(js.isolate()), entry->receiver.Get(js.isolate())));
     own_adapters.erase(entry);
     exports.erase(std::find_if(first, last, [&](const auto& filed) { return &filed.second == entry; }));
-    entry = next;
-  }
+  });
 }
 
 }  // namespace koine::js

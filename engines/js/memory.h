@@ -1,8 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
+#include "engines/common/release_queue.h"
 #include "engines/js/in_js.h"
 #include "kobject/kobject.h"
 
@@ -14,24 +14,22 @@ struct Export {
   /// Empty unless the value is a function that was read from this object.
   v8::Global<v8::Value> receiver;
   std::weak_ptr<KObject> object;
-  Export* next_released = nullptr;
+  /// The glue's object that knows how to read and edit this sort of value.
+  const v8::Global<v8::Value>* adapter = nullptr;
 };
 
 /// The KObject that stands for `value`, bound to `receiver` if that is not empty, or null.
 Ref find_export(InJs& js, Handle value, Handle receiver);
-Export& add_export(InJs& js, Handle value, Handle receiver);
-
-/// The glue's object that knows how to read and edit one sort of value. Gives a root that lasts as long as `entry`.
-const v8::Global<v8::Value>& keep_adapter(InJs& js, const Export& entry, Handle adapter);
+Export& add_export(InJs& js, Handle value, Handle receiver, Handle adapter);
 
 /// Any thread, under any lock. The next holder of the lock drops the roots.
-void queue_release(Export& entry);
+void queue_release(const Export& entry);
 
-inline std::atomic<Export*> released_exports = nullptr;
+inline auto& released_exports = *new ReleaseQueue<const Export*>;
 void drop_released(InJs& js);
 
 inline void run_releases(InJs& js) {
-  if (released_exports.load(std::memory_order_relaxed) != nullptr) drop_released(js);
+  if (!released_exports.empty()) drop_released(js);
 }
 
 }  // namespace koine::js

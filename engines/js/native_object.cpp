@@ -94,8 +94,8 @@ Ref wrap(InJs& js, Handle value, Handle receiver) {
   if (traits.is_class && !receiver.IsEmpty()) return wrap(js, value);
   traits.weight = weight_of(js, value);
   if (traits.kind == Kind::promise) hand_promise_over(js, value);
-  Export& roots = add_export(js, value, receiver);
-  Ref object = std::make_shared<JsObject>(roots, keep_adapter(js, roots, adapter), type_name_of(js, value), traits);
+  Export& roots = add_export(js, value, receiver, adapter);
+  Ref object = std::make_shared<JsObject>(roots, type_name_of(js, value), traits);
   roots.object = object;
   return object;
 }
@@ -119,8 +119,8 @@ std::vector<std::string> strings_from_js(InJs& js, Handle array) {
   return strings;
 }
 
-JsObject::JsObject(Export& roots, const v8::Global<v8::Value>& adapter, std::string type_name, Traits traits)
-    : KObject(language_name, std::move(type_name), traits), roots_(roots), adapter_(adapter) {}
+JsObject::JsObject(const Export& roots, std::string type_name, Traits traits)
+    : KObject(language_name, std::move(type_name), traits), roots_(roots) {}
 
 JsObject::~JsObject() { queue_release(roots_); }
 
@@ -131,7 +131,7 @@ const JsObject* JsObject::from(const KObject& object) {
 std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
   if (key.form() == Form::slice) return operate({.what = Operator::slice, .operand = key});
   return enter([&](InJs& js) -> std::optional<Value> {
-    const Handle adapter = adapter_.Get(js.isolate());
+    const Handle adapter = roots_.adapter->Get(js.isolate());
     const Handle found = js.glue("readMember", adapter, value(js), key_to_js(js, key), access_to_js(js, access));
     if (found == js.missing()) return std::nullopt;
     if (!found->IsFunction() || replaces_value(pass)) return from_js(js, found, pass);

@@ -7,7 +7,7 @@ namespace koine::js {
 /// A JavaScript value as a KObject. May be destroyed on any thread: the next holder of the lock drops its roots.
 class JsObject final : public KObject {
  public:
-  JsObject(Export& roots, const v8::Global<v8::Value>& adapter, std::string type_name, Traits traits);
+  JsObject(const Export& roots, std::string type_name, Traits traits);
   ~JsObject() override;
 
   /// Null for another language's object.
@@ -51,11 +51,10 @@ class JsObject final : public KObject {
   /// Calls a method of the adapter, with this object's value first.
   template <class... Handles>
   Handle ask(InJs& js, const char* method, Handles... arguments) const {
-    return js.invoke(adapter_.Get(js.isolate()), method, value(js), arguments...);
+    return js.invoke(roots_.adapter->Get(js.isolate()), method, value(js), arguments...);
   }
 
-  Export& roots_;
-  const v8::Global<v8::Value>& adapter_;
+  const Export& roots_;
 };
 
 /// See RecentFunctions.

@@ -68,8 +68,8 @@ Traits traits_of(InPython& python, PyObject* object) {
           .async_iterable = type->tp_as_async != nullptr && type->tp_as_async->am_aiter != nullptr,
           .iterator = PyIter_Check(object) != 0,
           .has_buffer = PyObject_CheckBuffer(object) != 0,
-          .weight = kind == Kind::function ? 0 : weight_of(python, object),
-          .role = role_of(object)};
+          .role = role_of(object),
+          .weight = kind == Kind::function ? 0 : weight_of(python, object)};
 }
 
 }  // namespace koine::python

@@ -106,11 +106,16 @@ class CallArguments {
 
   [[nodiscard]] Call call(const Ref& receiver = {}) const {
     const std::span<const Value> arguments = many_.empty() ? few_.values() : std::span(many_);
-    return {.arguments = arguments, .keywords = keywords, .block = block, .receiver = receiver};
+    return {.arguments = arguments,
+            .keywords = keywords,
+            .block = block,
+            .receiver = receiver,
+            .drops_surplus = drops_surplus};
   }
 
   std::vector<Entry> keywords;
   Ref block;
+  bool drops_surplus = false;
 
  private:
   FewValues few_;

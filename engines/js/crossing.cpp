@@ -98,7 +98,7 @@ thread_local KeptThreadState kept_thread_state;
 }
 
 [[gnu::noinline]] std::optional<Error> run_chore(EngineEntry& entry, void (*chore)(InJs&)) {
-  return run_body(entry, chore);
+  return run_body(entry, [chore](InJs& js) { chore(js); });
 }
 
 [[gnu::always_inline]] inline void run_here(FunctionRef<void(InJs&)> body) {

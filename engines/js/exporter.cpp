@@ -71,7 +71,8 @@ Value Exporter::copy_container(Handle container, Value empty, std::size_t size, 
   if (copier_.must_stay_live(identity_of(container))) return Value::pinned(wrap(js_, container));
   check_stack();
   // An array's length need not stand for any memory.
-  if ((items_ += size) > (copier_.pass() == Pass::wire ? most_copied_items() : most_items_between_languages)) {
+  items_ += size;
+  if (items_ > (copier_.pass() == Pass::wire ? most_copied_items() : most_items_between_languages)) {
     copier_.charge(copy_limits().result_bytes + 1);
     throw Error(Fault::limit, "the data has too many items to copy");
   }

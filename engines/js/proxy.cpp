@@ -60,6 +60,7 @@ class OutgoingCall : public CallArguments {
  public:
   [[gnu::always_inline]] OutgoingCall(InJs& js, const Arguments& arguments, Pass pass)
       : CallArguments(static_cast<std::size_t>(arguments.Length() - 1)) {
+    drops_surplus = true;
     Exporter exporter(js, pass);
     for (int index = 1; index < arguments.Length(); ++index) {
       const Handle argument = arguments[index];
@@ -70,12 +71,6 @@ class OutgoingCall : public CallArguments {
         add_marked(js, exporter, *marker);
       }
     }
-  }
-
-  [[nodiscard]] Call call(const Ref& receiver = {}) const {
-    Call made = CallArguments::call(receiver);
-    made.drops_surplus = true;
-    return made;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engines/js/proxy.h"
 #include "kobject/thread.h"
 
 namespace koine::js {
@@ -22,8 +23,7 @@ bool has_function(Address object, const RecordLayout& layout) {
 
 /// Of the commonest objects that are no containers, the glue need not be asked.
 bool is_surely_leaf(Handle object) {
-  return object->IsDate() || object->IsProxy() || object->IsFunction() || object->IsArrayBufferView() ||
-         object->IsPromise();
+  return object->IsDate() || object->IsFunction() || object->IsArrayBufferView() || object->IsPromise();
 }
 
 std::uint32_t length_of(Handle array) { return array.As<v8::Array>()->Length(); }
@@ -88,6 +88,9 @@ Value Exporter::convert_object(Handle object) {
   if (auto known = copier_.recall(identity_of(object))) return *std::move(known);
   if (const RecordLayout* const layout = classes_.layout_of(js_, address_of(object)))
     return has_function(address_of(object), *layout) ? convert_leaf(object) : copy_record(object, *layout);
+  if (object->IsProxy())
+    return copier_.pass() == Pass::deep && target_of(js_, object) == nullptr ? convert_examined(object)
+                                                                             : convert_leaf(object);
   if (!classes_.is_plain_array(js_, address_of(object)))
     return is_surely_leaf(object) ? convert_leaf(object) : convert_examined(object);
   return copy_container(object, Value::list(), length_of(object),

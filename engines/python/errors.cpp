@@ -43,7 +43,8 @@ PyRef own_attribute(PyObject* exception, const char* name) {
 std::string text_of(InPython& python, PyObject* object) {
   try {
     return to_string(python, PyRef::adopt(PyObject_Str(object)).get());
-  } catch (const Raised&) {
+  } catch (const Raised& raised) {
+    if (is_a(raised.exception.get(), stopped_type())) throw;
     return "<exception str() failed>";
   }
 }

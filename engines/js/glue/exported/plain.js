@@ -57,12 +57,13 @@ function matchMembers(array) {
 
 /**
  * For exporter.cpp, which reads the commonest literals and arrays by itself.
- * @param {any} object No Proxy.
+ * @param {any} object A Proxy only for `koine.copy`, since other languages take one of an array for a list.
  * @param {boolean} deep Whether sets and subclasses are copied too.
  * @returns {[unknown[], object | undefined] | undefined} a map's values and its keys, a list's items and its
  *   `matchMembers`, or nothing for what is not copied.
  */
 function partsToCopy(object, deep) {
+  if (types.isProxy(object)) return Array.isArray(object) ? [Array.from(object), undefined] : undefined;
   const prototype = getPrototypeOf(object);
   // In every realm `Array.prototype` is an array, and a subclass's prototype is not.
   if (Array.isArray(object)) return deep || Array.isArray(prototype) ? [object, matchMembers(object)] : undefined;

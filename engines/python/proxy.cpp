@@ -314,10 +314,10 @@ PyRef proxy_for(InPython& python, const Ref& target) {
 }
 
 PyRef arrival_of(InPython& python, const Ref& target) {
-  static constinit Glue mirror_of{"mirrors", "mirror_of"};
+  static constinit Glue give_mirror{"mirrors", "give_mirror"};
   PyRef proxy = proxy_for(python, target);
+  if (target->traits().role == Role::error_class) return give_mirror(python, proxy);
   if (PyRef twin = living_twin(proxy.get())) return twin;
-  if (target->traits().role == Role::error_class) return mirror_of(python, proxy);
   return proxy;
 }
 

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 from weakref import WeakSet
 
-from . import Proxy, identify, lineage, twin
+from . import Proxy, identify, lineage, twin, workspace_state
 from .errors import ForeignError, is_special
 from .functions import ForeignErrorClass
 
@@ -121,7 +121,7 @@ def _mirror_bases(ancestors: list[Any]) -> tuple[type, ...]:
     bases: list[type] = []
     for ancestor in ancestors:
         if issubclass(type(ancestor), ForeignErrorClass):
-            mirror = twin(ancestor) or mirror_of(ancestor)
+            mirror = _mirror_of(ancestor)
             if not any(mirror in base.__mro__ for base in bases):
                 bases.append(mirror)
     # It may extend one of Python's own.
@@ -134,38 +134,54 @@ def _mirror_bases(ancestors: list[Any]) -> tuple[type, ...]:
 _roots: WeakSet[type] = WeakSet()
 
 
-def _admit(error: Any, root: type) -> None:
+def _admit(error: Any, mirror: type) -> None:
     """`except` asks no metaclass, so an error that passes the owner's check must really be of the class."""
     kind = type(error)
-    if not is_mirror(kind) or root in kind.__mro__ or root.__module__ != error.language:
+    if not is_mirror(kind) or mirror in kind.__mro__ or mirror.__module__ != error.language:
         return
-    if isinstance(error.value, proxy_of(root)):
+    if isinstance(error.value, proxy_of(mirror)):
         namespace = {"_koine_class": proxy_of(kind), "__module__": kind.__module__}
-        error.__class__ = ForeignType(kind.__name__, (kind, root), namespace)
+        error.__class__ = ForeignType(kind.__name__, (kind, mirror), namespace)
 
 
-def mirror_of(kind: Any) -> Any:
+def _classes_to_try(error: MirroredError) -> list[type]:
+    """Each workspace has its own of PHP's built-in classes. An error that was of them all would keep them all alive."""
+    names = {kind.__name__ for kind in type(error).__mro__ if is_mirror(kind)}
+    given = tuple((workspace_state(False) or {}).get("error_classes", ()))
+    namesakes = [mirror for mirror in given if mirror.__name__ in names]
+    return namesakes + [root for root in tuple(_roots) if root.__name__ not in names]
+
+
+def _mirror_of(kind: Any) -> Any:
     """For the proxy of an error's class."""
+    if (known := twin(kind)) is not None:
+        return known
     bases = _mirror_bases([ancestor for ancestor in lineage(kind) if ancestor is not kind])
     namespace = {"_koine_class": kind, "__module__": identify(kind)[0], "__doc__": _Doc()}
     mirror: Any = twin(kind, ForeignType(kind.__name__, bases, namespace))
     if bases[0] is MirroredError:
         _roots.add(mirror)
-        # An `except` clause may be the first to name it.
-        if isinstance(pending := sys.exception(), MirroredError):
-            _admit(pending, mirror)
+    return mirror
+
+
+def give_mirror(kind: Any) -> Any:
+    """To a script, which may name it in an `except` clause, even in the one that is running."""
+    mirror = _mirror_of(kind)
+    workspace_state(True).setdefault("error_classes", WeakSet()).add(mirror)
+    if isinstance(pending := sys.exception(), MirroredError) and mirror in _classes_to_try(pending):
+        _admit(pending, mirror)
     return mirror
 
 
 def mirrored_error(message: str, language: str, type_name: str, thrown: Proxy) -> Any:
     """A ForeignError that is also of the class of what was thrown."""
     nearest = next((kind for kind in lineage(thrown) if issubclass(type(kind), ForeignErrorClass)), None)
-    mirror = ForeignError if nearest is None else twin(nearest) or mirror_of(nearest)
+    mirror = ForeignError if nearest is None else _mirror_of(nearest)
     error = mirror.__new__(mirror)
     error.args = (message,)
     vars(error).update(message=message, language=language, type=type_name, value=thrown)
-    for root in tuple(_roots):
-        _admit(error, root)
+    for other in _classes_to_try(error):
+        _admit(error, other)
     return error
 
 

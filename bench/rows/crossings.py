@@ -1,9 +1,8 @@
 """Work inside the daemon. The scripts time themselves, so the socket does not count."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import permutations
-from statistics import median
+from itertools import batched, permutations
 from typing import Any, NamedTuple
 
 from servers import BUILD, ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of
@@ -29,8 +28,8 @@ def _stock(language: str, script: str) -> str:
     return output_of(*INTERPRETERS[language], SCRIPTS / f"{script}.{ENDINGS[language]}")
 
 
-def _time_uses(client: Client, caller: str, callee: str) -> list[float]:
-    """A call through a reference, one by bare name, and then each of `OTHER_USES`."""
+def _uses(client: Client, caller: str, callee: str) -> list[Callable[[], float]]:
+    """The timers of a call through a reference, one by bare name, and then each of `OTHER_USES`."""
     add, weigh = (client.ask("get", language=callee, path=name) for name in (f"{callee}_add", "weigh"))
     adder = client.ask("call", language=callee, path="make_adder")
     loops: list[tuple[Any, ...]] = [
@@ -40,28 +39,31 @@ def _time_uses(client: Client, caller: str, callee: str) -> list[float]:
         ("time_reads", adder),
         ("time_maps", weigh),
     ]
-    return medians(*(partial(_seconds, client, caller, *loop, 30_000) for loop in loops), rounds=7)
+    return [partial(_seconds, client, caller, *loop, 30_000) for loop in loops]
 
 
 def calls() -> Iterator[Row]:
     pythonia = float(output_of("node", SCRIPTS / "pythonia.js", PEERS))
     bare = {language: Bare(*map(float, output_of(BUILD / f"bench/{language}_lock").split())) for language in LANGUAGES}
-    by_reference, by_name, plain_calls = [], [], []
+    pairs = list(permutations(LANGUAGES, 2))
     with koined() as daemon:
         client = daemon.connect()
         client.load_scripts("crossing")
-        for caller, callee in permutations(LANGUAGES, 2):
-            plain_calls.append(float(_stock("python", "plain_call")))
-            call, named_call, *others = _time_uses(client, caller, callee)
-            by_reference.append(call)
-            by_name.append(named_call)
-            pair, floor = f"{caller} to {callee}", bare[caller].way_out + bare[callee].way_in
-            yield Row(f"A call, {pair}", call, "the two locks", bare[caller].lock + bare[callee].lock, None)
-            yield Row(f"A call, {pair}", call, "the runtimes alone", floor, None)
-            yield Row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
-            for use, seconds in zip(OTHER_USES, others, strict=True):
-                yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
-    plain = median(plain_calls)
+        uses = [use for pair in pairs for use in _uses(client, *pair)]
+        # All take turns, or the slowest pair would be the one that met the machine's slowest moment.
+        plain, *times = medians(lambda: float(_stock("python", "plain_call")), *uses, rounds=21)
+    by_reference, by_name = [], []
+    for (caller, callee), (call, named_call, *others) in zip(
+        pairs, batched(times, len(uses) // len(pairs), strict=True), strict=True
+    ):
+        by_reference.append(call)
+        by_name.append(named_call)
+        pair, floor = f"{caller} to {callee}", bare[caller].way_out + bare[callee].way_in
+        yield Row(f"A call, {pair}", call, "the two locks", bare[caller].lock + bare[callee].lock, None)
+        yield Row(f"A call, {pair}", call, "the runtimes alone", floor, None)
+        yield Row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
+        for use, seconds in zip(OTHER_USES, others, strict=True):
+            yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
     yield Row("The slowest of the six calls", max(by_reference), "a call in Python", plain, at_most(10))
     yield Row("The slowest of the six by bare name", max(by_name), "a call in Python", plain, at_most(10))
     yield Row("A call, js to python", by_reference[0], "pythonia", pythonia, None, as_speedup=True)

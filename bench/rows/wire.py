@@ -37,7 +37,7 @@ ADDERS = {
 def compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
     return [
         Load(median(x.median for x in loads), median(x.p99 for x in loads), median(x.rate for x in loads))
-        for loads in in_turns(ours, theirs, rounds=7)
+        for loads in in_turns(ours, theirs, rounds=15)
     ]
 
 
@@ -138,6 +138,7 @@ def fan_out() -> Iterator[Row]:
         ours, theirs = medians(
             partial(koine_fan_out, daemon, 1000),
             partial(peer.fan_out, 1000, subscribe, "message", publish, ":1000\r\n"),
+            rounds=15,
         )
     yield Row("One writer, 1,000 watchers, each message", ours, "Valkey `PUBLISH`", theirs, at_most(1))
 

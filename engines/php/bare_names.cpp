@@ -20,7 +20,7 @@ void call_bare_function(zend_execute_data* call, zval* result) {
   from_script([&](InPhp& php) {
     const zend_string* const name = call->func->common.function_name;
     if (const Ref callee = find_foreign(php, top_level_of(*call->func), unqualified(name))) {
-      call_foreign(php, callee, OutgoingCall(php, *callee, call).request()).move_to(result);
+      call_foreign(php, callee, OutgoingCall(php, *callee, call).call()).move_to(result);
     } else {
       zend_throw_error(nullptr, "Call to undefined function %s()", ZSTR_VAL(name));
     }

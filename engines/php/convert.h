@@ -34,13 +34,6 @@ class OutgoingCall : public CallArguments {
   OutgoingCall(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named);
   /// Those of a built-in function's own call.
   OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data* call);
-
-  /// PHP's own functions ignore surplus arguments, so its libraries give a callback all that it might want.
-  [[nodiscard]] Call request(const Ref& receiver = {}) const {
-    Call request = call(receiver);
-    request.drops_surplus = true;
-    return request;
-  }
 };
 
 }  // namespace koine::php

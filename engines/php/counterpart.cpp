@@ -43,7 +43,7 @@ void call_override(zend_execute_data* call, zval* result) {
         abroad(php, [&] { return half->subclass->read->call({.arguments = asked, .result = Pass::live}); });
     if (!method.is(Value::Type::object))
       throw Error(Fault::invalid, "the member " + to_text(asked[1]) + " is no method");
-    call_foreign(php, method.as_object(), OutgoingCall(php, *method.as_object(), call).request(half)).move_to(result);
+    call_foreign(php, method.as_object(), OutgoingCall(php, *method.as_object(), call).call(half)).move_to(result);
   });
 }
 

@@ -166,6 +166,8 @@ OutgoingCall::OutgoingCall(InPhp& php, const KObject& callee, zend_execute_data*
 
 OutgoingCall::OutgoingCall(InPhp& php, const KObject& callee, std::span<zval> positional, HashTable* named)
     : CallArguments(positional.size()) {
+  // PHP's own functions ignore surplus arguments, so its libraries give a callback all that it might want.
+  drops_surplus = true;
   Exporter exporter(php, pass_for_calling(callee));
   const auto take = [&](zend_string* name, zend_long, zval* argument) {
     const Proxy* proxy = Z_TYPE_P(argument) == IS_OBJECT ? as_proxy(Z_OBJ_P(argument)) : nullptr;

@@ -189,7 +189,7 @@ Ref construct_abroad(InPhp& php, zend_execute_data* call) {
   zend_object* const self = Z_OBJ(call->This);
   const Ref type = is_heir(self->ce) ? counterpart_of(php, *self->ce) : foreign_class(php, self->ce);
   const OutgoingCall arguments(php, *type, call);
-  Call request = arguments.request(is_heir(self->ce) ? joiner_for(self) : nullptr);
+  Call request = arguments.call(is_heir(self->ce) ? joiner_for(self) : nullptr);
   request.result = Pass::live;
   const Value made = abroad(php, [&] { return type->construct(request); });
   if (!made.is(Value::Type::object)) {

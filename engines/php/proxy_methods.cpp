@@ -23,7 +23,7 @@ void give(Owned value, zval* result) {
 void invoke(zend_execute_data* call, zval* result) {
   from_script([&](InPhp& php) {
     const Ref callee = as_proxy(self_of(call))->bound();
-    give(call_foreign(php, callee, OutgoingCall(php, *callee, call).request()), result);
+    give(call_foreign(php, callee, OutgoingCall(php, *callee, call).call()), result);
   });
 }
 
@@ -42,7 +42,7 @@ void count(zend_execute_data* call, zval* result) {
     const auto own = inherited_member(php, as_proxy(self_of(call))->bound(), self_of(call), "count");
     if (own && is_callable(*own)) {
       const OutgoingCall arguments(php, *own->as_object(), call);
-      give(call_foreign(php, own->as_object(), arguments.request(as_proxy(self_of(call))->bound())), result);
+      give(call_foreign(php, own->as_object(), arguments.call(as_proxy(self_of(call))->bound())), result);
     } else {
       ZVAL_LONG(result, count_of(php, self_of(call)));
     }
@@ -132,11 +132,11 @@ Owned call_method(InPhp& php, const Ref& receiver, zend_object* self, const Valu
     member = abroad(php, [&] { return receiver->get(name, Access::item, Pass::live); });
   }
   if (!member && receiver->traits().is_class && name == "new") {
-    return call_foreign(php, receiver, OutgoingCall(php, *receiver, {}, given).request(), &KObject::construct);
+    return call_foreign(php, receiver, OutgoingCall(php, *receiver, {}, given).call(), &KObject::construct);
   }
   if (member && is_callable(*member)) {
     const OutgoingCall arguments(php, *member->as_object(), {}, given);
-    return call_foreign(php, member->as_object(), arguments.request(receiver));
+    return call_foreign(php, member->as_object(), arguments.call(receiver));
   }
   // What is a method to Ruby's programmers may be a property to Koine.
   if (member && zend_hash_num_elements(given) == 0) return to_php(php, *member);

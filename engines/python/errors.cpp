@@ -44,7 +44,7 @@ std::string text_of(InPython& python, PyObject* object) {
   try {
     return to_string(python, PyRef::adopt(PyObject_Str(object)).get());
   } catch (const Raised& raised) {
-    if (is_a(raised.exception.get(), stopped_type())) throw;
+    rethrow_stop(raised);
     return "<exception str() failed>";
   }
 }
@@ -199,6 +199,10 @@ PyRef make_exception(InPython& python, const Error& error) {
 }
 
 }  // namespace
+
+void rethrow_stop(const Raised& raised) {
+  if (is_a(raised.exception.get(), stopped_type())) throw Raised(raised);
+}
 
 Error error_from(InPython& python, PyObject* exception) {
   try {

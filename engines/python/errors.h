@@ -11,4 +11,7 @@ Error error_from(InPython& python, PyObject* exception);
 /// The exception to raise for an Error, or what was raised in making it.
 PyRef exception_for(InPython& python, const Error& error) noexcept;
 
+/// For code that goes on after any other exception.
+void rethrow_stop(const Raised& raised);
+
 }  // namespace koine::python

@@ -58,10 +58,6 @@ PyRef configure_fixed(InPython& /*python*/, Arguments arguments) {
   return none();
 }
 
-void rethrow_stop(const Raised& raised) {
-  if (PyErr_GivenExceptionMatches(raised.exception.get(), stopped_type()) != 0) throw Raised(raised);
-}
-
 /// Null where the program ran to its end.
 PyRef failure_of_program(InPython& python, std::span<const std::string> arguments) {
   try {

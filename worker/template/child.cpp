@@ -73,6 +73,7 @@ void practise(int socket, ScriptHost& host, const WorkingSet& working_set) {
     if (has_mail(socket)) return;
     engine->adopt_process();
   }
+  // A Guest makes one, and the first looks up the C++ library's functions for paths.
   const Folder folder;
 }
 

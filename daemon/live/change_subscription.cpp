@@ -68,12 +68,12 @@ void ChangeSubscription::end(Cleanup cleanup) {
   services_.threads.plain_workers().run([feed = feed_] { feed->stop(); });
 }
 
-void ChangeSubscription::take(const UpdateRef& update) {
+void ChangeSubscription::take(const UpdateRef& update, Flush flush) {
   const Lock lock(mutex_);
   // What is being held was measured against the allowance of its time.
   if (state_ == State::flowing) {
     most_backlog_ = allowed_backlog(services_.settings.limits, notifier_);
-    pass_on(lock, *update);
+    pass_on(lock, *update, flush);
   }
   if (state_ == State::holding) {
     held_bytes_ += update->notice.bytes();
@@ -82,10 +82,10 @@ void ChangeSubscription::take(const UpdateRef& update) {
   if (state_ != State::flowing) catch_up_before_own_reply(lock);
 }
 
-void ChangeSubscription::pass_on(const Lock& lock, const Update& update) {
+void ChangeSubscription::pass_on(const Lock& lock, const Update& update, Flush flush) {
   if (update.number <= told_) return;
   const bool is_hidden = withheld_ || update.skipped || (update.hooked && notifier_.is_scoped());
-  if (is_hidden || !notifier_.send(update.notice, most_backlog_)) fall_behind(lock);
+  if (is_hidden || !notifier_.send(update.notice, most_backlog_, flush)) fall_behind(lock);
 }
 
 void ChangeSubscription::release_held(const Lock& lock) {

@@ -9,6 +9,7 @@ namespace koine {
 namespace {
 
 constexpr std::size_t largest_kept_buffer = std::size_t{64} << 10U;
+constexpr std::size_t most_unasked_bytes = 4096;
 
 }  // namespace
 
@@ -22,9 +23,11 @@ Notifier::Notifier(const Request& request, std::string_view method, std::string_
   write_string(opening_, subscription);
 }
 
-bool Notifier::send(const Notice& notice, std::size_t most_bytes) const {
+bool Notifier::send(const Notice& notice, std::size_t most_bytes, Flush flush) const {
   const std::size_t counted = backlog_->bytes.load(std::memory_order_relaxed);
-  const std::size_t unread = std::min(counted, connection_->unsent());
+  // While little has been sent, the connection need not be asked how much of it has gone.
+  const bool is_little = counted <= std::min(most_unasked_bytes, most_bytes / 8);
+  const std::size_t unread = is_little ? counted : std::min(counted, connection_->unsent());
   backlog_->common.charge(connection_, unread);
   if (unread > most_bytes) return false;
 
@@ -32,7 +35,7 @@ bool Notifier::send(const Notice& notice, std::size_t most_bytes) const {
   try {
     append(message, notice);
     backlog_->bytes.store(unread + message.size(), std::memory_order_relaxed);
-    connection_->send(message, Flush::soon);
+    connection_->send(message, flush);
   } catch (const Error& error) {
     drop_client(error.what());
   }

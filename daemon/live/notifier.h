@@ -7,6 +7,7 @@
 
 #include "daemon/live/backlogs.h"
 #include "daemon/live/notice.h"
+#include "daemon/session/link.h"
 
 namespace koine {
 
@@ -34,7 +35,7 @@ class Notifier {
 
   /// False, with nothing sent, where the backlog is past `most_bytes`. A notice that is past a limit cannot be
   /// passed over, so it ends the connection.
-  bool send(const Notice& notice, std::size_t most_bytes) const;
+  bool send(const Notice& notice, std::size_t most_bytes, Flush flush = Flush::soon) const;
   [[nodiscard]] std::size_t share_of_room() const { return backlog_->common.share_of_room(); }
   void drop_client(std::string_view reason) const { koine::drop_client(*connection_, reason); }
 

@@ -15,7 +15,7 @@ class Topics::Member final : public Subscription {
   void open() override {
     const std::lock_guard lock(mutex_);
     open_ = true;
-    for (const auto& notice : std::exchange(held_, {})) send(*notice);
+    for (const auto& notice : std::exchange(held_, {})) send(*notice, Flush::soon);
   }
 
   void end(Cleanup) override {
@@ -24,17 +24,17 @@ class Topics::Member final : public Subscription {
     over_ = true;
   }
 
-  void take(const std::shared_ptr<const Notice>& notice) {
+  void take(const std::shared_ptr<const Notice>& notice, Flush flush) {
     const std::lock_guard lock(mutex_);
-    if (open_) return send(*notice);
+    if (open_) return send(*notice, flush);
     held_bytes_ += notice->bytes();
     if (held_bytes_ > topics_.most_backlog_) return give_up();
     held_.push_back(notice);
   }
 
  private:
-  void send(const Notice& notice) {
-    if (!over_ && !notifier_.send(notice, topics_.most_backlog_)) give_up();
+  void send(const Notice& notice, Flush flush) {
+    if (!over_ && !notifier_.send(notice, topics_.most_backlog_, flush)) give_up();
   }
 
   void give_up() {
@@ -56,7 +56,7 @@ struct Topics::Topic {
   void publish(const std::string& name, const Value& payload) {
     const auto notice = std::make_shared<const Notice>(Notice::event(name, expand(payload, Pass::wire)));
     const std::lock_guard lock(mutex);
-    for (Member* member : members) member->take(notice);
+    for (Member* member : members) member->take(notice, flush_for(members.size()));
   }
 
   std::function<void()> stop_listening;

@@ -11,7 +11,13 @@ enum class Flush : std::uint8_t {
   now,
   /// The sender makes no system call on the socket; the I/O thread writes it shortly, with whatever follows.
   soon,
+  /// As `soon`, for one of many links that get a message together. A sender that reads a client directly writes them
+  /// once it has answered, since to pass each link's memory to another core costs more than the write.
+  among_many,
 };
+
+/// For a message that so many get.
+constexpr Flush flush_for(std::size_t audience) { return audience < 64 ? Flush::soon : Flush::among_many; }
 
 /// The reading of a connection by the thread that runs its workspace, so that a request needs no hop between
 /// threads. The link ends it when that thread is away for long, and when the client falls silent.

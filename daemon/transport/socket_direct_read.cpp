@@ -8,6 +8,7 @@
 #include "daemon/session/reading_thread.h"
 #include "daemon/transport/socket_link.h"
 #include "daemon/transport/socket_readers.h"
+#include "daemon/transport/vigil.h"
 #include "host/process/descriptors.h"
 
 namespace koine {
@@ -15,8 +16,11 @@ namespace koine {
 class SocketLink::SocketDirectRead final : public DirectRead {
  public:
   SocketDirectRead(std::shared_ptr<SocketLink> link, std::shared_ptr<DirectReadState> state, int alarm)
-      : link_(std::move(link)), state_(std::move(state)), alarm_(alarm) {}
+      : link_(std::move(link)), state_(std::move(state)), alarm_(alarm) {
+    of_this_thread = this;
+  }
   ~SocketDirectRead() override {
+    if (of_this_thread == this) of_this_thread = nullptr;
     state_->end();
     close_own(alarm_);
   }
@@ -32,7 +36,10 @@ class SocketLink::SocketDirectRead final : public DirectRead {
     std::array<pollfd, 2> sources{
         {{.fd = link_->wire_.descriptor(), .events = POLLIN}, {.fd = alarm_, .events = POLLIN}}};
     state_->listening = true;
-    poll(sources.data(), sources.size(), -1);
+    const auto has_input = [&] { return poll(sources.data(), sources.size(), 0) != 0; };
+    if (std::exchange(has_links_due_, false)) link_->readers_.rounds.flush_here([&] { return !has_input(); });
+    if (!vigil_.keep(has_input)) poll(sources.data(), sources.size(), -1);
+    vigil_.begin_work();
     ++state_->visits;
     state_->listening = false;
     if (eventfd_t count = 0; sources[1].revents != 0) eventfd_read(alarm_, &count);
@@ -44,7 +51,14 @@ class SocketLink::SocketDirectRead final : public DirectRead {
     if (std::this_thread::get_id() != direct_reader_) eventfd_write(alarm_, 1);
   }
 
+  /// Whether the calling thread will flush the links that are due now. The end of its direct read does so too.
+  static bool undertake_flush() {
+    return of_this_thread != nullptr && (of_this_thread->has_links_due_ = !of_this_thread->state_->over);
+  }
+
  private:
+  static inline constinit thread_local SocketDirectRead* of_this_thread = nullptr;
+
   /// A long pipeline is taken a few requests at a time, whose memory is then used again while it is warm.
   static constexpr std::size_t messages_at_a_time = 6;
 
@@ -61,7 +75,15 @@ class SocketLink::SocketDirectRead final : public DirectRead {
   std::shared_ptr<DirectReadState> state_;
   int alarm_;
   std::thread::id direct_reader_ = std::this_thread::get_id();
+  Vigil<> vigil_;
+  bool has_links_due_ = false;
 };
+
+void SocketLink::flush_later(const Lock&, Flush when) {
+  if (awaits_room_ || std::exchange(flush_posted_, true)) return;
+  readers_.rounds.add_due(shared_from_this());
+  if (when == Flush::soon || !SocketDirectRead::undertake_flush()) readers_.rounds.flush_soon();
+}
 
 bool SocketLink::may_be_read_by_worker(const Lock&) const {
   return !awaits_room_ && !closing_ && !broken_ && !input_ended_;
@@ -109,6 +131,7 @@ void SocketLink::dismiss_worker(const Lock&) {
   if (crowd_ != nullptr) std::exchange(crowd_, nullptr)->remove(wire_.descriptor());
   if (!direct_read_) return;
   std::exchange(direct_read_, nullptr)->over = true;
+  readers_.rounds.flush_soon();
   eventfd_write(direct_reader_alarm_, 1);
 }
 

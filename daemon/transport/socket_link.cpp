@@ -60,10 +60,9 @@ void SocketLink::send(std::string_view message, Flush when) {
   // A thread that is working through this connection's input writes all its replies at once.
   const std::thread::id sender = std::this_thread::get_id();
   const bool more_follows = reader_ == sender || direct_reader_ == sender;
-  if (when == Flush::soon && !flush_posted_ && !awaits_room_) {
-    flush_posted_ = true;
-    readers_.rounds.flush_soon(shared_from_this());
-  } else if (when == Flush::now && (!more_follows || output_.size() >= Wire::chunk_bytes)) {
+  if (when != Flush::now) {
+    flush_later(lock, when);
+  } else if (!more_follows || output_.size() >= Wire::chunk_bytes) {
     flush(lock);
   }
   count_unsent(lock);
@@ -313,6 +312,13 @@ void SocketLink::flush_backlog() {
     if (!was_counted) return;
   }
   if (connection_) connection_->drained();
+}
+
+bool SocketLink::flush_for_io_thread() {
+  const Lock lock(mutex_);
+  flush(lock);
+  flush_posted_ = owes_drained_;
+  return !owes_drained_;
 }
 
 /// The client is gone, or is to be rid of.

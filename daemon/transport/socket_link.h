@@ -60,6 +60,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void read_input();
   void flush_and_watch();
   void flush_backlog();
+  /// On any thread. False where `flush_backlog` has to follow.
+  bool flush_for_io_thread();
 
   // For Crowd.
   enum class Leaving : std::uint8_t { freely, if_silent, barred };
@@ -103,6 +105,7 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void watch(const Lock& lock, DescriptorWatcher::Event event, bool& awaited, void (SocketLink::*then)());
   void stop_watching(const Lock& lock);
   void flush(const Lock& lock);
+  void flush_later(const Lock& lock, Flush when);
   void count_unsent(const Lock& lock);
   /// Of either kind. The first gives the reading back to the I/O thread.
   void end_direct_read(const Lock& lock);

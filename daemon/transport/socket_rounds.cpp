@@ -3,6 +3,13 @@
 #include "daemon/transport/socket_link.h"
 
 namespace koine {
+namespace {
+
+void flush_backlogs(const SocketSet::Links& links) {
+  for (const auto& link : links) logging_failure_of_io([&] { link->flush_backlog(); });
+}
+
+}  // namespace
 
 SocketRounds::SocketRounds(const IoLoop& loop) : loop_(loop), watcher_(loop, sockets_.descriptor()) {
   watcher_.wait(DescriptorWatcher::Event::input, [this] { read_ready(); });
@@ -16,17 +23,30 @@ void SocketRounds::read_ready() {
   watcher_.wait(DescriptorWatcher::Event::input, [this] { read_ready(); });
 }
 
-void SocketRounds::flush_soon(std::shared_ptr<SocketLink> link) {
+void SocketRounds::add_due(std::shared_ptr<SocketLink> link) {
   const std::lock_guard lock(mutex_);
   due_.push_back(std::move(link));
-  if (due_.size() == 1) loop_.post([this] { flush_due(); });
 }
 
-void SocketRounds::flush_due() {
-  std::unique_lock lock(mutex_);
-  const SocketSet::Links due = std::exchange(due_, {});
-  lock.unlock();
-  for (const auto& link : due) logging_failure_of_io([&] { link->flush_backlog(); });
+SocketSet::Links SocketRounds::take_due() {
+  const std::lock_guard lock(mutex_);
+  is_posted_ = false;
+  return std::exchange(due_, {});
+}
+
+void SocketRounds::flush_soon() {
+  const std::lock_guard lock(mutex_);
+  if (!due_.empty() && !std::exchange(is_posted_, true)) loop_.post([this] { flush_backlogs(take_due()); });
+}
+
+void SocketRounds::flush_here(FunctionRef<bool()> is_idle) {
+  constexpr std::size_t links_between_looks = 32;
+  SocketSet::Links due = take_due();
+  for (std::size_t index = 0; index < due.size() && (index % links_between_looks != 0 || is_idle()); ++index) {
+    if (due[index]->flush_for_io_thread()) due[index].reset();
+  }
+  std::erase(due, nullptr);
+  if (!due.empty()) loop_.post([left = std::move(due)] { flush_backlogs(left); });
 }
 
 }  // namespace koine

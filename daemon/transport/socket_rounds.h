@@ -15,18 +15,23 @@ class SocketRounds {
   explicit SocketRounds(const IoLoop& loop);
 
   SocketSet& sockets() { return sockets_; }
-  /// Has `flush_backlog` called shortly.
-  void flush_soon(std::shared_ptr<SocketLink> link);
+  /// Notes that the link has output. One of the next two must follow.
+  void add_due(std::shared_ptr<SocketLink> link);
+  /// Has the I/O thread flush the links that are due, shortly.
+  void flush_soon();
+  /// Flushes them on this thread for as long as `is_idle`, and gives the I/O thread the rest.
+  void flush_here(FunctionRef<bool()> is_idle);
 
  private:
   void read_ready();
-  void flush_due();
+  SocketSet::Links take_due();
 
   const IoLoop& loop_;
   SocketSet sockets_;
   DescriptorWatcher watcher_;
   std::mutex mutex_;
   SocketSet::Links due_;
+  bool is_posted_ = false;
 };
 
 }  // namespace koine

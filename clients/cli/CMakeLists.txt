@@ -23,6 +23,10 @@ add_executable(koine main.cpp)
 target_link_libraries(koine PRIVATE koine_common)
 target_link_options(koine PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--exclude-libs,ALL)
 set_target_properties(koine PROPERTIES INSTALL_RPATH "" BUILD_WITH_INSTALL_RPATH ON)
+# The compiler adds its own folder to the search path, where the loader would try twenty names in vain.
+file(CONFIGURE OUTPUT remove_rpath.cmake CONTENT [[file(RPATH_REMOVE FILE ${program})]] @ONLY)
+add_custom_command(TARGET koine POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:koine> -P remove_rpath.cmake VERBATIM)
 install(TARGETS koine RUNTIME DESTINATION bin)
 
 file(GLOB full CONFIGURE_DEPENDS full/*.cpp)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <utility>
+#include <thread>
 
 #include "kobject/function_ref.h"
 
@@ -24,14 +24,12 @@ class Vigil {
       --waits_to_skip_;
       return false;
     }
-    while (!has_input()) {
-      if (Time::now() < start + length) continue;
-      // The client is slow, or needs this very core.
-      waits_to_skip_ = std::exchange(next_skip_, std::min((2 * next_skip_) + 1, longest_skip));
-      return false;
-    }
-    next_skip_ = 0;
-    return true;
+    // The client may be waiting for this very core.
+    while (!has_input() && Time::now() < start + length) std::this_thread::yield();
+    const bool was_in_time = Time::now() < start + length;
+    waits_to_skip_ = was_in_time ? 0 : next_skip_;
+    next_skip_ = was_in_time ? 0 : std::min((2 * next_skip_) + 1, longest_skip);
+    return was_in_time;
   }
 
  private:

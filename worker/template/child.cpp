@@ -92,7 +92,6 @@ Service::Terms meet_wishes(int socket, const ChildParts& parts) {
     if (parts.sandbox == nullptr || !is_same_file(stream.get(), standard)) dup2(stream.get(), standard);
     ++standard;
   }
-  for (Engine* engine : parts.host.engines().all()) engine->adopt_process();
   if (wishes.limits.processes && parts.sandbox == nullptr) submit_forks_to_gate();
   const auto when_connected = [most = wishes.limits.open_files] {
     if (most) limit_open_files(*most);
@@ -117,8 +116,13 @@ void live_as_child(control::Descriptor& socket, const ChildParts& parts, const W
     news = {.pid = parts.sandbox->outer_pid(), .own_threads = count_own_threads(parts.host)};
   if (working_set != nullptr) practise(socket.get(), parts.host, *working_set);
   const Service::Terms terms = meet_wishes(socket.get(), parts);
+  const auto adopt = [&] { std::ranges::for_each(parts.host.engines().all(), &Engine::adopt_process); };
+  // Where no library can make it fail, and no limit counts from now, it is done while the client hears the news.
+  const bool adopts_later = working_set != nullptr && !terms.is_watched;
+  if (!adopts_later) adopt();
   control::send_letter(socket.release(), control::pack(news), {}, control::WaitInPlace());
   try {
+    if (adopts_later) adopt();
     parts.service.serve(parts.host, terms);
   } catch (...) {
     write_fully(STDERR_FILENO, current_error().report() + '\n');

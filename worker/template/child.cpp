@@ -12,6 +12,7 @@
 #include <cstring>
 #include <ctime>
 #include <future>
+#include <thread>
 
 #include "host/files/folder.h"
 #include "host/process/environment.h"
@@ -75,6 +76,8 @@ void practise(int socket, ScriptHost& host, const WorkingSet& working_set) {
   }
   // A Guest makes one, and the first looks up the C++ library's functions for paths.
   const Folder folder;
+  // The C library keeps its stack for the link's thread.
+  std::thread([] {}).join();
 }
 
 /// The keeper sees to the limits of memory and time.

@@ -32,6 +32,7 @@ module Koine
         Lifetime.flush
         Program::Preloads.note_loaded
         Process.warmup
+        warm_up
       end
 
       # Libraries hear of a fork through this method. A failure gives the error's number, negated.
@@ -44,6 +45,11 @@ module Koine
       def adopt = Gems.follow_environment
 
       private
+
+      # Each child would otherwise fill the same call caches, in memory of its own.
+      def warm_up
+        2.times { RealScope.new(nil, Object.new.instance_eval { binding }).evaluate('(2 * 3) - 4', nil) }
+      end
 
       def refuse_threads
         Errors.refuse(:invalid, 'a Ruby library has started a Ractor, which a fork would lose') if Ractor.count > 1

@@ -32,7 +32,7 @@ module Koine
 
     def self.changed(mod) = (Native.real_scope&.changed if Object.equal?(mod) && Ractor.main?)
 
-    def initialize(link) = super(link, Object, TOPLEVEL_BINDING, RealDeclarations.new)
+    def initialize(link, binding = TOPLEVEL_BINDING) = super(link, Object, binding, RealDeclarations.new)
 
     def main_class = @main.singleton_class
     def wrote?(file) = @declarations.wrote?(file)

@@ -1,5 +1,4 @@
-// Three times of V8, with nothing of Koine's: to give up its lock and take it back; for a script to call native code
-// that does so; and for native code to take the lock, call a script's function and give the lock up.
+// The times that timing.h lists, of V8.
 #include <node.h>
 
 #include <array>
@@ -29,6 +28,10 @@ void add_abroad(const v8::FunctionCallbackInfo<v8::Value>& arguments) {
   arguments.GetReturnValue().Set(sum);
 }
 
+void weigh_abroad(const v8::FunctionCallbackInfo<v8::Value>& arguments) {
+  without_lock(arguments.GetIsolate(), [] {});
+}
+
 v8::Local<v8::Function> compile(v8::Isolate* isolate, const char* source) {
   const auto context = isolate->GetCurrentContext();
   auto script = v8::Script::Compile(context, v8::String::NewFromUtf8(isolate, source).ToLocalChecked());
@@ -37,6 +40,19 @@ v8::Local<v8::Function> compile(v8::Isolate* isolate, const char* source) {
 
 Handle call(v8::Local<v8::Context> context, v8::Local<v8::Function> function, std::array<Handle, 2> arguments) {
   return function->Call(context, arguments[0], arguments.size(), arguments.data()).ToLocalChecked();
+}
+
+template <class Body>
+void print_time_of_entry(v8::Isolate* isolate, const Body& body) {
+  without_lock(isolate, [&] {
+    print_time_of([&] {
+      const v8::Locker entry(isolate);
+      const v8::Isolate::Scope entered(isolate);
+      const v8::HandleScope own_handles(isolate);
+      const v8::TryCatch caught(isolate);
+      body();
+    });
+  });
 }
 
 }  // namespace
@@ -58,21 +74,30 @@ int main() {
   const v8::Context::Scope in_context(context);
   print_time_of([&] { without_lock(isolate, [] {}); });
 
-  const auto loop = compile(isolate, "(add, count) => { for (let n = 0, sum = 0; n < count; n++) sum = add(sum, 1) }");
-  const auto native = v8::Function::New(context, add_abroad).ToLocalChecked();
-  print_time_in([&] { call(context, loop, {native, v8::Integer::New(isolate, steps_in_a_round)}); });
+  const auto print_time_of_loop = [&](const char* source, v8::FunctionCallback abroad) {
+    const auto loop = compile(isolate, source);
+    const auto native = v8::Function::New(context, abroad).ToLocalChecked();
+    print_time_in([&] { call(context, loop, {native, v8::Integer::New(isolate, steps_in_a_round)}); });
+  };
+  print_time_of_loop("(add, count) => { for (let n = 0, sum = 0; n < count; n++) sum = add(sum, 1) }", add_abroad);
+  print_time_of_loop(
+      "(weigh, count) => { for (let n = 0; n < count; n++) weigh('apple', { size: n, unit: 'kg', ripe: true }) }",
+      weigh_abroad);
 
   const auto add = compile(isolate, "'use strict'; (a, b) => a + b");
   int total = 0;
-  without_lock(isolate, [&] {
-    print_time_of([&] {
-      const v8::Locker entry(isolate);
-      const v8::Isolate::Scope entered(isolate);
-      const v8::HandleScope own_handles(isolate);
-      const v8::TryCatch caught(isolate);
-      const Handle sum = call(context, add, {v8::Integer::New(isolate, total), v8::Integer::New(isolate, 1)});
-      total = sum.As<v8::Int32>()->Value();
-    });
+  print_time_of_entry(isolate, [&] {
+    const Handle sum = call(context, add, {v8::Integer::New(isolate, total), v8::Integer::New(isolate, 1)});
+    total = sum.As<v8::Int32>()->Value();
+  });
+
+  const auto weigh = compile(isolate, "'use strict'; (name, options) => name.length + options.size");
+  constexpr std::array<std::string_view, 3> keys{"size", "unit", "ripe"};
+  const auto mould = v8::DictionaryTemplate::New(isolate, keys);
+  print_time_of_entry(isolate, [&] {
+    std::array<v8::MaybeLocal<v8::Value>, 3> items{v8::Integer::New(isolate, ++total),
+                                                   v8::String::NewFromUtf8Literal(isolate, "kg"), v8::True(isolate)};
+    call(context, weigh, {v8::String::NewFromUtf8Literal(isolate, "apple"), mould->NewInstance(context, items)});
   });
   std::_Exit(EXIT_SUCCESS);
 }

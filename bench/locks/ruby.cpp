@@ -1,9 +1,9 @@
-// Three times of Ruby, with nothing of Koine's: to give up its lock and take it back; for a script to call native code
-// that does so; and for native code to take the lock, call a script's function and give the lock up.
+// The times that timing.h lists, of Ruby.
 #include <ruby.h>
 #include <ruby/thread.h>
 
 #include <array>
+#include <cstdlib>
 #include <string>
 
 #include "bench/locks/timing.h"
@@ -18,11 +18,10 @@ def time_loop(count)
   total = 0
   count.times { total = add_abroad(total, 1) }
 end
-method(:add)
+def weigh(name, options) = name.size + options['size']
+def time_map_loop(count) = count.times { |n| weigh_abroad('apple', { size: n, unit: 'kg', ripe: true }) }
 )";
 
-VALUE script_add = Qnil;
-long total = 0;
 
 void without_lock(void* (*body)(void*)) { rb_nogvl(body, nullptr, nullptr, nullptr, RB_NOGVL_INTR_FAIL); }
 void* nothing(void* /*nothing*/) { return nullptr; }
@@ -32,14 +31,40 @@ VALUE add_abroad(VALUE /*self*/, VALUE one, VALUE other) {
   return LONG2NUM(NUM2LONG(one) + NUM2LONG(other));
 }
 
+VALUE weigh_abroad(VALUE /*self*/, VALUE /*name*/, VALUE /*options*/) {
+  without_lock(nothing);
+  return Qnil;
+}
+
+VALUE kept(const char* source) {
+  const VALUE object = rb_eval_string(source);
+  rb_gc_register_mark_object(object);
+  return object;
+}
+
+VALUE call_add(VALUE /*nothing*/) {
+  static const VALUE add = kept("method(:add)");
+  static long total = 0;
+  const std::array arguments{LONG2NUM(total), LONG2NUM(1)};
+  total = NUM2LONG(rb_method_call(arguments.size(), arguments.data(), add));
+  return Qnil;
+}
+
+VALUE call_weigh(VALUE /*nothing*/) {
+  static const VALUE weigh = kept("method(:weigh)");
+  static const std::array keys{kept("-'size'"), kept("-'unit'"), kept("-'ripe'")};
+  const auto pairs = std::to_array<VALUE>({keys[0], INT2FIX(1), keys[1], rb_utf8_str_new("kg", 2), keys[2], Qtrue});
+  const std::array arguments{rb_utf8_str_new("apple", 5), rb_hash_new_capa(keys.size())};
+  rb_hash_bulk_insert(pairs.size(), pairs.data(), arguments[1]);
+  return rb_method_call(arguments.size(), arguments.data(), weigh);
+}
+
 /// What it raises must not jump over the caller.
-void* call_script(void* /*nothing*/) {
-  const auto call = [](VALUE /*nothing*/) {
-    const std::array arguments{LONG2NUM(total), LONG2NUM(1)};
-    return rb_method_call(arguments.size(), arguments.data(), script_add);
-  };
+template <VALUE (*Body)(VALUE)>
+void* protect(void* /*nothing*/) {
   int tag = 0;
-  total = NUM2LONG(rb_protect(call, Qnil, &tag));
+  rb_protect(Body, Qnil, &tag);
+  if (tag != 0) std::abort();
   return nullptr;
 }
 
@@ -54,11 +79,14 @@ int main() {
   print_time_of([] { without_lock(nothing); });
 
   rb_define_global_function("add_abroad", add_abroad, 2);
-  rb_gc_register_mark_object(script_add = rb_eval_string(script));
-  print_time_in([] { rb_funcall(rb_cObject, rb_intern("time_loop"), 1, INT2FIX(steps_in_a_round)); });
+  rb_define_global_function("weigh_abroad", weigh_abroad, 2);
+  rb_eval_string(script);
+  for (const char* loop : {"time_loop", "time_map_loop"})
+    print_time_in([&] { rb_funcall(rb_cObject, rb_intern(loop), 1, INT2FIX(steps_in_a_round)); });
 
   without_lock([](void* /*nothing*/) -> void* {
-    print_time_of([] { rb_thread_call_with_gvl(call_script, nullptr); });
+    for (const auto entry : {protect<call_add>, protect<call_weigh>})
+      print_time_of([&] { rb_thread_call_with_gvl(entry, nullptr); });
     return nullptr;
   });
 }

@@ -1,3 +1,9 @@
+// Each program here prints five times of one runtime, with nothing of Koine's:
+//   to give up its lock and take it back;
+//   for a script to call native code that does so, with two integers;
+//   the same with a string and a small map, which the native code does not even read;
+//   for native code to take the lock, call a script's function with two integers and give the lock up;
+//   the same with a string and a small map, which it makes in the runtime's quickest way.
 #pragma once
 
 #include <algorithm>

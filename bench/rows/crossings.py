@@ -17,7 +17,9 @@ class Bare(NamedTuple):
 
     lock: float
     way_out: float
+    map_out: float
     way_in: float
+    map_in: float
 
 
 def _seconds(client: Client, language: str, function: str, *arguments: object) -> float:
@@ -64,6 +66,8 @@ def calls() -> Iterator[Row]:
         yield Row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
         for use, seconds in zip(OTHER_USES, others, strict=True):
             yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
+        map_floor = bare[caller].map_out + bare[callee].map_in
+        yield Row(f"{OTHER_USES[-1]}, {pair}", others[-1], "the runtimes alone", map_floor, None)
     yield Row("The slowest of the six calls", max(by_reference), "a call in Python", plain, at_most(10))
     yield Row("The slowest of the six by bare name", max(by_name), "a call in Python", plain, at_most(10))
     yield Row("A call, js to python", by_reference[0], "pythonia", pythonia, None, as_speedup=True)

@@ -9,6 +9,7 @@
 #include "engines/js/input.h"
 #include "engines/js/interrupt.h"
 #include "engines/js/memory.h"
+#include "engines/js/optimised_code.h"
 
 namespace koine::js {
 
@@ -32,6 +33,13 @@ constexpr unsigned entries_to_settle = 1000;
 
 constinit thread_local ThreadInJs thread_in_js;
 
+/// The thread whose state V8 has in place, or null. Needs the lock.
+const ThreadInJs* resident = nullptr;
+
+void note_resident(const InJs& js, const ThreadInJs& thread) {
+  if (std::exchange(resident, &thread) != &thread) claim_optimised_code(js);
+}
+
 /// V8 builds a thread's state for each outermost Locker, and frees it afterwards. A thread that enters often keeps
 /// one open, and unlocked, so that its state is merely set aside between entries. That state has the context
 /// entered, and room for handles.
@@ -47,6 +55,7 @@ class KeptThreadState {
     if (!runtime().lock.try_acquire()) return;
     thread_in_js.is_settled = false;
     delete std::exchange(locks_, nullptr);
+    resident = nullptr;
     runtime().lock.release();
   }
 
@@ -54,6 +63,7 @@ class KeptThreadState {
   [[gnu::noinline]] void settle() {
     if (!runtime().lock.try_acquire()) return;
     locks_ = new Locks;
+    resident = nullptr;
     thread_in_js.is_settled = true;
     runtime().lock.release();
   }
@@ -145,6 +155,7 @@ EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, thread_in_js) {
       async_mark_(runtime().jobs.mark(js_)) {
   if (outer_ != nullptr || !thread.is_settled) context_scope_.emplace(js_.context());
   if (!std::exchange(thread.has_entered, true)) admit_thread(js_);
+  note_resident(js_, thread);
   runtime().was_entered = true;
   run_releases(js_);
   if (outer_ != nullptr) js_.isolate()->SetContinuationPreservedEmbedderDataV2(outer_->suspended_context_);
@@ -156,6 +167,7 @@ EngineEntry::~EngineEntry() {
   relax_heap_limit(js_);
   if (!is_turn()) runtime().loop.notice_work(js_);
   thread_.innermost = outer_;
+  if (outer_ == nullptr && !thread_.is_settled) resident = nullptr;
 }
 
 EngineEntry* EngineEntry::current() { return thread_in_js.innermost; }
@@ -201,6 +213,7 @@ CallAbroad::~CallAbroad() {
   state.lock.acquire(Patience::endless);
   unlocker_.reset();
   state.isolate->Enter();
+  note_resident(js_, entry_.thread_);
   state.isolate->SetContinuationPreservedEmbedderDataV2(entry_.suspended_context_);
   if (entry_.is_turn()) {
     state.watchdog.come_home();

@@ -51,6 +51,7 @@ void add_job_queue_natives(Natives& natives);
 void add_loop_natives(Natives& natives);
 void add_native_object_natives(Natives& natives);
 void add_one_thread_natives(Natives& natives);
+void add_optimised_code_natives(Natives& natives);
 void add_output_natives(Natives& natives);
 void add_platform_natives(Natives& natives);
 void add_promise_natives(Natives& natives);

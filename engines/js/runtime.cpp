@@ -95,6 +95,7 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   add_loop_natives(natives);
   add_native_object_natives(natives);
   add_one_thread_natives(natives);
+  add_optimised_code_natives(natives);
   add_output_natives(natives);
   add_platform_natives(natives);
   add_promise_natives(natives);

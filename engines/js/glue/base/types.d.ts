@@ -30,6 +30,7 @@ export interface Native {
   Holder: new () => Holder;
   Activity: new () => Activity;
   knowsJobQueue(): boolean;
+  knowsStackGuard(): boolean;
   findCollector(): boolean;
   knowsRandomState(): boolean;
   /** Seeds `Math.random` in the context that made `object`: now, and in each child of a template. */

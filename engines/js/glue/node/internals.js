@@ -29,6 +29,8 @@ const parts = {
   // job_queue.cpp and activity.cpp, which try them out.
   "the layout of V8's MicrotaskQueue": () => native.knowsJobQueue(),
   "V8's extension v8/gc": () => native.findCollector(),
+  // optimised_code.cpp
+  "the layout of V8's StackGuard": () => native.knowsStackGuard(),
   // heap_layout.h and hidden_class.cpp
   "the layout of V8's heap": () => {
     const sample = { whole: 1, real: 0.5, text: 'a', items: [true, null], reals: [0.5] };

@@ -22,7 +22,6 @@ def weigh(name, options) = name.size + options['size']
 def time_map_loop(count) = count.times { |n| weigh_abroad('apple', { size: n, unit: 'kg', ripe: true }) }
 )";
 
-
 void without_lock(void* (*body)(void*)) { rb_nogvl(body, nullptr, nullptr, nullptr, RB_NOGVL_INTR_FAIL); }
 void* nothing(void* /*nothing*/) { return nullptr; }
 

@@ -41,7 +41,7 @@ bool has_mapped_a_file() {
     const std::string_view line(letters.begin(), letters.end());
     if (line.find('/') == std::string_view::npos) continue;
     place = templates_mappings.find(line, place);
-    if (place == std::string::npos || templates_mappings[place += line.size()] != '\n') return true;
+    if (place == std::string::npos || templates_mappings[place + line.size()] != '\n') return true;
   }
   return mappings.empty();
 }

@@ -117,6 +117,7 @@ int IsolatedWorkspace::start(Templates& templates, const Options& options) {
     link_->connect(process->take_socket(), host_.threads(), link_limits(settings_.limits, is_sandbox_), self());
     if (is_sandbox_) link_->tell_soon(Verb::limit_messages, {settings_.limits.message_bytes});
     process_ = process;
+    for (const auto& [number, to_group] : std::exchange(early_signals_, {})) process->signal(number, to_group);
     template_name_ = options.process.template_name;
     has_started_ = true;
     has_streams_ = wishes.has_callers_output;
@@ -156,10 +157,11 @@ IsolatedWorkspace::Description IsolatedWorkspace::describe() const {
   return description;
 }
 
-void IsolatedWorkspace::signal(int number, bool to_group) {
+void IsolatedWorkspace::signal(int number, bool to_group, bool is_opening) {
   const Lock lock(state_);
-  if (!process_) throw Error(Fault::not_found, "the workspace has no process");
-  process_->signal(number, to_group);
+  if (process_) return process_->signal(number, to_group);
+  if (!is_opening) throw Error(Fault::not_found, "the workspace has no process");
+  early_signals_.emplace(number, to_group);
 }
 
 void IsolatedWorkspace::silence() { link_->tell(Verb::silence, {}); }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <set>
 
 #include "daemon/isolation/checkpoint.h"
 #include "daemon/isolation/output_pipes.h"
@@ -81,7 +82,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
   [[nodiscard]] std::optional<Error> end() const;
   /// Names what to run then, on any thread. Call it before `start`. The action must not wait.
   void on_end(std::function<void()> action) { on_end_ = std::move(action); }
-  void signal(int number, bool to_group);
+  /// With `is_opening`, one that comes before the process is sent as that starts.
+  void signal(int number, bool to_group, bool is_opening);
   /// Its observers, listeners and jobs hear nothing more, while its functions go on working.
   void silence();
   /// How many of its promises are waited for.
@@ -149,6 +151,8 @@ class IsolatedWorkspace final : public LocalWorkspace, public peer::Party {
 
   mutable std::mutex state_;
   std::shared_ptr<WorkerProcess> process_;
+  /// Each with whether it is for the group.
+  std::set<std::pair<int, bool>> early_signals_;
   /// They last until their last writer is gone.
   std::weak_ptr<OutputPipes> pipes_;
   std::string template_name_;

@@ -179,7 +179,7 @@ Value signal(Request& request) {
   if (number < 1 || number >= NSIG) wrong_param("signal", "be a signal's number");
   const auto workspace = request.services().workspaces.named(WorkspaceOwner::of(request.connection().admission()),
                                                              params.string("workspace"), Naming::isolated);
-  workspace->isolated()->signal(static_cast<int>(number), params.boolean("group", false));
+  workspace->isolated()->signal(static_cast<int>(number), params.boolean("group", false), workspace->is_opening());
   return {};
 }
 

@@ -295,6 +295,12 @@ void WorkspaceQueue::end_when_idle() {
   rouse(lock);
 }
 
+bool WorkspaceQueue::is_opening() const {
+  const Lock lock(mutex_);
+  const Waiting& first = running_.empty() ? waiting_ : running_;
+  return !first.empty() && first.front()->request().method().spec.naming == Naming::opening;
+}
+
 std::size_t WorkspaceQueue::inspect(const std::function<void(const RequestActivity&)>& visit) const {
   const Lock lock(mutex_);
   for (const RequestPointer& request : running_) visit(*request);

@@ -18,6 +18,7 @@
 
 namespace koine {
 
+class Connection;
 class IsolatedWorkspace;
 class RequestActivity;
 struct Services;
@@ -69,6 +70,8 @@ class WorkspaceQueue : public std::enable_shared_from_this<WorkspaceQueue> {
   /// Ends the workspace once the requests that it has now are done.
   void end_when_idle();
 
+  /// Whether the request that opens it has yet to end.
+  [[nodiscard]] bool is_opening() const;
   /// Calls `visit` on each running request, which cannot finish meanwhile. Returns how many wait.
   std::size_t inspect(const std::function<void(const RequestActivity&)>& visit) const;
 

@@ -90,6 +90,17 @@ class Endings(DaemonCase):
             with self.assertRaisesRegex(Exception, '"reason": "signal", "signal": 9'):
                 self.client.result(number)
 
+    def test_a_signal_that_is_sent_behind_the_open_waits_for_it(self):
+        for attempt in range(5):
+            name = f"signalled {attempt}"
+            replies = self.client.batch(
+                ("workspace.open", {"workspace": name}),
+                ("workspace.signal", {"workspace": name, "signal": signal.SIGKILL}),
+                ("evaluate", {"workspace": name, "language": "js", "code": "await new Promise(() => {})"}),
+            )
+            self.assertEqual(replies[1].get("error"), None)
+            self.assertEqual(replies[2]["error"]["data"], {"reason": "signal", "signal": 9})
+
     def test_code_that_ignores_a_stop_loses_its_process(self):
         stuck = self.client.open()
         error = stuck.failure("python", HANG, timeout_ms=300)

@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 [[noreturn]] void fail_to_start(const std::vector<std::string>& errors) {
-  throw Error(Fault::invalid, "Node did not start: " + (errors.empty() ? "its glue failed to load" : errors.front()));
+  throw Error(Fault::invalid, "Node did not start: " + (errors.empty() ? "see its own report" : errors.front()));
 }
 
 std::string node_program() { return prefix_of(reinterpret_cast<const void*>(&node::Start)) / "bin" / "node"; }
@@ -111,6 +111,18 @@ Handle load_glue(InJs& js, Handle require_builtin) {
   return js.invoke(js.apply(require, js.undefined(), main), "start", natives.object());
 }
 
+Handle start_glue(InJs& js, Handle require_builtin) {
+  const v8::TryCatch caught(js.isolate());
+  try {
+    const Handle glue = load_glue(js, require_builtin);
+    if (glue->IsString()) fail_to_start({js.text(glue)});
+    return glue;
+  } catch (const Thrown&) {
+    const std::string cause = caught.Message().IsEmpty() ? "" : js.text(caught.Message()->Get());
+    fail_to_start({"its glue failed to load, perhaps for NODE_OPTIONS: " + cause});
+  }
+}
+
 }  // namespace
 
 void boot(Host& host) {
@@ -130,17 +142,17 @@ void boot(Host& host) {
   node::SetProcessExitHandler(setup.env(), [](node::Environment* /*environment*/, int status) {
     log(LogLevel::error, std::format("Node asked to end the process with status {}", status));
   });
+  v8::Global<v8::Value> require_builtin;
   const auto start = [&](const node::StartExecutionCallbackInfo& info) -> v8::MaybeLocal<v8::Value> {
-    try {
-      state.glue.Set(state.isolate, load_glue(js, info.native_require));
-      return js.undefined();
-    } catch (const Thrown&) {
-      return {};
-    }
+    require_builtin.Reset(state.isolate, info.native_require);
+    return js.undefined();
   };
+  // It ends by running the ticks that NODE_OPTIONS have left, which the glue could not serve yet.
   if (node::LoadEnvironment(setup.env(), node::StartExecutionCallback(start), preload_environment).IsEmpty())
     fail_to_start({});
-  if (const Handle glue = state.glue.Get(state.isolate); glue->IsString()) fail_to_start({js.text(glue)});
+  if (js.member(js.member(js.context()->Global(), "process"), "_exiting")->IsTrue())
+    fail_to_start({"a module that NODE_OPTIONS require has failed or exited"});
+  state.glue.Set(state.isolate, start_glue(js, require_builtin.Get(state.isolate)));
 
   state.jobs.prepare(js);
   state.loop.prepare(setup.env(), setup.event_loop());

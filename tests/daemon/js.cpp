@@ -9,6 +9,22 @@ TEST_CASE_FIXTURE(Shell, "a Node that lacks a private part is refused, and the p
         has("lacks private parts that Koine uses: async context frames"));
 }
 
+TEST_CASE_FIXTURE(Shell, "a flag that the glue cannot work under is refused with the cause") {
+  CHECK(failure(1, "NODE_OPTIONS=--frozen-intrinsics koined --engines js") ==
+        has("perhaps for NODE_OPTIONS: Uncaught Cannot redefine"));
+  save("quit.cjs", "process.nextTick(process.exit)");
+  CHECK(failure(1, "NODE_OPTIONS=--require=$PWD/quit.cjs koined --engines js") == has("has failed or exited"));
+}
+
+TEST_CASE_FIXTURE(Shell, "a module that NODE_OPTIONS require may warn, and print from a tick") {
+  save("early.cjs", "process.emitWarning('early'); process.nextTick(() => console.error('tick'))");
+  save("sum.js", "console.log(1 + 1)");
+  const Finished finished = sh("NODE_OPTIONS=--require=$PWD/early.cjs koine run --engines js sum.js");
+  CHECK(finished.out == "2\n");
+  CHECK(finished.err == has("Warning: early"));
+  CHECK(finished.err == has("tick"));
+}
+
 TEST_CASE_FIXTURE(Shell, "a heap that is too small, or no size at all, is refused") {
   for (const std::string size : {"31MiB", "plenty", "-1", "64 bushels"}) {
     const Finished refused = sh("koined --engines js --engine-option 'js.heap_bytes=" + size + "'");

@@ -2,13 +2,20 @@
 // No two children of a template may share random numbers.
 
 const native = require('../base/native');
-const { binding, isLoaded } = require('../node/internals');
+const { binding, builtIns, isLoaded } = require('../node/internals');
 
 /** How many of each Node makes in advance. */
 const cachedUuids = 128;
 const cachedIntegers = 1024;
 
-/** It must come before `vm` is loaded, which keeps what it finds. */
+/** `vm` keeps what it finds as it loads, so one that a flag has loaded already is loaded again, in place. */
+function reloadVm() {
+  const vm = builtIns().map.get('vm');
+  const { exports: known } = vm;
+  Object.assign(vm, { loaded: false, exports: {} });
+  vm.exports = Object.assign(known, native.requireInternal('vm'));
+}
+
 exports.seedEveryContext = () => {
   const contextify = binding('contextify');
   const { makeContext } = contextify;
@@ -20,6 +27,7 @@ exports.seedEveryContext = () => {
     native.seedContext(makeObject.runInContext(context));
     return context;
   };
+  if (isLoaded('vm')) reloadVm();
   native.seedContext({});
 };
 

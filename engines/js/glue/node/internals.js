@@ -97,7 +97,9 @@ const parts = {
 const templateParts = {
   // random.cpp, and the files in forking/
   "the state of V8's Math.random": () => native.knowsRandomState(),
-  'a way to hear of new contexts': () => has(binding('contextify'), 'makeContext') && !isLoaded('vm'),
+  "contextify's makeContext": () => has(binding('contextify'), 'makeContext'),
+  'a way to hear of new contexts, since a module that --require names may hold parts of vm': () =>
+    !isLoaded('vm') || internal('internal/options').getOptionValue('--require').length === 0,
   'the caches of the module loaders': () =>
     has(Module, '_findPath', '_initPaths', '_pathCache') &&
     has(binding('modules'), 'readPackageJSON') &&

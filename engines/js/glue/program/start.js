@@ -44,6 +44,8 @@ function makeKoineBuiltIn() {
 
 /** @param {object[]} candidates */
 exports.preparePrograms = (candidates) => {
+  // It declines every program then, and its flags may forbid what follows.
+  if (process.env.NODE_OPTIONS) return;
   options = /** @type {any} */ (candidates.find((found) => Object.hasOwn(found, '[has_eval_string]')));
   primordials = candidates.find((found) => Object.hasOwn(found, 'SafeWeakRef'));
   if (!options || !primordials) throw new Error(`Node ${process.version} hides its flags where Koine cannot find them`);

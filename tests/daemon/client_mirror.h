@@ -19,7 +19,8 @@ struct ClientMirror {
 
   /// Applies all that the daemon has sent, and gives the number of changes.
   int drain() {
-    const auto last = client.send("ping");
+    // A `ping` could overtake the end of the `observe`, which passes the first changes on.
+    const auto last = client.send("has", {{"path", path}});
     int changes = 0;
     for (Json message; (message = client.next()).value("id", 0) != last; ++changes) apply(message);
     return changes;

@@ -52,7 +52,7 @@ void claim_optimised_code(const InJs& js) {
 
 void add_optimised_code_natives(Natives& natives) {
   const InJs& js = natives.js();
-  // With --jitless there is neither, and V8 would crash on such an interrupt.
+  // With --jitless there is no WebAssembly, and no compiler to take these interrupts.
   has_compilers = !js.member(js.context()->Global(), "WebAssembly")->IsUndefined();
   natives.add<knows_stack_guard>("knowsStackGuard");
 }

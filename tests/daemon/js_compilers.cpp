@@ -28,6 +28,7 @@ TEST_CASE("a function that only short requests call is optimised, on whichever t
     client.run("js", "0");
     for (int call = 0; call < 15; ++call) client.ask("call", {{"path", "hot"}, {"args", {call}}});
   }
+  // Fewer looks than `eventually` takes, which would make another function hot and so bring this one's code in too.
   bool is_optimised = false;
   for (int look = 0; look < 100 && !is_optimised; ++look) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -19,3 +19,16 @@ class NodeOptions(DaemonCase):
         self.assertIn("NODE_OPTIONS", outcome["declined"])
         outcome = self.client.open().ask("workspace.run", language="python", args=["-c", "pass"])
         self.assertEqual(outcome, {"status": 0})
+
+
+class NodeOptionsOfALibrary(DaemonCase):
+    config = """
+        [template.setting]
+        js = { paths = "project", preload = "setter" }
+    """
+    files = {"project/node_modules/setter/index.js": "process.env.NODE_OPTIONS = '--no-warnings'"}
+
+    def test_they_do_not_keep_a_program_from_running(self):
+        workspace = self.client.open(template="setting", env={"NODE_OPTIONS": None})
+        outcome = workspace.ask("workspace.run", language="js", args=["-e", "process.exitCode = 7"])
+        self.assertEqual(outcome, {"status": 7})

@@ -40,6 +40,7 @@ const fixedVariables = [
 ];
 
 const templateVariables = { ...process.env };
+const declinesEveryProgram = refusedVariables.some((name) => templateVariables[name]);
 
 /** @type {Set<string>} */
 let templateModules;
@@ -94,4 +95,4 @@ function noteTemplateModules() {
   templateModules = new Set(loadedModules());
 }
 
-module.exports = { declineProgram, mainScriptFor, noteTemplateModules };
+module.exports = { declineProgram, declinesEveryProgram, mainScriptFor, noteTemplateModules };

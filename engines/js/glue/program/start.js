@@ -10,7 +10,7 @@ const { binding, builtIns } = require('../node/internals');
 const { withdrawResolution } = require('../node/packages');
 const { rebindConsole } = require('../node/streams');
 const { parseCommandLine } = require('./command_line');
-const { declineProgram, mainScriptFor, noteTemplateModules } = require('./decline');
+const { declineProgram, declinesEveryProgram, mainScriptFor, noteTemplateModules } = require('./decline');
 
 const internal = native.requireInternal;
 const glue = path.dirname(__dirname) + path.sep;
@@ -44,8 +44,8 @@ function makeKoineBuiltIn() {
 
 /** @param {object[]} candidates */
 exports.preparePrograms = (candidates) => {
-  // It declines every program then, and its flags may forbid what follows.
-  if (process.env.NODE_OPTIONS) return;
+  // The flags in NODE_OPTIONS may forbid what follows.
+  if (declinesEveryProgram) return;
   options = /** @type {any} */ (candidates.find((found) => Object.hasOwn(found, '[has_eval_string]')));
   primordials = candidates.find((found) => Object.hasOwn(found, 'SafeWeakRef'));
   if (!options || !primordials) throw new Error(`Node ${process.version} hides its flags where Koine cannot find them`);

@@ -1,7 +1,7 @@
 """The benchmark's findings, as a Markdown table."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 HEADER = "| Work | Koine | Beside | Ratio | Target |\n| --- | --- | --- | --- | --- |"
@@ -71,8 +71,18 @@ def in_turns[Result](*sides: Callable[[], Result], rounds: int = 5) -> list[list
     return [list(column) for column in zip(*results, strict=True)]
 
 
-def medians(*sides: Callable[[], float], rounds: int = 5) -> list[float]:
-    return [statistics.median(results) for results in in_turns(*sides, rounds=rounds)]
+def median_of(measure: Callable[[], float], rounds: int = 5) -> float:
+    return statistics.median(measure() for _ in range(rounds))
+
+
+def median_turn(ours: Iterable[float], theirs: Iterable[float]) -> tuple[float, float]:
+    """The two figures of the turn whose ratio is the median. The machine's speed changes from one turn to the next."""
+    turns = sorted(zip(ours, theirs, strict=True), key=lambda turn: turn[0] / turn[1])
+    return turns[len(turns) // 2]
+
+
+def beside(ours: Callable[[], float], theirs: Callable[[], float], *, rounds: int = 5) -> tuple[float, float]:
+    return median_turn(*in_turns(ours, theirs, rounds=rounds))
 
 
 def column_medians(results: Sequence[Sequence[float]]) -> list[float]:

@@ -120,9 +120,14 @@ bool Signal::wait(std::optional<Clock::time_point> until) {
   return notified;
 }
 
-void Signal::wait_through_stops() {
+void Signal::wait_through_stops(std::optional<Clock::time_point> until) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return notified_; });
+  const auto over = [this] { return notified_; };
+  if (until) {
+    changed_.wait_until(lock, *until, over);
+  } else {
+    changed_.wait(lock, over);
+  }
   notified_ = false;
 }
 

@@ -70,7 +70,7 @@ class Signal {
   /// Takes the notification, or returns false at `until`. Throws the stop of the current Activity when it is due.
   bool wait(std::optional<Clock::time_point> until = std::nullopt);
   /// For a wait that must not be abandoned, because another thread uses this one's stack.
-  void wait_through_stops();
+  void wait_through_stops(std::optional<Clock::time_point> until = std::nullopt);
 
  private:
   friend class ActivityFrame;

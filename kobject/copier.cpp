@@ -171,7 +171,12 @@ std::size_t Copier::position_of(std::uintptr_t identity) const {
   return position;
 }
 
-std::optional<Value> Copier::recall(std::uintptr_t identity) {
+void Copier::record_last() {
+  if (const Value* const copy = std::exchange(unrecorded_, nullptr)) alias(last_, *copy, true);
+}
+
+std::optional<Value> Copier::find_copy(std::uintptr_t identity) {
+  record_last();
   const std::size_t position = position_of(identity);
   if (position == 0) return std::nullopt;
   const Seen& seen = seen_[position - 1];
@@ -180,27 +185,28 @@ std::optional<Value> Copier::recall(std::uintptr_t identity) {
   return seen.copy;
 }
 
-bool Copier::must_stay_live(std::uintptr_t identity) const {
-  if (pass_ != Pass::wire) return false;
-  if (depth_ >= copy_limits().nesting) return true;
+bool Copier::is_open_or_too_deep(std::uintptr_t identity) const {
+  if (depth_ >= copy_limits().nesting || (unrecorded_ != nullptr && identity == last_)) return true;
   const std::size_t position = position_of(identity);
   return position != 0 && seen_[position - 1].open;
 }
 
 Value Copier::open(std::uintptr_t identity, Value container) {
-  const std::size_t deepest = copy_limits().nesting * depth_allowance;
-  if (++depth_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
-  alias(identity, container, true);
+  descend(identity, container);
   return container;
 }
 
-void Copier::close(std::uintptr_t identity) {
-  --depth_;
-  if (identity != unshared) seen_.at(position_of(identity) - 1).open = false;
+void Copier::descend(std::uintptr_t identity, const Value& container) {
+  const std::size_t deepest = copy_limits().nesting * depth_allowance;
+  if (++depth_ > deepest) throw Error::past_limit("nesting of the data", deepest, "max-nesting, times 4");
+  alias(identity, container, true);
 }
+
+void Copier::note_closed(std::uintptr_t identity) { seen_.at(position_of(identity) - 1).open = false; }
 
 void Copier::alias(std::uintptr_t identity, const Value& container, bool open) {
   if (identity == unshared) return;
+  record_last();
   if (seen_.size() >= most_without_table && 2 * seen_.size() >= slots_.size()) {
     fill_slots(std::max(4 * most_without_table, 4 * slots_.size()));
     seen_.reserve(slots_.size() / 2);
@@ -219,6 +225,9 @@ void Copier::fill_slots(std::size_t count) {
 }
 
 void Copier::reidentify(FunctionRef<std::uintptr_t(std::size_t)> identity_at) {
+  record_last();
+  // Another container may have moved to where that one was.
+  last_ = unshared;
   bool has_changed = false;
   for (std::size_t index = 0; index < seen_.size(); ++index) {
     const std::uintptr_t identity = identity_at(index);

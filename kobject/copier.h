@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "kobject/function_ref.h"
@@ -24,7 +25,8 @@ CopyLimits& copy_limits();
 ///
 ///     if (auto known = copier.recall(id)) return *known;
 ///     if (copier.must_stay_live(id)) return Value::pinned(wrap(object));
-///     Value list = copier.open(id, Value::list());
+///     Value list = Value::list();
+///     copier.open_in_place(id, list);
 ///     ...fill list.as_list().items...
 ///     copier.close(id);
 class Copier {
@@ -38,13 +40,30 @@ class Copier {
   [[nodiscard]] bool copies_plain_data() const { return pass_ == Pass::copy || copies_subclasses(); }
   [[nodiscard]] bool copies_subclasses() const { return pass_ == Pass::deep || pass_ == Pass::wire; }
 
+  /// Says that nothing will be copied after this container. It then needs no record, unless it holds another.
+  void expect_last(std::uintptr_t identity) { last_ = identity; }
+  [[nodiscard]] bool is_last(std::uintptr_t identity) const { return identity == last_ && depth_ == 0; }
+
   /// The copy already made of this container, or a back reference to the one being made.
-  std::optional<Value> recall(std::uintptr_t identity);
+  std::optional<Value> recall(std::uintptr_t identity) {
+    return seen_.empty() && unrecorded_ == nullptr ? std::nullopt : find_copy(identity);
+  }
   /// On the wire: it is inside itself, or past the nesting limit.
-  [[nodiscard]] bool must_stay_live(std::uintptr_t identity) const;
+  [[nodiscard]] bool must_stay_live(std::uintptr_t identity) const {
+    return pass_ == Pass::wire && is_open_or_too_deep(identity);
+  }
   /// Throws where the data is too deep to copy.
   Value open(std::uintptr_t identity, Value container);
-  void close(std::uintptr_t identity);
+  /// The same, for a `container` that stays where it is until `close`.
+  void open_in_place(std::uintptr_t identity, const Value& container) {
+    if (!is_last(identity) || identity == unshared) return descend(identity, container);
+    depth_ = 1;
+    unrecorded_ = &container;
+  }
+  void close(std::uintptr_t identity) {
+    if (--depth_ == 0 && std::exchange(unrecorded_, nullptr) != nullptr) return;
+    if (identity != unshared) note_closed(identity);
+  }
   /// Records a copy under one more identity, as still being made or as done.
   void alias(std::uintptr_t identity, const Value& container, bool open);
 
@@ -68,6 +87,11 @@ class Copier {
     bool open;
   };
 
+  std::optional<Value> find_copy(std::uintptr_t identity);
+  [[nodiscard]] bool is_open_or_too_deep(std::uintptr_t identity) const;
+  void descend(std::uintptr_t identity, const Value& container);
+  void note_closed(std::uintptr_t identity);
+  void record_last();
   void check();
   void fill_slots(std::size_t count);
   /// The slot of that identity, or the empty one where it would go. Expects some slots.
@@ -79,6 +103,9 @@ class Copier {
   std::size_t depth_ = 0;
   std::size_t charged_ = 0;
   std::size_t next_check_ = check_interval;
+  std::uintptr_t last_ = unshared;
+  /// The copy of `last_`, while it is open and not in `seen_`.
+  const Value* unrecorded_ = nullptr;
   // An open-addressing table, since a node for each container cost a third of a large copy.
   std::vector<Seen> seen_;
   /// Each is one more than an index into `seen_`, or zero. Their number is a power of two, or none for a small copy.

@@ -20,6 +20,14 @@ std::atomic<LogicalThread> lock_keeper = nullptr;
 
 constinit thread_local StackBounds known_stack_bounds;
 constinit thread_local bool is_thread_marked = false;
+constinit thread_local std::array<void*, 8> thread_slots{};
+
+std::size_t claim_thread_slot() {
+  static std::atomic<std::size_t> claimed = 0;
+  const std::size_t index = claimed++;
+  if (index >= thread_slots.size()) throw Error(Fault::limit, "the plug-ins need more ThreadSlots than there are");
+  return index;
+}
 
 void find_stack_bounds() {
   pthread_attr_t attributes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -39,6 +40,27 @@ inline void check_stack() {
 
 /// The bytes that are left on this thread's own stack.
 std::size_t stack_left();
+
+// For ThreadSlot alone.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local std::array<void*, 8> thread_slots;
+std::size_t claim_thread_slot();
+
+/// Leads a plug-in to one of its thread-local variables. To find that itself costs it a call each time, or else some of
+/// the little room that libraries such as OpenMP need in order to load. A process has eight.
+template <class State, State& (*Find)()>
+class ThreadSlot {
+ public:
+  State& operator()() const {
+    void*& known = thread_slots[index_];
+    if (known == nullptr) [[unlikely]] {
+      known = &Find();
+    }
+    return *static_cast<State*>(known);
+  }
+
+ private:
+  std::size_t index_ = claim_thread_slot();
+};
 
 /// Names a chain of calls: a worker that serves a hand-over answers with the id of the thread that waits for it.
 using LogicalThread = const void*;

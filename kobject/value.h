@@ -11,6 +11,8 @@
 #include <variant>
 #include <vector>
 
+#include "kobject/name.h"
+
 namespace koine {
 
 class KObject;
@@ -83,6 +85,8 @@ class Value {
   Value(std::string text) : text_(std::move(text)), tag_{.type = Type::string, .member = Member::text} {}
   Value(std::string_view text) : text_(text), tag_{.type = Type::string, .member = Member::text} {}
   Value(const char* text) : Value(std::string_view(text)) {}
+  /// A string like any other, which costs no more than a number to make, copy and destroy.
+  Value(const Name& name) : word_(std::bit_cast<std::int64_t>(&name)), tag_{.type = Type::string} {}
   Value(Bytes bytes) : text_(std::move(bytes.data)), tag_{.type = Type::bytes, .member = Member::text} {}
   Value(Instant instant) : word_(instant.seconds), tag_{.type = Type::instant, .nanoseconds = instant.nanoseconds} {}
   Value(std::shared_ptr<List> list) : Value(Type::list, std::move(list)) {}
@@ -106,6 +110,11 @@ class Value {
 
   /// Trims the magnitude, and gives an ordinary integer where one fits.
   static Value integer(bool negative, std::string magnitude);
+  /// A string, as a Name if it can have one.
+  static Value named(std::string_view text) {
+    const Name* const name = Name::of(text);
+    return name != nullptr ? Value(*name) : Value(text);
+  }
   static Value list(std::vector<Value> items = {});
   static Value map(std::vector<Entry> entries = {});
   /// An object that stays live even where lists and maps are copied, as `koine.ref` asks.
@@ -126,13 +135,15 @@ class Value {
   [[nodiscard]] bool is_null() const { return is(Type::null); }
   [[nodiscard]] bool is_pinned() const { return tag_.pinned; }
   [[nodiscard]] bool is_back_reference() const { return tag_.member == Member::outer; }
+  /// Null for any value that was not made from one.
+  [[nodiscard]] const Name* name() const { return is(Type::string) && !owns_memory() ? held_name() : nullptr; }
 
   // Each of these expects its own type, and throws `std::bad_variant_access` for another.
   [[nodiscard]] bool as_boolean() const { return as(Type::boolean).word_ != 0; }
   [[nodiscard]] std::int64_t as_integer() const { return as(Type::integer).word_; }
   [[nodiscard]] const BigInteger& as_big_integer() const { return *static_cast<BigInteger*>(held(Type::big_integer)); }
   [[nodiscard]] double as_real() const { return std::bit_cast<double>(as(Type::real).word_); }
-  [[nodiscard]] const std::string& as_string() const { return as(Type::string).text_; }
+  [[nodiscard]] const std::string& as_string() const { return as(Type::string).owns_memory() ? text_ : held_name()->text; }
   [[nodiscard]] const std::string& as_bytes() const { return as(Type::bytes).text_; }
   [[nodiscard]] Instant as_instant() const { return {as(Type::instant).word_, tag_.nanoseconds}; }
   [[nodiscard]] List& as_list() const { return *static_cast<List*>(held(Type::list)); }
@@ -164,6 +175,7 @@ class Value {
   }
   [[nodiscard]] void* held(Type wanted) const { return as(wanted).is_back_reference() ? follow() : shared_.get(); }
   [[nodiscard]] void* follow() const;
+  [[nodiscard]] const Name* held_name() const { return std::bit_cast<const Name*>(word_); }
   [[noreturn]] static void refuse_type();
 
   /// Expects no member that needs destroying. Where `other` had one, it is left null.

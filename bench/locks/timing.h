@@ -14,14 +14,14 @@
 
 namespace koine::bench {
 
-inline constexpr int steps_in_a_round = 100'000;
+inline constexpr int steps_in_a_round = 30'000;
 
 /// Prints the median of the seconds for each step, where `round` takes `steps_in_a_round` of them.
 template <class Round>
 void print_time_in(const Round& round) {
   // Until a process has had a second thread, the C library's mutexes skip their atomic instructions.
   std::thread([] {}).join();
-  std::array<double, 7> rounds{};
+  std::array<double, 5> rounds{};
   for (double& seconds : rounds) {
     const auto start = std::chrono::steady_clock::now();
     round();

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from rows.wire import compare
 from servers import FRESH, Client, Server, koined, reply, request, timed, valkey, valkey_command
-from table import Row, at_least, at_most, medians, rate
+from table import Row, at_least, at_most, median_of, rate
 
 #: Jobs that one node may have at once, and how long each sleeps.
 CAP = 2
@@ -104,7 +104,7 @@ def _jobs_a_second(size: int) -> float:
 
         # This starts each node's template.
         work(1)
-        (seconds,) = medians(lambda: timed(lambda: work(rounds)), rounds=3)
+        seconds = median_of(lambda: timed(lambda: work(rounds)), rounds=3)
     return rounds * len(clients) / seconds
 
 

@@ -1,12 +1,12 @@
 """Work inside the daemon. The scripts time themselves, so the socket does not count."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import batched, permutations
+from itertools import permutations
 from typing import Any, NamedTuple
 
 from servers import BUILD, ENDINGS, LANGUAGES, PEERS, SCRIPTS, Client, Server, koined, output_of
-from table import Row, at_most, medians
+from table import Row, Target, at_most, beside, in_turns, median_turn
 
 INTERPRETERS = {"js": ["node"], "python": ["python"], "ruby": ["ruby", "--yjit"]}
 OTHER_USES = ["A method call", "A property read", "A call with a string and a small map"]
@@ -44,33 +44,48 @@ def _uses(client: Client, caller: str, callee: str) -> list[Callable[[], float]]
     return [partial(_seconds, client, caller, *loop, 30_000) for loop in loops]
 
 
+def _bare(language: str) -> Bare:
+    return Bare(*map(float, output_of(BUILD / f"bench/{language}_lock").split()))
+
+
+def _row(work: str, ours: Iterable[float], peer_name: str, theirs: Iterable[float], target: Target | None) -> Row:
+    koine, peer = median_turn(ours, theirs)
+    return Row(work, koine, peer_name, peer, target)
+
+
+def _pair_rows(pair: str, times: Sequence[Sequence[float]], bare: Sequence[tuple[Bare, Bare]]) -> Iterator[Row]:
+    call, named_call, *others = times
+    floor = [caller.way_out + callee.way_in for caller, callee in bare]
+    yield _row(f"A call, {pair}", call, "the two locks", (caller.lock + callee.lock for caller, callee in bare), None)
+    yield _row(f"A call, {pair}", call, "the runtimes alone", floor, None)
+    yield _row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
+    for use, seconds in zip(OTHER_USES, others, strict=True):
+        yield _row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
+    map_floor = (caller.map_out + callee.map_in for caller, callee in bare)
+    yield _row(f"{OTHER_USES[-1]}, {pair}", others[-1], "the runtimes alone", map_floor, None)
+
+
 def calls() -> Iterator[Row]:
     pythonia = float(output_of("node", SCRIPTS / "pythonia.js", PEERS))
-    bare = {language: Bare(*map(float, output_of(BUILD / f"bench/{language}_lock").split())) for language in LANGUAGES}
-    pairs = list(permutations(LANGUAGES, 2))
+    by_reference, by_name = [], []
     with koined() as daemon:
         client = daemon.connect()
         client.load_scripts("crossing")
-        uses = [use for pair in pairs for use in _uses(client, *pair)]
-        # All take turns, or the slowest pair would be the one that met the machine's slowest moment.
-        plain, *times = medians(lambda: float(_stock("python", "plain_call")), *uses, rounds=21)
-    by_reference, by_name = [], []
-    for (caller, callee), (call, named_call, *others) in zip(
-        pairs, batched(times, len(uses) // len(pairs), strict=True), strict=True
-    ):
-        by_reference.append(call)
-        by_name.append(named_call)
-        pair, floor = f"{caller} to {callee}", bare[caller].way_out + bare[callee].way_in
-        yield Row(f"A call, {pair}", call, "the two locks", bare[caller].lock + bare[callee].lock, None)
-        yield Row(f"A call, {pair}", call, "the runtimes alone", floor, None)
-        yield Row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
-        for use, seconds in zip(OTHER_USES, others, strict=True):
-            yield Row(f"{use}, {pair}", seconds, "a call", call, at_most(3))
-        map_floor = bare[caller].map_out + bare[callee].map_in
-        yield Row(f"{OTHER_USES[-1]}, {pair}", others[-1], "the runtimes alone", map_floor, None)
-    yield Row("The slowest of the six calls", max(by_reference), "a call in Python", plain, at_most(10))
-    yield Row("The slowest of the six by bare name", max(by_name), "a call in Python", plain, at_most(10))
-    yield Row("A call, js to python", by_reference[0], "pythonia", pythonia, None, as_speedup=True)
+        for caller, callee in permutations(LANGUAGES, 2):
+            sides: list[Callable[[], Any]] = [
+                lambda: float(_stock("python", "plain_call")),
+                *_uses(client, caller, callee),
+                partial(_bare, caller),
+                partial(_bare, callee),
+            ]
+            plain, *times, callers, callees = in_turns(*sides, rounds=21)
+            yield from _pair_rows(f"{caller} to {callee}", times, list(zip(callers, callees, strict=True)))
+            by_reference.append(median_turn(times[0], plain))
+            by_name.append(median_turn(times[1], plain))
+    for work, turns in (("calls", by_reference), ("by bare name", by_name)):
+        ours, theirs = max(turns, key=lambda turn: turn[0] / turn[1])
+        yield Row(f"The slowest of the six {work}", ours, "a call in Python", theirs, at_most(10))
+    yield Row("A call, js to python", by_reference[0][0], "pythonia", pythonia, None, as_speedup=True)
 
 
 def compute() -> Iterator[Row]:
@@ -83,7 +98,7 @@ def compute() -> Iterator[Row]:
 
     with koined() as daemon:
         for language in LANGUAGES:
-            ours, theirs = medians(partial(in_workspace, daemon, language), partial(on_stock, language), rounds=11)
+            ours, theirs = beside(partial(in_workspace, daemon, language), partial(on_stock, language), rounds=11)
             yield Row(
                 f"Compute-bound script, {language}",
                 ours,
@@ -98,7 +113,7 @@ def arrays() -> Iterator[Row]:
         client = daemon.connect()
         client.load_scripts("crossing")
         for work, language in (("JavaScript to numpy", "python"), ("numpy to JavaScript", "js")):
-            large, small = medians(
+            large, small = beside(
                 *(partial(_seconds, client, language, "time_sharing", size) for size in (64 << 20, 1024))
             )
             yield Row(f"A 64 MiB array, {work}", large, "1 KiB", small, at_most(1.5))
@@ -113,7 +128,7 @@ def records() -> Iterator[Row]:
         client.load_scripts("crossing")
         for sender, receiver in permutations(LANGUAGES, 2):
             count = client.ask("get", language=receiver, path="count_records")
-            ours, theirs = medians(
+            ours, theirs = beside(
                 partial(_seconds, client, sender, "time_records", count), partial(out_and_in, sender, receiver)
             )
             yield Row(f"100,000 records, {sender} to {receiver}", ours, "JSON out and in", theirs, at_most(0.8))

@@ -14,7 +14,7 @@ from statistics import mean
 from rows.processes import STOCK_STARTS, time_process
 from rows.wire import compare
 from servers import BUILD, LANGUAGES, Client, koined, reply, request, size_in_status, timed
-from table import Row, at_least, at_most, medians, memory
+from table import Row, at_least, at_most, beside, median_of, memory
 
 SUITE = """
 import pandas
@@ -66,8 +66,8 @@ def opening() -> Iterator[Row]:
         def stock() -> float:
             return sum(time_process(*words) for words in STOCK_STARTS)
 
-        ahead, theirs = medians(_after_a_pause(ours), _after_a_pause(stock), rounds=21)
-        [back_to_back] = medians(ours, rounds=41)
+        ahead, theirs = beside(_after_a_pause(ours), _after_a_pause(stock), rounds=21)
+        back_to_back = median_of(ours, rounds=41)
     work = "`workspace.open` to an answer in each language"
     yield Row(f"{work}, with a child forked ahead", ahead, "three interpreters", theirs, at_least(50), as_speedup=True)
     yield Row(f"{work}, back to back", back_to_back, "three interpreters", theirs, None, as_speedup=True)
@@ -81,7 +81,7 @@ def empty_programs() -> Iterator[Row]:
             sides = [partial(time_process, *koine, *words), partial(time_process, *words)]
             for side in sides:
                 side()
-            ours, theirs = medians(*map(_after_a_pause, sides), rounds=15)
+            ours, theirs = beside(*map(_after_a_pause, sides), rounds=15)
             yield Row(f"`koine {' '.join(words)}`, whole process", ours, "stock", theirs, target, as_speedup=True)
 
 
@@ -101,7 +101,7 @@ def sandboxed_opening() -> Iterator[Row]:
             sides = [partial(start, "guest"), partial(start, "default")]
             for side in sides:
                 side()
-            ours, theirs = medians(*map(_after_a_pause, sides), rounds=21)
+            ours, theirs = beside(*map(_after_a_pause, sides), rounds=21)
     yield Row("A sandboxed `workspace.open` to an answer in each language", ours, "unsandboxed", theirs, at_most(1.5))
 
 
@@ -122,7 +122,7 @@ def warm_job() -> Iterator[Row]:
             sides = [partial(run, BUILD / "bin/koine", "python"), partial(run, sys.executable)]
             for side in sides:
                 side()
-            ours, theirs = medians(*sides, rounds=11)
+            ours, theirs = beside(*sides, rounds=11)
     yield Row("`koine python -m pytest`, with pandas", ours, "stock", theirs, at_least(5), as_speedup=True)
 
 
@@ -167,7 +167,7 @@ def two_cores() -> Iterator[Row]:
             return len(busy) / timed(lambda: list(threads.map(work, busy)))
 
         for language in SUMS:
-            two, one = medians(*(partial(jobs_a_second, language, busy) for busy in (clients, clients[:1])))
+            two, one = beside(*(partial(jobs_a_second, language, busy) for busy in (clients, clients[:1])))
             yield Row(
                 f"Two compute-bound jobs, {language}", two, "one", one, at_least(1.8), lambda jobs: f"{jobs:.2f}/s"
             )

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from servers import BUILD, LANGUAGES, koined, output_of, request, size_in_status, timed
-from table import Row, at_least, at_most, column_medians, in_turns, medians, memory
+from table import Row, at_least, at_most, beside, column_medians, in_turns, memory
 
 STOCK_STARTS = [["node", "-e", "1+1"], ["python", "-c", "1+1"], ["ruby", "-e", "1+1"]]
 #: Each prints its own status, since a child's peak as its parent sees it includes the parent's size.
@@ -31,7 +31,7 @@ def time_process(*words: str) -> float:
 def command() -> Iterator[Row]:
     with koined() as daemon:
         words = [str(BUILD / "bin/koine"), "eval", "--connect", f"unix:{daemon.path}", "-l", "python", "1+1"]
-        ours, theirs = medians(partial(time_process, *words), partial(time_process, *STOCK_STARTS[1]), rounds=101)
+        ours, theirs = beside(partial(time_process, *words), partial(time_process, *STOCK_STARTS[1]), rounds=101)
     yield Row("`koine eval`, whole process", ours, "`python -c`", theirs, at_least(3), as_speedup=True)
 
 

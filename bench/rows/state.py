@@ -9,7 +9,7 @@ from pathlib import Path
 from rows.scaling import LINEAR
 from rows.wire import compare
 from servers import BUILD, FRESH, koined, reply, request, timed, valkey, valkey_command
-from table import Row, at_least, medians, rate
+from table import Row, at_least, beside, rate
 
 
 def _folder_on_disk() -> tempfile.TemporaryDirectory[str]:
@@ -51,5 +51,5 @@ def start() -> Iterator[Row]:
         files = {Path(folder, f"{keys}.db"): keys for keys in (1_000_000, 100_000)}
         for file, keys in files.items():
             _fill(file, keys)
-        large, small = medians(*(partial(_start, file, keys) for file, keys in files.items()), rounds=3)
+        large, small = beside(*(partial(_start, file, keys) for file, keys in files.items()), rounds=3)
     yield Row("A start with 1,000,000 stored keys", large, "100,000:", small, LINEAR)

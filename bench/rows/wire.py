@@ -1,6 +1,7 @@
 """Requests over a Unix socket."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import astuple
 from functools import partial
 from itertools import product
 from statistics import median
@@ -21,7 +22,7 @@ from servers import (
     valkey,
     valkey_command,
 )
-from table import Row, at_least, at_most, in_turns, medians, rate
+from table import Row, at_least, at_most, beside, in_turns, median_of, median_turn, rate
 
 VALKEY_EVAL = valkey_command("EVAL", "return 1+1", "0"), ":2\r\n"
 ENDLESS = {"js": "for (;;);", "python": "while True: pass", "ruby": "loop { }"}
@@ -35,10 +36,10 @@ ADDERS = {
 
 
 def compare(ours: Callable[[], Load], theirs: Callable[[], Load]) -> list[Load]:
-    return [
-        Load(median(x.median for x in loads), median(x.p99 for x in loads), median(x.rate for x in loads))
-        for loads in in_turns(ours, theirs, rounds=15)
-    ]
+    """Each figure is from the turn with its own median ratio."""
+    sides = in_turns(ours, theirs, rounds=15)
+    figures = map(median_turn, *(zip(*map(astuple, side), strict=True) for side in sides))
+    return [Load(*side) for side in zip(*figures, strict=True)]
 
 
 def _loader(server: Server, work: tuple[str, str], shape: tuple[int, int]) -> Callable[[], Load]:
@@ -135,7 +136,7 @@ def fan_out() -> Iterator[Row]:
     subscribe = valkey_command("SUBSCRIBE", "score")
     publish = valkey_command("PUBLISH", "score", FRESH)
     with koined() as daemon, valkey() as peer:
-        ours, theirs = medians(
+        ours, theirs = beside(
             partial(koine_fan_out, daemon, 1000),
             partial(peer.fan_out, 1000, subscribe, "message", publish, ":1000\r\n"),
             rounds=15,
@@ -152,5 +153,5 @@ def _time_out(client: Client, language: str) -> None:
 def deadlines() -> Iterator[Row]:
     with koined() as daemon:
         for language in LANGUAGES:
-            (taken,) = medians(partial(timed, partial(_time_out, daemon.connect(), language)))
+            taken = median_of(partial(timed, partial(_time_out, daemon.connect(), language)))
             yield Row(f"From deadline to reply, {language}", taken - 1, "the deadline", 1, at_most(0.01))

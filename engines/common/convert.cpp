@@ -1,5 +1,6 @@
 #include "engines/common/convert.h"
 
+#include <iterator>
 #include <unordered_map>
 
 namespace koine {
@@ -24,6 +25,11 @@ std::vector<std::optional<std::size_t>> former_indices(const ListEdit& edit) {
     found->second.pop_back();
   }
   return indices;
+}
+
+void CallArguments::add_to_many(Value argument) {
+  if (many_.empty()) std::ranges::move(few_.values(), std::back_inserter(many_));
+  many_.push_back(std::move(argument));
 }
 
 }  // namespace koine

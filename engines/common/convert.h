@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <memory>
 #include <unordered_map>
 
@@ -94,10 +93,8 @@ class CallArguments {
 
   /// Adds what `convert` gives, which need then not be moved.
   template <class Convert>
-  void add_result_of(const Convert& convert) {
-    if (!few_.is_full()) return few_.add(convert);
-    if (many_.empty()) std::ranges::move(few_.values(), std::back_inserter(many_));
-    many_.push_back(convert());
+  [[gnu::always_inline]] void add_result_of(const Convert& convert) {
+    few_.is_full() ? add_to_many(convert()) : few_.add(convert);
   }
 
   void add(Value argument) {
@@ -118,6 +115,8 @@ class CallArguments {
   bool drops_surplus = false;
 
  private:
+  void add_to_many(Value argument);
+
   FewValues few_;
   std::vector<Value> many_;
 };

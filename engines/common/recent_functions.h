@@ -14,6 +14,12 @@ class RecentFunctions {
   void keep(const Ref& function) {
     if (std::ranges::find(kept_, function) == kept_.end()) kept_[count_++ % kept_.size()] = function;
   }
+  /// Null where none is wanted.
+  template <class Wanted>
+  [[nodiscard]] Ref find(const Wanted& is_wanted) const {
+    const auto found = std::ranges::find_if(kept_, [&](const Ref& function) { return function && is_wanted(*function); });
+    return found != kept_.end() ? *found : nullptr;
+  }
   void forget() { kept_ = {}; }
 
  private:

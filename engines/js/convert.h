@@ -34,6 +34,9 @@ inline Handle to_js(InJs& js, const Value& value) {
   return is_int32(value) ? int32_to_js(js, value) : any_to_js(js, value);
 }
 
+/// As `to_js`, but a string is internalized.
+Handle key_to_js(InJs& js, const Value& key);
+
 /// The arguments of a call as JavaScript takes them: the keywords as an object, and the block last.
 class IncomingCall {
  public:
@@ -68,6 +71,8 @@ inline Value from_js(InJs& js, Handle value, Pass pass) {
   if (is_small_integer(value) && !replaces_value(pass)) return v8::internal::Internals::SmiValue(address_of(value));
   return any_from_js(js, value, pass);
 }
+/// For a property's key, and live.
+Value key_from_js(InJs& js, Handle key);
 /// The items of an array that the glue made, each live.
 std::vector<Value> items_from_js(InJs& js, Handle array);
 

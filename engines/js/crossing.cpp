@@ -13,7 +13,7 @@
 
 namespace koine::js {
 
-/// What the engine knows of one thread. It is one variable, since a library pays a call to find each.
+/// What the engine knows of one thread.
 struct ThreadInJs {
   EngineEntry* innermost = nullptr;
   bool has_entered = false;
@@ -31,7 +31,12 @@ constexpr std::uintptr_t stack_allowance = std::uintptr_t{4} << 20U;
 
 constexpr unsigned entries_to_settle = 1000;
 
-constinit thread_local ThreadInJs thread_in_js;
+ThreadInJs& find_thread_in_js() {
+  static constinit thread_local ThreadInJs own;
+  return own;
+}
+
+const ThreadSlot<ThreadInJs, find_thread_in_js> this_thread;
 
 /// The thread whose state V8 has in place, or null. Needs the lock.
 const ThreadInJs* resident = nullptr;
@@ -51,9 +56,9 @@ class KeptThreadState {
 
   /// The end of a thread must not wait for a script, so a few kilobytes are left behind if one is running.
   ~KeptThreadState() {
-    if (locks_ == nullptr || in_forked_child() || thread_in_js.innermost != nullptr) return;
+    if (locks_ == nullptr || in_forked_child() || this_thread().innermost != nullptr) return;
     if (!runtime().lock.try_acquire()) return;
-    thread_in_js.is_settled = false;
+    this_thread().is_settled = false;
     delete std::exchange(locks_, nullptr);
     resident = nullptr;
     runtime().lock.release();
@@ -64,7 +69,7 @@ class KeptThreadState {
     if (!runtime().lock.try_acquire()) return;
     locks_ = new Locks;
     resident = nullptr;
-    thread_in_js.is_settled = true;
+    this_thread().is_settled = true;
     runtime().lock.release();
   }
 
@@ -112,7 +117,7 @@ thread_local KeptThreadState kept_thread_state;
 }
 
 [[gnu::always_inline]] inline void run_here(FunctionRef<void(InJs&)> body) {
-  ThreadInJs& thread = thread_in_js;
+  ThreadInJs& thread = this_thread();
   ActivityFrame* const activity_frame = ActivityFrame::current();
   if (thread.innermost == nullptr) {
     const Activity* const activity = activity_frame != nullptr ? activity_frame->activity().get() : nullptr;
@@ -141,7 +146,7 @@ thread_local KeptThreadState kept_thread_state;
 
 }  // namespace
 
-EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, thread_in_js) {}
+EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, this_thread()) {}
 
 [[gnu::always_inline]] inline EngineEntry::EngineEntry(Purpose purpose, ThreadInJs& thread)
     : purpose_(purpose),
@@ -170,16 +175,16 @@ EngineEntry::~EngineEntry() {
   if (outer_ == nullptr && !thread_.is_settled) resident = nullptr;
 }
 
-EngineEntry* EngineEntry::current() { return thread_in_js.innermost; }
+EngineEntry* EngineEntry::current() { return this_thread().innermost; }
 
-CallAbroad::Unnoticed::Unnoticed() { ++thread_in_js.unnoticed; }
+CallAbroad::Unnoticed::Unnoticed() { ++this_thread().unnoticed; }
 
-CallAbroad::Unnoticed::~Unnoticed() { --thread_in_js.unnoticed; }
+CallAbroad::Unnoticed::~Unnoticed() { --this_thread().unnoticed; }
 
 CallAbroad::CallAbroad(InJs& js, Reason reason)
     : js_(js),
-      entry_(*thread_in_js.innermost),
-      aside_((reason == Reason::aside || (reason == Reason::call && thread_in_js.unnoticed > 0)) && !entry_.is_turn()) {
+      entry_(*this_thread().innermost),
+      aside_((reason == Reason::aside || (reason == Reason::call && this_thread().unnoticed > 0)) && !entry_.is_turn()) {
   Runtime& state = runtime();
   if (entry_.is_turn()) {
     leave_turn(reason);

@@ -1,3 +1,4 @@
+#include "engines/common/names.h"
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
 #include "engines/js/display.h"
@@ -88,6 +89,13 @@ Value leaf_from_js(InJs& js, Handle value) {
   return live.is(Value::Type::object) ? Value::pinned(live.as_object()) : live;
 }
 
+Value key_from_js(InJs& js, Handle key) {
+  // Needs the lock.
+  static constinit RecurringNames recurring_names;
+  const auto text = is_small_integer(key) ? std::nullopt : short_ascii_of(address_of(key));
+  return text ? recurring_names.value_of(*text, hash_name(*text)) : from_js(js, key, Pass::live);
+}
+
 Value any_from_js(InJs& js, Handle value, Pass pass) {
   if (replaces_value(pass)) {
     if (is_awaitable(js, value)) return wrap(js, value);
@@ -95,7 +103,7 @@ Value any_from_js(InJs& js, Handle value, Pass pass) {
     return pass == Pass::display ? display(js, value) : Value();
   }
   if (pass == Pass::live || !value->IsObject()) return leaf_from_js(js, value);
-  return Exporter(js, pass).convert(value);
+  return Exporter(js, pass).convert_last(value);
 }
 
 std::vector<Value> items_from_js(InJs& js, Handle array) {

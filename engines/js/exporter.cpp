@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engines/common/names.h"
 #include "engines/js/proxy.h"
 #include "kobject/thread.h"
 
@@ -67,7 +68,7 @@ std::uintptr_t Exporter::identity_of(Handle container) {
 }
 
 template <class Fill>
-Value Exporter::copy_container(Handle container, Value empty, std::size_t size, const Fill& fill) {
+Value Exporter::copy_container(Handle container, Value::Type type, std::size_t size, const Fill& fill) {
   if (copier_.must_stay_live(identity_of(container))) return Value::pinned(wrap(js_, container));
   check_stack();
   // An array's length need not stand for any memory.
@@ -78,7 +79,8 @@ Value Exporter::copy_container(Handle container, Value empty, std::size_t size, 
   }
   copier_.charge(size);
   containers_.push_back(container);
-  Value copy = copier_.open(identity_of(container), std::move(empty));
+  Value copy = type == Value::Type::map ? Value::map() : Value::list();
+  copier_.open_in_place(identity_of(container), copy);
   fill(copy);
   copier_.close(identity_of(container));
   return copy;
@@ -86,19 +88,22 @@ Value Exporter::copy_container(Handle container, Value empty, std::size_t size, 
 
 Value Exporter::convert_object(Handle object) {
   if (auto known = copier_.recall(identity_of(object))) return *std::move(known);
-  if (const RecordLayout* const layout = classes_.layout_of(js_, address_of(object)))
+  if (RecordLayout* const layout = classes_.layout_of(js_, address_of(object)))
     return has_function(address_of(object), *layout) ? convert_leaf(object) : copy_record(object, *layout);
   if (object->IsProxy())
     return copier_.pass() == Pass::deep && target_of(js_, object) == nullptr ? convert_examined(object)
                                                                              : convert_leaf(object);
   if (!classes_.is_plain_array(js_, address_of(object)))
     return is_surely_leaf(object) ? convert_leaf(object) : convert_examined(object);
-  return copy_container(object, Value::list(), length_of(object),
+  return copy_container(object, Value::Type::list, length_of(object),
                         [&](const Value& list) { copy_items(object, list.as_list().items); });
 }
 
-Value Exporter::copy_record(Handle object, const RecordLayout& layout) {
-  return copy_container(object, Value::map(), layout.keys.size(), [&](const Value& map) {
+Value Exporter::copy_record(Handle object, RecordLayout& layout) {
+  if (++layout.uses == uses_for_a_name) {
+    for (Value& key : layout.keys) key = Value::named(key.as_string());
+  }
+  return copy_container(object, Value::Type::map, layout.keys.size(), [&](const Value& map) {
     std::vector<Entry>& entries = map.as_map().entries;
     entries.reserve(layout.keys.size());
     // All are read before anything runs that could change the object or its layout.
@@ -151,14 +156,14 @@ Value Exporter::convert_examined(Handle object) {
   const Handle items = js_.item(parts, 0);
   const Handle rest = js_.item(parts, 1);
   if (rest->IsArray()) {
-    return copy_container(object, Value::map(), length_of(items), [&](const Value& map) {
+    return copy_container(object, Value::Type::map, length_of(items), [&](const Value& map) {
       std::vector<Entry>& entries = map.as_map().entries;
       entries.reserve(length_of(rest));
       for (std::uint32_t index = 0; index < length_of(rest); ++index)
         add_entry(entries, [&] { return item_of(rest, index); }, [&] { return item_of(items, index); });
     });
   }
-  return copy_container(object, Value::list(), length_of(items), [&](const Value& list) {
+  return copy_container(object, Value::Type::list, length_of(items), [&](const Value& list) {
     copy_items(items, list.as_list().items);
     if (const Value members = convert(rest); members.is(Value::Type::map))
       list.as_list().members = std::make_shared<Map>(members.as_map());

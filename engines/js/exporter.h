@@ -18,6 +18,11 @@ class Exporter {
   Value convert(Handle value) {
     return is_small_integer(value) ? Value(Internals::SmiValue(address_of(value))) : convert_at(address_of(value));
   }
+  /// For a value after which this converts no other.
+  Value convert_last(Handle value) {
+    copier_.expect_last(address_of(value));
+    return convert(value);
+  }
 
  private:
   /// A member of a record that takes more than reading to convert.
@@ -31,7 +36,7 @@ class Exporter {
   Value convert_leaf(Handle value);
   Value convert_object(Handle object);
   Value convert_examined(Handle object);
-  Value copy_record(Handle object, const RecordLayout& layout);
+  Value copy_record(Handle object, RecordLayout& layout);
   Value item_of(Handle array, std::uint32_t index);
   void copy_items(Handle array, std::vector<Value>& items);
 
@@ -39,7 +44,7 @@ class Exporter {
   template <class Decline>
   Value read_scalar(Address address, const Decline& decline);
   template <class Fill>
-  Value copy_container(Handle container, Value empty, std::size_t size, const Fill& fill);
+  Value copy_container(Handle container, Value::Type type, std::size_t size, const Fill& fill);
   /// Its address, after the Copier has heard of any that have changed.
   std::uintptr_t identity_of(Handle container);
 

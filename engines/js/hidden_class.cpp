@@ -73,14 +73,14 @@ bool HiddenClasses::is_plain_array(const InJs& js, Address object) const {
          prototype_in(hidden_class) == address_of(array_prototype_.Get(js.isolate()));
 }
 
-const RecordLayout* HiddenClasses::find_layout(const InJs& js, Address hidden_class) {
+RecordLayout* HiddenClasses::find_layout(const InJs& js, Address hidden_class) {
   auto known = layouts_.find(hidden_class);
   if (known == layouts_.end()) {
     if (known_keys_ > most_known_keys) forget_layouts();
     known = layouts_.emplace(hidden_class, read_layout(js, hidden_class)).first;
     known_keys_ += 1 + count_members(hidden_class).value_or(0);
   }
-  const std::optional<RecordLayout>& layout = known->second;
+  std::optional<RecordLayout>& layout = known->second;
   latest_class_ = hidden_class;
   return latest_layout_ = layout ? &*layout : nullptr;
 }

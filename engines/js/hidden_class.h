@@ -15,6 +15,7 @@ struct RecordLayout {
   /// The first so many lie in the object itself, from this offset on.
   std::size_t inner_count = 0;
   int inner_start = 0;
+  std::size_t uses = 0;
 
   [[nodiscard]] Address member_of(Address object, std::size_t index) const {
     if (index >= inner_count) return item_in<Address>(outer_members_of(object), index - inner_count);
@@ -30,7 +31,7 @@ class HiddenClasses {
   static HiddenClasses& instance() { return *only; }
 
   /// Null for any but such a literal. Good until the next call or collection.
-  const RecordLayout* layout_of(const InJs& js, Address object) {
+  RecordLayout* layout_of(const InJs& js, Address object) {
     if (Internals::GetInstanceType(object) != Internals::kJSObjectType || elements_of(object) != no_elements_)
       return nullptr;
     const Address hidden_class = Internals::LoadMap(object);
@@ -46,7 +47,7 @@ class HiddenClasses {
  private:
   explicit HiddenClasses(const InJs& js);
 
-  const RecordLayout* find_layout(const InJs& js, Address hidden_class);
+  RecordLayout* find_layout(const InJs& js, Address hidden_class);
   [[nodiscard]] std::optional<RecordLayout> read_layout(const InJs& js, Address hidden_class) const;
   void forget_layouts();
 
@@ -59,7 +60,7 @@ class HiddenClasses {
   boost::unordered_flat_map<Address, std::optional<RecordLayout>> layouts_;
   std::size_t known_keys_ = 0;
   Address latest_class_ = 0;
-  const RecordLayout* latest_layout_ = nullptr;
+  RecordLayout* latest_layout_ = nullptr;
   std::size_t collections_ = 0;
 };
 

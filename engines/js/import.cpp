@@ -1,10 +1,11 @@
 #include <node_buffer.h>
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 #include <cstring>
 #include <utility>
 
-#include "engines/common/name_hash.h"
+#include "engines/common/names.h"
 #include "engines/js/convert.h"
 #include "engines/js/dates.h"
 #include "engines/js/native_object.h"
@@ -81,21 +82,35 @@ bool suits_template(const std::string& key) {
 
 const std::string& key_of(const Entry& entry) { return entry.first.as_string(); }
 
+std::uint32_t hash_of(const Value& key) { return key.name() != nullptr ? key.name()->hash : hash_name(key.as_string()); }
+
+/// `known` becomes a Name once the other is one, which the next look need not read.
+bool is_same_key(Value& known, const Entry& entry) {
+  const Name* const name = entry.first.name();
+  if (name != nullptr && name == known.name()) return true;
+  if (known.as_string() != key_of(entry)) return false;
+  if (name != nullptr) known = *name;
+  return true;
+}
+
 /// The keys of maps that have been copied, in the hope that others have the same.
 struct Shape {
   std::uint32_t hash = 0;
   std::size_t count = 0;
   /// Both are empty until it has been seen often enough.
-  std::vector<std::string> keys{};
+  std::vector<Value> keys{};
   v8::Global<v8::DictionaryTemplate> mould{};
 };
 
+// These need the lock.
+auto& recent_shapes = *new std::array<Shape, 1024>;
+auto& native_names = *new NativeNames<std::optional<v8::Eternal<v8::String>>>;
+
 /// The next call may put another in its place.
 Shape& recent_shape(InJs& /*js*/, const Map& map) {
-  static auto& recent = *new std::array<Shape, 1021>;
   std::uint32_t hash = 0;
-  for (const Entry& entry : map.entries) hash = hash_name(key_of(entry), hash + 1);
-  Shape& shape = recent[hash % recent.size()];
+  for (const Entry& entry : map.entries) hash = hash * 31 + hash_of(entry.first);
+  Shape& shape = recent_shapes[(hash ^ hash >> 16U) % recent_shapes.size()];
   if (shape.hash != hash) shape = {.hash = hash};
   return shape;
 }
@@ -139,7 +154,7 @@ class Importer {
 
   void add_properties(v8::Local<v8::Object> object, std::span<const Entry> entries) {
     for (const auto& [key, item] : entries) {
-      const auto name = js_.string(key.as_string(), v8::NewStringType::kInternalized);
+      const auto name = key_to_js(js_, key).As<v8::String>();
       if (check(object->HasRealNamedProperty(js_.context(), name))) refuse_merged_keys();
       check(object->CreateDataProperty(js_.context(), name, build(item)));
     }
@@ -174,18 +189,25 @@ class Importer {
 
     Shape& shape = recent_shape(js_, map);
     if (++shape.count == records_without_template && may_be_moulded(map)) {
-      for (const Entry& entry : map.entries) shape.keys.push_back(key_of(entry));
-      const std::vector<std::string_view> names(shape.keys.begin(), shape.keys.end());
-      shape.mould.Reset(js_.isolate(), v8::DictionaryTemplate::New(js_.isolate(), {names.data(), names.size()}));
+      make_mould(shape, map);
     }
-    if (!std::ranges::equal(shape.keys, map.entries, {}, {}, key_of)) return build_object(map.entries);
+    if (!std::equal(shape.keys.begin(), shape.keys.end(), map.entries.begin(), map.entries.end(), is_same_key)) return build_object(map.entries);
     return build_record(map, shape.mould.Get(js_.isolate()));
   }
 
+  [[gnu::noinline]] void make_mould(Shape& shape, const Map& map) {
+    std::vector<std::string_view> names;
+    for (const Entry& entry : map.entries) {
+      shape.keys.push_back(entry.first);
+      names.push_back(key_of(entry));
+    }
+    shape.mould.Reset(js_.isolate(), v8::DictionaryTemplate::New(js_.isolate(), {names.data(), names.size()}));
+  }
+
   Handle build_record(const Map& map, v8::Local<v8::DictionaryTemplate> mould) {
-    std::array<v8::MaybeLocal<v8::Value>, max_record_keys> items;
-    std::ranges::transform(map.entries, items.begin(), [this](const Entry& entry) { return build(entry.second); });
-    return mould->NewInstance(js_.context(), {items.data(), map.entries.size()});
+    boost::container::static_vector<v8::MaybeLocal<v8::Value>, max_record_keys> items;
+    for (const Entry& entry : map.entries) items.push_back(build(entry.second));
+    return mould->NewInstance(js_.context(), {items.data(), items.size()});
   }
 
   InJs& js_;
@@ -196,6 +218,13 @@ class Importer {
 }  // namespace
 
 Handle any_to_js(InJs& js, const Value& value) { return Importer(js).build(value); }
+
+Handle key_to_js(InJs& js, const Value& key) {
+  if (!key.is(Type::string)) return to_js(js, key);
+  const auto make = [&] { return js.string(key.as_string(), v8::NewStringType::kInternalized); };
+  if (key.name() == nullptr) return make();
+  return native_names.find(*key.name(), [&] { return v8::Eternal<v8::String>(js.isolate(), make()); })->Get(js.isolate());
+}
 
 IncomingCall::IncomingCall(InJs& js, const Call& call) {
   const std::size_t count = call.arguments.size() + (call.keywords.empty() ? 0 : 1) + (call.block ? 1 : 0);

@@ -21,6 +21,8 @@ constexpr std::chrono::milliseconds hook_allowance{2000};
 enum class Heap : std::uint8_t { normal, filled, unwinding };
 
 thread_local Heap heap = Heap::normal;
+/// Until then, no entry need look for its thread's `heap`.
+std::atomic<bool> was_ever_filled = false;
 
 // These need the lock.
 bool loop_is_terminating = false;
@@ -103,6 +105,7 @@ void sample(v8::Isolate* isolate, void* /*data*/) {
 
 void on_full_heap() {
   heap = Heap::filled;
+  was_ever_filled = true;
   request_sample();
 }
 
@@ -194,7 +197,7 @@ void resume_loop(InJs& js) {
 }
 
 void relax_heap_limit(InJs& js) {
-  if (std::exchange(heap, Heap::normal) == Heap::normal) return;
+  if (!was_ever_filled || std::exchange(heap, Heap::normal) == Heap::normal) return;
   // What the script dropped would count as in use, and each full heap would raise the limit for the next.
   js.isolate()->LowMemoryNotification();
   limit_heap(js.isolate(), runtime().settings.heap_bytes, on_full_heap);

@@ -1,5 +1,7 @@
 #include "engines/js/lock.h"
 
+#include <utility>
+
 #include "kobject/linger.h"
 
 namespace koine::js {
@@ -14,14 +16,16 @@ void Lock::wait(Patience patience) {
   std::unique_lock lock(mutex_);
   if (waiters_.empty()) next_hand_over_ = Clock::now() + longest_overtaking;
   const auto self = waiters_.emplace(waiters_.end());
-  state_.fetch_or(contended);
+  contended_ = true;
+  // A release at this very moment may see no waiter, while its own write is not yet seen here. So the first wait is short.
+  std::optional<Clock::time_point> until = Clock::now() + longest_overtaking;
   while (!self->admitted && !try_acquire()) {
     lock.unlock();
     try {
       if (patience == Patience::endless) {
-        self->signal.wait_through_stops();
+        self->signal.wait_through_stops(std::exchange(until, std::nullopt));
       } else {
-        self->signal.wait();
+        self->signal.wait(std::exchange(until, std::nullopt));
       }
     } catch (const Error&) {
       lock.lock();
@@ -39,7 +43,7 @@ void Lock::wait(Patience patience) {
 
 void Lock::dismiss(std::list<Waiter>::iterator waiter) {
   waiters_.erase(waiter);
-  if (waiters_.empty()) state_.fetch_and(~contended);
+  if (waiters_.empty()) contended_ = false;
 }
 
 void Lock::release_to_waiter() {
@@ -49,8 +53,13 @@ void Lock::release_to_waiter() {
     waiters_.front().admitted = true;
     next_hand_over_ = now + longest_overtaking;
   } else {
-    state_.fetch_and(~held, std::memory_order_release);
+    held_ = false;
   }
+  if (!waiters_.empty()) waiters_.front().signal.notify();
+}
+
+void Lock::wake_waiter() {
+  const std::lock_guard lock(mutex_);
   if (!waiters_.empty()) waiters_.front().signal.notify();
 }
 

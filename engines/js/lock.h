@@ -20,19 +20,19 @@ class Lock {
     if (!try_acquire()) wait(patience);
   }
 
-  bool try_acquire() { return (state_.fetch_or(held, std::memory_order_acquire) & held) == 0; }
+  bool try_acquire() { return !held_.exchange(true, std::memory_order_acquire); }
 
+  /// It has no fence, which would cost a thirtieth of a call between languages. See `wait` for what that may miss.
   void release() {
-    unsigned expected = held;
-    if (!state_.compare_exchange_strong(expected, 0, std::memory_order_release)) release_to_waiter();
+    if (contended_.load(std::memory_order_relaxed)) return release_to_waiter();
+    held_.store(false, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (contended_.load(std::memory_order_relaxed)) wake_waiter();
   }
 
-  [[nodiscard]] bool is_held() const { return (state_.load() & held) != 0; }
+  [[nodiscard]] bool is_held() const { return held_; }
 
  private:
-  static constexpr unsigned held = 1;
-  static constexpr unsigned contended = 2;
-
   struct Waiter {
     Signal signal;
     bool admitted = false;
@@ -40,9 +40,11 @@ class Lock {
 
   void wait(Patience patience);
   void release_to_waiter();
+  void wake_waiter();
   void dismiss(std::list<Waiter>::iterator waiter);
 
-  std::atomic<unsigned> state_ = 0;
+  std::atomic<bool> held_ = false;
+  std::atomic<bool> contended_ = false;
   std::mutex mutex_;
   std::list<Waiter> waiters_;
   Clock::time_point next_hand_over_;

@@ -17,10 +17,8 @@ namespace {
 
 /// Whether the function that the glue's `readMember` has just given needs its `this`. Needs the lock.
 std::uint32_t has_read_method = 0;
-
-Handle key_to_js(InJs& js, const Value& key) {
-  return key.is(Value::Type::string) ? js.string(key.as_string(), v8::NewStringType::kInternalized) : to_js(js, key);
-}
+/// Needs the lock.
+auto& recent_functions = *new RecentFunctions;
 
 Handle access_to_js(InJs& js, Access access) {
   return js.name(access == Access::member ? "member" : access == Access::item ? "item" : "either");
@@ -101,13 +99,13 @@ Ref wrap(InJs& js, Handle value, Handle receiver) {
 }
 
 void keep_for_next_read(InJs& js, const Ref& function) {
-  static RecentFunctions* recent = nullptr;
-  if (recent != nullptr) return recent->keep(function);
-  (recent = new RecentFunctions)->keep(function);
+  recent_functions.keep(function);
+  static bool is_forgotten_in_time = false;
+  if (std::exchange(is_forgotten_in_time, true)) return;
   const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
     const v8::HandleScope handles(isolate);
     InJs inside = InJs::in_callback(isolate);
-    recent->forget();
+    recent_functions.forget();
     run_releases(inside);
   };
   js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
@@ -135,7 +133,14 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
     const Handle found = js.glue("readMember", adapter, value(js), key_to_js(js, key), access_to_js(js, access));
     if (found == js.missing()) return std::nullopt;
     if (!found->IsFunction() || replaces_value(pass)) return from_js(js, found, pass);
-    Ref function = wrap(js, found, has_read_method != 0 ? value(js) : Handle());
+    const Handle receiver = has_read_method != 0 && !value(js)->IsModuleNamespaceObject() ? value(js) : Handle();
+    const auto is_found = [&](const KObject& kept) {
+      if (typeid(kept) != typeid(JsObject)) return false;
+      const Export& roots = static_cast<const JsObject&>(kept).roots_;
+      return roots.value == found && roots.receiver == receiver;
+    };
+    if (Ref known = recent_functions.find(is_found)) return known;
+    Ref function = wrap(js, found, receiver);
     if (!found->IsProxy()) keep_for_next_read(js, function);
     return function;
   });

@@ -61,12 +61,17 @@ class OutgoingCall : public CallArguments {
   [[gnu::always_inline]] OutgoingCall(InJs& js, const Arguments& arguments, Pass pass)
       : CallArguments(static_cast<std::size_t>(arguments.Length() - 1)) {
     drops_surplus = true;
-    Exporter exporter(js, pass);
-    for (int index = 1; index < arguments.Length(); ++index) {
+    int index = 1;
+    // Small integers need no Exporter, which takes a while to set up.
+    for (; index < arguments.Length() && is_small_integer(arguments[index]); ++index)
+      add_result_of([&] { return from_js(js, arguments[index], pass); });
+    if (index == arguments.Length()) return;
+    for (Exporter exporter(js, pass); index < arguments.Length(); ++index) {
       const Handle argument = arguments[index];
       const Marker* const marker = is_small_integer(argument) ? nullptr : Attachment::of<Marker>(js, argument);
       if (marker == nullptr || marker->role == Marker::Role::ref) {
-        add_result_of([&] { return exporter.convert(argument); });
+        const bool is_last = index + 1 == arguments.Length();
+        add_result_of([&] { return is_last ? exporter.convert_last(argument) : exporter.convert(argument); });
       } else {
         add_marked(js, exporter, *marker);
       }
@@ -137,7 +142,7 @@ Handle forward(InJs& js, const Arguments& arguments) {
 template <auto Ask>
 Handle forward_key(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  const Value key = from_js(js, arguments[1], Pass::live);
+  const Value key = key_from_js(js, arguments[1]);
   return optional_to_js(js, abroad(js, [&]() -> std::optional<Value> { return Ask(target, key); }));
 }
 
@@ -152,7 +157,7 @@ Value data_keys(KObject& object) {
 template <Access How>
 Handle set(InJs& js, const Arguments& arguments) {
   KObject& target = handled_object(js, arguments[0]);
-  const Value key = from_js(js, arguments[1], Pass::live);
+  const Value key = key_from_js(js, arguments[1]);
   const Value value = from_js(js, arguments[2], pass_for_storing(target));
   abroad(js, [&] { target.set(key, value, How); });
   return js.undefined();

@@ -1,6 +1,6 @@
 #include "engines/python/convert.h"
 
-#include "engines/common/name_hash.h"
+#include "engines/common/names.h"
 #include "engines/python/crossing.h"
 #include "engines/python/eager_arenas.h"
 #include "engines/python/native_object.h"
@@ -11,8 +11,15 @@
 namespace koine::python {
 namespace {
 
+/// Past this many keys a dict is taken for a table, whose keys will not come again.
+constexpr std::size_t most_record_keys = 64;
+
 constinit Glue live_marker{"markers", "Live"};
 constinit Glue list_with_members{"markers", "ListWithMembers"};
+
+// Guarded by the GIL.
+constinit RecurringNames recurring_names;
+auto& native_names = *new NativeNames<PyObject*>;
 
 bool is_marked_live(InPython& python, PyObject* object) { return Py_IS_TYPE(object, as_type(live_marker.get(python))); }
 
@@ -38,9 +45,8 @@ std::string_view ascii_view(PyObject* string) {
 }  // namespace
 
 PyRef import_name(InPython& /*python*/, std::string_view name) {
-  constexpr std::size_t longest = 40;
   static std::array<PyObject*, 512> recent{};
-  if (name.size() > longest) return text(name);
+  if (name.size() > Name::longest) return text(name);
   PyObject*& cached = recent[hash_name(name) % recent.size()];
   if (cached != nullptr && ascii_view(cached) == name) return PyRef::share(cached);
   PyObject* made = text(name).release();
@@ -49,6 +55,18 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
     Py_XSETREF(cached, Py_NewRef(made));
   }
   return PyRef::adopt(made);
+}
+
+Value export_name(InPython& python, PyObject* string) {
+  if (!PyUnicode_CheckExact(string) || !PyUnicode_IS_ASCII(string)) return to_string(python, string);
+  const Py_hash_t hash = _PyASCIIObject_CAST(string)->hash;
+  return hash == -1 ? ascii_view(string) : recurring_names.value_of(ascii_view(string), static_cast<std::size_t>(hash));
+}
+
+Value Exporter::convert_key(PyObject* key) {
+  if (!PyUnicode_CheckExact(key)) return convert(key);
+  copier_.charge(static_cast<std::size_t>(PyUnicode_GET_LENGTH(key)));
+  return export_name(python_, key);
 }
 
 Value Exporter::convert_by_type(PyObject* object) {
@@ -99,8 +117,9 @@ Value Exporter::copy_container(PyObject* container) {
   if (auto known = copier_.recall(identity)) return *std::move(known);
 
   const auto held = PyRef::share(container);
-  if (shared) remembered_.push_back(held);
-  Value copy = copier_.open(identity, PyDict_Check(container) ? Value::map() : Value::list());
+  if (shared && !copier_.is_last(identity)) remembered_.push_back(held);
+  Value copy = PyDict_Check(container) ? Value::map() : Value::list();
+  copier_.open_in_place(identity, copy);
   if (PyDict_CheckExact(container)) {
     copy_entries(container, copy.as_map());
   } else if (PyDict_Check(container)) {
@@ -136,7 +155,7 @@ void Exporter::copy_entries(PyObject* dictionary, Map& map) {
   PyObject* item = nullptr;
   for (Py_ssize_t position = 0; PyDict_Next(dictionary, &position, &key, &item) != 0;) {
     const PyRef held = PyUnicode_CheckExact(key) ? PyRef() : PyRef::share(item);
-    add_entry(map.entries, [&] { return convert(key); }, [&] { return convert(item); });
+    add_entry(map.entries, [&] { return size <= most_record_keys ? convert_key(key) : convert(key); }, [&] { return convert(item); });
   }
 }
 
@@ -194,11 +213,17 @@ PyRef Importer::copy_formed(const Value& list) {
 }
 
 PyRef Importer::convert_key(const Value& key) {
+  if (const Name* const name = key.name()) {
+    return PyRef::share(native_names.find(*name, [&] { return import_name(python_, name->text).release(); }));
+  }
   if (key.is(Value::Type::string)) return import_name(python_, key.as_string());
-  if (!key.is(Value::Type::list) || key.form() == Form::slice) return convert(key);
+  return key.is(Value::Type::list) && key.form() != Form::slice ? copy_as_key(key) : convert(key);
+}
+
+[[gnu::noinline]] PyRef Importer::copy_as_key(const Value& list) {
   check_stack();
   const auto items = PyRef::adopt(PyList_New(0));
-  for (const Value& item : key.as_list().items) checked(PyList_Append(items.get(), convert_key(item).get()));
+  for (const Value& item : list.as_list().items) checked(PyList_Append(items.get(), convert_key(item).get()));
   return PyRef::adopt(PyList_AsTuple(items.get()));
 }
 

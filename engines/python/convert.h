@@ -20,8 +20,14 @@ class Exporter {
       return PyUnstable_Long_CompactValue(number);
     return convert_by_type(object);
   }
+  /// For an object after which this converts no other.
+  Value convert_last(PyObject* object) {
+    copier_.expect_last(reinterpret_cast<std::uintptr_t>(object));
+    return convert(object);
+  }
 
  private:
+  Value convert_key(PyObject* key);
   Value convert_by_type(PyObject* object);
   Value convert_uncommon(PyObject* object);
   Value convert_marked(PyObject* object);
@@ -49,6 +55,7 @@ class Importer {
  private:
   PyRef convert_by_type(const Value& value);
   PyRef convert_object(const Ref& object);
+  PyRef copy_as_key(const Value& list);
   PyRef copy_formed(const Value& list);
   PyRef copy_list(const List& list);
   PyRef copy_with_members(const List& list);
@@ -62,7 +69,7 @@ class Importer {
 Value likeness_of(InPython& python, PyObject* object, Pass pass);
 
 inline Value from_python(InPython& python, PyObject* object, Pass pass) {
-  return replaces_value(pass) ? likeness_of(python, object, pass) : Exporter(python, pass).convert(object);
+  return replaces_value(pass) ? likeness_of(python, object, pass) : Exporter(python, pass).convert_last(object);
 }
 std::vector<Value> export_each(InPython& python, PyObject* iterable, Pass pass);
 inline PyRef to_python(InPython& python, const Value& value) { return Importer(python).convert(value); }
@@ -70,8 +77,10 @@ inline PyRef to_python(InPython& python, const Value& value) { return Importer(p
 /// As `text`, for records and member names: they repeat a few short strings, which need be made and hashed only once.
 PyRef import_name(InPython& python, std::string_view name);
 
-// The next three throw TypeError for an object of another type.
+// The next four throw TypeError for an object of another type.
 
+/// As `to_string`, for a key or a member's name.
+Value export_name(InPython& python, PyObject* string);
 /// As WTF-8.
 std::string to_string(InPython& python, PyObject* string);
 std::vector<std::string> to_strings(InPython& python, PyObject* iterable);

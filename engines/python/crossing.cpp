@@ -33,9 +33,20 @@ PyThreadState* thread_state() {
   return state;
 }
 
-void take_gil(PyThreadState* state) {
+void take_gil(InPython& python, PyThreadState* state, ActivityFrame* attended) {
   linger([state] { return is_gil_free(state->interp); });
+  begin_to_attend(state, attended);
   PyEval_RestoreThread(state);
+  attend_after_gil_change();
+  run_releases(python);
+}
+
+/// Gives the ActivityFrame that was attended to.
+ActivityFrame* give_gil_up(InPython& /*python*/, PyThreadState* state) {
+  ActivityFrame* const attended = begin_to_attend(state, nullptr);
+  PyEval_SaveThread();
+  attend_after_gil_change();
+  return attended;
 }
 
 /// In a `threading.local`, or a context variable such as `decimal`'s.
@@ -54,16 +65,13 @@ bool has_thread_bound_data(InPython& /*python*/, const PyThreadState& state) {
 }  // namespace
 
 EngineEntry::EngineEntry(Stops stops) : state_(thread_state()) {
-  take_gil(state_);
-  run_releases(python_);
-  if (stops == Stops::raised) attend(python_, ActivityFrame::current());
+  take_gil(python_, state_, stops == Stops::raised ? ActivityFrame::current() : nullptr);
 }
 
 EngineEntry::~EngineEntry() {
   if (in_forked_child()) _exit(0);
-  attend(python_, nullptr);
   if (has_thread_bound_data(python_, *state_)) is_thread_marked = true;
-  PyEval_SaveThread();
+  give_gil_up(python_, state_);
 }
 
 void EngineEntry::fail(const Raised& raised) {
@@ -72,19 +80,14 @@ void EngineEntry::fail(const Raised& raised) {
   throw Error(error);
 }
 
-CallAbroad::CallAbroad(InPython& python) : python_(python) {
+CallAbroad::CallAbroad(InPython& python) : python_(python), state_(PyThreadState_GetUnchecked()) {
   if (in_forked_child()) {
     throw Error(Fault::invalid, "a forked child process cannot reach other languages or the registry");
   }
-  attended_ = attend(python, nullptr);
-  state_ = PyEval_SaveThread();
+  attended_ = give_gil_up(python, state_);
 }
 
-CallAbroad::~CallAbroad() {
-  take_gil(state_);
-  run_releases(python_);
-  attend(python_, attended_);
-}
+CallAbroad::~CallAbroad() { take_gil(python_, state_, attended_); }
 
 void forget_thread_state() {
   PyThreadState* state = std::exchange(kept_thread_state.state, nullptr);

@@ -39,8 +39,8 @@ class CallAbroad {
 
  private:
   InPython& python_;
-  ActivityFrame* attended_;
   PyThreadState* state_;
+  ActivityFrame* attended_;
 };
 
 /// Drops this thread's Python state, if it has any.

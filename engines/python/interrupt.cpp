@@ -6,6 +6,7 @@
 
 #include "engines/python/crossing.h"
 #include "engines/python/internals.h"
+#include "kobject/thread.h"
 
 // A stop reaches a thread in two ways at once. A pending exception ends it where it runs bytecode. A signal, for
 // which it is made Python's signal thread, ends whatever Ctrl-C would end in the stock interpreter.
@@ -110,7 +111,7 @@ struct ScriptThread {
   }
 
   /// On its own thread: makes the pending exception agree with the ActivityFrame as it is now.
-  void review() {
+  [[gnu::always_inline]] void review() {
     wait_for_interrupter();
     const ActivityFrame* const own = activity_frame.load(std::memory_order_relaxed);
     const bool may_be_due = own != nullptr && (own->activity()->stopped() || !owed.expired());
@@ -122,16 +123,21 @@ struct ScriptThread {
   }
 };
 
-thread_local ScriptThread this_thread;
+ScriptThread& find_script_thread() {
+  thread_local ScriptThread own;
+  return own;
+}
+
+const ThreadSlot<ScriptThread, find_script_thread> this_thread;
 
 /// Python makes the instance, with no arguments, on the stopped thread at the moment that it raises. Past the grace
 /// the stop stays due, so each handler that catches it is left at its next call or loop.
 int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return from_script([&](InPython& /*python*/) {
     PyRef reason = PyRef::share(arguments);
-    ActivityFrame* activity_frame = this_thread.activity_frame.load();
+    ActivityFrame* activity_frame = this_thread().activity_frame.load();
     if (PyTuple_GET_SIZE(arguments) == 0 && activity_frame != nullptr && activity_frame->activity()->stopped()) {
-      reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread.take_stop(*activity_frame).what()).get()));
+      reason = PyRef::adopt(PyTuple_Pack(1, text(this_thread().take_stop(*activity_frame).what()).get()));
       give_signals_back();
       script_threads().told.notify_one();
     }
@@ -140,7 +146,7 @@ int initialise_stopped(PyObject* self, PyObject* arguments, PyObject* keywords) 
 }
 
 PyRef on_wake_signal(InPython& /*python*/, Arguments /*arguments*/) {
-  if (!this_thread.stop_is_due()) return none();
+  if (!this_thread().stop_is_due()) return none();
   PyErr_SetNone(stopped);
   throw_raised();
 }
@@ -167,17 +173,17 @@ class Sparing {
 
  private:
   static void set(Clock::time_point until) {
-    this_thread.spared_until = until;
-    if (this_thread.activity_frame.load() != nullptr) this_thread.review();
+    this_thread().spared_until = until;
+    if (this_thread().activity_frame.load() != nullptr) this_thread().review();
   }
 
-  Clock::time_point before_ = this_thread.spared_until.load();
+  Clock::time_point before_ = this_thread().spared_until.load();
 };
 
-bool is_spared() { return this_thread.spared_until.load() != Clock::time_point{}; }
+bool is_spared() { return this_thread().spared_until.load() != Clock::time_point{}; }
 
 PyRef call_spared(InPython& /*python*/, Arguments arguments) {
-  const Sparing sparing(is_spared() ? this_thread.spared_until.load() : Clock::now() + import_allowance);
+  const Sparing sparing(is_spared() ? this_thread().spared_until.load() : Clock::now() + import_allowance);
   return call_first(arguments);
 }
 
@@ -228,29 +234,41 @@ void define_interrupts(InPython& python) {
 
 PyObject* stopped_type() { return stopped; }
 
-bool stop_is_due(InPython& /*python*/) { return this_thread.stop_is_due() || this_thread.owes_stop(); }
+bool stop_is_due(InPython& /*python*/) { return this_thread().stop_is_due() || this_thread().owes_stop(); }
 
-Error take_stop(InPython& /*python*/) { return this_thread.take_stop(*this_thread.activity_frame.load()); }
+Error take_stop(InPython& /*python*/) { return this_thread().take_stop(*this_thread().activity_frame.load()); }
 
 void postpone_stop(InPython& /*python*/) {
-  this_thread.owed = this_thread.activity_frame.load()->activity();
-  this_thread.review();
+  this_thread().owed = this_thread().activity_frame.load()->activity();
+  this_thread().review();
 }
 
-ActivityFrame* attended(InPython& /*python*/) { return this_thread.activity_frame.load(std::memory_order_relaxed); }
+ActivityFrame* attended(InPython& /*python*/) { return this_thread().activity_frame.load(std::memory_order_relaxed); }
 
 ActivityFrame* attend(InPython& /*python*/, ActivityFrame* activity_frame) {
-  // One look-up of the thread's storage, where a variable with a constructor takes two.
-  static constinit thread_local ScriptThread* known = nullptr;
-  ScriptThread*& own = known;
-  if (own == nullptr) own = &this_thread;
-  ScriptThread& self = *own;
-  ActivityFrame* before = self.activity_frame.load(std::memory_order_relaxed);
+  ActivityFrame* const before = begin_to_attend(PyThreadState_GetUnchecked(), activity_frame);
   if (before == activity_frame) return before;
-  if (before == nullptr) self.state = PyThreadState_GetUnchecked();
-  self.activity_frame.store(activity_frame);
-  self.review();
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  this_thread().review();
   return before;
+}
+
+ActivityFrame* begin_to_attend(PyThreadState* state, ActivityFrame* activity_frame) {
+  ScriptThread& self = this_thread();
+  ActivityFrame* const before = self.activity_frame.load(std::memory_order_relaxed);
+  if (before == nullptr) self.state = state;
+  self.activity_frame.store(activity_frame, std::memory_order_release);
+  return before;
+}
+
+void attend_after_gil_change() {
+#if defined(__x86_64__)
+  // The GIL's mutex has just been taken, with an instruction that is a full fence there.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+#else
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+  this_thread().review();
 }
 
 void become_main_thread(InPython& /*python*/) {

@@ -15,6 +15,10 @@ PyObject* stopped_type();
 /// Gives the ActivityFrame that it replaces.
 ActivityFrame* attend(InPython& python, ActivityFrame* activity_frame);
 
+// The two halves of `attend`, between which the GIL must be taken or given up. That spares them a fence.
+ActivityFrame* begin_to_attend(PyThreadState* state, ActivityFrame* activity_frame);
+void attend_after_gil_change();
+
 /// Attends to an ActivityFrame while it lives.
 class Attending {
  public:

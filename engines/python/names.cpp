@@ -37,6 +37,16 @@ struct RecentFind {
   std::uint32_t edition = 0;
 };
 
+/// How often `builtins` has gained names, each of which may hide another language's. Guarded by the GIL.
+std::uint32_t gains_of_builtins = 0;
+
+int on_change_of_builtins(PyDict_WatchEvent event, PyObject* /*builtins*/, PyObject* /*key*/, PyObject* /*value*/) {
+  if (event == PyDict_EVENT_ADDED || event == PyDict_EVENT_CLONED) ++gains_of_builtins;
+  return 0;
+}
+
+std::uint32_t edition_of_names() { return RememberingScope::edition() + gains_of_builtins; }
+
 /// Guarded by the GIL.
 auto& recent_finds() {
   static auto& finds = *new std::array<RecentFind, 64>;
@@ -60,7 +70,7 @@ RecentFind find_foreign(InPython& python, PyObject* finder, PyObject* name) {
   }
   const auto scope = owner->scope.lock();
   if (!scope) return {};
-  const std::uint32_t edition = RememberingScope::edition();
+  const std::uint32_t edition = edition_of_names();
   if (const Ref known = scope->recall_foreign(wanted)) {
     return {.proxy = to_python(python, known),
             .finder = PyRef::share(finder),
@@ -72,13 +82,13 @@ RecentFind find_foreign(InPython& python, PyObject* finder, PyObject* name) {
 }
 
 PyObject* find_name(PyObject* self, PyObject* name) {
-  PyObject* built_in = nullptr;
-  if (PyDict_GetItemRef(runtime().builtins, name, &built_in) != 0) return built_in;
   RecentFind& recent = recent_find_for(name);
-  if (recent.name.get() == name && recent.finder.get() == self && recent.edition == RememberingScope::edition() &&
+  if (recent.name.get() == name && recent.finder.get() == self && recent.edition == edition_of_names() &&
       !in_forked_child()) {
     return Py_NewRef(recent.proxy.get());
   }
+  PyObject* built_in = nullptr;
+  if (PyDict_GetItemRef(runtime().builtins, name, &built_in) != 0) return built_in;
   return from_script([&](InPython& python) {
     RecentFind found = find_foreign(python, self, name);
     PyRef proxy = found.proxy;
@@ -179,6 +189,7 @@ PyRef restore_finder(InPython& /*python*/, Arguments arguments) {
 }  // namespace
 
 void define_names(InPython& python) {
+  checked(PyDict_Watch(checked(PyDict_AddWatcher(&on_change_of_builtins)), runtime().builtins));
   std::array slots{slot(Py_mp_subscript, &find_name), slot(Py_tp_dealloc, &deallocate_names), PyType_Slot{}};
   define_type(python,
               {.name = "koine.NameFinder",

@@ -28,6 +28,11 @@ constinit Glue block_marker{"markers", "Block"};
 PyTypeObject* proxy_type = nullptr;
 std::atomic<std::size_t> proxy_count = 0;
 
+/// Needs the GIL, and so no atomic addition.
+void count_proxy(int change) {
+  proxy_count.store(proxy_count.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+}
+
 /// Guarded by the GIL. The proxies are borrowed.
 auto& proxies() {
   static auto& table = *new boost::unordered_flat_map<const KObject*, PyObject*>;
@@ -55,7 +60,7 @@ void deallocate(PyObject* self) {
   const auto found = proxies().find(target.get());
   if (found != proxies().end() && found->second == self) proxies().erase(found);
   remove_foreign_weight(target->traits().weight);
-  --proxy_count;
+  count_proxy(-1);
   PyObject_ClearWeakRefs(self);
   Py_CLEAR(as_proxy(self).twin);
   std::destroy_at(&target);
@@ -93,7 +98,7 @@ Access access_for_writing(KObject& target, const Value& key) {
 /// A method of Python's lists or dicts, unless the owner's subclass has its own.
 PyObject* get_overridable(PyObject* self, PyObject* name) {
   return from_script([&](InPython& python) {
-    const Value key = to_string(python, name);
+    const Value key = export_name(python, name);
     return look_up(python, [&] {
       const auto own = abroad(python, [&] { return target_in(self)->get(key, Access::member, Pass::live); });
       const bool is_method = own && own->is(Value::Type::object) && own->as_object()->kind() == Kind::function;
@@ -112,7 +117,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
     return may_be_overridden ? get_overridable(self, name) : PyObject_GenericGetAttr(self, name);
   }
   return from_script([&](InPython& python) {
-    const Value key = to_string(python, name);
+    const Value key = export_name(python, name);
     const auto read = [&] {
       const auto member = abroad(python, [&] { return read_attribute(target, key); });
       return member ? to_python(python, *member) : PyRef();
@@ -127,7 +132,7 @@ int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
   return from_script([&](InPython& python) {
     KObject& target = *target_in(self);
     if (is_readers_own(self, name)) refuse_attribute(target, name, "needs a subscript to change");
-    const Value key = to_string(python, name);
+    const Value key = export_name(python, name);
     if (value != nullptr) {
       const Value stored = from_python(python, value, pass_for_storing(target));
       abroad(python, [&] { target.set(key, stored, access_for_writing(target, key)); });
@@ -142,18 +147,18 @@ class OutgoingCall : public CallArguments {
   OutgoingCall(InPython& python, const KObject& callee, std::size_t count)
       : CallArguments(count), python_(python), exporter_(python, pass_for_calling(callee)) {}
 
-  [[gnu::always_inline]] void add_positional(PyObject* argument) {
+  [[gnu::always_inline]] void add_positional(PyObject* argument, bool is_last = false) {
     if (Py_IS_TYPE(argument, as_type(keywords_marker.get(python_)))) {
       add_keywords(argument);
     } else if (Py_IS_TYPE(argument, as_type(block_marker.get(python_)))) {
       add_block(argument);
     } else {
-      add_result_of([&] { return exporter_.convert(argument); });
+      add_result_of([&] { return is_last ? exporter_.convert_last(argument) : exporter_.convert(argument); });
     }
   }
 
   void add_keyword(PyObject* name, PyObject* argument) {
-    keywords.emplace_back(to_string(python_, name), exporter_.convert(argument));
+    keywords.emplace_back(export_name(python_, name), exporter_.convert(argument));
   }
 
  private:
@@ -175,7 +180,7 @@ PyObject* call_target(PyObject* self, PyObject* const* arguments, std::size_t fl
     KObject& target = *target_in(self);
     const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
     OutgoingCall outgoing(python, target, count);
-    for (PyObject* argument : Arguments(arguments, count)) outgoing.add_positional(argument);
+    for (std::size_t at = 0; at < count; ++at) outgoing.add_positional(arguments[at], at + 1 == count && names == nullptr);
     if (names != nullptr) {
       PyObject* const* keyword = arguments + count;
       for (PyObject* name : items_of(names)) outgoing.add_keyword(name, *keyword++);
@@ -307,7 +312,7 @@ PyRef proxy_for(InPython& python, const Ref& target) {
   auto proxy = PyRef::adopt(type->tp_alloc(type, 0));
   new (as_proxy(proxy.get()).storage.data()) Ref(target);
   as_proxy(proxy.get()).call = &call_target;
-  ++proxy_count;
+  count_proxy(1);
   proxies()[target.get()] = proxy.get();
   add_foreign_weight(python, target->traits().weight);
   return proxy;

@@ -62,7 +62,10 @@ struct Given {
 [[gnu::always_inline]] inline CallArguments convert_arguments(InRuby& ruby, const Given& given, Pass pass) {
   Exporter exporter(ruby, pass);
   CallArguments converted(given.positional.size());
-  for (const VALUE argument : given.positional) converted.add_result_of([&] { return exporter.convert(argument); });
+  for (const VALUE& argument : given.positional) {
+    const bool is_last = &argument == &given.positional.back() && NIL_P(given.keywords);
+    converted.add_result_of([&] { return is_last ? exporter.convert_last(argument) : exporter.convert(argument); });
+  }
   if (!NIL_P(given.keywords) || !NIL_P(given.block)) add_keywords_and_block(exporter, given, converted);
   return converted;
 }

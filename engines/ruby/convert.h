@@ -23,6 +23,11 @@ class Exporter {
   Exporter(InRuby& ruby, Pass pass) : ruby_(ruby), copier_(pass), pins_(ruby) {}
 
   Value convert(VALUE object) { return RB_FIXNUM_P(object) ? Value(FIX2LONG(object)) : convert_by_type(object); }
+  /// For an object after which this converts no other.
+  Value convert_last(VALUE object) {
+    copier_.expect_last(object);
+    return convert(object);
+  }
   /// A Hash's pairs, whatever the pass. Refuses two keys that become one.
   std::vector<Entry> entries_of(VALUE hash);
   std::vector<Value> items_of(VALUE array);
@@ -31,6 +36,7 @@ class Exporter {
   Value convert_by_type(VALUE object);
   Value convert_string(VALUE string);
   Value convert_static_symbol(VALUE symbol);
+  Value convert_key(VALUE key);
   Value convert_container(VALUE container, bool plain);
   Value convert_other(VALUE object);
   Value convert_marker(VALUE object);
@@ -65,11 +71,11 @@ class Importer {
   RepeatedParts<VALUE> repeated_;
 };
 
-/// For a pass that `replaces_value`.
-Value likeness_of(InRuby& ruby, VALUE object, Pass pass);
+/// For `from_ruby` alone.
+Value any_from_ruby(InRuby& ruby, VALUE object, Pass pass);
 
 inline Value from_ruby(InRuby& ruby, VALUE object, Pass pass) {
-  return replaces_value(pass) ? likeness_of(ruby, object, pass) : Exporter(ruby, pass).convert(object);
+  return RB_FIXNUM_P(object) && !replaces_value(pass) ? Value(FIX2LONG(object)) : any_from_ruby(ruby, object, pass);
 }
 /// Empty for `Koine::MISSING`.
 std::optional<Value> found_in_ruby(InRuby& ruby, VALUE object, Pass pass);

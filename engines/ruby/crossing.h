@@ -17,13 +17,8 @@ namespace koine::ruby {
 
 struct ThreadState;
 
-/// Null until `this_thread` is first called, since a variable with a destructor takes two look-ups to reach.
-inline constinit thread_local ThreadState* known_thread_state = nullptr;
-ThreadState& make_thread_state();
-inline ThreadState& this_thread() {
-  ThreadState* const known = known_thread_state;
-  return known != nullptr ? *known : make_thread_state();
-}
+ThreadState& find_thread_state();
+inline const ThreadSlot<ThreadState, find_thread_state> this_thread;
 
 /// Proof that this thread holds the GVL. Only a Crossing makes one.
 class InRuby {

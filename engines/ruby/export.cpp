@@ -13,6 +13,8 @@ namespace koine::ruby {
 namespace {
 
 constexpr long nanoseconds_in_second = 1'000'000'000;
+/// They tell that it is a Symbol, and of what kind.
+constexpr unsigned symbol_tag_bits = 12;
 
 Value from_bignum(VALUE integer) {
   std::string magnitude(rb_absint_size(integer, nullptr), '\0');
@@ -149,6 +151,26 @@ Value display_of(InRuby& ruby, VALUE object) {
 
 }  // namespace
 
+/// Those in source code, which are the keys of most Hashes, and never change or go.
+[[gnu::always_inline]] inline Value Exporter::convert_static_symbol(VALUE symbol) {
+  // Guarded by the GVL. Ruby numbers these one after another, above their lowest bits.
+  static constinit std::array<std::pair<VALUE, const Name*>, 512> recent{};
+  auto& [known, name] = recent[(symbol >> symbol_tag_bits) % recent.size()];
+  if (known == symbol && name != nullptr) [[likely]] {
+    copier_.charge(name->text.size());
+    return *name;
+  }
+  Value text = convert_string(rb_sym2str(symbol));
+  if (std::exchange(known, symbol) != symbol) name = Name::of(text.as_string());
+  return text;
+}
+
+[[gnu::always_inline]] inline Value Exporter::convert_key(VALUE key) {
+  if (RB_STATIC_SYM_P(key)) return convert_static_symbol(key);
+  // A key cannot be live, since its reader has to compare it.
+  return copier_.pass() == Pass::live && RB_TYPE_P(key, T_ARRAY) ? from_ruby(ruby_, key, Pass::copy) : convert(key);
+}
+
 Value Exporter::convert_by_type(VALUE object) {
   switch (rb_type(object)) {
     case T_NIL:
@@ -187,21 +209,6 @@ Value Exporter::convert_string(VALUE string) {
   return text;
 }
 
-/// Those in source code, which are the keys of most Hashes, and never change or go.
-Value Exporter::convert_static_symbol(VALUE symbol) {
-  // Guarded by the GVL.
-  static auto& recent = *new std::array<std::pair<VALUE, Value>, 251>;
-  auto& [known, text] = recent[symbol % recent.size()];
-  if (known == symbol) {
-    copier_.charge(text.as_string().size());
-    return text;
-  }
-  Value converted = convert_string(rb_sym2str(symbol));
-  text = converted;
-  known = symbol;
-  return converted;
-}
-
 Value Exporter::convert_container(VALUE container, bool plain) {
   if (!(plain ? copier_.copies_plain_data() : copier_.copies_subclasses())) return wrap(ruby_, container);
   if (auto known = copier_.recall(container)) return *std::move(known);
@@ -209,7 +216,8 @@ Value Exporter::convert_container(VALUE container, bool plain) {
   check_depth();
   pins_.add(container);
   const bool is_map = RB_TYPE_P(container, T_HASH);
-  Value copy = copier_.open(container, is_map ? Value::map() : Value::list());
+  Value copy = is_map ? Value::map() : Value::list();
+  copier_.open_in_place(container, copy);
   if (is_map) {
     copy.as_map().entries = entries_of(container);
   } else {
@@ -261,17 +269,14 @@ std::vector<Entry> Exporter::entries_of(VALUE hash) {
   KeyKinds kinds;
   each_pair(ruby_, hash, [&](VALUE key, VALUE value) {
     kinds.add(key);
-    // A key cannot be live, since its reader has to compare it.
-    const bool copy_key = copier_.pass() == Pass::live && RB_TYPE_P(key, T_ARRAY);
-    add_entry(
-        entries, [&] { return copy_key ? from_ruby(ruby_, key, Pass::copy) : convert(key); },
-        [&] { return convert(value); });
+    add_entry(entries, [&] { return convert_key(key); }, [&] { return convert(value); });
   });
   if (kinds.may_collide(ruby_, hash, entries)) refuse_equal_keys(entries);
   return entries;
 }
 
-Value likeness_of(InRuby& ruby, VALUE object, Pass pass) {
+Value any_from_ruby(InRuby& ruby, VALUE object, Pass pass) {
+  if (!replaces_value(pass)) return Exporter(ruby, pass).convert_last(object);
   if (pass == Pass::discard) return {};
   return pass == Pass::display ? display_of(ruby, object) : bundle_for(ruby, object);
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <climits>
 
-#include "engines/common/name_hash.h"
+#include "engines/common/names.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/proxy.h"
@@ -30,9 +30,11 @@ VALUE key_text(const Value& key) {
   return rb_enc_interned_str(text.data(), static_cast<long>(text.size()), rb_utf8_encoding());
 }
 
+/// Guarded by the GVL.
+auto& native_names = *new NativeNames<VALUE>;
+
 /// As `key_text`. Records repeat a few short keys, which need be looked up only once.
-VALUE record_key(const Value& key) {
-  constexpr std::size_t longest = 40;
+VALUE recent_key(const Value& key) {
   constexpr long slots = 512;
   // Guarded by the GVL.
   static VALUE recent = Qfalse;
@@ -42,12 +44,21 @@ VALUE record_key(const Value& key) {
     recent = made;
   }
   const std::string& text = key.as_string();
-  if (text.size() > longest) return key_text(key);
+  if (text.size() > Name::longest) return key_text(key);
   const long slot = hash_name(text) % slots;
   if (const VALUE known = RARRAY_AREF(recent, slot); !NIL_P(known) && bytes_of(known) == text) return known;
   const VALUE made = key_text(key);
   rb_ary_store(recent, slot, made);
   return made;
+}
+
+VALUE record_key(const Value& key) {
+  if (key.name() == nullptr) return recent_key(key);
+  return native_names.find(*key.name(), [&] {
+    const VALUE made = key_text(key);
+    rb_gc_register_mark_object(made);
+    return made;
+  });
 }
 
 bool has_text_key(const Entry& entry) {

@@ -14,7 +14,12 @@ class GvlThrottle {
  public:
   /// Before asking for the GVL.
   GvlThrottle() {
-    if (linger([] { return is_clear() && !occupied.exchange(true, std::memory_order_relaxed); })) return;
+    // Only threads that have been waiting are likely to see it clear at the same moment.
+    if (is_clear()) {
+      occupied.store(true, std::memory_order_relaxed);
+      return;
+    }
+    if (yield_until([] { return is_clear() && !occupied.exchange(true, std::memory_order_relaxed); })) return;
     if (place_.try_lock_for(longest_wait)) has_line.store(true, std::memory_order_relaxed);
   }
 

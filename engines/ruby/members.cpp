@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "engines/common/names.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/text.h"
@@ -29,6 +30,9 @@ std::optional<AttributeNames> attribute_names(const std::string& key) {
   known.emplace(key, names);
   return names;
 }
+
+/// Guarded by the GVL.
+auto& named_attributes = *new NativeNames<std::optional<AttributeNames>>;
 
 // The flags of rb_method_boundp. Only the last tells a protected method, and it also heeds the caller's refinements.
 constexpr int of_any_visibility = 0;
@@ -57,7 +61,7 @@ VALUE read_member(VALUE object, AttributeNames names, VALUE known_method) {
   if (arity == 0 && is_public(klass, names.writer)) return read();
   if (arity != 0 && NIL_P(known_method)) return Qundef;
   const VALUE method = rb_obj_method(object, ID2SYM(names.reader));
-  if (!NIL_P(known_method) && RTEST(rb_equal(known_method, method))) {
+  if (!NIL_P(known_method) && RTEST(rb_funcall(known_method, rb_intern("=="), 1, method))) {
     return (arity != 0 && arity != -1) || surely_lacks(object, names.writer) ? known_method : Qundef;
   }
   const bool is_reader =
@@ -69,8 +73,9 @@ VALUE read_member(VALUE object, AttributeNames names, VALUE known_method) {
 
 bool has_ordinary_members(VALUE object) { return RB_TYPE_P(object, T_OBJECT) && !is_a(object, rb_eException); }
 
-std::optional<VALUE> evident_member(InRuby& ruby, VALUE object, const std::string& key, VALUE known_method) {
-  const auto names = attribute_names(key);
+std::optional<VALUE> evident_member(InRuby& ruby, VALUE object, const Value& key, VALUE known_method) {
+  const auto look_up = [&] { return attribute_names(key.as_string()); };
+  const auto names = key.name() != nullptr ? named_attributes.find(*key.name(), look_up) : look_up();
   if (!names) return std::nullopt;
   const VALUE found = protect(ruby, [&] { return read_member(object, *names, known_method); });
   if (found == Qundef) return std::nullopt;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "engines/ruby/crossing.h"
 
@@ -12,6 +11,6 @@ bool has_ordinary_members(VALUE object);
 
 /// What `ObjectOwner.member` would give for such an object, where that is quick to tell: the value of an attribute, or
 /// `known_method` if it is still the one of that name. That is the Method which the last read gave, or nil.
-std::optional<VALUE> evident_member(InRuby& ruby, VALUE object, const std::string& key, VALUE known_method);
+std::optional<VALUE> evident_member(InRuby& ruby, VALUE object, const Value& key, VALUE known_method);
 
 }  // namespace koine::ruby

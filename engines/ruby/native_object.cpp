@@ -44,7 +44,7 @@ class RubyObject final : public KObject {
       const bool is_name = access != Access::item && key.is(Value::Type::string) && key.form() == Form::ordinary;
       if (is_name && owner_ == glue().object_owner && has_ordinary_members(object())) {
         auto known = replaces_value(pass) ? nullptr : bound_method(key.as_string());
-        if (const auto found = evident_member(ruby, object(), key.as_string(), known ? known->object() : Qnil)) {
+        if (const auto found = evident_member(ruby, object(), key, known ? known->object() : Qnil)) {
           if (known && *found == known->object()) return known;
           return member_from(ruby, *found, key, pass);
         }

@@ -182,9 +182,9 @@ VALUE is_isolated(InRuby& /*ruby*/) { return boolean(host().is_forkable()); }
 
 }  // namespace
 
-ThreadState& make_thread_state() {
+ThreadState& find_thread_state() {
   thread_local ThreadState state;
-  return *(known_thread_state = &state);
+  return state;
 }
 
 ThreadState* state_of(InRuby& /*ruby*/, VALUE thread) {

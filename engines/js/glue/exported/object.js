@@ -109,9 +109,9 @@ class ObjectAdapter {
     return isPropertyKey(key) && removeProperty(value, key);
   }
 
-  /** @type {(value: any, key: unknown) => boolean} Whether the function under `key` needs its `this`. */
-  isMethod(value) {
-    return !types.isModuleNamespaceObject(value);
+  /** @type {(value: any, key: unknown) => boolean} Whether the function under `key` may need its `this`. */
+  isMethod() {
+    return true;
   }
 
   /** @type {(value: any) => unknown[]} */

@@ -10,10 +10,8 @@
 #include <cstddef>
 #include <cstdlib>
 #include <ctime>
-#include <ranges>
-#include <string>
 
-#include "worker/control/process_facts.h"
+#include "worker/serving/file_mappings.h"
 
 namespace koine {
 namespace {
@@ -27,24 +25,6 @@ constexpr bool can_share_memory = true;
 
 /// A longer job would gain nothing to speak of, and may hold memory that the next one needs.
 bool was_short_job() { return std::clock() < CLOCKS_PER_SEC / 4; }
-
-std::string read_mappings() { return control::read_process_file(getpid(), "maps"); }
-
-auto& templates_mappings = *new std::string;
-
-/// A mapping keeps its file open, with any lock on it. So it is assumed where the mappings cannot be read.
-bool has_mapped_a_file() {
-  const std::string mappings = read_mappings();
-  // Both lists are in the order of their addresses.
-  std::size_t place = 0;
-  for (const auto letters : std::views::split(mappings, '\n')) {
-    const std::string_view line(letters.begin(), letters.end());
-    if (line.find('/') == std::string_view::npos) continue;
-    place = templates_mappings.find(line, place);
-    if (place == std::string::npos || templates_mappings[place + line.size()] != '\n') return true;
-  }
-  return mappings.empty();
-}
 
 /// Its fellow threads die at any moment, so it takes none of the C library's locks.
 int outlast_process(void* ended) {
@@ -70,9 +50,8 @@ void hand_memory_to_sibling() {
 
 }  // namespace
 
-void note_templates_mappings() { templates_mappings = read_mappings(); }
-
 void exit_ahead_of_memory(int status) {
+  // A mapping keeps its file open, with any lock on it.
   if (can_share_memory && was_short_job() && !has_mapped_a_file()) hand_memory_to_sibling();
   std::_Exit(status);
 }

@@ -2,9 +2,6 @@
 
 namespace koine {
 
-/// In the template, once it has loaded.
-void note_templates_mappings();
-
 /// As `_Exit`. But the kernel takes milliseconds to unmap a template's memory before it tells anyone of the end, so
 /// where nobody could see a difference, a sibling process holds the memory until afterwards. The keeper must not be
 /// counting this process's descendants or memory.

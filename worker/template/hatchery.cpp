@@ -13,7 +13,7 @@
 #include "worker/control/packing.h"
 #include "worker/keeper/keeper.h"
 #include "worker/sandbox/sandbox.h"
-#include "worker/serving/quick_exit.h"
+#include "worker/serving/file_mappings.h"
 
 namespace koine {
 namespace {

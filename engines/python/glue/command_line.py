@@ -1,6 +1,7 @@
 """What the stock interpreter would make of its arguments and its start-up variables."""
 
 import os
+import posix
 from collections.abc import Iterator, Mapping
 
 _SWITCHES = "bBEIPqsu"
@@ -111,7 +112,9 @@ class Command:
             self.kind, self.target, self.argv = flag, value, [flag, *words]
 
     def variable(self, name: str) -> str:
-        return "" if "E" in self.switches and name.startswith("PYTHON") else os.environ.get(name, "")
+        # Most are not set, which `os.environ.get` finds out by raising two exceptions.
+        is_set = name.encode() in posix.environ
+        return os.environ[name] if is_set and not ("E" in self.switches and name.startswith("PYTHON")) else ""
 
     def option(self, name: str) -> str | bool:
         """An -X option, or else its variable. Empty where there is neither."""

@@ -33,5 +33,7 @@ def take_all() -> None:
     """For a program. What its caller ignores stays ignored."""
     deafen_other_threads()
     for number in _STANDARD:
-        is_ignored = disposition(number) == _signal.SIG_IGN
-        _signal.signal(number, _signal.SIG_IGN if is_ignored else _signal.getsignal(number))
+        present = disposition(number)
+        wanted = _signal.SIG_IGN if present == _signal.SIG_IGN else _signal.getsignal(number)
+        if not present == wanted == _signal.SIG_DFL:
+            _signal.signal(number, wanted)

@@ -43,12 +43,17 @@ exports.openChild = (pid) => {
   restore(binding('modules'), 'readPackageJSON');
 };
 
-/** @type {(nanoseconds: number, timestamp: number) => void} Both say when it started. */
-exports.adoptProcess = (nanoseconds, timestamp) => {
+exports.milestoneFields = () => {
   const { constants, milestones } = binding('performance');
-  milestones.fill(nanoseconds);
-  milestones[constants.NODE_PERFORMANCE_MILESTONE_TIME_ORIGIN_TIMESTAMP] = timestamp;
-  milestones[constants.NODE_PERFORMANCE_MILESTONE_LOOP_EXIT] = -1;
+  return {
+    all: milestones,
+    originTimestamp: milestones.subarray(constants.NODE_PERFORMANCE_MILESTONE_TIME_ORIGIN_TIMESTAMP),
+    loopExit: milestones.subarray(constants.NODE_PERFORMANCE_MILESTONE_LOOP_EXIT),
+  };
+};
+
+/** child.cpp lists the variables that this depends on. */
+exports.adoptProcess = () => {
   Reflect.get(Module, '_initPaths')();
   binding('process_methods').resetStdioForTesting();
   useTerminals();

@@ -42,7 +42,11 @@ module Koine
         -e.errno
       end
 
-      def adopt = Gems.follow_environment
+      # Gives the names of the variables that it went by.
+      def adopt
+        Gems.follow_environment
+        Gems::VARIABLES
+      end
 
       private
 

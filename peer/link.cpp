@@ -1,5 +1,6 @@
 #include "peer/link.h"
 
+#include <cstdlib>
 #include <thread>
 
 #include "host/awaited_activity.h"
@@ -28,11 +29,21 @@ void Link::connect(int socket, Threads& threads, const Limits& limits, std::shar
   channel_.emplace(socket, limits.guests_message_bytes.value_or(limits.message_bytes),
                    [this](std::string_view bytes) { receive(bytes); });
   const Lock lock(mutex_);
+  if (!has_thread_) start_thread();
+  party_ = std::move(party);
+  connected_.count_down();
+}
+
+void Link::start_thread() {
   std::thread([self = shared_from_this()] {
+    // A thread's first allocation maps its arena, for which a request would otherwise wait.
+    void* volatile first = std::malloc(1);
+    std::free(first);
+    self->connected_.wait();
     self->channel_->serve();
     if (const auto party = self->party()) party->hung_up();
   }).detach();
-  party_ = std::move(party);
+  has_thread_ = true;
 }
 
 std::shared_ptr<Party> Link::party() const {

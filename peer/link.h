@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <memory>
+#include <latch>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -47,7 +48,9 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
 
   explicit Link(Side side) : side_(side) {}
 
-  /// Takes the socket over, and starts a thread that lasts until it is closed. Until then, `ask` throws.
+  /// Starts the thread that `connect` would. Call that later, or end the process.
+  void start_thread();
+  /// Takes the socket over, and reads it on a thread that lasts until it is closed. Until then, `ask` throws.
   void connect(int socket, Threads& threads, const Limits& limits, std::shared_ptr<Party> party);
   /// For a guest, which must call it: makes this the thread that runs the workspace's own requests. It returns when the
   /// link has ended.
@@ -137,6 +140,8 @@ class Link final : public StopListener, public std::enable_shared_from_this<Link
   Threads* threads_ = nullptr;
   Limits limits_;
   std::optional<Channel> channel_;
+  bool has_thread_ = false;
+  std::latch connected_{1};
   std::weak_ptr<Workspace> workspace_;
 
   mutable std::mutex mutex_;

@@ -9,6 +9,8 @@ namespace koine {
 Service::Service()
     : link_(std::make_shared<peer::Link>(peer::Link::Side::guest)), commons_(peer::make_remote_commons(link_)) {}
 
+void Service::prepare() { link_->start_thread(); }
+
 void Service::serve(ScriptHost& host, const Terms& terms) {
   take_unfinished_work([&host](std::function<void()> work) { host.jobs().add({}, std::move(work)); });
   WorkerOutput& output = *new WorkerOutput(*link_, terms.has_callers_output);

@@ -34,6 +34,8 @@ class Service {
 
   /// The daemon's. Until `serve`, any use of them throws.
   Commons& commons() { return *commons_; }
+  /// Does beforehand what it can of `serve`.
+  void prepare();
   /// On the thread that forked, after `Engine::adopt_process`. Takes over the log, and ends the process.
   [[noreturn]] void serve(ScriptHost& host, const Terms& terms);
 

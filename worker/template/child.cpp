@@ -12,7 +12,6 @@
 #include <cstring>
 #include <ctime>
 #include <future>
-#include <thread>
 
 #include "host/files/folder.h"
 #include "host/process/environment.h"
@@ -68,16 +67,15 @@ bool has_mail(int socket) {
 
 /// Does beforehand what it can of `meet_wishes` and `Service::serve`, whose first run in a process is by far the
 /// slowest.
-void practise(int socket, ScriptHost& host, const WorkingSet& working_set) {
+void practise(int socket, const ChildParts& parts, const WorkingSet& working_set) {
   working_set.fault_in([socket] { return has_mail(socket); });
-  for (Engine* engine : host.engines().all()) {
+  for (Engine* engine : parts.host.engines().all()) {
     if (has_mail(socket)) return;
     engine->adopt_process();
   }
   // A Guest makes one, and the first looks up the C++ library's functions for paths.
   const Folder folder;
-  // The C library keeps its stack for the link's thread.
-  std::thread([] {}).join();
+  parts.service.prepare();
 }
 
 /// The keeper sees to the limits of memory and time.
@@ -117,7 +115,7 @@ void live_as_child(control::Descriptor& socket, const ChildParts& parts, const W
   control::ChildReport news{.pid = getpid()};
   if (parts.sandbox != nullptr)
     news = {.pid = parts.sandbox->outer_pid(), .own_threads = count_own_threads(parts.host)};
-  if (working_set != nullptr) practise(socket.get(), parts.host, *working_set);
+  if (working_set != nullptr) practise(socket.get(), parts, *working_set);
   const Service::Terms terms = meet_wishes(socket.get(), parts);
   const auto adopt = [&] { std::ranges::for_each(parts.host.engines().all(), &Engine::adopt_process); };
   // Where no library can make it fail, and no limit counts from now, it is done while the client hears the news.

@@ -27,8 +27,9 @@ std::vector<Engine*> started_engines(const Engines& engines) {
 }
 
 void evaluate_a_sample(const Engine& engine, LocalWorkspace& workspace) {
-  // Most languages take this for an expression.
-  workspace.scope(engine.info().name)->evaluate({.code = "(2 * 3) - 4"}, Pass::copy);
+  // Most languages take these for expressions. The second stands for what a child allocates besides.
+  for (const char* const code : {"(2 * 3) - 4", "5 - (6 * 7)"})
+    workspace.scope(engine.info().name)->evaluate({.code = code}, Pass::copy);
 }
 
 /// Interpreters take "-" for the program in their input. Exit hooks are left out, as they may be an installed

@@ -53,6 +53,13 @@ module Koine
       # Each child would otherwise fill the same call caches, in memory of its own.
       def warm_up
         2.times { RealScope.new(nil, Object.new.instance_eval { binding }).evaluate('(2 * 3) - 4', nil) }
+        keep_empty_pages
+      end
+
+      # A fork gives up the page that each size of object was filling, and a new one would be mapped in each child.
+      def keep_empty_pages
+        1000.times { String.new(capacity: 300) }
+        GC.start
       end
 
       def refuse_threads

@@ -3,11 +3,10 @@
 #include <unicode/uloc.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <ctime>
 #include <format>
 
-#include "engines/common/watched_variables.h"
 #include "engines/js/crossing.h"
 #include "engines/js/platform.h"
 #include "engines/js/private_node.h"
@@ -20,12 +19,10 @@ namespace {
 auto& template_zone = *new std::optional<std::string>;
 auto& template_locale = *new std::string;
 
-/// Node's times of its start's steps, which it shares with its JavaScript.
-struct Milestones {
-  std::span<double> all;
-  double* origin_timestamp = nullptr;
-  double* loop_exit = nullptr;
-} milestones;
+std::optional<std::string> variable(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
 
 /// The one that ICU would choose if it started now.
 std::string wanted_locale() {
@@ -50,16 +47,6 @@ void restart_clocks() {
   const std::chrono::duration<double, std::micro> now = std::chrono::system_clock::now().time_since_epoch();
   node::performance::performance_process_start_timestamp = now.count();
   node::performance::performance_process_start = node::per_process::node_start_time = uv_hrtime();
-  std::ranges::fill(milestones.all, static_cast<double>(node::performance::performance_process_start));
-  *milestones.origin_timestamp = now.count();
-  *milestones.loop_exit = -1;
-}
-
-void find_milestones(InJs& js) {
-  const Handle fields = js.glue("milestoneFields");
-  milestones = {.all = {js.shared_field<double>(fields, "all"), js.member(fields, "all").As<v8::TypedArray>()->Length()},
-                .origin_timestamp = js.shared_field<double>(fields, "originTimestamp"),
-                .loop_exit = js.shared_field<double>(fields, "loopExit")};
 }
 
 /// libuv aborts where it cannot start its pool, and in a sandbox threads count against a limit once scripts run.
@@ -87,22 +74,18 @@ void open_child() {
   runtime().loop.rest(Clock::now() + std::chrono::years(10));
   enter([](InJs& js) {
     reseed_contexts(js);
-    find_milestones(js);
     js.glue("openChild", js.number(getpid()));
   });
 }
 
 void adopt_process() {
   note_standard_streams();
-  restart_clocks();
-  static std::optional<WatchedVariables> adopted;
-  if (!adopted || adopted->have_changed() || isatty(STDOUT_FILENO) != 0 || isatty(STDERR_FILENO) != 0) {
-    adopted = WatchedVariables({"HOME", "LANG", "LC_ALL", "LC_MESSAGES", "NODE_PATH", "TZ"});
-    enter([](InJs& js) {
-      adopt_zone_and_locale(js);
-      js.glue("adoptProcess");
-    });
-  }
+  enter([](InJs& js) {
+    adopt_zone_and_locale(js);
+    restart_clocks();
+    js.glue("adoptProcess", js.number(static_cast<double>(node::performance::performance_process_start)),
+            js.number(node::performance::performance_process_start_timestamp));
+  });
   runtime().loop.end_rest();
 }
 

@@ -59,12 +59,6 @@ class InJs {
 
   [[nodiscard]] Handle member(Handle object, const char* literal) const;
   [[nodiscard]] Handle item(Handle array, std::uint32_t index) const;
-  /// The first item of a member that is a typed array, whose memory Node owns.
-  template <class Field>
-  Field* shared_field(Handle object, const char* literal) const {
-    const auto view = member(object, literal).As<v8::TypedArray>();
-    return reinterpret_cast<Field*>(static_cast<std::byte*>(view->Buffer()->Data()) + view->ByteOffset());
-  }
   Handle apply(Handle function, Handle receiver, std::span<Handle> arguments) const {
     const int count = static_cast<int>(arguments.size());
     return check(function.As<v8::Function>()->Call(isolate_, context_, receiver, count, arguments.data()));

@@ -40,17 +40,23 @@ Handle knows_layout(InJs& js, const Arguments& /*arguments*/) {
   return js.boolean(ring.size == jobs && ring.capacity > jobs && ring.start == 0 && ring.jobs != nullptr);
 }
 
+template <class Field>
+Field* shared_field(InJs& js, Handle fields, const char* name) {
+  const auto view = js.member(fields, name).As<v8::TypedArray>();
+  return reinterpret_cast<Field*>(static_cast<std::byte*>(view->Buffer()->Data()) + view->ByteOffset());
+}
+
 }  // namespace
 
 void JobQueue::prepare(InJs& js) {
   queue_ = js.context()->GetMicrotaskQueue();
   const Handle fields = js.glue("sharedFields");
-  tick_scheduled_ = js.shared_field<std::uint8_t>(fields, "tickScheduled");
-  rejection_pending_ = js.shared_field<std::uint8_t>(fields, "rejectionPending");
-  async_depth_ = js.shared_field<std::uint32_t>(fields, "asyncDepth");
-  async_checks_ = js.shared_field<std::uint32_t>(fields, "asyncChecks");
-  execution_id_ = js.shared_field<double>(fields, "executionId");
-  trigger_id_ = js.shared_field<double>(fields, "triggerId");
+  tick_scheduled_ = shared_field<std::uint8_t>(js, fields, "tickScheduled");
+  rejection_pending_ = shared_field<std::uint8_t>(js, fields, "rejectionPending");
+  async_depth_ = shared_field<std::uint32_t>(js, fields, "asyncDepth");
+  async_checks_ = shared_field<std::uint32_t>(js, fields, "asyncChecks");
+  execution_id_ = shared_field<double>(js, fields, "executionId");
+  trigger_id_ = shared_field<double>(js, fields, "triggerId");
 }
 
 bool JobQueue::has_work(InJs& /*js*/) const {

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "engines/common/watched_variables.h"
 #include "engines/ruby/convert.h"
 #include "engines/ruby/crash_report.h"
 #include "engines/ruby/runtime.h"
@@ -60,9 +59,7 @@ void reopen_in_child() {
 }
 
 void adopt_child_process() {
-  static std::optional<WatchedVariables> adopted;
-  if (adopted && !adopted->have_changed()) return;
-  adopted.emplace(enter([](InRuby& ruby) { return names_from(ruby, ask_glue(ruby, "adopt")); }, Stops::ignored));
+  enter([](InRuby& ruby) { ask_glue(ruby, "adopt"); }, Stops::ignored);
 }
 
 }  // namespace koine::ruby

@@ -4,7 +4,7 @@
 function startTemplate() {
   const { preload } = require('./forking/preload');
   const { emptyRandomCaches } = require('./forking/random');
-  const { adoptProcess, freeze, hasWorkers, milestoneFields, openChild, outliveJob, prepareTemplate } = require('./forking/template');
+  const { adoptProcess, freeze, hasWorkers, openChild, outliveJob, prepareTemplate } = require('./forking/template');
   const { warmUp } = require('./forking/warm_up');
   const { declineProgram } = require('./program/decline');
   const { beginProgram, preparePrograms } = require('./program/start');
@@ -19,7 +19,6 @@ function startTemplate() {
     emptyRandomCaches,
     freeze,
     hasWorkers,
-    milestoneFields,
     openChild,
     outliveJob,
     preload,

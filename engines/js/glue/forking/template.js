@@ -43,17 +43,12 @@ exports.openChild = (pid) => {
   restore(binding('modules'), 'readPackageJSON');
 };
 
-exports.milestoneFields = () => {
+/** @type {(nanoseconds: number, timestamp: number) => void} Both say when it started. */
+exports.adoptProcess = (nanoseconds, timestamp) => {
   const { constants, milestones } = binding('performance');
-  return {
-    all: milestones,
-    originTimestamp: milestones.subarray(constants.NODE_PERFORMANCE_MILESTONE_TIME_ORIGIN_TIMESTAMP),
-    loopExit: milestones.subarray(constants.NODE_PERFORMANCE_MILESTONE_LOOP_EXIT),
-  };
-};
-
-/** child.cpp lists the variables that this depends on. */
-exports.adoptProcess = () => {
+  milestones.fill(nanoseconds);
+  milestones[constants.NODE_PERFORMANCE_MILESTONE_TIME_ORIGIN_TIMESTAMP] = timestamp;
+  milestones[constants.NODE_PERFORMANCE_MILESTONE_LOOP_EXIT] = -1;
   Reflect.get(Module, '_initPaths')();
   binding('process_methods').resetStdioForTesting();
   useTerminals();

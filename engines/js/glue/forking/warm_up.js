@@ -40,7 +40,7 @@ exports.warmUp = ({ makeScope, evaluate }) => {
     scope.close();
     made.push(scope, () => round);
     // Each child does it anew. A library may hold the streams that it resets.
-    if (preloaded.length === 0) adoptProcess();
+    if (preloaded.length === 0) adoptProcess(Number(process.hrtime.bigint()), Date.now() * 1000);
   }
   return made;
 };

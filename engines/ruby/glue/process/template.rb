@@ -42,11 +42,7 @@ module Koine
         -e.errno
       end
 
-      # Gives the names of the variables that it went by.
-      def adopt
-        Gems.follow_environment
-        Gems::VARIABLES
-      end
+      def adopt = Gems.follow_environment
 
       private
 

@@ -44,19 +44,29 @@ class LocalWorkspace::Lease {
   void add(const Lease& other) {
     if (&other == this) return;
     const std::scoped_lock lock(mutex_, other.mutex_);
-    borrowed_.insert(other.own_);
-    std::size_t& known = known_[other.serial_];
-    if (std::exchange(known, other.borrowed_.size()) != other.borrowed_.size())
-      borrowed_.insert(other.borrowed_.begin(), other.borrowed_.end());
+    hold(other.own_);
+    if (other.count() == 0) return;
+    if (std::exchange(known_[other.serial_], other.count()) == other.count()) return;
+    hold(other.first_borrowed_);
+    for (const auto& anchor : other.more_borrowed_) hold(anchor);
   }
 
  private:
   static inline std::atomic<std::uint64_t> leases_ever = 0;
 
+  [[nodiscard]] std::size_t count() const { return first_borrowed_ ? 1 + more_borrowed_.size() : 0; }
+
+  void hold(const std::shared_ptr<Anchor>& anchor) {
+    if (!first_borrowed_) first_borrowed_ = anchor;
+    if (anchor != first_borrowed_) more_borrowed_.insert(anchor);
+  }
+
   const std::uint64_t serial_ = ++leases_ever;
   const std::shared_ptr<Anchor> own_;
   mutable std::mutex mutex_;
-  std::unordered_set<std::shared_ptr<Anchor>> borrowed_;
+  /// Most borrow from one workspace, for one request, and so need no table.
+  std::shared_ptr<Anchor> first_borrowed_;
+  std::unordered_set<std::shared_ptr<Anchor>> more_borrowed_;
   /// How much each other lease had borrowed when it was last added.
   std::unordered_map<std::uint64_t, std::size_t> known_;
 };

@@ -86,13 +86,10 @@ void HandleTable::close() {
   closed_ = true;
   const auto released = std::exchange(handles_, {});
   const auto kept = std::exchange(kept_, {});
-  services_.handles -= std::exchange(held_, 0);
+  services_.handles -= held_.exchange(0);
   lock.unlock();
 }
 
-std::size_t HandleTable::size() const {
-  const std::lock_guard lock(mutex_);
-  return held_;
-}
+std::size_t HandleTable::size() const { return held_; }
 
 }  // namespace koine

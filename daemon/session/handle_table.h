@@ -48,7 +48,8 @@ class HandleTable {
   mutable std::mutex mutex_;
   /// In the order of their numbers. The released ones are swept out once they are the greater part.
   std::vector<Handle> handles_;
-  std::size_t held_ = 0;
+  /// Changes only under the lock.
+  std::atomic<std::size_t> held_ = 0;
   std::unordered_set<std::shared_ptr<const Value>> kept_;
   bool closed_ = false;
 };

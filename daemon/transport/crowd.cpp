@@ -59,7 +59,7 @@ void Crowd::remove(int socket) {
 
 void Crowd::relieve_from(const SocketLink& link) {
   const Lock lock(mutex_);
-  if (visited_ && visited_->get() == &link) replace_leader(lock);
+  if (visited_ == &link) replace_leader(lock);
 }
 
 void Crowd::replace_leader(const Lock& lock) {
@@ -83,33 +83,43 @@ void Crowd::give_up_leader(const Lock&) {
 
 void Crowd::lead(std::uint64_t term) {
   if (is_thread_marked) {
-    begin_visit(nullptr);
+    begin_visit(Lock(mutex_), nullptr);
     logging_failure_of_io([this] { threads_.forget_thread(); });
-    if (!end_visit(term, {})) return;
+    if (!end_visit(Lock(mutex_), term, {})) return;
   }
   // The last leader may have left requests unrun, and replies unsent.
   SocketSet::Links ready = members_.all();
+  std::vector<Clock::duration> times;
   for (auto next_dismissal = Clock::now() + longest_silence;; members_.find_ready(ready, longest_silence)) {
     // Each step is done for all before the next, so that its code stays in the processor's caches.
     for (const auto& link : ready) logging_failure_of_io([&] { link->read_in_crowd(); });
-    auto now = Clock::now();
-    for (const auto& link : ready) {
-      begin_visit(link);
-      logging_failure_of_io([&] { link->serve_in_crowd(); });
-      const auto began = std::exchange(now, Clock::now());
-      if (!end_visit(term, now - began)) return;
-      link->count_visit(now - began);
-    }
-    for (const auto& link : ready) link->flush_in_crowd();
+    if (!visit(term, ready, times)) return;
+    for (std::size_t index = 0; index < ready.size(); ++index) ready[index]->flush_in_crowd(times[index]);
+    const auto now = Clock::now();
     if (now < next_dismissal) continue;
     if (!dismiss_the_silent()) return;
     next_dismissal = now + longest_silence;
   }
 }
 
-void Crowd::begin_visit(std::shared_ptr<SocketLink> link) {
-  const Lock lock(mutex_);
-  visited_ = std::move(link);
+bool Crowd::visit(std::uint64_t term, const SocketSet::Links& links, std::vector<Clock::duration>& times) {
+  times.clear();
+  auto now = Clock::now();
+  Lock lock(mutex_);
+  for (const auto& link : links) {
+    begin_visit(lock, link.get());
+    lock.unlock();
+    logging_failure_of_io([&] { link->serve_in_crowd(); });
+    const auto began = std::exchange(now, Clock::now());
+    times.push_back(now - began);
+    lock.lock();
+    if (!end_visit(lock, term, times.back())) return false;
+  }
+  return true;
+}
+
+void Crowd::begin_visit(const Lock&, SocketLink* link) {
+  visited_ = link;
   ++visits_;
   if (!visits_seen_) {
     visits_seen_ = visits_;
@@ -117,8 +127,7 @@ void Crowd::begin_visit(std::shared_ptr<SocketLink> link) {
   }
 }
 
-bool Crowd::end_visit(std::uint64_t term, Clock::duration taken) {
-  const Lock lock(mutex_);
+bool Crowd::end_visit(const Lock& lock, std::uint64_t term, Clock::duration taken) {
   if (term != term_) return false;
   visited_.reset();
   // One that took longer than a stall, and was not seen to, was held up with the whole process.
@@ -143,7 +152,7 @@ void Crowd::look_for_stall() {
   }
   visits_seen_.reset();
   if (!visited_) return;
-  const auto stalled = *visited_;
+  const auto stalled = *visited_ != nullptr ? (*visited_)->shared_from_this() : nullptr;
   count_delay(lock, delay_of_a_stall);
   replace_leader(lock);
   lock.unlock();

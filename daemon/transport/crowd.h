@@ -54,9 +54,11 @@ class Crowd {
 
   bool find_leader(const Lock& lock);
   void lead(std::uint64_t term);
-  void begin_visit(std::shared_ptr<SocketLink> link);
+  void begin_visit(const Lock& lock, SocketLink* link);
   // Each is false where this thread leads no longer.
-  bool end_visit(std::uint64_t term, Clock::duration taken);
+  /// Gives the time that each took.
+  bool visit(std::uint64_t term, const SocketSet::Links& links, std::vector<Clock::duration>& times);
+  bool end_visit(const Lock& lock, std::uint64_t term, Clock::duration taken);
   bool dismiss_the_silent();
 
   void look_for_stall();
@@ -72,8 +74,8 @@ class Crowd {
   bool has_leader_ = false;
   /// Changes with the leader.
   std::uint64_t term_ = 0;
-  /// Empty between visits, and null while the leader waits for engines on its own account.
-  std::optional<std::shared_ptr<SocketLink>> visited_;
+  /// The leader holds it. Empty between visits, and null while the leader waits for engines on its own account.
+  std::optional<SocketLink*> visited_;
   std::uint64_t visits_ = 0;
   /// As of the last look. Empty while no other is due.
   std::optional<std::uint64_t> visits_seen_;

@@ -168,17 +168,13 @@ void SocketLink::serve_in_crowd() {
   read_once(reading);
 }
 
-void SocketLink::count_visit(Clock::duration taken) {
+void SocketLink::flush_in_crowd(Clock::duration taken) {
   Lock lock(mutex_);
+  if (crowd_ != nullptr) direct_reader_ = {};
+  flush(lock);
   if (standing_.count_visit(taken)) return;
   lock.unlock();
   leave_crowd(Leaving::barred);
-}
-
-void SocketLink::flush_in_crowd() {
-  const Lock lock(mutex_);
-  if (crowd_ != nullptr) direct_reader_ = {};
-  flush(lock);
 }
 
 void SocketLink::leave_crowd(Leaving manner) {

@@ -68,8 +68,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void read_in_crowd();
   /// Runs what that has read.
   void serve_in_crowd();
-  void count_visit(Clock::duration taken);
-  void flush_in_crowd();
+  /// `taken` is how long that took.
+  void flush_in_crowd(Clock::duration taken);
   void leave_crowd(Leaving manner);
 
  private:

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -148,7 +149,7 @@ Wire::~Wire() {
 
 Wire::Progress Wire::read(std::span<char> buffer) {
   if (tls_ == nullptr) {
-    return socket_progress(recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT), State::needs_input);
+    return socket_progress(syscall(SYS_recvfrom, descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT, nullptr, nullptr), State::needs_input);
   }
   const std::lock_guard lock(tls_mutex_);
   ERR_clear_error();
@@ -161,7 +162,7 @@ Wire::Progress Wire::read(std::span<char> buffer, PassedDescriptors& passed) {
   iovec bytes{.iov_base = buffer.data(), .iov_len = buffer.size()};
   alignas(cmsghdr) std::array<char, CMSG_LEN(PassedDescriptors::most * sizeof(int))> control;
   msghdr message{.msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-  const ssize_t size = recvmsg(descriptor_, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const ssize_t size = syscall(SYS_recvmsg, descriptor_, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   const cmsghdr* const header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
   if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
     std::vector<int> numbers((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
@@ -174,7 +175,7 @@ Wire::Progress Wire::read(std::span<char> buffer, PassedDescriptors& passed) {
 
 Wire::Progress Wire::write(std::string_view bytes) {
   if (tls_ == nullptr) {
-    return socket_progress(send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
+    return socket_progress(syscall(SYS_sendto, descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, nullptr, 0),
                            State::needs_room);
   }
   const std::lock_guard lock(tls_mutex_);

@@ -6,6 +6,7 @@
 
 #include "engines/python/convert.h"
 #include "engines/python/crossing.h"
+#include "engines/python/proxy.h"
 
 namespace koine::python {
 namespace {
@@ -208,7 +209,8 @@ PyRef make_name_finder(InPython& python, std::shared_ptr<Workspace> workspace, s
   return finder;
 }
 
-void forget_recent_finds(InPython& /*python*/) {
+void forget_recent_finds(InPython& python) {
+  forget_latest_methods(python);
   for (RecentFind& recent : recent_finds()) std::ignore = std::exchange(recent, {});
 }
 

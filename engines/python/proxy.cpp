@@ -54,6 +54,27 @@ PyObject* withhold_address(PyObject* dead) {
   return oldest;
 }
 
+/// The function that was last read from a proxy, which is most often called and dropped. It goes with that proxy.
+struct LatestMethod {
+  const PyObject* receiver = nullptr;
+  PyRef method;
+};
+
+/// Guarded by the GIL.
+auto& latest_methods = *new std::array<LatestMethod, 16>;
+
+LatestMethod& latest_method_of(const PyObject* receiver) {
+  return latest_methods[reinterpret_cast<std::uintptr_t>(receiver) / sizeof(Proxy) % latest_methods.size()];
+}
+
+/// So that the next read need not make its proxy again.
+void keep_if_method(const PyObject* receiver, const PyRef& member) {
+  LatestMethod& latest = latest_method_of(receiver);
+  const Ref* const target = latest.method.get() == member.get() ? nullptr : target_of(member.get());
+  if (target == nullptr || (*target)->kind() != Kind::function) return;
+  std::ignore = std::exchange(latest, {.receiver = receiver, .method = member});
+}
+
 void deallocate(PyObject* self) {
   Ref& target = target_in(self);
   const bool of_container = is_list_or_map(*target);
@@ -62,6 +83,7 @@ void deallocate(PyObject* self) {
   remove_foreign_weight(target->traits().weight);
   count_proxy(-1);
   PyObject_ClearWeakRefs(self);
+  if (LatestMethod& latest = latest_method_of(self); latest.receiver == self) std::ignore = std::exchange(latest, {});
   Py_CLEAR(as_proxy(self).twin);
   std::destroy_at(&target);
   PyObject* freed = of_container ? withhold_address(self) : self;
@@ -124,6 +146,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
     };
     PyRef found = is_special(key.as_string()) ? PyRef() : look_up(python, read);
     if (!found) refuse_attribute(target, name, "has no attribute");
+    keep_if_method(self, found);
     return found;
   });
 }
@@ -343,6 +366,8 @@ const Ref& required_target(PyObject* object) {
 const Ref* target_of(PyObject* object) {
   return Py_TYPE(object)->tp_getattro == &get_attribute ? &target_in(object) : nullptr;
 }
+
+void forget_latest_methods(InPython& /*python*/) { std::ignore = std::exchange(latest_methods, {}); }
 
 std::size_t count_proxies() { return proxy_count; }
 

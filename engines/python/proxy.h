@@ -29,4 +29,7 @@ const Ref& required_target(PyObject* object);
 /// Needs no lock.
 std::size_t count_proxies();
 
+/// Lets go of the functions that proxies keep for their next read.
+void forget_latest_methods(InPython& python);
+
 }  // namespace koine::python

@@ -143,7 +143,9 @@ class Value {
   [[nodiscard]] std::int64_t as_integer() const { return as(Type::integer).word_; }
   [[nodiscard]] const BigInteger& as_big_integer() const { return *static_cast<BigInteger*>(held(Type::big_integer)); }
   [[nodiscard]] double as_real() const { return std::bit_cast<double>(as(Type::real).word_); }
-  [[nodiscard]] const std::string& as_string() const { return as(Type::string).owns_memory() ? text_ : held_name()->text; }
+  [[nodiscard]] const std::string& as_string() const {
+    return as(Type::string).owns_memory() ? text_ : held_name()->text;
+  }
   [[nodiscard]] const std::string& as_bytes() const { return as(Type::bytes).text_; }
   [[nodiscard]] Instant as_instant() const { return {as(Type::instant).word_, tag_.nanoseconds}; }
   [[nodiscard]] List& as_list() const { return *static_cast<List*>(held(Type::list)); }

@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <deque>
-#include <memory>
 #include <latch>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>

@@ -147,9 +147,13 @@ Wire::~Wire() {
   close_own(descriptor_);
 }
 
+// These make their system calls themselves. The C library's are cancellation points, at two atomic operations each.
+
 Wire::Progress Wire::read(std::span<char> buffer) {
   if (tls_ == nullptr) {
-    return socket_progress(syscall(SYS_recvfrom, descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT, nullptr, nullptr), State::needs_input);
+    return socket_progress(
+        syscall(SYS_recvfrom, descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT, nullptr, nullptr),
+        State::needs_input);
   }
   const std::lock_guard lock(tls_mutex_);
   ERR_clear_error();
@@ -175,8 +179,9 @@ Wire::Progress Wire::read(std::span<char> buffer, PassedDescriptors& passed) {
 
 Wire::Progress Wire::write(std::string_view bytes) {
   if (tls_ == nullptr) {
-    return socket_progress(syscall(SYS_sendto, descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, nullptr, 0),
-                           State::needs_room);
+    return socket_progress(
+        syscall(SYS_sendto, descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, nullptr, 0),
+        State::needs_room);
   }
   const std::lock_guard lock(tls_mutex_);
   if (SSL_is_init_finished(tls_) == 0) return {.state = State::failed};

@@ -17,7 +17,8 @@ class RecentFunctions {
   /// Null where none is wanted.
   template <class Wanted>
   [[nodiscard]] Ref find(const Wanted& is_wanted) const {
-    const auto found = std::ranges::find_if(kept_, [&](const Ref& function) { return function && is_wanted(*function); });
+    const auto found =
+        std::ranges::find_if(kept_, [&](const Ref& function) { return function && is_wanted(*function); });
     return found != kept_.end() ? *found : nullptr;
   }
   void forget() { kept_ = {}; }

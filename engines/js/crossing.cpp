@@ -184,7 +184,8 @@ CallAbroad::Unnoticed::~Unnoticed() { --this_thread().unnoticed; }
 CallAbroad::CallAbroad(InJs& js, Reason reason)
     : js_(js),
       entry_(*this_thread().innermost),
-      aside_((reason == Reason::aside || (reason == Reason::call && this_thread().unnoticed > 0)) && !entry_.is_turn()) {
+      aside_((reason == Reason::aside || (reason == Reason::call && this_thread().unnoticed > 0)) &&
+             !entry_.is_turn()) {
   Runtime& state = runtime();
   if (entry_.is_turn()) {
     leave_turn(reason);

@@ -82,7 +82,9 @@ bool suits_template(const std::string& key) {
 
 const std::string& key_of(const Entry& entry) { return entry.first.as_string(); }
 
-std::uint32_t hash_of(const Value& key) { return key.name() != nullptr ? key.name()->hash : hash_name(key.as_string()); }
+std::uint32_t hash_of(const Value& key) {
+  return key.name() != nullptr ? key.name()->hash : hash_name(key.as_string());
+}
 
 /// `known` becomes a Name once the other is one, which the next look need not read.
 bool is_same_key(Value& known, const Entry& entry) {
@@ -191,7 +193,8 @@ class Importer {
     if (++shape.count == records_without_template && may_be_moulded(map)) {
       make_mould(shape, map);
     }
-    if (!std::equal(shape.keys.begin(), shape.keys.end(), map.entries.begin(), map.entries.end(), is_same_key)) return build_object(map.entries);
+    if (!std::equal(shape.keys.begin(), shape.keys.end(), map.entries.begin(), map.entries.end(), is_same_key))
+      return build_object(map.entries);
     return build_record(map, shape.mould.Get(js_.isolate()));
   }
 
@@ -223,7 +226,8 @@ Handle key_to_js(InJs& js, const Value& key) {
   if (!key.is(Type::string)) return to_js(js, key);
   const auto make = [&] { return js.string(key.as_string(), v8::NewStringType::kInternalized); };
   if (key.name() == nullptr) return make();
-  return native_names.find(*key.name(), [&] { return v8::Eternal<v8::String>(js.isolate(), make()); })->Get(js.isolate());
+  return native_names.find(*key.name(), [&] { return v8::Eternal<v8::String>(js.isolate(), make()); })
+      ->Get(js.isolate());
 }
 
 IncomingCall::IncomingCall(InJs& js, const Call& call) {

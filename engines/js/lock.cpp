@@ -17,7 +17,8 @@ void Lock::wait(Patience patience) {
   if (waiters_.empty()) next_hand_over_ = Clock::now() + longest_overtaking;
   const auto self = waiters_.emplace(waiters_.end());
   contended_ = true;
-  // A release at this very moment may see no waiter, while its own write is not yet seen here. So the first wait is short.
+  // A release at this very moment may see no waiter, while its own write is not yet seen here. So the first wait is
+  // short.
   std::optional<Clock::time_point> until = Clock::now() + longest_overtaking;
   while (!self->admitted && !try_acquire()) {
     lock.unlock();

@@ -155,7 +155,9 @@ void Exporter::copy_entries(PyObject* dictionary, Map& map) {
   PyObject* item = nullptr;
   for (Py_ssize_t position = 0; PyDict_Next(dictionary, &position, &key, &item) != 0;) {
     const PyRef held = PyUnicode_CheckExact(key) ? PyRef() : PyRef::share(item);
-    add_entry(map.entries, [&] { return size <= most_record_keys ? convert_key(key) : convert(key); }, [&] { return convert(item); });
+    add_entry(
+        map.entries, [&] { return size <= most_record_keys ? convert_key(key) : convert(key); },
+        [&] { return convert(item); });
   }
 }
 

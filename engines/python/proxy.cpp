@@ -146,7 +146,8 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
     };
     PyRef found = is_special(key.as_string()) ? PyRef() : look_up(python, read);
     if (!found) refuse_attribute(target, name, "has no attribute");
-    keep_if_method(self, found);
+    // What a map or the registry has held goes when it is taken out.
+    if (target.kind() == Kind::object && !is_daemons(target)) keep_if_method(self, found);
     return found;
   });
 }
@@ -203,7 +204,8 @@ PyObject* call_target(PyObject* self, PyObject* const* arguments, std::size_t fl
     KObject& target = *target_in(self);
     const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
     OutgoingCall outgoing(python, target, count);
-    for (std::size_t at = 0; at < count; ++at) outgoing.add_positional(arguments[at], at + 1 == count && names == nullptr);
+    for (std::size_t at = 0; at < count; ++at)
+      outgoing.add_positional(arguments[at], at + 1 == count && names == nullptr);
     if (names != nullptr) {
       PyObject* const* keyword = arguments + count;
       for (PyObject* name : items_of(names)) outgoing.add_keyword(name, *keyword++);

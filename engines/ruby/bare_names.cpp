@@ -120,42 +120,45 @@ VALUE method_missing(InRuby& ruby, VALUE self, Arguments arguments) {
   return *result;
 }
 
-/// One name in one class, as it was in an edition.
-struct Shortcut {
-  VALUE owner = Qfalse;
+/// What the shortcut of one name in one class was last found to call.
+struct ShortcutTarget {
+  VALUE owner = Qnil;
   ID name = 0;
   std::uint32_t edition = 0;
-  bool operator==(const Shortcut&) const = default;
-};
-
-struct ShortcutTarget {
-  Shortcut of;
-  /// Null while a call has it, since that spares each call two atomic operations.
-  Ref function{};
+  /// After another collection, `owner` may be the address of some other class.
+  std::size_t collections = 0;
+  /// Its own scope holds it for as long as the edition lasts.
+  std::weak_ptr<KObject> function{};
   Use use = Use::call;
 };
 
-/// Guarded by the GVL. They last until the next collection, after which an `owner` may be some other class's address.
-auto& shortcut_targets = *new std::array<ShortcutTarget, 64>;
+const ShortcutTarget& shortcut_target(InRuby& /*ruby*/, VALUE owner, ID name) {
+  // The lowest bits of an ID tell its kind.
+  constexpr unsigned id_scope_bits = 4;
+  static auto& recent = *new std::array<ShortcutTarget, 64>;
+  ShortcutTarget& target = recent[(name >> id_scope_bits) % recent.size()];
+  const std::uint32_t edition = RememberingScope::edition();
+  const std::size_t collections = rb_gc_count();
+  if (target.owner == owner && target.name == name && target.edition == edition && target.collections == collections &&
+      !target.function.expired() && !in_forked_child()) {
+    return target;
+  }
+  const std::string_view spelling = bytes_of(rb_id2str(name));
+  return target = {.owner = owner,
+                   .name = name,
+                   .edition = edition,
+                   .collections = collections,
+                   .function = link_of(scope_attached_to(owner)).recall_name(spelling),
+                   .use = use_of(spelling)};
+}
 
 /// Stands in a workspace's class for a foreign function that is called often, as `method_missing` is slow.
 VALUE shortcut(InRuby& ruby, VALUE self, Arguments arguments) {
-  // The lowest bits of an ID tell its kind.
-  constexpr unsigned id_scope_bits = 4;
   ID name = 0;
   VALUE owner = Qnil;
   rb_frame_method_id_and_class(&name, &owner);
-  const Shortcut called{.owner = owner, .name = name, .edition = RememberingScope::edition()};
-  ShortcutTarget& target = shortcut_targets[(name >> id_scope_bits) % shortcut_targets.size()];
-  if (target.of != called || !target.function || in_forked_child()) {
-    const std::string_view spelling = bytes_of(rb_id2str(name));
-    target = {called, link_of(scope_attached_to(owner)).recall_name(spelling), use_of(spelling)};
-  }
-  if (Ref function = std::move(target.function)) {
-    const VALUE result = use_object(ruby, function, target.use, arguments);
-    if (target.of == called) target.function = std::move(function);
-    return result;
-  }
+  const ShortcutTarget& target = shortcut_target(ruby, owner, name);
+  if (const Ref function = target.function.lock()) return use_object(ruby, function, target.use, arguments);
   if (const auto result = call_foreign(ruby, scope_attached_to(owner), ID2SYM(name), arguments)) return *result;
   return give_up(ruby, [&] { return send(ruby, glue().bare_names, rb_intern("undefined"), {self, ID2SYM(name)}); });
 }
@@ -233,8 +236,6 @@ VALUE main_using(InRuby& ruby, VALUE self, Arguments arguments) {
 }
 
 }  // namespace
-
-void forget_shortcut_targets() { shortcut_targets = {}; }
 
 void define_bare_names() {
   top_level_names = rb_funcall(rb_hash_new(), rb_intern("compare_by_identity"), 0);

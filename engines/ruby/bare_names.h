@@ -7,7 +7,4 @@ namespace koine::ruby {
 /// They are in C++ because only a method with no Ruby frame of its own sees the lexical scope of its caller.
 void define_bare_names();
 
-/// For each collection: lets go of the foreign functions that bare names were lately found to call.
-void forget_shortcut_targets();
-
 }  // namespace koine::ruby

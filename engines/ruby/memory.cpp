@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "engines/common/recent_functions.h"
-#include "engines/ruby/bare_names.h"
 #include "kobject/thread.h"
 
 namespace koine::ruby {
@@ -35,7 +34,6 @@ Roots& roots() {
 void mark(void* /*roots*/) {
   if (!in_forked_child()) {
     roots().recent_methods.forget();
-    forget_shortcut_targets();
     // A script may run for long with no crossing.
     release_dropped_roots();
   }

@@ -76,3 +76,17 @@ TEST_CASE("bytes become text with a mark for each one that is none") {
   CHECK(unfinished_utf8_tail("a\xF0\x9F\x99") == 3);
   CHECK(unfinished_utf8_tail("🙂") == 0);
 }
+
+TEST_CASE("the last container of a copy is found inside itself") {
+  constexpr std::uintptr_t last = 16;
+  for (const Pass pass : {Pass::copy, Pass::wire}) {
+    Copier copier(pass);
+    copier.expect_last(last);
+    const Value list = Value::list();
+    copier.open_in_place(last, list);
+    CHECK(copier.must_stay_live(last) == (pass == Pass::wire));
+    CHECK_FALSE(copier.recall(2 * last));
+    CHECK(copier.recall(last).value_or(Value()).is_back_reference() == (pass == Pass::copy));
+    copier.close(last);
+  }
+}

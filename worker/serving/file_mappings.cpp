@@ -65,7 +65,8 @@ Mappings query_mappings() {
   Mappings mappings;
   for (MappingQuery query; query.ask(maps); query.address = query.end) {
     const FileMapping found{.start = query.start, .inode = query.inode, .major = query.major, .minor = query.minor};
-    if (std::ranges::binary_search(templates_mappings, found) || !is_nameless(maps, found.start)) mappings.push_back(found);
+    if (std::ranges::binary_search(templates_mappings, found) || !is_nameless(maps, found.start))
+      mappings.push_back(found);
   }
   return errno == ENOENT ? mappings : Mappings();
 }
@@ -77,7 +78,8 @@ Mappings read_mappings() {
     if (line.find('/') == std::string::npos) continue;
     FileMapping& mapping = mappings.emplace_back();
     // NOLINTNEXTLINE(cert-err34-c)
-    std::sscanf(line.c_str(), "%lx-%*x %*s %*x %x:%x %lu", &mapping.start, &mapping.major, &mapping.minor, &mapping.inode);
+    std::sscanf(line.c_str(), "%lx-%*x %*s %*x %x:%x %lu", &mapping.start, &mapping.major, &mapping.minor,
+                &mapping.inode);
   }
   return mappings;
 }

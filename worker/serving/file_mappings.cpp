@@ -8,7 +8,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstdio>
 #include <sstream>
 #include <vector>
 
@@ -76,10 +75,8 @@ Mappings read_mappings() {
   Mappings mappings;
   for (std::string line; std::getline(lines, line);) {
     if (line.find('/') == std::string::npos) continue;
-    FileMapping& mapping = mappings.emplace_back();
-    // NOLINTNEXTLINE(cert-err34-c)
-    std::sscanf(line.c_str(), "%lx-%*x %*s %*x %x:%x %lu", &mapping.start, &mapping.major, &mapping.minor,
-                &mapping.inode);
+    // The whole line stands for the file.
+    mappings.push_back({.start = std::stoull(line, nullptr, 16), .inode = std::hash<std::string>()(line)});
   }
   return mappings;
 }

@@ -25,6 +25,10 @@ void on_any_stop(void (*alert)(void* context), void* context) {
   stop_alert_context = context;
 }
 
+void alert_of_stop() {
+  if (stop_alert != nullptr) stop_alert(stop_alert_context);
+}
+
 Activity::Activity(std::weak_ptr<Workspace> workspace, std::shared_ptr<Activity> parent,
                    std::shared_ptr<const Caller> caller)
     : first_home_{std::move(workspace), std::move(parent)}, caller_(std::move(caller)) {}
@@ -64,7 +68,7 @@ void Activity::stop(const Error& reason) {
     return;
   }
   // Whatever could still run for this activity holds it, so a sole holder has nobody to interrupt.
-  if (stop_alert != nullptr && weak_from_this().use_count() != 1) stop_alert(stop_alert_context);
+  if (weak_from_this().use_count() != 1) alert_of_stop();
   std::unique_lock lock(listeners_mutex);
   const auto listeners = std::move(listeners_);
   lock.unlock();

@@ -136,7 +136,9 @@ class Activity : public std::enable_shared_from_this<Activity> {
 /// Script output: to the current Activity, or with none to the log.
 void write_output(Stream stream, std::string_view text);
 
-/// Names the function that every `Activity::stop` calls, to set the engines' interrupts going.
+/// Names the function that sets the engines' interrupts going.
 void on_any_stop(void (*alert)(void* context), void* context);
+/// Calls it, for a stop, and for a thread that begins to run for a stopped Activity.
+void alert_of_stop();
 
 }  // namespace koine

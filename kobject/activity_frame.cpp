@@ -46,8 +46,12 @@ constinit thread_local ActivityFrame* ActivityFrame::innermost = nullptr;
 ActivityFrame::ActivityFrame(std::shared_ptr<Activity> activity)
     : activity_(std::move(activity)), outer_(std::exchange(innermost, this)) {
   ++activity_->frames_;
-  const std::lock_guard lock(all_frames_mutex);
-  place_in_list_ = all_frames().add(this);
+  {
+    const std::lock_guard lock(all_frames_mutex);
+    place_in_list_ = all_frames().add(this);
+  }
+  // The interrupts end once no thread runs for a stopped Activity, and this one may swallow its first stop.
+  if (activity_->stopped()) alert_of_stop();
 }
 
 ActivityFrame::~ActivityFrame() {

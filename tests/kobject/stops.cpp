@@ -59,3 +59,15 @@ TEST_CASE("a notification is kept for the next wait, and taken by it") {
   CHECK(signal.wait());
   CHECK_FALSE(signal.wait(Clock::now() + std::chrono::milliseconds(1)));
 }
+
+TEST_CASE("a thread that begins to run for a stopped Activity sets the interrupts going again") {
+  const auto activity = std::make_shared<Activity>();
+  int alerts = 0;
+  on_any_stop([](void* count) { ++*static_cast<int*>(count); }, &alerts);
+  const ActivityFrame early(activity);
+  CHECK(alerts == 0);
+  activity->stop(cancelled());
+  const ActivityFrame late(activity);
+  CHECK(alerts == 2);
+  on_any_stop(nullptr, nullptr);
+}

@@ -32,7 +32,6 @@ std::optional<Capacity> evident_capacity(PyObject* callee) {
 
 Capacity capacity_of(InPython& python, PyObject* callee) {
   static constinit Glue capacity{"surplus", "capacity"};
-  if (const auto evident = evident_capacity(callee)) return *evident;
   const PyRef answer = capacity(python, callee);
   return {.positional = static_cast<std::size_t>(to_integer(python, items_of(answer.get())[0])),
           .has_keywords = items_of(answer.get())[1] == Py_True};
@@ -48,8 +47,10 @@ bool is_object_literal(const Value& argument) {
 
 std::span<const Value> without_surplus(InPython& python, PyObject* callee, std::span<const Value> arguments,
                                        std::size_t& known) {
-  if (arguments.size() <= known) return arguments;
-  const Capacity capacity = capacity_of(python, callee);
+  // Only the glue's answer is worth keeping. A function's code may be replaced, as reloaders do.
+  const auto evident = evident_capacity(callee);
+  if (!evident && arguments.size() <= known) return arguments;
+  const Capacity capacity = evident ? *evident : capacity_of(python, callee);
   known = capacity.positional;
   if (arguments.size() <= capacity.positional) return arguments;
   if (capacity.has_keywords && std::ranges::any_of(arguments.subspan(capacity.positional), &is_object_literal)) {

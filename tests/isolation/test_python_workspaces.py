@@ -45,6 +45,14 @@ class Python(DaemonCase):
         "threading.Thread(target=time.sleep, args=[99], name='poller').start()",
     }
 
+    def test_its_environment_adds_folders_and_warning_filters(self) -> None:
+        folder = self.daemon.file("added/newcomer.py", "VALUE = 7\n").parent
+        workspace = self.client.open(env={"PYTHONPATH": str(folder), "PYTHONWARNINGS": "error::UserWarning"})
+        self.assertEqual(workspace.evaluate("py", "import newcomer; newcomer.VALUE"), 7)
+        code = "import warnings\ntry: warnings.warn('w'); raised = False\nexcept UserWarning: raised = True\nraised"
+        self.assertTrue(workspace.evaluate("py", code))
+        self.assertFalse(self.client.open().evaluate("py", code))
+
     def test_children_share_no_random_numbers(self) -> None:
         code = "import numpy, random; [random.random(), numpy.random.random()]"
         numbers = [number for _ in range(2) for number in self.client.open(template="warm").evaluate("py", code)]

@@ -33,6 +33,11 @@ class RubyWorkspaces(DaemonCase):
         "lib/busy.rb": "Thread.new { sleep }\n",
     }
 
+    def test_its_environment_adds_folders(self) -> None:
+        folder = self.daemon.file("added/newcomer.rb", "NEWCOMER = 7\n").parent
+        workspace = self.client.open(env={"RUBYLIB": str(folder)})
+        self.assertEqual(workspace.evaluate("rb", "require 'newcomer'; NEWCOMER"), 7)
+
     def test_the_top_level_is_the_real_one(self) -> None:
         workspace = self.client.open()
         self.assertEqual(workspace.evaluate("rb", REAL_TOP_LEVEL), ["Shop::Cart", 1, 2, True])

@@ -25,6 +25,17 @@ def _adapt_daemon() -> None:
     imports.install(imports.DAEMON)
 
 
+def _follow_variables() -> None:
+    """A workspace's environment may add to what the template's gave it as the interpreter started."""
+    if folders := os.environ.get("PYTHONPATH"):
+        given = dict.fromkeys(map(os.path.abspath, folders.split(os.pathsep)))
+        sys.path[:0] = [folder for folder in given if folder not in sys.path]
+    if filters := os.environ.get("PYTHONWARNINGS"):
+        options = [option for option in filters.split(",") if option and option not in sys.warnoptions]
+        sys.warnoptions.extend(options)  # type: ignore[attr-defined]
+        __import__("warnings")._processoptions(options)
+
+
 def _adapt_isolated() -> None:
     from . import bytecode, imports, own_signals, processes, sys_module, threads
 
@@ -35,6 +46,7 @@ def _adapt_isolated() -> None:
     own_signals.install()
     bytecode.install()
     imports.install(imports.WORKSPACE)
+    _follow_variables()
     if project_folders:
         export_paths()
 

@@ -32,7 +32,7 @@ def _follow_variables() -> None:
         sys.path[:0] = [folder for folder in given if folder not in sys.path]
     if filters := os.environ.get("PYTHONWARNINGS"):
         options = [option for option in filters.split(",") if option and option not in sys.warnoptions]
-        sys.warnoptions.extend(options)  # type: ignore[attr-defined]
+        sys.warnoptions.extend(options)
         __import__("warnings")._processoptions(options)
 
 

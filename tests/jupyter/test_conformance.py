@@ -62,6 +62,16 @@ class Welcome(jupyter_kernel_test.IopubWelcomeTests):
     kernel_name = "koine"
     support_iopub_welcome = True
 
+    def setUp(self):
+        """ipykernel's one broadcast of its start overtakes the welcome of a client that subscribes at that moment."""
+        get_msg = self.kc.get_iopub_msg
+
+        def past_the_start():
+            message = get_msg()
+            return get_msg() if message["content"] == {"execution_state": "starting"} else message
+
+        self.kc.get_iopub_msg = past_the_start
+
 
 class Example(unittest.TestCase):
     def test_the_tour(self):

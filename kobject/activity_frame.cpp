@@ -106,33 +106,22 @@ bool Signal::wait(std::optional<Clock::time_point> until) {
     const std::lock_guard lock(all_frames_mutex);
     activity_frame->awaited_ = signal;
   };
-  const auto over = [&] {
-    return notified_ || (activity_frame != nullptr && activity_frame->urgency() != Urgency::none);
-  };
-
   set_awaited(this);
-  std::unique_lock lock(mutex_);
-  if (until) {
-    changed_.wait_until(lock, *until, over);
-  } else {
-    changed_.wait(lock, over);
-  }
-  const bool notified = std::exchange(notified_, false);
-  lock.unlock();
+  const bool notified = take_notification(until, activity_frame);
   set_awaited(nullptr);
   if (!notified) check_stop();
   return notified;
 }
 
-void Signal::wait_through_stops(std::optional<Clock::time_point> until) {
+bool Signal::take_notification(std::optional<Clock::time_point> until, const ActivityFrame* stoppable) {
   std::unique_lock lock(mutex_);
-  const auto over = [this] { return notified_; };
+  const auto over = [&] { return notified_ || (stoppable != nullptr && stoppable->urgency() != Urgency::none); };
   if (until) {
     changed_.wait_until(lock, *until, over);
   } else {
     changed_.wait(lock, over);
   }
-  notified_ = false;
+  return std::exchange(notified_, false);
 }
 
 }  // namespace koine

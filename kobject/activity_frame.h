@@ -70,10 +70,13 @@ class Signal {
   /// Takes the notification, or returns false at `until`. Throws the stop of the current Activity when it is due.
   bool wait(std::optional<Clock::time_point> until = std::nullopt);
   /// For a wait that must not be abandoned, because another thread uses this one's stack.
-  void wait_through_stops(std::optional<Clock::time_point> until = std::nullopt);
+  void wait_through_stops(std::optional<Clock::time_point> until = std::nullopt) { take_notification(until, nullptr); }
 
  private:
   friend class ActivityFrame;
+
+  /// Waits for one until that time, or until `stoppable` has a stop due.
+  bool take_notification(std::optional<Clock::time_point> until, const ActivityFrame* stoppable);
 
   std::mutex mutex_;
   std::condition_variable changed_;

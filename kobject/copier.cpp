@@ -94,7 +94,8 @@ class Expander {
     const auto identity = repeated ? identity_of(&repeated) : Copier::unshared;
     if (auto known = recall(identity)) return *known;
 
-    Value copy = copier_.open(identity, (source.is(Type::list) ? Value::list() : Value::map()).in_form(source.form()));
+    Value copy = (source.is(Type::list) ? Value::list() : Value::map()).in_form(source.form());
+    copier_.open_in_place(identity, copy);
     copier_.alias(object_identity, copy, true);
     const Extent before{.items = items_, .height = std::exchange(reach_, ++depth_)};
     count(source.is(Type::list) ? source.as_list().items.size() : source.as_map().entries.size());

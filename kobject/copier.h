@@ -52,14 +52,14 @@ class Copier {
   [[nodiscard]] bool must_stay_live(std::uintptr_t identity) const {
     return pass_ == Pass::wire && is_open_or_too_deep(identity);
   }
-  /// Throws where the data is too deep to copy.
-  Value open(std::uintptr_t identity, Value container);
-  /// The same, for a `container` that stays where it is until `close`.
+  /// `container` must stay where it is until `close`. Throws where the data is too deep to copy.
   void open_in_place(std::uintptr_t identity, const Value& container) {
     if (!is_last(identity) || identity == unshared) return descend(identity, container);
     depth_ = 1;
     unrecorded_ = &container;
   }
+  /// For modules that were written before `open_in_place`.
+  Value open(std::uintptr_t identity, Value container);
   void close(std::uintptr_t identity) {
     if (--depth_ == 0 && std::exchange(unrecorded_, nullptr) != nullptr) return;
     if (identity != unshared) note_closed(identity);

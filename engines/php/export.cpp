@@ -90,7 +90,8 @@ class Exporter {
     if (copier_.must_stay_live(identity)) return Value::pinned(live_array(php_, Owned::share(slot)));
     count(zend_hash_num_elements(table));
     const bool is_list = kind_of(table) == Kind::list;
-    Value copy = copier_.open(identity, is_list ? Value::list() : Value::map());
+    Value copy = is_list ? Value::list() : Value::map();
+    copier_.open_in_place(identity, copy);
     if (is_list) copy.as_list().items.reserve(zend_hash_num_elements(table));
     for_each(table, [&](zend_string* name, zend_long index, zval* item) {
       if (is_list) {

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <sstream>
 
 #include "worker/control/descriptor.h"
 
@@ -32,6 +33,23 @@ std::int64_t process_bytes(int pid, std::string_view file, std::initializer_list
     }
   }
   return kibibytes * 1024;
+}
+
+std::vector<Mapping> list_mappings(int pid) {
+  std::vector<Mapping> mappings;
+  std::istringstream lines(read_process_file(pid, "maps"));
+  std::string rights;
+  std::uint64_t offset = 0;
+  char separator = 0;
+  for (Mapping next; lines >> std::hex >> next.start >> separator >> next.end >> rights >> offset >> next.major >>
+                     separator >> next.minor >> std::dec >> next.inode;) {
+    next.is_readable = rights.starts_with('r');
+    next.is_private = rights.ends_with('p');
+    std::getline(lines, next.name);
+    next.name.erase(0, next.name.find_first_not_of(' '));
+    mappings.push_back(next);
+  }
+  return mappings;
 }
 
 std::vector<ListedProcess> list_processes(const std::string& folder) {

@@ -14,6 +14,21 @@ std::string read_process_file(int pid, std::string_view file);
 /// The sum of the lines "NAME: N kB" of that file, in bytes.
 std::int64_t process_bytes(int pid, std::string_view file, std::initializer_list<std::string_view> names);
 
+struct Mapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  bool is_readable = false;
+  bool is_private = false;
+  std::uint32_t major = 0;
+  std::uint32_t minor = 0;
+  std::uint64_t inode = 0;
+  /// A file's path, a label in brackets, or nothing.
+  std::string name{};
+};
+
+/// In the order of their addresses. Empty where the process has gone.
+std::vector<Mapping> list_mappings(int pid);
+
 struct ListedProcess {
   int pid;
   /// Tells it from an earlier process of that id.

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "worker/control/process_facts.h"
 #include "worker/control/sandbox_plan.h"
@@ -37,16 +36,10 @@ void resize_disk(const control::Descriptor& disk, std::int64_t wanted) {
 
 /// Adds each with the size that this process shows of it, unless a greater one is known.
 void add_shared_mappings(int pid, std::map<std::uint64_t, std::uint64_t>& sizes) {
-  std::istringstream lines(control::read_process_file(pid, "maps"));
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.ends_with(" /dev/zero (deleted)") && line.find(" [anon_shmem:") == std::string::npos) continue;
-    std::uint64_t from = 0;
-    std::uint64_t to = 0;
-    std::uint64_t inode = 0;
-    char dash = 0;
-    std::string ignored;
-    std::istringstream(line) >> std::hex >> from >> dash >> to >> ignored >> ignored >> ignored >> std::dec >> inode;
-    sizes[inode] = std::min(std::max(sizes[inode], to - from), largest_size);
+  for (const control::Mapping& mapping : control::list_mappings(pid)) {
+    if (mapping.name != "/dev/zero (deleted)" && !mapping.name.starts_with("[anon_shmem:")) continue;
+    std::uint64_t& size = sizes[mapping.inode];
+    size = std::min(std::max(size, mapping.end - mapping.start), largest_size);
   }
 }
 

@@ -8,7 +8,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <sstream>
 #include <vector>
 
 #include "worker/control/descriptor.h"
@@ -71,27 +70,25 @@ Mappings query_mappings() {
 }
 
 Mappings read_mappings() {
-  std::istringstream lines(control::read_process_file(getpid(), "maps"));
   Mappings mappings;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.find('/') == std::string::npos) continue;
-    // The whole line stands for the file.
-    mappings.push_back({.start = std::stoull(line, nullptr, 16), .inode = std::hash<std::string>()(line)});
+  for (const control::Mapping& found : control::list_mappings(getpid())) {
+    if (found.name.starts_with('/'))
+      mappings.push_back({.start = found.start, .inode = found.inode, .major = found.major, .minor = found.minor});
   }
   return mappings;
 }
 
-Mappings list_mappings() {
+Mappings file_mappings() {
   Mappings mappings = query_mappings();
   return mappings.empty() ? read_mappings() : mappings;
 }
 
 }  // namespace
 
-void note_templates_mappings() { templates_mappings = list_mappings(); }
+void note_templates_mappings() { templates_mappings = file_mappings(); }
 
 bool has_mapped_a_file() {
-  const Mappings mappings = list_mappings();
+  const Mappings mappings = file_mappings();
   return mappings.empty() || !std::ranges::includes(templates_mappings, mappings);
 }
 

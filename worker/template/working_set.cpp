@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <span>
-#include <sstream>
 
 #include "worker/control/descriptor.h"
 #include "worker/control/process_facts.h"
@@ -29,15 +28,9 @@ std::uintptr_t page_bytes() { return static_cast<std::uintptr_t>(getpagesize());
 
 std::vector<Stretch> private_mappings_of(int pid) {
   std::vector<Stretch> mappings;
-  std::istringstream lines(control::read_process_file(pid, "maps"));
-  for (std::string line; std::getline(lines, line);) {
-    std::uintptr_t from = 0;
-    std::uintptr_t to = 0;
-    char dash = 0;
-    std::string rights;
-    std::istringstream(line) >> std::hex >> from >> dash >> to >> rights;
-    if (!rights.starts_with('r') || !rights.ends_with('p') || to - from > largest_mapping) continue;
-    mappings.push_back({.begin = from / page_bytes(), .end = to / page_bytes()});
+  for (const control::Mapping& mapping : control::list_mappings(pid)) {
+    if (!mapping.is_readable || !mapping.is_private || mapping.end - mapping.start > largest_mapping) continue;
+    mappings.push_back({.begin = mapping.start / page_bytes(), .end = mapping.end / page_bytes()});
   }
   return mappings;
 }

@@ -120,6 +120,10 @@ class Command:
         """An -X option, or else its variable. Empty where there is neither."""
         return self.options.get(name, self.variable(_OPTION_VARIABLES[name]))
 
+    def folders(self) -> list[str]:
+        given = self.variable("PYTHONPATH")
+        return list(dict.fromkeys(map(os.path.abspath, given.split(os.pathsep)))) if given else []
+
     def warning_options(self) -> list[str]:
         on_bytes = ([], ["default::BytesWarning"], ["error::BytesWarning"])[min(self.switches.count("b"), 2)]
         from_variable = filter(None, self.variable("PYTHONWARNINGS").split(","))

@@ -27,11 +27,11 @@ def _adapt_daemon() -> None:
 
 def _follow_variables() -> None:
     """A workspace's environment may add to what the template's gave it as the interpreter started."""
-    if folders := os.environ.get("PYTHONPATH"):
-        given = dict.fromkeys(map(os.path.abspath, folders.split(os.pathsep)))
-        sys.path[:0] = [folder for folder in given if folder not in sys.path]
-    if filters := os.environ.get("PYTHONWARNINGS"):
-        options = [option for option in filters.split(",") if option and option not in sys.warnoptions]
+    from .command_line import Command
+
+    command = Command([])
+    sys.path[:0] = [folder for folder in command.folders() if folder not in sys.path]
+    if options := [option for option in command.warning_options() if option not in sys.warnoptions]:
         sys.warnoptions.extend(options)
         __import__("warnings")._processoptions(options)
 

@@ -169,8 +169,7 @@ class Installation:
         self._has_system_packages = settings.get("include-system-site-packages", "true").lower() == "true"
 
     def _before_site(self) -> list[str]:
-        given = self._command.variable("PYTHONPATH")
-        return [*map(os.path.abspath, given.split(os.pathsep) if given else ()), *_STANDARD]
+        return [*self._command.folders(), *_STANDARD]
 
     def _site_folders(self) -> list[str]:
         folders = site.getsitepackages([self.prefix]) if self.prefix != sys.base_prefix else []

@@ -42,7 +42,7 @@ module Koine
 
     class << self
       # The Program that this process stands in for the `ruby` command to run.
-      attr_accessor :program
+      attr_writer :program
 
       def install = Unseen.before_kernel(Functions)
       def collect = GC.start

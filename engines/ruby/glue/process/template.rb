@@ -42,7 +42,10 @@ module Koine
         -e.errno
       end
 
-      def adopt = Gems.follow_environment
+      def adopt
+        Program::StartupVariables.add_folders
+        Gems.follow_environment
+      end
 
       private
 

@@ -91,7 +91,7 @@ module Koine
     def folders = @given.folders + @inherited.folders + StartupVariables.folders
 
     def set_load_path
-      StartupVariables.templates_folders.each { |folder| $LOAD_PATH.index(folder)&.then { $LOAD_PATH.delete_at(it) } }
+      StartupVariables.present_folders.each { |folder| $LOAD_PATH.index(folder)&.then { $LOAD_PATH.delete_at(it) } }
       $LOAD_PATH.unshift(*folders.map { Program.text(it) })
     end
 

@@ -35,10 +35,16 @@ module Koine
 
         def folders = value('RUBYLIB').to_s.split(':').reject(&:empty?)
 
+        # A child's environment may add to the template's load path.
+        def add_folders
+          @added = folders.map { Program.text(it) } - $LOAD_PATH
+          $LOAD_PATH.unshift(*@added)
+        end
+
         # Those that are on the load path already.
-        def templates_folders
+        def present_folders
           by_variable = { 'RUBYOPT' => options.folders, 'RUBYLIB' => folders }
-          by_variable.slice(*TEMPLATES.keys).values.flatten.map { Program.text(it) }
+          by_variable.slice(*TEMPLATES.keys).values.flatten.map { Program.text(it) } + @added
         end
 
         def value(name) = ENV[name]&.then { it.b unless it.empty? }

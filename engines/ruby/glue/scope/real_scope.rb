@@ -34,16 +34,6 @@ module Koine
 
     def initialize(link, binding = TOPLEVEL_BINDING) = super(link, Object, binding, RealDeclarations.new)
 
-    def evaluate(code, file)
-      follow_variables unless @has_followed
-      super
-    end
-
-    def require_library(name)
-      follow_variables unless @has_followed
-      super
-    end
-
     def main_class = @main.singleton_class
     def wrote?(file) = @declarations.wrote?(file)
     def api_in_use? = !@api.nil? || Koine.instance_variable_defined?(:@library_api)
@@ -65,14 +55,6 @@ module Koine
     def answers_every_name(_mod) = nil
 
     private
-
-    # A workspace's environment may add to the template's load path. A program sees to its own.
-    def follow_variables
-      @has_followed = true
-      return if !Native.isolated? || Lifetime.program
-
-      $LOAD_PATH.unshift(*Program::StartupVariables.folders.map { Program.text(it) } - $LOAD_PATH)
-    end
 
     def own_methods = Reflection.instance_method_names(Object).select { own_method?(it) }
 

@@ -25,6 +25,8 @@ function(koine_engine name)
   endif()
   add_library(engine_${name} MODULE ${sources})
   target_link_libraries(engine_${name} PRIVATE engine_common)
+  # Or its calls of the standard library's templates would go through a table, to the daemon's copies.
+  target_link_options(engine_${name} PRIVATE LINKER:-Bsymbolic-functions)
   set_target_properties(engine_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME engine CXX_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/koine/engines/${name}

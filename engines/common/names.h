@@ -9,6 +9,9 @@
 
 namespace koine {
 
+/// Past this many keys a map is taken for a table, whose keys will not come again.
+inline constexpr std::size_t most_record_keys = 64;
+
 /// So many uses show that a text is part of a program, and not of its data. Names are few, and never given back.
 inline constexpr unsigned uses_for_a_name = 16;
 

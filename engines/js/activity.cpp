@@ -124,15 +124,16 @@ std::shared_ptr<Activity> CarriedActivity::current_activity(InJs& js) {
 
 void CarriedActivity::resume(InJs& js, const std::shared_ptr<Activity>& activity) {
   const CarriedActivity* const outer = current(js);
-  if (outer == nullptr || outer->activity_ != activity) return make_current(js, activity);
+  if (outer == nullptr || outer->activity_ != activity) make_current(js, activity);
   latest.store(activity.get(), std::memory_order_relaxed);
 }
 
-void CarriedActivity::make_current(InJs& js, const std::shared_ptr<Activity>& activity) {
+bool CarriedActivity::make_current(InJs& js, const std::shared_ptr<Activity>& activity) {
   latest.store(activity.get(), std::memory_order_relaxed);
   const bool is_again = latest_carried != nullptr && latest_carried->activity_ == activity;
   js.isolate()->SetContinuationPreservedEmbedderDataV2(is_again ? latest_carried->holder(js)
                                                                 : holder_for(js, activity));
+  return !is_again;
 }
 
 bool CarriedActivity::is_latest(const Activity* activity) { return latest.load(std::memory_order_relaxed) == activity; }

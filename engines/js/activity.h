@@ -18,7 +18,8 @@ class CarriedActivity final : public Attachment {
   static CarriedActivity* current(InJs& js);
   /// Code that belongs to no Activity gets a stand-in, which lasts until it is stopped.
   static std::shared_ptr<Activity> current_activity(InJs& js);
-  static void make_current(InJs& js, const std::shared_ptr<Activity>& activity);
+  /// True where the one before was another.
+  static bool make_current(InJs& js, const std::shared_ptr<Activity>& activity);
   /// The same for a callback from abroad, which keeps the context of the script that went there for that Activity,
   /// with its AsyncLocalStorage stores.
   static void resume(InJs& js, const std::shared_ptr<Activity>& activity);

@@ -41,8 +41,15 @@ const ThreadSlot<ThreadInJs, find_thread_in_js> this_thread;
 /// The thread whose state V8 has in place, or null. Needs the lock.
 const ThreadInJs* resident = nullptr;
 
+[[gnu::noinline]] void become_resident(const InJs& js, const ThreadInJs& thread) {
+  resident = &thread;
+  // That is how the collector learns which stack to scan.
+  const v8::Isolate::Scope entered(js.isolate());
+  claim_optimised_code(js);
+}
+
 void note_resident(const InJs& js, const ThreadInJs& thread) {
-  if (std::exchange(resident, &thread) != &thread) claim_optimised_code(js);
+  if (resident != &thread) become_resident(js, thread);
 }
 
 /// V8 builds a thread's state for each outermost Locker, and frees it afterwards. A thread that enters often keeps
@@ -89,8 +96,7 @@ thread_local KeptThreadState kept_thread_state;
 
 /// At a thread's first entry.
 [[gnu::noinline]] void admit_thread(InJs& js) {
-  // The isolate stays this thread's current one for good. V8 then only counts the later entries, all of which end
-  // before the lock is given up, and does not look the thread up and allocate for each.
+  // The isolate stays this thread's current one for good, so V8 need not look the thread up at each entry.
   js.isolate()->Enter();
   // V8 would guess the limit from where this thread first entered. It remembers one for each thread.
   const auto [low, high] = stack_bounds();
@@ -130,8 +136,9 @@ thread_local KeptThreadState kept_thread_state;
     if (activity_frame->urgency() != Urgency::none) throw activity_frame->tell();
     if (entry.is_nested()) {
       CarriedActivity::resume(entry.js(), activity_frame->activity());
-    } else {
-      CarriedActivity::make_current(entry.js(), activity_frame->activity());
+    } else if (CarriedActivity::make_current(entry.js(), activity_frame->activity())) {
+      // Earlier requests' WeakRefs would keep their targets until the loop's next turn, which may never come.
+      entry.js().isolate()->ClearKeptObjects();
     }
   }
   std::optional<Error> failure = !entry.ending && must_route_input() ? run_chore(entry, route_input) : std::nullopt;
@@ -153,14 +160,13 @@ EngineEntry::EngineEntry(Purpose purpose) : EngineEntry(purpose, this_thread()) 
       thread_(thread),
       held_(purpose == Purpose::call ? Patience::until_stopped : Patience::endless),
       locker_(runtime().isolate),
-      isolate_scope_(runtime().isolate),
       handles_(runtime().isolate),
       js_(runtime().isolate, runtime().context.Get(runtime().isolate)),
       outer_(std::exchange(thread.innermost, this)),
       async_mark_(runtime().jobs.mark(js_)) {
-  if (outer_ != nullptr || !thread.is_settled) context_scope_.emplace(js_.context());
   if (!std::exchange(thread.has_entered, true)) admit_thread(js_);
   note_resident(js_, thread);
+  if (outer_ != nullptr || !thread.is_settled) context_scope_.emplace(js_.context());
   runtime().was_entered = true;
   run_releases(js_);
   if (outer_ != nullptr) js_.isolate()->SetContinuationPreservedEmbedderDataV2(outer_->suspended_context_);
@@ -201,7 +207,6 @@ CallAbroad::CallAbroad(InJs& js, Reason reason)
   }
   entry_.suspended_context_ = state.isolate->GetContinuationPreservedEmbedderDataV2();
   state.isolate->SetContinuationPreservedEmbedderDataV2(js.undefined());
-  state.isolate->Exit();
   unlocker_.emplace(state.isolate);
   state.lock.release();
 }
@@ -218,7 +223,6 @@ CallAbroad::~CallAbroad() {
   if (entry_.is_turn()) state.watchdog.queue_for_lock();
   state.lock.acquire(Patience::endless);
   unlocker_.reset();
-  state.isolate->Enter();
   note_resident(js_, entry_.thread_);
   state.isolate->SetContinuationPreservedEmbedderDataV2(entry_.suspended_context_);
   if (entry_.is_turn()) {

@@ -48,7 +48,6 @@ class EngineEntry {
   ThreadInJs& thread_;
   HeldLock held_;
   v8::Locker locker_;
-  v8::Isolate::Scope isolate_scope_;
   v8::HandleScope handles_;
   InJs js_;
   std::optional<v8::Context::Scope> context_scope_;

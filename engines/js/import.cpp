@@ -21,7 +21,6 @@ using Type = Value::Type;
 
 constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
 /// Past this many keys a map is taken for a table, whose keys will not come again.
-constexpr std::size_t max_record_keys = 64;
 /// A shape keeps its keys alive.
 constexpr std::size_t max_record_key_bytes = 128;
 /// A template pays for itself only over several records.
@@ -186,7 +185,7 @@ class Importer {
       if (result->Size() != map.entries.size()) refuse_merged_keys();
       return result;
     }
-    if (map.repeated || map.entries.empty() || map.entries.size() > max_record_keys)
+    if (map.repeated || map.entries.empty() || map.entries.size() > most_record_keys)
       return build_object(map.entries, address);
 
     Shape& shape = recent_shape(js_, map);
@@ -208,7 +207,7 @@ class Importer {
   }
 
   Handle build_record(const Map& map, v8::Local<v8::DictionaryTemplate> mould) {
-    boost::container::static_vector<v8::MaybeLocal<v8::Value>, max_record_keys> items;
+    boost::container::static_vector<v8::MaybeLocal<v8::Value>, most_record_keys> items;
     for (const Entry& entry : map.entries) items.push_back(build(entry.second));
     return mould->NewInstance(js_.context(), {items.data(), items.size()});
   }

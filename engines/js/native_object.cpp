@@ -20,6 +20,13 @@ std::uint32_t has_read_method = 0;
 /// Needs the lock.
 auto& recent_functions = *new RecentFunctions;
 
+void forget_recent_functions(v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
+  const v8::HandleScope handles(isolate);
+  InJs js = InJs::in_callback(isolate);
+  recent_functions.forget();
+  run_releases(js);
+}
+
 Handle access_to_js(InJs& js, Access access) {
   return js.name(access == Access::member ? "member" : access == Access::item ? "item" : "either");
 }
@@ -98,18 +105,7 @@ Ref wrap(InJs& js, Handle value, Handle receiver) {
   return object;
 }
 
-void keep_for_next_read(InJs& js, const Ref& function) {
-  recent_functions.keep(function);
-  static bool is_forgotten_in_time = false;
-  if (std::exchange(is_forgotten_in_time, true)) return;
-  const auto forget = [](v8::Isolate* isolate, v8::GCType /*type*/, v8::GCCallbackFlags /*flags*/) {
-    const v8::HandleScope handles(isolate);
-    InJs inside = InJs::in_callback(isolate);
-    recent_functions.forget();
-    run_releases(inside);
-  };
-  js.isolate()->AddGCPrologueCallback(forget, v8::kGCTypeMarkSweepCompact);
-}
+void keep_for_next_read(InJs& /*js*/, const Ref& function) { recent_functions.keep(function); }
 
 std::vector<std::string> strings_from_js(InJs& js, Handle array) {
   std::vector<std::string> strings;
@@ -123,7 +119,7 @@ JsObject::JsObject(const Export& roots, std::string type_name, Traits traits)
 JsObject::~JsObject() { queue_release(roots_); }
 
 const JsObject* JsObject::from(const KObject& object) {
-  return object.language() == language_name ? dynamic_cast<const JsObject*>(&object) : nullptr;
+  return typeid(object) == typeid(JsObject) ? static_cast<const JsObject*>(&object) : nullptr;
 }
 
 std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
@@ -135,9 +131,8 @@ std::optional<Value> JsObject::get(const Value& key, Access access, Pass pass) {
     if (!found->IsFunction() || replaces_value(pass)) return from_js(js, found, pass);
     const Handle receiver = has_read_method != 0 && !value(js)->IsModuleNamespaceObject() ? value(js) : Handle();
     const auto is_found = [&](const KObject& kept) {
-      if (typeid(kept) != typeid(JsObject)) return false;
-      const Export& roots = static_cast<const JsObject&>(kept).roots_;
-      return roots.value == found && roots.receiver == receiver;
+      const JsObject* const own = from(kept);
+      return own != nullptr && own->roots_.value == found && own->roots_.receiver == receiver;
     };
     if (Ref known = recent_functions.find(is_found)) return known;
     Ref function = wrap(js, found, receiver);
@@ -314,6 +309,9 @@ void JsObject::close() {
   enter([&](InJs& js) { ask(js, "close"); });
 }
 
-void add_native_object_natives(Natives& natives) { natives.share("hasReadMethod", has_read_method); }
+void add_native_object_natives(Natives& natives) {
+  natives.share("hasReadMethod", has_read_method);
+  natives.js().isolate()->AddGCPrologueCallback(forget_recent_functions, v8::kGCTypeMarkSweepCompact);
+}
 
 }  // namespace koine::js

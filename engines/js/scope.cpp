@@ -28,8 +28,6 @@ class JsScope final : public RememberingScope, public std::enable_shared_from_th
     runtime().loop.end_rest();
     const bool nested = EngineEntry::current() != nullptr;
     Value result = enter([&](InJs& js) {
-      // The last script's WeakRefs would keep their targets until the loop's next turn, which may never come.
-      if (!nested) js.isolate()->ClearKeptObjects();
       Handle value = js.glue("evaluate", half(js), js.string(source.code), js.string(source.filename));
       if (!nested && client_gives_input()) {
         value = js.glue("outlastInput", value, js.boolean(!source.filename.empty()));

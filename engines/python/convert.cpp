@@ -11,9 +11,6 @@
 namespace koine::python {
 namespace {
 
-/// Past this many keys a dict is taken for a table, whose keys will not come again.
-constexpr std::size_t most_record_keys = 64;
-
 constinit Glue live_marker{"markers", "Live"};
 constinit Glue list_with_members{"markers", "ListWithMembers"};
 

@@ -51,7 +51,7 @@ std::span<const Value> without_surplus(InPython& python, PyObject* callee, std::
   const auto evident = evident_capacity(callee);
   if (!evident && arguments.size() <= known) return arguments;
   const Capacity capacity = evident ? *evident : capacity_of(python, callee);
-  known = capacity.positional;
+  if (!evident) known = capacity.positional;
   if (arguments.size() <= capacity.positional) return arguments;
   if (capacity.has_keywords && std::ranges::any_of(arguments.subspan(capacity.positional), &is_object_literal)) {
     const PyRef name = optional_attribute(callee, "__qualname__");

@@ -8,6 +8,7 @@
 
 #include "engines/common/convert.h"
 #include "engines/js/attachment.h"
+#include "engines/js/heap_layout.h"
 
 namespace koine::js {
 
@@ -25,7 +26,8 @@ inline bool is_int32(const Value& value) {
   return value.is(Value::Type::integer) && std::in_range<std::int32_t>(value.as_integer());
 }
 inline Handle int32_to_js(InJs& js, const Value& value) {
-  return v8::Integer::New(js.isolate(), static_cast<std::int32_t>(value.as_integer()));
+  static_assert(v8::internal::SmiValuesAre32Bits());
+  return new_handle(js, Internals::IntegralToSmi(static_cast<std::int32_t>(value.as_integer())));
 }
 
 /// For `to_js` alone.

@@ -132,6 +132,7 @@ thread_local KeptThreadState kept_thread_state;
   }
 
   EngineEntry entry(EngineEntry::Purpose::call, thread);
+  std::optional<Error> failure;
   if (activity_frame != nullptr) {
     if (activity_frame->urgency() != Urgency::none) throw activity_frame->tell();
     if (entry.is_nested()) {
@@ -140,8 +141,8 @@ thread_local KeptThreadState kept_thread_state;
       // Earlier requests' WeakRefs would keep their targets until the loop's next turn, which may never come.
       entry.js().isolate()->ClearKeptObjects();
     }
+    if (!entry.ending && must_route_input(*activity_frame->activity())) failure = run_chore(entry, route_input);
   }
-  std::optional<Error> failure = !entry.ending && must_route_input() ? run_chore(entry, route_input) : std::nullopt;
   if (!entry.ending && !failure) failure = run_body(entry, body);
   if (has_noted_coroutines(entry.js())) run_chore(entry, start_noted_coroutines);
   if (entry.ending) {

@@ -52,7 +52,7 @@ Handle next_line(InJs& js, const Arguments& arguments) {
 
 }  // namespace
 
-bool must_route_input() { return !is_input_routed && client_gives_input(); }
+bool must_route_input(const Activity& activity) { return !is_input_routed && activity.takes_input(); }
 
 void route_input(InJs& js) {
   js.glue("routeInput");

@@ -1,6 +1,6 @@
 #include "engines/js/job_queue.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "engines/js/natives.h"
 
@@ -17,11 +17,7 @@ struct Ring {
 
 std::byte* ring_address(v8::MicrotaskQueue& queue) { return reinterpret_cast<std::byte*>(&queue) + sizeof(void*); }
 
-Ring ring_of(v8::MicrotaskQueue& queue) {
-  Ring ring{};
-  std::memcpy(&ring, ring_address(queue), sizeof ring);
-  return ring;
-}
+const Ring& ring_of(v8::MicrotaskQueue& queue) { return *reinterpret_cast<const Ring*>(ring_address(queue)); }
 
 /// The collector visits every queue, so the jobs stay alive and up to date in either.
 void swap_jobs(v8::MicrotaskQueue& one, v8::MicrotaskQueue& other) {
@@ -36,7 +32,7 @@ Handle knows_layout(InJs& js, const Arguments& /*arguments*/) {
   constexpr std::intptr_t jobs = 3;
   const auto trial = spare_queue(js);
   for (std::intptr_t count = 0; count < jobs; ++count) trial->EnqueueMicrotask(js.isolate(), [](void* /*data*/) {});
-  const Ring ring = ring_of(*trial);
+  const Ring& ring = ring_of(*trial);
   return js.boolean(ring.size == jobs && ring.capacity > jobs && ring.start == 0 && ring.jobs != nullptr);
 }
 

@@ -55,9 +55,19 @@ PyRef import_name(InPython& /*python*/, std::string_view name) {
 }
 
 Value export_name(InPython& python, PyObject* string) {
+  // A program's own keys and names come as the same few objects, which need not be read again.
+  static constinit std::array<std::pair<PyObject*, const Name*>, 256> recent{};
+  auto& [known, name] = recent[reinterpret_cast<std::uintptr_t>(string) / alignof(std::max_align_t) % recent.size()];
+  if (known == string) return *name;
   if (!PyUnicode_CheckExact(string) || !PyUnicode_IS_ASCII(string)) return to_string(python, string);
   const Py_hash_t hash = _PyASCIIObject_CAST(string)->hash;
-  return hash == -1 ? ascii_view(string) : recurring_names.value_of(ascii_view(string), static_cast<std::size_t>(hash));
+  if (hash == -1) return ascii_view(string);
+  Value text = recurring_names.value_of(ascii_view(string), static_cast<std::size_t>(hash));
+  if (text.name() != nullptr && PyUnicode_CHECK_INTERNED(string) != 0) {
+    Py_XSETREF(known, Py_NewRef(string));
+    name = text.name();
+  }
+  return text;
 }
 
 Value Exporter::convert_key(PyObject* key) {

@@ -22,7 +22,7 @@ struct Given {
 
   [[gnu::always_inline]] explicit Given(Arguments arguments) : positional(arguments) {
     if (rb_block_given_p() != 0) block = rb_block_proc();
-    if (rb_keyword_given_p() != 0) keywords = take_last();
+    if (!arguments.empty() && RB_TYPE_P(arguments.back(), T_HASH) && rb_keyword_given_p() != 0) keywords = take_last();
     while (!positional.empty()) {
       if (NIL_P(block) && is_marker(positional.back(), glue().block_marker)) {
         block = RSTRUCT_GET(take_last(), 0);

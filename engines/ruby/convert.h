@@ -21,6 +21,7 @@ class Exporter {
  public:
   /// `pass` is `live`, `copy`, `deep` or `wire`.
   Exporter(InRuby& ruby, Pass pass) : ruby_(ruby), copier_(pass), pins_(ruby) {}
+  [[gnu::always_inline]] ~Exporter() = default;
 
   Value convert(VALUE object) { return RB_FIXNUM_P(object) ? Value(FIX2LONG(object)) : convert_by_type(object); }
   /// For an object after which this converts no other.

@@ -9,6 +9,9 @@
 #include "engines/ruby/proxy.h"
 #include "engines/ruby/runtime.h"
 
+/// Ruby exports this for its own extensions. Unlike `rb_hash_foreach` it sets up no guard against a change or a jump.
+extern "C" [[gnu::visibility("default")]] int rb_hash_stlike_foreach(VALUE, st_foreach_callback_func*, st_data_t);
+
 namespace koine::ruby {
 namespace {
 
@@ -126,8 +129,8 @@ void walk_pairs(InRuby& ruby, VALUE hash, FunctionRef<void(VALUE, VALUE)> visit)
 
 /// A record's pairs are first put on the stack, where the collector finds them. Nothing can jump out of that.
 template <class Visit>
-void each_pair(InRuby& ruby, VALUE hash, const Visit& visit) {
-  if (RHASH_SIZE(hash) > few_pairs) return walk_pairs(ruby, hash, visit);
+void each_pair(InRuby& ruby, VALUE hash, std::size_t size, const Visit& visit) {
+  if (size > few_pairs) return walk_pairs(ruby, hash, visit);
   std::array<VALUE, 2 * few_pairs> pairs;
   VALUE* end = pairs.data();
   const auto step = [](VALUE key, VALUE value, VALUE address) noexcept -> int {
@@ -136,7 +139,7 @@ void each_pair(InRuby& ruby, VALUE hash, const Visit& visit) {
     *next++ = value;
     return ST_CONTINUE;
   };
-  rb_hash_foreach(hash, +step, reinterpret_cast<VALUE>(&end));
+  rb_hash_stlike_foreach(hash, +step, reinterpret_cast<VALUE>(&end));
   for (const VALUE* pair = pairs.data(); pair != end; pair += 2) visit(pair[0], pair[1]);
 }
 
@@ -263,11 +266,12 @@ std::vector<Value> Exporter::items_of(VALUE array) {
 }
 
 std::vector<Entry> Exporter::entries_of(VALUE hash) {
-  copier_.charge(RHASH_SIZE(hash));
+  const std::size_t size = RHASH_SIZE(hash);
+  copier_.charge(size);
   std::vector<Entry> entries;
-  entries.reserve(RHASH_SIZE(hash));
+  entries.reserve(size);
   KeyKinds kinds;
-  each_pair(ruby_, hash, [&](VALUE key, VALUE value) {
+  each_pair(ruby_, hash, size, [&](VALUE key, VALUE value) {
     kinds.add(key);
     add_entry(entries, [&] { return convert_key(key); }, [&] { return convert(value); });
   });

@@ -8,6 +8,7 @@
 #include "engines/ruby/convert.h"
 #include "engines/ruby/native_object.h"
 #include "engines/ruby/proxy.h"
+#include "engines/ruby/records.h"
 #include "engines/ruby/runtime.h"
 #include "kobject/text.h"
 
@@ -34,7 +35,7 @@ VALUE key_text(const Value& key) {
 auto& native_names = *new NativeNames<VALUE>;
 
 /// As `key_text`. Records repeat a few short keys, which need be looked up only once.
-VALUE recent_key(const Value& key) {
+[[gnu::noinline]] VALUE recent_key(const Value& key) {
   constexpr long slots = 512;
   // Guarded by the GVL.
   static VALUE recent = Qfalse;
@@ -65,19 +66,18 @@ bool has_text_key(const Entry& entry) {
   return entry.first.is(Value::Type::string) && entry.first.form() == Form::ordinary;
 }
 
-/// Makes a small Hash of String keys in one step, from pairs on the stack, where the collector finds them. Nil for any
-/// other, and where two keys become one.
-VALUE make_record(Importer& importer, std::span<const Entry> entries) {
+/// Makes a small Hash of String keys in one step. Nil for any other, and where two keys become one.
+VALUE make_record(InRuby& ruby, Importer& importer, std::span<const Entry> entries) {
   constexpr std::size_t most_entries = 16;
   if (entries.size() > most_entries || !std::ranges::all_of(entries, has_text_key)) return Qnil;
-  std::array<VALUE, 2 * most_entries> pairs;
-  long count = 0;
-  for (const auto& [key, value] : entries) {
-    pairs[count++] = record_key(key);
-    pairs[count++] = importer.convert(value);
+  std::array<Pair, most_entries> room;
+  const std::span pairs = std::span(room).first(entries.size());
+  bool keys_recur = true;
+  for (auto pair = pairs.begin(); const auto& [key, value] : entries) {
+    keys_recur = keys_recur && key.name() != nullptr;
+    *pair++ = {.key = record_key(key), .value = importer.convert(value)};
   }
-  const VALUE hash = rb_hash_new_capa(count / 2);
-  rb_hash_bulk_insert(count, pairs.data(), hash);
+  const VALUE hash = keys_recur ? hash_of_recurring_keys(ruby, pairs) : hash_of_pairs(ruby, pairs);
   return RHASH_SIZE(hash) == entries.size() ? hash : Qnil;
 }
 
@@ -159,7 +159,7 @@ VALUE Importer::convert_list(const List& list) {
 VALUE Importer::convert_map(const Map& map) {
   if (const VALUE* const known = repeated_.copy_of(map)) return *known;
   check_depth();
-  if (const VALUE record = map.repeated ? Qnil : make_record(*this, map.entries); !NIL_P(record)) return record;
+  if (const VALUE record = map.repeated ? Qnil : make_record(ruby_, *this, map.entries); !NIL_P(record)) return record;
   const VALUE hash = rb_hash_new_capa(static_cast<long>(map.entries.size()));
   if (map.repeated) remember(&map, hash);
   std::size_t count = 0;

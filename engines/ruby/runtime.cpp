@@ -29,6 +29,7 @@
 #include "engines/ruby/output.h"
 #include "engines/ruby/program.h"
 #include "engines/ruby/proxy.h"
+#include "engines/ruby/records.h"
 #include "engines/ruby/scope.h"
 #include "engines/ruby/thread_marks.h"
 #include "engines/ruby/threads.h"
@@ -194,6 +195,7 @@ void load_glue(InRuby& ruby, const Launch& launch) {
     define_bare_names();
     define_ending();
     define_programs();
+    define_native<has_known_hashes>("known_hashes?");
     define_native<has_known_tags>("known_tags?");
     define_native<leave_daemon>("leave_daemon");
     rb_ext_ractor_safe(true);

@@ -7,7 +7,7 @@ module Koine
   # - `rb_obj_hide` with `rb_obj_reveal`, which give `main` another class, and `rb_set_class_path_string`
   # - `rb_nogvl` with `RB_NOGVL_INTR_FAIL`, `rb_postponed_job_trigger` and `rb_debug_inspector_open`
   # - `ruby_stack_check`, `ruby_stop`, and `ruby_finalize` on a thread other than the main one
-  # - `rb_iseqw_to_iseq`, `rb_encdb_alias`, and the `mode` of an `rb_io_t`
+  # - `rb_iseqw_to_iseq`, `rb_encdb_alias`, `rb_hash_stlike_foreach`, and the `mode` of an `rb_io_t`
   #
   # Only the tests check these:
   # - Ruby takes interrupts as `rb_thread_call_with_gvl` returns, and asks `exception` on the thread that will raise
@@ -26,6 +26,7 @@ module Koine
     VERSIONS = '4.0.'
     CHECKS = {
       'the numbers of its jump tags' => -> { Native.known_tags? },
+      'the layout of a small Hash' => -> { Native.known_hashes? },
       'YJIT' => -> { defined?(RubyVM::YJIT) },
       'Process._fork' => -> { Process.respond_to?(:_fork) },
       'RubyVM::InstructionSequence.of, with no code for an attribute' => lambda {

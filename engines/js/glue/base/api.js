@@ -28,9 +28,12 @@ const additions = {
     if (typeof map !== 'object' || map === null || Array.isArray(map)) {
       throw new TypeError(`koine.kwargs takes an object or a Map, not ${inspect(map)}`);
     }
-    const entries = map instanceof Map ? [...map] : Object.entries(map);
-    if (entries.some(([name]) => typeof name !== 'string')) throw new TypeError('the name of a keyword is a string');
-    return native.mark('keywords', entries.flat());
+    const namesAndValues = [];
+    for (const [name, value] of map instanceof Map ? map : Object.entries(map)) {
+      if (typeof name !== 'string') throw new TypeError('the name of a keyword is a string');
+      namesAndValues.push(name, value);
+    }
+    return native.mark('keywords', namesAndValues);
   },
 };
 

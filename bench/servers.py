@@ -54,7 +54,10 @@ class Client:
 
     def exchange(self, method: str, **params: object) -> Any:
         self.socket.sendall(request(method, **params).encode())
-        return json.loads(self._lines.readline())
+        return json.loads(self.next_line())
+
+    def next_line(self) -> bytes:
+        return self._lines.readline()
 
     def ask(self, method: str, **params: object) -> Any:
         answer = self.exchange(method, **params)

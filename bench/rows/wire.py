@@ -22,7 +22,7 @@ from servers import (
     valkey,
     valkey_command,
 )
-from table import Row, at_least, at_most, beside, in_turns, median_of, median_turn, rate
+from table import Row, at_least, at_most, in_turns, median_of, median_turn, rate
 
 VALKEY_EVAL = valkey_command("EVAL", "return 1+1", "0"), ":2\r\n"
 ENDLESS = {"js": "for (;;);", "python": "while True: pass", "ruby": "loop { }"}
@@ -129,19 +129,32 @@ def registry() -> Iterator[Row]:
 
 def koine_fan_out(daemon: Server, watchers: int) -> float:
     write = request("set", path="score", value=FRESH)
-    return daemon.fan_out(watchers, request("observe", path="score"), "changed", write, reply(None))
+    # The end of a patch is as quick to find as Valkey's mark. A word would cost the client a look at each first letter.
+    return daemon.fan_out(watchers, request("observe", path="score"), "]}}\n", write, reply(None))
+
+
+def _valkey_fan_out(peer: Server, text: str) -> float:
+    publish = valkey_command("PUBLISH", "score", text)
+    return peer.fan_out(1000, valkey_command("SUBSCRIBE", "score"), "message", publish, ":1000\r\n")
+
+
+def _length_of_change(daemon: Server) -> int:
+    number = 10 ** (len(FRESH) - 1)
+    writer, watcher = daemon.connect(), daemon.connect()
+    writer.ask("set", path="sample", value=number)
+    watcher.ask("observe", path="sample")
+    writer.ask("set", path="sample", value=number + 1)
+    return len(watcher.next_line())
 
 
 def fan_out() -> Iterator[Row]:
-    subscribe = valkey_command("SUBSCRIBE", "score")
-    publish = valkey_command("PUBLISH", "score", FRESH)
     with koined() as daemon, valkey() as peer:
-        ours, theirs = beside(
-            partial(koine_fan_out, daemon, 1000),
-            partial(peer.fan_out, 1000, subscribe, "message", publish, ":1000\r\n"),
-            rounds=15,
-        )
-    yield Row("One writer, 1,000 watchers, each message", ours, "Valkey `PUBLISH`", theirs, at_most(1))
+        as_long = FRESH.ljust(_length_of_change(daemon) - len(valkey_command("message", "score", "")), "x")
+        peers = (partial(_valkey_fan_out, peer, text) for text in (FRESH, as_long))
+        ours, short, long = in_turns(partial(koine_fan_out, daemon, 1000), *peers, rounds=31)
+    for name, theirs, target in (("Valkey `PUBLISH`", short, at_most(1)), ("the same, as long", long, None)):
+        koine, other = median_turn(ours, theirs)
+        yield Row("One writer, 1,000 watchers, each message", koine, name, other, target)
 
 
 def _time_out(client: Client, language: str) -> None:

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "daemon/session/connection.h"
+#include "daemon/session/prefetch.h"
 #include "daemon/session/request_activity.h"
 #include "daemon/session/services.h"
 
@@ -80,6 +81,11 @@ void ChangeSubscription::take(const UpdateRef& update, Flush flush) {
     if (held_bytes_ <= most_backlog_) held_.push_back(update);
   }
   if (state_ != State::flowing) catch_up_before_own_reply(lock);
+}
+
+void ChangeSubscription::prefetch() const {
+  prefetch_objects(*this);
+  notifier_.prefetch();
 }
 
 void ChangeSubscription::pass_on(const Lock& lock, const Update& update, Flush flush) {

@@ -32,6 +32,7 @@ class ChangeSubscription final : public Subscription,
   enum class State : std::uint8_t { holding, flowing, behind, ended };
 
   void take(const UpdateRef& update, Flush flush) override;
+  void prefetch() const override;
   void pass_on(const Lock& lock, const Update& update, Flush flush = Flush::soon);
   void release_held(const Lock& lock);
   void fall_behind(const Lock& lock);

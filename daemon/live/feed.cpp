@@ -105,7 +105,7 @@ void Feed::publish(const Revision& revision) {
   std::unique_lock lock(mutex_);
   published_ = revision.number;
   if (!update->is_plain()) last_not_plain_ = published_;
-  for (Reader* reader : readers_) reader->take(update, flush_for(readers_.size()));
+  tell_audience(readers_, update);
   if (in_history_ && revision.commit) past_.push_back({.commit = *revision.commit, .revision = revision.number});
   if (!readers_.empty() || in_history_) return;
   if (!first_unread_) first_unread_ = place;

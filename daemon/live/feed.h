@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/container/flat_set.hpp>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -8,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/live/audience.h"
 #include "daemon/live/history.h"
 #include "daemon/live/stored_cursors.h"
-#include "daemon/session/link.h"
 
 namespace koine {
 
@@ -22,6 +21,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
     virtual ~Reader() = default;
     /// In order, on the writer's thread. It must not wait, enter an engine or leave the feed.
     virtual void take(const UpdateRef& update, Flush flush) = 0;
+    /// `take` is about to be called.
+    virtual void prefetch() const = 0;
   };
 
   struct Identity {
@@ -91,8 +92,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   bool in_history_ = false;
 
   std::mutex mutex_;
-  /// In the order of their addresses, in which a walk misses the caches least.
-  boost::container::flat_set<Reader*> readers_;
+  Audience<Reader> readers_;
   std::uint64_t published_ = 0;
   /// The last revision whose value was found to be plain, and the last whose update was not.
   std::optional<std::uint64_t> found_plain_;

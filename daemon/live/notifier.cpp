@@ -1,6 +1,7 @@
 #include "daemon/live/notifier.h"
 
 #include "daemon/session/connection.h"
+#include "daemon/session/prefetch.h"
 #include "daemon/session/request.h"
 #include "daemon/session/workspace_queue.h"
 #include "protocol/json_writer.h"
@@ -16,6 +17,7 @@ constexpr std::size_t most_unasked_bytes = 4096;
 Notifier::Notifier(const Request& request, std::string_view method, std::string_view subscription,
                    std::shared_ptr<Backlog> backlog)
     : connection_(request.connection().shared_from_this()),
+      link_(connection_->link()),
       workspace_(request.queue()),
       scoped_(request.is_confined()),
       backlog_(std::move(backlog)),
@@ -41,6 +43,13 @@ bool Notifier::send(const Notice& notice, std::size_t most_bytes, Flush flush) c
   }
   if (message.capacity() > largest_kept_buffer) std::string().swap(message);
   return true;
+}
+
+void Notifier::prefetch() const {
+  prefetch_objects(*backlog_);
+  prefetch_bytes(opening_.data(), opening_.size());
+  connection_->prefetch();
+  if (link_) link_->prefetch();
 }
 
 void Notifier::append(std::string& message, const Notice& notice) const {

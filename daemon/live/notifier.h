@@ -36,6 +36,8 @@ class Notifier {
   /// False, with nothing sent, where the backlog is past `most_bytes`. A notice that is past a limit cannot be
   /// passed over, so it ends the connection.
   bool send(const Notice& notice, std::size_t most_bytes, Flush flush = Flush::soon) const;
+  /// `send` is about to be called.
+  void prefetch() const;
   [[nodiscard]] std::size_t share_of_room() const { return backlog_->common.share_of_room(); }
   void drop_client(std::string_view reason) const { koine::drop_client(*connection_, reason); }
 
@@ -43,6 +45,8 @@ class Notifier {
   void append(std::string& message, const Notice& notice) const;
 
   const std::shared_ptr<Connection> connection_;
+  /// Null if the client had hung up. The connection's own may be read only under a lock.
+  const std::shared_ptr<const Link> link_;
   const std::weak_ptr<WorkspaceQueue> workspace_;
   const bool scoped_;
   const std::shared_ptr<Backlog> backlog_;

@@ -1,8 +1,9 @@
 #include "daemon/live/topics.h"
 
-#include <unordered_set>
 #include <vector>
 
+#include "daemon/live/audience.h"
+#include "daemon/session/prefetch.h"
 #include "kobject/copier.h"
 
 namespace koine {
@@ -22,6 +23,11 @@ class Topics::Member final : public Subscription {
     topics_.leave(name_, *this);
     const std::lock_guard lock(mutex_);
     over_ = true;
+  }
+
+  void prefetch() const {
+    prefetch_objects(*this);
+    notifier_.prefetch();
   }
 
   void take(const std::shared_ptr<const Notice>& notice, Flush flush) {
@@ -56,13 +62,13 @@ struct Topics::Topic {
   void publish(const std::string& name, const Value& payload) {
     const auto notice = std::make_shared<const Notice>(Notice::event(name, expand(payload, Pass::wire)));
     const std::lock_guard lock(mutex);
-    for (Member* member : members) member->take(notice, flush_for(members.size()));
+    tell_audience(members, notice);
   }
 
   std::function<void()> stop_listening;
   /// Taken after the table's, and before a member's.
   std::mutex mutex;
-  std::unordered_set<Member*> members;
+  Audience<Member> members;
 };
 
 std::shared_ptr<Subscription> Topics::subscribe(const std::string& name, Notifier notifier) {

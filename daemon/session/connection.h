@@ -14,6 +14,7 @@
 #include "daemon/session/link.h"
 #include "daemon/session/outbox.h"
 #include "daemon/session/passed_descriptors.h"
+#include "daemon/session/prefetch.h"
 #include "daemon/session/store_gate.h"
 #include "host/threads/timers.h"
 #include "kobject/activity.h"
@@ -69,7 +70,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// It leaves once the writes before it are stored.
   void send(std::string_view message, Flush flush = Flush::now);
-  /// Whether that would hold a message back. If so, a reply goes to `hold`, since it may have to fail instead.
+  /// That is about to be called.
+  void prefetch() const { prefetch_objects(outbox_, gate_); }
+  /// Whether `send` would hold a message back. If so, a reply goes to `hold`, since it may have to fail instead.
   [[nodiscard]] bool waits_for_store() const { return !gate_.is_open(); }
   void hold(StoreGate::Message message);
   /// For what tells nothing of the state. It may overtake.
@@ -115,6 +118,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void retire_taken(std::size_t bytes);
   /// Sends another node's request, whose answer goes to `Cluster::pass_answer`.
   void pass_question(std::string_view message);
+  /// Null after the hang-up.
+  [[nodiscard]] std::shared_ptr<Link> link() const;
   [[nodiscard]] bool has_hung_up() const { return link() == nullptr; }
 
   /// The client's answer to a request of the daemon's.
@@ -138,7 +143,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  [[nodiscard]] std::shared_ptr<Link> link() const;
   [[nodiscard]] std::size_t unsent(const Lock& lock) const;
   void receive_batch(List& members, std::size_t bytes, Clock::time_point arrival);
   void receive_one(Value& json, const ReplySlot& slot, std::size_t bytes, Clock::time_point arrival);
@@ -171,7 +175,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   PassedDescriptors passed_;
 
   mutable std::mutex mutex_;
-  /// Null after the hang-up.
   std::shared_ptr<Link> link_;
   std::shared_ptr<WorkspaceQueue> workspace_;
   std::list<std::shared_ptr<RequestActivity>> pending_;

@@ -16,9 +16,6 @@ enum class Flush : std::uint8_t {
   among_many,
 };
 
-/// For a message that so many get.
-constexpr Flush flush_for(std::size_t audience) { return audience < 64 ? Flush::soon : Flush::among_many; }
-
 /// The reading of a connection by the thread that runs its workspace, so that a request needs no hop between
 /// threads. The link ends it when that thread is away for long, and when the client falls silent.
 class DirectRead {
@@ -40,6 +37,8 @@ class Link {
 
   /// One whole message. Messages go out in the order of these calls, and are dropped after a hang-up.
   virtual void send(std::string_view message, Flush flush) = 0;
+  /// That is about to be called, for one of many links. Takes no lock.
+  virtual void prefetch() const {}
   /// Bytes that wait for the client. `Connection::drained` is called as they shrink.
   [[nodiscard]] virtual std::size_t unsent() const = 0;
   /// Sends what waits, closes, and then calls `Connection::hang_up`.

@@ -68,6 +68,12 @@ void SocketLink::send(std::string_view message, Flush when) {
   count_unsent(lock);
 }
 
+void SocketLink::prefetch() const {
+  constexpr std::size_t usual_message_bytes = 192;
+  prefetch_objects(*this);
+  if (const char* const end = end_of_output_.load(std::memory_order_relaxed)) prefetch_bytes(end, usual_message_bytes);
+}
+
 void SocketLink::close() {
   const Lock lock(mutex_);
   closing_ = true;
@@ -290,6 +296,7 @@ void SocketLink::flush(const Lock& lock) {
   if (output_.empty() && output_.capacity() > (direct_read_ ? 2 * Wire::chunk_bytes : idle_buffer_bytes)) {
     std::string().swap(output_);
   }
+  end_of_output_.store(output_.data() + output_.size(), std::memory_order_relaxed);
   if (output_.empty() && closing_) break_off(lock);
   count_unsent(lock);
 }

@@ -47,6 +47,7 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   void start(const SocketSetting& setting);
 
   void send(std::string_view message, Flush when) override;
+  void prefetch() const override;
   [[nodiscard]] std::size_t unsent() const override { return unsent_; }
   void close() override;
   void drop() override;
@@ -139,6 +140,8 @@ class SocketLink final : public Link, public Carrier, public std::enable_shared_
   /// Tells the waits that were cancelled from those that count.
   std::uint64_t era_ = 0;
   std::string output_;
+  /// For `prefetch`: where the next message is likely to be put.
+  std::atomic<const char*> end_of_output_ = nullptr;
   std::size_t sent_ = 0;
   /// Since the last message.
   std::size_t probes_ = 0;

@@ -9,6 +9,7 @@
 #include "kobject/copier.h"
 #include "kobject/registry/packing.h"
 #include "kobject/text.h"
+#include "protocol/plain_letters.h"
 #include "protocol/scalars.h"
 
 namespace koine {
@@ -24,22 +25,22 @@ void append_integer(std::string& out, std::int64_t integer) {
 }
 
 void append_escaped(std::string& out, std::string_view text) {
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte >= 0x20 && byte != '"' && byte != '\\') continue;
-    out.append(text.substr(copied, at - copied));
-    copied = at + 1;
+  const char* const end = std::to_address(text.end());
+  for (const char* next = text.data();;) {
+    const char* const special = skip_plain_letters<unsigned char>(next, end);
+    out.append(next, static_cast<std::size_t>(special - next));
+    if (special == end) return;
+    const auto byte = static_cast<unsigned char>(*special);
     if (byte == '\n') {
       out += "\\n";
     } else if (byte < 0x20) {
       constexpr std::string_view hex = "0123456789abcdef";
       (out.append("\\u00") += hex[byte >> 4U]) += hex[byte & 15U];
     } else {
-      (out += '\\') += text[at];
+      (out += '\\') += *special;
     }
+    next = special + 1;
   }
-  out.append(text.substr(copied));
 }
 
 template <typename Items, typename WriteItem>

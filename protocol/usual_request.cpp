@@ -1,24 +1,16 @@
 #include "protocol/usual_request.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
 
 #include "kobject/copier.h"
 #include "protocol/json_reader.h"
+#include "protocol/plain_letters.h"
 #include "protocol/scalars.h"
 
 namespace koine {
 namespace {
-
-/// Whether a byte stands for itself in a JSON string, and needs no check that it is UTF-8.
-constexpr auto is_plain_letter = [] {
-  std::array<bool, 256> table{};
-  std::fill(table.begin() + ' ', table.begin() + 0x80, true);
-  table['"'] = table['\\'] = false;
-  return table;
-}();
 
 /// Each step is false where the text is not as it expects. Values are made in their final places, which start null.
 class UsualScanner {
@@ -79,11 +71,10 @@ class UsualScanner {
     return take(closing);
   }
 
-  /// Moves nowhere unless it is a string of plain letters.
+  /// Moves nowhere unless it is a string of plain letters in ASCII, which needs no check that it is UTF-8.
   bool read_plain_text(std::string_view& text) {
     if (peek() != '"') return false;
-    const char* end = next_ + 1;
-    while (end != last_ && is_plain_letter[static_cast<unsigned char>(*end)]) ++end;
+    const char* const end = skip_plain_letters<signed char>(next_ + 1, last_);
     if (*end != '"') return false;
     text = {next_ + 1, end};
     next_ = end + 1;
@@ -141,7 +132,8 @@ class UsualScanner {
       return true;
     }
     const char* const start = next_++;
-    while (next_ < last_ && *next_ != '"') next_ += *next_ == '\\' ? 2 : 1;
+    while (next_ < last_ && *(next_ = skip_plain_letters<unsigned char>(next_, last_)) != '"')
+      next_ += *next_ == '\\' ? 2 : 1;
     if (next_ >= last_) return false;
     value = read_json({start, ++next_});
     return true;
@@ -171,8 +163,8 @@ class UsualScanner {
 }  // namespace
 
 bool read_usual_request(std::string_view text, RpcRequest& request) {
-  // The general reader is the quicker for long strings, and wastes no room on long lists.
-  constexpr std::size_t longest = 1024;
+  // The general reader wastes no room on long lists.
+  constexpr std::size_t longest = std::size_t{32} << 10U;
   try {
     return text.size() <= longest && text.ends_with('}') && UsualScanner(text).read_request(request);
   } catch (const UnreadableMessage&) {

@@ -45,6 +45,17 @@ TEST_CASE("what is wrong, or may lose data, is left to the general reader") {
   }
 }
 
+TEST_CASE("a letter that needs care is seen wherever in a long string it stands") {
+  for (std::size_t before = 0; before < 40; ++before) {
+    const auto holding = [&](const std::string& letter) {
+      const std::string text = std::string(before, 'a') + letter + std::string(2000 + before, 'z') + letter;
+      return R"({"jsonrpc":"2.0","method":"m","params":{"x":")" + text + R"("}})";
+    };
+    for (const char* right : {"", R"(\")", R"(\\)", "é", "\x7F"}) CHECK(is_usual(holding(right)));
+    for (const char* wrong : {"\"", "\\", "\x1F", "\x80"}) CHECK_FALSE(is_usual(holding(wrong)));
+  }
+}
+
 TEST_CASE("a damaged request is read alike, or left") {
   constexpr std::string_view letters = "{}[]\":,\\ \n\r\t01-+.eEtfnu\x7F\x80\xC3";
   std::mt19937 random(20);  // NOLINT(bugprone-random-generator-seed): a failure must come again

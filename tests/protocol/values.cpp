@@ -65,6 +65,22 @@ TEST_CASE("canonical text is written back as it was read") {
   }
 }
 
+TEST_CASE("each letter is written as itself or as its escape, wherever in a string it stands") {
+  const std::vector<std::pair<std::string, std::string>> letters{
+      {"\"", R"(\")"},       {"\\", R"(\\)"}, {"\n", R"(\n)"},  {"\x1F", R"(\u001f)"},
+      {{'\0'}, R"(\u0000)"}, {" ", " "},      {"\x7F", "\x7F"}, {"é", "é"}};
+  for (const auto& [letter, spelt] : letters) {
+    for (std::size_t before = 0; before < 40; ++before) {
+      for (const std::size_t after : {0, 1, 7, 8, 15, 16, 17}) {
+        const auto around = [&](const std::string& middle) {
+          return std::string(before, 'a').append(middle).append(after, 'z').append(middle);
+        };
+        REQUIRE(written(around(letter)) == '"' + around(spelt) + '"');
+      }
+    }
+  }
+}
+
 TEST_CASE("other spellings mean the same") {
   CHECK(written(read("1" + std::string(399, '0'))) == tagged("int", "1" + std::string(399, '0')));
   CHECK(written(read("18446744073709551615")) == tagged("int", "18446744073709551615"));

@@ -13,6 +13,7 @@ ROWS = {
     "fresh-source": wire.fresh_source,
     "throughput": wire.throughput,
     "registry": wire.registry,
+    "registry-values": wire.registry_values,
     "fan-out": wire.fan_out,
     "durable-writes": state.durable_writes,
     "stored-start": state.start,

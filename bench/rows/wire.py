@@ -1,5 +1,6 @@
 """Requests over a Unix socket."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import astuple
 from functools import partial
@@ -125,6 +126,29 @@ def registry() -> Iterator[Row]:
             for manner, shape in UNDER_LOAD.items():
                 ours, theirs = compare(_loader(daemon, work, shape), _loader(peer, peer_works[method], shape))
                 yield Row(f"{name} {manner}", ours.rate, peer_name, theirs.rate, at_least(0.9), rate)
+
+
+def registry_values() -> Iterator[Row]:
+    """Valkey keeps a record as its JSON text, which it neither reads nor writes."""
+    record = {"id": 7, "name": "apple", "tags": ["red", "ripe"], "price": 1.5}
+    values = {
+        "1 KiB of text": ("x" * 1024, "x" * 1024, at_least(0.9)),
+        "a record": (record, json.dumps(record, separators=(",", ":")), None),
+    }
+    with koined() as daemon, valkey() as peer:
+        for (kind, (value, text, target)), (manner, shape) in product(values.items(), UNDER_LOAD.items()):
+            works = {
+                "set": (request("set", path="key", value=value), reply(None)),
+                "get": (request("get", path="key"), reply(value)),
+            }
+            peer_works = {
+                "set": (valkey_command("SET", "key", text), "+OK\r\n"),
+                "get": (valkey_command("GET", "key"), f"${len(text)}\r\n{text}\r\n"),
+            }
+            for method, work in works.items():
+                ours, theirs = compare(_loader(daemon, work, shape), _loader(peer, peer_works[method], shape))
+                name, peer_name = f"Registry `{method}` of {kind}, {manner}", f"Valkey `{method.upper()}`"
+                yield Row(name, ours.rate, peer_name, theirs.rate, target, rate)
 
 
 def koine_fan_out(daemon: Server, watchers: int) -> float:

@@ -9,11 +9,6 @@
 namespace koine {
 namespace {
 
-/// Every other client waits while it is copied or freed.
-constexpr std::size_t most_bytes_at_once = 4096;
-
-bool is_little_and_plain(const Weight& weight) { return weight.objects == 0 && weight.bytes() <= most_bytes_at_once; }
-
 /// Empty unless it is all strings and integers, and the request has `others` more parameters that matter.
 /// `storage` is needed only for a dotted path.
 std::span<const Value> lone_path(const Params& params, std::size_t others, Path& storage) {
@@ -42,7 +37,7 @@ bool is_quiet_place(const InTree& lock, Node& map, std::span<const Value> path) 
   if (map.kind() != Kind::map || is_watched_from(lock, map, path)) return false;
   const Slot* const next = map.follow(lock, path.front());
   if (next == nullptr) return true;
-  if (path.size() == 1) return is_little_and_plain(next->weight());
+  if (path.size() == 1) return next->weight().is_little_and_plain();
   return next->node != nullptr && is_quiet_place(lock, *next->node, path.subspan(1));
 }
 
@@ -63,11 +58,13 @@ std::optional<Value> get_at_once(Services& services, const Params& params) {
   if (!lock) return std::nullopt;
   const Slot* slot = nullptr;
   for (const Value& step : path) {
-    slot = node != nullptr ? node->follow(lock, step) : nullptr;
+    if (node == nullptr) return std::nullopt;
+    if (auto packed = &step == &path.back() ? node->unpack_at(lock, step) : std::nullopt) return packed;
+    slot = node->follow(lock, step);
     if (slot == nullptr) return std::nullopt;
     node = slot->node;
   }
-  if (!is_little_and_plain(slot->weight())) return std::nullopt;
+  if (!slot->weight().is_little_and_plain()) return std::nullopt;
   return Reader().copy(lock, *slot);
 }
 
@@ -78,14 +75,17 @@ std::optional<Value> set_at_once(Services& services, const Params& params) {
   Path storage;
   const auto path = lone_path(params, 1, storage);
   const Value& json = *params.find("value");
-  if (path.empty() || !is_little_and_plain(Weight::of(json))) return std::nullopt;
+  if (path.empty() || !Weight::of(json).is_little_and_plain()) return std::nullopt;
   InTree lock(tree.mutex, std::try_to_lock);
   if (!lock || tree.precedence != nullptr || tree.ledger != nullptr) return std::nullopt;
-  if (root.overwrite_unheard(lock, path, json)) return Value();
+  const bool may_hold_tags = json.is(Value::Type::list) || json.is(Value::Type::map);
+  const Value decoded = may_hold_tags ? decode_plain(json, Fault::invalid, "this value needs a workspace") : Value();
+  const Value& value = may_hold_tags ? decoded : json;
+  if (root.overwrite_unheard(lock, path, value)) return Value();
   if (!is_quiet_place(lock, root, path)) return std::nullopt;
   LockedTransaction edits(tree, std::move(lock));
   // Plain data enters no engine, so it may be copied under the lock.
-  place(edits, root, path, make_slot(root.tree(), decode_plain(json, Fault::invalid, "this value needs a workspace")));
+  place(edits, root, path, make_slot(root.tree(), value));
   edits.commit(true);
   return Value();
 }

@@ -70,7 +70,8 @@ VALUE hash_of_recurring_keys(InRuby& ruby, std::span<const Pair> pairs) {
   }
   const VALUE hash = rb_hash_dup(mould.hash);
   const std::span<Pair> places = pairs_in(hash, pairs.size());
-  for (std::size_t index = 0; index < pairs.size(); ++index) RB_OBJ_WRITE(hash, &places[index].value, pairs[index].value);
+  for (std::size_t index = 0; index < pairs.size(); ++index)
+    RB_OBJ_WRITE(hash, &places[index].value, pairs[index].value);
   return hash;
 }
 

@@ -32,6 +32,17 @@ std::optional<Cell> Cell::of_scalar(const Value& value) {
   return cell;
 }
 
+std::optional<Cell> Cell::of_data(const Value& data, const Weight& weight) {
+  std::optional<Cell> cell;
+  const std::size_t size = weight.values <= most_values ? packing::data_size(data) : 0;
+  if (size != 0 && size <= most_bytes) {
+    packing::write_data(cell.emplace().make_room(size), data);
+  } else if (weight.containers == 0) {
+    cell.emplace(Slot{.value = data.in_form(Form::ordinary)});
+  }
+  return cell;
+}
+
 bool Cell::equals(const Value& other) const {
   if (slot() != nullptr) return slot()->value == other;
   if (other.is(Value::Type::string)) return packed().is_string(other.as_string());

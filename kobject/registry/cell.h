@@ -34,6 +34,8 @@ class Cell {
 
   /// Empty unless it is a scalar that is packed.
   static std::optional<Cell> of_scalar(const Value& value);
+  /// For plain data with no cycle, and no key twice. Empty for a list or map that cannot be folded.
+  static std::optional<Cell> of_data(const Value& data, const Weight& weight);
 
   /// Null where it is packed.
   [[nodiscard]] Slot* slot() const { return bits_.place == Place::slot ? pointer<Slot>() : nullptr; }

@@ -72,8 +72,9 @@ bool Node::overwrite_unheard(std::span<const Value> path, const Value& value) {
 bool Node::overwrite_unheard(const InTree& /*lock*/, std::span<const Value> path, const Value& value) {
   if (tree_->sequencer != nullptr || tree_->ledger != nullptr || tree_->watches != 0 || tree_->journals != 0)
     return false;
-  auto fresh = Cell::of_scalar(value);
-  if (!fresh || path.empty() || path.size() > copy_limits().nesting) return false;
+  Weight change = Weight::of(value);
+  if (!change.is_little_and_plain() || path.empty() || path.size() + change.containers > copy_limits().nesting)
+    return false;
   Node* holder = nullptr;
   const Cell* cell = nullptr;
   for (const Value& step : path) {
@@ -82,9 +83,11 @@ bool Node::overwrite_unheard(const InTree& /*lock*/, std::span<const Value> path
     if (!position) return false;
     cell = holder->cell_at(*position);
   }
-  if (cell->slot() != nullptr || cell->is_folded()) return false;
-  const Weight change = fresh->weight() -= cell->weight();
-  if (tree_->bytes.load(std::memory_order_relaxed) + change.bytes() > tree_->most_bytes) return false;
+  const Weight old = cell->weight();
+  auto fresh = old.is_little_and_plain() ? Cell::of_data(value, change) : std::nullopt;
+  if (!fresh || tree_->bytes.load(std::memory_order_relaxed) + (change -= old).bytes() > tree_->most_bytes)
+    return false;
+  if (Node* const child = cell->node()) child->parent_.reset();
   const_cast<Cell&>(*cell) = std::move(*fresh);
   holder->reweigh(change);
   return true;
@@ -289,6 +292,13 @@ std::vector<Value> Node::keys(const InTree& lock) const {
 const Slot* Node::follow(const InTree& lock, const Value& step, Access access) const {
   const Slot* slot = find(lock, step);
   return slot != nullptr ? slot : find(lock, own_key(lock, step, access));
+}
+
+std::optional<Value> Node::unpack_at(const InTree& /*lock*/, const Value& key) const {
+  const auto position = position_at(key);
+  const Cell* const cell = position ? cell_at(*position) : nullptr;
+  if (cell == nullptr || cell->slot() != nullptr) return std::nullopt;
+  return cell->value();
 }
 
 Value Node::copy(const InTree& lock, Reader& reader) const {

@@ -53,10 +53,10 @@ class Node : public KObject {
   std::optional<Value> operate(const Operation& operation) override;
   std::string display() override;
 
-  /// Replaces one small scalar under this node with another, with no Transaction, where nothing would hear of it or
+  /// Replaces a little plain data under this node with a scalar, with no Transaction, where nothing would hear of it or
   /// refuse it. Otherwise it does nothing, and gives false.
   bool overwrite_unheard(std::span<const Value> path, const Value& value);
-  /// The same, for one who holds the lock as for editing.
+  /// The same, for one who holds the root's lock as for editing. `value` may be any that suits `Cell::of_data`.
   bool overwrite_unheard(const InTree& lock, std::span<const Value> path, const Value& value);
   /// Tells observers that `key` changed, where what it holds was edited in place.
   void touch(const Value& key);
@@ -90,6 +90,8 @@ class Node : public KObject {
   /// Null where nothing does. The slot lasts until the lock is let go or its key is edited.
   [[nodiscard]] const Slot* find(const InTree& lock, const Value& key) const;
   [[nodiscard]] const Slot* follow(const InTree& lock, const Value& step, Access access = Access::either) const;
+  /// A copy of what stands at this very key or index, if that is packed. It unfolds nothing.
+  [[nodiscard]] std::optional<Value> unpack_at(const InTree& lock, const Value& key) const;
   void each(const InTree& lock, Visitor visit) const;
   /// As `each`, but it unfolds nothing: a folded list or map comes as plain data, with no node.
   void skim(const InTree& lock, Visitor visit) const;

@@ -113,6 +113,38 @@ void write_scalar(char* out, const Value& value) {
   }
 }
 
+std::size_t data_size(const Value& value) {
+  std::size_t size = header_size;
+  const auto add = [&](std::size_t part) { size = size != 0 && part != 0 ? size + part : 0; };
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) add(data_size(item));
+  } else if (value.is(Type::map)) {
+    for (const auto& [key, item] : value.as_map().entries) {
+      add(scalar_size(key));
+      add(data_size(item));
+    }
+  } else {
+    return scalar_size(value);
+  }
+  return size;
+}
+
+char* write_data(char* out, const Value& value) {
+  if (!value.is(Type::list) && !value.is(Type::map)) {
+    write_scalar(out, value);
+    return out + View(out).bytes().size();
+  }
+  char* end = out + header_size;
+  if (value.is(Type::list)) {
+    for (const Value& item : value.as_list().items) end = write_data(end, item);
+  } else {
+    for (const auto& [key, item] : value.as_map().entries) end = write_data(write_data(end, key), item);
+  }
+  store(out, value.is(Type::list) ? list_tag : map_tag);
+  store(out + 1, static_cast<Length>(end - out - header_size));
+  return end;
+}
+
 void append_scalar(std::string& out, const Value& value) {
   const std::size_t start = out.size();
   out.resize(start + scalar_size(value));
@@ -182,19 +214,21 @@ Value View::unpack() const {
   }
 }
 
-Weight View::weight() const {
-  if (tag() >= short_string_tag || tag() == string_tag || tag() == bytes_tag) {
-    return {.values = 1, .payload = body().size()};
+[[gnu::flatten]] Weight View::weight() const {
+  Weight weight;
+  // A container's parts follow its header, so one pass meets them all.
+  for (View part = *this, end = next(); part != end; part = part.is_container() ? part.first_part() : part.next()) {
+    ++weight.values;
+    if (part.is_container()) ++weight.containers;
+    if (part.tag() >= short_string_tag || part.tag() == string_tag || part.tag() == bytes_tag)
+      weight.payload += part.body().size();
   }
-  if (!is_container()) return {.values = 1};
-  Weight weight{.values = 1, .containers = 1};
-  for (View part = first_part(), end = next(); part != end; part = part.next()) weight += part.weight();
   return weight;
 }
 
 Kind View::kind() const { return tag() == list_tag ? Kind::list : Kind::map; }
 
-std::size_t View::length() const {
+[[gnu::flatten]] std::size_t View::length() const {
   std::size_t parts = 0;
   for (View part = first_part(), end = next(); part != end; part = part.next()) ++parts;
   return tag() == list_tag ? parts : parts / 2;

@@ -14,6 +14,9 @@ namespace koine::packing {
 std::size_t scalar_size(const Value& value);
 /// Expects room for `scalar_size`, which is not 0.
 void write_scalar(char* out, const Value& value);
+/// The same two for data with no cycle. A key must be a scalar. Gives the end of what it wrote.
+std::size_t data_size(const Value& value);
+char* write_data(char* out, const Value& value);
 void append_scalar(std::string& out, const Value& value);
 /// The items, or keys and items in turn, are appended next. Gives what `end_container` needs.
 std::size_t begin_container(std::string& out, Kind kind);

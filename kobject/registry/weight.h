@@ -27,6 +27,8 @@ struct Weight {
   Weight& operator-=(const Weight& less);
   /// About what it takes in memory.
   [[nodiscard]] std::size_t bytes() const;
+  /// Whether it is plain data that takes only microseconds to copy or to free, so that others may wait meanwhile.
+  [[nodiscard]] bool is_little_and_plain() const;
 };
 
 }  // namespace koine

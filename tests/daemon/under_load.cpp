@@ -50,6 +50,17 @@ TEST_CASE_FIXTURE(Busy, "a plain set is heard above, at and under its place, and
   }
 }
 
+TEST_CASE_FIXTURE(Busy, "a plain set over another reads its tags, and refuses what the first would") {
+  const Json tagged{{"data", {{"$k", "bytes"}, {"value", "AAE="}}}, {"pairs", {{"$k", "map"}, {"value", {{1, 2}}}}}};
+  for (const Json& value : {Json(0), tagged, Json(std::string(9000, '"')), tagged}) {
+    client.ask("set", {{"path", "x"}, {"value", value}});
+    CHECK(client.ask("get", {{"path", "x"}}) == value);
+  }
+  const Json twice{{"$k", "map"}, {"value", {{1, 2}, {1, 3}}}};
+  CHECK(client.refused("set", {{"path", "x"}, {"value", twice}}).dump().find("twice") != std::string::npos);
+  CHECK(client.eval("python", "shared.x.data == b'\\0\\1' and shared.x.pairs[1]") == 2);
+}
+
 TEST_CASE_FIXTURE(Busy, "a get or set of more than plain data still has its workspace") {
   client.run("js", "shared.box = { later: Promise.resolve(5), point: new (class { x = 1 })(), bad: '\\ud800' }");
   Client other = daemon.connect();

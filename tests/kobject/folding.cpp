@@ -59,6 +59,44 @@ TEST_CASE_FIXTURE(Folding, "any data comes back exactly and weighs the same, fol
   }
 }
 
+TEST_CASE_FIXTURE(Folding, "any data that is written unheard takes the place of any other, and weighs the same") {
+  std::vector<Value> all = assorted_data();
+  for (const Value& datum : assorted_data()) all.push_back(map_of({{datum, list_of({datum, map_of()})}}));
+  all.emplace_back(std::string(9000, 'x'));
+  const Path path{"k"};
+  std::size_t unheard = 0;
+  for (const Value& before : all) {
+    for (const Value& after : all) {
+      set("k", before);
+      const bool is_written = root().overwrite_unheard(root().lock(), path, after);
+      const Value& expected = is_written ? after : before;
+      unheard += is_written ? 1 : 0;
+      REQUIRE(get("k") == expected);
+      REQUIRE(registry.bytes() == Weight::of(map_of({{"k", expected}})).bytes());
+    }
+  }
+  CHECK(unheard > all.size() * all.size() * 3 / 4);
+}
+
+TEST_CASE_FIXTURE(Folding, "an unheard write lets go of a held map, and keeps to the limits") {
+  set("k", map_of({{"n", 1}}));
+  const Ref held = node("k");
+  REQUIRE(root().overwrite_unheard(root().lock(), Path{"k"}, list_of({2})));
+  const std::size_t bytes = registry.bytes();
+  held->set("more", "text", Access::item);
+  CHECK(held->pass(Pass::copy) == map_of({{"n", 1}, {"more", "text"}}));
+  CHECK(get("k") == list_of({2}));
+  CHECK(registry.bytes() == bytes);
+
+  const Path deep(copy_limits().nesting - 1, "a");
+  // The second write unfolds the maps on the way.
+  for (const int number : {0, 1}) registry.set(deep, number);
+  CHECK_FALSE(root().overwrite_unheard(root().lock(), deep, list_of({list_of()})));
+  CHECK(root().overwrite_unheard(root().lock(), deep, list_of()));
+  root().tree()->most_bytes = registry.bytes();
+  CHECK_FALSE(root().overwrite_unheard(root().lock(), Path{"k"}, list_of({2, 3})));
+}
+
 TEST_CASE_FIXTURE(Folding, "a small list or map is folded while it is idle, and copying it leaves it so") {
   set("k", map_of({{"xs", list_of({1, 2})}}));
   age();

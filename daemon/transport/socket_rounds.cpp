@@ -1,5 +1,8 @@
 #include "daemon/transport/socket_rounds.h"
 
+#include <algorithm>
+#include <span>
+
 #include "daemon/transport/socket_link.h"
 
 namespace koine {
@@ -42,8 +45,13 @@ void SocketRounds::flush_soon() {
 void SocketRounds::flush_here(FunctionRef<bool()> is_idle) {
   constexpr std::size_t links_between_looks = 32;
   SocketSet::Links due = take_due();
-  for (std::size_t index = 0; index < due.size() && (index % links_between_looks != 0 || is_idle()); ++index) {
-    if (due[index]->flush_for_io_thread()) due[index].reset();
+  for (std::span left(due); !left.empty() && is_idle();) {
+    const auto next = left.first(std::min(left.size(), links_between_looks));
+    for (const auto& link : next) link->prefetch();
+    for (auto& link : next) {
+      if (link->flush_for_io_thread()) link.reset();
+    }
+    left = left.subspan(next.size());
   }
   std::erase(due, nullptr);
   if (!due.empty()) loop_.post([left = std::move(due)] { flush_backlogs(left); });

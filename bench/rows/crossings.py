@@ -53,9 +53,13 @@ def _row(work: str, ours: Iterable[float], peer_name: str, theirs: Iterable[floa
     return Row(work, koine, peer_name, peer, target)
 
 
+def _floor(bare: Sequence[tuple[Bare, Bare]]) -> list[float]:
+    return [caller.way_out + callee.way_in for caller, callee in bare]
+
+
 def _pair_rows(pair: str, times: Sequence[Sequence[float]], bare: Sequence[tuple[Bare, Bare]]) -> Iterator[Row]:
     call, named_call, *others = times
-    floor = [caller.way_out + callee.way_in for caller, callee in bare]
+    floor = _floor(bare)
     yield _row(f"A call, {pair}", call, "the two locks", (caller.lock + callee.lock for caller, callee in bare), None)
     yield _row(f"A call, {pair}", call, "the runtimes alone", floor, None)
     yield _row(f"A call by bare name, {pair}", named_call, "the runtimes alone", floor, None)
@@ -67,7 +71,7 @@ def _pair_rows(pair: str, times: Sequence[Sequence[float]], bare: Sequence[tuple
 
 def calls() -> Iterator[Row]:
     pythonia = float(output_of("node", SCRIPTS / "pythonia.js", PEERS))
-    by_reference, by_name = [], []
+    by_reference, by_name, floors = [], [], []
     with koined() as daemon:
         client = daemon.connect()
         client.load_scripts("crossing")
@@ -79,12 +83,15 @@ def calls() -> Iterator[Row]:
                 partial(_bare, callee),
             ]
             plain, *times, callers, callees = in_turns(*sides, rounds=21)
-            yield from _pair_rows(f"{caller} to {callee}", times, list(zip(callers, callees, strict=True)))
+            bare = list(zip(callers, callees, strict=True))
+            yield from _pair_rows(f"{caller} to {callee}", times, bare)
+            floors.append(median_turn(_floor(bare), plain))
             by_reference.append(median_turn(times[0], plain))
             by_name.append(median_turn(times[1], plain))
-    for work, turns in (("calls", by_reference), ("by bare name", by_name)):
+    slowest = {"calls": by_reference, "by bare name": by_name, "with the runtimes alone": floors}
+    for work, turns in slowest.items():
         ours, theirs = max(turns, key=lambda turn: turn[0] / turn[1])
-        yield Row(f"The slowest of the six {work}", ours, "a call in Python", theirs, at_most(10))
+        yield Row(f"The slowest of the six {work}", ours, "a call in Python", theirs, None if turns is floors else at_most(10))
     yield Row("A call, js to python", by_reference[0][0], "pythonia", pythonia, None, as_speedup=True)
 
 

@@ -39,6 +39,8 @@ class UsualScanner {
  private:
   static constexpr std::size_t usual_size = 6;
   static constexpr std::size_t deepest = 32;
+  /// In letters.
+  static constexpr std::ptrdiff_t cost_of_a_reader = 64;
 
   char peek() {
     while (*next_ <= ' ' && (*next_ == ' ' || *next_ == '\n' || *next_ == '\r' || *next_ == '\t')) ++next_;
@@ -132,10 +134,12 @@ class UsualScanner {
       return true;
     }
     const char* const start = next_++;
-    while (next_ < last_ && *(next_ = skip_plain_letters<unsigned char>(next_, last_)) != '"')
+    const char* const limit = start + std::min(last_ - start, allowance_);
+    while (next_ < limit && *(next_ = skip_plain_letters<unsigned char>(next_, limit)) != '"')
       next_ += *next_ == '\\' ? 2 : 1;
-    if (next_ >= last_) return false;
+    if (next_ >= limit) return false;
     value = read_json({start, ++next_});
+    allowance_ = std::max<std::ptrdiff_t>(0, allowance_ - (next_ - start) - cost_of_a_reader);
     return true;
   }
 
@@ -158,6 +162,8 @@ class UsualScanner {
 
   const char* next_;
   const char* const last_;
+  /// For strings that go to the general reader one by one. Past it, that is the quicker for the whole request.
+  std::ptrdiff_t allowance_ = 1024;
 };
 
 }  // namespace

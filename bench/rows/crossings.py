@@ -91,7 +91,9 @@ def calls() -> Iterator[Row]:
     slowest = {"calls": by_reference, "by bare name": by_name, "with the runtimes alone": floors}
     for work, turns in slowest.items():
         ours, theirs = max(turns, key=lambda turn: turn[0] / turn[1])
-        yield Row(f"The slowest of the six {work}", ours, "a call in Python", theirs, None if turns is floors else at_most(10))
+        yield Row(
+            f"The slowest of the six {work}", ours, "a call in Python", theirs, None if turns is floors else at_most(10)
+        )
     yield Row("A call, js to python", by_reference[0][0], "pythonia", pythonia, None, as_speedup=True)
 
 

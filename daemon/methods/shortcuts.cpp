@@ -64,7 +64,8 @@ std::optional<Value> get_at_once(Services& services, const Params& params) {
     if (slot == nullptr) return std::nullopt;
     node = slot->node;
   }
-  if (!slot->weight().is_little_and_plain()) return std::nullopt;
+  // The digits of a big integer take far longer than a copy.
+  if (!slot->weight().is_little_and_plain() || slot->value.is(Value::Type::big_integer)) return std::nullopt;
   return Reader().copy(lock, *slot);
 }
 

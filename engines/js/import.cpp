@@ -20,7 +20,6 @@ namespace {
 using Type = Value::Type;
 
 constexpr std::int64_t max_safe_integer = (std::int64_t{1} << 53) - 1;
-/// Past this many keys a map is taken for a table, whose keys will not come again.
 /// A shape keeps its keys alive.
 constexpr std::size_t max_record_key_bytes = 128;
 /// A template pays for itself only over several records.

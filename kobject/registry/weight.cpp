@@ -69,9 +69,9 @@ Weight& Weight::operator-=(const Weight& less) {
 std::size_t Weight::bytes() const { return (values * value_bytes) + (containers * node_bytes) + payload; }
 
 bool Weight::is_little_and_plain() const {
-  constexpr std::size_t most_structure = std::size_t{4} << 10U;
-  constexpr std::size_t most_payload = std::size_t{16} << 10U;
-  return objects == 0 && bytes() - payload <= most_structure && payload <= most_payload;
+  constexpr std::size_t most_bytes = std::size_t{4} << 10U;
+  constexpr std::size_t longest_scalar = std::size_t{16} << 10U;
+  return objects == 0 && (containers == 0 ? payload <= longest_scalar : bytes() <= most_bytes);
 }
 
 }  // namespace koine

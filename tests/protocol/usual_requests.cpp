@@ -48,11 +48,25 @@ TEST_CASE("what is wrong, or may lose data, is left to the general reader") {
 TEST_CASE("a letter that needs care is seen wherever in a long string it stands") {
   for (std::size_t before = 0; before < 40; ++before) {
     const auto holding = [&](const std::string& letter) {
-      const std::string text = std::string(before, 'a') + letter + std::string(2000 + before, 'z') + letter;
+      const std::string text = std::string(before, 'a') + letter + std::string(200 + before, 'z') + letter;
       return R"({"jsonrpc":"2.0","method":"m","params":{"x":")" + text + R"("}})";
     };
     for (const char* right : {"", R"(\")", R"(\\)", "é", "\x7F"}) CHECK(is_usual(holding(right)));
     for (const char* wrong : {"\"", "\\", "\x1F", "\x80"}) CHECK_FALSE(is_usual(holding(wrong)));
+  }
+}
+
+TEST_CASE("a long request is usual unless much of its text needs care") {
+  const auto repeating = [](const std::string& item, int count) {
+    std::string text = R"({"jsonrpc":"2.0","method":"m","params":{"x":[)";
+    for (int index = 0; index < count; ++index) text += item + ',';
+    return text + R"("é"]}})";
+  };
+  CHECK(is_usual(repeating(R"("plain")", 2000)));
+  CHECK_FALSE(is_usual(repeating(R"("é")", 2000)));
+  for (std::size_t length = 900; length < 1100; ++length) {
+    const bool is_taken = is_usual(repeating('"' + std::string(length, 'a') + R"(\"")", 1));
+    if (length < 940 || length > 1024) CHECK(is_taken == (length < 940));
   }
 }
 

@@ -72,8 +72,8 @@ bool Node::overwrite_unheard(std::span<const Value> path, const Value& value) {
 bool Node::overwrite_unheard(const InTree& /*lock*/, std::span<const Value> path, const Value& value) {
   if (tree_->sequencer != nullptr || tree_->ledger != nullptr || tree_->watches != 0 || tree_->journals != 0)
     return false;
-  Weight change = Weight::of(value);
-  if (!change.is_little_and_plain() || path.empty() || path.size() + change.containers > copy_limits().nesting)
+  const Weight weight = Weight::of(value);
+  if (!weight.is_little_and_plain() || path.empty() || path.size() + weight.containers > copy_limits().nesting)
     return false;
   Node* holder = nullptr;
   const Cell* cell = nullptr;
@@ -84,9 +84,11 @@ bool Node::overwrite_unheard(const InTree& /*lock*/, std::span<const Value> path
     cell = holder->cell_at(*position);
   }
   const Weight old = cell->weight();
-  auto fresh = old.is_little_and_plain() ? Cell::of_data(value, change) : std::nullopt;
-  if (!fresh || tree_->bytes.load(std::memory_order_relaxed) + (change -= old).bytes() > tree_->most_bytes)
+  const Weight change = Weight(weight) -= old;
+  if (!old.is_little_and_plain() || tree_->bytes.load(std::memory_order_relaxed) + change.bytes() > tree_->most_bytes)
     return false;
+  auto fresh = Cell::of_data(value, weight);
+  if (!fresh) return false;
   if (Node* const child = cell->node()) child->parent_.reset();
   const_cast<Cell&>(*cell) = std::move(*fresh);
   holder->reweigh(change);

@@ -48,7 +48,7 @@ TEST_CASE("what is wrong, or may lose data, is left to the general reader") {
 TEST_CASE("a letter that needs care is seen wherever in a long string it stands") {
   for (std::size_t before = 0; before < 40; ++before) {
     const auto holding = [&](const std::string& letter) {
-      const std::string text = std::string(before, 'a') + letter + std::string(200 + before, 'z') + letter;
+      const std::string text = std::string(before, 'a').append(letter).append(200 + before, 'z').append(letter);
       return R"({"jsonrpc":"2.0","method":"m","params":{"x":")" + text + R"("}})";
     };
     for (const char* right : {"", R"(\")", R"(\\)", "é", "\x7F"}) CHECK(is_usual(holding(right)));

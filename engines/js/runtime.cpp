@@ -35,6 +35,8 @@ node::MultiIsolatePlatform& start_platform(bool is_forkable) {
                                  std::format("--max-old-space-size={}", runtime().settings.heap_bytes / mebibyte)};
   // V8 aborts if it looks for unused WebAssembly code, such as `fetch`'s, while a thread is in another language.
   words.emplace_back("--no-wasm-code-gc");
+  // That step can take a loop's only check for interrupts away, as from `for (;;) new Array(50)`. No stop would end it.
+  words.emplace_back("--no-turboshaft-loop-unrolling");
   auto flags = process::kNoDefaultSignalHandling | process::kNoStdioInitialization | process::kNoAdjustResourceLimits;
   if (is_forkable) {
     // A collection in an idle child would only copy the pages that it shares with its template.

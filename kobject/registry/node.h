@@ -70,7 +70,10 @@ class Node : public KObject {
   [[nodiscard]] const Weight& weight() const { return weight_; }
   /// Whether it is a registry's root, and not merely without a parent.
   [[nodiscard]] bool is_root() const { return is_root_; }
-  void become_root() { is_root_ = true; }
+  void become_root() {
+    is_root_ = true;
+    reweigh({});
+  }
   /// What the replicas of a cluster know it by. Guarded as its weight is.
   [[nodiscard]] std::uint64_t id() const { return id_; }
   void set_id(std::uint64_t id) { id_ = id; }

@@ -45,6 +45,7 @@ std::vector<Value> assorted_data() {
 }  // namespace
 
 TEST_CASE_FIXTURE(Folding, "any data comes back exactly and weighs the same, folded or not") {
+  CHECK(registry.bytes() == Weight::of(map_of()).bytes());
   for (const Value& datum : assorted_data()) {
     const Value data = map_of({{datum, list_of({datum})}});
     set("k", data);

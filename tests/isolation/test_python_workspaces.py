@@ -53,6 +53,23 @@ class Python(DaemonCase):
         self.assertTrue(workspace.evaluate("py", code))
         self.assertFalse(self.client.open().evaluate("py", code))
 
+    def test_a_folder_of_its_environment_may_customise_the_site(self) -> None:
+        folder = self.daemon.file("customised/sitecustomize.py", "import sys; sys.customised = 7\n").parent
+        workspace = self.client.open(env={"PYTHONPATH": str(folder)})
+        self.assertEqual(workspace.evaluate("py", "import sys; sys.customised"), 7)
+
+    def test_a_stopped_thread_ends_in_silence_and_a_failed_one_does_not(self) -> None:
+        workspace = self.client.open()
+        code = """
+import contextlib, io, threading
+def report_of(error):
+    def fail(): raise error
+    with contextlib.redirect_stderr(io.StringIO()) as report:
+        thread = threading.Thread(target=fail); thread.start(); thread.join()
+    return report.getvalue()
+[report_of(koine.Stopped()), "ValueError" in report_of(ValueError())]"""
+        self.assertEqual(workspace.evaluate("py", code), ["", True])
+
     def test_children_share_no_random_numbers(self) -> None:
         code = "import numpy, random; [random.random(), numpy.random.random()]"
         numbers = [number for _ in range(2) for number in self.client.open(template="warm").evaluate("py", code)]

@@ -30,10 +30,12 @@ def _follow_variables() -> None:
     from .command_line import Command
 
     command = Command([])
-    sys.path[:0] = [folder for folder in command.folders() if folder not in sys.path]
     if options := [option for option in command.warning_options() if option not in sys.warnoptions]:
         sys.warnoptions.extend(options)
         __import__("warnings")._processoptions(options)
+    if folders := [folder for folder in command.folders() if folder not in sys.path]:
+        sys.path[:0] = folders
+        site.execsitecustomize()
 
 
 def _adapt_isolated() -> None:

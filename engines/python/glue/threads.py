@@ -7,6 +7,7 @@ from functools import partial, wraps
 from typing import Any
 
 from . import (
+    Stopped,
     call_unstoppable,
     current_activity,
     is_isolated,
@@ -56,8 +57,21 @@ def adapt_threading(threading: Any) -> None:
         call_unstoppable(stock_start, thread)
 
     threading.Thread.start = start
-    if not is_isolated():
+    if is_isolated():
+        _pass_over_stops(threading)
+    else:
         _pose_as_main(threading, activities)
+
+
+def _pass_over_stops(threading: Any) -> None:
+    """The stock hook is silent for `SystemExit` itself, but not for its subclasses."""
+    stock_hook = threading.excepthook
+
+    def report(failure: Any) -> None:
+        if not issubclass(failure.exc_type, Stopped):
+            stock_hook(failure)
+
+    threading.excepthook = threading.__excepthook__ = report
 
 
 def _pose_as_main(threading: Any, activities: Mapping[Any, object]) -> None:

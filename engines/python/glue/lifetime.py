@@ -1,6 +1,7 @@
 """What the engine asks of the interpreter as a whole: to boot, and to host workspaces or a program."""
 
 import os
+import posix
 import site
 import sys
 from typing import Any
@@ -48,7 +49,9 @@ def _adapt_isolated() -> None:
     own_signals.install()
     bytecode.install()
     imports.install(imports.WORKSPACE)
-    _follow_variables()
+    # Even to find that there are none takes `os.environ` a tenth of a first evaluation.
+    if not posix.environ.keys().isdisjoint((b"PYTHONPATH", b"PYTHONWARNINGS")):
+        _follow_variables()
     if project_folders:
         export_paths()
 

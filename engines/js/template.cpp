@@ -129,7 +129,11 @@ void freeze() {
 
 int fork_template(FunctionRef<int()> inner) {
   if (runtime().was_entered) {
-    enter([](InJs& js) { js.glue("emptyRandomCaches"); });
+    enter([](InJs& js) {
+      js.glue("emptyRandomCaches");
+      // That leaves a megabyte of garbage, after which a child would soon have to map more room.
+      scavenge(js);
+    });
     let_children_have_the_heap();
     runtime().was_entered = false;
   }

@@ -4,6 +4,7 @@ Otherwise one script's `redirect_stdout` would take the output of all the others
 """
 
 import sys
+from functools import cache
 from io import TextIOWrapper
 from types import ModuleType
 from typing import Any
@@ -98,10 +99,16 @@ def _set_recursion_limit(limit: int, /) -> None:
     recursion_limit(limit)
 
 
-def install() -> None:
-    vars(sys).update(getrecursionlimit=recursion_limit, setrecursionlimit=_set_recursion_limit)
+@cache
+def join_streams() -> None:
     for name, stream in _STREAMS.items():
         join(vars(sys)[f"__{name}__"], stream)
+
+
+def install() -> None:
+    join_streams()
+    vars(sys).update(getrecursionlimit=recursion_limit, setrecursionlimit=_set_recursion_limit)
+    for name, stream in _STREAMS.items():
         vars(sys)[name] = vars(sys)[f"__{name}__"] = stream
     _Sys.__name__ = "module"
     sys.__class__ = _Sys

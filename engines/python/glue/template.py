@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from . import bytecode, call_as_if_forking, ending, environment, other_copies, own_signals, search_path
+from . import bytecode, call_as_if_forking, ending, environment, other_copies, own_signals, search_path, sys_module
 from .imports import spec_of
 
 STARTING_ENVIRONMENT = dict(os.environ)
@@ -29,7 +29,6 @@ _WARM = (
     ".stand_in",
     ".sources",
     ".surplus",
-    ".sys_module",
     "linecache",
     "runpy",
     "weakref",
@@ -164,3 +163,5 @@ def adopt_process() -> None:
             renew(sys.modules[module])
     os.register_at_fork(after_in_parent=_excuse_fork)
     other_copies.watch()
+    # A child that waits has time for it. A program sets them up again.
+    sys_module.join_streams()

@@ -53,8 +53,11 @@ class Client:
         self._lines = connected.makefile("rb", buffering=1 << 16)
 
     def exchange(self, method: str, **params: object) -> Any:
-        self.socket.sendall(request(method, **params).encode())
-        return json.loads(self.next_line())
+        return json.loads(self.exchange_bytes(request(method, **params).encode()))
+
+    def exchange_bytes(self, sent: bytes) -> bytes:
+        self.socket.sendall(sent)
+        return self.next_line()
 
     def next_line(self) -> bytes:
         return self._lines.readline()

@@ -44,6 +44,18 @@ def _open_and_answer(client: Client, template: str = "default") -> str:
     return name
 
 
+def _time_opening_in_bytes(client: Client) -> float:
+    """As in the other rows on a socket, the client makes and reads no JSON while the clock runs."""
+    evaluations = [request("evaluate", language=language, code="1+1", workspace="timed") for language in LANGUAGES]
+    requests = [text.encode() for text in (request("workspace.open", workspace="timed"), *evaluations)]
+    replies: list[bytes] = []
+    took = timed(lambda: replies.extend(map(client.exchange_bytes, requests)))
+    if replies[1:] != [reply(2).encode()] * len(LANGUAGES):
+        raise RuntimeError(f"wrong replies: {replies}")
+    client.ask("workspace.close", workspace="timed")
+    return took
+
+
 def _after_a_pause(measure: Callable[[], float]) -> Callable[[], float]:
     def side() -> float:
         time.sleep(0.1)
@@ -66,10 +78,19 @@ def opening() -> Iterator[Row]:
         def stock() -> float:
             return sum(time_process(*words) for words in STOCK_STARTS)
 
-        ahead, theirs = beside(_after_a_pause(ours), _after_a_pause(stock), rounds=21)
+        ahead, theirs = beside(_after_a_pause(ours), _after_a_pause(stock), rounds=41)
+        in_bytes = beside(_after_a_pause(partial(_time_opening_in_bytes, client)), _after_a_pause(stock), rounds=41)
         back_to_back = median_of(ours, rounds=41)
     work = "`workspace.open` to an answer in each language"
     yield Row(f"{work}, with a child forked ahead", ahead, "three interpreters", theirs, at_least(50), as_speedup=True)
+    yield Row(
+        f"{work}, the same with fixed bytes",
+        in_bytes[0],
+        "three interpreters",
+        in_bytes[1],
+        at_least(50),
+        as_speedup=True,
+    )
     yield Row(f"{work}, back to back", back_to_back, "three interpreters", theirs, None, as_speedup=True)
 
 
@@ -81,7 +102,7 @@ def empty_programs() -> Iterator[Row]:
             sides = [partial(time_process, *koine, *words), partial(time_process, *words)]
             for side in sides:
                 side()
-            ours, theirs = beside(*map(_after_a_pause, sides), rounds=15)
+            ours, theirs = beside(*map(_after_a_pause, sides), rounds=41)
             yield Row(f"`koine {' '.join(words)}`, whole process", ours, "stock", theirs, target, as_speedup=True)
 
 

@@ -38,8 +38,11 @@ function(koine_python_test name)
                        "KOINE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${support}")
 endfunction()
 
-koine_test_program(core_tests kobject protocol peer worker)
-target_link_libraries(core_tests PRIVATE protocol peer worker_control host)
+koine_test_program(core_tests kobject protocol peer)
+target_link_libraries(core_tests PRIVATE protocol peer)
+
+koine_test_program(worker_tests worker)
+target_link_libraries(worker_tests PRIVATE worker_control host)
 
 find_package(nlohmann_json REQUIRED)
 add_library(test_support STATIC support/client.cpp support/daemon.cpp support/ending.cpp support/kits.cpp
